@@ -1,0 +1,170 @@
+//! Writes the glue between an agent's struct and its lanes.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+
+use super::parse::Agent;
+use crate::support::{describe, docs, local, name_of, when, written};
+
+/// `(a, (b, ()))`
+fn nested(items: &[impl quote::ToTokens]) -> TokenStream {
+    items.iter().rev().fold(quote!(()), |rest, item| quote!((#item, #rest)))
+}
+
+/// For each lane, `<When<..> as Trait<Type>>`.
+fn by_property(agent: &Agent<'_>, property: &str, by: TokenStream) -> Vec<TokenStream> {
+    let pick = |ty| {
+        let when = when(ty, property);
+        quote!(<#when as ::siren::__private::probe::#by<#ty>>)
+    };
+    agent.lanes.iter().map(|lane| pick(&lane.field.ty)).collect()
+}
+
+pub fn expand(agent: &Agent<'_>) -> TokenStream {
+    let (ident, vis) = (&agent.input.ident, &agent.input.vis);
+    let (ref_type, mut_type) = (format_ident!("{ident}Ref"), format_ident!("{ident}Mut"));
+    let names: Vec<_> = agent.lanes.iter().map(|lane| lane.name).collect();
+    let types: Vec<_> = agent.lanes.iter().map(|lane| &lane.field.ty).collect();
+    let visibilities: Vec<_> = agent.lanes.iter().map(|lane| &lane.field.vis).collect();
+    let field_docs: Vec<_> = agent.lanes.iter().map(|lane| docs(&lane.field.attrs)).map(|docs| quote!(#(#docs)*)).collect();
+    let numbers: Vec<_> = (0..names.len()).collect();
+    // Each lane's slice, bound by `#all`.
+    let lanes: Vec<_> = numbers.iter().map(|i| local(&format!("lane{i}"))).collect();
+    let opened: Vec<_> = numbers.iter().map(|i| local(&format!("field{i}"))).collect();
+    let (all, fields) = (nested(&lanes), nested(&types));
+    let access = by_property(agent, "COPY", quote!(Access));
+    let packed = by_property(agent, "PACKED", quote!(InKernel));
+    let variable = by_property(agent, "DATA", quote!(AsVariable));
+
+    let declarations = agent.lanes.iter().zip(&variable).map(|(lane, variable)| {
+        let (name, type_name) = (name_of(lane.name), written(&lane.field.ty));
+        let details = describe(&lane.field.attrs, lane.unit.as_ref());
+        quote! {
+            ::siren::Variable::of_type(#name, ::siren::Role::State, match #variable::TYPE {
+                ::core::option::Option::Some(ty) => ty,
+                ::core::option::Option::None => ::siren::Type::Opaque(#type_name),
+            }) #details
+        }
+    });
+    let positioned = agent.position.map(|i| {
+        let (ty, lane) = (types[i], &lanes[i]);
+        quote_spanned! {ty.span()=>
+            impl ::siren::Positioned for #ident {
+                type Position = #ty;
+                #[inline(always)]
+                fn positions<'a>(#all: __p::Slices<'a, Self>) -> &'a [#ty] { #lane }
+                #[inline(always)]
+                fn positions_mut<'a>(#all: __p::SlicesMut<'a, Self>) -> &'a mut [#ty] { #lane }
+            }
+        }
+    });
+    // A field called `id` has been reported, and must not be declared twice.
+    let has_id = !names.iter().any(|name| *name == "id");
+    let id_field = has_id.then(|| quote!(#[doc = "The agent's id."] pub id: ::siren::AgentId,));
+    let id_value = has_id.then(|| quote!(id: __id,));
+    let (name, marker) = (name_of(ident), quote!(::core::marker::PhantomData));
+    let ref_doc = format!("One `{name}` of a population, to read. Fields that are not `Copy` are references.");
+    let mut_doc = format!("One `{name}` of a population, to change. Fields that are not `Copy` are `&mut` references.");
+
+    quote! {
+        #[doc = #ref_doc]
+        #[derive(::core::clone::Clone, ::core::marker::Copy)]
+        #[allow(dead_code, missing_docs, missing_debug_implementations)]
+        #vis struct #ref_type<'a> {
+            #id_field
+            #(#field_docs #visibilities #names: #access::Ref<'a>,)*
+            __life: #marker<&'a ()>,
+        }
+
+        #[doc = #mut_doc]
+        #[allow(dead_code, missing_docs, missing_debug_implementations)]
+        #vis struct #mut_type<'a> {
+            #id_field
+            #(#field_docs #visibilities #names: #access::Mut<'a>,)*
+            __life: #marker<&'a ()>,
+        }
+
+        #[allow(unused_variables, missing_debug_implementations, unnameable_types, clippy::all, clippy::pedantic)]
+        const _: () = {
+            use ::siren::__private as __p;
+
+            #vis struct __Pack<__B: __p::Backend> {
+                #(#visibilities #names: #packed::Pack<__B>,)*
+                __backend: #marker<__B>,
+            }
+
+            impl ::siren::Agent for #ident {
+                type Ref<'a> = #ref_type<'a>;
+                type Mut<'a> = #mut_type<'a>;
+                type Fields = #fields;
+                type Pack<__B: __p::Backend> = __Pack<__B>;
+                const NAME: &'static ::core::primitive::str = #name;
+                const LANES: &'static [::siren::Variable] = &[#(#declarations),*];
+
+                #[inline(always)]
+                fn into_fields(self) -> Self::Fields {
+                    let Self { #(#names: #lanes),* } = self;
+                    #all
+                }
+                #[inline(always)]
+                fn from_fields(#all: Self::Fields) -> Self {
+                    Self { #(#names: #lanes),* }
+                }
+                #[inline(always)]
+                fn read<'a>(#all: __p::Slices<'a, Self>, __slot: usize, __id: ::siren::AgentId) -> Self::Ref<'a> {
+                    #ref_type { #id_value #(#names: #access::read(&#lanes[__slot]),)* __life: #marker }
+                }
+                #[inline(always)]
+                fn edit<__R>(
+                    #all: &mut __p::SlicesMut<'_, Self>,
+                    __slot: usize,
+                    __id: ::siren::AgentId,
+                    __change: impl ::core::ops::FnOnce(&mut Self::Mut<'_>) -> __R,
+                ) -> __R {
+                    let mut __me = #mut_type { #id_value #(#names: #access::open(&mut #lanes[__slot]),)* __life: #marker };
+                    let __result = __change(&mut __me);
+                    #(let #opened = #access::close(__me.#names);)*
+                    #(if let ::core::option::Option::Some(__value) = #opened { #lanes[__slot] = __value; })*
+                    __result
+                }
+                #[inline(always)]
+                fn load<__B: __p::Cpu>(__b: __B, #all: __p::Slices<'_, Self>) -> __Pack<__B> {
+                    __Pack { #(#names: #packed::load(__b, #lanes),)* __backend: #marker }
+                }
+                #[inline(always)]
+                fn store<__B: __p::Cpu>(__pack: &__Pack<__B>, #all: __p::SlicesMut<'_, Self>) {
+                    #(#packed::store::<__B>(&__pack.#names, #lanes);)*
+                }
+                #[inline(always)]
+                fn broadcast<__B: __p::Cpu>(__b: __B, #all: __p::Slices<'_, Self>, __slot: usize) -> __Pack<__B> {
+                    __Pack { #(#names: #packed::broadcast(__b, &#lanes[__slot]),)* __backend: #marker }
+                }
+                fn value(#all: __p::Slices<'_, Self>, __lane: usize, __slot: usize) -> ::siren::Value {
+                    match __lane {
+                        #(#numbers => #variable::get(&#lanes[__slot]),)*
+                        _ => ::siren::Value::Missing,
+                    }
+                }
+                fn set_value(#all: __p::SlicesMut<'_, Self>, __lane: usize, __slot: usize, __value: &::siren::Value) -> ::siren::Result {
+                    match __lane {
+                        #(#numbers => #variable::set(&mut #lanes[__slot], __value),)*
+                        _ => ::core::result::Result::Err(__p::support::read_only()),
+                    }
+                }
+            }
+
+            impl __p::control::Handle for #ident {
+                type Twin<__B: __p::Backend> = __Pack<__B>;
+            }
+
+            #(impl __p::Lane<#numbers> for #ident {
+                type Item = #types;
+                fn lane<'a>(#all: __p::Slices<'a, Self>) -> &'a [#types] { #lanes }
+                fn lane_mut<'a>(#all: __p::SlicesMut<'a, Self>) -> &'a mut [#types] { #lanes }
+            })*
+
+            #positioned
+        };
+    }
+}

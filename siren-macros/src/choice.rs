@@ -1,0 +1,81 @@
+//! `#[derive(Choice)]`
+
+use heck::ToSnakeCase;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Data, DeriveInput, Fields};
+
+use crate::support::{Errors, name_of};
+
+pub fn derive(input: &DeriveInput) -> TokenStream {
+    let (ident, mut errors) = (&input.ident, Errors::default());
+    let variants = match &input.data {
+        Data::Enum(data) if !data.variants.is_empty() && input.generics.params.is_empty() => &data.variants,
+        _ => return syn::Error::new_spanned(ident, "a `Choice` must be a plain enum with at least one variant").to_compile_error(),
+    };
+    for variant in variants.iter().filter(|variant| !matches!(variant.fields, Fields::Unit)) {
+        errors.add(&variant.fields, "the variants of a `Choice` cannot hold data; keep it in a field of its own");
+    }
+    if !errors.is_empty() {
+        return errors.into_token_stream();
+    }
+    let variants: Vec<_> = variants.iter().map(|variant| &variant.ident).collect();
+    let words: Vec<_> = variants.iter().map(|variant| name_of(variant).to_snake_case()).collect();
+    let name = name_of(ident);
+    quote! {
+        const _: () = {
+            use ::siren::__private as __p;
+
+            #(const _: () = ::core::assert!(
+                #ident::#variants as i128 == #ident::#variants as i32 as i128,
+                "the discriminants of a `Choice` must fit an `i32`",
+            );)*
+
+            impl __p::choice::Choice for #ident {
+                const VARIANTS: &'static [Self] = &[#(Self::#variants),*];
+                #[inline(always)]
+                fn code(self) -> i32 { self as i32 }
+            }
+
+            impl ::siren::Data for #ident {
+                const TYPE: ::siren::Type = ::siren::Type::Choice(#name, &[#(#words),*]);
+                fn to_value(&self) -> ::siren::Value {
+                    ::core::convert::From::from(match self { #(Self::#variants => #words),* })
+                }
+                fn from_value(__value: &::siren::Value) -> ::siren::Result<Self> {
+                    __p::choose(__value, &[#(#words),*]).map(|__i| <Self as __p::choice::Choice>::VARIANTS[__i])
+                }
+                #[inline]
+                fn has_nan(&self) -> bool { false }
+            }
+
+            impl __p::Packed for #ident {
+                type Pack<__B: __p::Backend> = __B::I32;
+                #[inline(always)]
+                fn splat<__B: __p::Backend>(self, __b: __B) -> __B::I32 { __p::Packed::splat(self as i32, __b) }
+                #[inline(always)]
+                fn select<__B: __p::Backend>(__mask: __B::Mask, __yes: __B::I32, __no: __B::I32) -> __B::I32 {
+                    <i32 as __p::Packed>::select::<__B>(__mask, __yes, __no)
+                }
+                #[inline(always)]
+                fn gather<__B: __p::Cpu>(__b: __B, __value: impl ::core::ops::Fn(usize) -> Self) -> __B::I32 { __p::choice::gather(__b, __value) }
+                #[inline(always)]
+                fn slot<__B: __p::Cpu>(__pack: &__B::I32, __index: usize) -> Self { __p::choice::slot::<__B, Self>(__pack, __index) }
+            }
+
+            impl __p::operators::Equal<Self, bool> for #ident {
+                #[inline(always)]
+                fn apply<__B: __p::Backend>(_: __p::Live<__B>, __a: __p::Varying<__B, Self>, __b: __p::Varying<__B, Self>) -> __p::Live<__B> {
+                    __p::choice::equal(__p::choice::codes(__a), __p::choice::codes(__b))
+                }
+            }
+
+            impl __p::operators::Cast for #ident {
+                #[inline(always)]
+                fn apply<__B: __p::Backend, __U: __p::Number>(__a: __p::Varying<__B, Self>) -> __p::Varying<__B, __U> {
+                    __p::choice::cast(__p::choice::codes(__a))
+                }
+            }
+        };
+    }
+}

@@ -1,0 +1,132 @@
+//! The code that differs between kinds of component.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+
+use super::parse::{Component, Field, Kind, Role, SOLVER_SETTINGS};
+use crate::support::{docs, name_of};
+
+#[derive(Default)]
+pub struct KindCode {
+    /// A hidden field of the struct, and its starting value.
+    pub field: TokenStream,
+    pub start: TokenStream,
+    /// Types for the user to name.
+    pub types: TokenStream,
+    pub impls: TokenStream,
+    /// Items of `impl Component`.
+    pub members: TokenStream,
+}
+
+pub fn code(component: &Component) -> KindCode {
+    let with = |keep: fn(&Role) -> bool| component.fields.iter().filter(|field| keep(&field.role)).collect::<Vec<_>>();
+    match component.kind {
+        Kind::Model => model(component, &with(|role| matches!(role, Role::Agents))),
+        Kind::Ode => ode(component, &with(|role| matches!(role, Role::State))),
+        Kind::Function => function(component, &with(|role| matches!(role, Role::Output(None)))),
+    }
+}
+
+/// A struct with some of the component's fields.
+fn companion(component: &Component, name: &syn::Ident, doc: &str, fields: &[&Field]) -> TokenStream {
+    let vis = &component.item.vis;
+    let fields = fields.iter().map(|Field { syntax, name, .. }| {
+        let (docs, ty) = (docs(&syntax.attrs), &syntax.ty);
+        quote!(#(#docs)* pub #name: #ty)
+    });
+    quote! {
+        #[doc = #doc]
+        #[derive(::core::clone::Clone)]
+        #[allow(missing_docs, missing_debug_implementations)]
+        #vis struct #name { #(#fields),* }
+    }
+}
+
+fn model(component: &Component, populations: &[&Field]) -> KindCode {
+    let ident = &component.item.ident;
+    let names: Vec<_> = populations.iter().map(|field| &field.name).collect();
+    let labels = names.iter().map(|name| name_of(name));
+    let model = quote!(<#ident as ::siren::Model>);
+    let members = quote! {
+        fn init(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { #model::init(self, __ctx) }
+        #[inline]
+        fn step(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { #model::step(self, __ctx) }
+        fn view(&self, __scene: &mut ::siren::Scene) {
+            __p::support::view(__scene, &[#((#labels, &self.#names)),*], |__scene| #model::view(self, __scene));
+        }
+    };
+    KindCode { members, ..KindCode::default() }
+}
+
+fn ode(component: &Component, states: &[&Field]) -> KindCode {
+    let ident = &component.item.ident;
+    let state = format_ident!("{ident}State");
+    let names: Vec<_> = states.iter().map(|field| &field.name).collect();
+    let labels = names.iter().map(|name| name_of(name));
+    let coordinates: Vec<_> =
+        states.iter().map(|field| &field.syntax.ty).map(|ty| quote_spanned!(ty.span()=> <#ty as __p::ode::Coordinates>)).collect();
+    let flat = quote! {
+        #[inline]
+        fn each(&self, mut __visit: impl ::core::ops::FnMut(&'static str, &[f64])) {
+            #(__visit(#labels, #coordinates::coordinates(&self.#names));)*
+        }
+        #[inline]
+        fn each_mut(&mut self, mut __visit: impl ::core::ops::FnMut(&mut [f64])) {
+            #(__visit(#coordinates::coordinates_mut(&mut self.#names));)*
+        }
+    };
+    let settings = SOLVER_SETTINGS.iter().filter_map(|key| {
+        let (value, key) = (component.options.value(key)?, format_ident!("{key}"));
+        Some(quote!(__engine.solver.#key = #value;))
+    });
+    KindCode {
+        field: quote!(#[doc(hidden)] pub __engine: ::siren::__private::ode::Engine,),
+        start: quote! {
+            __engine: {
+                let mut __engine = <__p::ode::Engine as ::core::default::Default>::default();
+                #(#settings)*
+                __engine
+            },
+        },
+        types: companion(component, &state, &format!("A rate for each state of `{ident}`."), states),
+        impls: quote! {
+            impl __p::ode::Flat for #ident { #flat }
+            impl __p::ode::Flat for #state { #flat }
+            impl __p::ode::Equations for #ident {
+                type State = #state;
+                #[inline]
+                fn copy_state(&self) -> #state { #state { #(#names: ::core::clone::Clone::clone(&self.#names)),* } }
+                #[inline]
+                fn engine(&mut self) -> &mut __p::ode::Engine { &mut self.__engine }
+            }
+        },
+        members: quote! {
+            const KIND: ::siren::Kind = ::siren::Kind::Continuous;
+            fn init(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { __p::ode::init::<#ident>(self, __ctx) }
+            fn step(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { __p::ode::step::<#ident>(self, __ctx) }
+            fn seek(&mut self, __ctx: &::siren::Context, __time: f64) -> ::siren::Result { __p::ode::seek::<#ident>(self, __ctx, __time) }
+            fn view(&self, __scene: &mut ::siren::Scene) { <#ident as ::siren::Ode>::view(self, __scene) }
+        },
+    }
+}
+
+fn function(component: &Component, computed: &[&Field]) -> KindCode {
+    let ident = &component.item.ident;
+    let outputs = format_ident!("{ident}Outputs");
+    let declaration = companion(component, &outputs, &format!("What `{ident}` computes."), computed);
+    KindCode {
+        field: quote!(#[doc(hidden)] pub __outputs: ::siren::__private::support::Memo<#outputs>,),
+        start: quote!(__outputs: ::core::default::Default::default(),),
+        types: quote!(#[derive(::core::default::Default)] #declaration),
+        impls: quote!(impl __p::support::HasOutputs for #ident { type Outputs = #outputs; }),
+        members: quote! {
+            const KIND: ::siren::Kind = ::siren::Kind::Function;
+            fn init(&mut self, _: &mut ::siren::Context) -> ::siren::Result {
+                self.__outputs.clear();
+                ::core::result::Result::Ok(())
+            }
+            fn step(&mut self, _: &mut ::siren::Context) -> ::siren::Result { ::core::result::Result::Ok(()) }
+        },
+    }
+}

@@ -1,0 +1,88 @@
+//! Which inputs an output is computed from. Each such pair is an implicit connector.
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use quote::ToTokens;
+
+use super::parse::{Component, Field, Role};
+use crate::support::name_of;
+
+/// The names of the inputs that `output` may read, in the order declared.
+pub fn inputs_read(component: &Component, output: &Field) -> Vec<String> {
+    let mut reached = Vec::new();
+    let transparent = follow(component, output, &mut reached).is_some();
+    let read = |field: &&Field| field.role.is_input() && (!transparent || reached.contains(&&field.name));
+    component.fields.iter().filter(read).map(|field| name_of(&field.name)).collect()
+}
+
+/// Collects the fields behind `field`, or gives `None` where it cannot see, and so must assume all.
+fn follow<'a>(component: &'a Component, field: &'a Field, reached: &mut Vec<&'a syn::Ident>) -> Option<()> {
+    if reached.contains(&&field.name) {
+        return Some(());
+    }
+    reached.push(&field.name);
+    match &field.role {
+        Role::Output(expr) => scan(component, expr.as_ref()?.to_token_stream(), reached),
+        _ => Some(()),
+    }
+}
+
+/// Works on tokens, so that it sees inside macro calls too.
+fn scan<'a>(component: &'a Component, tokens: TokenStream, reached: &mut Vec<&'a syn::Ident>) -> Option<()> {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    for (i, token) in tokens.iter().enumerate() {
+        match (token, &tokens[i + 1..]) {
+            (TokenTree::Group(group), _) => scan(component, group.stream(), reached)?,
+            (TokenTree::Ident(this), [TokenTree::Punct(dot), TokenTree::Ident(name), rest @ ..]) if this == "self" && dot.as_char() == '.' => {
+                let field = component.fields.iter().find(|field| field.name == *name)?;
+                // Only a variable has a generated method of its own name.
+                let called = matches!(rest, [TokenTree::Group(group), ..] if group.delimiter() == Delimiter::Parenthesis);
+                if called && matches!(field.role, Role::Private | Role::Agents) {
+                    return None;
+                }
+                follow(component, field, reached)?;
+            }
+            (TokenTree::Ident(this), _) if this == "self" => return None,
+            _ => {}
+        }
+    }
+    Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use quote::quote;
+
+    use super::*;
+
+    #[track_caller]
+    fn check(expr: TokenStream, expected: &[&str]) {
+        let item = syn::parse_quote! {
+            struct S {
+                #[output(#expr)] y: f64,
+                #[input] a: f64,
+                #[input] b: f64,
+                #[param(live)] k: f64,
+                #[param] fixed: f64,
+                #[state] x: f64,
+                #[output(self.b * 2.0)] twice: f64,
+            }
+        };
+        let component = super::super::parse::parse(quote!(), item, &mut Default::default()).unwrap();
+        assert_eq!(inputs_read(&component, &component.fields[0]), expected);
+    }
+
+    #[test]
+    fn sees_through_fields_accessors_and_macros() {
+        check(quote!(self.x * self.fixed), &[]);
+        check(quote!(self.a.max(self.k)), &["a", "k"]);
+        check(quote!(self.twice() + self.x()), &["b"]);
+        check(quote!(vec![self.a][0]), &["a"]);
+    }
+
+    #[test]
+    fn assumes_everything_behind_a_call() {
+        check(quote!(self.helper()), &["a", "b", "k"]);
+        check(quote!(helper(self)), &["a", "b", "k"]);
+        check(quote!(self.params().fixed), &["a", "b", "k"]);
+    }
+}

@@ -1,0 +1,104 @@
+//! A component's variables, from its fields and its kind, as data for the emitters.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+
+use super::parse::{Component, Field, Kind, Role};
+use super::reads::inputs_read;
+use crate::support::{describe, name_of, written};
+
+pub struct Variable<'a> {
+    /// A `siren::Variable`.
+    pub declaration: TokenStream,
+    pub access: Access<'a>,
+}
+
+pub enum Access<'a> {
+    /// `read` is an expression. `write` is one of type `Result` that uses `__value`.
+    Typed { ty: TokenStream, read: TokenStream, write: Option<TokenStream>, field: Option<&'a Field> },
+    Agents(&'a Field),
+    /// `#model`
+    Whole,
+}
+
+pub fn variables(component: &Component) -> Vec<Variable<'_>> {
+    let mut all: Vec<_> = component.fields.iter().filter_map(|field| of_field(component, field)).collect();
+    let named = |keep: fn(&Role) -> bool| component.fields.iter().filter(move |field| keep(&field.role));
+    match component.kind {
+        Kind::Model => {
+            let populations: Vec<_> = named(|role| matches!(role, Role::Agents)).map(|field| &field.name).collect();
+            let alone = populations.first().filter(|_| populations.len() == 1).map(|name| ("#ids".to_owned(), name));
+            for (path, name) in alone.into_iter().chain(populations.iter().map(|name| (format!("{}.#ids", name_of(name)), name))) {
+                let (ty, read) = (quote!(::std::vec::Vec<::siren::AgentId>), quote!(__p::Agents::id_list(&self.#name)));
+                all.push(special(&path, quote!(Output), "The agents' ids, in order.", ty, read, None));
+            }
+            let name = name_of(&component.item.ident);
+            let declaration = quote! {
+                ::siren::Variable::of_type("#model", ::siren::Role::Output, ::siren::Type::Object(#name)).with_doc("The whole component.")
+            };
+            all.push(Variable { declaration, access: Access::Whole });
+        }
+        Kind::Ode => {
+            let (ty, write) = (quote!(::std::vec::Vec<f64>), quote!(__p::ode::set_state(self, &__value)));
+            let mut state = special("#state", quote!(State), "Every state, in the order declared.", ty, quote!(__p::ode::state(self)), Some(write));
+            let states = named(|role| matches!(role, Role::State)).map(|field| name_of(&field.name));
+            state.declaration.extend(quote!(.reading(&[#(#states),*])));
+            all.push(state);
+            for (name, role, doc, ty, place) in [
+                ("#integrator", quote!(State), "The solver's settings and counters.", quote!(::siren::Solver), quote!()),
+                ("method", quote!(Setting), "How the equations are solved.", quote!(::siren::Method), quote!(.method)),
+                ("rtol", quote!(Setting), "The relative tolerance.", quote!(f64), quote!(.rtol)),
+                ("atol", quote!(Setting), "The absolute tolerance.", quote!(f64), quote!(.atol)),
+            ] {
+                let write = quote!(self.__engine.configure(|__solver| (*__solver) #place = __value));
+                all.push(special(name, role, doc, ty, quote!(self.__engine.solver #place), Some(write)));
+            }
+        }
+        Kind::Function => {}
+    }
+    all
+}
+
+fn special(name: &str, role: TokenStream, doc: &str, ty: TokenStream, read: TokenStream, write: Option<TokenStream>) -> Variable<'static> {
+    let declaration = quote!(::siren::Variable::new::<#ty>(#name, ::siren::Role::#role).with_doc(#doc));
+    Variable { declaration, access: Access::Typed { ty, read, write, field: None } }
+}
+
+fn of_field<'a>(component: &Component, field: &'a Field) -> Option<Variable<'a>> {
+    let (ident, name, ty) = (&field.name, name_of(&field.name), &field.syntax.ty);
+    let details = describe(&field.syntax.attrs, field.unit.as_ref());
+    let role = match field.role {
+        Role::Param { live: false } => quote!(Param),
+        Role::Param { live: true } => quote!(LiveParam),
+        Role::Input { required: true } => quote!(Input),
+        Role::Input { required: false } => quote!(OptionalInput),
+        Role::State => quote!(State),
+        Role::Output(_) => quote!(Output),
+        Role::Private => return None,
+        Role::Agents => {
+            let (type_name, lanes) = (written(ty).replace(',', ", "), quote_spanned!(ty.span()=> <#ty as __p::Agents>::LANES));
+            let declaration = quote! {
+                ::siren::Variable::of_type(#name, ::siren::Role::Agents, ::siren::Type::Object(#type_name)).with_lanes(#lanes) #details
+            };
+            return Some(Variable { declaration, access: Access::Agents(field) });
+        }
+    };
+    let mut declaration = quote!(::siren::Variable::new::<#ty>(#name, ::siren::Role::#role) #details);
+    let (read, write) = if let Role::Output(expr) = &field.role {
+        let reads = inputs_read(component, field);
+        declaration.extend(quote!(.reading(&[#(#reads),*])));
+        let computed = || quote!(::core::clone::Clone::clone(&self.__outputs.get(self).#ident));
+        (expr.as_ref().map_or_else(computed, ToTokens::to_token_stream), None)
+    } else {
+        let check = field.range.as_ref().map(|range| {
+            let text = written(range);
+            declaration.extend(quote!(.with_range(#text)));
+            quote!(__p::support::check_range::<#ty>(&__value, #range, #text)?;)
+        });
+        let forget = (component.kind == Kind::Function).then(|| quote!(self.__outputs.clear();));
+        let write = quote!(#check self.#ident = __value; #forget ::core::result::Result::Ok(()));
+        (quote!(::core::clone::Clone::clone(&self.#ident)), Some(write))
+    };
+    Some(Variable { declaration, access: Access::Typed { ty: ty.to_token_stream(), read, write, field: Some(field) } })
+}

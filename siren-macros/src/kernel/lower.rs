@@ -1,0 +1,321 @@
+//! From Rust to the IR. Whatever is outside the subset gets an error that says what to write.
+
+use quote::{ToTokens, quote};
+use syn::{BinOp, Ident, Pat, RangeLimits, Stmt, UnOp};
+
+use super::ir::{Block, Exit, Expr, Statement};
+use super::methods::{BOUNDS, DRAWS, EXACT, MATHS};
+use super::signature::{Kind, Parameter};
+use crate::support::{Errors, local, suggest, written};
+
+/// What a name stands for.
+#[derive(Clone, Copy, PartialEq)]
+enum Binding {
+    Value,
+    Agent,
+    Neighbor,
+    Neighbors,
+    Shared,
+    Draws,
+}
+
+pub(super) struct Lowering<'a> {
+    scope: Vec<(Ident, Binding)>,
+    temporaries: usize,
+    errors: &'a mut Errors,
+}
+
+pub fn lower(parameters: &[Parameter], body: &syn::Block, errors: &mut Errors) -> Block {
+    let binding = |kind: &Kind| match kind {
+        Kind::Agent(_) => Binding::Agent,
+        Kind::Neighbors(_) => Binding::Neighbors,
+        Kind::Shared(_) => Binding::Shared,
+        Kind::Draws(_) => Binding::Draws,
+        Kind::Value(_) => Binding::Value,
+    };
+    let scope = parameters.iter().map(|parameter| (parameter.name.clone(), binding(&parameter.kind))).collect();
+    Lowering { scope, temporaries: 0, errors }.block(body)
+}
+
+fn bare(expr: &syn::Expr) -> &syn::Expr {
+    match expr {
+        syn::Expr::Paren(inner) => bare(&inner.expr),
+        syn::Expr::Group(inner) => bare(&inner.expr),
+        _ => expr,
+    }
+}
+
+/// The operator inside `+=` and its like.
+fn compound(op: &BinOp) -> Option<BinOp> {
+    let text = op.to_token_stream().to_string();
+    let inner = text.strip_suffix('=').filter(|inner| !["=", "!", "<", ">"].contains(inner))?;
+    let span = syn::spanned::Spanned::span(op);
+    let tokens = inner.parse::<proc_macro2::TokenStream>().ok()?.into_iter().map(|mut token| {
+        token.set_span(span);
+        token
+    });
+    syn::parse2(tokens.collect()).ok()
+}
+
+impl Lowering<'_> {
+    pub(super) fn reject(&mut self, at: impl ToTokens, message: impl std::fmt::Display) -> Expr {
+        self.errors.add(at, message);
+        Expr::Tuple(Vec::new())
+    }
+
+    pub(super) fn temporary(&mut self) -> Ident {
+        self.temporaries += 1;
+        local(&format!("temporary{}", self.temporaries))
+    }
+
+    /// The local that `expr` names, if it is one.
+    fn binding(&self, expr: &syn::Expr) -> Option<(Ident, Binding)> {
+        let syn::Expr::Path(path) = bare(expr) else { return None };
+        let name = path.path.get_ident()?;
+        self.scope.iter().rfind(|(bound, _)| bound == name).map(|&(_, binding)| (name.clone(), binding))
+    }
+
+    fn declare(&mut self, pattern: &Pat, binding: Binding) {
+        match pattern {
+            Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => self.scope.push((name.ident.clone(), binding)),
+            Pat::Wild(_) => {}
+            Pat::Tuple(tuple) if binding == Binding::Value => tuple.elems.iter().for_each(|item| self.declare(item, binding)),
+            _ => drop(self.reject(pattern, "a kernel binds plain names and tuples; reach the parts with `.x` or `[0]`")),
+        }
+    }
+
+    fn block(&mut self, block: &syn::Block) -> Block {
+        let (depth, mut lowered) = (self.scope.len(), Block::default());
+        for (i, statement) in block.stmts.iter().enumerate() {
+            let (expr, ended) = match statement {
+                Stmt::Local(local) => {
+                    lowered.statements.push(self.local(local));
+                    continue;
+                }
+                Stmt::Item(syn::Item::Const(constant)) => {
+                    lowered.statements.push(Statement::Constant(constant.to_token_stream()));
+                    continue;
+                }
+                Stmt::Item(item) => (self.reject(item, "only `const` items can be inside a kernel; move this outside"), true),
+                Stmt::Expr(expr, semicolon) => (self.expr(expr), semicolon.is_some()),
+                Stmt::Macro(call) => (self.macro_call(&call.mac), call.semi_token.is_some()),
+            };
+            if ended || i + 1 < block.stmts.len() || expr.is_statement() {
+                lowered.statements.push(Statement::Do(expr));
+            } else {
+                lowered.tail = Some(Box::new(expr));
+            }
+        }
+        self.scope.truncate(depth);
+        lowered
+    }
+
+    fn local(&mut self, local: &syn::Local) -> Statement {
+        let value = match &local.init {
+            Some(init) if init.diverge.is_none() => self.expr(&init.expr),
+            Some(_) => self.reject(local.let_token, "a kernel has no `let .. else`; use `match`"),
+            None => self.reject(&local.pat, "give this a value here, as in `let x = if .. { a } else { b };`"),
+        };
+        let (pattern, ty) = match &local.pat {
+            Pat::Type(typed) => (typed.pat.clone(), Some(typed.ty.clone())),
+            pattern => (Box::new(pattern.clone()), None),
+        };
+        self.declare(&pattern, Binding::Value);
+        Statement::Let(pattern, ty, value)
+    }
+
+    fn boxed(&mut self, expr: &syn::Expr) -> Box<Expr> {
+        Box::new(self.expr(expr))
+    }
+
+    fn all<'e>(&mut self, exprs: impl IntoIterator<Item = &'e syn::Expr>) -> Vec<Expr> {
+        exprs.into_iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    /// Whether it is a literal, a constant or a parameter, or a field of one.
+    fn is_uniform(&self, expr: &syn::Expr) -> bool {
+        match bare(expr) {
+            syn::Expr::Lit(_) | syn::Expr::Const(_) => true,
+            syn::Expr::Unary(unary) => matches!((&unary.op, bare(&unary.expr)), (UnOp::Neg(_), syn::Expr::Lit(_))),
+            syn::Expr::Path(_) => self.binding(expr).is_none(),
+            syn::Expr::Field(field) => self.is_uniform(&field.base) || matches!(self.binding(&field.base), Some((_, Binding::Shared))),
+            _ => false,
+        }
+    }
+
+    pub(super) fn expr(&mut self, expr: &syn::Expr) -> Expr {
+        use syn::Expr as E;
+        let expr = bare(expr);
+        if self.is_uniform(expr) {
+            return Expr::Uniform(expr.to_token_stream());
+        }
+        match expr {
+            E::Path(_) => match self.binding(expr) {
+                Some((name, Binding::Value)) => Expr::Local(name),
+                Some((_, Binding::Neighbors)) => self.reject(expr, "a kernel can only loop over its neighbours with `for`, or pass them on"),
+                _ => self.reject(expr, "a kernel cannot use this as a whole; use its fields"),
+            },
+            E::Field(field) => match self.binding(&field.base) {
+                Some((_, Binding::Neighbor)) if written(&field.member) == "id" => {
+                    self.reject(&field.member, "a kernel cannot read ids; use a closure with `update_near`")
+                }
+                Some((name, _)) => Expr::Field(Box::new(Expr::Local(name)), field.member.clone()),
+                None => Expr::Field(self.boxed(&field.base), field.member.clone()),
+            },
+            E::Index(index) => Expr::Index(self.boxed(&index.expr), self.boxed(&index.index), index.bracket_token.span.join()),
+            E::Unary(unary) if !matches!(unary.op, UnOp::Deref(_)) => Expr::Unary(unary.op, self.boxed(&unary.expr)),
+            E::Binary(binary) => match (&binary.op, compound(&binary.op)) {
+                (BinOp::And(_), _) => Expr::and(self.expr(&binary.left), self.expr(&binary.right)),
+                (BinOp::Or(_), _) => Expr::or(self.expr(&binary.left), self.expr(&binary.right)),
+                (_, Some(op)) => self.assignment(&binary.left, Some(op), &binary.right),
+                (op, None) => Expr::Binary(*op, self.boxed(&binary.left), self.boxed(&binary.right)),
+            },
+            E::Assign(assign) => self.assignment(&assign.left, None, &assign.right),
+            E::Cast(cast) => Expr::Cast(self.boxed(&cast.expr), cast.ty.clone()),
+            E::MethodCall(call) => self.method(call),
+            E::Call(call) => self.call(call),
+            E::Tuple(tuple) => Expr::Tuple(self.all(&tuple.elems)),
+            E::Array(array) => Expr::Array(self.all(&array.elems)),
+            E::Repeat(repeat) => Expr::Repeat(self.boxed(&repeat.expr), repeat.len.to_token_stream()),
+            E::Block(block) if block.label.is_none() => Expr::Block(self.block(&block.block)),
+            E::If(branch) => {
+                let (condition, yes) = (self.boxed(&branch.cond), self.block(&branch.then_branch));
+                Expr::If(condition, yes, branch.else_branch.as_ref().map(|(_, no)| Block::of(self.expr(no))).unwrap_or_default())
+            }
+            E::Match(choice) => self.choice(choice),
+            E::ForLoop(each) if each.label.is_none() => self.for_loop(each),
+            E::Return(exit) => Expr::Exit(Exit::Return, exit.expr.as_deref().map(|value| self.boxed(value))),
+            E::Break(exit) if exit.label.is_none() => Expr::Exit(Exit::Break, None),
+            E::Continue(exit) if exit.label.is_none() => Expr::Exit(Exit::Continue, None),
+            E::Macro(call) => self.macro_call(&call.mac),
+            _ => self.outside_subset(expr),
+        }
+    }
+
+    fn outside_subset(&mut self, expr: &syn::Expr) -> Expr {
+        use syn::Expr as E;
+        let first = expr.to_token_stream().into_iter().next();
+        match expr {
+            E::While(_) | E::Loop(_) => self.reject(first, "a kernel's loops must be bounded; write `for _ in 0..limit` with a `break`"),
+            E::Let(_) => self.reject(first, "a kernel has no `if let`; use `match`, `matches!` or `==`"),
+            E::ForLoop(_) | E::Block(_) | E::Break(_) | E::Continue(_) => self.reject(first, "a kernel has no labels; use a flag, or `return` from another kernel"),
+            E::Closure(_) => self.reject(expr, "a kernel has no closures; write another `#[kernel]` function"),
+            E::Struct(literal) => self.reject(&literal.path, "a kernel cannot build a struct; assign its fields one by one, or use a tuple or `Vec2::new`"),
+            E::Reference(_) | E::Unary(_) => self.reject(expr, "a kernel has no references of its own; work with values, and assign to fields"),
+            E::Try(attempt) => self.reject(attempt.question_token, "a kernel cannot fail; record the problem in a field, and check it after the pass"),
+            _ => self.reject(expr, "this is outside the kernel subset; use a closure with `update` or `update_near`"),
+        }
+    }
+
+    fn macro_call(&mut self, call: &syn::Macro) -> Expr {
+        match &*call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default() {
+            "matches" => self.matches(call),
+            "vec" => self.reject(&call.path, "a kernel cannot allocate; replace `vec!` with a fixed-size array such as `[0.0; 8]`"),
+            name => self.reject(&call.path, format!("a kernel cannot use `{name}!`; do that after the pass, or use a closure with `update`")),
+        }
+    }
+
+    /// Rust evaluates the value first, and then each index of the place, once.
+    fn assignment(&mut self, place: &syn::Expr, op: Option<BinOp>, value: &syn::Expr) -> Expr {
+        let name = self.temporary();
+        let mut bindings = vec![(name.clone(), self.expr(value))];
+        let place = self.place(place, &mut bindings);
+        let value = match op {
+            Some(op) => Expr::Binary(op, Box::new(place.clone()), Box::new(Expr::Local(name))),
+            None => Expr::Local(name),
+        };
+        let assignment = Expr::Assign(Box::new(place), Box::new(value));
+        bindings.into_iter().rfold(assignment, |body, (name, value)| Expr::bind(&name, value, body))
+    }
+
+    fn place(&mut self, place: &syn::Expr, indices: &mut Vec<(Ident, Expr)>) -> Expr {
+        match (bare(place), self.binding(place)) {
+            (_, Some((name, Binding::Value | Binding::Agent))) => Expr::Local(name),
+            (_, Some((_, Binding::Neighbor))) => self.reject(place, "a kernel changes only its own agent; let each agent change itself by what it sees"),
+            (_, Some((_, Binding::Shared))) => self.reject(place, "a kernel cannot change its parameters; add up over the agents after the pass, with `sum`"),
+            (syn::Expr::Field(field), _) => Expr::Field(Box::new(self.place(&field.base, indices)), field.member.clone()),
+            (syn::Expr::Index(index), _) => {
+                let (array, name) = (self.place(&index.expr, indices), self.temporary());
+                indices.push((name.clone(), self.expr(&index.index)));
+                Expr::Index(Box::new(array), Box::new(Expr::Local(name)), index.bracket_token.span.join())
+            }
+            _ => self.reject(place, "a kernel assigns to one variable, field or array item at a time"),
+        }
+    }
+
+    fn method(&mut self, call: &syn::ExprMethodCall) -> Expr {
+        let name = call.method.to_string();
+        match self.binding(&call.receiver) {
+            Some((rng, Binding::Draws)) if DRAWS.contains(&&*name) => Expr::Draw(rng, call.method.clone(), self.all(&call.args)),
+            Some((_, Binding::Draws)) => self.reject(&call.method, format!("a kernel cannot draw `{name}`{}", suggest(&name, DRAWS))),
+            Some((_, Binding::Agent | Binding::Neighbor | Binding::Shared)) => {
+                self.reject(&call.method, "a kernel cannot call your own methods; make this a `#[kernel]` function, and call that")
+            }
+            _ if mentions_neighbors(self, &call.receiver) => {
+                self.reject(&call.method, "a kernel has no iterator methods; loop over the neighbours with `for`, and add up in a variable")
+            }
+            _ if [MATHS, BOUNDS, EXACT].concat().contains(&&*name) && call.turbofish.is_none() => {
+                Expr::Method(self.boxed(&call.receiver), call.method.clone(), self.all(&call.args))
+            }
+            _ => self.reject(&call.method, format!("a kernel cannot call `{name}`{}", suggest(&name, &[MATHS, BOUNDS, EXACT].concat()))),
+        }
+    }
+
+    fn call(&mut self, call: &syn::ExprCall) -> Expr {
+        let syn::Expr::Path(syn::ExprPath { path, qself: None, .. }) = bare(&call.func) else {
+            return self.reject(&call.func, "a kernel calls other kernels by name");
+        };
+        let mut owner = path.clone();
+        owner.segments = path.segments.iter().take(path.segments.len() - 1).cloned().collect();
+        let (type_name, name) = (written(owner.segments.last()), written(path.segments.last()));
+        match (&*type_name, &*name, self.all_arguments(call)) {
+            ("Vec2" | "DVec2", "new", coordinates) => Expr::Vector(owner, coordinates),
+            ("Vec2" | "DVec2", "splat", mut value) if value.len() == 1 => {
+                let both = self.temporary();
+                Expr::bind(&both, value.remove(0), Expr::Vector(owner, vec![Expr::Local(both.clone()); 2]))
+            }
+            ("Vec2" | "DVec2", ..) => self.reject(path, format!("a kernel makes vectors with `{type_name}::new` or `{type_name}::splat`")),
+            (_, "from", _) => self.reject(path, "a kernel converts numbers with `as`"),
+            ("f32" | "f64" | "math", ..) => self.reject(path, format!("write this as a method, as in `x.{name}()`")),
+            _ if type_name.starts_with(char::is_uppercase) || name.starts_with(char::is_uppercase) => {
+                self.reject(path, "a kernel calls only free `#[kernel]` functions, and holds only numbers, vectors, arrays and choices")
+            }
+            (.., arguments) => Expr::Call(path.clone(), arguments),
+        }
+    }
+
+    fn all_arguments(&mut self, call: &syn::ExprCall) -> Vec<Expr> {
+        let argument = |argument: &syn::Expr| match (bare(argument), self.binding(argument)) {
+            (_, Some((name, Binding::Agent | Binding::Draws))) => Expr::Forward(quote!(&mut *#name)),
+            (_, Some((name, Binding::Neighbors | Binding::Shared))) => Expr::Forward(quote!(#name)),
+            (syn::Expr::Reference(to), _) if self.is_uniform(&to.expr) => Expr::Forward(quote!(#to)),
+            _ => self.expr(argument),
+        };
+        call.args.iter().map(argument).collect()
+    }
+
+    fn for_loop(&mut self, each: &syn::ExprForLoop) -> Expr {
+        let (depth, pattern) = (self.scope.len(), each.pat.clone());
+        let lowered = match (bare(&each.expr), self.binding(&each.expr)) {
+            (_, Some((near, Binding::Neighbors))) => {
+                self.declare(&pattern, Binding::Neighbor);
+                Expr::Neighbors { pattern, near, body: self.block(&each.body) }
+            }
+            (syn::Expr::Range(syn::ExprRange { start: Some(start), end: Some(end), limits, .. }), _) => {
+                let bounds = self.all([&**start, &**end]);
+                self.declare(&pattern, Binding::Value);
+                Expr::Count { pattern, bounds, inclusive: matches!(limits, RangeLimits::Closed(_)), body: self.block(&each.body) }
+            }
+            _ => self.reject(&each.expr, "a kernel loops over its neighbours or over a range, as in `for other in near` or `for i in 0..4`"),
+        };
+        self.scope.truncate(depth);
+        lowered
+    }
+}
+
+fn mentions_neighbors(lowering: &Lowering<'_>, expr: &syn::Expr) -> bool {
+    match bare(expr) {
+        syn::Expr::MethodCall(call) => mentions_neighbors(lowering, &call.receiver),
+        _ => matches!(lowering.binding(expr), Some((_, Binding::Neighbors))),
+    }
+}

@@ -1,0 +1,34 @@
+//! `#[kernel]`
+//!
+//! The user's function is kept as the scalar reference, and rustc type-checks it. Its body is also
+//! lowered to a small IR, which is where the subset is enforced, and from that comes a twin that is
+//! generic over a back end. The rewrite is syntactic: it needs no types.
+
+mod expand;
+mod ir;
+mod lower;
+mod methods;
+mod patterns;
+mod scalar;
+mod signature;
+mod twin;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::support::Errors;
+
+pub fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    if !arguments.is_empty() {
+        errors.add(arguments, "`#[kernel]` takes no arguments");
+    }
+    let function = errors.take(syn::parse2::<syn::ItemFn>(item.clone()));
+    let expansion = function.and_then(|function| {
+        let parameters = signature::parse(&function.sig, &mut errors)?;
+        let body = lower::lower(&parameters, &function.block, &mut errors);
+        Some(expand::expand(&function, &parameters, errors.is_empty().then_some(&body)))
+    });
+    let expansion = expansion.unwrap_or(item);
+    quote!(#errors #expansion)
+}

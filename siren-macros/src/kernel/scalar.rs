@@ -1,0 +1,47 @@
+//! The scalar reference: the user's function, with the few std methods that vary replaced.
+
+use quote::quote_spanned;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, parse_quote};
+
+use super::methods::{BOUNDS, MATHS};
+
+struct Portable;
+
+impl VisitMut for Portable {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        visit_mut::visit_expr_mut(self, expr);
+        let Expr::MethodCall(call) = expr else { return };
+        let (name, arguments) = (&call.method, call.args.iter());
+        let receiver = if let Expr::Paren(inner) = &*call.receiver { &inner.expr } else { &call.receiver };
+        let function = match &*name.to_string() {
+            // An iterator's `min` and `max` take no argument, and have been reported.
+            known if BOUNDS.contains(&known) && !call.args.is_empty() => quote_spanned!(name.span()=> ::siren::__private::control::Bounds::#name),
+            known if MATHS.contains(&known) => quote_spanned!(name.span()=> ::siren::math::#name),
+            _ => return,
+        };
+        *expr = Expr::Verbatim(quote_spanned!(name.span()=> #function(#receiver #(, #arguments)*)));
+    }
+
+    /// `matches!` is the only macro in the subset, and its arguments are just tokens.
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        let parts = call.parse_body_with(|input: syn::parse::ParseStream<'_>| {
+            let (value, comma) = (input.parse::<Expr>()?, input.parse::<syn::Token![,]>()?);
+            let pattern = syn::Pat::parse_multi_with_leading_vert(input)?;
+            let guard = input.parse::<Option<syn::Token![if]>>()?.map(|_| input.parse::<Expr>()).transpose()?;
+            Ok((value, comma, pattern, guard))
+        });
+        if let Ok((mut value, comma, pattern, mut guard)) = parts {
+            std::iter::once(&mut value).chain(&mut guard).for_each(|expr| self.visit_expr_mut(expr));
+            let guard = guard.iter();
+            call.tokens = quote::quote!(#value #comma #pattern #(if #guard)*);
+        }
+    }
+}
+
+pub fn reference(function: &syn::ItemFn) -> syn::ItemFn {
+    let mut function = function.clone();
+    Portable.visit_block_mut(&mut function.block);
+    function.block.stmts.insert(0, parse_quote!(#[allow(unused_imports)] use ::siren::Random as _;));
+    function
+}

@@ -1,0 +1,169 @@
+//! What every macro needs: gathering errors, and reading attributes.
+
+use std::fmt::Display;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Expr, ExprLit, Ident, Lit, LitStr, Meta, Token, Type};
+
+/// Every mistake found so far. A macro reports them all, beside the best expansion that it can still make.
+#[derive(Default)]
+pub struct Errors(Vec<syn::Error>);
+
+impl Errors {
+    pub fn add(&mut self, at: impl ToTokens, message: impl Display) {
+        self.0.push(syn::Error::new_spanned(at, message));
+    }
+
+    pub fn take<T>(&mut self, result: syn::Result<T>) -> Option<T> {
+        result.map_err(|error| self.0.push(error)).ok()
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl ToTokens for Errors {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(self.0.iter().map(syn::Error::to_compile_error));
+    }
+}
+
+/// "; did you mean ..?", or a list of what is valid.
+pub fn suggest(wrong: &str, valid: &[&str]) -> String {
+    let distance = |name: &&&str| strsim::osa_distance(wrong, name);
+    match valid.iter().min_by_key(distance) {
+        Some(name) if distance(&name) <= (wrong.len() + 1) / 3 => format!("; did you mean `{name}`?"),
+        Some(_) => format!("; choose from `{}`", valid.join("`, `")),
+        None => String::new(),
+    }
+}
+
+/// A name as users see it, without any `r#`.
+pub fn name_of(ident: &Ident) -> String {
+    ident.unraw().to_string()
+}
+
+/// A local variable that user code cannot name.
+pub fn local(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+/// The text of the doc comments, with each paragraph on one line.
+pub fn doc_text(attrs: &[Attribute]) -> String {
+    let lines = attrs.iter().filter(|attr| attr.path().is_ident("doc")).filter_map(|attr| match &attr.meta {
+        Meta::NameValue(doc) => string(&doc.value).map(|text| text.value().trim().to_owned()),
+        _ => None,
+    });
+    let text = lines.collect::<Vec<_>>().join("\n");
+    text.trim().split("\n\n").map(|paragraph| paragraph.replace('\n', " ")).collect::<Vec<_>>().join("\n\n")
+}
+
+pub fn string(expr: &Expr) -> Option<&LitStr> {
+    match expr {
+        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => Some(text),
+        Expr::Group(group) => string(&group.expr),
+        _ => None,
+    }
+}
+
+/// Tokens as a person would write them.
+pub fn written(tokens: impl ToTokens) -> String {
+    tokens.to_token_stream().to_string().replace(' ', "")
+}
+
+/// The type that picks an impl by whether `ty` has `property`; see `siren::__private::probe`.
+pub fn when(ty: &Type, property: &str) -> TokenStream {
+    let property = Ident::new(property, Span::call_site());
+    quote!(::siren::__private::probe::When<{
+        #[allow(unused_imports)]
+        use ::siren::__private::probe::Otherwise as _;
+        <::siren::__private::probe::Probe<#ty>>::#property
+    }>)
+}
+
+/// The arguments of an attribute: `key = value`, flags, and anything else.
+#[derive(Default)]
+pub struct Arguments {
+    values: Vec<(Ident, Expr)>,
+    flags: Vec<Ident>,
+    pub others: Vec<Expr>,
+}
+
+impl Arguments {
+    pub fn of(attr: &Attribute, keys: &[&str], flags: &[&str], errors: &mut Errors) -> Self {
+        let tokens = match &attr.meta {
+            Meta::Path(_) => TokenStream::new(),
+            meta => errors.take(meta.require_list()).map(|list| list.tokens.clone()).unwrap_or_default(),
+        };
+        Self::parse(tokens, &written(attr.path()), keys, flags, errors)
+    }
+
+    pub fn parse(tokens: TokenStream, owner: &str, keys: &[&str], flags: &[&str], errors: &mut Errors) -> Self {
+        let list = syn::parse::Parser::parse2(Punctuated::<Expr, Token![,]>::parse_terminated, tokens);
+        let ident = |expr: &Expr| if let Expr::Path(path) = expr { path.path.get_ident().cloned() } else { None };
+        let is_in = |ident: &Ident, names: &[&str]| names.iter().any(|name| ident == name);
+        let mut arguments = Self::default();
+        for expr in errors.take(list).unwrap_or_default() {
+            let (key, value) = match &expr {
+                Expr::Assign(assign) => (ident(&assign.left), Some(&*assign.right)),
+                _ => (ident(&expr), None),
+            };
+            match (key, value) {
+                (Some(key), _) if arguments.value(&key.to_string()).is_some() => errors.add(&key, format!("`{key}` is given twice")),
+                (Some(key), Some(value)) if is_in(&key, keys) => arguments.values.push((key, value.clone())),
+                (Some(key), None) if is_in(&key, flags) => arguments.flags.push(key),
+                (Some(key), None) if is_in(&key, keys) => errors.add(&key, format!("`{key}` needs a value, as in `{key} = ..`")),
+                (Some(key), Some(_)) if is_in(&key, flags) => errors.add(&key, format!("`{key}` takes no value")),
+                (Some(key), Some(_)) => unknown_key(&key, owner, &[keys, flags].concat(), errors),
+                _ => arguments.others.push(expr),
+            }
+        }
+        arguments
+    }
+
+    /// Reports arguments that are neither keys nor flags.
+    pub fn only_named(mut self, owner: &str, valid: &[&str], errors: &mut Errors) -> Self {
+        self.others.drain(..).for_each(|other| unknown_key(&other, owner, valid, errors));
+        self
+    }
+
+    pub fn value(&self, key: &str) -> Option<&Expr> {
+        self.values.iter().find(|(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    pub fn flags(&self) -> &[Ident] {
+        &self.flags
+    }
+
+    pub fn unit(&self, errors: &mut Errors) -> Option<LitStr> {
+        let unit = self.value("unit")?;
+        if string(unit).is_none() {
+            errors.add(unit, "a unit is a string, as in `unit = \"mol/L\"`");
+        }
+        string(unit).cloned()
+    }
+}
+
+fn unknown_key(key: impl ToTokens, owner: &str, valid: &[&str], errors: &mut Errors) {
+    let text = written(&key);
+    errors.add(key, format!("`#[{owner}]` does not take `{text}`{}", suggest(&text, valid)));
+}
+
+/// The calls that add a doc and a unit to a `Variable`. A malformed unit fails at its own token.
+pub fn describe(attrs: &[Attribute], unit: Option<&LitStr>) -> TokenStream {
+    let doc = doc_text(attrs);
+    let unit = unit.map(|unit| quote::quote_spanned!(unit.span()=> .with_unit(#unit)));
+    quote!(.with_doc(#doc) #unit)
+}
+
+pub fn docs(attrs: &[Attribute]) -> impl Iterator<Item = &Attribute> {
+    attrs.iter().filter(|attr| attr.path().is_ident("doc"))
+}

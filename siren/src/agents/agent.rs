@@ -1,0 +1,71 @@
+//! What `#[derive(Agent)]` implements.
+#![allow(missing_docs, reason = "public only for the macros")]
+
+use super::fields::{Fields, Slices, SlicesMut};
+use crate::compute::{Backend, Cpu, Vector};
+use crate::error::Result;
+use crate::value::{AgentId, Value, Variable};
+
+/// A struct that is stored one lane per field. Implement it with [`derive(Agent)`](macro@crate::Agent).
+#[diagnostic::on_unimplemented(message = "`{Self}` is not an agent", note = "put `#[derive(Agent)]` on it")]
+pub trait Agent: Sized + Send + Sync + 'static {
+    /// One agent, to read: its `id`, its `Copy` fields by value, and the others by reference.
+    type Ref<'a>: Copy;
+    /// One agent, to change: its `id`, its `Copy` fields by value, and the others as `&mut`.
+    type Mut<'a>;
+
+    #[doc(hidden)]
+    type Fields: Fields;
+    #[doc(hidden)]
+    type Pack<B: Backend>;
+    #[doc(hidden)]
+    const NAME: &'static str;
+    #[doc(hidden)]
+    const LANES: &'static [Variable];
+
+    #[doc(hidden)]
+    fn into_fields(self) -> Self::Fields;
+    #[doc(hidden)]
+    fn from_fields(fields: Self::Fields) -> Self;
+    #[doc(hidden)]
+    fn read<'a>(lanes: Slices<'a, Self>, slot: usize, id: AgentId) -> Self::Ref<'a>;
+    #[doc(hidden)]
+    fn edit<R>(lanes: &mut SlicesMut<'_, Self>, slot: usize, id: AgentId, change: impl FnOnce(&mut Self::Mut<'_>) -> R) -> R;
+
+    /// The first agents of `lanes`, one to a slot.
+    #[doc(hidden)]
+    fn load<B: Cpu>(b: B, lanes: Slices<'_, Self>) -> Self::Pack<B>;
+    #[doc(hidden)]
+    fn store<B: Cpu>(pack: &Self::Pack<B>, lanes: SlicesMut<'_, Self>);
+    /// One agent in every slot.
+    #[doc(hidden)]
+    fn broadcast<B: Cpu>(b: B, lanes: Slices<'_, Self>, slot: usize) -> Self::Pack<B>;
+
+    #[doc(hidden)]
+    fn value(lanes: Slices<'_, Self>, lane: usize, slot: usize) -> Value;
+    #[doc(hidden)]
+    fn set_value(lanes: SlicesMut<'_, Self>, lane: usize, slot: usize, value: &Value) -> Result;
+}
+
+/// An agent with a field marked `#[agent(position)]`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no position",
+    note = "mark one of its `Vec2` or `DVec2` fields with `#[agent(position)]`"
+)]
+pub trait Positioned: Agent {
+    /// The type of that field.
+    type Position: Vector;
+
+    #[doc(hidden)]
+    fn positions<'a>(lanes: Slices<'a, Self>) -> &'a [Self::Position];
+    #[doc(hidden)]
+    fn positions_mut<'a>(lanes: SlicesMut<'a, Self>) -> &'a mut [Self::Position];
+}
+
+/// The lane of an agent's field number `N`.
+pub trait Lane<const N: usize>: Agent {
+    type Item: Clone;
+
+    fn lane<'a>(lanes: Slices<'a, Self>) -> &'a [Self::Item];
+    fn lane_mut<'a>(lanes: SlicesMut<'a, Self>) -> &'a mut [Self::Item];
+}

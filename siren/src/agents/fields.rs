@@ -1,0 +1,115 @@
+//! Columnar storage for any list of fields, written as nested pairs: `(A, (B, ()))`.
+//!
+//! The derive only converts an agent to and from such a list, and everything else is here.
+
+use std::collections::TryReserveError;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::Agent;
+
+/// A part of every lane of `A`.
+pub type Slices<'a, A> = <<A as Agent>::Fields as Fields>::Slices<'a>;
+/// A part of every lane of `A`, to change.
+pub type SlicesMut<'a, A> = <<A as Agent>::Fields as Fields>::SlicesMut<'a>;
+pub(super) type Lanes<A> = <<A as Agent>::Fields as Fields>::Lanes;
+
+pub trait Fields: Sized + 'static {
+    type Lanes: Default + Clone + Send + Sync;
+    type Slices<'a>: Copy + Send + Sync;
+    type SlicesMut<'a>: Send;
+
+    fn try_reserve(lanes: &mut Self::Lanes, more: usize) -> Result<(), TryReserveError>;
+    fn push(self, lanes: &mut Self::Lanes);
+    fn swap_remove(lanes: &mut Self::Lanes, slot: usize) -> Self;
+    /// Makes `to` hold the slots of `from` that `order` lists.
+    fn gather(from: &Self::Lanes, order: &[u32], to: &mut Self::Lanes);
+
+    fn slices(lanes: &Self::Lanes) -> Self::Slices<'_>;
+    fn slices_mut(lanes: &mut Self::Lanes) -> Self::SlicesMut<'_>;
+    fn part(slices: Self::Slices<'_>, slots: Range<usize>) -> Self::Slices<'_>;
+    fn part_mut<'b>(slices: &'b mut Self::SlicesMut<'_>, slots: Range<usize>) -> Self::SlicesMut<'b>;
+    fn shared<'b>(slices: &'b Self::SlicesMut<'_>) -> Self::Slices<'b>;
+    /// The coercion that generic code cannot make for itself.
+    fn shorten<'a: 'b, 'b>(slices: Self::Slices<'a>) -> Self::Slices<'b>;
+    fn split(slices: Self::SlicesMut<'_>, at: usize) -> (Self::SlicesMut<'_>, Self::SlicesMut<'_>);
+
+    fn cloned(slices: Self::Slices<'_>, slot: usize) -> Self;
+    fn put(self, slices: &mut Self::SlicesMut<'_>, slot: usize);
+    fn copy(from: Self::Slices<'_>, to: &mut Self::SlicesMut<'_>);
+}
+
+impl Fields for () {
+    type Lanes = ();
+    type Slices<'a> = ();
+    type SlicesMut<'a> = ();
+
+    inline! {
+        fn try_reserve((): &mut (), _: usize) -> Result<(), TryReserveError> { Ok(()) }
+        fn push(self, (): &mut ()) {}
+        fn swap_remove((): &mut (), _: usize) {}
+        fn gather((): &(), _: &[u32], (): &mut ()) {}
+        fn slices((): &()) {}
+        fn slices_mut((): &mut ()) {}
+        fn part((): Self::Slices<'_>, _: Range<usize>) -> Self::Slices<'_> {}
+        fn part_mut<'b>((): &'b mut Self::SlicesMut<'_>, _: Range<usize>) -> Self::SlicesMut<'b> {}
+        fn shared<'b>((): &'b Self::SlicesMut<'_>) -> Self::Slices<'b> {}
+        fn shorten<'a: 'b, 'b>((): Self::Slices<'a>) -> Self::Slices<'b> {}
+        fn split((): Self::SlicesMut<'_>, _: usize) -> (Self::SlicesMut<'_>, Self::SlicesMut<'_>) { ((), ()) }
+        fn cloned((): Self::Slices<'_>, _: usize) {}
+        fn put(self, (): &mut Self::SlicesMut<'_>, _: usize) {}
+        fn copy((): Self::Slices<'_>, (): &mut Self::SlicesMut<'_>) {}
+    }
+}
+
+pub(super) fn gather<T: Clone + Send + Sync>(from: &[T], order: &[u32], to: &mut Vec<T>) {
+    order.par_iter().with_min_len(8192).map(|&slot| from[slot as usize].clone()).collect_into_vec(to);
+}
+
+impl<T: Clone + Send + Sync + 'static, Rest: Fields> Fields for (T, Rest) {
+    type Lanes = (Vec<T>, Rest::Lanes);
+    type Slices<'a> = (&'a [T], Rest::Slices<'a>);
+    type SlicesMut<'a> = (&'a mut [T], Rest::SlicesMut<'a>);
+
+    inline! {
+        fn try_reserve(lanes: &mut Self::Lanes, more: usize) -> Result<(), TryReserveError> {
+            lanes.0.try_reserve(more)?;
+            Rest::try_reserve(&mut lanes.1, more)
+        }
+        fn push(self, lanes: &mut Self::Lanes) {
+            lanes.0.push(self.0);
+            self.1.push(&mut lanes.1);
+        }
+        fn swap_remove(lanes: &mut Self::Lanes, slot: usize) -> Self {
+            (lanes.0.swap_remove(slot), Rest::swap_remove(&mut lanes.1, slot))
+        }
+        fn gather(from: &Self::Lanes, order: &[u32], to: &mut Self::Lanes) {
+            gather(&from.0, order, &mut to.0);
+            Rest::gather(&from.1, order, &mut to.1);
+        }
+        fn slices(lanes: &Self::Lanes) -> Self::Slices<'_> { (&lanes.0, Rest::slices(&lanes.1)) }
+        fn slices_mut(lanes: &mut Self::Lanes) -> Self::SlicesMut<'_> { (&mut lanes.0, Rest::slices_mut(&mut lanes.1)) }
+        fn part(slices: Self::Slices<'_>, slots: Range<usize>) -> Self::Slices<'_> {
+            (&slices.0[slots.clone()], Rest::part(slices.1, slots))
+        }
+        fn part_mut<'b>(slices: &'b mut Self::SlicesMut<'_>, slots: Range<usize>) -> Self::SlicesMut<'b> {
+            (&mut slices.0[slots.clone()], Rest::part_mut(&mut slices.1, slots))
+        }
+        fn shared<'b>(slices: &'b Self::SlicesMut<'_>) -> Self::Slices<'b> { (&*slices.0, Rest::shared(&slices.1)) }
+        fn shorten<'a: 'b, 'b>(slices: Self::Slices<'a>) -> Self::Slices<'b> { (slices.0, Rest::shorten(slices.1)) }
+        fn split(slices: Self::SlicesMut<'_>, at: usize) -> (Self::SlicesMut<'_>, Self::SlicesMut<'_>) {
+            let ((low, high), rest) = (slices.0.split_at_mut(at), Rest::split(slices.1, at));
+            ((low, rest.0), (high, rest.1))
+        }
+        fn cloned(slices: Self::Slices<'_>, slot: usize) -> Self { (slices.0[slot].clone(), Rest::cloned(slices.1, slot)) }
+        fn put(self, slices: &mut Self::SlicesMut<'_>, slot: usize) {
+            slices.0[slot] = self.0;
+            self.1.put(&mut slices.1, slot);
+        }
+        fn copy(from: Self::Slices<'_>, to: &mut Self::SlicesMut<'_>) {
+            to.0.clone_from_slice(from.0);
+            Rest::copy(from.1, &mut to.1);
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Treats a field by what its type can do, which a macro cannot see.
+//!
+//! An inherent constant hides a trait's, and exists only where its bounds hold. So for a concrete
+//! type, `Probe::<T>::COPY` says whether `T` is `Copy`, and `When<{ .. }>` picks an impl by it.
+#![allow(missing_docs, reason = "public only for the macros")]
+
+use std::marker::PhantomData;
+
+use crate::compute::{Backend, Cpu, Packed, Varying, splat};
+use crate::error::{Error, Result};
+use crate::value::{Data, Digest, Digestible, Type, Value};
+
+pub struct Probe<T>(PhantomData<T>);
+
+pub trait Otherwise {
+    const COPY: bool = false;
+    const PACKED: bool = false;
+    const DATA: bool = false;
+    const DIGESTIBLE: bool = false;
+}
+
+impl<T> Otherwise for Probe<T> {}
+
+impl<T: Copy> Probe<T> {
+    pub const COPY: bool = true;
+}
+
+impl<T: Packed> Probe<T> {
+    pub const PACKED: bool = true;
+}
+
+impl<T: Data> Probe<T> {
+    pub const DATA: bool = true;
+}
+
+impl<T: Digestible> Probe<T> {
+    pub const DIGESTIBLE: bool = true;
+}
+
+pub struct When<const HOLDS: bool>;
+
+/// Stands where a kernel would see a field whose type it cannot compute with.
+#[derive(Clone, Copy, Debug)]
+pub struct NotForKernels;
+
+/// By [`Probe::COPY`]: a `Copy` field is handed out by value, so that it needs no `*`.
+pub trait Access<T: 'static> {
+    type Ref<'a>: Copy;
+    type Mut<'a>;
+    /// The field in a component's parameter struct.
+    type Plain: Copy;
+
+    fn read(field: &T) -> Self::Ref<'_>;
+    fn open(field: &mut T) -> Self::Mut<'_>;
+    /// The value to write back, if it was not changed in place.
+    fn close(field: Self::Mut<'_>) -> Option<T>;
+    fn plain(field: &T) -> Self::Plain;
+}
+
+impl<T: Copy + 'static> Access<T> for When<true> {
+    type Ref<'a> = T;
+    type Mut<'a> = T;
+    type Plain = T;
+
+    inline! {
+        fn read(field: &T) -> T { *field }
+        fn open(field: &mut T) -> T { *field }
+        fn close(field: Self::Mut<'_>) -> Option<T> { Some(field) }
+        fn plain(field: &T) -> T { *field }
+    }
+}
+
+impl<T: 'static> Access<T> for When<false> {
+    type Ref<'a> = &'a T;
+    type Mut<'a> = &'a mut T;
+    type Plain = NotForKernels;
+
+    inline! {
+        fn read(field: &T) -> &T { field }
+        fn open(field: &mut T) -> &mut T { field }
+        fn close(_: Self::Mut<'_>) -> Option<T> { None }
+        fn plain(_: &T) -> NotForKernels { NotForKernels }
+    }
+}
+
+/// By [`Probe::PACKED`]: other fields ride along untouched.
+pub trait InKernel<T> {
+    type Pack<B: Backend>: Copy;
+
+    fn load<B: Cpu>(b: B, lane: &[T]) -> Self::Pack<B>;
+    fn store<B: Cpu>(pack: &Self::Pack<B>, lane: &mut [T]);
+    fn broadcast<B: Cpu>(b: B, field: &T) -> Self::Pack<B>;
+}
+
+impl<T: Packed> InKernel<T> for When<true> {
+    type Pack<B: Backend> = Varying<B, T>;
+
+    inline! {
+        fn load<B: Cpu>(b: B, lane: &[T]) -> Varying<B, T> { Varying::load(b, lane) }
+        fn store<B: Cpu>(pack: &Varying<B, T>, lane: &mut [T]) { pack.store(lane) }
+        fn broadcast<B: Cpu>(b: B, field: &T) -> Varying<B, T> { splat(b, *field) }
+    }
+}
+
+impl<T> InKernel<T> for When<false> {
+    type Pack<B: Backend> = NotForKernels;
+
+    inline! {
+        fn load<B: Cpu>(_: B, _: &[T]) -> NotForKernels { NotForKernels }
+        fn store<B: Cpu>(_: &NotForKernels, _: &mut [T]) {}
+        fn broadcast<B: Cpu>(_: B, _: &T) -> NotForKernels { NotForKernels }
+    }
+}
+
+/// By [`Probe::DATA`]: other fields are not variables.
+pub trait AsVariable<T> {
+    const TYPE: Option<Type>;
+
+    fn get(field: &T) -> Value;
+    fn set(field: &mut T, value: &Value) -> Result;
+}
+
+impl<T: Data> AsVariable<T> for When<true> {
+    const TYPE: Option<Type> = Some(T::TYPE);
+
+    fn get(field: &T) -> Value {
+        field.to_value()
+    }
+    fn set(field: &mut T, value: &Value) -> Result {
+        value.to().map(|value| *field = value)
+    }
+}
+
+impl<T> AsVariable<T> for When<false> {
+    const TYPE: Option<Type> = None;
+
+    fn get(_: &T) -> Value {
+        Value::Missing
+    }
+    fn set(_: &mut T, _: &Value) -> Result {
+        Err(Error::usage("its type does not implement `Data`"))
+    }
+}
+
+/// By [`Probe::DIGESTIBLE`].
+pub trait InDigest<T> {
+    fn digest(field: &T, digest: &mut Digest);
+}
+
+impl<T: Digestible> InDigest<T> for When<true> {
+    fn digest(field: &T, digest: &mut Digest) {
+        field.digest(digest);
+    }
+}
+
+impl<T> InDigest<T> for When<false> {
+    fn digest(_: &T, _: &mut Digest) {}
+}

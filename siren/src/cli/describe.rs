@@ -1,0 +1,139 @@
+//! `list` and `describe`.
+
+use serde_json::json;
+
+use crate::component::Kind;
+use crate::coupling::check::Place;
+use crate::coupling::{Length, Located, Problem};
+use crate::study::table::to_json;
+use crate::value::{Role, Type, Value};
+
+/// Lines with their cells in columns.
+pub(super) fn aligned<const N: usize>(indent: &str, rows: &[[String; N]]) -> Vec<String> {
+    let widths: [usize; N] = std::array::from_fn(|i| rows.iter().map(|row| row[i].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths).filter(|&(_, width)| width > 0).map(|(cell, width)| format!("{cell:width$}"));
+        format!("{indent}{}", cells.collect::<Vec<_>>().join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+pub(super) fn list(models: &[(String, Problem)], as_json: bool) -> String {
+    let rows: Vec<_> = models.iter().map(|(name, problem)| [name.clone(), problem.description().lines().next().unwrap_or("").to_owned()]).collect();
+    if as_json {
+        return rows.iter().map(|[name, summary]| json!({ "name": name, "description": summary })).collect::<serde_json::Value>().to_string();
+    }
+    aligned("", &rows).join("\n")
+}
+
+fn kind(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Discrete => "model",
+        Kind::Continuous => "equation",
+        Kind::Function => "function",
+    }
+}
+
+fn role(found: &Located) -> &'static str {
+    match found.place {
+        Place::Lane(..) => "lane",
+        _ if found.declaration.is_special() => "special",
+        _ => found.declaration.role.name(),
+    }
+}
+
+/// The value that a variable has unless it is set. An `f32` reads as it was written.
+fn default(problem: &Problem, found: &Located) -> Option<Value> {
+    let has_default = !matches!(found.declaration.role, Role::Output | Role::Input | Role::Agents);
+    let value = (has_default && !matches!(role(found), "lane" | "special")).then(|| problem.starting_value(found).ok())??;
+    let narrow = std::iter::successors(Some(&found.declaration.ty), |ty| ty.item()).any(|ty| *ty == Type::Float("f32"));
+    Some(value.map_floats(&mut |x| if narrow { (x as f32).to_string().parse().unwrap_or(x) } else { x }))
+}
+
+fn choices(found: &Located) -> &'static [&'static str] {
+    if let Type::Choice(_, names) = found.declaration.ty { names } else { &[] }
+}
+
+pub(super) fn text(name: &str, problem: &Problem) -> String {
+    let length = match problem.length {
+        Length::Steps(count) => format!("{count} steps"),
+        Length::Until(end) => format!("until t = {end}"),
+    };
+    let mut lines = vec![format!("{name} (runs {length} by default)"), String::new(), problem.description()];
+    let variables = problem.plan.variables();
+    for (i, entry) in problem.plan.entries.iter().enumerate() {
+        let mut heading = format!("\n{}: {}", entry.name, kind(entry.kind));
+        if entry.kind != Kind::Function {
+            let timing = problem.timings[i];
+            heading += &format!(", timestep {}, timescale {}", problem.timestep(i), timing.timescale);
+            heading.extend((timing.substeps > 1).then(|| format!(", {} substeps", timing.substeps)));
+        }
+        let row = |found: &Located| {
+            let variable = found.declaration;
+            let allowed = if choices(found).is_empty() { variable.range.to_owned() } else { choices(found).join(", ") };
+            [
+                found.name.variable().to_owned(),
+                role(found).to_owned(),
+                if variable.role == Role::Agents { String::new() } else { variable.ty.to_string() },
+                default(problem, found).map(|value| format!("= {value}")).unwrap_or_default(),
+                variable.unit.to_owned(),
+                if allowed.is_empty() { allowed } else { format!("in {allowed}") },
+                variable.doc.lines().next().unwrap_or("").to_owned(),
+            ]
+        };
+        let (special, plain): (Vec<_>, Vec<_>) = variables.iter().filter(|found| found.component == i).partition(|found| role(found) == "special");
+        lines.push(heading);
+        lines.extend(aligned("  ", &plain.into_iter().map(row).collect::<Vec<_>>()));
+        lines.push(format!("  also {}", special.iter().map(|found| found.name.variable()).collect::<Vec<_>>().join(", ")));
+    }
+    if !problem.plan.connections.is_empty() {
+        lines.push("\nconnectors".to_owned());
+        lines.extend(problem.connectors().iter().map(|connector| format!("  {connector}")));
+    }
+    lines.join("\n")
+}
+
+pub(super) fn json(name: &str, problem: &Problem) -> serde_json::Value {
+    let variables = problem.plan.variables();
+    let given = |text: &'static str| Some(text).filter(|text| !text.is_empty());
+    let variable = |found: &Located| {
+        let variable = found.declaration;
+        json!({
+            "name": found.name.variable(),
+            "role": if variable.role == Role::LiveParam { Role::Param.name() } else { role(found) },
+            "live": variable.role == Role::LiveParam,
+            "type": variable.ty.to_string(),
+            "default": default(problem, found).as_ref().map(to_json),
+            "range": given(variable.range),
+            "choices": Some(choices(found)).filter(|names| !names.is_empty()),
+            "unit": given(variable.unit),
+            "description": variable.doc,
+        })
+    };
+    let components = problem.plan.entries.iter().enumerate().map(|(i, entry)| {
+        json!({
+            "name": entry.name,
+            "kind": kind(entry.kind),
+            "description": entry.description,
+            "timestep": (entry.kind != Kind::Function).then(|| problem.timestep(i)),
+            "timescale": problem.timings[i].timescale,
+            "substeps": problem.timings[i].substeps,
+            "variables": variables.iter().filter(|found| found.component == i).map(variable).collect::<Vec<_>>(),
+        })
+    });
+    let names = |ends: &[Located]| ends.iter().map(|end| end.name.to_string()).collect::<Vec<_>>();
+    let connectors = problem.plan.connections.iter().map(|connection| {
+        json!({ "inputs": names(&connection.inputs), "outputs": names(&connection.outputs), "mode": connection.mode.name(), "via": connection.converts })
+    });
+    let length = match problem.length {
+        Length::Steps(count) => json!({ "steps": count }),
+        Length::Until(end) => json!({ "until": end }),
+    };
+    json!({
+        "model": name,
+        "description": problem.description(),
+        "length": length,
+        "components": components.collect::<Vec<_>>(),
+        "connectors": connectors.collect::<Vec<_>>(),
+    })
+}

@@ -1,0 +1,66 @@
+//! A component behind a pointer, for the code that treats all components alike.
+#![allow(missing_docs, reason = "public only for the macros")]
+
+use std::any::Any;
+
+use super::{Component, Kind};
+use crate::agents::AgentSet;
+use crate::context::Context;
+use crate::error::Result;
+use crate::report::Scene;
+use crate::value::{Digest, Value, Variable};
+
+macro_rules! erased {
+    ($(fn $name:ident($($receiver:tt)*) ($this:ident $(, $arg:ident: $ty:ty)*) $(-> $result:ty)?;)*) => {
+        pub trait Erased: Any + Send + Sync {
+            fn boxed(&self) -> Box<dyn Erased>;
+            fn description(&self) -> &'static str;
+            fn variables(&self) -> &'static [Variable];
+            fn kind(&self) -> Kind;
+            $(fn $name($($receiver)* $this $(, $arg: $ty)*) $(-> $result)?;)*
+        }
+
+        impl<C: Component> Erased for C {
+            fn boxed(&self) -> Box<dyn Erased> {
+                Box::new(self.clone())
+            }
+            fn description(&self) -> &'static str {
+                C::DESCRIPTION
+            }
+            fn variables(&self) -> &'static [Variable] {
+                C::VARIABLES
+            }
+            fn kind(&self) -> Kind {
+                C::KIND
+            }
+            $(fn $name($($receiver)* $this $(, $arg: $ty)*) $(-> $result)? {
+                Component::$name($this $(, $arg)*)
+            })*
+        }
+    };
+}
+
+erased! {
+    fn timestep(&)(self) -> f64;
+    fn get(&)(self, variable: usize) -> Value;
+    fn set(&mut)(self, variable: usize, value: &Value) -> Result;
+    fn init(&mut)(self, ctx: &mut Context) -> Result;
+    fn step(&mut)(self, ctx: &mut Context) -> Result;
+    fn seek(&mut)(self, ctx: &Context, time: f64) -> Result;
+    fn view(&)(self, scene: &mut Scene);
+    fn digest(&)(self, digest: &mut Digest);
+    fn agent_set(&)(self, variable: usize) -> Option<&dyn AgentSet>;
+    fn agent_set_mut(&mut)(self, variable: usize) -> Option<&mut dyn AgentSet>;
+}
+
+// A coercion would do, but its error would name `Erased` and not `Component`.
+inline! {
+    pub fn erase<C: Component>(component: &C) -> &dyn Erased { component }
+    pub fn erase_mut<C: Component>(component: &mut C) -> &mut dyn Erased { component }
+}
+
+impl Clone for Box<dyn Erased> {
+    fn clone(&self) -> Self {
+        (**self).boxed()
+    }
+}

@@ -1,0 +1,78 @@
+//! What users implement for `#[component]` and `#[component(function)]`.
+
+use super::support::HasOutputs;
+use crate::context::Context;
+use crate::error::Result;
+use crate::report::Scene;
+
+/// The rule of a [`#[component]`](macro@crate::component): agents, or anything else that steps.
+///
+/// ```
+/// # use siren::prelude::*;
+/// #[component]
+/// struct Colony {
+///     #[state(init = 1)]
+///     cells: u64,
+/// }
+///
+/// impl Model for Colony {
+///     fn step(&mut self, ctx: &mut Context) -> Result {
+///         self.cells *= 2;
+///         if self.cells > 100 {
+///             ctx.stop();
+///         }
+///         Ok(())
+///     }
+/// }
+///
+/// let solution = Run::steps(50).solve(Colony::default())?;
+/// assert_eq!(solution.last::<u64>("cells")?, 128);
+/// # Ok::<(), Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not say how it steps",
+    note = "write `impl Model for {Self}`, or name another kind, as in `#[component(ode)]`"
+)]
+pub trait Model {
+    /// Makes spaces and agents, once parameters are set.
+    fn init(&mut self, ctx: &mut Context) -> Result {
+        let _ = ctx;
+        Ok(())
+    }
+
+    /// Takes one step.
+    fn step(&mut self, ctx: &mut Context) -> Result;
+
+    /// Draws the model. If this draws nothing, every agent is shown as a point.
+    fn view(&self, scene: &mut Scene) {
+        let _ = scene;
+    }
+}
+
+/// The rule of a `#[component(function)]`: outputs from inputs, with no time of its own.
+///
+/// ```
+/// # use siren::prelude::*;
+/// #[component(function)]
+/// struct Monod {
+///     #[param(default = 2.0)]
+///     half: f64,
+///     #[input(default = 2.0)]
+///     sugar: f64,
+///     #[output]
+///     growth: f64,
+/// }
+///
+/// impl Function for Monod {
+///     fn compute(&self, out: &mut MonodOutputs) {
+///         out.growth = self.sugar / (self.half + self.sugar);
+///     }
+/// }
+///
+/// assert_eq!(Monod::default().growth(), 0.5);
+/// ```
+#[diagnostic::on_unimplemented(message = "`{Self}` does not say what it computes", note = "write `impl Function for {Self}`")]
+pub trait Function: HasOutputs {
+    /// Fills in the outputs, which start at their defaults. It runs when one is first read after a write.
+    fn compute(&self, out: &mut Self::Outputs);
+}

@@ -1,0 +1,10 @@
+//! The one trait that everything that runs goes through, and the kinds that need no solver.
+
+mod erased;
+mod kinds;
+pub mod support;
+mod traits;
+
+pub use erased::{Erased, erase, erase_mut};
+pub use kinds::{Function, Model};
+pub use traits::{Component, Kind, Port};

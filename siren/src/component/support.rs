@@ -1,0 +1,91 @@
+//! What the code from `#[component]` calls.
+#![allow(missing_docs, reason = "public only for the macros")]
+
+use std::fmt;
+use std::ops::RangeBounds;
+use std::sync::{Arc, OnceLock};
+
+use super::{Component, Function, Port};
+use crate::agents::{AgentSet, Agents};
+use crate::error::{Error, Result};
+use crate::report::{Color, Scene};
+use crate::value::{Data, Value};
+
+/// The `#[agents]` field that is a component's variable number `N`.
+pub trait Holds<const N: usize>: Component {
+    type Agents: Agents;
+
+    fn agents(&self) -> &Self::Agents;
+    fn agents_mut(&mut self) -> &mut Self::Agents;
+}
+
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a function component", note = "put `#[component(function)]` on it")]
+pub trait HasOutputs {
+    type Outputs: Default;
+}
+
+/// A function component's outputs, from their first read until the next write.
+#[derive(Clone, Default)]
+pub struct Memo<T>(OnceLock<T>);
+
+impl<T: Default> Memo<T> {
+    #[inline]
+    pub fn get(&self, function: &impl Function<Outputs = T>) -> &T {
+        self.0.get_or_init(|| {
+            let mut outputs = T::default();
+            function.compute(&mut outputs);
+            outputs
+        })
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.0.take();
+    }
+}
+
+impl<T> fmt::Debug for Memo<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
+}
+
+#[inline]
+pub fn check_range<T: Data + PartialOrd + fmt::Debug>(value: &T, range: impl RangeBounds<T>, written: &str) -> Result {
+    if range.contains(value) {
+        return Ok(());
+    }
+    Err(Error::usage(format!("{value:?} is outside the range {written}")))
+}
+
+#[cold]
+pub fn read_only() -> Error {
+    Error::usage("it is read-only")
+}
+
+pub fn get<C: Port<N>, const N: usize>(component: &C) -> Value {
+    component.read().map_or(Value::Missing, |value| value.to_value())
+}
+
+pub fn set<C: Port<N>, const N: usize>(component: &mut C, value: &Value) -> Result {
+    component.write(value.to()?)
+}
+
+/// The value of `#model`.
+pub fn snapshot<C: Component>(component: &C) -> Value {
+    Value::Object(Arc::new(component.clone()))
+}
+
+/// Completes a model's picture with its fields and, if it drew nothing itself, its agents.
+pub fn view(scene: &mut Scene, populations: &[(&str, &dyn AgentSet)], own: impl FnOnce(&mut Scene)) {
+    let before = scene.len();
+    own(scene);
+    let drawn = scene.len() > before;
+    for (name, agents) in populations {
+        let (color, before) = (Color::nth(scene.legend.len()), scene.len());
+        agents.draw(scene, (!drawn).then_some(color));
+        if scene.len() > before {
+            scene.legend(*name, color);
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! What a component is.
+
+use std::collections::BTreeMap;
+
+use crate::agents::AgentSet;
+use crate::context::Context;
+use crate::error::Result;
+use crate::report::Scene;
+use crate::value::{Data, Digest, Value, Variable};
+
+/// How a component relates to time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// It takes whole steps, and holds its state between them.
+    Discrete,
+    /// It has a state at every instant. A stepper may split its steps, and a save may fall inside one.
+    Continuous,
+    /// It never steps, and its outputs follow from its inputs.
+    Function,
+}
+
+/// Anything that runs: it is given parameters, initialised from a seed, and then stepped.
+///
+/// [`#[component]`](macro@crate::component) implements this, and `docs/extending.md` shows it done by
+/// hand. Siren keeps the clock and offers it as `#time`. Each run starts from its own clone.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a component", note = "put `#[component]` on it")]
+pub trait Component: Clone + Send + Sync + 'static {
+    /// Its name when it runs alone. In `connect!` the name is the one after `let`.
+    const NAME: &'static str;
+    /// What it is, for `describe` and the monitor.
+    const DESCRIPTION: &'static str = "";
+    /// Its variables. Other methods know a variable by its position here.
+    const VARIABLES: &'static [Variable];
+    /// How it relates to time.
+    const KIND: Kind = Kind::Discrete;
+
+    /// The length of its next step. It is asked after `init` and after each step.
+    fn timestep(&self) -> f64 {
+        1.0
+    }
+
+    /// Reads a variable.
+    fn get(&self, variable: usize) -> Value;
+
+    /// Writes a variable that is not read-only.
+    ///
+    /// # Errors
+    /// If the value is of the wrong type or out of range.
+    fn set(&mut self, variable: usize, value: &Value) -> Result;
+
+    /// Prepares a run, once parameters are set.
+    fn init(&mut self, ctx: &mut Context) -> Result {
+        let _ = ctx;
+        Ok(())
+    }
+
+    /// Advances from [`ctx.time()`](Context::time) by [`ctx.dt()`](Context::dt).
+    fn step(&mut self, ctx: &mut Context) -> Result;
+
+    /// For a [`Kind::Continuous`] component: takes on the state at `time`, inside the step that
+    /// `ctx` describes.
+    ///
+    /// It is only called on a clone, with times that increase. A call at `ctx.end_time()` comes
+    /// before any call for a later step.
+    fn seek(&mut self, ctx: &Context, time: f64) -> Result {
+        let _ = (ctx, time);
+        Ok(())
+    }
+
+    /// Draws it.
+    fn view(&self, scene: &mut Scene) {
+        let _ = scene;
+    }
+
+    /// Adds any state that is not a variable to the run's digest.
+    fn digest(&self, digest: &mut Digest) {
+        let _ = digest;
+    }
+
+    /// The position of each variable in [`VARIABLES`](Self::VARIABLES), by name.
+    fn state_names() -> BTreeMap<&'static str, usize> {
+        Self::VARIABLES.iter().map(|variable| variable.name).zip(0..).collect()
+    }
+
+    #[doc(hidden)]
+    fn agent_set(&self, _variable: usize) -> Option<&dyn AgentSet> {
+        None
+    }
+
+    #[doc(hidden)]
+    fn agent_set_mut(&mut self, _variable: usize) -> Option<&mut dyn AgentSet> {
+        None
+    }
+}
+
+/// The Rust type of a component's variable number `N`, which [`connect!`](crate::connect) needs.
+///
+/// The provided methods go through [`Value`]. `#[component]` replaces them with direct access.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not say what type its variable number {N} has",
+    note = "a component written by hand needs `impl Port<{N}> for {Self} {{ type Type = ..; }}`"
+)]
+pub trait Port<const N: usize>: Component {
+    /// The variable's type.
+    type Type: Data;
+
+    /// Reads the variable.
+    fn read(&self) -> Result<Self::Type> {
+        self.get(N).to()
+    }
+
+    /// Writes the variable.
+    fn write(&mut self, value: Self::Type) -> Result {
+        self.set(N, &value.to_value())
+    }
+}

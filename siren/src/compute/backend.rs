@@ -1,0 +1,108 @@
+//! What a target must provide to run kernels.
+//!
+//! Every operation works slot by slot and has exactly one right answer, that of the same operation
+//! on one Rust number, with integers wrapping. That is why all back ends agree to the bit.
+#![allow(missing_docs, reason = "public only for the macros")]
+
+/// A target for kernels: one number at a time, or a SIMD register's worth.
+pub trait Backend: Copy + Send + Sync + 'static {
+    type Mask: Mask<Self>;
+    type F32: FloatPack<Self, Element = f32, Bits = Self::U32>;
+    type F64: FloatPack<Self, Element = f64, Bits = Self::U64>;
+    type I32: IntPack<Self, Element = i32>;
+    type U32: IntPack<Self, Element = u32>;
+    type I64: IntPack<Self, Element = i64>;
+    type U64: IntPack<Self, Element = u64>;
+
+    /// Runs `body` as a function of its own, with this back end's instructions enabled.
+    ///
+    /// Large routines go through here so that each use does not compile another copy.
+    fn call<R>(self, body: impl FnOnce() -> R) -> R;
+}
+
+/// A back end whose packs live in this processor's registers, and so can be filled from memory.
+pub trait Cpu:
+    Backend<
+        F32: Slots<Self>,
+        F64: Slots<Self>,
+        I32: Slots<Self>,
+        U32: Slots<Self>,
+        I64: Slots<Self>,
+        U64: Slots<Self>,
+    >
+{
+    /// How many values a pack holds.
+    const WIDTH: usize;
+
+    /// Whether slot `index` of `mask` is set.
+    fn test(mask: Self::Mask, index: usize) -> bool;
+}
+
+/// A pack of `bool`s.
+pub trait Mask<B>: Copy {
+    fn splat(b: B, value: bool) -> Self;
+    fn and(self, other: Self) -> Self;
+    fn or(self, other: Self) -> Self;
+    fn xor(self, other: Self) -> Self;
+    fn not(self) -> Self;
+    /// Whether any slot is set.
+    fn any(self) -> bool;
+}
+
+/// A pack of numbers.
+pub trait NumberPack<B: Backend>: Copy {
+    type Element: Copy;
+
+    fn splat(b: B, value: Self::Element) -> Self;
+    fn select(mask: B::Mask, yes: Self, no: Self) -> Self;
+    fn add(self, other: Self) -> Self;
+    fn sub(self, other: Self) -> Self;
+    fn mul(self, other: Self) -> Self;
+    /// Divides. An integer zero divisor panics only in a `live` slot.
+    fn div(self, other: Self, live: B::Mask) -> Self;
+    /// The remainder of [`div`](Self::div).
+    fn rem(self, other: Self, live: B::Mask) -> Self;
+    fn neg(self) -> Self;
+    fn abs(self) -> Self;
+    fn lt(self, other: Self) -> B::Mask;
+    fn le(self, other: Self) -> B::Mask;
+    fn eq(self, other: Self) -> B::Mask;
+
+    // Rust's `as`.
+    fn to_f32(self) -> B::F32;
+    fn to_f64(self) -> B::F64;
+    fn to_i32(self) -> B::I32;
+    fn to_u32(self) -> B::U32;
+    fn to_i64(self) -> B::I64;
+    fn to_u64(self) -> B::U64;
+}
+
+/// A pack of floating-point numbers.
+pub trait FloatPack<B: Backend>: NumberPack<B> {
+    type Bits: IntPack<B>;
+
+    fn sqrt(self) -> Self;
+    fn floor(self) -> Self;
+    fn ceil(self) -> Self;
+    fn trunc(self) -> Self;
+    fn copysign(self, sign: Self) -> Self;
+    fn to_bits(self) -> Self::Bits;
+    fn from_bits(bits: Self::Bits) -> Self;
+}
+
+/// A pack of integers. Shift distances are below the element's width.
+pub trait IntPack<B: Backend>: NumberPack<B> {
+    fn and(self, other: Self) -> Self;
+    fn or(self, other: Self) -> Self;
+    fn xor(self, other: Self) -> Self;
+    fn shl(self, by: Self) -> Self;
+    fn shr(self, by: Self) -> Self;
+    fn shl_all(self, by: u32) -> Self;
+    fn shr_all(self, by: u32) -> Self;
+}
+
+/// Access to the single values in a pack.
+pub trait Slots<B: Backend>: NumberPack<B> {
+    fn from_fn(b: B, value: impl Fn(usize) -> Self::Element) -> Self;
+    fn slot(&self, index: usize) -> Self::Element;
+}

@@ -1,0 +1,162 @@
+//! What a kernel's twin calls in place of branches, loops, indexing and constructors.
+#![allow(missing_docs, reason = "public only for the macros")]
+
+use super::backend::Backend;
+use super::number::{Integer, single};
+use super::operators::Equal;
+use super::varying::{Live, Packed, Varying};
+use super::vector::{Vector, Xy};
+
+/// A value that an `if` can produce: a pack, a tuple of packs, or nothing.
+#[diagnostic::on_unimplemented(message = "a kernel cannot assign or choose between values of this type")]
+pub trait Blend<B: Backend>: Copy {
+    fn blend(mask: Live<B>, yes: Self, no: Self) -> Self;
+}
+
+impl<B: Backend, T: Packed> Blend<B> for Varying<B, T> {
+    inline! { fn blend(mask: Live<B>, yes: Self, no: Self) -> Self { mask.select(yes, no) } }
+}
+
+impl<B: Backend> Blend<B> for () {
+    inline! { fn blend(_: Live<B>, (): (), (): ()) {} }
+}
+
+macro_rules! tuples {
+    ($(($($t:ident $i:tt),+))*) => {$(
+        impl<B: Backend, $($t: Blend<B>),+> Blend<B> for ($($t,)+) {
+            inline! { fn blend(mask: Live<B>, yes: Self, no: Self) -> Self { ($($t::blend(mask, yes.$i, no.$i),)+) } }
+        }
+    )*};
+}
+
+tuples!((T 0, U 1) (T 0, U 1, V 2) (T 0, U 1, V 2, W 3));
+
+/// What a `&mut` argument of a kernel becomes in the twin.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take `&mut {Self}`",
+    note = "only agents and `Draws` are passed as `&mut`; take other values by value, and return the new ones"
+)]
+pub trait Handle {
+    type Twin<B: Backend>;
+}
+
+/// Stands in for a called function that has no twin, to say so.
+pub struct PlainFunction;
+
+#[diagnostic::on_unimplemented(
+    message = "a kernel can only call other kernels",
+    label = "this function is not a kernel",
+    note = "put `#[kernel]` on the function, or compute its result outside and pass it as a parameter"
+)]
+pub trait IsKernel<A> {}
+
+impl PlainFunction {
+    pub fn twin<B: Backend, A, R>(_: B, _: Live<B>, _: A) -> R
+    where
+        Self: IsKernel<A>,
+    {
+        unreachable!("nothing implements `IsKernel`")
+    }
+}
+
+inline! {
+    pub fn blend<B: Backend, T: Blend<B>>(mask: Live<B>, yes: T, no: T) -> T { T::blend(mask, yes, no) }
+
+    /// `*place = value` in the live slots.
+    pub fn assign<B: Backend, T: Blend<B>>(live: Live<B>, value: T, place: &mut T) {
+        *place = T::blend(live, value, *place);
+    }
+
+    /// Records what the live slots return.
+    pub fn give<B: Backend, T: Blend<B>>(live: Live<B>, value: T, result: &mut Option<T>) {
+        *result = Some(T::blend(live, value, result.unwrap_or(value)));
+    }
+
+    /// Whether `value` matches a pattern that is a constant.
+    pub fn is<B: Backend, T: Equal<T, bool>>(value: Varying<B, T>, pattern: T) -> Live<B> {
+        T::apply(value.constant(true), value, value.constant(pattern))
+    }
+
+    /// `for i in start..end`, or `start..=end`. `body` returns the slots that have not left the loop.
+    pub fn repeat<B: Backend, T: Integer>(
+        mut live: Live<B>,
+        start: Varying<B, T>,
+        end: Varying<B, T>,
+        inclusive: bool,
+        mut body: impl FnMut(Live<B>, Varying<B, T>) -> Live<B>,
+    ) {
+        let mut i = start;
+        live = live & if inclusive { i.at_most(end) } else { i.below(end) };
+        while live.any() {
+            live = live & body(live, i);
+            let next = i + i.of(1.0);
+            live = live & if inclusive { i.below(end) } else { next.below(end) };
+            i = next;
+        }
+    }
+
+    pub fn array<B: Backend, T: Packed, const N: usize>(b: B, items: [Varying<B, T>; N]) -> Varying<B, [T; N]> {
+        Varying::from_pack(b, items)
+    }
+
+    /// `array[index]`
+    #[track_caller]
+    pub fn item<B: Backend, T: Packed, const N: usize>(
+        live: Live<B>,
+        array: Varying<B, [T; N]>,
+        index: Varying<B, usize>,
+    ) -> Varying<B, T> {
+        check_index::<B, N>(live, index);
+        let mut found = array.pack[0];
+        for k in 1..N {
+            found = is(index, k).select(array.pack[k], found);
+        }
+        found
+    }
+
+    /// A copy of `array` with `value` at `index`.
+    #[track_caller]
+    pub fn with_item<B: Backend, T: Packed, const N: usize>(
+        live: Live<B>,
+        mut array: Varying<B, [T; N]>,
+        index: Varying<B, usize>,
+        value: Varying<B, T>,
+    ) -> Varying<B, [T; N]> {
+        check_index::<B, N>(live, index);
+        for k in 0..N {
+            array.pack[k] = is(index, k).select(value, array.pack[k]);
+        }
+        array
+    }
+
+    #[track_caller]
+    fn check_index<B: Backend, const N: usize>(live: Live<B>, index: Varying<B, usize>) {
+        assert!(!(live & index.constant(N).at_most(index)).any(), "index out of bounds: the len is {N}");
+    }
+
+    /// `V::new(x, y)`
+    pub fn vector<V: Vector, B: Backend>(x: Varying<B, V::Real>, y: Varying<B, V::Real>) -> Varying<B, V> {
+        V::join(Xy { x, y })
+    }
+}
+
+/// `min`, `max` and `clamp` for the scalar reference, where std leaves room for two answers.
+pub trait Bounds: Packed {
+    fn min(self, other: Self) -> Self;
+    fn max(self, other: Self) -> Self;
+    fn clamp(self, low: Self, high: Self) -> Self;
+}
+
+macro_rules! bounds {
+    ($([$($generics:tt)*] $t:ty),*) => {$(
+        impl<$($generics)*> Bounds for $t {
+            inline! {
+                fn min(self, other: $t) -> $t { single(self).min(single(other)).slot(0) }
+                fn max(self, other: $t) -> $t { single(self).max(single(other)).slot(0) }
+                fn clamp(self, low: $t, high: $t) -> $t { single(self).clamp(single(low), single(high)).slot(0) }
+            }
+        }
+    )*};
+}
+
+bounds!([T: super::Number] T, [] glam::Vec2, [] glam::DVec2);

@@ -1,0 +1,288 @@
+//! Rust's number types on a back end's registers, and arithmetic on packs of them.
+//!
+//! Integers narrower than 32 bits ride in 32-bit registers, and are wrapped after each operation.
+#![allow(missing_docs, reason = "public only for the macros")]
+
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Sub};
+
+use super::Scalar;
+use super::backend::{Backend, Cpu, FloatPack, IntPack, NumberPack, Slots};
+use super::varying::{Live, Packed, Varying, splat};
+
+/// A primitive number of up to 64 bits.
+pub trait Number: Copy + PartialOrd + Default + Send + Sync + 'static {
+    type Register<B: Backend>: NumberPack<B>;
+    const IS_FLOAT: bool;
+
+    fn to_register<B: Backend>(self, b: B) -> Self::Register<B>;
+    fn gather_register<B: Cpu>(b: B, value: impl Fn(usize) -> Self) -> Self::Register<B>;
+    fn from_register<B: Cpu>(register: &Self::Register<B>, index: usize) -> Self;
+    /// Brings the result of register arithmetic back into this type's range.
+    fn wrap<B: Backend>(register: Self::Register<B>) -> Self::Register<B>;
+    /// `value as Self`.
+    fn convert<B: Backend, T: Number>(value: Varying<B, T>) -> Self::Register<B>;
+    fn convert_scalar(value: f64) -> Self;
+}
+
+/// A primitive integer of up to 64 bits.
+pub trait Integer: Number {
+    /// The same type as `Register`, under the bound that a subtrait cannot add to it.
+    type Ints<B: Backend>: IntPack<B>;
+    const BITS: u32;
+
+    fn ints<B: Backend>(register: Self::Register<B>) -> Self::Ints<B>;
+    fn from_ints<B: Backend>(ints: Self::Ints<B>) -> Self::Register<B>;
+}
+
+/// `f32` or `f64`.
+pub trait Float: Number + Into<f64> + std::fmt::Debug + std::fmt::Display + sealed::Arithmetic {
+    /// The same type as `Register`, under the bound that a subtrait cannot add to it.
+    #[doc(hidden)]
+    type Floats<B: Backend>: FloatPack<B, Bits = <Self::Bits as Number>::Register<B>>;
+    #[doc(hidden)]
+    type Bits: Integer;
+    /// The stored bits of the significand.
+    #[doc(hidden)]
+    const FRACTION_BITS: u32;
+    #[doc(hidden)]
+    const EXPONENT_BIAS: u32;
+
+    #[doc(hidden)]
+    fn floats<B: Backend>(register: Self::Register<B>) -> Self::Floats<B>;
+    #[doc(hidden)]
+    fn from_floats<B: Backend>(floats: Self::Floats<B>) -> Self::Register<B>;
+}
+
+mod sealed {
+    use std::ops::{Add, Div, Mul, Rem, Sub};
+
+    pub trait Arithmetic:
+        Sized + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + Rem<Output = Self>
+    {
+    }
+    impl Arithmetic for f32 {}
+    impl Arithmetic for f64 {}
+}
+
+macro_rules! numbers {
+    ($($t:ident in $register:ident as $element:ident by $cast:ident, float $float:literal;)*) => {$(
+        impl Number for $t {
+            type Register<B: Backend> = B::$register;
+            const IS_FLOAT: bool = $float;
+
+            inline! {
+                fn to_register<B: Backend>(self, b: B) -> B::$register { B::$register::splat(b, self as $element) }
+                fn gather_register<B: Cpu>(b: B, value: impl Fn(usize) -> $t) -> B::$register {
+                    B::$register::from_fn(b, #[inline(always)] |i| value(i) as $element)
+                }
+                fn from_register<B: Cpu>(register: &B::$register, index: usize) -> $t { register.slot(index) as $t }
+                fn wrap<B: Backend>(register: B::$register) -> B::$register { wrap!($t $element, register) }
+                fn convert<B: Backend, T: Number>(value: Varying<B, T>) -> B::$register {
+                    let register = value.pack.$cast();
+                    if T::IS_FLOAT && size_of::<$t>() < size_of::<$element>() {
+                        // A float saturates where an integer wraps.
+                        let b = value.backend;
+                        let wide = Varying::<B, $element>::from_pack(b, register);
+                        wide.clamp(splat(b, $t::MIN as $element), splat(b, $t::MAX as $element)).pack
+                    } else {
+                        Self::wrap::<B>(register)
+                    }
+                }
+                fn convert_scalar(value: f64) -> $t { value as $t }
+            }
+        }
+    )*};
+}
+
+macro_rules! wrap {
+    ($t:ident f32, $register:ident) => { $register };
+    ($t:ident f64, $register:ident) => { $register };
+    // The shift right fills with the sign or with zeros, as the register is signed or not.
+    ($t:ident $element:ident, $register:ident) => {
+        match $element::BITS - $t::BITS {
+            0 => $register,
+            spare => $register.shl_all(spare).shr_all(spare),
+        }
+    };
+}
+
+numbers! {
+    f32 in F32 as f32 by to_f32, float true;
+    f64 in F64 as f64 by to_f64, float true;
+    i8 in I32 as i32 by to_i32, float false;
+    i16 in I32 as i32 by to_i32, float false;
+    i32 in I32 as i32 by to_i32, float false;
+    i64 in I64 as i64 by to_i64, float false;
+    isize in I64 as i64 by to_i64, float false;
+    u8 in U32 as u32 by to_u32, float false;
+    u16 in U32 as u32 by to_u32, float false;
+    u32 in U32 as u32 by to_u32, float false;
+    u64 in U64 as u64 by to_u64, float false;
+    usize in U64 as u64 by to_u64, float false;
+}
+
+macro_rules! integers {
+    ($($t:ident $register:ident),*) => {$(
+        impl Integer for $t {
+            type Ints<B: Backend> = B::$register;
+            const BITS: u32 = $t::BITS;
+
+            inline! {
+                fn ints<B: Backend>(register: B::$register) -> B::$register { register }
+                fn from_ints<B: Backend>(ints: B::$register) -> B::$register { ints }
+            }
+        }
+    )*};
+}
+
+integers!(i8 I32, i16 I32, i32 I32, i64 I64, isize I64, u8 U32, u16 U32, u32 U32, u64 U64, usize U64);
+
+macro_rules! floats {
+    ($($t:ident $register:ident $bits:ident),*) => {$(
+        impl Float for $t {
+            type Floats<B: Backend> = B::$register;
+            type Bits = $bits;
+            const FRACTION_BITS: u32 = $t::MANTISSA_DIGITS - 1;
+            const EXPONENT_BIAS: u32 = $t::MAX_EXP as u32 - 1;
+
+            inline! {
+                fn floats<B: Backend>(register: B::$register) -> B::$register { register }
+                fn from_floats<B: Backend>(floats: B::$register) -> B::$register { floats }
+            }
+        }
+    )*};
+}
+
+floats!(f32 F32 u32, f64 F64 u64);
+
+#[diagnostic::do_not_recommend]
+impl<T: Number> Packed for T {
+    type Pack<B: Backend> = T::Register<B>;
+
+    inline! {
+        fn splat<B: Backend>(self, b: B) -> T::Register<B> { self.to_register(b) }
+        fn select<B: Backend>(mask: B::Mask, yes: T::Register<B>, no: T::Register<B>) -> T::Register<B> {
+            NumberPack::select(mask, yes, no)
+        }
+        fn gather<B: Cpu>(b: B, value: impl Fn(usize) -> T) -> T::Register<B> { T::gather_register(b, value) }
+        fn slot<B: Cpu>(pack: &T::Register<B>, index: usize) -> T { T::from_register::<B>(pack, index) }
+    }
+}
+
+macro_rules! operators {
+    ($bound:ident: $($op:ident $method:ident |$a:ident, $b:ident| $result:expr;)*) => {$(
+        impl<B: Backend, T: $bound> $op for Varying<B, T> {
+            type Output = Self;
+            inline! { fn $method(self, $b: Self) -> Self { let $a = self; $result } }
+        }
+    )*};
+}
+
+operators! { Number:
+    Add add |a, b| a.wrapped(a.pack.add(b.pack));
+    Sub sub |a, b| a.wrapped(a.pack.sub(b.pack));
+    Mul mul |a, b| a.wrapped(a.pack.mul(b.pack));
+}
+
+operators! { Float:
+    Div div |a, b| a.quotient(b, a.constant(true));
+}
+
+operators! { Integer:
+    BitAnd bitand |a, b| a.with_ints(a.ints().and(b.ints()));
+    BitOr bitor |a, b| a.with_ints(a.ints().or(b.ints()));
+    BitXor bitxor |a, b| a.with_ints(a.ints().xor(b.ints()));
+}
+
+impl<B: Backend, T: Number> Neg for Varying<B, T> {
+    type Output = Self;
+    inline! { fn neg(self) -> Self { self.wrapped(self.pack.neg()) } }
+}
+
+impl<B: Backend, T: Number> Varying<B, T> {
+    inline! {
+        fn wrapped(self, register: T::Register<B>) -> Self { self.with(T::wrap::<B>(register)) }
+        /// The constant `value as T`.
+        pub(crate) fn of(self, value: f64) -> Self { self.constant(T::convert_scalar(value)) }
+        pub(crate) fn cast<U: Number>(self) -> Varying<B, U> { Varying::from_pack(self.backend, U::convert(self)) }
+        pub(crate) fn quotient(self, by: Self, live: Live<B>) -> Self { self.wrapped(self.pack.div(by.pack, live.pack)) }
+        pub(crate) fn remainder(self, by: Self, live: Live<B>) -> Self { self.with(self.pack.rem(by.pack, live.pack)) }
+        pub(crate) fn below(self, other: Self) -> Live<B> { Varying::from_pack(self.backend, self.pack.lt(other.pack)) }
+        pub(crate) fn at_most(self, other: Self) -> Live<B> { Varying::from_pack(self.backend, self.pack.le(other.pack)) }
+        pub(crate) fn equals(self, other: Self) -> Live<B> { Varying::from_pack(self.backend, self.pack.eq(other.pack)) }
+        fn unordered(self) -> Live<B> { if T::IS_FLOAT { !self.equals(self) } else { self.constant(false) } }
+
+        pub fn abs(self) -> Self { self.wrapped(self.pack.abs()) }
+        /// Ignores a NaN, as std does. Of two zeros it returns `self`, where std may return either.
+        pub fn min(self, other: Self) -> Self { (other.below(self) | self.unordered()).select(other, self) }
+        pub fn max(self, other: Self) -> Self { (self.below(other) | self.unordered()).select(other, self) }
+        /// Keeps a NaN, as std does. With `low` above `high` it returns `high`, where std panics.
+        pub fn clamp(self, low: Self, high: Self) -> Self {
+            let raised = self.below(low).select(low, self);
+            high.below(raised).select(high, raised)
+        }
+    }
+}
+
+impl<B: Backend, T: Integer> Varying<B, T> {
+    inline! {
+        fn ints(self) -> T::Ints<B> { T::ints::<B>(self.pack) }
+        fn with_ints(self, ints: T::Ints<B>) -> Self { self.with(T::from_ints::<B>(ints)) }
+        pub(crate) fn shl_all(self, by: u32) -> Self { self.wrapped(self.with_ints(self.ints().shl_all(by)).pack) }
+        pub(crate) fn shr_all(self, by: u32) -> Self { self.with_ints(self.ints().shr_all(by)) }
+        fn distance_of<U: Integer>(self, by: Varying<B, U>) -> T::Ints<B> {
+            (by.cast::<T>() & self.of((T::BITS - 1).into())).ints()
+        }
+        pub(crate) fn shift_left<U: Integer>(self, by: Varying<B, U>) -> Self {
+            self.wrapped(self.with_ints(self.ints().shl(self.distance_of(by))).pack)
+        }
+        pub(crate) fn shift_right<U: Integer>(self, by: Varying<B, U>) -> Self {
+            self.with_ints(self.ints().shr(self.distance_of(by)))
+        }
+
+        pub fn wrapping_add(self, other: Self) -> Self { self + other }
+        pub fn wrapping_sub(self, other: Self) -> Self { self - other }
+        pub fn wrapping_mul(self, other: Self) -> Self { self * other }
+        pub fn saturating_add(self, other: Self) -> Self {
+            let (sum, down) = (self + other, other.below(self.of(0.0)));
+            self.saturate(sum, sum.below(self) ^ down, down)
+        }
+        pub fn saturating_sub(self, other: Self) -> Self {
+            let (difference, up) = (self - other, other.below(self.of(0.0)));
+            self.saturate(difference, self.below(difference) ^ up, !up)
+        }
+        fn saturate(self, wrapped: Self, overflowed: Live<B>, down: Live<B>) -> Self {
+            overflowed.select(down.select(self.of(f64::MIN), self.of(f64::MAX)), wrapped)
+        }
+    }
+}
+
+impl<B: Backend, T: Float> Varying<B, T> {
+    inline! {
+        fn floats(self) -> T::Floats<B> { T::floats::<B>(self.pack) }
+        fn with_floats(self, floats: T::Floats<B>) -> Self { self.with(T::from_floats::<B>(floats)) }
+        pub(crate) fn bits(self) -> Varying<B, T::Bits> { Varying::from_pack(self.backend, self.floats().to_bits()) }
+        pub(crate) fn with_bits(self, bits: Varying<B, T::Bits>) -> Self {
+            self.with_floats(FloatPack::from_bits(bits.pack))
+        }
+
+        pub fn sqrt(self) -> Self { self.with_floats(self.floats().sqrt()) }
+        pub fn floor(self) -> Self { self.with_floats(self.floats().floor()) }
+        pub fn ceil(self) -> Self { self.with_floats(self.floats().ceil()) }
+        pub fn trunc(self) -> Self { self.with_floats(self.floats().trunc()) }
+        pub fn copysign(self, sign: Self) -> Self { self.with_floats(self.floats().copysign(sign.floats())) }
+        pub fn fract(self) -> Self { self - self.trunc() }
+        pub fn round(self) -> Self {
+            self.of(0.5).at_most(self.fract().abs()).select(self.trunc() + self.signum(), self.trunc())
+        }
+        pub fn recip(self) -> Self { self.of(1.0) / self }
+        pub fn signum(self) -> Self { self.is_nan().select(self, self.of(1.0).copysign(self)) }
+        pub fn is_nan(self) -> Live<B> { self.unordered() }
+        pub fn is_finite(self) -> Live<B> { self.abs().below(self.of(f64::INFINITY)) }
+    }
+}
+
+inline! {
+    /// A plain value as a pack of one.
+    pub(crate) fn single<T: Packed>(value: T) -> Varying<Scalar, T> { splat(Scalar, value) }
+}

@@ -1,0 +1,148 @@
+//! Rust's operators on packs, as a kernel's twin calls them.
+//!
+//! Each takes the same operation on plain values, as a closure that is never called. rustc infers
+//! the closure's types by its special rules for operators on numbers, so a literal in the twin gets
+//! the type that it has in the user's function.
+#![allow(missing_docs, reason = "public only for the macros")]
+
+use glam::{DVec2, Vec2};
+
+use super::backend::Backend;
+use super::number::{Integer, Number};
+use super::varying::{Live, Packed, Varying};
+
+macro_rules! binary {
+    ($($name:ident $function:ident $symbol:literal),*) => {$(
+        #[diagnostic::on_unimplemented(message = "a kernel cannot apply this operator to `{Self}` and `{U}`")]
+        #[doc = $symbol]
+        pub trait $name<U: Packed, R: Packed>: Packed {
+            fn apply<B: Backend>(live: Live<B>, a: Varying<B, Self>, b: Varying<B, U>) -> Varying<B, R>;
+        }
+
+        inline! {
+            pub fn $function<B: Backend, T: $name<U, R>, U: Packed, R: Packed>(
+                live: Live<B>,
+                a: Varying<B, T>,
+                b: Varying<B, U>,
+                _: impl FnOnce(T, U) -> R,
+            ) -> Varying<B, R> {
+                T::apply(live, a, b)
+            }
+        }
+    )*};
+}
+
+binary!(
+    Plus add "+", Minus sub "-", Times mul "*", Over div "/", Modulo rem "%",
+    And and "&", Or or "|", Xor xor "^", Left shl "<<", Right shr ">>",
+    Equal eq "==", Less lt "<", AtMost le "<="
+);
+
+macro_rules! implement {
+    ($generics:tt $t:ty, $u:ty => $r:ty; $($name:ident |$live:tt, $a:ident, $b:ident| $result:expr;)*) => {
+        $(implement!(@one $generics $t, $u, $r, $name, $live, $a, $b, $result);)*
+    };
+    (@one [$($generics:tt)*] $t:ty, $u:ty, $r:ty, $name:ident, $live:tt, $a:ident, $b:ident, $result:expr) => {
+        impl<$($generics)*> $name<$u, $r> for $t {
+            inline! {
+                fn apply<B: Backend>($live: Live<B>, $a: Varying<B, $t>, $b: Varying<B, $u>) -> Varying<B, $r> { $result }
+            }
+        }
+    };
+}
+
+implement! { [T: Number] T, T => T;
+    Plus |_, a, b| a + b;
+    Minus |_, a, b| a - b;
+    Times |_, a, b| a * b;
+    Over |live, a, b| a.quotient(b, live);
+    Modulo |live, a, b| a.remainder(b, live);
+}
+
+implement! { [T: Number] T, T => bool;
+    Equal |_, a, b| a.equals(b);
+    Less |_, a, b| a.below(b);
+    AtMost |_, a, b| a.at_most(b);
+}
+
+implement! { [T: Integer] T, T => T;
+    And |_, a, b| a & b;
+    Or |_, a, b| a | b;
+    Xor |_, a, b| a ^ b;
+}
+
+implement! { [T: Integer, U: Integer] T, U => T;
+    Left |_, a, b| a.shift_left(b);
+    Right |_, a, b| a.shift_right(b);
+}
+
+implement! { [] bool, bool => bool;
+    And |_, a, b| a & b;
+    Or |_, a, b| a | b;
+    Xor |_, a, b| a ^ b;
+    Equal |_, a, b| !(a ^ b);
+}
+
+macro_rules! vectors {
+    ($($v:ident $t:ident),*) => {$(
+        vectors!(@arithmetic $v $t, Plus +, Minus -, Times *, Over /);
+        implement! { [] $v, $v => bool; Equal |_, a, b| a.x.equals(b.x) & a.y.equals(b.y); }
+
+        impl Negate for $v {
+            inline! { fn apply<B: Backend>(a: Varying<B, $v>) -> Varying<B, $v> { Varying::<B, $v>::new(-a.x, -a.y) } }
+        }
+    )*};
+    (@arithmetic $v:ident $t:ident, $($name:ident $op:tt),*) => {$(
+        implement! { [] $v, $v => $v; $name |_, a, b| Varying::<B, $v>::new(a.x $op b.x, a.y $op b.y); }
+        implement! { [] $v, $t => $v; $name |_, a, b| Varying::<B, $v>::new(a.x $op b, a.y $op b); }
+        implement! { [] $t, $v => $v; $name |_, a, b| Varying::<B, $v>::new(a $op b.x, a $op b.y); }
+    )*};
+}
+
+vectors!(Vec2 f32, DVec2 f64);
+
+/// Unary `-`.
+pub trait Negate: Packed {
+    fn apply<B: Backend>(a: Varying<B, Self>) -> Varying<B, Self>;
+}
+
+impl<T: Number> Negate for T {
+    inline! { fn apply<B: Backend>(a: Varying<B, T>) -> Varying<B, T> { -a } }
+}
+
+/// Unary `!`.
+pub trait Invert: Packed {
+    fn apply<B: Backend>(a: Varying<B, Self>) -> Varying<B, Self>;
+}
+
+impl<T: Integer> Invert for T {
+    inline! { fn apply<B: Backend>(a: Varying<B, T>) -> Varying<B, T> { -a - a.of(1.0) } }
+}
+
+impl Invert for bool {
+    inline! { fn apply<B: Backend>(a: Live<B>) -> Live<B> { !a } }
+}
+
+/// The source of an `as`.
+#[diagnostic::on_unimplemented(message = "a kernel cannot cast `{Self}`")]
+pub trait Cast: Packed {
+    fn apply<B: Backend, U: Number>(a: Varying<B, Self>) -> Varying<B, U>;
+}
+
+impl<T: Number> Cast for T {
+    inline! { fn apply<B: Backend, U: Number>(a: Varying<B, T>) -> Varying<B, U> { a.cast() } }
+}
+
+impl Cast for bool {
+    inline! {
+        fn apply<B: Backend, U: Number>(a: Live<B>) -> Varying<B, U> {
+            a.select(a.constant(U::convert_scalar(1.0)), a.constant(U::default()))
+        }
+    }
+}
+
+inline! {
+    pub fn neg<B: Backend, T: Negate>(a: Varying<B, T>) -> Varying<B, T> { T::apply(a) }
+    pub fn not<B: Backend, T: Invert>(a: Varying<B, T>) -> Varying<B, T> { T::apply(a) }
+    pub fn cast<B: Backend, T: Cast, U: Number>(a: Varying<B, T>, _: impl FnOnce(T) -> U) -> Varying<B, U> { T::apply(a) }
+}

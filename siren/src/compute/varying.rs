@@ -1,0 +1,157 @@
+//! The value that stands for a `T` in a kernel's twin: one `T` for each agent in a pack.
+#![allow(missing_docs, reason = "public only for the macros")]
+
+use std::ops::{BitAnd, BitOr, BitXor, Deref, DerefMut, Not};
+
+use super::backend::{Backend, Cpu, Mask, NumberPack, Slots};
+
+/// A type that kernels can compute with.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot compute with `{Self}`",
+    note = "kernels take numbers, `bool`, `Vec2`, `DVec2`, enums that derive `Choice`, and fixed arrays of those",
+    note = "for anything else, use a closure with `update` or `update_near`"
+)]
+pub trait Packed: Copy + 'static {
+    type Pack<B: Backend>: Copy;
+
+    fn splat<B: Backend>(self, b: B) -> Self::Pack<B>;
+    fn select<B: Backend>(mask: B::Mask, yes: Self::Pack<B>, no: Self::Pack<B>) -> Self::Pack<B>;
+    fn gather<B: Cpu>(b: B, value: impl Fn(usize) -> Self) -> Self::Pack<B>;
+    fn slot<B: Cpu>(pack: &Self::Pack<B>, index: usize) -> Self;
+}
+
+/// One `T` for each slot of a pack. A vector's `x` and `y` are reached through `Deref`.
+#[derive(Clone, Copy)]
+pub struct Varying<B: Backend, T: Packed> {
+    pub(super) backend: B,
+    pub(super) pack: T::Pack<B>,
+}
+
+/// The slots that are running the current statement.
+pub type Live<B> = Varying<B, bool>;
+
+impl<B: Backend, T: Packed> Varying<B, T> {
+    inline! {
+        pub(super) fn from_pack(backend: B, pack: T::Pack<B>) -> Self { Self { backend, pack } }
+        pub(super) fn with(self, pack: T::Pack<B>) -> Self { Self { pack, ..self } }
+        pub(crate) fn backend(self) -> B { self.backend }
+        /// `value` in every slot, on the same back end as `self`.
+        pub(crate) fn constant<U: Packed>(self, value: U) -> Varying<B, U> { splat(self.backend, value) }
+    }
+}
+
+inline! {
+    /// `value` in every slot.
+    pub fn splat<B: Backend, T: Packed>(b: B, value: T) -> Varying<B, T> {
+        Varying::from_pack(b, value.splat(b))
+    }
+}
+
+impl<B: Cpu, T: Packed> Varying<B, T> {
+    inline! {
+        pub(crate) fn gather(b: B, value: impl Fn(usize) -> T) -> Self {
+            Self::from_pack(b, T::gather(b, value))
+        }
+
+        /// Loads the start of `values`, which must not be empty. Spare slots repeat the last value.
+        pub(crate) fn load(b: B, values: &[T]) -> Self {
+            if let Some(full) = values.get(..B::WIDTH) {
+                Self::gather(b, #[inline(always)] |i| full[i])
+            } else {
+                Self::gather(b, #[inline(always)] |i| values[i.min(values.len() - 1)])
+            }
+        }
+
+        /// Stores as many slots as `values` has room for.
+        pub(crate) fn store(&self, values: &mut [T]) {
+            for (i, value) in values.iter_mut().take(B::WIDTH).enumerate() {
+                *value = self.slot(i);
+            }
+        }
+
+        pub(crate) fn slot(&self, index: usize) -> T { T::slot(&self.pack, index) }
+    }
+}
+
+impl<B: Backend, T: Packed> Deref for Varying<B, T> {
+    type Target = T::Pack<B>;
+    inline! { fn deref(&self) -> &Self::Target { &self.pack } }
+}
+
+impl<B: Backend, T: Packed> DerefMut for Varying<B, T> {
+    inline! { fn deref_mut(&mut self) -> &mut Self::Target { &mut self.pack } }
+}
+
+impl Packed for bool {
+    type Pack<B: Backend> = B::Mask;
+
+    inline! {
+        fn splat<B: Backend>(self, b: B) -> B::Mask { B::Mask::splat(b, self) }
+        fn select<B: Backend>(mask: B::Mask, yes: B::Mask, no: B::Mask) -> B::Mask {
+            mask.and(yes).or(mask.not().and(no))
+        }
+        fn gather<B: Cpu>(b: B, value: impl Fn(usize) -> bool) -> B::Mask {
+            B::U32::from_fn(b, #[inline(always)] |i| value(i).into()).eq(B::U32::splat(b, 1))
+        }
+        fn slot<B: Cpu>(pack: &B::Mask, index: usize) -> bool { B::test(*pack, index) }
+    }
+}
+
+impl<B: Backend> Varying<B, bool> {
+    inline! {
+        /// `yes` in the slots that are set and `no` in the others.
+        pub(crate) fn select<T: Packed>(self, yes: Varying<B, T>, no: Varying<B, T>) -> Varying<B, T> {
+            yes.with(T::select::<B>(self.pack, yes.pack, no.pack))
+        }
+        pub fn any(self) -> bool { self.pack.any() }
+    }
+}
+
+macro_rules! mask_operators {
+    ($($op:ident $method:ident $mask_method:ident),*) => {$(
+        impl<B: Backend> $op for Varying<B, bool> {
+            type Output = Self;
+            inline! { fn $method(self, other: Self) -> Self { self.with(self.pack.$mask_method(other.pack)) } }
+        }
+    )*};
+}
+
+mask_operators!(BitAnd bitand and, BitOr bitor or, BitXor bitxor xor);
+
+impl<B: Backend> Not for Varying<B, bool> {
+    type Output = Self;
+    inline! { fn not(self) -> Self { self.with(self.pack.not()) } }
+}
+
+impl<T: Packed, const N: usize> Packed for [T; N] {
+    type Pack<B: Backend> = [Varying<B, T>; N];
+
+    inline! {
+        fn splat<B: Backend>(self, b: B) -> Self::Pack<B> {
+            array_of(#[inline(always)] |k| splat(b, self[k]))
+        }
+        fn select<B: Backend>(mask: B::Mask, yes: Self::Pack<B>, no: Self::Pack<B>) -> Self::Pack<B> {
+            array_of(#[inline(always)] |k| yes[k].with(T::select::<B>(mask, yes[k].pack, no[k].pack)))
+        }
+        fn gather<B: Cpu>(b: B, value: impl Fn(usize) -> Self) -> Self::Pack<B> {
+            array_of(#[inline(always)] |k| Varying::gather(b, #[inline(always)] |i| value(i)[k]))
+        }
+        fn slot<B: Cpu>(pack: &Self::Pack<B>, index: usize) -> Self {
+            array_of(#[inline(always)] |k| pack[k].slot(index))
+        }
+    }
+}
+
+inline! {
+    /// `std::array::from_fn`, but certain to be inlined where the instruction set is enabled.
+    fn array_of<T: Copy, const N: usize>(item: impl Fn(usize) -> T) -> [T; N] {
+        if N == 0 {
+            return std::array::from_fn(item);
+        }
+        let mut items = [item(0); N];
+        for (k, slot) in items.iter_mut().enumerate().skip(1) {
+            *slot = item(k);
+        }
+        items
+    }
+}

@@ -1,0 +1,95 @@
+//! What a component is given when it starts and when it steps.
+
+use crate::compute::SimdLevel;
+use crate::random::{Key, Purpose, Stream};
+use crate::value::Digest;
+
+/// A component's view of the run: its time, its random numbers, and a way to end early.
+#[derive(Clone, Debug)]
+pub struct Context {
+    time: f64,
+    dt: f64,
+    end: f64,
+    steps: u64,
+    passes: u32,
+    replicate: u64,
+    key: Key,
+    stream: Stream,
+    simd: SimdLevel,
+    stopped: bool,
+}
+
+impl Context {
+    /// A context for `init`.
+    pub(crate) fn new(seed: u64, replicate: u64, component: &str, time: f64, simd: SimdLevel) -> Self {
+        let key = Key::for_component(seed, replicate, component);
+        let stream = key.stream(Purpose::Init);
+        Self { time, dt: 0.0, end: time, steps: 0, passes: 0, replicate, key, stream, simd, stopped: false }
+    }
+
+    /// Steps draw from a stream of their own, so a change to `init` does not shift their numbers.
+    pub(crate) fn finish_init(&mut self) {
+        self.stream = self.key.stream(Purpose::Step);
+    }
+
+    #[inline]
+    pub(crate) fn begin_step(&mut self, time: f64, dt: f64, end: f64) {
+        (self.time, self.dt, self.end) = (time, dt, end);
+        self.steps += 1;
+        self.passes = 0;
+    }
+
+    /// The component's own time at the start of this step.
+    pub fn time(&self) -> f64 {
+        self.time
+    }
+
+    /// The length of this step in the component's own time. It is 0 during `init`.
+    pub fn dt(&self) -> f64 {
+        self.dt
+    }
+
+    /// The component's own time at the end of this step. Unlike `time() + dt()`, it does not drift.
+    pub fn end_time(&self) -> f64 {
+        self.end
+    }
+
+    /// The number of this step, counting from 1. It is 0 during `init`.
+    pub fn step(&self) -> u64 {
+        self.steps
+    }
+
+    /// The number of this replicate, counting from 0.
+    pub fn replicate(&self) -> u64 {
+        self.replicate
+    }
+
+    /// The component's sequential random numbers. Passes do not use them.
+    pub fn rng(&mut self) -> &mut Stream {
+        &mut self.stream
+    }
+
+    /// Ends the run, successfully, once the current sync is complete.
+    pub fn stop(&mut self) {
+        self.stopped = true;
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stopped
+    }
+
+    pub(crate) fn simd(&self) -> SimdLevel {
+        self.simd
+    }
+
+    /// The key of the next pass in this step.
+    pub(crate) fn next_pass(&mut self) -> Key {
+        self.passes += 1;
+        self.key.for_pass(self.steps, self.passes)
+    }
+
+    pub(crate) fn digest(&self, digest: &mut Digest) {
+        digest.word(self.steps);
+        digest.word(self.stream.position());
+    }
+}

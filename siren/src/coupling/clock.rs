@@ -1,0 +1,169 @@
+//! Each component's time.
+
+use crate::error::{Error, Result};
+use crate::value::Value;
+
+/// How a component's clock runs, as set in a [`Builder`](crate::Builder).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Timing {
+    pub(crate) timestep: Option<f64>,
+    pub(crate) timescale: f64,
+    pub(crate) substeps: u32,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self { timestep: None, timescale: 1.0, substeps: 1 }
+    }
+}
+
+impl Timing {
+    pub(crate) const NAMES: [&str; 3] = ["timestep", "timescale", "substeps"];
+
+    /// The component's own time between its syncs, in place of the step that it asks for.
+    pub fn timestep(&mut self, timestep: impl Into<f64>) -> &mut Self {
+        self.timestep = Some(timestep.into());
+        self
+    }
+
+    /// How much of the problem's time passes in one unit of the component's. The default is 1.
+    pub fn timescale(&mut self, timescale: impl Into<f64>) -> &mut Self {
+        self.timescale = timescale.into();
+        self
+    }
+
+    /// How many equal steps the component takes to each time step, with no sync between them.
+    pub fn substeps(&mut self, substeps: u32) -> &mut Self {
+        self.substeps = substeps;
+        self
+    }
+
+    /// Sets one of [`NAMES`](Self::NAMES), unless the value is wrong.
+    pub(super) fn set(&mut self, name: &str, value: &Value) -> Result {
+        let mut timing = *self;
+        match name {
+            "timestep" => timing.timestep(value.to::<f64>()?),
+            "timescale" => timing.timescale(value.to::<f64>()?),
+            _ => timing.substeps(value.to()?),
+        };
+        timing.check().map(|()| *self = timing)
+    }
+
+    pub(super) fn check(&self) -> Result {
+        self.timestep.map_or(Ok(()), |timestep| positive("timestep", timestep))?;
+        positive("timescale", self.timescale)?;
+        positive("substeps", self.substeps.into())
+    }
+}
+
+#[inline]
+fn positive(name: &str, value: f64) -> Result {
+    if value > 0.0 && value.is_finite() {
+        return Ok(());
+    }
+    Err(Error::usage(format!("`{name}` must be a finite number above 0, not {}", Value::Float(value))))
+}
+
+/// Compares times that were reached by different sums, such as 3 × 0.2 and 2 × 0.3.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tolerance {
+    pub(super) start: f64,
+}
+
+impl Tolerance {
+    /// Whether `a` is before `b` by more than rounding explains.
+    #[inline]
+    pub(super) fn before(self, a: f64, b: f64) -> bool {
+        // The smaller of the two sets the scale, so that infinity is later than everything.
+        b - a > 8.0 * f64::EPSILON * (a.abs().min(b.abs()) + self.start.abs())
+    }
+}
+
+/// A clock is `start + ticks * dt`, and never a running sum. It restarts when `dt` changes.
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    pub(super) timing: Timing,
+    start: f64,
+    ticks: f64,
+    dt: f64,
+    /// The component's own time. Only a stepper that splits steps leaves it between ticks.
+    pub(super) local: f64,
+    /// The problem's time at `local`, and at the next tick.
+    pub(super) global: f64,
+    pub(super) due: f64,
+}
+
+impl Clock {
+    /// A clock that does not tick until it is given a time step.
+    pub(super) fn new(timing: Timing, global: f64) -> Self {
+        let start = global / timing.timescale;
+        Self { timing, start, ticks: 0.0, dt: f64::INFINITY, local: start, global, due: f64::INFINITY }
+    }
+
+    /// The component's own time at the next tick.
+    #[inline]
+    fn next(&self) -> f64 {
+        self.start + (self.ticks + 1.0) * self.dt
+    }
+
+    /// Takes the step that the component asks for, unless one was set for it.
+    #[inline]
+    pub(super) fn pace(&mut self, wanted: impl FnOnce() -> f64) -> Result {
+        let dt = self.timing.timestep.unwrap_or_else(wanted);
+        if dt != self.dt {
+            positive("timestep", dt)?;
+            (self.start, self.ticks, self.dt) = (self.local, 0.0, dt);
+        }
+        self.due = self.next() * self.timing.timescale;
+        Ok(())
+    }
+
+    pub(super) fn set_time(&mut self, local: f64) -> Result {
+        if !local.is_finite() {
+            return Err(Error::usage(format!("a clock cannot be set to {local}")));
+        }
+        (self.start, self.ticks) = (local, 0.0);
+        self.move_to(local);
+        self.due = self.next() * self.timing.timescale;
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn move_to(&mut self, local: f64) {
+        (self.local, self.global) = (local, local * self.timing.timescale);
+    }
+
+    #[inline]
+    pub(super) fn tick(&mut self) {
+        self.move_to(self.next());
+        self.ticks += 1.0;
+    }
+
+    /// From now to the next tick.
+    #[inline]
+    pub(super) fn rest_of_step(&self) -> Span {
+        let whole = self.local == self.start + self.ticks * self.dt;
+        Span { from: self.local, dt: if whole { self.dt } else { self.next() - self.local }, to: self.next() }
+    }
+}
+
+/// A stretch of a component's own time. `to` is `from + dt` without the drift.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Span {
+    pub(super) from: f64,
+    pub(super) dt: f64,
+    pub(super) to: f64,
+}
+
+impl Span {
+    /// Piece `k` of `count` equal ones.
+    #[inline]
+    pub(super) fn piece(self, k: u32, count: u32) -> Self {
+        if count == 1 {
+            return self;
+        }
+        let dt = self.dt / f64::from(count);
+        let at = |k: u32| if k == count { self.to } else { self.from + f64::from(k) * dt };
+        Self { from: at(k), dt, to: at(k + 1) }
+    }
+}

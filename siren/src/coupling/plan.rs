@@ -1,0 +1,191 @@
+//! The fixed description of a problem: its components' names and its connections.
+
+use std::fmt;
+
+use super::ConnectedVariable;
+use super::access::Located;
+use super::check::{Member, Mode, Place, TIME, Wire, Wiring};
+use super::iterate::Loop;
+use crate::component::Kind;
+use crate::error::{Error, Result};
+use crate::text::Message;
+use crate::value::{Role, Type, Variable};
+
+#[derive(Debug)]
+pub(crate) struct Entry {
+    pub(crate) name: String,
+    pub(crate) description: &'static str,
+    pub(crate) kind: Kind,
+    pub(crate) variables: &'static [Variable],
+}
+
+#[derive(Debug)]
+pub(crate) struct Connection {
+    pub(crate) mode: Mode,
+    pub(crate) converts: bool,
+    pub(crate) inputs: Vec<Located>,
+    pub(crate) outputs: Vec<Located>,
+    /// Running it again within a sync only brings inputs up to date.
+    pub(super) repeatable: bool,
+    pub(super) turn: Turn,
+}
+
+/// What happens when a connector's turn comes in a sync.
+#[derive(Debug)]
+pub(super) enum Turn {
+    Fire,
+    /// It is implicit, or part of a loop that is solved later.
+    Skip,
+    /// It is the last connector of this loop.
+    Solve(Loop),
+}
+
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) connections: Vec<Connection>,
+    pub(super) delayed: Vec<usize>,
+}
+
+/// Runs a check from [`check`](super::check) as a usage error.
+pub(super) fn checked(check: impl FnOnce(&mut Message)) -> Result {
+    let mut message = Message::new();
+    check(&mut message);
+    if message.is_empty() { Ok(()) } else { Err(Error::usage(message.as_str())) }
+}
+
+impl Plan {
+    /// `wiring` has passed its checks.
+    pub(super) fn new(entries: Vec<Entry>, wiring: &Wiring<'_>) -> Self {
+        let connection = |(wire, repeatable): (&Wire<'_>, bool)| Connection {
+            mode: wire.mode,
+            converts: wire.converts,
+            inputs: wire.inputs.iter().map(Located::new).collect(),
+            outputs: wire.outputs.iter().map(Located::new).collect(),
+            repeatable,
+            turn: if wire.runs() { Turn::Fire } else { Turn::Skip },
+        };
+        let mut connections: Vec<_> = wiring.wires.iter().zip(repeatable(wiring.wires)).map(connection).collect();
+        for cycle in Loop::find_all(wiring.wires) {
+            let last = cycle.connectors().max().expect("a loop has a connector");
+            cycle.connectors().for_each(|k| connections[k].turn = Turn::Skip);
+            connections[last].turn = Turn::Solve(cycle);
+        }
+        let delayed = (0..connections.len()).filter(|&k| connections[k].mode == Mode::Delayed).collect();
+        Self { entries, connections, delayed }
+    }
+
+    pub(super) fn members(&self) -> Vec<Member<'_>> {
+        self.entries.iter().map(|entry| Member { name: &entry.name, variables: entry.variables }).collect()
+    }
+
+    pub(super) fn position(&self, component: &str) -> Option<usize> {
+        self.entries.iter().position(|entry| entry.name == component)
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|entry| entry.name.as_str())
+    }
+
+    /// Every variable and lane, special ones too, component by component.
+    pub(crate) fn variables(&self) -> Vec<Located> {
+        let mut all = Vec::new();
+        for (component, entry) in self.entries.iter().enumerate() {
+            let mut add = |path: String, place, declaration: &'static Variable| {
+                if !matches!(declaration.ty, Type::Opaque(_)) {
+                    all.push(Located { name: ConnectedVariable::new(&entry.name, path), component, place, declaration });
+                }
+            };
+            for (index, variable) in entry.variables.iter().enumerate() {
+                add(variable.name.into(), Place::Variable(index), variable);
+                for (lane, field) in variable.lanes.iter().enumerate() {
+                    add(format!("{}.{}", variable.name, field.name), Place::Lane(index, lane), field);
+                }
+            }
+            add(TIME.name.into(), Place::Time, &TIME);
+        }
+        all
+    }
+
+    /// Finds `component.variable`, or `variable` where that is unique. `also` are more names to suggest.
+    pub(super) fn locate(&self, text: &str, also: &[&str]) -> Result<Located> {
+        let exists = |name: &ConnectedVariable| {
+            self.position(name.component()).is_some_and(|i| Place::find(self.entries[i].variables, name.variable()).is_some())
+        };
+        let name = match ConnectedVariable::resolve(text, self.names(), exists)? {
+            Some(name) => name,
+            None if text.contains('.') && also.is_empty() => text.parse()?,
+            None => return Err(self.unknown(text, also)),
+        };
+        let members = self.members();
+        let end = name.endpoint(&members, self.position(name.component()));
+        checked(|message| end.check(&members, message)).map(|()| Located::new(&end))
+    }
+
+    /// [`locate`](Self::locate), for a write while the run is under way.
+    pub(super) fn locate_target(&self, text: &str) -> Result<Located> {
+        let (found, members) = (self.locate(text, &[])?, self.members());
+        checked(|message| found.name.endpoint(&members, Some(found.component)).check_target(&members, message))?;
+        Ok(found)
+    }
+
+    fn unknown(&self, text: &str, also: &[&str]) -> Error {
+        let qualified = text.contains('.');
+        let mut names = Vec::new();
+        for entry in &self.entries {
+            let own = entry.variables.iter().filter(|v| !v.is_special() && v.role != Role::Agents).map(|v| v.name);
+            for name in own.chain(also.iter().copied()) {
+                let name = if qualified { format!("{}.{name}", entry.name) } else { name.to_owned() };
+                if qualified || !names.contains(&name) {
+                    names.push(name);
+                }
+            }
+        }
+        Error::unknown("there is no variable", text, names.iter().map(String::as_str))
+    }
+}
+
+/// Which connectors only set inputs from other values, so that a stepper may run them again.
+///
+/// An update such as `(a.u, b.x) -> a.u` counts only after a plain write of the same input. Where any
+/// writer of a variable does not count, none does, or a second run would undo its write.
+fn repeatable(wires: &[Wire<'_>]) -> Vec<bool> {
+    let writes = |wire: &Wire<'_>, end| wire.runs() && wire.outputs.iter().any(|output| output.overlaps(end));
+    let resets = |k: usize, output: usize| {
+        let end = &wires[k].outputs[output];
+        end.declaration().is_some_and(|variable| variable.role.is_held())
+            && (!wires[k].updates(output) || wires[..k].iter().any(|earlier| writes(earlier, end)))
+    };
+    let mut flags: Vec<bool> = (wires.iter().enumerate())
+        .map(|(k, wire)| {
+            let instant = matches!(wire.mode, Mode::InOrder | Mode::Iterate(..));
+            instant && !wire.outputs.is_empty() && (0..wire.outputs.len()).all(|output| resets(k, output))
+        })
+        .collect();
+    // Only an update can share an input with another writer.
+    let updates = |wire: &Wire<'_>| (0..wire.outputs.len()).any(|output| wire.updates(output));
+    let updaters: Vec<_> = (0..wires.len()).filter(|&k| wires[k].runs() && updates(&wires[k])).collect();
+    let shared = updaters.iter().flat_map(|&a| (0..a).map(move |b| (a, b)));
+    let shared: Vec<_> = shared.filter(|&(a, b)| wires[a].outputs.iter().any(|end| writes(&wires[b], end))).collect();
+    while let Some(&(a, b)) = shared.iter().find(|&&(a, b)| flags[a] != flags[b]) {
+        (flags[a], flags[b]) = (false, false);
+    }
+    flags
+}
+
+/// The connector as `connect!` would have it, without its code.
+impl fmt::Display for Connection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let side = |ends: &[Located]| match ends {
+            [only] => only.name.to_string(),
+            _ => format!("({})", ends.iter().map(|end| end.name.to_string()).collect::<Vec<_>>().join(", ")),
+        };
+        match self.mode {
+            Mode::InOrder => {}
+            Mode::Implicit => f.write_str("#[implicit] ")?,
+            Mode::Delayed => f.write_str("#[delayed] ")?,
+            Mode::Iterate(tolerance, limit) => write!(f, "#[iterate({tolerance:?}, {limit})] ")?,
+        }
+        write!(f, "{} -> {}{}", side(&self.inputs), side(&self.outputs), if self.converts { " via .." } else { "" })
+    }
+}

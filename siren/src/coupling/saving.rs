@@ -1,0 +1,179 @@
+//! What a run saves, and when.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::Integrator;
+use super::access::Located;
+use super::check::Place;
+use super::clock::Tolerance;
+use super::plan::Plan;
+use crate::error::{Error, Result};
+use crate::value::Role;
+
+/// The most rows that [`SaveAt::Every`] may ask for.
+const MOST_ROWS: f64 = 1e9;
+
+/// Which variables a run saves. An array or `Vec` of names converts into it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Save {
+    /// Every variable except lanes, solver settings and those with a `#`.
+    #[default]
+    Default,
+    /// Every variable. That includes `#model`, a copy of the whole component in each row.
+    All,
+    /// Only the times.
+    None,
+    /// These, which may have indices. A selected agent or item that does not exist is left out.
+    Only(Vec<String>),
+}
+
+impl<T: ToString, const N: usize> From<[T; N]> for Save {
+    fn from(names: [T; N]) -> Self {
+        Vec::from(names).into()
+    }
+}
+
+impl<T: ToString> From<Vec<T>> for Save {
+    fn from(names: Vec<T>) -> Self {
+        Self::Only(names.iter().map(T::to_string).collect())
+    }
+}
+
+impl Save {
+    pub(super) fn locate(&self, plan: &Plan) -> Result<Vec<Located>> {
+        let all = |keep: fn(&Located) -> bool| plan.variables().into_iter().filter(keep).collect();
+        Ok(match self {
+            Self::Default => all(Located::is_saved_by_default),
+            Self::All => all(|found| found.declaration.role != Role::Agents),
+            Self::None => Vec::new(),
+            Self::Only(names) => {
+                let mut unique: Vec<Located> = Vec::new();
+                for name in names {
+                    let found = plan.locate(name, &[])?;
+                    if unique.iter().all(|earlier| earlier.name != found.name) {
+                        unique.push(found);
+                    }
+                }
+                unique
+            }
+        })
+    }
+}
+
+impl Located {
+    pub(crate) fn is_saved_by_default(&self) -> bool {
+        matches!(self.place, Place::Variable(_)) && self.declaration.is_saved_by_default()
+    }
+}
+
+/// When a run saves a row. It never adds a sync, and so never changes the run.
+///
+/// A number converts into [`Every`](Self::Every), and an array or `Vec` into [`Times`](Self::Times).
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub enum SaveAt {
+    /// At the start, after every sync, and at the end.
+    #[default]
+    Syncs,
+    /// At the start, at each multiple of this interval after it, and at the end.
+    Every(f64),
+    /// At these times, and no others.
+    Times(Vec<f64>),
+    /// Not at all.
+    Never,
+    /// At those of the times of [`Syncs`](Self::Syncs) at which this is true. See [`when`](Self::when).
+    When(Predicate),
+}
+
+type Predicate = Arc<dyn Fn(&Integrator) -> bool + Send + Sync>;
+
+impl SaveAt {
+    /// Saves when `predicate` says.
+    pub fn when(predicate: impl Fn(&Integrator) -> bool + Send + Sync + 'static) -> Self {
+        Self::When(Arc::new(predicate))
+    }
+}
+
+impl From<f64> for SaveAt {
+    fn from(interval: f64) -> Self {
+        Self::Every(interval)
+    }
+}
+
+impl<const N: usize> From<[f64; N]> for SaveAt {
+    fn from(times: [f64; N]) -> Self {
+        Self::Times(times.into())
+    }
+}
+
+impl From<Vec<f64>> for SaveAt {
+    fn from(times: Vec<f64>) -> Self {
+        Self::Times(times)
+    }
+}
+
+impl fmt::Debug for SaveAt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Syncs => f.write_str("Syncs"),
+            Self::Every(interval) => write!(f, "Every({interval})"),
+            Self::Times(times) => write!(f, "Times({times:?})"),
+            Self::Never => f.write_str("Never"),
+            Self::When(_) => f.write_str("When(..)"),
+        }
+    }
+}
+
+/// The save times that are fixed in advance, taken one by one.
+pub(super) struct Calendar {
+    pub(super) when: SaveAt,
+    start: f64,
+    taken: u64,
+    /// The next of them, or infinity.
+    pub(super) next: f64,
+}
+
+impl Calendar {
+    /// `horizon` is the end of the run, or an estimate of it.
+    pub(super) fn new(mut when: SaveAt, start: f64, end: Option<f64>, horizon: f64) -> Result<Self> {
+        let tolerance = Tolerance { start };
+        match &mut when {
+            SaveAt::Every(interval) if !(*interval > 0.0 && interval.is_finite()) => {
+                return Err(Error::usage(format!("the interval between saves must be a finite number above 0, not {interval:?}")));
+            }
+            SaveAt::Every(interval) if (horizon - start) / *interval > MOST_ROWS => {
+                return Err(Error::usage(format!("saving every {interval:?} would make over {MOST_ROWS:e} rows")));
+            }
+            SaveAt::Times(times) => {
+                let outside = |&time: &f64| {
+                    !time.is_finite() || tolerance.before(time, start) || end.is_some_and(|end| tolerance.before(end, time))
+                };
+                if let Some(time) = times.iter().copied().find(outside) {
+                    return Err(Error::usage(format!("the save time {time} is outside the run")));
+                }
+                times.sort_by(f64::total_cmp);
+                times.dedup_by(|later, earlier| !tolerance.before(*earlier, *later));
+            }
+            _ => {}
+        }
+        let mut calendar = Self { when, start, taken: 0, next: 0.0 };
+        calendar.next = calendar.time();
+        Ok(calendar)
+    }
+
+    fn time(&self) -> f64 {
+        match &self.when {
+            SaveAt::Every(interval) => self.start + self.taken as f64 * interval,
+            SaveAt::Times(times) => times.get(self.taken as usize).copied().unwrap_or(f64::INFINITY),
+            SaveAt::Syncs | SaveAt::Never | SaveAt::When(_) => f64::INFINITY,
+        }
+    }
+
+    pub(super) fn take(&mut self) -> f64 {
+        self.taken += 1;
+        let time = self.time();
+        std::mem::replace(&mut self.next, time)
+    }
+}

@@ -1,0 +1,227 @@
+//! The running state of a problem, and the moves that a stepper can make on it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::access::Located;
+use super::assembly::Assembly;
+use super::clock::{Span, Tolerance};
+use super::lookahead::Lookahead;
+use super::plan::Plan;
+use super::{Clock, Problem};
+use crate::component::{Erased, Kind};
+use crate::compute::SimdLevel;
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::value::{Digest, Role, Value};
+
+/// The components of a run during one sync, as a [`Stepper`](crate::Stepper) sees them.
+///
+/// Components are numbered in the order declared.
+pub struct System {
+    pub(super) plan: Arc<Plan>,
+    pub(super) state: State,
+}
+
+/// Apart from the plan, so that it can change while the plan is being read.
+pub(super) struct State {
+    pub(super) assembly: Box<dyn Assembly>,
+    pub(super) clocks: Vec<Clock>,
+    pub(super) contexts: Vec<Context>,
+    pub(super) lookahead: Lookahead,
+    pub(super) tolerance: Tolerance,
+    /// The time of the last sync, and of the one under way.
+    pub(super) now: f64,
+    pub(super) next: f64,
+    pub(super) stopped: bool,
+}
+
+#[cold]
+pub(super) fn failed(error: Error, name: &str, time: f64) -> Error {
+    error.within(format_args!("`{name}` at t = {}", Value::Float(time))).with_usage(false)
+}
+
+#[inline]
+fn run_span(part: &mut dyn Erased, ctx: &mut Context, span: Span, substeps: u32) -> Result {
+    for k in 0..substeps {
+        let Span { from, dt, to } = span.piece(k, substeps);
+        ctx.begin_step(from, dt, to);
+        part.step(ctx)?;
+        if ctx.is_stopped() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Takes a component to its next tick, and asks for its next time step.
+#[inline]
+fn finish_step(part: &mut dyn Erased, ctx: &mut Context, clock: &mut Clock) -> Result {
+    run_span(part, ctx, clock.rest_of_step(), clock.timing.substeps)?;
+    clock.tick();
+    clock.pace(|| part.timestep())
+}
+
+impl System {
+    pub(super) fn new(mut problem: Problem, start: f64, seed: u64, replicate: u64, simd: SimdLevel) -> Result<Self> {
+        problem.check()?;
+        let Problem { plan, mut assembly, timings, .. } = problem;
+        let (mut clocks, mut contexts) = (Vec::new(), Vec::new());
+        for (i, entry) in plan.entries.iter().enumerate() {
+            let (part, mut clock) = (assembly.part_mut(i), Clock::new(timings[i], start));
+            let mut ctx = Context::new(seed, replicate, &entry.name, clock.local, simd);
+            part.init(&mut ctx).map_err(|error| error.within(format!("starting `{}`", entry.name)))?;
+            ctx.finish_init();
+            if entry.kind != Kind::Function {
+                clock.pace(|| part.timestep()).map_err(|error| failed(error, &entry.name, start).with_usage(true))?;
+            }
+            clocks.push(clock);
+            contexts.push(ctx);
+        }
+        let (stopped, lookahead) = (contexts.iter().any(Context::is_stopped), Lookahead::new(&plan));
+        let tolerance = Tolerance { start };
+        Ok(Self { plan, state: State { assembly, clocks, contexts, lookahead, tolerance, now: start, next: start, stopped } })
+    }
+
+    /// The components' numbers.
+    #[inline]
+    pub fn components(&self) -> std::ops::Range<usize> {
+        0..self.state.clocks.len()
+    }
+
+    /// How a component relates to time.
+    #[inline]
+    pub fn kind(&self, component: usize) -> Kind {
+        self.plan.entries[component].kind
+    }
+
+    /// The time of the last sync.
+    pub fn previous_time(&self) -> f64 {
+        self.state.now
+    }
+
+    /// The time of this sync: the earliest at which any component's step ends.
+    pub fn time(&self) -> f64 {
+        self.state.next
+    }
+
+    /// Whether a component's step ends at this sync, and has yet to be taken.
+    #[inline]
+    pub fn is_due(&self, component: usize) -> bool {
+        !self.state.tolerance.before(self.state.next, self.state.clocks[component].due)
+    }
+
+    /// Steps a component if it is due.
+    ///
+    /// # Errors
+    /// If the component fails, or asks for a time step that is not a finite number above 0.
+    #[inline]
+    pub fn step(&mut self, component: usize) -> Result {
+        if self.is_due(component) { self.drive(component, finish_step) } else { Ok(()) }
+    }
+
+    /// Takes a continuous component to any `time` up to that of this sync.
+    ///
+    /// # Errors
+    /// If the component is not continuous, the time is past this sync, or the component fails.
+    pub fn advance(&mut self, component: usize, time: f64) -> Result {
+        let (clock, tolerance) = (&self.state.clocks[component], self.state.tolerance);
+        if self.kind(component) != Kind::Continuous || tolerance.before(self.state.next, time) {
+            let error = Error::new("a stepper can only advance a continuous component, and not past the sync");
+            Err(failed(error, &self.plan.entries[component].name, self.state.now))
+        } else if !tolerance.before(time, clock.due) {
+            self.drive(component, finish_step)
+        } else if tolerance.before(clock.global, time) {
+            self.drive(component, |part, ctx, clock| {
+                let (from, to) = (clock.local, time / clock.timing.timescale);
+                run_span(part, ctx, Span { from, dt: to - from, to }, clock.timing.substeps).map(|()| clock.move_to(to))
+            })
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline]
+    fn drive(&mut self, i: usize, action: impl FnOnce(&mut dyn Erased, &mut Context, &mut Clock) -> Result) -> Result {
+        let state = &mut self.state;
+        state.before_step(i);
+        let outcome = action(state.assembly.part_mut(i), &mut state.contexts[i], &mut state.clocks[i]);
+        state.stopped |= state.contexts[i].is_stopped();
+        outcome.map_err(|error| failed(error, &self.plan.entries[i].name, state.clocks[i].global))
+    }
+
+    /// Steps every due component, on several threads. No step can see another, so the order is free.
+    ///
+    /// # Errors
+    /// As for [`step`](Self::step), from the first component to fail in the order declared.
+    pub fn step_in_parallel(&mut self) -> Result {
+        if self.components().filter(|&i| self.is_due(i)).nth(1).is_none() {
+            return self.components().try_for_each(|i| self.step(i));
+        }
+        let due: Vec<bool> = self.components().map(|i| self.is_due(i)).collect();
+        let state = &mut self.state;
+        (0..due.len()).filter(|&i| due[i]).for_each(|i| state.before_step(i));
+        let all = state.assembly.all_mut().into_iter().zip(&mut state.contexts).zip(&mut state.clocks).zip(&self.plan.entries);
+        let jobs: Vec<_> = all.zip(due).filter_map(|(job, due)| due.then_some(job)).collect();
+        let outcomes: Vec<Result> = (jobs.into_par_iter().with_max_len(1))
+            .map(|(((part, ctx), clock), entry)| finish_step(part, ctx, clock).map_err(|error| failed(error, &entry.name, clock.global)))
+            .collect();
+        state.stopped |= state.contexts.iter().any(Context::is_stopped);
+        outcomes.into_iter().collect()
+    }
+
+    /// The time of the next sync, which is infinite if nothing steps.
+    #[inline]
+    pub(super) fn next_sync(&self) -> Result<f64> {
+        let State { clocks, tolerance, now, .. } = &self.state;
+        let earliest = clocks.iter().fold(f64::INFINITY, |earliest, clock| if clock.due < earliest { clock.due } else { earliest });
+        if tolerance.before(*now, earliest) { Ok(earliest) } else { Err(self.stuck(earliest)) }
+    }
+
+    #[cold]
+    fn stuck(&self, due: f64) -> Error {
+        let i = self.state.clocks.iter().position(|clock| clock.due == due).unwrap_or(0);
+        let error = Error::new(format!(
+            "it fails to advance, since its step ends at t = {}; its time step may be too small, or its clock set back, or the stepper may have skipped it",
+            Value::Float(due)
+        ));
+        failed(error, &self.plan.entries[i].name, self.state.now)
+    }
+
+    /// A variable as its component holds it.
+    pub(super) fn get(&self, variable: &Located) -> Result<Value> {
+        variable.get(self.state.assembly.part(variable.component), self.state.clocks[variable.component].local)
+    }
+
+    pub(super) fn digest(&self) -> u64 {
+        let mut digest = Digest::new();
+        for (i, entry) in self.plan.entries.iter().enumerate() {
+            let part = self.state.assembly.part(i);
+            digest.add(&self.state.clocks[i].local);
+            self.state.contexts[i].digest(&mut digest);
+            for (index, variable) in entry.variables.iter().enumerate() {
+                if !matches!(variable.role, Role::Output | Role::Agents) {
+                    digest.value(&part.get(index));
+                }
+            }
+            part.digest(&mut digest);
+        }
+        digest.finish()
+    }
+}
+
+impl State {
+    pub(super) fn set(&mut self, variable: &Located, value: Value) -> Result {
+        let i = variable.component;
+        self.lookahead.outdate(i);
+        variable.set(self.assembly.part_mut(i), &mut self.clocks[i], value)
+    }
+}
+
+impl fmt::Debug for System {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("System").field("time", &self.state.next).field("clocks", &self.state.clocks).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,112 @@
+//! Running every check on a wiring at run time, with the types that `connect!` leaves to rustc.
+
+use std::fmt;
+
+use super::access::Located;
+use super::check::{Endpoint, Node, Place, Wiring};
+use super::plan::checked;
+use crate::error::{Error, Result};
+use crate::value::{Selection, Type};
+
+/// The outcome of each check, in the order of the components and then the connectors.
+pub(super) fn check(wiring: &Wiring<'_>) -> Vec<Result> {
+    let Wiring { members, wires } = *wiring;
+    let mut outcomes = Vec::new();
+    for i in 0..members.len() {
+        outcomes.push(checked(|m| wiring.check_member(i, m)));
+    }
+    for (k, wire) in wires.iter().enumerate() {
+        let before = outcomes.len();
+        outcomes.push(checked(|m| wire.check(m)));
+        outcomes.extend(wire.inputs.iter().map(|end| checked(|m| end.check(members, m))));
+        for end in wire.outputs {
+            outcomes.push(checked(|m| if wire.runs() { end.check_target(members, m) } else { end.check(members, m) }));
+        }
+        if wire.is_pairwise() && outcomes[before..].iter().all(Result::is_ok) {
+            outcomes.extend(wire.inputs.iter().zip(wire.outputs).map(|(from, to)| check_types(from, to)));
+        }
+        outcomes.extend((0..wire.outputs.len()).map(|output| checked(|m| wiring.check_output(k, output, m))));
+    }
+    let mut cut = vec![false; wires.len()];
+    let mut nodes = vec![Node::BLANK; wires.iter().map(|wire| wire.inputs.len()).sum()];
+    let mut readers = vec![0; members.len()];
+    loop {
+        let mut closer = None;
+        outcomes.push(checked(|m| closer = wiring.next_loop(&cut, &mut nodes, &mut readers, Some(m))));
+        let Some(wire) = closer else { return outcomes };
+        cut[wire] = true;
+    }
+}
+
+/// The type of what an endpoint selects, which unlike a [`Type`] can be made at run time.
+#[derive(PartialEq)]
+enum Shape {
+    Plain(Type),
+    Array(Box<Shape>, usize),
+    List(Box<Shape>),
+    ById(Box<Shape>),
+}
+
+impl Shape {
+    fn of(ty: Type) -> Self {
+        match ty {
+            Type::Array(item, len) => Self::Array(Self::of(*item).into(), len),
+            Type::List(item) => Self::List(Self::of(*item).into()),
+            Type::ById(item) => Self::ById(Self::of(*item).into()),
+            _ => Self::Plain(ty),
+        }
+    }
+
+    fn at(end: &Endpoint<'_>) -> Self {
+        let found = Located::new(end);
+        let declared = Self::of(found.declaration.ty);
+        let whole = if let Place::Lane(..) = found.place { Self::ById(declared.into()) } else { declared };
+        let (first, second) = end.selections();
+        match whole {
+            Self::ById(item) => Self::ById(item.select(second).into()).select(first),
+            whole => whole.select(first),
+        }
+    }
+
+    fn select(self, selection: Option<&Selection>) -> Self {
+        let item = match (self, selection) {
+            (whole, None) => return whole,
+            (Self::ById(item), Some(Selection::Range(..) | Selection::List(_))) => return Self::ById(item),
+            (Self::Array(item, _) | Self::List(item) | Self::ById(item), _) => item,
+            (Self::Plain(ty), _) => Self::of(*ty.item().unwrap_or(&ty)).into(),
+        };
+        if let Some(Selection::One(_)) = selection { *item } else { Self::List(item) }
+    }
+
+    /// The impls of [`Feeds`](crate::value::lens::Feeds).
+    fn feeds(&self, target: &Self) -> bool {
+        match (self, target) {
+            (Self::Array(..), Self::Array(..)) => self == target,
+            (Self::Array(a, _) | Self::List(a) | Self::ById(a), Self::Array(b, _) | Self::List(b) | Self::ById(b)) => a == b,
+            _ => self == target,
+        }
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Plain(ty) => ty.fmt(f),
+            Self::Array(item, len) => write!(f, "[{item}; {len}]"),
+            Self::List(item) => write!(f, "Vec<{item}>"),
+            Self::ById(item) => write!(f, "ById<{item}>"),
+        }
+    }
+}
+
+fn check_types(from: &Endpoint<'_>, to: &Endpoint<'_>) -> Result {
+    let (source, target) = (Shape::at(from), Shape::at(to));
+    if source.feeds(&target) {
+        return Ok(());
+    }
+    Err(Error::usage(format!(
+        "`{from} -> {to}`: a value of type `{source}` cannot feed a variable of type `{target}`; \
+         give both variables the same type, or convert the value with `via`"
+    )))
+}
+

@@ -1,0 +1,92 @@
+//! The error type of every fallible call.
+
+use std::fmt::{self, Display};
+
+use crate::text::{Message, Nearest};
+
+/// A result whose error is Siren's. `Result` alone is `Result<(), Error>`.
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+/// Why a run could not start or go on, in words for the modeller.
+///
+/// Return one from a model to fail the run. Siren adds the component and the time.
+///
+/// ```
+/// # use siren::prelude::*;
+/// fn check(mass: f64) -> Result {
+///     if mass < 0.0 {
+///         return Err(Error::new(format!("the mass fell to {mass}")));
+///     }
+///     Ok(())
+/// }
+/// assert_eq!(check(-1.0).unwrap_err().to_string(), "the mass fell to -1");
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct Error(Box<Inner>);
+
+#[derive(Clone, PartialEq, Eq)]
+struct Inner {
+    message: String,
+    usage: bool,
+}
+
+impl Error {
+    /// A failure of the run, from a message or from another error.
+    #[cold]
+    pub fn new(message: impl Display) -> Self {
+        Self(Box::new(Inner { message: message.to_string(), usage: false }))
+    }
+
+    /// A mistake in what was asked for, such as a parameter that makes no sense.
+    #[cold]
+    pub fn usage(message: impl Display) -> Self {
+        Self(Box::new(Inner { message: message.to_string(), usage: true }))
+    }
+
+    /// Whether the request was at fault and not the run. The command line exits with 2 if so, else 1.
+    pub fn is_usage(&self) -> bool {
+        self.0.usage
+    }
+
+    /// A usage error of the form "`lead` `wrong`; did you mean ...?".
+    pub(crate) fn unknown<'a>(lead: &str, wrong: &'a str, valid: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut nearest = Nearest::to(wrong);
+        valid.into_iter().for_each(|name| nearest.offer(name));
+        let mut message = Message::new();
+        nearest.suggest(message.push(lead).push(" `").push(wrong).push("`"));
+        Self::usage(message.as_str())
+    }
+
+    /// Says where the error happened.
+    #[cold]
+    pub(crate) fn within(mut self, place: impl Display) -> Self {
+        self.0.message = format!("{place}: {}", self.0.message);
+        self
+    }
+
+    pub(crate) fn with_usage(mut self, usage: bool) -> Self {
+        self.0.usage = usage;
+        self
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+// `main` and `unwrap` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&crate::text::printable(&self.0.message))
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(error)
+    }
+}

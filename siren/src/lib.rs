@@ -1,0 +1,208 @@
+//! Agent-based and hybrid simulation from annotated structs.
+//!
+//! Models are structs and plain functions. The macros turn them into columnar storage, SIMD code,
+//! named variables and connections that are checked at compile time. One seed gives one result, to
+//! the bit, on any number of threads.
+//!
+//! ```
+//! use siren::prelude::*;
+//!
+//! #[derive(Agent, Clone)]
+//! struct Mote {
+//!     #[agent(position)]
+//!     pos: Vec2,
+//! }
+//!
+//! #[component]
+//! struct Dust {
+//!     #[param(default = 0.5)]
+//!     jitter: f32,
+//!     #[agents]
+//!     motes: Population<Mote, Field2D>,
+//!     #[output(self.motes.mean(|mote| mote.pos.distance(Vec2::splat(50.0))))]
+//!     spread: f64,
+//! }
+//!
+//! #[kernel]
+//! fn drift(me: &mut Mote, p: &DustParams, rng: &mut Draws) {
+//!     me.pos += p.jitter * rng.direction();
+//! }
+//!
+//! impl Model for Dust {
+//!     fn init(&mut self, _: &mut Context) -> Result {
+//!         self.motes = Population::new(Field2D::bounded(100.0, 100.0)?);
+//!         self.motes.spawn_batch(1_000, || Mote { pos: Vec2::splat(50.0) })
+//!     }
+//!
+//!     fn step(&mut self, ctx: &mut Context) -> Result {
+//!         self.motes.run(drift, self.params(), ctx)
+//!     }
+//! }
+//!
+//! let solution = Run::steps(100).seed(1).solve(Dust::default())?;
+//! assert!(solution.last::<f64>("spread")? > 3.0);
+//! # Ok::<(), Error>(())
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | store and step agents | [`derive(Agent)`](macro@Agent), [`Population`], [`kernel`] |
+//! | write a component | [`component`], [`Model`], [`Ode`], [`Function`] |
+//! | join components | [`connect!`], [`Builder`] |
+//! | run them | [`simulate!`], [`Run`], [`Integrator`], [`Solution`] |
+//!
+//! The manual is in the repository's `docs/` folder.
+
+// Lets the macros' `::siren` paths work inside this crate.
+extern crate self as siren;
+
+/// Marks each function `#[inline(always)]`; see `compute` for why.
+macro_rules! inline {
+    ($($function:item)*) => { $(#[inline(always)] $function)* };
+}
+
+mod agents;
+#[cfg(feature = "cli")]
+pub mod cli;
+mod component;
+mod compute;
+mod context;
+mod coupling;
+mod equations;
+mod error;
+pub mod math;
+mod random;
+mod report;
+mod space;
+mod study;
+mod text;
+mod value;
+mod view;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+pub use agents::{Agent, Kernel, Neighbor, NeighborIter, NeighborKernel, Neighbors, NoSpace, Population, Positioned, Space};
+pub use component::{Component, Function, Kind, Model, Port};
+pub use compute::{Float, Real, SimdLevel, Summable, Vector};
+pub use context::Context;
+pub use coupling::{
+    Builder, ConnectedVariable, Connector, Failure, Integrator, Length, MinimumTimeStepper, ParallelStepper, Problem, Row, Run, Save,
+    SaveAt, Solution, Stepper, StrangStepper, System, Timing,
+};
+pub use equations::{Method, Ode, Solver};
+pub use error::{Error, Result};
+pub use glam::{DVec2, Vec2};
+/// The version of `rand` whose `Rng` a [`Stream`] and [`Draws`] implement.
+pub use rand;
+pub use random::{Draws, Random, Stream};
+pub use report::{Color, LogType, Scene};
+///
+/// It also makes `NameRef` and `NameMut`, through which a population lends one agent with plain
+/// field syntax. Every field must be `Clone`. The names `id`, `offset` and `distance_squared` are taken.
+///
+/// | Attribute | Meaning |
+/// |---|---|
+/// | `#[agent(position)]` | the `Vec2` or `DVec2` that places the agent in a [`Field2D`] |
+/// | `#[agent(unit = "m")]` | the lane's unit, which connectors check |
+///
+/// See [`Population`] for an example.
+pub use siren_macros::Agent;
+///
+/// The enum must be `Copy`. As text, a variant is its name in snake case.
+///
+/// ```
+/// # use siren::prelude::*;
+/// #[derive(Choice, Clone, Copy, PartialEq)]
+/// enum Health {
+///     Susceptible,
+///     Infected,
+/// }
+/// assert_eq!(siren::Value::from(Health::Infected).to_string(), "infected");
+/// ```
+pub use siren_macros::Choice;
+///
+/// | On the struct | You implement |
+/// |---|---|
+/// | `#[component]` | [`Model`] |
+/// | `#[component(ode)]`, with `method`, `rtol` and `atol` | [`Ode`] |
+/// | `#[component(function)]` | [`Function`] |
+///
+/// The first two also take `timestep = ..`, which is 1 by default and may use `self`.
+///
+/// | On a field | It is |
+/// |---|---|
+/// | `#[param(default, range, unit, live)]` | set before the run, or also during it if `live` |
+/// | `#[input(default, range, unit)]` | written by a connector, which it needs unless it has a `default` |
+/// | `#[state(init, unit)]` | readable and writable |
+/// | `#[output(expr, unit)]` | computed when asked, so a method and not a stored field |
+/// | `#[agents]` | a [`Population`], whose lanes are variables |
+/// | nothing | private, and starts at its `Default` |
+///
+/// It generates `Default`, `Clone`, [`Component`], `x()` and `set_x(..)` for each variable, and
+/// `params()`, which copies the parameters and inputs into a `NameParams` for kernels.
+pub use siren_macros::component;
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component(ode)]
+/// # struct Tank { #[input(default = 0.0)] inflow: f64, #[state(init = 1.0)] level: f64 }
+/// # impl Ode for Tank {
+/// #     fn rates(&self, _: f64, rate: &mut TankState) { rate.level = self.inflow - self.level; }
+/// # }
+/// let problem = connect! {
+///     #[timestep(0.1)]
+///     let upper: Tank = Tank { level: 5.0, ..Default::default() };
+///     #[timestep(0.1)]
+///     let lower: Tank;
+///
+///     upper.level -> lower.inflow via |level| 0.5 * level;
+/// };
+/// let solution = Run::until(2.0).solve(problem)?;
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// A component takes `#[timestep(..)]`, `#[timescale(..)]` and `#[substeps(..)]`. A connector takes
+/// one of `#[delayed]`, `#[implicit]` and `#[iterate(tolerance, limit)]`. A wrong name, type, unit or
+/// index, a missing or doubled connector, and an algebraic loop are all compile errors.
+/// `docs/connections.md` has the whole syntax.
+pub use siren_macros::connect;
+///
+/// A kernel that a population can run takes `&mut Agent` first, and then any of [`Neighbors`], one
+/// `&Params` and [`&mut Draws`](Draws). Other kernels take and return values, for kernels to call.
+/// Either can also be called as ordinary Rust.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)]
+/// # struct Cell { #[agent(position)] pos: Vec2 }
+/// #[kernel]
+/// fn repulsion(distance_squared: f32) -> f32 {
+///     (-distance_squared).exp()
+/// }
+///
+/// #[kernel]
+/// fn spread(me: &mut Cell, near: Neighbors<Cell>) {
+///     for other in near {
+///         me.pos -= other.offset * repulsion(other.distance_squared);
+///     }
+/// }
+///
+/// assert_eq!(repulsion(0.0), 1.0);
+/// ```
+///
+/// The body is a closed subset of Rust, which `docs/kernels.md` lists. Anything else is a compile
+/// error that says what to write.
+pub use siren_macros::kernel;
+pub use space::Field2D;
+pub use value::{AgentId, ById, Data, Digest, Role, Selection, Type, Value, Variable};
+
+/// What most models need.
+pub mod prelude {
+    pub use crate::{
+        Agent, AgentId, ById, Choice, Color, Context, DVec2, Draws, Error, Field2D, Function, Length, LogType, Method, Model,
+        Neighbors, Ode, Population, Problem, Random, Result, Run, Save, SaveAt, Scene, Solution, Vec2, addplot, component, connect,
+        description, kernel, log, plot, simulate,
+    };
+}

@@ -1,0 +1,23 @@
+//! What only the macros' output calls. Nothing here is stable.
+#![allow(missing_docs, missing_debug_implementations)]
+
+pub use crate::agents::{AgentSet, Agents, Lane, Near, Slices, SlicesMut, probe};
+pub use crate::component::{Erased, erase, erase_mut, support};
+pub use crate::compute::{Backend, Cpu, Live, Number, Packed, Varying, choice, control, operators, splat};
+pub use crate::coupling::{Clock, Parts, Shown, assemble, check, link, typed, unreachable_problem};
+pub use crate::equations::ode;
+pub use crate::random::DrawPack;
+pub use crate::report::board;
+pub use crate::text::Message;
+pub use crate::value::{choose, lens};
+pub use crate::view::simulate;
+
+/// An index in `connect!`, which may be a literal or a `usize` constant.
+pub const fn index(index: usize) -> u64 {
+    index as u64
+}
+
+/// Any number, as a coordinate for `plot!`.
+pub fn to_f64(number: impl Number) -> f64 {
+    crate::compute::single(number).cast::<f64>().slot(0)
+}

@@ -1,0 +1,113 @@
+//! Each agent's own random numbers in a parallel pass.
+//!
+//! Word `n` of an agent is word `n % 4` of the Threefry block with the pass's key and the counter
+//! (id, `n / 4`). So it depends on no other agent, and no two draws share a bit.
+
+use std::convert::Infallible;
+use std::fmt;
+
+use rand::TryRng;
+use rand::rand_core::utils;
+
+use super::Key;
+use super::sample::Words;
+use super::threefry::{Block, threefry};
+use crate::compute::control::Handle;
+use crate::compute::{Backend, Live, Scalar, Varying, single};
+
+/// The random numbers of a pack of agents.
+pub struct DrawPack<B: Backend> {
+    key: Key,
+    ids: Varying<B, u64>,
+    drawn: Varying<B, u32>,
+    /// The unused words of each agent's current block, next first.
+    block: Block<B>,
+}
+
+impl<B: Backend> DrawPack<B> {
+    #[inline(always)]
+    pub(crate) fn new(key: Key, ids: Varying<B, u64>) -> Self {
+        let zero = ids.constant(0);
+        Self { key, ids, drawn: zero, block: [zero; 4] }
+    }
+}
+
+impl<B: Backend> Words<B> for DrawPack<B> {
+    #[inline(always)]
+    fn word(&mut self, live: Live<B>) -> Varying<B, u32> {
+        let (key, ids, drawn) = (self.key, self.ids, self.drawn);
+        let empty = live & (drawn & drawn.of(3.0)).equals(drawn.of(0.0));
+        if empty.any() {
+            let fresh = live.backend().call(
+                #[inline(always)]
+                || threefry(key.0, [ids.cast(), ids.shr_all(32).cast(), drawn.shr_all(2), drawn.of(0.0)]),
+            );
+            for (word, fresh) in self.block.iter_mut().zip(fresh) {
+                *word = empty.select(fresh, *word);
+            }
+        }
+        let word = self.block[0];
+        for i in 0..3 {
+            self.block[i] = live.select(self.block[i + 1], self.block[i]);
+        }
+        self.drawn = live.select(drawn + drawn.of(1.0), drawn);
+        word
+    }
+}
+
+/// One agent's random numbers for one pass.
+///
+/// They follow from the seed, replicate, component, step, pass and agent id alone, so one agent's
+/// death shifts no other agent's draws. Draw with the methods of [`Random`](crate::Random); a
+/// closure pass can also use anything that takes a [`rand::Rng`].
+pub struct Draws(DrawPack<Scalar>);
+
+impl Draws {
+    #[inline]
+    pub(crate) fn new(key: Key, id: u64) -> Self {
+        Self(DrawPack::new(key, single(id)))
+    }
+}
+
+impl Handle for Draws {
+    type Twin<B: Backend> = DrawPack<B>;
+}
+
+impl TryRng for Draws {
+    type Error = Infallible;
+
+    #[inline]
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        Ok(self.0.word(single(true)).slot(0))
+    }
+    #[inline]
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        utils::next_u64_via_u32(self)
+    }
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        utils::fill_bytes_via_next_word(bytes, || self.try_next_u32())
+    }
+}
+
+impl fmt::Debug for Draws {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Draws").field("drawn", &self.0.drawn.slot(0)).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    use super::super::threefry::block;
+    use super::*;
+
+    #[test]
+    fn words_are_the_blocks_of_the_agents_counter_in_order() {
+        let key = Key([1, 2, 3, 4]);
+        let mut draws = Draws::new(key, 5 << 32 | 6);
+        let words: Vec<u32> = (0..12).map(|_| draws.next_u32()).collect();
+        let expected: Vec<u32> = (0..3).flat_map(|n| block(key.0, [6, 5, n, 0])).collect();
+        assert_eq!(words, expected);
+    }
+}

@@ -1,0 +1,11 @@
+//! Random numbers: sequential streams, and counter-based draws for parallel passes.
+
+mod draws;
+mod sample;
+mod seed;
+mod threefry;
+
+pub use draws::{DrawPack, Draws};
+pub use sample::Random;
+pub(crate) use seed::{Key, Purpose};
+pub use seed::Stream;

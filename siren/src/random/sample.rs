@@ -1,0 +1,112 @@
+//! Distributions, written once over any back end and any source of random words.
+#![allow(missing_docs, reason = "public only for the macros")]
+
+use std::f64::consts::TAU;
+
+use glam::Vec2;
+use rand::Rng;
+
+use crate::compute::{Backend, Float, Live, Scalar, Varying, Vector, Xy, single};
+
+/// A source of random bits for each slot of a pack. Only the `live` slots use theirs up.
+pub(super) trait Words<B: Backend> {
+    fn word(&mut self, live: Live<B>) -> Varying<B, u32>;
+
+    inline! {
+        /// Uniform on the multiples of 2⁻²⁴ (`f32`) or 2⁻⁵³ (`f64`) in [0, 1).
+        fn unit<T: Float>(&mut self, live: Live<B>) -> Varying<B, T> {
+            let high = self.word(live).shr_all(8).cast::<i32>().cast::<T>();
+            let high = high * high.of(1.0 / f64::from(1 << 24));
+            if size_of::<T>() == 4 {
+                return high;
+            }
+            let low = self.word(live).shr_all(3).cast::<i32>().cast::<T>();
+            high + low * low.of(1.0 / (1u64 << 53) as f64)
+        }
+
+        fn uniform<T: Float>(&mut self, live: Live<B>, low: Varying<B, T>, high: Varying<B, T>) -> Varying<B, T> {
+            let value = low + (high - low) * self.unit::<T>(live);
+            // Rounding can reach `high`.
+            value.equals(high).select(low, value)
+        }
+
+        fn chance<T: Float>(&mut self, live: Live<B>, probability: Varying<B, T>) -> Live<B> {
+            self.unit::<T>(live).below(probability)
+        }
+
+        /// Box and Muller (1958).
+        fn normal<T: Float>(&mut self, live: Live<B>, mean: Varying<B, T>, deviation: Varying<B, T>) -> Varying<B, T> {
+            let radius = (mean.of(-2.0) * (mean.of(1.0) - self.unit(live)).ln()).sqrt();
+            mean + deviation * radius * (mean.of(TAU) * self.unit(live)).cos()
+        }
+
+        fn exponential<T: Float>(&mut self, live: Live<B>, rate: Varying<B, T>) -> Varying<B, T> {
+            (rate.of(1.0) - self.unit(live)).ln().abs() / rate
+        }
+
+        /// The top 32 bits of `count` times 64 random bits, so no value is favoured by more than 2⁻³².
+        fn below(&mut self, live: Live<B>, count: Varying<B, u32>) -> Varying<B, u32> {
+            let count = count.cast::<u64>();
+            let high = self.word(live).cast::<u64>() * count;
+            let low = self.word(live).cast::<u64>() * count;
+            (high + low.shr_all(32)).shr_all(32).cast()
+        }
+
+        fn direction(&mut self, live: Live<B>) -> Varying<B, Vec2> {
+            let turn = self.unit::<f32>(live);
+            let (y, x) = (turn * turn.of(TAU)).sin_cos();
+            Vec2::join(Xy { x, y })
+        }
+    }
+}
+
+struct Plain<'a, R: ?Sized>(&'a mut R);
+
+impl<R: Rng + ?Sized> Words<Scalar> for Plain<'_, R> {
+    inline! { fn word(&mut self, _: Live<Scalar>) -> Varying<Scalar, u32> { single(self.0.next_u32()) } }
+}
+
+macro_rules! draws {
+    ($($(#[$doc:meta])* fn $name:ident$(<$t:ident>)?($($arg:ident: $ty:ty),*) -> $result:ty;)*) => {
+        /// The draws that models use most, the same on a [`Stream`](crate::Stream), in a closure pass
+        /// and in a kernel. They give the same bits on every system.
+        ///
+        /// ```
+        /// # use siren::prelude::*;
+        /// fn hatch(ctx: &mut Context) -> (f64, bool) {
+        ///     (ctx.rng().normal(10.0, 2.0), ctx.rng().chance(0.5))
+        /// }
+        /// ```
+        pub trait Random: Rng {$(
+            $(#[$doc])*
+            #[inline]
+            fn $name$(<$t: Float>)?(&mut self $(, $arg: $ty)*) -> $result {
+                Words::$name(&mut Plain(self), single(true) $(, single($arg))*).slot(0)
+            }
+        )*}
+
+        impl<B: Backend> super::DrawPack<B> {$(
+            #[inline(always)]
+            pub fn $name$(<$t: Float>)?(&mut self, live: Live<B> $(, $arg: Varying<B, $ty>)*) -> Varying<B, $result> {
+                Words::$name(self, live $(, $arg)*)
+            }
+        )*}
+    };
+}
+
+draws! {
+    /// A number from `low` up to, but not including, `high`.
+    fn uniform<T>(low: T, high: T) -> T;
+    /// True with the given probability. In `f32` that is rounded up to a multiple of 2⁻²⁴.
+    fn chance<T>(probability: T) -> bool;
+    /// A normally distributed number.
+    fn normal<T>(mean: T, deviation: T) -> T;
+    /// The wait for an event that happens at `rate`.
+    fn exponential<T>(rate: T) -> T;
+    /// A whole number from 0 up to, but not including, `count`. It is 0 if `count` is.
+    fn below(count: u32) -> u32;
+    /// A vector of length 1 that points anywhere.
+    fn direction() -> Vec2;
+}
+
+impl<R: Rng + ?Sized> Random for R {}

@@ -1,0 +1,78 @@
+//! How one seed becomes a separate source for each replicate, component, purpose and pass.
+
+use std::convert::Infallible;
+
+use rand::{SeedableRng, TryRng};
+use rand_chacha::ChaCha8Rng;
+use xxhash_rust::xxh64::xxh64;
+
+use super::threefry::block;
+
+/// A Threefry key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Key(pub(super) [u32; 4]);
+
+/// What a component uses random numbers for. Changing a number changes results.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Pass = 0,
+    Init = 1,
+    Step = 2,
+}
+
+fn words(low: u64, high: u64) -> [u32; 4] {
+    [low as u32, (low >> 32) as u32, high as u32, (high >> 32) as u32]
+}
+
+impl Key {
+    /// A component is known by its name, so adding or reordering others leaves its numbers alone.
+    pub(crate) fn for_component(seed: u64, replicate: u64, name: &str) -> Self {
+        Self(block(words(seed, replicate), words(xxh64(name.as_bytes(), 0), 0)))
+    }
+
+    fn derive(self, purpose: Purpose, step: u64, index: u32) -> [u32; 4] {
+        block(self.0, words(step, (purpose as u64) << 32 | u64::from(index)))
+    }
+
+    pub(crate) fn for_pass(self, step: u64, pass: u32) -> Self {
+        Self(self.derive(Purpose::Pass, step, pass))
+    }
+
+    pub(crate) fn stream(self, purpose: Purpose) -> Stream {
+        let mut seed = [0; 32];
+        let words = (0..2).flat_map(|half| self.derive(purpose, 0, half));
+        for (bytes, word) in seed.chunks_exact_mut(4).zip(words) {
+            bytes.copy_from_slice(&word.to_le_bytes());
+        }
+        Stream(ChaCha8Rng::from_seed(seed))
+    }
+}
+
+/// A sequential stream of random numbers (ChaCha8), from [`Context::rng`](crate::Context::rng).
+///
+/// Draw from it with [`Random`](crate::Random), or with anything that takes a [`rand::Rng`].
+#[derive(Clone, Debug)]
+pub struct Stream(ChaCha8Rng);
+
+impl Stream {
+    /// How many words have been drawn.
+    pub(crate) fn position(&self) -> u64 {
+        self.0.get_word_pos() as u64
+    }
+}
+
+impl TryRng for Stream {
+    type Error = Infallible;
+
+    #[inline]
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        self.0.try_next_u32()
+    }
+    #[inline]
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        self.0.try_next_u64()
+    }
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        self.0.try_fill_bytes(bytes)
+    }
+}

@@ -1,0 +1,181 @@
+//! The plots, log and description that model code posts from any thread, and the monitor reads.
+#![allow(missing_docs, reason = "public only for the macros")]
+#![cfg_attr(not(feature = "monitor"), allow(dead_code))]
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::series::Series;
+use crate::text::printable;
+
+const LOG_LINES: usize = 2000;
+const PLOTS: usize = 64;
+const SERIES_PER_PLOT: usize = 64;
+
+/// How serious a [`log!`](crate::log) message is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LogType {
+    /// Something worth noticing.
+    Info,
+    /// Something that may be wrong.
+    Warning,
+    /// Something that is wrong.
+    Error,
+    /// Something that makes the results worthless.
+    Critical,
+}
+
+impl fmt::Display for LogType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Info => "info",
+            Self::Warning => "warning",
+            Self::Error => "error",
+            Self::Critical => "critical",
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Plot {
+    pub(crate) name: String,
+    pub(crate) axes: [String; 2],
+    pub(crate) series: Vec<Series>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Board {
+    pub(crate) description: String,
+    pub(crate) plots: Vec<Plot>,
+    /// The latest lines.
+    pub(crate) log: VecDeque<(LogType, String)>,
+    /// How many lines there have been.
+    pub(crate) logged: usize,
+}
+
+static BOARD: Mutex<Board> =
+    Mutex::new(Board { description: String::new(), plots: Vec::new(), log: VecDeque::new(), logged: 0 });
+static WATCHED: AtomicBool = AtomicBool::new(false);
+
+impl Board {
+    /// Hold this only to copy: a simulation that posts waits for it.
+    pub(crate) fn lock() -> MutexGuard<'static, Self> {
+        BOARD.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Says whether a monitor is up.
+    pub(crate) fn set_watched(watched: bool) {
+        WATCHED.store(watched, Ordering::SeqCst);
+    }
+
+    pub(crate) fn clear_points(&mut self) {
+        self.plots.iter_mut().for_each(|plot| plot.series.clear());
+    }
+
+    fn plot(&mut self, name: &str) -> Option<&mut Plot> {
+        let new = || Plot { name: name.to_owned(), axes: Default::default(), series: Vec::new() };
+        find_or_add(&mut self.plots, PLOTS, |plot| plot.name == name, new)
+    }
+}
+
+fn find_or_add<T>(items: &mut Vec<T>, limit: usize, is: impl Fn(&T) -> bool, new: impl FnOnce() -> T) -> Option<&mut T> {
+    let at = items.iter().position(is).unwrap_or(items.len());
+    if at == items.len() && at < limit {
+        items.push(new());
+    }
+    items.get_mut(at)
+}
+
+pub fn describe(text: impl fmt::Display) {
+    let text = text.to_string();
+    Board::lock().description = text;
+}
+
+pub fn add_plot(name: &str, x: &str, y: &str) {
+    if let Some(plot) = Board::lock().plot(name) {
+        plot.axes = [x.to_owned(), y.to_owned()];
+    }
+}
+
+#[inline]
+pub fn plot(name: &str, series: &str, x: f64, y: f64) {
+    if WATCHED.load(Ordering::Relaxed)
+        && let Some(plot) = Board::lock().plot(name)
+        && let Some(series) = find_or_add(&mut plot.series, SERIES_PER_PLOT, |s| s.name == series, || Series::new(series))
+    {
+        series.push(x, y);
+    }
+}
+
+pub fn log(level: LogType, message: impl fmt::Display) {
+    let message = printable(&message.to_string());
+    if !WATCHED.load(Ordering::Relaxed) {
+        // A closed standard error is no reason to fail a run.
+        let _ = writeln!(std::io::stderr(), "{level}: {message}");
+        return;
+    }
+    let mut board = Board::lock();
+    for line in message.lines() {
+        if board.log.len() == LOG_LINES {
+            board.log.pop_front();
+        }
+        board.log.push_back((level, line.to_owned()));
+        board.logged += 1;
+    }
+}
+
+/// Adds a plot with a tab of its own in the monitor: `addplot!(name, x_label, y_label)`.
+///
+/// Each argument is a `&str` or a `String`. The monitor shows up to 64 plots of up to 64 series.
+///
+/// ```
+/// # use siren::prelude::*;
+/// addplot!("Speed", "time", String::from("mean speed"));
+/// plot!("Speed", "starlings", 0, 1.5);
+/// ```
+#[macro_export]
+macro_rules! addplot {
+    ($name:expr, $x:expr, $y:expr $(,)?) => {
+        $crate::__private::board::add_plot(&$name, &$x, &$y)
+    };
+}
+
+/// Adds a point to a plot: `plot!(name, series, x, y)`, with any number types.
+///
+/// It is safe from any thread, and does nothing without a monitor. The plot is made if
+/// [`addplot!`] has not made it. Points that are not finite are left out.
+#[macro_export]
+macro_rules! plot {
+    ($name:expr, $series:expr, $x:expr, $y:expr $(,)?) => {
+        $crate::__private::board::plot(&$name, &$series, $crate::__private::to_f64($x), $crate::__private::to_f64($y))
+    };
+}
+
+/// Logs a message in the monitor, or on standard error if there is none. It is safe from any thread.
+///
+/// ```
+/// # use siren::prelude::*;
+/// let left = 3;
+/// log!(LogType::Warning, "only {left} wolves are left");
+/// log!(LogType::Info, String::from("spring"));
+/// ```
+#[macro_export]
+macro_rules! log {
+    ($level:expr, $format:literal $(, $($arguments:tt)*)?) => {
+        $crate::__private::board::log($level, ::core::format_args!($format $(, $($arguments)*)?))
+    };
+    ($level:expr, $message:expr $(,)?) => {
+        $crate::__private::board::log($level, &$message)
+    };
+}
+
+/// Sets the text of the monitor's description pop-up, in place of the components' doc comments.
+#[macro_export]
+macro_rules! description {
+    ($text:expr $(,)?) => {
+        $crate::__private::board::describe(&$text)
+    };
+}

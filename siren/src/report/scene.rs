@@ -1,0 +1,93 @@
+//! A model's picture, independent of where it is drawn.
+
+use glam::DVec2;
+
+/// An sRGB colour. The named ones are Okabe and Ito's, which stay distinct to colour-blind readers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Color(pub(crate) [u8; 3]);
+
+#[expect(missing_docs, reason = "the names say it all")]
+impl Color {
+    pub const SKY: Self = Self::rgb(86, 180, 233);
+    pub const ORANGE: Self = Self::rgb(230, 159, 0);
+    pub const GREEN: Self = Self::rgb(0, 158, 115);
+    pub const PINK: Self = Self::rgb(204, 121, 167);
+    pub const YELLOW: Self = Self::rgb(240, 228, 66);
+    pub const RED: Self = Self::rgb(213, 94, 0);
+    pub const BLUE: Self = Self::rgb(0, 114, 178);
+}
+
+impl Color {
+    /// The colour with these amounts of red, green and blue.
+    pub const fn rgb(red: u8, green: u8, blue: u8) -> Self {
+        Self([red, green, blue])
+    }
+
+    /// The `n`th of a repeating set of distinct colours.
+    pub fn nth(n: usize) -> Self {
+        const ALL: [Color; 7] = [Color::SKY, Color::ORANGE, Color::GREEN, Color::PINK, Color::YELLOW, Color::RED, Color::BLUE];
+        ALL[n % ALL.len()]
+    }
+
+    /// A hue for each direction, all about equally bright.
+    pub fn heading(direction: impl Into<DVec2>) -> Self {
+        let unit = direction.into().normalize_or_zero();
+        let axes = [DVec2::new(1.0, 0.0), DVec2::new(-0.5, 0.866), DVec2::new(-0.5, -0.866)];
+        Self(axes.map(|axis| (160.0 + 95.0 * unit.dot(axis)) as u8))
+    }
+
+    /// The colour `share` of the way to `other`, from 0 to 1.
+    pub fn mix(self, other: Self, share: f32) -> Self {
+        let share = share.clamp(0.0, 1.0);
+        Self([0, 1, 2].map(|i| (f32::from(self.0[i]) * (1.0 - share) + f32::from(other.0[i]) * share).round() as u8))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(feature = "monitor"), expect(dead_code))]
+pub(crate) struct Disc {
+    pub(crate) center: DVec2,
+    pub(crate) radius: f64,
+    pub(crate) color: Color,
+}
+
+/// What a model draws in [`Model::view`](crate::Model::view), in its own coordinates with `y` upward.
+#[derive(Clone, Debug, Default)]
+pub struct Scene {
+    pub(crate) size: Option<DVec2>,
+    pub(crate) points: Vec<(DVec2, Color)>,
+    pub(crate) discs: Vec<Disc>,
+    pub(crate) legend: Vec<(String, Color)>,
+}
+
+impl Scene {
+    /// Shows the rectangle from the origin to `size`. By default it is the field of the agents.
+    pub fn frame(&mut self, size: impl Into<DVec2>) {
+        self.size = Some(size.into());
+    }
+
+    /// Draws the smallest possible mark.
+    pub fn point(&mut self, position: impl Into<DVec2>, color: Color) {
+        self.points.push((position.into(), color));
+    }
+
+    /// Draws a filled circle, above all points.
+    pub fn disc(&mut self, center: impl Into<DVec2>, radius: impl Into<f64>, color: Color) {
+        self.discs.push(Disc { center: center.into(), radius: radius.into(), color });
+    }
+
+    /// Says what a colour means.
+    pub fn legend(&mut self, label: impl Into<String>, color: Color) {
+        self.legend.push((label.into(), color));
+    }
+
+    /// How many marks there are.
+    pub fn len(&self) -> usize {
+        self.points.len() + self.discs.len()
+    }
+
+    /// Whether nothing has been drawn.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}

@@ -1,0 +1,179 @@
+//! The Rust types that a variable can have.
+
+use glam::{DVec2, Vec2};
+
+use super::by_id::check_length;
+use super::{AgentId, ById, Type, Value};
+use crate::error::{Error, Result};
+
+/// A type that a variable can have, so that it can be saved, printed and set by name.
+///
+/// Numbers, `bool`, `String`, [`Vec2`], [`DVec2`] and [`AgentId`] have it, as do arrays, `Vec`s,
+/// `Option`s and [`ById`]s of those. A field-less enum gets it from [`derive(Choice)`](crate::Choice).
+#[diagnostic::on_unimplemented(
+    message = "a variable cannot have the type `{Self}`",
+    note = "use a number, `bool`, `String`, vector, an enum that derives `Choice`, or an array, `Vec` or `Option` of those",
+    note = "a field with no attribute is private to the component, and can have any type"
+)]
+pub trait Data: Clone + Send + Sync + 'static {
+    /// The type, as data.
+    const TYPE: Type;
+
+    /// This value without its static type.
+    fn to_value(&self) -> Value;
+
+    /// The reverse of [`to_value`](Self::to_value).
+    ///
+    /// # Errors
+    /// If `value` is of another kind, or does not fit.
+    fn from_value(value: &Value) -> Result<Self>;
+
+    /// Whether there is a NaN anywhere inside. Connectors ask this of all that they write.
+    fn has_nan(&self) -> bool {
+        self.to_value().any_float(f64::is_nan)
+    }
+}
+
+fn wrong<T: Data>(value: &Value) -> Error {
+    Error::usage(format!("`{value}` is not a valid `{}`", T::TYPE))
+}
+
+macro_rules! plain {
+    ($($t:ty, $ty:expr, |$this:ident| $to:expr, $nan:expr, $($pattern:pat => $from:expr),+;)*) => {$(
+        impl Data for $t {
+            const TYPE: Type = $ty;
+
+            #[inline]
+            fn to_value(&self) -> Value {
+                let $this = self;
+                $to
+            }
+            #[inline]
+            fn from_value(value: &Value) -> Result<Self> {
+                match value {
+                    $($pattern => $from,)+
+                    _ => None,
+                }
+                .ok_or_else(|| wrong::<Self>(value))
+            }
+            #[inline]
+            fn has_nan(&self) -> bool {
+                $nan(self)
+            }
+        }
+    )*};
+}
+
+macro_rules! integers {
+    ($($t:ident)*) => {$(plain! {
+        $t, Type::Int(stringify!($t)), |n| Value::Int(*n as i128), |_| false,
+            Value::Int(n) => $t::try_from(*n).ok(),
+            Value::Float(x) => (x.fract() == 0.0).then(|| $t::try_from(*x as i128).ok()).flatten();
+    })*};
+}
+
+integers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
+
+macro_rules! floats {
+    ($($t:ident $vector:ident)*) => {$(plain! {
+        $t, Type::Float(stringify!($t)), |x| Value::Float((*x).into()), |x: &$t| x.is_nan(),
+            Value::Float(x) => Some(*x as $t).filter(|narrow| narrow.is_finite() == x.is_finite()),
+            Value::Int(n) => Some(*n as $t);
+        $vector, Type::Vector(stringify!($vector), &$t::TYPE), |v| v.to_array().to_value(), |v: &$vector| v.is_nan(),
+            list @ Value::List(_) => list.to::<[$t; 2]>().ok().map($vector::from);
+    })*};
+}
+
+floats!(f32 Vec2 f64 DVec2);
+
+plain! {
+    bool, Type::Bool, |b| Value::Bool(*b), |_| false, Value::Bool(b) => Some(*b);
+    String, Type::Text, |text| Value::Text(text.clone()), |_| false, Value::Text(text) => Some(text.clone());
+    AgentId, Type::Id, |id| Value::Id(*id), |_| false,
+        Value::Id(id) => Some(*id),
+        Value::Int(n) => u64::try_from(*n).ok().map(AgentId::new);
+}
+
+impl<T: Data> Data for Vec<T> {
+    const TYPE: Type = Type::List(&T::TYPE);
+
+    fn to_value(&self) -> Value {
+        Value::List(self.iter().map(T::to_value).collect())
+    }
+    fn from_value(value: &Value) -> Result<Self> {
+        let items = match value {
+            Value::List(items) => items,
+            Value::ById(items) => items.values(),
+            _ => return Err(wrong::<Self>(value)),
+        };
+        items.iter().map(T::from_value).collect()
+    }
+    fn has_nan(&self) -> bool {
+        self.iter().any(T::has_nan)
+    }
+}
+
+impl<T: Data, const N: usize> Data for [T; N] {
+    const TYPE: Type = Type::Array(&T::TYPE, N);
+
+    fn to_value(&self) -> Value {
+        Value::List(self.iter().map(T::to_value).collect())
+    }
+    fn from_value(value: &Value) -> Result<Self> {
+        to_array(value.to()?)
+    }
+    #[inline]
+    fn has_nan(&self) -> bool {
+        self.iter().any(T::has_nan)
+    }
+}
+
+pub(super) fn to_array<T, const N: usize>(items: Vec<T>) -> Result<[T; N]> {
+    check_length(items.len(), N)?;
+    Ok(items.try_into().ok().expect("the length was checked"))
+}
+
+impl<T: Data> Data for Option<T> {
+    const TYPE: Type = Type::Optional(&T::TYPE);
+
+    fn to_value(&self) -> Value {
+        self.as_ref().map_or(Value::Missing, T::to_value)
+    }
+    fn from_value(value: &Value) -> Result<Self> {
+        match value {
+            Value::Missing => Ok(None),
+            _ => value.to().map(Some),
+        }
+    }
+    #[inline]
+    fn has_nan(&self) -> bool {
+        self.as_ref().is_some_and(T::has_nan)
+    }
+}
+
+impl<T: Data> Data for ById<T> {
+    const TYPE: Type = Type::ById(&T::TYPE);
+
+    fn to_value(&self) -> Value {
+        Value::ById(Box::new(self.iter().map(|(id, item)| (id, item.to_value())).collect()))
+    }
+    fn from_value(value: &Value) -> Result<Self> {
+        match value {
+            Value::ById(items) => items.try_map(T::from_value),
+            _ => Err(wrong::<Self>(value)),
+        }
+    }
+    fn has_nan(&self) -> bool {
+        self.values().iter().any(T::has_nan)
+    }
+}
+
+/// The position of `value` among an enum's variants, ignoring letter case, `_` and `-`.
+pub fn choose(value: &Value, names: &[&str]) -> Result<usize> {
+    let text = value.to_string();
+    let plain = |name: &str| name.replace(['_', '-'], "").to_lowercase();
+    let exact = names.iter().position(|name| *name == text);
+    exact
+        .or_else(|| names.iter().position(|name| plain(name) == plain(&text)))
+        .ok_or_else(|| Error::unknown("there is no choice", &text, names.iter().copied()))
+}

@@ -1,0 +1,20 @@
+//! The values that variables hold, and how variables are declared and indexed.
+
+mod by_id;
+mod data;
+mod digest;
+mod dynamic;
+pub mod lens;
+mod selection;
+mod types;
+pub mod unit;
+mod variable;
+
+pub(crate) use by_id::check_length;
+pub use by_id::{AgentId, ById};
+pub use data::{Data, choose};
+pub use digest::{Digest, Digestible};
+pub use dynamic::Value;
+pub use selection::Selection;
+pub use types::Type;
+pub use variable::{Role, Variable};

@@ -1,0 +1,132 @@
+//! The declaration of a variable, as constant data that compile-time checks can read.
+
+use super::{Data, Type};
+
+/// What a variable is for, which decides who may write it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// Set before the run, and fixed during it.
+    Param,
+    /// A parameter that may also change during the run.
+    LiveParam,
+    /// Written by a connector, which it must have.
+    Input,
+    /// An input with a default, so that it needs no connector.
+    OptionalInput,
+    /// Readable and writable.
+    State,
+    /// Read-only.
+    Output,
+    /// A population, whose lanes are variables.
+    Agents,
+    /// A solver's setting. It is like a parameter, but is not saved by default.
+    Setting,
+}
+
+impl Role {
+    /// The word that `describe` prints.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Param => "param",
+            Self::LiveParam => "live param",
+            Self::Input | Self::OptionalInput => "input",
+            Self::State => "state",
+            Self::Output => "output",
+            Self::Agents => "agents",
+            Self::Setting => "setting",
+        }
+    }
+
+    /// Whether a written value stays until the next write, and the component only reads it.
+    pub(crate) const fn is_held(self) -> bool {
+        matches!(self, Self::Input | Self::OptionalInput | Self::LiveParam)
+    }
+}
+
+/// The declaration of one variable of a [`Component`](crate::Component), or one lane of an agent.
+///
+/// `#[component]` writes these. By hand they look like this:
+///
+/// ```
+/// use siren::{Role, Variable};
+///
+/// const VARIABLES: &[Variable] = &[
+///     Variable::new::<f64>("inflow", Role::Input).with_unit("L/s"),
+///     Variable::new::<f64>("spill", Role::Output).with_doc("What overflows.").reading(&["inflow"]),
+/// ];
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Variable {
+    /// The name. One with a `#` is special, and is not saved by default.
+    pub name: &'static str,
+    /// What it is for.
+    pub role: Role,
+    /// Its type.
+    pub ty: Type,
+    /// What it means.
+    pub doc: &'static str,
+    /// Its unit, or nothing.
+    pub unit: &'static str,
+    /// Its allowed range as written, or nothing.
+    pub range: &'static str,
+    /// The inputs that an output is computed from. Each is an implicit connector.
+    pub reads: &'static [&'static str],
+    /// The lanes of a population.
+    pub lanes: &'static [Variable],
+}
+
+impl Variable {
+    /// A variable of type `T`.
+    pub const fn new<T: Data>(name: &'static str, role: Role) -> Self {
+        Self::of_type(name, role, T::TYPE)
+    }
+
+    #[doc(hidden)]
+    pub const fn of_type(name: &'static str, role: Role, ty: Type) -> Self {
+        Self { name, role, ty, doc: "", unit: "", range: "", reads: &[], lanes: &[] }
+    }
+
+    /// Says what the variable means.
+    pub const fn with_doc(self, doc: &'static str) -> Self {
+        Self { doc, ..self }
+    }
+
+    /// Gives the variable a unit, such as `"mol/L"`. Connectors check that both ends agree.
+    ///
+    /// # Panics
+    /// If the unit is malformed. In a constant, that is a compile error.
+    #[track_caller]
+    pub const fn with_unit(self, unit: &'static str) -> Self {
+        super::unit::check(unit);
+        Self { unit, ..self }
+    }
+
+    /// Says which values are allowed, for `describe`. The component's `set` enforces it.
+    pub const fn with_range(self, range: &'static str) -> Self {
+        Self { range, ..self }
+    }
+
+    /// Names the inputs that this output is computed from, for the loop check.
+    pub const fn reading(self, reads: &'static [&'static str]) -> Self {
+        Self { reads, ..self }
+    }
+
+    #[doc(hidden)]
+    pub const fn with_lanes(self, lanes: &'static [Variable]) -> Self {
+        Self { lanes, ..self }
+    }
+
+    pub(crate) const fn is_special(&self) -> bool {
+        let mut i = 0;
+        while i < self.name.len() && self.name.as_bytes()[i] != b'#' {
+            i += 1;
+        }
+        i < self.name.len()
+    }
+
+    pub(crate) fn is_saved_by_default(&self) -> bool {
+        !self.is_special() && !matches!(self.role, Role::Agents | Role::Setting)
+    }
+}
