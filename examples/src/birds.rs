@@ -73,7 +73,11 @@ impl Model for Flock {
     fn init(&mut self, ctx: &mut Context) -> Result {
         let sky = Field2D::bounded(SKY.x, SKY.y)?;
         self.birds = Population::new(sky);
-        self.birds.spawn_batch(self.count, || Bird { pos: sky.random_point(ctx.rng()), vel: ctx.rng().direction(), hunger: 1.0 })
+        self.birds.spawn_batch(self.count, || Bird {
+            pos: sky.random_point(ctx.rng()),
+            vel: ctx.rng().direction(),
+            hunger: 1.0,
+        })
     }
 
     fn step(&mut self, ctx: &mut Context) -> Result {

@@ -75,7 +75,8 @@ impl Model for Boids {
         let sky = Field2D::torus(self.width, self.height)?;
         let speed = self.min_speed.midpoint(self.max_speed);
         self.boids = Population::new(sky);
-        self.boids.spawn_batch(self.count, || Boid { pos: sky.random_point(ctx.rng()), vel: speed * ctx.rng().direction() })
+        self.boids
+            .spawn_batch(self.count, || Boid { pos: sky.random_point(ctx.rng()), vel: speed * ctx.rng().direction() })
     }
 
     fn step(&mut self, ctx: &mut Context) -> Result {

@@ -11,7 +11,10 @@ pub fn derive(input: &DeriveInput) -> TokenStream {
     let (ident, mut errors) = (&input.ident, Errors::default());
     let variants = match &input.data {
         Data::Enum(data) if !data.variants.is_empty() && input.generics.params.is_empty() => &data.variants,
-        _ => return syn::Error::new_spanned(ident, "a `Choice` must be a plain enum with at least one variant").to_compile_error(),
+        _ => {
+            return syn::Error::new_spanned(ident, "a `Choice` must be a plain enum with at least one variant")
+                .to_compile_error();
+        }
     };
     for variant in variants.iter().filter(|variant| !matches!(variant.fields, Fields::Unit)) {
         errors.add(&variant.fields, "the variants of a `Choice` cannot hold data; keep it in a field of its own");

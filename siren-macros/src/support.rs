@@ -117,10 +117,14 @@ impl Arguments {
                 _ => (ident(&expr), None),
             };
             match (key, value) {
-                (Some(key), _) if arguments.value(&key.to_string()).is_some() => errors.add(&key, format!("`{key}` is given twice")),
+                (Some(key), _) if arguments.value(&key.to_string()).is_some() => {
+                    errors.add(&key, format!("`{key}` is given twice"))
+                }
                 (Some(key), Some(value)) if is_in(&key, keys) => arguments.values.push((key, value.clone())),
                 (Some(key), None) if is_in(&key, flags) => arguments.flags.push(key),
-                (Some(key), None) if is_in(&key, keys) => errors.add(&key, format!("`{key}` needs a value, as in `{key} = ..`")),
+                (Some(key), None) if is_in(&key, keys) => {
+                    errors.add(&key, format!("`{key}` needs a value, as in `{key} = ..`"))
+                }
                 (Some(key), Some(_)) if is_in(&key, flags) => errors.add(&key, format!("`{key}` takes no value")),
                 (Some(key), Some(_)) => unknown_key(&key, owner, &[keys, flags].concat(), errors),
                 _ => arguments.others.push(expr),
@@ -157,11 +161,14 @@ fn unknown_key(key: impl ToTokens, owner: &str, valid: &[&str], errors: &mut Err
     errors.add(key, format!("`#[{owner}]` does not take `{text}`{}", suggest(&text, valid)));
 }
 
-/// The calls that add a doc and a unit to a `Variable`. A malformed unit fails at its own token.
-pub fn describe(attrs: &[Attribute], unit: Option<&LitStr>) -> TokenStream {
+/// Adds a doc and a unit to a `Variable`. A malformed unit fails at its own token.
+pub fn describe(variable: TokenStream, attrs: &[Attribute], unit: Option<&LitStr>) -> TokenStream {
     let doc = doc_text(attrs);
-    let unit = unit.map(|unit| quote::quote_spanned!(unit.span()=> .with_unit(#unit)));
-    quote!(.with_doc(#doc) #unit)
+    let variable = quote!(#variable.with_doc(#doc));
+    match unit {
+        Some(unit) => quote::quote_spanned!(unit.span()=> ::siren::Variable::with_unit(#variable, #unit)),
+        None => variable,
+    }
 }
 
 pub fn docs(attrs: &[Attribute]) -> impl Iterator<Item = &Attribute> {

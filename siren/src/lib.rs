@@ -83,13 +83,15 @@ mod view;
 #[path = "private.rs"]
 pub mod __private;
 
-pub use agents::{Agent, Kernel, Neighbor, NeighborIter, NeighborKernel, Neighbors, NoSpace, Population, Positioned, Space};
+pub use agents::{
+    Agent, Kernel, Neighbor, NeighborIter, NeighborKernel, Neighbors, NoSpace, Population, Positioned, Space,
+};
 pub use component::{Component, Function, Kind, Model, Port};
 pub use compute::{Float, Real, SimdLevel, Summable, Vector};
 pub use context::Context;
 pub use coupling::{
-    Builder, ConnectedVariable, Connector, Failure, Integrator, Length, MinimumTimeStepper, ParallelStepper, Problem, Row, Run, Save,
-    SaveAt, Solution, Stepper, StrangStepper, System, Timing,
+    Builder, ConnectedVariable, Connector, Failure, Integrator, Length, MinimumTimeStepper, ParallelStepper, Problem,
+    Row, Run, Save, SaveAt, Solution, Stepper, StrangStepper, System, Timing,
 };
 pub use equations::{Method, Ode, Solver};
 pub use error::{Error, Result};
@@ -201,8 +203,8 @@ pub use value::{AgentId, ById, Data, Digest, Role, Selection, Type, Value, Varia
 /// What most models need.
 pub mod prelude {
     pub use crate::{
-        Agent, AgentId, ById, Choice, Color, Context, DVec2, Draws, Error, Field2D, Function, Length, LogType, Method, Model,
-        Neighbors, Ode, Population, Problem, Random, Result, Run, Save, SaveAt, Scene, Solution, Vec2, addplot, component, connect,
-        description, kernel, log, plot, simulate,
+        Agent, AgentId, ById, Choice, Color, Context, DVec2, Draws, Error, Field2D, Function, Length, LogType, Method,
+        Model, Neighbors, Ode, Population, Problem, Random, Result, Run, Save, SaveAt, Scene, Solution, Vec2, addplot,
+        component, connect, description, kernel, log, plot, simulate,
     };
 }

@@ -7,7 +7,7 @@
 //! assert!((siren::math::exp(1.0) - std::f64::consts::E).abs() < 1e-15);
 //! ```
 //!
-//! `exp`, `ln`, `sin` and `cos` are within 2 units in the last place (ulp), and `tan` within 4. Past
+//! `exp` and `ln` are within 2 units in the last place (ulp), `sin` and `cos` 3, and `tan` 5. Past
 //! an angle of 6000 in `f32` or 10⁶ in `f64`, the error is that of changing the angle's last bit.
 
 use crate::compute::{Float, single};

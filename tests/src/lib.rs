@@ -1,1 +1,20 @@
-//! x
+//! What Siren's integration tests share. The tests themselves are in `suite/`.
+
+#[allow(missing_docs)]
+pub mod fixtures;
+
+/// Compiles and runs every listing in the README and the manual.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($page:ident)*) => {$(
+            #[doc = include_str!(concat!("../../docs/", stringify!($page), ".md"))]
+            mod $page {}
+        )*};
+    }
+
+    #[doc = include_str!("../../README.md")]
+    mod readme {}
+
+    pages!(tutorial components agents kernels connections time loops saving running extending);
+}

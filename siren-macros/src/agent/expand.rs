@@ -27,7 +27,8 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
     let names: Vec<_> = agent.lanes.iter().map(|lane| lane.name).collect();
     let types: Vec<_> = agent.lanes.iter().map(|lane| &lane.field.ty).collect();
     let visibilities: Vec<_> = agent.lanes.iter().map(|lane| &lane.field.vis).collect();
-    let field_docs: Vec<_> = agent.lanes.iter().map(|lane| docs(&lane.field.attrs)).map(|docs| quote!(#(#docs)*)).collect();
+    let field_docs: Vec<_> =
+        agent.lanes.iter().map(|lane| docs(&lane.field.attrs)).map(|docs| quote!(#(#docs)*)).collect();
     let numbers: Vec<_> = (0..names.len()).collect();
     // Each lane's slice, bound by `#all`.
     let lanes: Vec<_> = numbers.iter().map(|i| local(&format!("lane{i}"))).collect();
@@ -39,13 +40,13 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
 
     let declarations = agent.lanes.iter().zip(&variable).map(|(lane, variable)| {
         let (name, type_name) = (name_of(lane.name), written(&lane.field.ty));
-        let details = describe(&lane.field.attrs, lane.unit.as_ref());
-        quote! {
+        let declaration = quote! {
             ::siren::Variable::of_type(#name, ::siren::Role::State, match #variable::TYPE {
                 ::core::option::Option::Some(ty) => ty,
                 ::core::option::Option::None => ::siren::Type::Opaque(#type_name),
-            }) #details
-        }
+            })
+        };
+        describe(declaration, &lane.field.attrs, lane.unit.as_ref())
     });
     let positioned = agent.position.map(|i| {
         let (ty, lane) = (types[i], &lanes[i]);

@@ -41,7 +41,11 @@ pub fn parse<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Option<Agent<'a
         }
         let mut unit = None;
         for attr in field.attrs.iter().filter(|attr| attr.path().is_ident("agent")) {
-            let arguments = Arguments::of(attr, &["unit"], &["position"], errors).only_named("agent", &["position", "unit"], errors);
+            let arguments = Arguments::of(attr, &["unit"], &["position"], errors).only_named(
+                "agent",
+                &["position", "unit"],
+                errors,
+            );
             unit = arguments.unit(errors).or(unit);
             match (arguments.flags(), agent.position) {
                 ([flag, ..], Some(_)) => errors.add(flag, "an agent has only one position"),

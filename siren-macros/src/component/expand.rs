@@ -37,7 +37,8 @@ pub fn expand(component: &Component) -> TokenStream {
 
 fn derives(component: &Component, name: &str) -> bool {
     let lists = component.item.attrs.iter().filter(|attr| attr.path().is_ident("derive"));
-    let mut paths = lists.filter_map(|attr| attr.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).ok()).flatten();
+    let mut paths =
+        lists.filter_map(|attr| attr.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).ok()).flatten();
     paths.any(|path| path.segments.last().is_some_and(|last| last.ident == name))
 }
 
@@ -54,7 +55,11 @@ fn declaration(component: &Component, kind: &KindCode) -> (TokenStream, TokenStr
     let clone = (!derives(component, "Clone")).then(|| quote!(#[derive(::core::clone::Clone)]));
     let (hidden, start) = (&kind.field, &kind.start);
     let default = if derives(component, "Default") {
-        syn::Error::new_spanned(ident, "`#[component]` writes `Default` from the fields' attributes; remove it from `derive`").to_compile_error()
+        syn::Error::new_spanned(
+            ident,
+            "`#[component]` writes `Default` from the fields' attributes; remove it from `derive`",
+        )
+        .to_compile_error()
     } else {
         quote!(impl ::core::default::Default for #ident { fn default() -> Self { Self { #(#starts,)* #start } } })
     };

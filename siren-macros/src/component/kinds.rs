@@ -64,8 +64,11 @@ fn ode(component: &Component, states: &[&Field]) -> KindCode {
     let state = format_ident!("{ident}State");
     let names: Vec<_> = states.iter().map(|field| &field.name).collect();
     let labels = names.iter().map(|name| name_of(name));
-    let coordinates: Vec<_> =
-        states.iter().map(|field| &field.syntax.ty).map(|ty| quote_spanned!(ty.span()=> <#ty as __p::ode::Coordinates>)).collect();
+    let coordinates: Vec<_> = states
+        .iter()
+        .map(|field| &field.syntax.ty)
+        .map(|ty| quote_spanned!(ty.span()=> <#ty as __p::ode::Coordinates>))
+        .collect();
     let flat = quote! {
         #[inline]
         fn each(&self, mut __visit: impl ::core::ops::FnMut(&'static str, &[f64])) {

@@ -32,8 +32,12 @@ pub struct Field {
 }
 
 pub enum Role {
-    Param { live: bool },
-    Input { required: bool },
+    Param {
+        live: bool,
+    },
+    Input {
+        required: bool,
+    },
     State,
     /// With no expression, it comes from a function component's `compute`.
     Output(Option<Expr>),
@@ -87,7 +91,8 @@ pub fn parse(arguments: TokenStream, mut item: ItemStruct, errors: &mut Errors) 
 
 fn parse_field(mut syntax: syn::Field, kind: Kind, errors: &mut Errors) -> Option<Field> {
     let name = syntax.ident.clone()?;
-    let (ours, others): (Vec<_>, _) = std::mem::take(&mut syntax.attrs).into_iter().partition(|attr| role_of(attr).is_some());
+    let (ours, others): (Vec<_>, _) =
+        std::mem::take(&mut syntax.attrs).into_iter().partition(|attr| role_of(attr).is_some());
     syntax.attrs = others;
     let mut field = Field { syntax, name, role: Role::Private, start: None, range: None, unit: None };
     let Some((attr, role)) = ours.first().and_then(|attr| Some((attr, role_of(attr)?))) else {
@@ -135,7 +140,9 @@ fn role_of(attr: &Attribute) -> Option<&'static str> {
 
 fn check_field(field: &mut Field, attr: &Attribute, kind: Kind, errors: &mut Errors) {
     let name = name_of(&field.name);
-    if ["timestep", "timescale", "substeps", "params"].contains(&&*name) || (kind == Kind::Ode && SOLVER_SETTINGS.contains(&&*name)) {
+    if ["timestep", "timescale", "substeps", "params"].contains(&&*name)
+        || (kind == Kind::Ode && SOLVER_SETTINGS.contains(&&*name))
+    {
         errors.add(&field.name, format!("this component already has `{name}`, so the field needs another name"));
         field.role = Role::Private;
     }
@@ -144,7 +151,9 @@ fn check_field(field: &mut Field, attr: &Attribute, kind: Kind, errors: &mut Err
             "say how to compute the output, as in `#[output(self.x * 2.0)]`, or make it a `#[state]` that the step sets"
         }
         (Role::State, Kind::Function) => "a function component never steps, so it has no state; use `#[component]`",
-        (Role::Agents, Kind::Ode | Kind::Function) => "agents belong in a plain `#[component]`; connect that to this one",
+        (Role::Agents, Kind::Ode | Kind::Function) => {
+            "agents belong in a plain `#[component]`; connect that to this one"
+        }
         _ => return,
     };
     errors.add(attr, message);

@@ -32,10 +32,13 @@ fn scan<'a>(component: &'a Component, tokens: TokenStream, reached: &mut Vec<&'a
     for (i, token) in tokens.iter().enumerate() {
         match (token, &tokens[i + 1..]) {
             (TokenTree::Group(group), _) => scan(component, group.stream(), reached)?,
-            (TokenTree::Ident(this), [TokenTree::Punct(dot), TokenTree::Ident(name), rest @ ..]) if this == "self" && dot.as_char() == '.' => {
+            (TokenTree::Ident(this), [TokenTree::Punct(dot), TokenTree::Ident(name), rest @ ..])
+                if this == "self" && dot.as_char() == '.' =>
+            {
                 let field = component.fields.iter().find(|field| field.name == *name)?;
                 // Only a variable has a generated method of its own name.
-                let called = matches!(rest, [TokenTree::Group(group), ..] if group.delimiter() == Delimiter::Parenthesis);
+                let called =
+                    matches!(rest, [TokenTree::Group(group), ..] if group.delimiter() == Delimiter::Parenthesis);
                 if called && matches!(field.role, Role::Private | Role::Agents) {
                     return None;
                 }

@@ -16,7 +16,12 @@ pub struct Variable<'a> {
 
 pub enum Access<'a> {
     /// `read` is an expression. `write` is one of type `Result` that uses `__value`.
-    Typed { ty: TokenStream, read: TokenStream, write: Option<TokenStream>, field: Option<&'a Field> },
+    Typed {
+        ty: TokenStream,
+        read: TokenStream,
+        write: Option<TokenStream>,
+        field: Option<&'a Field>,
+    },
     Agents(&'a Field),
     /// `#model`
     Whole,
@@ -29,7 +34,9 @@ pub fn variables(component: &Component) -> Vec<Variable<'_>> {
         Kind::Model => {
             let populations: Vec<_> = named(|role| matches!(role, Role::Agents)).map(|field| &field.name).collect();
             let alone = populations.first().filter(|_| populations.len() == 1).map(|name| ("#ids".to_owned(), name));
-            for (path, name) in alone.into_iter().chain(populations.iter().map(|name| (format!("{}.#ids", name_of(name)), name))) {
+            for (path, name) in
+                alone.into_iter().chain(populations.iter().map(|name| (format!("{}.#ids", name_of(name)), name)))
+            {
                 let (ty, read) = (quote!(::std::vec::Vec<::siren::AgentId>), quote!(__p::Agents::id_list(&self.#name)));
                 all.push(special(&path, quote!(Output), "The agents' ids, in order.", ty, read, None));
             }
@@ -41,12 +48,25 @@ pub fn variables(component: &Component) -> Vec<Variable<'_>> {
         }
         Kind::Ode => {
             let (ty, write) = (quote!(::std::vec::Vec<f64>), quote!(__p::ode::set_state(self, &__value)));
-            let mut state = special("#state", quote!(State), "Every state, in the order declared.", ty, quote!(__p::ode::state(self)), Some(write));
+            let mut state = special(
+                "#state",
+                quote!(State),
+                "Every state, in the order declared.",
+                ty,
+                quote!(__p::ode::state(self)),
+                Some(write),
+            );
             let states = named(|role| matches!(role, Role::State)).map(|field| name_of(&field.name));
             state.declaration.extend(quote!(.reading(&[#(#states),*])));
             all.push(state);
             for (name, role, doc, ty, place) in [
-                ("#integrator", quote!(State), "The solver's settings and counters.", quote!(::siren::Solver), quote!()),
+                (
+                    "#integrator",
+                    quote!(State),
+                    "The solver's settings and counters.",
+                    quote!(::siren::Solver),
+                    quote!(),
+                ),
                 ("method", quote!(Setting), "How the equations are solved.", quote!(::siren::Method), quote!(.method)),
                 ("rtol", quote!(Setting), "The relative tolerance.", quote!(f64), quote!(.rtol)),
                 ("atol", quote!(Setting), "The absolute tolerance.", quote!(f64), quote!(.atol)),
@@ -60,14 +80,21 @@ pub fn variables(component: &Component) -> Vec<Variable<'_>> {
     all
 }
 
-fn special(name: &str, role: TokenStream, doc: &str, ty: TokenStream, read: TokenStream, write: Option<TokenStream>) -> Variable<'static> {
+fn special(
+    name: &str,
+    role: TokenStream,
+    doc: &str,
+    ty: TokenStream,
+    read: TokenStream,
+    write: Option<TokenStream>,
+) -> Variable<'static> {
     let declaration = quote!(::siren::Variable::new::<#ty>(#name, ::siren::Role::#role).with_doc(#doc));
     Variable { declaration, access: Access::Typed { ty, read, write, field: None } }
 }
 
 fn of_field<'a>(component: &Component, field: &'a Field) -> Option<Variable<'a>> {
     let (ident, name, ty) = (&field.name, name_of(&field.name), &field.syntax.ty);
-    let details = describe(&field.syntax.attrs, field.unit.as_ref());
+    let described = |variable| describe(variable, &field.syntax.attrs, field.unit.as_ref());
     let role = match field.role {
         Role::Param { live: false } => quote!(Param),
         Role::Param { live: true } => quote!(LiveParam),
@@ -77,14 +104,15 @@ fn of_field<'a>(component: &Component, field: &'a Field) -> Option<Variable<'a>>
         Role::Output(_) => quote!(Output),
         Role::Private => return None,
         Role::Agents => {
-            let (type_name, lanes) = (written(ty).replace(',', ", "), quote_spanned!(ty.span()=> <#ty as __p::Agents>::LANES));
-            let declaration = quote! {
-                ::siren::Variable::of_type(#name, ::siren::Role::Agents, ::siren::Type::Object(#type_name)).with_lanes(#lanes) #details
-            };
+            let (type_name, lanes) =
+                (written(ty).replace(',', ", "), quote_spanned!(ty.span()=> <#ty as __p::Agents>::LANES));
+            let declaration = described(quote! {
+                ::siren::Variable::of_type(#name, ::siren::Role::Agents, ::siren::Type::Object(#type_name)).with_lanes(#lanes)
+            });
             return Some(Variable { declaration, access: Access::Agents(field) });
         }
     };
-    let mut declaration = quote!(::siren::Variable::new::<#ty>(#name, ::siren::Role::#role) #details);
+    let mut declaration = described(quote!(::siren::Variable::new::<#ty>(#name, ::siren::Role::#role)));
     let (read, write) = if let Role::Output(expr) = &field.role {
         let reads = inputs_read(component, field);
         declaration.extend(quote!(.reading(&[#(#reads),*])));

@@ -38,10 +38,13 @@ fn optional(value: Option<impl quote::ToTokens>) -> TokenStream {
 }
 
 fn endpoint(wiring: &Wiring, end: &Endpoint, written: bool) -> TokenStream {
-    let (constant, positions, name, path) = (end.constant(), end.positions(), name_of(&end.component), end.path.join("."));
+    let (constant, positions, name, path) =
+        (end.constant(), end.positions(), name_of(&end.component), end.path.join("."));
     let position = wiring.position(&end.component);
     let selection = |selection: &Option<Selection>| {
-        optional(selection.as_ref().map(|Selection { constant, .. }| quote!({ const __SELECTION: &::siren::Selection = &#constant; __SELECTION })))
+        optional(selection.as_ref().map(
+            |Selection { constant, .. }| quote!({ const __SELECTION: &::siren::Selection = &#constant; __SELECTION }),
+        ))
     };
     let (component, instances, indices) = (optional(position), selection(&end.instances), selection(&end.indices));
     let span = if position.is_some() { end.span } else { (end.component.span(), end.component.span()) };
@@ -65,7 +68,8 @@ fn wire(connector: &Connector) -> TokenStream {
         }
     };
     let converts = connector.via.is_some();
-    let (inputs, outputs) = (connector.inputs.iter().map(Endpoint::constant), connector.outputs.iter().map(Endpoint::constant));
+    let (inputs, outputs) =
+        (connector.inputs.iter().map(Endpoint::constant), connector.outputs.iter().map(Endpoint::constant));
     quote!(__p::check::Wire { mode: __p::check::Mode::#mode, converts: #converts, inputs: &[#(#inputs),*], outputs: &[#(#outputs),*] })
 }
 
@@ -86,7 +90,10 @@ pub fn expand(wiring: &Wiring) -> TokenStream {
         const __CLOSES_LOOP: [bool; #wire_count] = __Search::closers(&__WIRING);
     };
     for (i, component) in wiring.components.iter().enumerate() {
-        all.extend(assertion((component.name.span(), component.name.span()), quote!(__WIRING.check_member(#i, __message))));
+        all.extend(assertion(
+            (component.name.span(), component.name.span()),
+            quote!(__WIRING.check_member(#i, __message)),
+        ));
     }
     for (k, connector) in wiring.connectors.iter().enumerate() {
         all.extend(connector.inputs.iter().map(|end| endpoint(wiring, end, false)));
@@ -94,10 +101,13 @@ pub fn expand(wiring: &Wiring) -> TokenStream {
             all.extend(endpoint(wiring, end, !matches!(connector.mode, Mode::Implicit)));
             all.extend(assertion((end.component.span(), end.span.1), quote!(__WIRING.check_output(#k, #i, __message))));
         }
-        all.extend(assertion(connector.span, quote! {
-            __WIRING.wires[#k].check(__message);
-            if __CLOSES_LOOP[#k] { __Search::explain(&__WIRING, #k, __message) }
-        }));
+        all.extend(assertion(
+            connector.span,
+            quote! {
+                __WIRING.wires[#k].check(__message);
+                if __CLOSES_LOOP[#k] { __Search::explain(&__WIRING, #k, __message) }
+            },
+        ));
     }
     all
 }

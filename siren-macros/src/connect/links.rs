@@ -30,7 +30,11 @@ impl End<'_> {
             Some(index) => quote!(__p::lens::Item(#index)),
             None => quote!(__p::lens::Part(#constant.#field.unwrap())),
         };
-        let instances = self.end.instances.as_ref().map(|selection| (lens(selection, quote!(instances)), selection.single.is_some()));
+        let instances = self
+            .end
+            .instances
+            .as_ref()
+            .map(|selection| (lens(selection, quote!(instances)), selection.single.is_some()));
         match (instances, self.end.indices.as_ref().map(|selection| lens(selection, quote!(indices)))) {
             (Some((first, true)), Some(second)) => Some(quote!(__p::lens::Then(#first, #second))),
             (Some((first, false)), Some(second)) => Some(quote!(__p::lens::Then(#first, __p::lens::Each(#second)))),
@@ -40,26 +44,40 @@ impl End<'_> {
 
     /// A call that reads the variable or, given a value, writes it.
     fn access(&self, value: Option<&Ident>) -> TokenStream {
-        let (constant, at, i) = (self.end.constant(), self.end.positions(), self.component);
+        let (constant, mut at, i) = (self.end.constant(), self.end.positions(), self.component);
+        at.set_span(Span::call_site().located_at(self.end.span.1));
         let field = syn::Index::from(i);
+        // The note that rustc adds to a failed check then points here, and not at the whole macro.
+        let position = |part| quote_spanned!(self.end.span.1=> { #at.#part });
+        let (variable, lane) = (
+            position(syn::Index { index: 0, span: self.end.span.1 }),
+            position(syn::Index { index: 1, span: self.end.span.1 }),
+        );
         let (source, holder) = match &self.end.path[..] {
-            _ if self.is("#time") => (quote!(Time::<{ #at.0 }>), quote!(__clocks[#i])),
-            [_, lane] if !lane.starts_with('#') => (quote!(LaneOf::<{ #at.0 }, { #at.1 }>), quote!(__parts.#field)),
-            _ => (quote!(Field::<{ #at.0 }>), quote!(__parts.#field)),
+            _ if self.is("#time") => (quote!(Time::<#variable>), quote!(__clocks[#i])),
+            [_, last] if !last.starts_with('#') => (quote!(LaneOf::<#variable, #lane>), quote!(__parts.#field)),
+            _ => (quote!(Field::<#variable>), quote!(__parts.#field)),
         };
-        match (self.lens(), value) {
-            (None, None) => quote!(__p::typed::read(__p::typed::#source, &#holder, &#constant)?),
-            (Some(lens), None) => quote!(__p::typed::read_part(__p::typed::#source, &#holder, &#constant, #lens)?),
-            (None, Some(value)) => quote!(__p::typed::write(__p::typed::#source, &mut #holder, &#constant, #value, &mut __shown)?),
-            (Some(lens), Some(value)) => quote!(__p::typed::write_part(__p::typed::#source, &mut #holder, &#constant, #lens, #value, &mut __shown)?),
-        }
+        let function = match (self.lens(), value) {
+            (None, None) => "read",
+            (Some(_), None) => "read_part",
+            (None, Some(_)) => "write",
+            (Some(_), Some(_)) => "write_part",
+        };
+        let (lens, span) = (self.lens().into_iter(), self.end.span.1);
+        let (borrow, value) = value.map(|value| (quote!(mut), quote!(, #value, &mut __shown))).unzip();
+        let arguments = quote!(__p::typed::#source, &#borrow #holder, &#constant #(, #lens)* #value);
+        let function = Ident::new(function, span);
+        quote_spanned!(span=> ::siren::__private::typed::#function(#arguments)?)
     }
 }
 
 /// An `Option<Box<dyn Link>>`. It is `None` for a connector that never runs, or whose mistake a check reports.
 pub fn expand(wiring: &Wiring, connector: &Connector) -> TokenStream {
     let none = quote!(::core::option::Option::None);
-    let ends = |ends| <[Endpoint]>::iter(ends).map(|end| Some(End { end, component: wiring.position(&end.component)? })).collect();
+    let ends = |ends| {
+        <[Endpoint]>::iter(ends).map(|end| Some(End { end, component: wiring.position(&end.component)? })).collect()
+    };
     let (Some::<Vec<_>>(inputs), Some::<Vec<_>>(outputs)) = (ends(&connector.inputs), ends(&connector.outputs)) else {
         return none;
     };
@@ -78,13 +96,17 @@ pub fn expand(wiring: &Wiring, connector: &Connector) -> TokenStream {
             quote!(|__parts: &__Parts, __clocks: &[__p::Clock]| ::core::result::Result::Ok((#(#reads),*)))
         }
     };
-    let values: Vec<_> = outputs.iter().enumerate().map(|(i, output)| local_at(&format!("value{i}"), output.end.span.1)).collect();
-    let result = local_at("result", connector.via.as_ref().map_or(connector.span.1, result_span));
+    let values: Vec<_> =
+        outputs.iter().enumerate().map(|(i, output)| local_at(&format!("value{i}"), output.end.span.1)).collect();
+    let at = connector.via.as_ref().map_or(connector.span.1, result_span);
+    let result = local_at("result", at);
     let unpack = match (&values[..], values.len()) {
         ([only], _) => quote!(let #only = #result;),
         // What an observer returns is dropped.
         ([], _) => quote!(let _ = #result;),
-        (_, count) => quote!(let (#(#values),*) = __p::typed::untuple::<#count, _>(#result);),
+        (_, count) => {
+            quote_spanned!(at=> let (#(#values),*) = ::siren::__private::typed::untuple::<#count, _>(#result);)
+        }
     };
     let writes = outputs.iter().zip(&values).map(|(output, value)| output.access(Some(value)));
     quote! {
@@ -109,11 +131,17 @@ fn misuse(connector: &Connector, inputs: &[End<'_>]) -> Option<syn::Error> {
         Some(Expr::Closure(closure)) if closure.inputs.len() != inputs.len() => {
             let (first, arguments, last) = (&closure.inputs_begin, &closure.inputs, &closure.inputs_end);
             let (reads, takes) = (plural(inputs.len(), "variable"), plural(arguments.len(), "argument"));
-            Some(syn::Error::new_spanned(quote!(#first #arguments #last), format!("this connector reads {reads}, but its `via` takes {takes}")))
+            Some(syn::Error::new_spanned(
+                quote!(#first #arguments #last),
+                format!("this connector reads {reads}, but its `via` takes {takes}"),
+            ))
         }
         Some(_) => None,
         None => inputs.iter().find(|input| input.is("#model")).map(|model| {
-            syn::Error::new(model.end.span.1, "`#model` lends the whole component; say what to take from it with `via |model| ..`")
+            syn::Error::new(
+                model.end.span.1,
+                "`#model` lends the whole component; say what to take from it with `via |model| ..`",
+            )
         }),
     }
 }

@@ -76,7 +76,8 @@ pub fn parse(input: TokenStream, errors: &mut Errors) -> Wiring {
         errors.take((|input: ParseStream<'_>| wiring.statement(input)).parse2(statement.iter().cloned().collect()));
     }
     if errors.is_empty() && wiring.components.is_empty() {
-        errors.take::<()>(Err(Error::new(Span::call_site(), "declare at least one component, as in `let food: Food;`")));
+        errors
+            .take::<()>(Err(Error::new(Span::call_site(), "declare at least one component, as in `let food: Food;`")));
     }
     wiring
 }
@@ -113,7 +114,10 @@ impl Wiring {
         input.parse::<Token![->]>().map_err(|error| Error::new(error.span(), "expected `->`, as in `a.x -> b.u;`"))?;
         let (outputs, last) = self.side(input)?;
         if outputs.len() > MOST_OUTPUTS {
-            return Err(Error::new(last, format!("a connector writes at most {MOST_OUTPUTS} variables; split this one")));
+            return Err(Error::new(
+                last,
+                format!("a connector writes at most {MOST_OUTPUTS} variables; split this one"),
+            ));
         }
         let has_via = input.fork().parse::<Ident>().is_ok_and(|word| word == "via");
         let via = has_via.then(|| input.parse::<Ident>().and_then(|_| input.parse())).transpose()?;
@@ -145,7 +149,10 @@ fn component(attrs: &[Attribute], input: ParseStream<'_>) -> Result<Component> {
     });
     let (timing, name) = (timing.collect::<Result<_>>()?, input.parse::<Ident>()?);
     if input.parse::<Token![:]>().is_err() {
-        return Err(Error::new(name.span(), format!("give the component's type, as in `let {name}: Type`, so that its variables can be checked")));
+        return Err(Error::new(
+            name.span(),
+            format!("give the component's type, as in `let {name}: Type`, so that its variables can be checked"),
+        ));
     }
     let ty = input.parse()?;
     let value = input.parse::<Option<Token![=]>>()?.map(|_| input.parse()).transpose()?;
@@ -160,7 +167,10 @@ fn mode(attr: &Attribute) -> Result<Mode> {
             let arguments = attr.parse_args_with(Punctuated::<Expr, Token![,]>::parse_terminated).map(Vec::from_iter);
             match arguments.ok().and_then(|arguments| <[Expr; 2]>::try_from(arguments).ok()) {
                 Some(pair) => Ok(Mode::Iterate(Box::new(pair.into()))),
-                None => Err(Error::new_spanned(attr, "give a tolerance and a limit on the rounds, as in `#[iterate(1e-9, 50)]`")),
+                None => Err(Error::new_spanned(
+                    attr,
+                    "give a tolerance and a limit on the rounds, as in `#[iterate(1e-9, 50)]`",
+                )),
             }
         }
         _ => Err(unknown_attribute(attr, "connector", &["delayed", "implicit", "iterate"])),
@@ -168,7 +178,8 @@ fn mode(attr: &Attribute) -> Result<Mode> {
 }
 
 fn endpoint(input: ParseStream<'_>) -> Result<Endpoint> {
-    let component: Ident = input.parse().map_err(|error| Error::new(error.span(), "expected a variable, as in `food.x`"))?;
+    let component: Ident =
+        input.parse().map_err(|error| Error::new(error.span(), "expected a variable, as in `food.x`"))?;
     let instances = selection(input)?.map(|(selection, _)| selection);
     let (mut path, mut span) = (Vec::new(), None);
     while input.parse::<Option<Token![.]>>()?.is_some() {
@@ -178,7 +189,8 @@ fn endpoint(input: ParseStream<'_>) -> Result<Endpoint> {
         path.push(format!("{special}{}", name_of(&name)));
         span = Some((span.map_or(first, |(first, _)| first), name.span()));
     }
-    let mut span = span.ok_or_else(|| Error::new(component.span(), format!("name one of its variables, as in `{component}.x`")))?;
+    let mut span =
+        span.ok_or_else(|| Error::new(component.span(), format!("name one of its variables, as in `{component}.x`")))?;
     let indices = selection(input)?.map(|(selection, last)| {
         span.1 = last;
         selection
@@ -202,7 +214,9 @@ fn selection(input: ParseStream<'_>) -> Result<Option<(Selection, Span)>> {
     let after = |last: TokenStream| quote!(#last + 1);
     let (first, mut single) = (inside.parse::<Expr>()?, None);
     let constant = match &first {
-        _ if inside.parse::<Option<Token![:]>>()?.is_some() => range(Some(&first), Some(after(index(&inside.parse()?)))),
+        _ if inside.parse::<Option<Token![:]>>()?.is_some() => {
+            range(Some(&first), Some(after(index(&inside.parse()?))))
+        }
         _ if inside.parse::<Option<Token![,]>>()?.is_some() => {
             let rest = Punctuated::<Expr, Token![,]>::parse_terminated(&inside)?;
             list(std::iter::once(&first).chain(&rest).map(index).collect())
@@ -210,7 +224,10 @@ fn selection(input: ParseStream<'_>) -> Result<Option<(Selection, Span)>> {
         Expr::Array(array) => list(array.elems.iter().map(index).collect()),
         Expr::Range(bounds) => {
             let end = bounds.end.as_deref().map(index);
-            range(bounds.start.as_deref(), if let RangeLimits::Closed(_) = bounds.limits { end.map(after) } else { end })
+            range(
+                bounds.start.as_deref(),
+                if let RangeLimits::Closed(_) = bounds.limits { end.map(after) } else { end },
+            )
         }
         _ => {
             let index = single.insert(index(&first));

@@ -18,7 +18,10 @@ pub fn expand(function: &ItemFn, parameters: &[Parameter], body: Option<&Block>)
     let (name, vis) = (&function.sig.ident, &function.vis);
     let (mut reference, twin) = (scalar::reference(function), twin_function(function, parameters, body));
     let (declaration, impls) = match as_pass(&function.sig, parameters) {
-        None => (quote!(#[inline] #reference #[doc(hidden)] #[allow(non_camel_case_types, dead_code, missing_debug_implementations)] #vis struct #name {}), None),
+        None => (
+            quote!(#[inline] #reference #[doc(hidden)] #[allow(non_camel_case_types, dead_code, missing_debug_implementations)] #vis struct #name {}),
+            None,
+        ),
         Some(pass) => {
             let docs = docs(&function.attrs);
             (reference.sig.ident, reference.vis) = (parse_quote!(scalar), syn::Visibility::Inherited);
@@ -76,10 +79,18 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], Pass { agent, near, p
             Kind::Agent(_) | Kind::Value(_) => quote!(__me),
         })
         .collect();
-    let types = function.sig.inputs.iter().filter_map(|input| if let syn::FnArg::Typed(typed) = input { Some(&typed.ty) } else { None });
+    let types = function
+        .sig
+        .inputs
+        .iter()
+        .filter_map(|input| if let syn::FnArg::Typed(typed) = input { Some(&typed.ty) } else { None });
     let params = params.map_or_else(|| quote!(()), |params| quote!(#params));
     let (kernel, scalar_near, packed_near) = match near {
-        true => (quote!(NeighborKernel), quote!(__near: ::siren::Neighbors<'_, #agent>,), quote!(__near: impl __p::Near<__B, #agent>,)),
+        true => (
+            quote!(NeighborKernel),
+            quote!(__near: ::siren::Neighbors<'_, #agent>,),
+            quote!(__near: impl __p::Near<__B, #agent>,),
+        ),
         false => (quote!(Kernel), quote!(), quote!()),
     };
     quote! {

@@ -43,8 +43,17 @@ pub enum Expr {
     If(Box<Expr>, Block, Block),
     /// The place is a `Local`, or a `Field` or `Index` of a place, and its indices are `Local`s.
     Assign(Box<Expr>, Box<Expr>),
-    Count { pattern: Box<Pat>, bounds: Vec<Expr>, inclusive: bool, body: Block },
-    Neighbors { pattern: Box<Pat>, near: Ident, body: Block },
+    Count {
+        pattern: Box<Pat>,
+        bounds: Vec<Expr>,
+        inclusive: bool,
+        body: Block,
+    },
+    Neighbors {
+        pattern: Box<Pat>,
+        near: Ident,
+        body: Block,
+    },
     Exit(Exit, Option<Box<Expr>>),
 }
 
@@ -100,9 +109,13 @@ impl Expr {
             Self::Field(a, _) | Self::Unary(_, a) | Self::Cast(a, _) | Self::Is(a, _) | Self::Repeat(a, _) => vec![a],
             Self::Index(a, b, _) | Self::Binary(_, a, b) | Self::Assign(a, b) => vec![a, b],
             Self::Method(receiver, _, all) => std::iter::once(&**receiver).chain(all).collect(),
-            Self::Draw(_, _, all) | Self::Call(_, all) | Self::Vector(_, all) | Self::Tuple(all) | Self::Array(all) => all.iter().collect(),
+            Self::Draw(_, _, all) | Self::Call(_, all) | Self::Vector(_, all) | Self::Tuple(all) | Self::Array(all) => {
+                all.iter().collect()
+            }
             Self::Block(body) | Self::Neighbors { body, .. } => body.exprs().collect(),
-            Self::If(condition, yes, no) => std::iter::once(&**condition).chain(yes.exprs()).chain(no.exprs()).collect(),
+            Self::If(condition, yes, no) => {
+                std::iter::once(&**condition).chain(yes.exprs()).chain(no.exprs()).collect()
+            }
             Self::Count { bounds, body, .. } => bounds.iter().chain(body.exprs()).collect(),
             Self::Exit(_, value) => value.as_deref().into_iter().collect(),
         }

@@ -77,10 +77,16 @@ impl Lowering<'_> {
 
     fn declare(&mut self, pattern: &Pat, binding: Binding) {
         match pattern {
-            Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => self.scope.push((name.ident.clone(), binding)),
+            Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => {
+                self.scope.push((name.ident.clone(), binding))
+            }
             Pat::Wild(_) => {}
-            Pat::Tuple(tuple) if binding == Binding::Value => tuple.elems.iter().for_each(|item| self.declare(item, binding)),
-            _ => drop(self.reject(pattern, "a kernel binds plain names and tuples; reach the parts with `.x` or `[0]`")),
+            Pat::Tuple(tuple) if binding == Binding::Value => {
+                tuple.elems.iter().for_each(|item| self.declare(item, binding))
+            }
+            _ => {
+                drop(self.reject(pattern, "a kernel binds plain names and tuples; reach the parts with `.x` or `[0]`"))
+            }
         }
     }
 
@@ -96,7 +102,9 @@ impl Lowering<'_> {
                     lowered.statements.push(Statement::Constant(constant.to_token_stream()));
                     continue;
                 }
-                Stmt::Item(item) => (self.reject(item, "only `const` items can be inside a kernel; move this outside"), true),
+                Stmt::Item(item) => {
+                    (self.reject(item, "only `const` items can be inside a kernel; move this outside"), true)
+                }
                 Stmt::Expr(expr, semicolon) => (self.expr(expr), semicolon.is_some()),
                 Stmt::Macro(call) => (self.macro_call(&call.mac), call.semi_token.is_some()),
             };
@@ -138,7 +146,9 @@ impl Lowering<'_> {
             syn::Expr::Lit(_) | syn::Expr::Const(_) => true,
             syn::Expr::Unary(unary) => matches!((&unary.op, bare(&unary.expr)), (UnOp::Neg(_), syn::Expr::Lit(_))),
             syn::Expr::Path(_) => self.binding(expr).is_none(),
-            syn::Expr::Field(field) => self.is_uniform(&field.base) || matches!(self.binding(&field.base), Some((_, Binding::Shared))),
+            syn::Expr::Field(field) => {
+                self.is_uniform(&field.base) || matches!(self.binding(&field.base), Some((_, Binding::Shared)))
+            }
             _ => false,
         }
     }
@@ -152,7 +162,9 @@ impl Lowering<'_> {
         match expr {
             E::Path(_) => match self.binding(expr) {
                 Some((name, Binding::Value)) => Expr::Local(name),
-                Some((_, Binding::Neighbors)) => self.reject(expr, "a kernel can only loop over its neighbours with `for`, or pass them on"),
+                Some((_, Binding::Neighbors)) => {
+                    self.reject(expr, "a kernel can only loop over its neighbours with `for`, or pass them on")
+                }
                 _ => self.reject(expr, "a kernel cannot use this as a whole; use its fields"),
             },
             E::Field(field) => match self.binding(&field.base) {
@@ -162,7 +174,9 @@ impl Lowering<'_> {
                 Some((name, _)) => Expr::Field(Box::new(Expr::Local(name)), field.member.clone()),
                 None => Expr::Field(self.boxed(&field.base), field.member.clone()),
             },
-            E::Index(index) => Expr::Index(self.boxed(&index.expr), self.boxed(&index.index), index.bracket_token.span.join()),
+            E::Index(index) => {
+                Expr::Index(self.boxed(&index.expr), self.boxed(&index.index), index.bracket_token.span.join())
+            }
             E::Unary(unary) if !matches!(unary.op, UnOp::Deref(_)) => Expr::Unary(unary.op, self.boxed(&unary.expr)),
             E::Binary(binary) => match (&binary.op, compound(&binary.op)) {
                 (BinOp::And(_), _) => Expr::and(self.expr(&binary.left), self.expr(&binary.right)),
@@ -180,7 +194,11 @@ impl Lowering<'_> {
             E::Block(block) if block.label.is_none() => Expr::Block(self.block(&block.block)),
             E::If(branch) => {
                 let (condition, yes) = (self.boxed(&branch.cond), self.block(&branch.then_branch));
-                Expr::If(condition, yes, branch.else_branch.as_ref().map(|(_, no)| Block::of(self.expr(no))).unwrap_or_default())
+                Expr::If(
+                    condition,
+                    yes,
+                    branch.else_branch.as_ref().map(|(_, no)| Block::of(self.expr(no))).unwrap_or_default(),
+                )
             }
             E::Match(choice) => self.choice(choice),
             E::ForLoop(each) if each.label.is_none() => self.for_loop(each),
@@ -196,13 +214,25 @@ impl Lowering<'_> {
         use syn::Expr as E;
         let first = expr.to_token_stream().into_iter().next();
         match expr {
-            E::While(_) | E::Loop(_) => self.reject(first, "a kernel's loops must be bounded; write `for _ in 0..limit` with a `break`"),
+            E::While(_) | E::Loop(_) => {
+                self.reject(first, "a kernel's loops must be bounded; write `for _ in 0..limit` with a `break`")
+            }
             E::Let(_) => self.reject(first, "a kernel has no `if let`; use `match`, `matches!` or `==`"),
-            E::ForLoop(_) | E::Block(_) | E::Break(_) | E::Continue(_) => self.reject(first, "a kernel has no labels; use a flag, or `return` from another kernel"),
+            E::ForLoop(_) | E::Block(_) | E::Break(_) | E::Continue(_) => {
+                self.reject(first, "a kernel has no labels; use a flag, or `return` from another kernel")
+            }
             E::Closure(_) => self.reject(expr, "a kernel has no closures; write another `#[kernel]` function"),
-            E::Struct(literal) => self.reject(&literal.path, "a kernel cannot build a struct; assign its fields one by one, or use a tuple or `Vec2::new`"),
-            E::Reference(_) | E::Unary(_) => self.reject(expr, "a kernel has no references of its own; work with values, and assign to fields"),
-            E::Try(attempt) => self.reject(attempt.question_token, "a kernel cannot fail; record the problem in a field, and check it after the pass"),
+            E::Struct(literal) => self.reject(
+                &literal.path,
+                "a kernel cannot build a struct; assign its fields one by one, or use a tuple or `Vec2::new`",
+            ),
+            E::Reference(_) | E::Unary(_) => {
+                self.reject(expr, "a kernel has no references of its own; work with values, and assign to fields")
+            }
+            E::Try(attempt) => self.reject(
+                attempt.question_token,
+                "a kernel cannot fail; record the problem in a field, and check it after the pass",
+            ),
             _ => self.reject(expr, "this is outside the kernel subset; use a closure with `update` or `update_near`"),
         }
     }
@@ -210,8 +240,14 @@ impl Lowering<'_> {
     fn macro_call(&mut self, call: &syn::Macro) -> Expr {
         match &*call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default() {
             "matches" => self.matches(call),
-            "vec" => self.reject(&call.path, "a kernel cannot allocate; replace `vec!` with a fixed-size array such as `[0.0; 8]`"),
-            name => self.reject(&call.path, format!("a kernel cannot use `{name}!`; do that after the pass, or use a closure with `update`")),
+            "vec" => self.reject(
+                &call.path,
+                "a kernel cannot allocate; replace `vec!` with a fixed-size array such as `[0.0; 8]`",
+            ),
+            name => self.reject(
+                &call.path,
+                format!("a kernel cannot use `{name}!`; do that after the pass, or use a closure with `update`"),
+            ),
         }
     }
 
@@ -231,9 +267,16 @@ impl Lowering<'_> {
     fn place(&mut self, place: &syn::Expr, indices: &mut Vec<(Ident, Expr)>) -> Expr {
         match (bare(place), self.binding(place)) {
             (_, Some((name, Binding::Value | Binding::Agent))) => Expr::Local(name),
-            (_, Some((_, Binding::Neighbor))) => self.reject(place, "a kernel changes only its own agent; let each agent change itself by what it sees"),
-            (_, Some((_, Binding::Shared))) => self.reject(place, "a kernel cannot change its parameters; add up over the agents after the pass, with `sum`"),
-            (syn::Expr::Field(field), _) => Expr::Field(Box::new(self.place(&field.base, indices)), field.member.clone()),
+            (_, Some((_, Binding::Neighbor))) => {
+                self.reject(place, "a kernel changes only its own agent; let each agent change itself by what it sees")
+            }
+            (_, Some((_, Binding::Shared))) => self.reject(
+                place,
+                "a kernel cannot change its parameters; add up over the agents after the pass, with `sum`",
+            ),
+            (syn::Expr::Field(field), _) => {
+                Expr::Field(Box::new(self.place(&field.base, indices)), field.member.clone())
+            }
             (syn::Expr::Index(index), _) => {
                 let (array, name) = (self.place(&index.expr, indices), self.temporary());
                 indices.push((name.clone(), self.expr(&index.index)));
@@ -246,18 +289,27 @@ impl Lowering<'_> {
     fn method(&mut self, call: &syn::ExprMethodCall) -> Expr {
         let name = call.method.to_string();
         match self.binding(&call.receiver) {
-            Some((rng, Binding::Draws)) if DRAWS.contains(&&*name) => Expr::Draw(rng, call.method.clone(), self.all(&call.args)),
-            Some((_, Binding::Draws)) => self.reject(&call.method, format!("a kernel cannot draw `{name}`{}", suggest(&name, DRAWS))),
-            Some((_, Binding::Agent | Binding::Neighbor | Binding::Shared)) => {
-                self.reject(&call.method, "a kernel cannot call your own methods; make this a `#[kernel]` function, and call that")
+            Some((rng, Binding::Draws)) if DRAWS.contains(&&*name) => {
+                Expr::Draw(rng, call.method.clone(), self.all(&call.args))
             }
-            _ if mentions_neighbors(self, &call.receiver) => {
-                self.reject(&call.method, "a kernel has no iterator methods; loop over the neighbours with `for`, and add up in a variable")
+            Some((_, Binding::Draws)) => {
+                self.reject(&call.method, format!("a kernel cannot draw `{name}`{}", suggest(&name, DRAWS)))
             }
+            Some((_, Binding::Agent | Binding::Neighbor | Binding::Shared)) => self.reject(
+                &call.method,
+                "a kernel cannot call your own methods; make this a `#[kernel]` function, and call that",
+            ),
+            _ if mentions_neighbors(self, &call.receiver) => self.reject(
+                &call.method,
+                "a kernel has no iterator methods; loop over the neighbours with `for`, and add up in a variable",
+            ),
             _ if [MATHS, BOUNDS, EXACT].concat().contains(&&*name) && call.turbofish.is_none() => {
                 Expr::Method(self.boxed(&call.receiver), call.method.clone(), self.all(&call.args))
             }
-            _ => self.reject(&call.method, format!("a kernel cannot call `{name}`{}", suggest(&name, &[MATHS, BOUNDS, EXACT].concat()))),
+            _ => self.reject(
+                &call.method,
+                format!("a kernel cannot call `{name}`{}", suggest(&name, &[MATHS, BOUNDS, EXACT].concat())),
+            ),
         }
     }
 
@@ -274,12 +326,15 @@ impl Lowering<'_> {
                 let both = self.temporary();
                 Expr::bind(&both, value.remove(0), Expr::Vector(owner, vec![Expr::Local(both.clone()); 2]))
             }
-            ("Vec2" | "DVec2", ..) => self.reject(path, format!("a kernel makes vectors with `{type_name}::new` or `{type_name}::splat`")),
+            ("Vec2" | "DVec2", ..) => {
+                self.reject(path, format!("a kernel makes vectors with `{type_name}::new` or `{type_name}::splat`"))
+            }
             (_, "from", _) => self.reject(path, "a kernel converts numbers with `as`"),
             ("f32" | "f64" | "math", ..) => self.reject(path, format!("write this as a method, as in `x.{name}()`")),
-            _ if type_name.starts_with(char::is_uppercase) || name.starts_with(char::is_uppercase) => {
-                self.reject(path, "a kernel calls only free `#[kernel]` functions, and holds only numbers, vectors, arrays and choices")
-            }
+            _ if type_name.starts_with(char::is_uppercase) || name.starts_with(char::is_uppercase) => self.reject(
+                path,
+                "a kernel calls only free `#[kernel]` functions, and holds only numbers, vectors, arrays and choices",
+            ),
             (.., arguments) => Expr::Call(path.clone(), arguments),
         }
     }
@@ -304,9 +359,17 @@ impl Lowering<'_> {
             (syn::Expr::Range(syn::ExprRange { start: Some(start), end: Some(end), limits, .. }), _) => {
                 let bounds = self.all([&**start, &**end]);
                 self.declare(&pattern, Binding::Value);
-                Expr::Count { pattern, bounds, inclusive: matches!(limits, RangeLimits::Closed(_)), body: self.block(&each.body) }
+                Expr::Count {
+                    pattern,
+                    bounds,
+                    inclusive: matches!(limits, RangeLimits::Closed(_)),
+                    body: self.block(&each.body),
+                }
             }
-            _ => self.reject(&each.expr, "a kernel loops over its neighbours or over a range, as in `for other in near` or `for i in 0..4`"),
+            _ => self.reject(
+                &each.expr,
+                "a kernel loops over its neighbours or over a range, as in `for other in near` or `for i in 0..4`",
+            ),
         };
         self.scope.truncate(depth);
         lowered

@@ -10,12 +10,18 @@ use super::lower::Lowering;
 impl Lowering<'_> {
     pub(super) fn choice(&mut self, choice: &syn::ExprMatch) -> Expr {
         let (name, value) = (self.temporary(), self.expr(&choice.expr));
-        let mut arms: Vec<_> = choice.arms.iter().map(|arm| (self.test(&Expr::Local(name.clone()), &arm.pat), self.expr(&arm.body))).collect();
+        let mut arms: Vec<_> = choice
+            .arms
+            .iter()
+            .map(|arm| (self.test(&Expr::Local(name.clone()), &arm.pat), self.expr(&arm.body)))
+            .collect();
         // rustc checks the reference for missing cases, so whatever reaches the last arm matches it.
         let Some((_, last)) = arms.pop() else {
             return self.reject(choice.match_token, "a `match` needs at least one arm");
         };
-        let chain = arms.into_iter().rfold(last, |rest, (test, body)| Expr::If(Box::new(test), Block::of(body), Block::of(rest)));
+        let chain = arms
+            .into_iter()
+            .rfold(last, |rest, (test, body)| Expr::If(Box::new(test), Block::of(body), Block::of(rest)));
         Expr::bind(&name, value, chain)
     }
 
@@ -24,7 +30,8 @@ impl Lowering<'_> {
             let (value, _) = (input.parse::<syn::Expr>()?, input.parse::<Token![,]>()?);
             Ok((value, input.parse::<proc_macro2::TokenStream>()?))
         });
-        let choice = parts.and_then(|(value, pattern)| syn::parse2(quote!(match (#value) { #pattern => true, _ => false })));
+        let choice =
+            parts.and_then(|(value, pattern)| syn::parse2(quote!(match (#value) { #pattern => true, _ => false })));
         match choice {
             Ok(choice) => self.choice(&choice),
             Err(_) => self.reject(call, "write `matches!(value, pattern)`"),
@@ -34,7 +41,9 @@ impl Lowering<'_> {
     /// Whether `value` matches `pattern`.
     fn test(&mut self, value: &Expr, pattern: &Pat) -> Expr {
         let always = || Expr::Uniform(quote!(true));
-        let compare = |op, bound: &syn::Expr| Expr::Binary(op, Box::new(value.clone()), Box::new(Expr::Uniform(bound.to_token_stream())));
+        let compare = |op, bound: &syn::Expr| {
+            Expr::Binary(op, Box::new(value.clone()), Box::new(Expr::Uniform(bound.to_token_stream())))
+        };
         match pattern {
             Pat::Wild(_) => always(),
             Pat::Lit(_) | Pat::Path(_) => Expr::Is(Box::new(value.clone()), pattern.to_token_stream()),

@@ -16,7 +16,9 @@ impl VisitMut for Portable {
         let receiver = if let Expr::Paren(inner) = &*call.receiver { &inner.expr } else { &call.receiver };
         let function = match &*name.to_string() {
             // An iterator's `min` and `max` take no argument, and have been reported.
-            known if BOUNDS.contains(&known) && !call.args.is_empty() => quote_spanned!(name.span()=> ::siren::__private::control::Bounds::#name),
+            known if BOUNDS.contains(&known) && !call.args.is_empty() => {
+                quote_spanned!(name.span()=> ::siren::__private::control::Bounds::#name)
+            }
             known if MATHS.contains(&known) => quote_spanned!(name.span()=> ::siren::math::#name),
             _ => return,
         };
@@ -42,6 +44,12 @@ impl VisitMut for Portable {
 pub fn reference(function: &syn::ItemFn) -> syn::ItemFn {
     let mut function = function.clone();
     Portable.visit_block_mut(&mut function.block);
-    function.block.stmts.insert(0, parse_quote!(#[allow(unused_imports)] use ::siren::Random as _;));
+    function.block.stmts.insert(
+        0,
+        parse_quote!(
+            #[allow(unused_imports)]
+            use ::siren::Random as _;
+        ),
+    );
     function
 }

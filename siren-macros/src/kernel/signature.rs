@@ -31,7 +31,8 @@ fn last_segment<'a>(ty: &'a Type, name: &str) -> Option<&'a syn::PathSegment> {
 }
 
 fn kind(ty: &Type) -> Kind {
-    if let Some(PathArguments::AngleBracketed(generics)) = last_segment(ty, "Neighbors").map(|segment| &segment.arguments)
+    if let Some(PathArguments::AngleBracketed(generics)) =
+        last_segment(ty, "Neighbors").map(|segment| &segment.arguments)
         && let Some(GenericArgument::Type(agent)) = generics.args.last()
     {
         return Kind::Neighbors(agent.clone());
@@ -61,7 +62,9 @@ pub fn parse(signature: &Signature, errors: &mut Errors) -> Option<Vec<Parameter
         };
         match &*typed.pat {
             Pat::Ident(pattern) => parameters.push(Parameter { name: pattern.ident.clone(), kind: kind(&typed.ty) }),
-            Pat::Wild(_) => parameters.push(Parameter { name: crate::support::local(&format!("unused{i}")), kind: kind(&typed.ty) }),
+            Pat::Wild(_) => {
+                parameters.push(Parameter { name: crate::support::local(&format!("unused{i}")), kind: kind(&typed.ty) })
+            }
             pattern => errors.add(pattern, "give this parameter a plain name, and take it apart with `let`"),
         }
     }
@@ -77,7 +80,9 @@ pub struct Pass<'a> {
 
 /// A pass takes its agent first, then at most one each of neighbours, parameters and draws, and returns nothing.
 pub fn as_pass<'a>(signature: &Signature, parameters: &'a [Parameter]) -> Option<Pass<'a>> {
-    let ([Parameter { kind: Kind::Agent(agent), .. }, rest @ ..], syn::ReturnType::Default) = (parameters, &signature.output) else {
+    let ([Parameter { kind: Kind::Agent(agent), .. }, rest @ ..], syn::ReturnType::Default) =
+        (parameters, &signature.output)
+    else {
         return None;
     };
     let (mut pass, mut draws) = (Pass { agent, near: false, params: None }, false);

@@ -43,7 +43,11 @@ pub fn body(block: &Block) -> TokenStream {
     if !block.can(Exit::Return) {
         return block.to_token_stream();
     }
-    let finish = if block.diverges() { code!(#block;) } else { code!(let value = #block; __p::control::give(__live, value, &mut result);) };
+    let finish = if block.diverges() {
+        code!(#block;)
+    } else {
+        code!(let value = #block; __p::control::give(__live, value, &mut result);)
+    };
     code! {
         let (mut returned, mut result) = (__p::splat(b, false), ::core::option::Option::None);
         #finish
@@ -116,7 +120,8 @@ impl ToTokens for Expr {
 fn with_values(exprs: &[Expr], then: impl FnOnce(&[Ident]) -> TokenStream) -> TokenStream {
     let names: Vec<_> = (0..exprs.len()).map(|i| local(&format!("argument{i}"))).collect();
     // An agent is lent last, so that the other arguments can still read it.
-    let (lent, values): (Vec<_>, Vec<_>) = names.iter().zip(exprs).partition(|(_, expr)| matches!(expr, Expr::Forward(_)));
+    let (lent, values): (Vec<_>, Vec<_>) =
+        names.iter().zip(exprs).partition(|(_, expr)| matches!(expr, Expr::Forward(_)));
     let bindings = values.into_iter().chain(lent).map(|(name, expr)| code!(let #name = #expr;));
     let body = then(&names);
     code!({ #(#bindings)* #body })
@@ -146,7 +151,11 @@ fn binary(op: &BinOp, left: &Expr, right: &Expr) -> TokenStream {
 
 fn branch(condition: &Expr, yes: &Block, no: &Block) -> TokenStream {
     let arm = |block: &Block| {
-        if block.tail.is_none() && block.cost() > WORTH_A_BRANCH { code!(if __live.any() #block) } else { quote!(#block) }
+        if block.tail.is_none() && block.cost() > WORTH_A_BRANCH {
+            code!(if __live.any() #block)
+        } else {
+            quote!(#block)
+        }
     };
     let (first, second) = (arm(yes), arm(no));
     let exits = [Exit::Return, Exit::Break, Exit::Continue].into_iter().any(|exit| yes.can(exit) || no.can(exit));
@@ -175,8 +184,12 @@ fn assign(place: &Expr, value: TokenStream) -> TokenStream {
         matches!(place, Expr::Index(..)) || matches!(place, Expr::Field(base, _) if is_indexed(base))
     }
     match place {
-        Expr::Index(array, index, span) => assign(array, code_at!(*span => __p::control::with_item(__live, #array, #index, #value))),
-        Expr::Field(base, member) if is_indexed(base) => assign(base, code!({ let mut whole = #base; whole.#member = #value; whole })),
+        Expr::Index(array, index, span) => {
+            assign(array, code_at!(*span => __p::control::with_item(__live, #array, #index, #value)))
+        }
+        Expr::Field(base, member) if is_indexed(base) => {
+            assign(base, code!({ let mut whole = #base; whole.#member = #value; whole }))
+        }
         _ => code!(__p::control::assign(__live, #value, &mut #place)),
     }
 }
@@ -185,7 +198,11 @@ fn assign(place: &Expr, value: TokenStream) -> TokenStream {
 fn each(body: &Block, call: impl FnOnce(TokenStream) -> TokenStream) -> TokenStream {
     let staying = if body.can(Exit::Return) { code!(!(broken | returned)) } else { code!(!broken) };
     let leaves = body.can(Exit::Return) || body.can(Exit::Break);
-    let step = if leaves { code!({ __live = __live & #staying; #body; #staying }) } else { code!({ #body; __p::splat(b, true) }) };
+    let step = if leaves {
+        code!({ __live = __live & #staying; #body; #staying })
+    } else {
+        code!({ #body; __p::splat(b, true) })
+    };
     let (call, after) = (call(step), body.can(Exit::Return).then(|| code!(__live = __live & !returned;)));
     code!({ let mut broken = __p::splat(b, false); #call; #after })
 }

@@ -30,7 +30,12 @@ pub trait Agent: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     fn read<'a>(lanes: Slices<'a, Self>, slot: usize, id: AgentId) -> Self::Ref<'a>;
     #[doc(hidden)]
-    fn edit<R>(lanes: &mut SlicesMut<'_, Self>, slot: usize, id: AgentId, change: impl FnOnce(&mut Self::Mut<'_>) -> R) -> R;
+    fn edit<R>(
+        lanes: &mut SlicesMut<'_, Self>,
+        slot: usize,
+        id: AgentId,
+        change: impl FnOnce(&mut Self::Mut<'_>) -> R,
+    ) -> R;
 
     /// The first agents of `lanes`, one to a slot.
     #[doc(hidden)]

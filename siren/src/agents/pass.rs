@@ -72,10 +72,19 @@ impl<A: Agent> Chunk<'_, A> {
     }
 
     #[inline(always)]
-    fn step_pack<B: Cpu>(&mut self, b: B, slots: Range<usize>, kernel: impl FnOnce(Live<B>, &mut A::Pack<B>, &mut DrawPack<B>)) {
+    fn step_pack<B: Cpu>(
+        &mut self,
+        b: B,
+        slots: Range<usize>,
+        kernel: impl FnOnce(Live<B>, &mut A::Pack<B>, &mut DrawPack<B>),
+    ) {
         let slots = slots.start - self.first..slots.end - self.first;
         let ids = &self.ids[slots.clone()];
-        let ids = Varying::gather(b, #[inline(always)] |i| ids.get(i).map_or(0, |id| id.get()));
+        let ids = Varying::gather(
+            b,
+            #[inline(always)]
+            |i| ids.get(i).map_or(0, |id| id.get()),
+        );
         let lanes = A::Fields::part_mut(&mut self.lanes, slots.clone());
         let mut me = A::load(b, A::Fields::shared(&lanes));
         kernel(occupied(b, &slots), &mut me, &mut DrawPack::new(self.key, ids));
@@ -119,12 +128,22 @@ impl<A: Agent, K: Kernel<A>> Job for Alone<'_, '_, A, K> {
         let slots = chunk.slots();
         for first in slots.clone().step_by(B::WIDTH) {
             let pack = first..slots.end.min(first + B::WIDTH);
-            chunk.step_pack(b, pack, #[inline(always)] |live, me, draws| K::packed(b, live, me, params, draws));
+            chunk.step_pack(
+                b,
+                pack,
+                #[inline(always)]
+                |live, me, draws| K::packed(b, live, me, params, draws),
+            );
         }
     }
 }
 
-struct Together<'a, 'b, 'c, A: Positioned, K: NeighborKernel<A>>(&'a mut Chunk<'b, A>, Lookout<'c, A>, &'a K::Params, PhantomData<K>);
+struct Together<'a, 'b, 'c, A: Positioned, K: NeighborKernel<A>>(
+    &'a mut Chunk<'b, A>,
+    Lookout<'c, A>,
+    &'a K::Params,
+    PhantomData<K>,
+);
 
 impl<A: Positioned, K: NeighborKernel<A>> Job for Together<'_, '_, '_, A, K> {
     type Output = ();
@@ -148,7 +167,12 @@ impl<A: Positioned, K: NeighborKernel<A>> Job for Together<'_, '_, '_, A, K> {
                 let pack = first..strip.end.min(first + B::WIDTH);
                 let (before, stretches) = lookout.scan(pack.clone());
                 let near = Candidates { before, stretches, first };
-                chunk.step_pack(b, pack, #[inline(always)] |live, me, draws| K::packed(b, live, me, near, params, draws));
+                chunk.step_pack(
+                    b,
+                    pack,
+                    #[inline(always)]
+                    |live, me, draws| K::packed(b, live, me, near, params, draws),
+                );
             }
         }
     }
@@ -176,7 +200,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     fn pass(&mut self, ctx: &mut Context, work: impl Fn(&mut Chunk<'_, A>) + Sync) -> Result {
         S::scattered(&mut self.index);
-        let all = Chunk { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &self.ids, key: ctx.next_pass() };
+        let all =
+            Chunk { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &self.ids, key: ctx.next_pass() };
         all.spread(SMALLEST_JOB, &self.space, &work)
     }
 }
@@ -186,7 +211,13 @@ impl<T: Real, A: Positioned<Position = T::Vector>> Population<A, Field2D<T>> {
     ///
     /// # Errors
     /// If `radius` is negative or NaN, or an agent's new position is not finite.
-    pub fn run_near<K: NeighborKernel<A>>(&mut self, radius: T, _kernel: K, params: K::Params, ctx: &mut Context) -> Result {
+    pub fn run_near<K: NeighborKernel<A>>(
+        &mut self,
+        radius: T,
+        _kernel: K,
+        params: K::Params,
+        ctx: &mut Context,
+    ) -> Result {
         let simd = ctx.simd();
         self.near_pass(radius, ctx, |chunk, lookout| simd.run(Together::<A, K>(chunk, lookout, &params, PhantomData)))
     }
@@ -206,7 +237,12 @@ impl<T: Real, A: Positioned<Position = T::Vector>> Population<A, Field2D<T>> {
         })
     }
 
-    fn near_pass(&mut self, radius: T, ctx: &mut Context, work: impl Fn(&mut Chunk<'_, A>, Lookout<'_, A>) + Sync) -> Result {
+    fn near_pass(
+        &mut self,
+        radius: T,
+        ctx: &mut Context,
+        work: impl Fn(&mut Chunk<'_, A>, Lookout<'_, A>) + Sync,
+    ) -> Result {
         if !(0.0..=f64::INFINITY).contains(&radius.into()) {
             return Err(Error::new(format!("the radius of a pass must be 0 or more, not {radius}")));
         }
@@ -218,7 +254,8 @@ impl<T: Real, A: Positioned<Position = T::Vector>> Population<A, Field2D<T>> {
         std::mem::swap(&mut self.ids, &mut self.spare_ids);
 
         let before = Before { field: self.space, lanes: A::Fields::slices(&self.before), ids: &self.ids, radius };
-        let all = Chunk { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &self.ids, key: ctx.next_pass() };
+        let all =
+            Chunk { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &self.ids, key: ctx.next_pass() };
         all.spread(SMALLEST_NEAR_JOB, &self.space, &|chunk| {
             A::Fields::copy(A::Fields::part(before.lanes, chunk.slots()), &mut chunk.lanes);
             work(chunk, Lookout { before, strips: &self.index.strips, stretches: Vec::new() });

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use glam::DVec2;
 
 use super::{Agent, Positioned, Slices, SlicesMut};
-use crate::compute::Real;
+use crate::compute::{Real, Vector};
 use crate::error::{Error, Result};
 use crate::report::{Color, Scene};
 use crate::space::{Cells, Field2D, Strips};
@@ -63,7 +63,8 @@ impl FieldIndex {
     }
 }
 
-impl<T: Real, A: Positioned<Position = T::Vector>> Space<A> for Field2D<T> {
+// Saying that `V` and `T` each follow from the other lets an agent decide the type of a literal size.
+impl<T: Real<Vector = V>, V: Vector<Real = T>, A: Positioned<Position = V>> Space<A> for Field2D<T> {
     type Index = FieldIndex;
 
     fn confine(&self, lanes: SlicesMut<'_, A>, ids: &[AgentId]) -> Result {

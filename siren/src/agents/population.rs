@@ -150,11 +150,16 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     fn reserve(&mut self, more: usize) -> Result {
         if more > MOST_AGENTS - self.len() {
-            return Err(Error::usage(format!("a population holds at most {MOST_AGENTS} agents, so it cannot take {more} more")));
+            return Err(Error::usage(format!(
+                "a population holds at most {MOST_AGENTS} agents, so it cannot take {more} more"
+            )));
         }
         // Each lane may be granted where all together are not, so ask once for what a pass will need.
-        let whole = Vec::<u8>::new().try_reserve_exact(if more > 1 { more.saturating_mul(2 * size_of::<A>() + 32) } else { 0 });
-        let reserved = whole.and_then(|()| self.ids.try_reserve(more)).and_then(|()| A::Fields::try_reserve(&mut self.lanes, more));
+        let whole =
+            Vec::<u8>::new().try_reserve_exact(if more > 1 { more.saturating_mul(2 * size_of::<A>() + 32) } else { 0 });
+        let reserved = whole
+            .and_then(|()| self.ids.try_reserve(more))
+            .and_then(|()| A::Fields::try_reserve(&mut self.lanes, more));
         reserved.map_err(|_| Error::new(format!("there is not enough memory for {more} more of `{}`", A::NAME)))
     }
 
@@ -319,7 +324,12 @@ impl<A: Agent, S: Space<A>> Default for Population<A, S> {
 
 impl<A: Agent, S: Space<A>> Clone for Population<A, S> {
     fn clone(&self) -> Self {
-        Self { lanes: self.lanes.clone(), ids: self.ids.clone(), issued: self.issued.clone(), ..Self::new(self.space.clone()) }
+        Self {
+            lanes: self.lanes.clone(),
+            ids: self.ids.clone(),
+            issued: self.issued.clone(),
+            ..Self::new(self.space.clone())
+        }
     }
 }
 

@@ -41,7 +41,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
                 ids.filter_map(|id| self.slot(AgentId::new(id))).map(entry).collect()
             }
             _ => {
-                let selected = |&slot: &usize| selection.is_none_or(|selection| selection.contains(self.ids[slot].get()));
+                let selected =
+                    |&slot: &usize| selection.is_none_or(|selection| selection.contains(self.ids[slot].get()));
                 self.slots_in_id_order().filter(selected).map(entry).collect()
             }
         }
@@ -49,7 +50,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     /// Agents with no value keep theirs. If an id is missing, nothing is written.
     fn assign<T>(&mut self, values: ById<T>, mut put: impl FnMut(&mut Self, usize, T) -> Result) -> Result {
-        let slots: Vec<_> = values.ids().iter().map(|&id| self.slot(id).ok_or_else(|| id.missing())).collect::<Result<_>>()?;
+        let slots: Vec<_> =
+            values.ids().iter().map(|&id| self.slot(id).ok_or_else(|| id.missing())).collect::<Result<_>>()?;
         slots.into_iter().zip(values.into_values()).try_for_each(|(slot, value)| {
             put(self, slot, value)?;
             self.settle(slot)

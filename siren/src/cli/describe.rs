@@ -12,16 +12,24 @@ use crate::value::{Role, Type, Value};
 pub(super) fn aligned<const N: usize>(indent: &str, rows: &[[String; N]]) -> Vec<String> {
     let widths: [usize; N] = std::array::from_fn(|i| rows.iter().map(|row| row[i].chars().count()).max().unwrap_or(0));
     let line = |row: &[String; N]| {
-        let cells = row.iter().zip(widths).filter(|&(_, width)| width > 0).map(|(cell, width)| format!("{cell:width$}"));
+        let cells =
+            row.iter().zip(widths).filter(|&(_, width)| width > 0).map(|(cell, width)| format!("{cell:width$}"));
         format!("{indent}{}", cells.collect::<Vec<_>>().join("  ").trim_end())
     };
     rows.iter().map(line).collect()
 }
 
 pub(super) fn list(models: &[(String, Problem)], as_json: bool) -> String {
-    let rows: Vec<_> = models.iter().map(|(name, problem)| [name.clone(), problem.description().lines().next().unwrap_or("").to_owned()]).collect();
+    let rows: Vec<_> = models
+        .iter()
+        .map(|(name, problem)| [name.clone(), problem.description().lines().next().unwrap_or("").to_owned()])
+        .collect();
     if as_json {
-        return rows.iter().map(|[name, summary]| json!({ "name": name, "description": summary })).collect::<serde_json::Value>().to_string();
+        return rows
+            .iter()
+            .map(|[name, summary]| json!({ "name": name, "description": summary }))
+            .collect::<serde_json::Value>()
+            .to_string();
     }
     aligned("", &rows).join("\n")
 }
@@ -45,7 +53,8 @@ fn role(found: &Located) -> &'static str {
 /// The value that a variable has unless it is set. An `f32` reads as it was written.
 fn default(problem: &Problem, found: &Located) -> Option<Value> {
     let has_default = !matches!(found.declaration.role, Role::Output | Role::Input | Role::Agents);
-    let value = (has_default && !matches!(role(found), "lane" | "special")).then(|| problem.starting_value(found).ok())??;
+    let value =
+        (has_default && !matches!(role(found), "lane" | "special")).then(|| problem.starting_value(found).ok())??;
     let narrow = std::iter::successors(Some(&found.declaration.ty), |ty| ty.item()).any(|ty| *ty == Type::Float("f32"));
     Some(value.map_floats(&mut |x| if narrow { (x as f32).to_string().parse().unwrap_or(x) } else { x }))
 }
@@ -81,10 +90,14 @@ pub(super) fn text(name: &str, problem: &Problem) -> String {
                 variable.doc.lines().next().unwrap_or("").to_owned(),
             ]
         };
-        let (special, plain): (Vec<_>, Vec<_>) = variables.iter().filter(|found| found.component == i).partition(|found| role(found) == "special");
+        let (special, plain): (Vec<_>, Vec<_>) =
+            variables.iter().filter(|found| found.component == i).partition(|found| role(found) == "special");
         lines.push(heading);
         lines.extend(aligned("  ", &plain.into_iter().map(row).collect::<Vec<_>>()));
-        lines.push(format!("  also {}", special.iter().map(|found| found.name.variable()).collect::<Vec<_>>().join(", ")));
+        lines.push(format!(
+            "  also {}",
+            special.iter().map(|found| found.name.variable()).collect::<Vec<_>>().join(", ")
+        ));
     }
     if !problem.plan.connections.is_empty() {
         lines.push("\nconnectors".to_owned());

@@ -51,7 +51,8 @@ impl Cli {
         }
         let outcome = match arguments::command(self.name).try_get_matches_from(arguments) {
             // The panic has printed its own message.
-            Ok(matches) => catch_unwind(AssertUnwindSafe(|| self.dispatch(&matches))).unwrap_or_else(|_| Err(Error::new("the model panicked"))),
+            Ok(matches) => catch_unwind(AssertUnwindSafe(|| self.dispatch(&matches)))
+                .unwrap_or_else(|_| Err(Error::new("the model panicked"))),
             Err(help) if !help.use_stderr() => print(help.to_string().trim_end()),
             Err(error) => Err(Error::usage(error.to_string().trim_start_matches("error: ").trim_end())),
         };
@@ -80,6 +81,8 @@ impl Cli {
 
 /// Prints a line. JSON has escaped all but a few control characters, and `\u{..}` is not JSON.
 fn print(text: &str) -> Result {
-    let safe = text.chars().map(|c| if c.is_control() && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.into() });
-    writeln!(stdout(), "{}", safe.collect::<String>()).map_err(|error| Error::new(format!("cannot write the output: {error}")))
+    let safe =
+        text.chars().map(|c| if c.is_control() && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.into() });
+    writeln!(stdout(), "{}", safe.collect::<String>())
+        .map_err(|error| Error::new(format!("cannot write the output: {error}")))
 }

@@ -19,7 +19,10 @@ pub(super) fn run(model: &str, mut problem: Problem, options: &ArgMatches) -> Re
         problem.set_text(name, value)?;
     }
     let (replicates, as_json) = (options.get_one("reps").copied().unwrap_or(1), options.get_flag("json"));
-    let table = options.get_one::<PathBuf>("out").map(|path| Table::new(path, options.get_flag("force"), replicates > 1)).transpose()?;
+    let table = options
+        .get_one::<PathBuf>("out")
+        .map(|path| Table::new(path, options.get_flag("force"), replicates > 1))
+        .transpose()?;
     let mut scalars = problem.plan.variables();
     scalars.retain(|found| found.is_saved_by_default() && found.declaration.ty.is_scalar());
     // Small enough to type, and for a JSON reader to hold exactly.
@@ -29,11 +32,16 @@ pub(super) fn run(model: &str, mut problem: Problem, options: &ArgMatches) -> Re
     let mut report = Report { model, as_json, announce, scalars, table, summaries: Vec::new() };
 
     let threads = options.get_one::<u64>("threads").map_or(0, |&threads| threads as usize);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| Error::new(format!("cannot start the threads: {error}")))?;
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()
+        .map_err(|error| Error::new(format!("cannot start the threads: {error}")))?;
     let show = !as_json && !options.get_flag("no-monitor");
     let outcome = pool.install(|| crate::view::carry_out(&study, model, show, &mut report));
     let printed = report.summaries.iter().try_for_each(|summary| print(summary));
-    outcome.map_err(|error| if error.is_usage() { error } else { error.within(format!("{model}, seed {seed}")) }).and(printed)
+    outcome
+        .map_err(|error| if error.is_usage() { error } else { error.within(format!("{model}, seed {seed}")) })
+        .and(printed)
 }
 
 fn settings(options: &ArgMatches, kept: bool) -> Run {
@@ -77,9 +85,11 @@ impl Recorder for Report<'_> {
         self.table.as_mut().map_or(Ok(()), Table::flush)?;
         let Some(cost) = cost else { return Ok(()) };
         let finals = self.scalars.iter().map(|found| (found, run.read(found).unwrap_or(Value::Missing)));
-        let (seed, replicate, digest) = (run.solution().seed(), run.solution().replicate(), format!("{:016x}", run.digest()));
+        let (seed, replicate, digest) =
+            (run.solution().seed(), run.solution().replicate(), format!("{:016x}", run.digest()));
         if self.as_json {
-            let finals: serde_json::Value = finals.map(|(found, value)| (found.name.to_string(), to_json(&value))).collect();
+            let finals: serde_json::Value =
+                finals.map(|(found, value)| (found.name.to_string(), to_json(&value))).collect();
             return print(
                 &json!({
                     "model": self.model, "seed": seed, "rep": replicate,
@@ -94,7 +104,10 @@ impl Recorder for Report<'_> {
         let results = finals.filter(|(found, _)| matches!(found.declaration.role, Role::State | Role::Output));
         let rows: Vec<_> = results.map(|(found, value)| [found.name.to_string(), value.to_string()]).collect();
         let (model, steps, time) = (self.model, run.steps(), Value::Float(run.time()));
-        self.summaries.push(format!("{model}, seed {seed}, rep {replicate}: {steps} steps to t = {time} in {:.2?}, digest {digest}", cost.steps));
+        self.summaries.push(format!(
+            "{model}, seed {seed}, rep {replicate}: {steps} steps to t = {time} in {:.2?}, digest {digest}",
+            cost.steps
+        ));
         self.summaries.extend(aligned("  ", &rows));
         Ok(())
     }

@@ -71,7 +71,10 @@ pub trait Model {
 ///
 /// assert_eq!(Monod::default().growth(), 0.5);
 /// ```
-#[diagnostic::on_unimplemented(message = "`{Self}` does not say what it computes", note = "write `impl Function for {Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not say what it computes",
+    note = "write `impl Function for {Self}`"
+)]
 pub trait Function: HasOutputs {
     /// Fills in the outputs, which start at their defaults. It runs when one is first read after a write.
     fn compute(&self, out: &mut Self::Outputs);

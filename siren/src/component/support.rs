@@ -19,7 +19,10 @@ pub trait Holds<const N: usize>: Component {
     fn agents_mut(&mut self) -> &mut Self::Agents;
 }
 
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a function component", note = "put `#[component(function)]` on it")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a function component",
+    note = "put `#[component(function)]` on it"
+)]
 pub trait HasOutputs {
     type Outputs: Default;
 }

@@ -22,14 +22,7 @@ pub trait Backend: Copy + Send + Sync + 'static {
 
 /// A back end whose packs live in this processor's registers, and so can be filled from memory.
 pub trait Cpu:
-    Backend<
-        F32: Slots<Self>,
-        F64: Slots<Self>,
-        I32: Slots<Self>,
-        U32: Slots<Self>,
-        I64: Slots<Self>,
-        U64: Slots<Self>,
-    >
+    Backend<F32: Slots<Self>, F64: Slots<Self>, I32: Slots<Self>, U32: Slots<Self>, I64: Slots<Self>, U64: Slots<Self>>
 {
     /// How many values a pack holds.
     const WIDTH: usize;

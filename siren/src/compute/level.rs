@@ -76,20 +76,16 @@ impl SimdLevel {
     pub(crate) fn choose(asked: Option<Self>) -> Result<Self> {
         let level = match (asked, std::env::var_os("SIREN_SIMD")) {
             (Some(level), _) => level,
-            (None, Some(name)) if !name.is_empty() => name
-                .to_string_lossy()
-                .parse()
-                .map_err(|error: Error| error.within("SIREN_SIMD"))?,
+            (None, Some(name)) if !name.is_empty() => {
+                name.to_string_lossy().parse().map_err(|error: Error| error.within("SIREN_SIMD"))?
+            }
             (None, _) => Self::available().last().unwrap_or(Self::Scalar),
         };
         if level.is_available() {
             return Ok(level);
         }
         let names: Vec<_> = Self::available().map(Self::name).collect();
-        Err(Error::usage(format!(
-            "this processor lacks the SIMD level `{level}`; it has {}",
-            names.join(", ")
-        )))
+        Err(Error::usage(format!("this processor lacks the SIMD level `{level}`; it has {}", names.join(", "))))
     }
 
     /// Runs `job` on this level, or as scalar code if the processor lacks it.
@@ -99,7 +95,11 @@ impl SimdLevel {
             ($level:ident, $token:ident) => {
                 if let (Self::$level, Some(simd)) = (self, Level::new().$token()) {
                     let b = Wide(simd);
-                    return super::Backend::call(b, #[inline(always)] || job.packed(b));
+                    return super::Backend::call(
+                        b,
+                        #[inline(always)]
+                        || job.packed(b),
+                    );
                 }
             };
         }
@@ -126,8 +126,8 @@ impl FromStr for SimdLevel {
 
     fn from_str(name: &str) -> Result<Self> {
         let found = Self::ALL.iter().find(|level| level.name().eq_ignore_ascii_case(name));
-        found.copied().ok_or_else(|| {
-            Error::unknown("there is no SIMD level", name, Self::ALL.iter().map(|level| level.name()))
-        })
+        found
+            .copied()
+            .ok_or_else(|| Error::unknown("there is no SIMD level", name, Self::ALL.iter().map(|level| level.name())))
     }
 }

@@ -95,8 +95,12 @@ macro_rules! numbers {
 }
 
 macro_rules! wrap {
-    ($t:ident f32, $register:ident) => { $register };
-    ($t:ident f64, $register:ident) => { $register };
+    ($t:ident f32, $register:ident) => {
+        $register
+    };
+    ($t:ident f64, $register:ident) => {
+        $register
+    };
     // The shift right fills with the sign or with zeros, as the register is signed or not.
     ($t:ident $element:ident, $register:ident) => {
         match $element::BITS - $t::BITS {

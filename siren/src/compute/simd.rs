@@ -79,17 +79,42 @@ impl<S: Simd> Mask<Wide<S>> for Masks<S> {
 
 /// The parts of a pack that depend on how many registers it has.
 macro_rules! shaped {
-    (One, splat $value:expr) => { One($value) };
-    (Two, splat $value:expr) => { Two($value, $value) };
-    (One, narrow $masks:expr) => { Masks($masks) };
-    (Two, narrow $masks:expr) => {{ let m = $masks; Masks(One(m.0.narrow(m.1))) }};
-    (One, widen $mask:expr) => { ($mask.0,) };
-    (Two, widen $mask:expr) => {{ let (low, high) = $mask.0.0.widen(); (Two(low, high),) }};
-    (One, from_fn $v:ty, $s:expr, $f:ident) => { One(<$v>::from_fn($s, $f)) };
-    (Two, from_fn $v:ty, $s:expr, $f:ident) => {
-        Two(<$v>::from_fn($s, &$f), <$v>::from_fn($s, #[inline(always)] |i| $f(i + <$v>::LEN)))
+    (One, splat $value:expr) => {
+        One($value)
     };
-    (One, slot $v:ty, $pack:expr, $i:ident) => { $pack.0[$i] };
+    (Two, splat $value:expr) => {
+        Two($value, $value)
+    };
+    (One, narrow $masks:expr) => {
+        Masks($masks)
+    };
+    (Two, narrow $masks:expr) => {{
+        let m = $masks;
+        Masks(One(m.0.narrow(m.1)))
+    }};
+    (One, widen $mask:expr) => {
+        ($mask.0,)
+    };
+    (Two, widen $mask:expr) => {{
+        let (low, high) = $mask.0.0.widen();
+        (Two(low, high),)
+    }};
+    (One, from_fn $v:ty, $s:expr, $f:ident) => {
+        One(<$v>::from_fn($s, $f))
+    };
+    (Two, from_fn $v:ty, $s:expr, $f:ident) => {
+        Two(
+            <$v>::from_fn($s, &$f),
+            <$v>::from_fn(
+                $s,
+                #[inline(always)]
+                |i| $f(i + <$v>::LEN),
+            ),
+        )
+    };
+    (One, slot $v:ty, $pack:expr, $i:ident) => {
+        $pack.0[$i]
+    };
     (Two, slot $v:ty, $pack:expr, $i:ident) => {
         if $i < <$v>::LEN { $pack.0[$i] } else { $pack.1[$i - <$v>::LEN] }
     };
@@ -98,7 +123,11 @@ macro_rules! shaped {
 /// Computes a pack slot by slot with the scalar back end, for operations that have no instruction.
 macro_rules! by_slot {
     ($pack:ident, $like:ident, |$i:ident| $value:expr) => {
-        $pack::from_fn(Wide($like.0.0.token()), #[inline(always)] |$i| $value)
+        $pack::from_fn(
+            Wide($like.0.0.token()),
+            #[inline(always)]
+            |$i| $value,
+        )
     };
 }
 

@@ -54,7 +54,8 @@ impl Located {
     pub(super) fn new(end: &Endpoint<'_>) -> Self {
         let (instances, indices) = (end.instances.cloned(), end.indices.cloned());
         let name = ConnectedVariable { instances, indices, ..ConnectedVariable::new(end.name, end.path) };
-        let ((component, place), declaration) = end.component.zip(end.place).zip(end.declaration()).expect("it was checked");
+        let ((component, place), declaration) =
+            end.component.zip(end.place).zip(end.declaration()).expect("it was checked");
         Self { name, component, place, declaration }
     }
 
@@ -105,7 +106,9 @@ impl Located {
             (Place::Lane(index, lane), Value::ById(values)) => {
                 part.agent_set_mut(index).map_or(Ok(()), |agents| agents.set_values(lane, *values))
             }
-            (Place::Lane(..), value) => Err(Error::usage(format!("a lane takes a value for each agent, not `{value}`"))),
+            (Place::Lane(..), value) => {
+                Err(Error::usage(format!("a lane takes a value for each agent, not `{value}`")))
+            }
         }
     }
 }

@@ -77,7 +77,8 @@ impl Connector {
     }
 
     fn link(&self, wire: &Wire<'_>) -> Option<Box<dyn Link<Boxes>>> {
-        let [inputs, outputs] = [wire.inputs, wire.outputs].map(|ends| ends.iter().map(Located::new).collect::<Vec<_>>());
+        let [inputs, outputs] =
+            [wire.inputs, wire.outputs].map(|ends| ends.iter().map(Located::new).collect::<Vec<_>>());
         let (via, count) = (self.via.clone(), outputs.len());
         let read = move |parts: &Boxes, clocks: &[Clock]| {
             let get = |end: &Located| end.get(&*parts[end.component], clocks[end.component].local);
@@ -85,7 +86,10 @@ impl Connector {
             let Some(via) = &via else { return Ok(values) };
             match via(&values)? {
                 values if values.len() == count => Ok(values),
-                values => Err(Error::new(format!("this connector writes {count} variables, but its `via` returns {}", values.len()))),
+                values => Err(Error::new(format!(
+                    "this connector writes {count} variables, but its `via` returns {}",
+                    values.len()
+                ))),
             }
         };
         let write = move |parts: &mut Boxes, clocks: &mut [Clock], values: Vec<Value>, shown: Shown<'_>| {
@@ -139,20 +143,31 @@ impl Builder {
     /// With every independent mistake, each on a line of its own.
     pub fn build(&self) -> Result<Problem> {
         let invalid = self.names.iter().filter(|name| !is_name(name));
-        all(invalid.map(|name| Err(Error::usage(format!("`{name}` cannot name a component; use letters, digits, `_` and `-`")))))?;
+        all(invalid.map(|name| {
+            Err(Error::usage(format!("`{name}` cannot name a component; use letters, digits, `_` and `-`")))
+        }))?;
         let texts = self.connectors.iter().flat_map(|connector| connector.sides.iter().flatten());
         let names: Vec<Result<ConnectedVariable>> = texts.map(|text| text.parse()).collect();
         all(names.iter().map(|name| name.clone().map(drop)))?;
 
-        let members: Vec<_> =
-            self.names.iter().zip(&self.parts).map(|(name, part)| Member { name, variables: part.variables() }).collect();
-        let positions: FxHashMap<_, _> = self.names.iter().map(String::as_str).enumerate().map(|(i, name)| (name, i)).rev().collect();
-        let ends: Vec<_> =
-            names.iter().flatten().map(|name| name.endpoint(&members, positions.get(name.component()).copied())).collect();
+        let members: Vec<_> = self
+            .names
+            .iter()
+            .zip(&self.parts)
+            .map(|(name, part)| Member { name, variables: part.variables() })
+            .collect();
+        let positions: FxHashMap<_, _> =
+            self.names.iter().map(String::as_str).enumerate().map(|(i, name)| (name, i)).rev().collect();
+        let ends: Vec<_> = names
+            .iter()
+            .flatten()
+            .map(|name| name.endpoint(&members, positions.get(name.component()).copied()))
+            .collect();
         let mut rest = &ends[..];
         let wires: Vec<_> = (self.connectors.iter())
             .map(|connector| {
-                let [inputs, outputs] = connector.sides.each_ref().map(|side| rest.split_off(..side.len()).unwrap_or_default());
+                let [inputs, outputs] =
+                    connector.sides.each_ref().map(|side| rest.split_off(..side.len()).unwrap_or_default());
                 Wire { mode: connector.mode, converts: connector.via.is_some(), inputs, outputs }
             })
             .collect();

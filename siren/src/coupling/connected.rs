@@ -110,7 +110,8 @@ impl FromStr for ConnectedVariable {
             };
             let (head, tail) = text.split_once(dot_outside_brackets).ok_or_else(shape)?;
             let ((component, instances), (variable, indices)) = (split_index(head)?, split_index(tail)?);
-            let valid = is_name(component) && variable.split('.').all(|part| is_name(part.strip_prefix('#').unwrap_or(part)));
+            let valid =
+                is_name(component) && variable.split('.').all(|part| is_name(part.strip_prefix('#').unwrap_or(part)));
             valid.then(|| Self { instances, indices, ..Self::new(component, variable) }).ok_or_else(shape)
         };
         parse().map_err(|error: Error| error.within(format!("cannot read the name `{text}`")))

@@ -71,7 +71,9 @@ impl State {
     #[inline]
     pub(super) fn fire(&mut self, plan: &Plan, k: usize, phase: Phase) -> Result {
         let connection = &plan.connections[k];
-        self.assembly.run(k, phase, &mut self.clocks, None).map_err(|error| self.connector_failed(error, connection))?;
+        self.assembly
+            .run(k, phase, &mut self.clocks, None)
+            .map_err(|error| self.connector_failed(error, connection))?;
         if let Phase::Read = phase {
             return Ok(());
         }

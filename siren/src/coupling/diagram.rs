@@ -16,7 +16,8 @@ impl Problem {
     fn edges(&self) -> Vec<Edge> {
         let mut edges = Vec::new();
         for connection in &self.plan.connections {
-            let note = if connection.mode == Mode::InOrder { String::new() } else { format!(" ({})", connection.mode.name()) };
+            let note =
+                if connection.mode == Mode::InOrder { String::new() } else { format!(" ({})", connection.mode.name()) };
             let pairwise = !connection.converts && connection.mode != Mode::Implicit;
             for (i, input) in connection.inputs.iter().enumerate() {
                 for (_, output) in connection.outputs.iter().enumerate().filter(|&(o, _)| o == i || !pairwise) {
@@ -24,7 +25,12 @@ impl Problem {
                         end.name.to_string()[end.name.component().len()..].trim_start_matches('.').to_owned()
                     });
                     let dashed = matches!(connection.mode, Mode::Implicit | Mode::Delayed);
-                    edges.push(Edge { from: input.component, to: output.component, label: format!("{from} → {to}{note}"), dashed });
+                    edges.push(Edge {
+                        from: input.component,
+                        to: output.component,
+                        label: format!("{from} → {to}{note}"),
+                        dashed,
+                    });
                 }
             }
         }

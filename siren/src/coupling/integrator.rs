@@ -83,7 +83,9 @@ impl Integrator {
         match &self.progress {
             Progress::Finished => Ok(false),
             Progress::Failed(error) => Err(error.clone()),
-            Progress::Ready | Progress::Running => self.sync().inspect_err(|error| self.progress = Progress::Failed(error.clone())),
+            Progress::Ready | Progress::Running => {
+                self.sync().inspect_err(|error| self.progress = Progress::Failed(error.clone()))
+            }
         }
     }
 
@@ -142,16 +144,19 @@ impl Integrator {
 
     /// Ends the run at `end`, which is before the next sync.
     fn finish(&mut self, end: f64) -> Result<bool> {
-        let (held, moved) = (self.hold(), self.system.state.tolerance.before(self.time(), end));
-        self.system.state.copy_equations(end);
-        self.save_before(end, &held)?;
+        let tolerance = self.system.state.tolerance;
+        let moved = tolerance.before(self.time(), end);
+        if tolerance.before(self.calendar.next, end) {
+            self.system.state.copy_equations(end);
+            self.save_before(end, &self.hold())?;
+        }
         self.system.state.now = end;
         self.system.look()?;
         self.progress = Progress::Finished;
         if moved {
             self.save_now()?;
         }
-        let saved = !self.last_row.is_nan() && !self.system.state.tolerance.before(self.last_row, end);
+        let saved = !self.last_row.is_nan() && !tolerance.before(self.last_row, end);
         if matches!(self.calendar.when, SaveAt::Every(_)) && !saved {
             self.save_row(end)?;
         }
@@ -166,7 +171,10 @@ impl Integrator {
     /// The saved variables as the components hold them.
     fn hold(&self) -> Vec<Value> {
         let state = &self.system.state;
-        self.saved.iter().map(|x| x.observe(state.assembly.part(x.component), state.clocks[x.component].local)).collect()
+        self.saved
+            .iter()
+            .map(|x| x.observe(state.assembly.part(x.component), state.clocks[x.component].local))
+            .collect()
     }
 
     fn save_before(&mut self, time: f64, held: &[Value]) -> Result {
@@ -174,7 +182,9 @@ impl Integrator {
             let time = self.calendar.take();
             self.system.seek(time)?;
             let values = self.saved.iter().zip(held).map(|(variable, held)| {
-                self.system.copy_of(variable.component).map_or_else(|| held.clone(), |(part, time)| variable.observe(part, time))
+                self.system
+                    .copy_of(variable.component)
+                    .map_or_else(|| held.clone(), |(part, time)| variable.observe(part, time))
             });
             self.solution.push(time, values);
             self.last_row = time;
@@ -261,7 +271,9 @@ impl Integrator {
         let (state, i) = (&mut self.system.state, variable.component);
         state.set(&variable, value.into())?;
         // A component that has not begun its next step may now want another length for it.
-        if self.system.plan.entries[i].kind != Kind::Function && !state.tolerance.before(state.clocks[i].global, state.now) {
+        if self.system.plan.entries[i].kind != Kind::Function
+            && !state.tolerance.before(state.clocks[i].global, state.now)
+        {
             let paced = state.clocks[i].pace(|| state.assembly.part(i).timestep());
             paced.map_err(|error| error.within(format!("writing `{name}`")))?;
         }
@@ -271,7 +283,9 @@ impl Integrator {
     fn check_running(&self) -> Result {
         match self.progress {
             Progress::Ready | Progress::Running => Ok(()),
-            Progress::Finished | Progress::Failed(_) => Err(Error::usage("the run has ended, so nothing can be written")),
+            Progress::Finished | Progress::Failed(_) => {
+                Err(Error::usage("the run has ended, so nothing can be written"))
+            }
         }
     }
 
@@ -288,7 +302,11 @@ impl Integrator {
 
     fn check_connector(&self, connector: usize) -> Result {
         let count = self.system.plan.connections.len();
-        if connector < count { Ok(()) } else { Err(Error::usage(format!("there is no connector {connector}; there are {count}"))) }
+        if connector < count {
+            Ok(())
+        } else {
+            Err(Error::usage(format!("there is no connector {connector}; there are {count}")))
+        }
     }
 
     /// What a connector would write now, without writing it. Connectors count from 0 in the order written.
@@ -299,7 +317,9 @@ impl Integrator {
         self.check_connector(connector)?;
         let (state, mut values) = (&mut self.system.state, Vec::new());
         let outcome = state.assembly.run(connector, Phase::Whole, &mut state.clocks, Some(&mut values));
-        outcome.map(|()| values).map_err(|error| state.connector_failed(error, &self.system.plan.connections[connector]))
+        outcome
+            .map(|()| values)
+            .map_err(|error| state.connector_failed(error, &self.system.plan.connections[connector]))
     }
 
     /// Runs a connector now, whatever the clocks say.
@@ -345,6 +365,10 @@ impl Integrator {
 impl fmt::Debug for Integrator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Integrator");
-        fields.field("time", &self.time()).field("steps", &self.steps).field("progress", &self.progress).finish_non_exhaustive()
+        fields
+            .field("time", &self.time())
+            .field("steps", &self.steps)
+            .field("progress", &self.progress)
+            .finish_non_exhaustive()
     }
 }

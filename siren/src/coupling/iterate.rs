@@ -52,7 +52,8 @@ impl Loop {
             if !matches!(wire.mode, Mode::Iterate(..)) || loops.iter().any(|found| found.closers.contains(&start)) {
                 continue;
             }
-            let (after, before) = (reachable(start, wires.len(), feeds), reachable(start, wires.len(), |a, b| feeds(b, a)));
+            let (after, before) =
+                (reachable(start, wires.len(), feeds), reachable(start, wires.len(), |a, b| feeds(b, a)));
             let mut cycle = Self { body: Vec::new(), closers: Vec::new(), tolerance: f64::INFINITY, limit: 0 };
             let mut waiting = Vec::new();
             for k in (0..wires.len()).filter(|&k| after[k] && before[k]) {
@@ -81,7 +82,9 @@ impl Loop {
     pub(super) fn solve(&self, state: &mut State, plan: &Plan, runs: &impl Fn(&State, &Connection) -> bool) -> Result {
         self.converge(state, plan, runs).map_err(|error| {
             let names: Vec<_> = self.connectors().map(|k| format!("`{}`", plan.connections[k])).collect();
-            error.within(format!("the loop through {} at t = {}", names.join(" and "), Value::Float(state.now))).with_usage(false)
+            error
+                .within(format!("the loop through {} at t = {}", names.join(" and "), Value::Float(state.now)))
+                .with_usage(false)
         })
     }
 

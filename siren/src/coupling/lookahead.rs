@@ -101,7 +101,8 @@ impl System {
 
     /// The copy if there is one, and otherwise the component itself.
     pub(super) fn seen(&self, component: usize) -> (&dyn Erased, f64) {
-        self.copy_of(component).unwrap_or_else(|| (self.state.assembly.part(component), self.state.clocks[component].local))
+        self.copy_of(component)
+            .unwrap_or_else(|| (self.state.assembly.part(component), self.state.clocks[component].local))
     }
 
     pub(super) fn observe(&self, variable: &Located) -> Value {

@@ -93,7 +93,12 @@ impl Plan {
         for (component, entry) in self.entries.iter().enumerate() {
             let mut add = |path: String, place, declaration: &'static Variable| {
                 if !matches!(declaration.ty, Type::Opaque(_)) {
-                    all.push(Located { name: ConnectedVariable::new(&entry.name, path), component, place, declaration });
+                    all.push(Located {
+                        name: ConnectedVariable::new(&entry.name, path),
+                        component,
+                        place,
+                        declaration,
+                    });
                 }
             };
             for (index, variable) in entry.variables.iter().enumerate() {
@@ -110,7 +115,8 @@ impl Plan {
     /// Finds `component.variable`, or `variable` where that is unique. `also` are more names to suggest.
     pub(super) fn locate(&self, text: &str, also: &[&str]) -> Result<Located> {
         let exists = |name: &ConnectedVariable| {
-            self.position(name.component()).is_some_and(|i| Place::find(self.entries[i].variables, name.variable()).is_some())
+            self.position(name.component())
+                .is_some_and(|i| Place::find(self.entries[i].variables, name.variable()).is_some())
         };
         let name = match ConnectedVariable::resolve(text, self.names(), exists)? {
             Some(name) => name,

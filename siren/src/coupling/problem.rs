@@ -36,13 +36,29 @@ pub struct Problem {
 }
 
 /// Makes a problem from parts whose wiring has passed its checks.
-pub fn assemble<P: Parts>(wiring: &Wiring<'_>, parts: P, timings: Vec<Timing>, links: Vec<Option<Box<dyn Link<P>>>>) -> Problem {
+pub fn assemble<P: Parts>(
+    wiring: &Wiring<'_>,
+    parts: P,
+    timings: Vec<Timing>,
+    links: Vec<Option<Box<dyn Link<P>>>>,
+) -> Problem {
     let entry = |(i, member): (usize, &Member<'_>)| {
         let part = parts.part(i);
-        Entry { name: member.name.to_owned(), description: part.description(), kind: part.kind(), variables: member.variables }
+        Entry {
+            name: member.name.to_owned(),
+            description: part.description(),
+            kind: part.kind(),
+            variables: member.variables,
+        }
     };
     let plan = Arc::new(Plan::new(wiring.members.iter().enumerate().map(entry).collect(), wiring));
-    Problem { plan, assembly: Box::new(Assembled { parts, links }), timings, length: Length::Steps(100), description: None }
+    Problem {
+        plan,
+        assembly: Box::new(Assembled { parts, links }),
+        timings,
+        length: Length::Steps(100),
+        description: None,
+    }
 }
 
 /// Gives a `connect!` with a syntax error its type, so that the code around it is still checked.
@@ -142,7 +158,9 @@ impl Problem {
     fn setting(&self, name: &str) -> Result<Setting> {
         let timed = |name: &ConnectedVariable| {
             let steps = |i: usize| self.plan.entries[i].kind != Kind::Function;
-            name.is_whole() && Timing::NAMES.contains(&name.variable()) && self.plan.position(name.component()).is_some_and(steps)
+            name.is_whole()
+                && Timing::NAMES.contains(&name.variable())
+                && self.plan.position(name.component()).is_some_and(steps)
         };
         if let Some(name) = ConnectedVariable::resolve(name, self.plan.names(), timed)? {
             let field = Timing::NAMES.into_iter().find(|field| *field == name.variable());
@@ -190,7 +208,8 @@ impl Problem {
             for (index, variable) in entry.variables.iter().enumerate() {
                 if matches!(variable.role, Role::Param | Role::LiveParam) {
                     let value = part.get(index);
-                    let valid = if value.any_float(f64::is_nan) { Err(super::typed::nan()) } else { part.set(index, &value) };
+                    let valid =
+                        if value.any_float(f64::is_nan) { Err(super::typed::nan()) } else { part.set(index, &value) };
                     valid.map_err(|error| error.within(format!("the parameter `{}.{}`", entry.name, variable.name)))?;
                 }
             }

@@ -141,14 +141,18 @@ impl Calendar {
         let tolerance = Tolerance { start };
         match &mut when {
             SaveAt::Every(interval) if !(*interval > 0.0 && interval.is_finite()) => {
-                return Err(Error::usage(format!("the interval between saves must be a finite number above 0, not {interval:?}")));
+                return Err(Error::usage(format!(
+                    "the interval between saves must be a finite number above 0, not {interval:?}"
+                )));
             }
             SaveAt::Every(interval) if (horizon - start) / *interval > MOST_ROWS => {
                 return Err(Error::usage(format!("saving every {interval:?} would make over {MOST_ROWS:e} rows")));
             }
             SaveAt::Times(times) => {
                 let outside = |&time: &f64| {
-                    !time.is_finite() || tolerance.before(time, start) || end.is_some_and(|end| tolerance.before(end, time))
+                    !time.is_finite()
+                        || tolerance.before(time, start)
+                        || end.is_some_and(|end| tolerance.before(end, time))
                 };
                 if let Some(time) = times.iter().copied().find(outside) {
                     return Err(Error::usage(format!("the save time {time} is outside the run")));

@@ -58,7 +58,11 @@ impl Names {
         });
         column.ok_or_else(|| {
             let full = text.contains('.');
-            let names: Vec<_> = self.0.iter().map(|name| if full || !name.is_whole() { name.to_string() } else { name.variable().into() }).collect();
+            let names: Vec<_> = self
+                .0
+                .iter()
+                .map(|name| if full || !name.is_whole() { name.to_string() } else { name.variable().into() })
+                .collect();
             Error::unknown("nothing was saved as", text, names.iter().map(String::as_str))
         })
     }
@@ -170,7 +174,8 @@ impl Solution {
     /// # Errors
     /// If `time` is outside the saved rows.
     pub fn at(&self, time: f64) -> Result<Row> {
-        let (&first, &last) = self.times.first().zip(self.times.last()).ok_or_else(|| Error::usage("no row was saved"))?;
+        let (&first, &last) =
+            self.times.first().zip(self.times.last()).ok_or_else(|| Error::usage("no row was saved"))?;
         let tolerance = Tolerance { start: first };
         if time.is_nan() || tolerance.before(time, first) || tolerance.before(last, time) {
             return Err(Error::usage(format!("t = {time} is outside the solution, which runs from {first} to {last}")));

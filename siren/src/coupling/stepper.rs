@@ -72,7 +72,8 @@ impl Stepper for StrangStepper {
 
         system.connect()?;
         let mut moved = false;
-        let mut catch_up = |system: &mut System| if std::mem::replace(&mut moved, true) { system.refresh() } else { Ok(()) };
+        let mut catch_up =
+            |system: &mut System| if std::mem::replace(&mut moved, true) { system.refresh() } else { Ok(()) };
         for i in system.components() {
             if is_equation(system, i) && Some(i) != innermost {
                 catch_up(system)?;

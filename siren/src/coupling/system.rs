@@ -82,7 +82,10 @@ impl System {
         }
         let (stopped, lookahead) = (contexts.iter().any(Context::is_stopped), Lookahead::new(&plan));
         let tolerance = Tolerance { start };
-        Ok(Self { plan, state: State { assembly, clocks, contexts, lookahead, tolerance, now: start, next: start, stopped } })
+        Ok(Self {
+            plan,
+            state: State { assembly, clocks, contexts, lookahead, tolerance, now: start, next: start, stopped },
+        })
     }
 
     /// The components' numbers.
@@ -163,10 +166,18 @@ impl System {
         let due: Vec<bool> = self.components().map(|i| self.is_due(i)).collect();
         let state = &mut self.state;
         (0..due.len()).filter(|&i| due[i]).for_each(|i| state.before_step(i));
-        let all = state.assembly.all_mut().into_iter().zip(&mut state.contexts).zip(&mut state.clocks).zip(&self.plan.entries);
+        let all = state
+            .assembly
+            .all_mut()
+            .into_iter()
+            .zip(&mut state.contexts)
+            .zip(&mut state.clocks)
+            .zip(&self.plan.entries);
         let jobs: Vec<_> = all.zip(due).filter_map(|(job, due)| due.then_some(job)).collect();
         let outcomes: Vec<Result> = (jobs.into_par_iter().with_max_len(1))
-            .map(|(((part, ctx), clock), entry)| finish_step(part, ctx, clock).map_err(|error| failed(error, &entry.name, clock.global)))
+            .map(|(((part, ctx), clock), entry)| {
+                finish_step(part, ctx, clock).map_err(|error| failed(error, &entry.name, clock.global))
+            })
             .collect();
         state.stopped |= state.contexts.iter().any(Context::is_stopped);
         outcomes.into_iter().collect()
@@ -176,7 +187,9 @@ impl System {
     #[inline]
     pub(super) fn next_sync(&self) -> Result<f64> {
         let State { clocks, tolerance, now, .. } = &self.state;
-        let earliest = clocks.iter().fold(f64::INFINITY, |earliest, clock| if clock.due < earliest { clock.due } else { earliest });
+        let earliest = clocks
+            .iter()
+            .fold(f64::INFINITY, |earliest, clock| if clock.due < earliest { clock.due } else { earliest });
         if tolerance.before(*now, earliest) { Ok(earliest) } else { Err(self.stuck(earliest)) }
     }
 
@@ -222,6 +235,9 @@ impl State {
 
 impl fmt::Debug for System {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("System").field("time", &self.state.next).field("clocks", &self.state.clocks).finish_non_exhaustive()
+        f.debug_struct("System")
+            .field("time", &self.state.next)
+            .field("clocks", &self.state.clocks)
+            .finish_non_exhaustive()
     }
 }

@@ -1,8 +1,8 @@
 //! Reading and writing variables by their own types: what the connectors of `connect!` call.
 #![allow(missing_docs, reason = "public only for the macros")]
 
-use super::{Clock, Shown};
 use super::check::Endpoint;
+use super::{Clock, Shown};
 use crate::agents::{Agents, Lane};
 use crate::component::Port;
 use crate::component::support::Holds;
@@ -79,7 +79,12 @@ pub fn read<S: Source<H>, H>(_: S, holder: &H, end: &Endpoint<'_>) -> Result<S::
 }
 
 #[inline]
-pub fn read_part<S: Source<H>, H, L: Lens<S::Value>>(source: S, holder: &H, end: &Endpoint<'_>, lens: L) -> Result<L::Part> {
+pub fn read_part<S: Source<H>, H, L: Lens<S::Value>>(
+    source: S,
+    holder: &H,
+    end: &Endpoint<'_>,
+    lens: L,
+) -> Result<L::Part> {
     lens.get(&read(source, holder, end)?).map_err(|error| at(error, "reading", end))
 }
 
@@ -110,7 +115,12 @@ pub fn write_part<S: Source<H>, H, L: Lens<S::Value, Part: Data>>(
 }
 
 #[inline]
-fn deliver<T: Data>(value: Result<T>, end: &Endpoint<'_>, shown: &mut Shown<'_>, store: impl FnOnce(T) -> Result) -> Result {
+fn deliver<T: Data>(
+    value: Result<T>,
+    end: &Endpoint<'_>,
+    shown: &mut Shown<'_>,
+    store: impl FnOnce(T) -> Result,
+) -> Result {
     let outcome = value.and_then(|value| match shown {
         Some(shown) => {
             shown.push(value.to_value());

@@ -82,7 +82,9 @@ impl Shape {
     fn feeds(&self, target: &Self) -> bool {
         match (self, target) {
             (Self::Array(..), Self::Array(..)) => self == target,
-            (Self::Array(a, _) | Self::List(a) | Self::ById(a), Self::Array(b, _) | Self::List(b) | Self::ById(b)) => a == b,
+            (Self::Array(a, _) | Self::List(a) | Self::ById(a), Self::Array(b, _) | Self::List(b) | Self::ById(b)) => {
+                a == b
+            }
             _ => self == target,
         }
     }
@@ -109,4 +111,3 @@ fn check_types(from: &Endpoint<'_>, to: &Endpoint<'_>) -> Result {
          give both variables the same type, or convert the value with `via`"
     )))
 }
-

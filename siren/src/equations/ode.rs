@@ -34,7 +34,10 @@ use crate::value::check_length;
 /// assert!((x - (-1.0_f64).exp()).abs() < 1e-6);
 /// # Ok::<(), Error>(())
 /// ```
-#[diagnostic::on_unimplemented(message = "`{Self}` does not say what its rates are", note = "write `impl Ode for {Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not say what its rates are",
+    note = "write `impl Ode for {Self}`"
+)]
 pub trait Ode: Equations {
     /// Sets the rates at the component's own time `t`. They start at zero.
     ///

@@ -108,7 +108,13 @@ impl Walk {
     }
 
     /// Leaves the result of a step of `h` in `trial`. The first stage is known already.
-    fn attempt(&mut self, tableau: &Tableau, h: f64, solver: &mut Solver, rates: &mut impl FnMut(f64, &[f64], &mut [f64])) {
+    fn attempt(
+        &mut self,
+        tableau: &Tableau,
+        h: f64,
+        solver: &mut Solver,
+        rates: &mut impl FnMut(f64, &[f64], &mut [f64]),
+    ) {
         let len = self.state.len();
         for (i, &(share, weights)) in tableau.stages.iter().enumerate().skip(1) {
             combine(&mut self.trial, &self.state, h, weights, &self.stages);
@@ -144,7 +150,8 @@ impl Walk {
                 return Err(check_finite(&self.trial).err().unwrap_or(Stall::StepTooSmall));
             }
             self.attempt(tableau, h, solver, rates);
-            let estimate = |j| h * error_weights.iter().enumerate().map(|(i, w)| w * self.stages[i * len + j]).sum::<f64>();
+            let estimate =
+                |j| h * error_weights.iter().enumerate().map(|(i, w)| w * self.stages[i * len + j]).sum::<f64>();
             let error = norm(solver, len, |j| self.state[j].abs().max(self.trial[j].abs()), estimate);
             let error = if error.is_nan() || check_finite(&self.trial).is_err() { f64::INFINITY } else { error };
             let proposal = h * (0.9 * powf(error, -0.2)).clamp(0.2, most_growth);

@@ -7,5 +7,5 @@ mod threefry;
 
 pub use draws::{DrawPack, Draws};
 pub use sample::Random;
-pub(crate) use seed::{Key, Purpose};
 pub use seed::Stream;
+pub(crate) use seed::{Key, Purpose};

@@ -81,7 +81,12 @@ impl Board {
     }
 }
 
-fn find_or_add<T>(items: &mut Vec<T>, limit: usize, is: impl Fn(&T) -> bool, new: impl FnOnce() -> T) -> Option<&mut T> {
+fn find_or_add<T>(
+    items: &mut Vec<T>,
+    limit: usize,
+    is: impl Fn(&T) -> bool,
+    new: impl FnOnce() -> T,
+) -> Option<&mut T> {
     let at = items.iter().position(is).unwrap_or(items.len());
     if at == items.len() && at < limit {
         items.push(new());
@@ -104,7 +109,8 @@ pub fn add_plot(name: &str, x: &str, y: &str) {
 pub fn plot(name: &str, series: &str, x: f64, y: f64) {
     if WATCHED.load(Ordering::Relaxed)
         && let Some(plot) = Board::lock().plot(name)
-        && let Some(series) = find_or_add(&mut plot.series, SERIES_PER_PLOT, |s| s.name == series, || Series::new(series))
+        && let Some(series) =
+            find_or_add(&mut plot.series, SERIES_PER_PLOT, |s| s.name == series, || Series::new(series))
     {
         series.push(x, y);
     }

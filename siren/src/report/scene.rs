@@ -25,7 +25,8 @@ impl Color {
 
     /// The `n`th of a repeating set of distinct colours.
     pub fn nth(n: usize) -> Self {
-        const ALL: [Color; 7] = [Color::SKY, Color::ORANGE, Color::GREEN, Color::PINK, Color::YELLOW, Color::RED, Color::BLUE];
+        const ALL: [Color; 7] =
+            [Color::SKY, Color::ORANGE, Color::GREEN, Color::PINK, Color::YELLOW, Color::RED, Color::BLUE];
         ALL[n % ALL.len()]
     }
 

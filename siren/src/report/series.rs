@@ -55,7 +55,16 @@ mod tests {
     fn a_long_series_stays_small_and_keeps_its_peaks() {
         let mut series = Series::new("s");
         for i in 0..200_000 {
-            series.push(i.into(), if i == 12_345 { 9.0 } else if i == 150_001 { -9.0 } else { 0.0 });
+            series.push(
+                i.into(),
+                if i == 12_345 {
+                    9.0
+                } else if i == 150_001 {
+                    -9.0
+                } else {
+                    0.0
+                },
+            );
         }
         assert!(series.points.len() <= CAPACITY);
         assert!(series.points.contains(&(12_345.0, 9.0)) && series.points.contains(&(150_001.0, -9.0)));

@@ -100,7 +100,13 @@ impl Cells {
     }
 
     /// Visits, once each and in no set order, slots that include all within `radius` of `center`.
-    pub(crate) fn visit<T: Real>(&self, field: &Field2D<T>, center: T::Vector, radius: T, mut visit: impl FnMut(usize)) {
+    pub(crate) fn visit<T: Real>(
+        &self,
+        field: &Field2D<T>,
+        center: T::Vector,
+        radius: T,
+        mut visit: impl FnMut(usize),
+    ) {
         let (center, size, reach) = (coordinates(center), coordinates(field.size()), field.reach(radius));
         let [columns, rows] = [0, 1].map(|axis| {
             let (low, high) = (center[axis] - reach, center[axis] + reach);

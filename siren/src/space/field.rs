@@ -156,7 +156,10 @@ impl Default for Area {
 impl Area {
     #[inline]
     pub(crate) fn around<V: Vector>(points: &[V]) -> Self {
-        points.iter().map(|&point| coordinates(point)).fold(Self::default(), |area, p| area.union(Self { low: p, high: p }))
+        points
+            .iter()
+            .map(|&point| coordinates(point))
+            .fold(Self::default(), |area, p| area.union(Self { low: p, high: p }))
     }
 
     #[inline]

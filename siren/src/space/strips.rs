@@ -119,12 +119,17 @@ impl Strips {
         for strip in 0..layout.count {
             let size: usize = pieces(strip).map(<[u64]>::len).sum();
             self.starts.push(self.starts[strip] + size as u32);
-            jobs.push(order.split_off_mut(..size).zip(bins.split_off_mut(..=size)).expect("the sizes sum to the length"));
+            jobs.push(
+                order.split_off_mut(..size).zip(bins.split_off_mut(..=size)).expect("the sizes sum to the length"),
+            );
         }
         let strips_per_job = (JOB / 2 * layout.count).div_ceil(len.max(1));
-        jobs.into_par_iter().enumerate().with_min_len(strips_per_job).for_each_init(Vec::new, |scratch, (strip, (order, bins))| {
-            sort_strip(pieces(strip), ids, scratch, bins, order);
-        });
+        jobs.into_par_iter().enumerate().with_min_len(strips_per_job).for_each_init(
+            Vec::new,
+            |scratch, (strip, (order, bins))| {
+                sort_strip(pieces(strip), ids, scratch, bins, order);
+            },
+        );
         &self.order
     }
 

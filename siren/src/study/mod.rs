@@ -62,7 +62,12 @@ impl Study {
     }
 }
 
-fn step_through(run: &mut Integrator, cost: &mut Cost, watcher: &mut dyn Watcher, recorder: &mut dyn Recorder) -> Result<ControlFlow<()>> {
+fn step_through(
+    run: &mut Integrator,
+    cost: &mut Cost,
+    watcher: &mut dyn Watcher,
+    recorder: &mut dyn Recorder,
+) -> Result<ControlFlow<()>> {
     recorder.record(run)?;
     loop {
         let flow = watcher.before_step(run);

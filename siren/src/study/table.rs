@@ -21,7 +21,10 @@ pub(crate) struct Table {
 impl Table {
     pub(crate) fn new(path: &Path, overwrite: bool, with_replicate: bool) -> Result<Self> {
         if !overwrite && path.exists() {
-            return Err(Error::usage(format!("`{}` already exists; choose another file, or pass --force", path.display())));
+            return Err(Error::usage(format!(
+                "`{}` already exists; choose another file, or pass --force",
+                path.display()
+            )));
         }
         Ok(Self { path: path.to_owned(), overwrite, with_replicate, writer: None })
     }
@@ -32,14 +35,22 @@ impl Table {
             Some(writer) => writer,
             unopened => {
                 let file = if self.overwrite { File::create(&self.path) } else { File::create_new(&self.path) };
-                let writer = unopened.insert(csv::Writer::from_writer(file.map_err(|error| cannot_write(&self.path, error).with_usage(true))?));
+                let writer = unopened.insert(csv::Writer::from_writer(
+                    file.map_err(|error| cannot_write(&self.path, error).with_usage(true))?,
+                ));
                 let lead = self.with_replicate.then_some("rep").into_iter().chain(["t"]).map(String::from);
-                writer.write_record(lead.chain(solution.names().iter().map(|name| inert(&name.to_string())))).map_err(failed)?;
+                writer
+                    .write_record(lead.chain(solution.names().iter().map(|name| inert(&name.to_string()))))
+                    .map_err(failed)?;
                 writer
             }
         };
         for row in solution.rows() {
-            let lead = self.with_replicate.then(|| solution.replicate().to_string()).into_iter().chain([cell(&row.time().into())]);
+            let lead = self
+                .with_replicate
+                .then(|| solution.replicate().to_string())
+                .into_iter()
+                .chain([cell(&row.time().into())]);
             writer.write_record(lead.chain(row.values().iter().map(cell))).map_err(failed)?;
         }
         Ok(())

@@ -92,13 +92,17 @@ impl<T: Clone> Indexed for ById<T> {
     fn part(&self, selection: &Selection) -> Result<Self> {
         match selection.indices() {
             Some(indices) => indices.map(|index| Ok((AgentId::new(index), self.item(index)?))).collect(),
-            None => Ok(self.iter().filter(|(id, _)| selection.contains(id.get())).map(|(id, x)| (id, x.clone())).collect()),
+            None => {
+                Ok(self.iter().filter(|(id, _)| selection.contains(id.get())).map(|(id, x)| (id, x.clone())).collect())
+            }
         }
     }
     fn set_part(&mut self, selection: &Selection, part: Self) -> Result {
         part.into_iter().try_for_each(|(id, item)| {
             if !selection.contains(id.get()) {
-                return Err(Error::new(format!("a value was given for id {id}, which `[{selection}]` does not select")));
+                return Err(Error::new(format!(
+                    "a value was given for id {id}, which `[{selection}]` does not select"
+                )));
             }
             self.set_item(id.get(), item)
         })

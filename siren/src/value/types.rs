@@ -50,7 +50,8 @@ impl Type {
     /// Whether a value fits on one line, whatever the model's size.
     #[cfg(feature = "monitor")]
     pub(crate) fn is_short(self) -> bool {
-        self.is_scalar() || (self.fixed_len().is_some_and(|len| len <= 4) && self.item().is_some_and(|item| item.is_scalar()))
+        self.is_scalar()
+            || (self.fixed_len().is_some_and(|len| len <= 4) && self.item().is_some_and(|item| item.is_scalar()))
     }
 
     /// What an index picks out of a value, if it can be indexed.

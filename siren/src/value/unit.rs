@@ -8,22 +8,70 @@ use crate::text::{Message, same, slice, starts_with};
 
 /// Symbols that take SI prefixes, with their meanings. A base has none.
 const METRIC: &[(&str, &str)] = &[
-    ("m", ""), ("g", ""), ("s", ""), ("A", ""), ("K", ""), ("mol", ""), ("cd", ""),
-    ("L", "dm^3"), ("l", "L"), ("M", "mol/L"), ("Hz", "1/s"), ("N", "kg m/s^2"), ("Pa", "N/m^2"),
-    ("J", "N m"), ("W", "J/s"), ("C", "A s"), ("V", "W/A"), ("F", "C/V"), ("S", "A/V"), ("bar", "100000 Pa"),
+    ("m", ""),
+    ("g", ""),
+    ("s", ""),
+    ("A", ""),
+    ("K", ""),
+    ("mol", ""),
+    ("cd", ""),
+    ("L", "dm^3"),
+    ("l", "L"),
+    ("M", "mol/L"),
+    ("Hz", "1/s"),
+    ("N", "kg m/s^2"),
+    ("Pa", "N/m^2"),
+    ("J", "N m"),
+    ("W", "J/s"),
+    ("C", "A s"),
+    ("V", "W/A"),
+    ("F", "C/V"),
+    ("S", "A/V"),
+    ("bar", "100000 Pa"),
 ];
 
 /// Symbols that take no prefix, but may take a plural `s` if they are words.
 const OTHER: &[(&str, &str)] = &[
-    ("sec", "s"), ("second", "s"), ("min", "60 s"), ("minute", "min"), ("h", "60 min"), ("hr", "h"), ("hour", "h"),
-    ("d", "24 h"), ("day", "d"), ("week", "7 d"), ("year", "365.25 d"), ("yr", "year"),
-    ("metre", "m"), ("meter", "m"), ("litre", "L"), ("liter", "L"), ("gram", "g"), ("mole", "mol"),
-    ("ha", "hm^2"), ("t", "Mg"), ("%", "0.01"),
+    ("sec", "s"),
+    ("second", "s"),
+    ("min", "60 s"),
+    ("minute", "min"),
+    ("h", "60 min"),
+    ("hr", "h"),
+    ("hour", "h"),
+    ("d", "24 h"),
+    ("day", "d"),
+    ("week", "7 d"),
+    ("year", "365.25 d"),
+    ("yr", "year"),
+    ("metre", "m"),
+    ("meter", "m"),
+    ("litre", "L"),
+    ("liter", "L"),
+    ("gram", "g"),
+    ("mole", "mol"),
+    ("ha", "hm^2"),
+    ("t", "Mg"),
+    ("%", "0.01"),
 ];
 
 const PREFIXES: &[(&str, i64)] = &[
-    ("T", 12), ("G", 9), ("M", 6), ("k", 3), ("h", 2), ("da", 1), ("d", -1), ("c", -2), ("m", -3),
-    ("u", -6), ("µ", -6), ("μ", -6), ("n", -9), ("p", -12), ("f", -15), ("a", -18),
+    ("T", 12),
+    ("G", 9),
+    ("M", 6),
+    ("k", 3),
+    ("h", 2),
+    ("da", 1),
+    ("d", -1),
+    ("c", -2),
+    ("m", -3),
+    ("u", -6),
+    ("µ", -6),
+    ("μ", -6),
+    ("n", -9),
+    ("p", -12),
+    ("f", -15),
+    ("a", -18),
 ];
 
 const SUPERSCRIPTS: [&str; 10] = ["⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"];
@@ -230,9 +278,23 @@ mod tests {
     #[test]
     fn spellings_of_one_unit_agree() {
         for (a, b) in [
-            ("m/s", "m s^-1"), ("m/s", "m·s⁻¹"), ("m/s", "m.s-1"), ("m/s/s", "m / s**2"), ("1/s", "Hz"), ("s^(-1)", "Hz"),
-            ("mol/L", "M"), ("mM", "mol/m³"), ("µM", "umol/l"), ("mL", "cm^3"), ("60 s", "min"), ("days", "24 h"),
-            ("mg/(kg day)", "mg kg^-1 d^-1"), ("J", "kg*m2/s2"), ("cells/mL", "1000 cell/L"), ("%", "10^-2"), ("m/m", "1"),
+            ("m/s", "m s^-1"),
+            ("m/s", "m·s⁻¹"),
+            ("m/s", "m.s-1"),
+            ("m/s/s", "m / s**2"),
+            ("1/s", "Hz"),
+            ("s^(-1)", "Hz"),
+            ("mol/L", "M"),
+            ("mM", "mol/m³"),
+            ("µM", "umol/l"),
+            ("mL", "cm^3"),
+            ("60 s", "min"),
+            ("days", "24 h"),
+            ("mg/(kg day)", "mg kg^-1 d^-1"),
+            ("J", "kg*m2/s2"),
+            ("cells/mL", "1000 cell/L"),
+            ("%", "10^-2"),
+            ("m/m", "1"),
         ] {
             assert!(agree(a, b), "{a} and {b}: {:?}, {:?}", parse(a), parse(b));
         }
@@ -241,8 +303,16 @@ mod tests {
     #[test]
     fn other_dimensions_and_other_scales_differ() {
         for (a, b) in [
-            ("mol/L", "s"), ("min", "s"), ("mM", "M"), ("ms", "m s"), ("ms", "m"), ("m/s", "m s"), ("birds", "cells"),
-            ("°C", "K"), ("mm", "Mm"), ("m^2", "m^3"),
+            ("mol/L", "s"),
+            ("min", "s"),
+            ("mM", "M"),
+            ("ms", "m s"),
+            ("ms", "m"),
+            ("m/s", "m s"),
+            ("birds", "cells"),
+            ("°C", "K"),
+            ("mm", "Mm"),
+            ("m^2", "m^3"),
         ] {
             assert!(parse(a).is_ok() && parse(b).is_ok() && !agree(a, b), "{a} and {b}");
         }

@@ -25,7 +25,12 @@ impl Recorder for Vec<Solution> {
     }
 }
 
-pub fn simulate(problem: impl Into<Problem>, run: impl Into<Run>, replicates: u64, show: bool) -> Result<Vec<Solution>, Failure> {
+pub fn simulate(
+    problem: impl Into<Problem>,
+    run: impl Into<Run>,
+    replicates: u64,
+    show: bool,
+) -> Result<Vec<Solution>, Failure> {
     let study = Study { problem: problem.into(), run: run.into(), replicates };
     let mut saved = Vec::new();
     match carry_out(&study, &study.problem.components().join(" + "), show && replicates > 0, &mut saved) {

@@ -189,11 +189,21 @@ impl<'a> Endpoint<'a> {
             Some(Variable { role: Role::Agents, lanes, .. }) => {
                 self.quote(message).push(" is a whole population; name one of its lanes");
                 if let [lane, ..] = lanes {
-                    message.push(", such as `").push(self.name).push(".").push(self.path).push(".").push(lane.name).push("`");
+                    message
+                        .push(", such as `")
+                        .push(self.name)
+                        .push(".")
+                        .push(self.path)
+                        .push(".")
+                        .push(lane.name)
+                        .push("`");
                 }
             }
             Some(Variable { ty: Type::Opaque(name), .. }) => {
-                self.quote(message).push(" is not a variable, since its type `").push(name).push("` does not implement `Data`");
+                self.quote(message)
+                    .push(" is not a variable, since its type `")
+                    .push(name)
+                    .push("` does not implement `Data`");
             }
             Some(variable) => self.check_indices(variable, message),
         }
@@ -208,7 +218,10 @@ impl<'a> Endpoint<'a> {
                 (rest, self.variables[index].lanes)
             }
             Some(index) if self.variables[index].ty.item().is_some() => {
-                message.push(".").push(head).push("` has no lanes; pick an item with an index such as `[0]`, or use `via`");
+                message
+                    .push(".")
+                    .push(head)
+                    .push("` has no lanes; pick an item with an index such as `[0]`, or use `via`");
                 return;
             }
             _ => {
@@ -246,7 +259,10 @@ impl<'a> Endpoint<'a> {
             Some(ty) => (ty, second),
             None if self.instances.is_some() => {
                 message.push("`").push(self.name).push(".").push(self.path);
-                message.push("` has no value for each agent or instance, so `").push(self.name).push("` takes no index here");
+                message
+                    .push("` has no value for each agent or instance, so `")
+                    .push(self.name)
+                    .push("` takes no index here");
                 return;
             }
             None => (&variable.ty, first),
@@ -271,7 +287,9 @@ impl<'a> Endpoint<'a> {
             _ if !message.is_empty() => return,
             Role::Output if variable.is_special() => " is read-only",
             Role::Output => " is an output, so it is read-only; write to an input, a state or a `live` parameter",
-            Role::Param => " is a parameter that is fixed during a run; declare it `#[param(live)]`, or make it an `#[input]`",
+            Role::Param => {
+                " is a parameter that is fixed during a run; declare it `#[param(live)]`, or make it an `#[input]`"
+            }
             Role::Setting => " is fixed during a run; write to `#integrator` instead",
             _ => return,
         };

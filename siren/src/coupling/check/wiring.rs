@@ -70,7 +70,8 @@ impl Wire<'_> {
 
     /// Whether an output depends on an input, other than by being updated along with it.
     pub(super) const fn carries(&self, input: usize, output: usize) -> bool {
-        (input == output || !self.is_pairwise()) && !(self.updates(output) && any_overlaps(self.outputs, &self.inputs[input]))
+        (input == output || !self.is_pairwise())
+            && !(self.updates(output) && any_overlaps(self.outputs, &self.inputs[input]))
     }
 
     /// Checks the numbers of inputs and outputs.
@@ -83,7 +84,11 @@ impl Wire<'_> {
         } else if !self.runs() && self.converts {
             message.push("an implicit connector never runs, so it takes no `via`");
         } else if self.runs() && !self.converts && inputs != outputs {
-            message.push("this connector reads ").number(inputs).push(if inputs == 1 { " variable" } else { " variables" });
+            message.push("this connector reads ").number(inputs).push(if inputs == 1 {
+                " variable"
+            } else {
+                " variables"
+            });
             message.push(" and writes ").number(outputs);
             message.push("; give it as many of each, or say with `via` how the one side becomes the other");
         }

@@ -137,12 +137,18 @@ impl<'a> App<'a> {
             KeyCode::Char('q') => return Some(Exit::Quit),
             KeyCode::Esc => self.describing = false,
             KeyCode::Char('d') => self.describing ^= true,
-            KeyCode::Char(' ' | 'p') => self.command(|control| (control.paused, control.single_steps) = (!control.paused, 0)),
-            KeyCode::Char('s') => self.command(|control| (control.paused, control.single_steps) = (true, control.single_steps + u32::from(control.paused))),
+            KeyCode::Char(' ' | 'p') => {
+                self.command(|control| (control.paused, control.single_steps) = (!control.paused, 0))
+            }
+            KeyCode::Char('s') => self.command(|control| {
+                (control.paused, control.single_steps) = (true, control.single_steps + u32::from(control.paused))
+            }),
             KeyCode::Char('f') => self.command(|control| control.full_speed ^= true),
             KeyCode::Right | KeyCode::Tab => self.chosen = Some(tabs[(at + 1) % tabs.len()]),
             KeyCode::Left | KeyCode::BackTab => self.chosen = Some(tabs[(at + tabs.len() - 1) % tabs.len()]),
-            KeyCode::Char(digit @ '1'..='9') => self.chosen = tabs.get(digit as usize - '1' as usize).copied().or(self.chosen),
+            KeyCode::Char(digit @ '1'..='9') => {
+                self.chosen = tabs.get(digit as usize - '1' as usize).copied().or(self.chosen)
+            }
             KeyCode::Up => self.scroll += 1,
             KeyCode::Down => self.scroll = self.scroll.saturating_sub(1),
             KeyCode::PageUp => self.scroll += 10,

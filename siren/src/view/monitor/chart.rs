@@ -25,12 +25,19 @@ fn ticks(values: impl Iterator<Item = f64>) -> Vec<f64> {
 }
 
 fn axis<'a>(ticks: &[f64]) -> Axis<'a> {
-    Axis::default().bounds([ticks[0], ticks[ticks.len() - 1]]).labels(ticks.iter().map(|&tick| Span::from(short(tick)).reset())).dark_gray()
+    Axis::default()
+        .bounds([ticks[0], ticks[ticks.len() - 1]])
+        .labels(ticks.iter().map(|&tick| Span::from(short(tick)).reset()))
+        .dark_gray()
 }
 
 pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, plot: &Plot) {
     let [x, y] = &plot.axes;
-    let legend = plot.series.iter().enumerate().flat_map(|(i, series)| [" ● ".fg(Color::nth(i)), format!("{} ", label(&series.name)).reset()]);
+    let legend = plot
+        .series
+        .iter()
+        .enumerate()
+        .flat_map(|(i, series)| [" ● ".fg(Color::nth(i)), format!("{} ", label(&series.name)).reset()]);
     let mut block = panel(if y.is_empty() { &plot.name } else { y }).title(Line::from_iter(legend).right_aligned());
     if !x.is_empty() {
         block = block.title_bottom(Line::from(format!(" {} ", label(x)).reset().bold()).centered());

@@ -68,8 +68,10 @@ impl App<'_> {
     }
 
     fn draw_tabs(&self, frame: &mut Frame<'_>, area: Rect) {
-        let title = Line::from(vec![" Siren ".bold().reversed().fg(ACCENT), format!(" {}  ", label(self.title)).bold()]);
-        let [left, right] = Layout::horizontal([Constraint::Length(title.width().min(32) as u16), Constraint::Fill(1)]).areas(area);
+        let title =
+            Line::from(vec![" Siren ".bold().reversed().fg(ACCENT), format!(" {}  ", label(self.title)).bold()]);
+        let [left, right] =
+            Layout::horizontal([Constraint::Length(title.width().min(32) as u16), Constraint::Fill(1)]).areas(area);
         let tabs = self.tabs();
         let names: Vec<_> = (tabs.iter())
             .map(|tab| match tab {
@@ -80,7 +82,8 @@ impl App<'_> {
             .collect();
         let selected = tabs.iter().position(|&tab| tab == self.tab()).unwrap_or(0);
         // Tabs scroll off to the left until the selected one fits.
-        let width = |first: usize| names[first..=selected].iter().map(|name| Span::from(name).width() + 1).sum::<usize>();
+        let width =
+            |first: usize| names[first..=selected].iter().map(|name| Span::from(name).width() + 1).sum::<usize>();
         let first = (0..selected).find(|&first| width(first) <= right.width.into()).unwrap_or(selected);
         let widget = Tabs::new(names[first..].to_vec()).select(selected - first).padding("", "").divider(" ");
         frame.render_widget(title, left);
@@ -104,7 +107,11 @@ impl App<'_> {
         let text = Line::from(vec![" ".into(), state.bold(), format!("  {}", parts.join("  ")).into()]);
         let width = (text.width() as u16 + 2).max(area.width / 2);
         let [left, right] = Layout::horizontal([Constraint::Length(width), Constraint::Fill(1)]).areas(area);
-        let gauge = LineGauge::default().ratio(progress).filled_symbol("━").filled_style(ACCENT).unfilled_style(Color::DarkGray);
+        let gauge = LineGauge::default()
+            .ratio(progress)
+            .filled_symbol("━")
+            .filled_style(ACCENT)
+            .unfilled_style(Color::DarkGray);
         frame.render_widget(text, left);
         frame.render_widget(gauge, right);
     }
@@ -118,16 +125,22 @@ impl App<'_> {
         }
         keys.extend([("←→", "tabs"), ("d", "description")]);
         keys.extend((self.tab() == Tab::Home).then_some(("↑↓", "log")));
-        let spans = keys.into_iter().flat_map(|(key, action)| [format!(" {key} ").bold().fg(ACCENT), format!("{action} ").into()]);
+        let spans = keys
+            .into_iter()
+            .flat_map(|(key, action)| [format!(" {key} ").bold().fg(ACCENT), format!("{action} ").into()]);
         frame.render_widget(Line::from_iter(spans), area);
     }
 
     fn draw_home(&mut self, frame: &mut Frame<'_>, area: Rect) {
         let values = &self.snapshot.values;
         let name_width = values.iter().map(|(name, _)| name.len()).max().unwrap_or(0).min(40) as u16;
-        let [left, right] = Layout::horizontal([Constraint::Length((name_width + 22).max(34)), Constraint::Fill(1)]).areas(area);
-        let rows = values.iter().map(|(name, value)| Row::new([Line::from(label(name)), Line::from(brief(value)).right_aligned().bold()]));
-        let block = panel("Variables").title_bottom(format!(" {} ", self.snapshot.engine)).padding(Padding::horizontal(1));
+        let [left, right] =
+            Layout::horizontal([Constraint::Length((name_width + 22).max(34)), Constraint::Fill(1)]).areas(area);
+        let rows = values
+            .iter()
+            .map(|(name, value)| Row::new([Line::from(label(name)), Line::from(brief(value)).right_aligned().bold()]));
+        let block =
+            panel("Variables").title_bottom(format!(" {} ", self.snapshot.engine)).padding(Padding::horizontal(1));
         frame.render_widget(Table::new(rows, [Constraint::Length(name_width), Constraint::Fill(1)]).block(block), left);
 
         let height = usize::from(right.height.saturating_sub(2));
@@ -144,11 +157,18 @@ impl App<'_> {
             Line::from(vec![tag, " ".into(), text.as_str().into()])
         });
         let title = if self.scroll > 0 { format!("Log ({} newer below)", self.scroll) } else { "Log".to_owned() };
-        frame.render_widget(Paragraph::new(lines.collect::<Vec<_>>()).block(panel(&title).padding(Padding::horizontal(1))), right);
+        frame.render_widget(
+            Paragraph::new(lines.collect::<Vec<_>>()).block(panel(&title).padding(Padding::horizontal(1))),
+            right,
+        );
     }
 
     fn draw_description(&self, frame: &mut Frame<'_>, area: Rect) {
-        let text = if self.description.is_empty() { "This model has no description.".to_owned() } else { printable(&self.description) };
+        let text = if self.description.is_empty() {
+            "This model has no description.".to_owned()
+        } else {
+            printable(&self.description)
+        };
         // Wrapping at words wastes a little of each line.
         let per_line = usize::from(area.width.min(72).saturating_sub(14)).max(1);
         let lines: usize = text.lines().map(|line| Span::from(line).width().div_ceil(per_line).max(1)).sum();

@@ -43,7 +43,9 @@ pub(super) fn watch(screen: Screen, study: &Study, title: &str, recorder: &mut d
         let outcome = {
             // After a success the last picture stays until the user quits.
             let succeeded = std::cell::Cell::from_mut(&mut succeeded);
-            let _end = Finally(|| link.command(|control| (control.finished, control.quit) = (true, control.quit || !succeeded.get())));
+            let _end = Finally(|| {
+                link.command(|control| (control.finished, control.quit) = (true, control.quit || !succeeded.get()))
+            });
             study.carry_out(&mut Pilot::new(study, &link), recorder).inspect(|()| succeeded.set(true))
         };
         (outcome, screen.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

@@ -119,7 +119,12 @@ impl<'a> Pilot<'a> {
             time: run.time(),
             progress: (self.replicates as f64 + self.share(run)) / self.study.replicates as f64,
             odometer: Some((self.steps + run.steps(), started)),
-            engine: format!("seed {}, {}, {threads} thread{}", self.study.run.seed, run.simd(), if threads == 1 { "" } else { "s" }),
+            engine: format!(
+                "seed {}, {}, {threads} thread{}",
+                self.study.run.seed,
+                run.simd(),
+                if threads == 1 { "" } else { "s" }
+            ),
             values: self.shown.iter().map(value).collect(),
             scene: run.scene(),
         };
@@ -140,9 +145,11 @@ impl<'a> Pilot<'a> {
         } else if !control.full_speed && run.steps() > 0 {
             // A little lateness is made up, so that short sleeps need not be exact.
             let now = Instant::now();
-            self.next_step = self.next_step.max(now.checked_sub(Duration::from_millis(20)).unwrap_or(now)) + self.interval(run);
+            self.next_step =
+                self.next_step.max(now.checked_sub(Duration::from_millis(20)).unwrap_or(now)) + self.interval(run);
             let paced = |control: &mut Control| !control.full_speed && !control.quit && !control.paused;
-            let waited = self.link.changed.wait_timeout_while(control, self.next_step.saturating_duration_since(now), paced);
+            let waited =
+                self.link.changed.wait_timeout_while(control, self.next_step.saturating_duration_since(now), paced);
             control = waited.unwrap_or_else(PoisonError::into_inner).0;
             if control.paused {
                 drop(control);

@@ -77,7 +77,8 @@ fn window(scene: &Scene) -> (DVec2, DVec2) {
 
 pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: &Scene) {
     let (corner, size) = window(scene);
-    let room = DVec2::new(f64::from(area.width.saturating_sub(2)) * 2.0, f64::from(area.height.saturating_sub(2)) * 4.0);
+    let room =
+        DVec2::new(f64::from(area.width.saturating_sub(2)) * 2.0, f64::from(area.height.saturating_sub(2)) * 4.0);
     // A little under the room, so that a point on the far edge is still inside.
     let scale = (room / size).min_element() * (1.0 - 1e-9);
     let (width, height) = ((size.x * scale / 2.0).ceil() as u16, (size.y * scale / 4.0).ceil() as u16);
@@ -98,6 +99,8 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: &Scene) {
     }
     for (position, cell) in inside.positions().zip(&canvas.cells).filter(|(_, cell)| cell.count > 0) {
         let symbol = char::from_u32(0x2800 + u32::from(cell.dots)).unwrap_or(' ');
-        frame.buffer_mut()[position].set_char(symbol).set_fg(Color(cell.color.map(|sum| (sum / cell.count) as u8)).into());
+        frame.buffer_mut()[position]
+            .set_char(symbol)
+            .set_fg(Color(cell.color.map(|sum| (sum / cell.count) as u8)).into());
     }
 }

@@ -1,0 +1,117 @@
+//! The run-time builder.
+
+use std::sync::{Arc, Mutex};
+
+use siren::Builder;
+use siren::prelude::*;
+use siren_tests::fixtures::{Flock, Half, Tank, Valve};
+
+use crate::support::{Decay, assert_fails, assert_near};
+
+/// Rebuilds a compile-error case from its source, as far as the builder can express it.
+fn rebuild(source: &str) -> Option<Builder> {
+    let body = source.split_once("fn main() {\n    connect! {")?.1.rsplit_once("};")?.0;
+    let mut builder = Problem::builder();
+    for statement in body.split(';').map(str::trim).filter(|statement| !statement.is_empty()) {
+        if let Some((name, ty)) = statement.strip_prefix("let ").and_then(|rest| rest.split_once(": ")) {
+            match ty {
+                "Flock" => builder.component(name, Flock::default()),
+                "Tank" => builder.component(name, Tank::default()),
+                "Valve" => builder.component(name, Valve::default()),
+                _ => builder.component(name, Half::default()),
+            };
+            continue;
+        }
+        let (from, to) = statement.trim_start_matches("#[implicit] ").split_once(" -> ")?;
+        let names =
+            |side: &str| side.trim_matches(['(', ')']).split_terminator(", ").map(str::to_owned).collect::<Vec<_>>();
+        let connector = builder.connect(names(from), names(to.split(" via ").next()?));
+        if statement.starts_with("#[implicit]") {
+            connector.implicit();
+        } else if statement.contains(" via ") {
+            connector.via(|_| unreachable!());
+        }
+    }
+    Some(builder)
+}
+
+#[test]
+fn it_reports_the_mistakes_of_connect_in_the_same_words() {
+    let mut compared = 0;
+    for entry in std::fs::read_dir("ui/connect").unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_name().unwrap().to_str().unwrap();
+        let source = std::fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
+        // What a `via` takes and returns is not known until it runs.
+        let Some(builder) = rebuild(&source).filter(|_| name.ends_with(".rs") && !name.contains("via")) else {
+            continue;
+        };
+        let errors = std::fs::read_to_string(path.with_extension("stderr")).unwrap();
+        let headlines =
+            errors.lines().filter(|line| line.starts_with("error")).filter_map(|line| line.split_once(": "));
+        let wanted: Vec<_> = headlines.map(|(_, words)| words.trim_start_matches("evaluation panicked: ")).collect();
+        assert_fails(builder.build(), &wanted);
+        compared += 1;
+    }
+    assert!(compared >= 20, "only {compared} cases were compared");
+}
+
+#[test]
+fn it_refuses_names_that_connect_could_not_spell_and_a_via_of_the_wrong_size() {
+    let mut builder = Problem::builder();
+    builder.component("a", Decay::default());
+    builder.connect(["a.x"], ["a.u"]).via(|_| Ok(Vec::new()));
+    assert_fails(
+        Run::steps(1).solve(builder.build().unwrap()),
+        &["`a.x -> a.u", "writes 1 variables, but its `via` returns 0"],
+    );
+    builder.connect(["a.x[", "x"], ["a.k"]);
+    assert_fails(builder.build(), &["`a.x[`", "`x`"]);
+    builder.component("b.\"c", Decay::default());
+    assert_fails(builder.build(), &["cannot name a component"]);
+}
+
+/// Heat spreads round a ring without being lost, as each cell relaxes to the mean of its neighbours.
+#[test]
+fn a_ring_is_assembled_in_a_loop() {
+    const CELLS: usize = 500;
+    let (mut builder, totals) = (Problem::builder(), Arc::new(Mutex::new(Vec::new())));
+    let x = |i: usize| format!("cell{}.x", i % CELLS);
+    for i in 0..CELLS {
+        builder.component(format!("cell{i}"), Decay { x: f64::from(i == 0), ..Default::default() }).timestep(0.5);
+        builder
+            .connect([x(i + CELLS - 1), x(i + 1)], [format!("cell{i}.u")])
+            .via(|v| Ok(vec![f64::midpoint(v[0].to()?, v[1].to()?).into()]));
+    }
+    let seen = Arc::clone(&totals);
+    builder.observe((0..CELLS).map(x), move |values| {
+        seen.lock().unwrap().push(values.iter().filter_map(siren::Value::as_f64).sum())
+    });
+    let solution = Run::steps(6).solve(builder.build().unwrap()).unwrap();
+    assert_eq!(totals.lock().unwrap().len(), 6);
+    totals.lock().unwrap().iter().for_each(|&total| assert_near(total, 1.0, 1e-9));
+    assert_eq!(solution["cell3.x"], solution["cell497.x"]);
+    assert!(solution.last::<f64>("cell3.x").unwrap() > 0.0);
+}
+
+#[test]
+fn units_spelt_differently_agree_and_via_converts_the_rest() {
+    #[component(function)]
+    struct Gauge {
+        #[input(unit = "dm^3 s^-1")]
+        flow: f64,
+        #[input(unit = "s")]
+        wait: f64,
+    }
+    impl Function for Gauge {
+        fn compute(&self, _: &mut GaugeOutputs) {}
+    }
+    let mut problem = connect! {
+        let tank: Tank;
+        let gauge: Gauge;
+        tank.inflow -> gauge.flow;
+        tank.age -> gauge.wait via |minutes| 60.0 * minutes;
+    };
+    problem.set("age", 2).unwrap();
+    assert_eq!(Run::steps(1).solve(problem).unwrap().last::<f64>("wait").unwrap(), 120.0);
+}

@@ -1,0 +1,187 @@
+//! Helpers and toy components for several topics.
+
+use std::collections::HashMap;
+use std::fmt::{Debug, Display};
+use std::sync::{Arc, Mutex};
+
+use proptest::test_runner::{Config, RngSeed};
+use siren::SimdLevel;
+use siren::prelude::*;
+
+/// Property tests are seeded, so that a failure repeats.
+pub fn cases(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+/// The SIMD levels that this processor has, the scalar reference first.
+pub fn levels() -> Vec<SimdLevel> {
+    static SAY: std::sync::Once = std::sync::Once::new();
+    SAY.call_once(|| {
+        let skipped: Vec<_> =
+            SimdLevel::ALL.iter().filter(|level| !level.is_available()).map(|level| level.name()).collect();
+        // Written directly, since the test harness would swallow `eprintln!`.
+        let note = format!("skipping the SIMD levels that this processor lacks: {}\n", skipped.join(", "));
+        std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
+    });
+    SimdLevel::available().collect()
+}
+
+pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+}
+
+/// Lends `work` the context of a run with these settings.
+pub fn with_context<T>(run: Run, work: impl FnOnce(&mut Context) -> T) -> T {
+    #[component]
+    struct Lender {
+        lent: Arc<Mutex<Option<Context>>>,
+    }
+    impl Model for Lender {
+        fn step(&mut self, ctx: &mut Context) -> Result {
+            *self.lent.lock().unwrap() = Some(ctx.clone());
+            Ok(())
+        }
+    }
+    let lender = Lender::default();
+    run.init(lender.clone()).unwrap().step().unwrap();
+    work(&mut lender.lent.lock().unwrap().take().unwrap())
+}
+
+pub fn gallery(name: &str) -> Problem {
+    siren_gallery::models().into_iter().find(|model| model.0 == name).unwrap().1
+}
+
+/// The rows of a file in `data/`.
+pub fn table(name: &str) -> Vec<HashMap<String, String>> {
+    csv::Reader::from_path(format!("data/{name}.csv")).unwrap().deserialize().map(Result::unwrap).collect()
+}
+
+#[track_caller]
+pub fn assert_near(actual: f64, expected: f64, tolerance: f64) {
+    assert!((actual - expected).abs() <= tolerance, "{actual} is not within {tolerance:e} of {expected}");
+}
+
+#[track_caller]
+pub fn assert_fails<T: Debug, E: Display>(outcome: Result<T, E>, words: &[&str]) {
+    let message = outcome.map_err(|error| error.to_string()).unwrap_err();
+    words.iter().for_each(|word| assert!(message.contains(word), "\"{message}\" does not say \"{word}\""));
+}
+
+/// Adds 1 to `n` each step.
+#[component]
+#[derive(Debug)]
+pub struct Counter {
+    #[state]
+    pub n: f64,
+}
+
+impl Model for Counter {
+    fn step(&mut self, _: &mut Context) -> Result {
+        self.n += 1.0;
+        Ok(())
+    }
+}
+
+/// Adds `u` times its time step to `x`.
+#[component]
+pub struct Summer {
+    #[state]
+    pub x: f64,
+    #[input(default = 0.0)]
+    pub u: f64,
+}
+
+impl Model for Summer {
+    fn step(&mut self, ctx: &mut Context) -> Result {
+        self.x += self.u * ctx.dt();
+        Ok(())
+    }
+}
+
+/// x' = u - k x
+#[component(ode, rtol = 1e-10, atol = 1e-12)]
+pub struct Decay {
+    #[param(default = 1.0, range = 0.0.., live)]
+    pub k: f64,
+    #[input(default = 0.0)]
+    pub u: f64,
+    #[state(init = 1.0)]
+    pub x: f64,
+}
+
+impl Ode for Decay {
+    fn rates(&self, _: f64, rate: &mut DecayState) {
+        rate.x = self.u - self.k * self.x;
+    }
+}
+
+/// y = gain u + offset
+#[component(function)]
+pub struct Affine {
+    #[param(default = 1.0)]
+    pub gain: f64,
+    #[param]
+    pub offset: f64,
+    #[input(default = 0.0)]
+    pub u: f64,
+    #[output]
+    y: f64,
+}
+
+impl Function for Affine {
+    fn compute(&self, out: &mut AffineOutputs) {
+        out.y = self.gain * self.u + self.offset;
+    }
+}
+
+pub fn affine(gain: f64, offset: f64) -> Affine {
+    Affine { gain, offset, ..Default::default() }
+}
+
+#[derive(Agent, Clone, Default)]
+pub struct Cell {
+    pub mass: f64,
+    pub genes: [f64; 3],
+}
+
+/// Starts with ids 1, 2 and 3, of mass 10, 20 and 30. If it turns over, 2 dies and 4 is born in its first step.
+#[component]
+pub struct Colony {
+    #[param]
+    pub turnover: bool,
+    #[param(default = 10.0)]
+    pub unit: f64,
+    #[state]
+    pub levels: [f64; 4],
+    #[state]
+    pub list: Vec<f64>,
+    #[agents]
+    pub cells: Population<Cell>,
+}
+
+impl Colony {
+    fn add(&mut self, id: u64) -> Result {
+        let mass = self.unit * id as f64;
+        self.cells.spawn_with_id(AgentId::new(id), Cell { mass, genes: [mass, mass + 1.0, mass + 2.0] })
+    }
+}
+
+impl Model for Colony {
+    fn init(&mut self, _: &mut Context) -> Result {
+        // Stored out of id order, and differently when the unit is.
+        let order = if self.unit == 10.0 { [3, 1, 2] } else { [2, 3, 1] };
+        order.into_iter().try_for_each(|id| self.add(id))
+    }
+
+    fn step(&mut self, ctx: &mut Context) -> Result {
+        if self.turnover && ctx.step() == 1 {
+            self.cells.remove(AgentId::new(2));
+            self.add(4)?;
+        }
+        Ok(())
+    }
+}
+
+pub fn by_id<T>(pairs: impl IntoIterator<Item = (u64, T)>) -> ById<T> {
+    pairs.into_iter().map(|(id, value)| (AgentId::new(id), value)).collect()
+}

@@ -1,0 +1,13 @@
+//! More inputs than outputs
+//~ this connector reads 2 variables and writes 1
+
+use siren::prelude::*;
+use siren_tests::fixtures::*;
+
+fn main() {
+    connect! {
+        let tank: Tank;
+        let valve: Valve;
+        (tank.level, tank.age) -> valve.u;
+    };
+}

@@ -1,0 +1,12 @@
+//! Two components with one name
+//~ there are two components called `tank`
+
+use siren::prelude::*;
+use siren_tests::fixtures::*;
+
+fn main() {
+    connect! {
+        let tank: Tank;
+        let tank: Tank;
+    };
+}

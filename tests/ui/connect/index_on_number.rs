@@ -1,0 +1,13 @@
+//! An index on a number
+//~ has an index, but the value is not an array
+
+use siren::prelude::*;
+use siren_tests::fixtures::*;
+
+fn main() {
+    connect! {
+        let tank: Tank;
+        let valve: Valve;
+        tank.level[0] -> valve.u;
+    };
+}

@@ -1,0 +1,14 @@
+//! A loop through outputs that read inputs
+//~ algebraic loop: a.y -> b.u -> b.y -> a.u -> a.y
+
+use siren::prelude::*;
+use siren_tests::fixtures::*;
+
+fn main() {
+    connect! {
+        let a: Valve;
+        let b: Valve;
+        a.y -> b.u;
+        b.y -> a.u;
+    };
+}

@@ -1,0 +1,13 @@
+//! Bad syntax
+//~ expected `->`
+
+use siren::prelude::*;
+use siren_tests::fixtures::*;
+
+fn main() {
+    connect! {
+        let tank: Tank;
+        let valve: Valve;
+        tank.level => valve.u;
+    };
+}

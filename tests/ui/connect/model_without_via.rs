@@ -1,0 +1,13 @@
+//! `#model` with no `via`
+//~ `#model` lends the whole component
+
+use siren::prelude::*;
+use siren_tests::fixtures::*;
+
+fn main() {
+    connect! {
+        let flock: Flock;
+        let valve: Valve;
+        flock.#model -> valve.u;
+    };
+}

@@ -1,0 +1,11 @@
+//! A misspelt attribute
+//~ a component does not take `#[timestpe]`; did you mean `timestep`?
+
+use siren::prelude::*;
+use siren_tests::fixtures::*;
+
+fn main() {
+    connect! {
+        #[timestpe(0.1)] let tank: Tank;
+    };
+}

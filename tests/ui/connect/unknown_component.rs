@@ -1,0 +1,13 @@
+//! An unknown component
+//~ there is no component `tnak`; did you mean `tank`?
+
+use siren::prelude::*;
+use siren_tests::fixtures::*;
+
+fn main() {
+    connect! {
+        let tank: Tank;
+        let valve: Valve;
+        tnak.level -> valve.u;
+    };
+}

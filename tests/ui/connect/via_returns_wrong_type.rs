@@ -1,0 +1,13 @@
+//! A `via` that returns the wrong type
+//~ a value of type `f32` cannot feed a variable of type `u32`
+
+use siren::prelude::*;
+use siren_tests::fixtures::*;
+
+fn main() {
+    connect! {
+        let tank: Tank;
+        let flock: Flock;
+        tank.level -> flock.rations via |level| level as f32;
+    };
+}

@@ -1,0 +1,12 @@
+//! A population with no lane
+//~ is a whole population; name one of its lanes
+
+use siren::prelude::*;
+use siren_tests::fixtures::*;
+
+fn main() {
+    connect! {
+        let flock: Flock;
+        flock.birds -> () via |_| ();
+    };
+}

@@ -1,0 +1,12 @@
+//! Printing
+//~ a kernel cannot use `println!`
+
+use siren::prelude::*;
+use siren_tests::fixtures::*;
+
+#[kernel]
+fn act(me: &mut Bird) {
+    println!("{}", me.energy);
+}
+
+fn main() {}

@@ -1,0 +1,89 @@
+//! The macros need nothing in scope, and their output passes strict lints.
+#![no_implicit_prelude]
+#![forbid(unsafe_code)]
+#![deny(warnings, missing_docs, unused_qualifications, unused_results, elided_lifetimes_in_paths)]
+
+#[derive(::siren::Choice, ::core::clone::Clone, ::core::marker::Copy, ::core::cmp::PartialEq)]
+enum Mood {
+    Calm,
+    Cross,
+}
+
+#[derive(::siren::Agent, ::core::clone::Clone)]
+struct Cat {
+    #[agent(position, unit = "m")]
+    pos: ::siren::Vec2,
+    mood: Mood,
+    name: ::std::string::String,
+}
+
+#[::siren::kernel]
+fn scaled(x: f32) -> f32 {
+    if x < 0.0 {
+        return 0.0;
+    }
+    x.exp().min(2.0)
+}
+
+#[::siren::kernel]
+fn live(me: &mut Cat, near: ::siren::Neighbors<'_, Cat>, p: &HouseParams, rng: &mut ::siren::Draws) {
+    for other in near {
+        if other.mood == Mood::Cross && rng.chance(p.temper) {
+            me.mood = Mood::Calm;
+            me.pos.x += scaled(other.offset.x);
+        }
+    }
+}
+
+#[::siren::component]
+struct House {
+    #[input]
+    temper: f64,
+    #[param(default = "home")]
+    title: ::std::string::String,
+    #[agents]
+    cats: ::siren::Population<Cat, ::siren::Field2D>,
+}
+
+impl ::siren::Model for House {
+    fn step(&mut self, ctx: &mut ::siren::Context) -> ::siren::Result {
+        self.cats.run_near(1.0, live, self.params(), ctx)
+    }
+}
+
+#[::siren::component(ode)]
+struct Heat {
+    #[state]
+    level: [f64; 2],
+}
+
+impl ::siren::Ode for Heat {
+    fn rates(&self, _: f64, _: &mut HeatState) {}
+}
+
+#[::siren::component(function)]
+struct Same {
+    #[input]
+    x: f64,
+    #[output]
+    y: f64,
+}
+
+impl ::siren::Function for Same {
+    fn compute(&self, out: &mut SameOutputs) {
+        out.y = self.x;
+    }
+}
+
+fn main() {
+    let problem = ::siren::connect! {
+        #[timestep(0.5)] let heat: Heat;
+        let same: Same;
+        let house: House;
+        heat.level[0] -> same.x;
+        same.y -> house.temper via |y| y / 2.0;
+        (house.#model, heat.level[0..2]) -> () via |_, _| ();
+    };
+    ::siren::plot!("p", "s", 1, 2.0);
+    ::std::assert_eq!(::siren::simulate!(problem, 2, 1, false).unwrap().len(), 1);
+}
