@@ -71,6 +71,8 @@ fn fly(me: &mut Bird, near: Neighbors<Bird>, p: &FlockParams, rng: &mut Draws) {
 
 impl Model for Flock {
     fn init(&mut self, ctx: &mut Context) -> Result {
+        addplot!("Distance", "step", "mean distance from the food");
+        addplot!("Feeding", "step", "% within reach of the food");
         let sky = Field2D::bounded(SKY.x, SKY.y)?;
         self.birds = Population::new(sky);
         self.birds.spawn_batch(self.count, || Bird {
@@ -141,9 +143,14 @@ pub fn problem() -> Problem {
         food.position -> flock.food;
         flock.feeding -> food.crowd;
         (flock.#time, flock.mean_distance, food.crowd) -> () via |t, distance, crowd| {
-            plot!("Distance", "mean distance from the food", t, distance);
-            plot!("Feeding", "% of the flock", t, 100.0 * crowd);
+            plot!("Distance", "flock", t, distance);
+            plot!("Feeding", "flock", t, 100.0 * crowd);
         };
     }
+    .with_description(
+        "A flock chases food that an ODE drives, and slows it down by feeding.\n\n\
+         The food follows a Van der Pol orbit, on a timescale a hundred times slower than the birds'. \
+         They keep together, turn toward food that they can see, and wheel away once they have fed.",
+    )
     .with_length(Length::Steps(3_600))
 }

@@ -26,6 +26,12 @@ struct LotkaVolterra {
 }
 
 impl Ode for LotkaVolterra {
+    fn init(&mut self, _: &mut Context) -> Result {
+        addplot!("Populations", "time", "density");
+        addplot!("Phase", "prey", "predators");
+        Ok(())
+    }
+
     fn rates(&self, _t: f64, rate: &mut LotkaVolterraState) {
         rate.x = self.a * self.x - self.b * self.x * self.y;
         rate.y = self.c * self.x * self.y - self.d * self.y;
@@ -40,7 +46,7 @@ pub fn problem() -> Problem {
         (lotka_volterra.#time, lotka_volterra.x, lotka_volterra.y) -> () via |t, x, y| {
             plot!("Populations", "prey", t, x);
             plot!("Populations", "predators", t, y);
-            plot!("Phase", "predators against prey", x, y);
+            plot!("Phase", "orbit", x, y);
         };
     }
     .with_length(Length::Until(20.0))

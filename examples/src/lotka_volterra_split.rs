@@ -21,6 +21,12 @@ struct Prey {
 }
 
 impl Ode for Prey {
+    fn init(&mut self, _: &mut Context) -> Result {
+        addplot!("Populations", "time", "density");
+        addplot!("Phase", "prey", "predators");
+        Ok(())
+    }
+
     fn rates(&self, _t: f64, rate: &mut PreyState) {
         rate.x = self.a * self.x - self.b * self.x * self.y;
     }
@@ -59,7 +65,7 @@ pub fn problem() -> Problem {
         (prey.#time, prey.x, predator.y) -> () via |t, x, y| {
             plot!("Populations", "prey", t, x);
             plot!("Populations", "predators", t, y);
-            plot!("Phase", "predators against prey", x, y);
+            plot!("Phase", "orbit", x, y);
         };
     }
     .with_description("Predators and prey as two components, each solved with the other held still.")

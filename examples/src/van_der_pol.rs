@@ -17,6 +17,12 @@ struct VanDerPol {
 }
 
 impl Ode for VanDerPol {
+    fn init(&mut self, _: &mut Context) -> Result {
+        addplot!("Motion", "time", "state");
+        addplot!("Phase", "x", "v");
+        Ok(())
+    }
+
     fn rates(&self, _t: f64, rate: &mut VanDerPolState) {
         rate.x = self.v;
         rate.v = self.mu * (1.0 - self.x * self.x) * self.v - self.x;
@@ -31,7 +37,7 @@ pub fn problem() -> Problem {
         (van_der_pol.#time, van_der_pol.x, van_der_pol.v) -> () via |t, x, v| {
             plot!("Motion", "x", t, x);
             plot!("Motion", "v", t, v);
-            plot!("Phase", "v against x", x, v);
+            plot!("Phase", "orbit", x, v);
         };
     }
     .with_length(Length::Until(30.0))

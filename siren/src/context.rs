@@ -39,7 +39,7 @@ impl Context {
         self.passes = 0;
     }
 
-    /// The component's own time at the start of this step.
+    /// The component's own time at the start of this step. What the step computes is for [`end_time`](Self::end_time).
     pub fn time(&self) -> f64 {
         self.time
     }

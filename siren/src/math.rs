@@ -7,7 +7,7 @@
 //! assert!((siren::math::exp(1.0) - std::f64::consts::E).abs() < 1e-15);
 //! ```
 //!
-//! `exp` and `ln` are within 2 units in the last place (ulp), `sin` and `cos` 3, and `tan` 5. Past
+//! `exp` and `ln` are within 2 units in the last place (ulp), `sin` and `cos` 3, `tan` and `tanh` 5. Past
 //! an angle of 6000 in `f32` or 10⁶ in `f64`, the error is that of changing the angle's last bit.
 
 use crate::compute::{Float, single};
@@ -33,6 +33,8 @@ functions! {
     cos();
     /// The tangent of `x` radians.
     tan();
+    /// The hyperbolic tangent of `x`.
+    tanh();
     /// `x` to a real power: within 1 ulp in `f32`, and about 2 + 3 |`power` ln `x`| ulp in `f64`.
     powf(power: T);
     /// `x` to a whole power.

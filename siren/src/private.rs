@@ -2,10 +2,10 @@
 #![allow(missing_docs, missing_debug_implementations)]
 
 pub use crate::agents::{AgentSet, Agents, Lane, Near, Slices, SlicesMut, probe};
-pub use crate::component::{Erased, erase, erase_mut, support};
+pub use crate::component::{Erase, Erased, support};
 pub use crate::compute::{Backend, Cpu, Live, Number, Packed, Varying, choice, control, operators, splat};
 pub use crate::coupling::{Clock, Parts, Shown, assemble, check, link, typed, unreachable_problem};
-pub use crate::equations::ode;
+pub use crate::equations::glue as ode;
 pub use crate::random::DrawPack;
 pub use crate::report::board;
 pub use crate::text::Message;

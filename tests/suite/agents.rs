@@ -106,15 +106,7 @@ fn fields_that_own_memory_follow_their_agent_through_every_pass() {
 fn reductions_match_closed_forms() {
     let mut cells = Population::<Cell>::default();
     assert!(cells.mean(|cell| cell.mass).is_nan() && cells.max(|cell| cell.mass).is_none());
-    cells
-        .spawn_batch(10_001, {
-            let mut mass = 0.0;
-            move || {
-                mass += 1.0;
-                cell(mass)
-            }
-        })
-        .unwrap();
+    cells.spawn_all((1..=10_001).map(|mass| cell(mass.into()))).unwrap();
     assert_eq!(cells.sum(|cell| cell.mass as u32), 10_001 * 10_002 / 2);
     assert_eq!(cells.mean(|cell| Vec2::new(cell.mass as f32, 1.0)), DVec2::new(5_001.0, 1.0));
     assert_eq!(cells.count(|cell| cell.mass > 1.0), 10_000);
@@ -129,4 +121,24 @@ fn a_sum_that_rounds_is_the_same_on_any_threads() {
         .unwrap();
     let [one, two, seven] = [1, 2, 7].map(|threads| on_threads(threads, || cells.sum(|cell| cell.mass)).to_bits());
     assert_eq!([two, seven], [one, one]);
+}
+
+#[test]
+fn agents_can_be_changed_in_turn_and_copied() {
+    let mut diarists = Population::new(Field2D::torus(4.0, 4.0).unwrap());
+    for id in [2, 0, 1] {
+        let diarist = Diarist { pos: Vec2::splat(3.0), diary: Vec::new(), secret: Secret(id.to_string()) };
+        diarists.spawn_with_id(AgentId::new(id), diarist).unwrap();
+    }
+    let mut young = Vec::new();
+    diarists
+        .edit_each(|me| {
+            me.diary.push(young.len());
+            me.pos.x += 2.0;
+            young.push(me.id);
+        })
+        .unwrap();
+    assert_eq!(young, diarists.ids());
+    let child = diarists.get(AgentId::new(2)).unwrap().to_agent();
+    assert_eq!((child.pos, child.diary, child.secret), (Vec2::new(1.0, 3.0), vec![2], Secret("2".into())));
 }

@@ -115,3 +115,24 @@ fn units_spelt_differently_agree_and_via_converts_the_rest() {
     problem.set("age", 2).unwrap();
     assert_eq!(Run::steps(1).solve(problem).unwrap().last::<f64>("wait").unwrap(), 120.0);
 }
+
+#[test]
+fn an_input_must_be_written_whole_and_once() {
+    #[component(function)]
+    struct Probe {
+        #[input]
+        u: [f64; 3],
+    }
+    impl Function for Probe {
+        fn compute(&self, _: &mut ProbeOutputs) {}
+    }
+    let mut builder = Problem::builder();
+    builder.component("a", Decay::default());
+    builder.component("probe", Probe::default());
+    builder.connect(["a.x", "a.x"], ["probe.u[0]", "probe.u[2]"]);
+    assert_fails(builder.build(), &["nothing is connected to `probe.u[1]`"]);
+    builder.connect(["a.x"], ["probe.u[1]"]);
+    builder.build().unwrap();
+    builder.connect(["probe.u[1]", "a.k"], ["a.u", "probe.u[1]"]);
+    assert_fails(builder.build(), &["`probe.u[1]` is already written"]);
+}

@@ -209,3 +209,11 @@ fn with_no_terminal_the_log_goes_to_standard_error_as_plain_text() {
     let outcome = run_with("run chatter --steps 2 --set label=\x1b[31mred", |command| command);
     assert!(outcome.status == 0 && outcome.err.contains("critical: \\u{1b}[31mred") && outcome.out.contains("2 steps"));
 }
+
+#[test]
+fn a_setting_that_will_have_no_effect_gets_a_warning() {
+    let warnings = |arguments| run_with(arguments, |command| command).err;
+    assert!(warnings("run lotka-volterra-split --set prey.y=9").contains("until `predator.y -> prey.y` writes it"));
+    assert!(warnings("run van-der-pol --save x").contains("without --out"));
+    assert_eq!(warnings("run lotka-volterra-split --set prey.x=9 --seed 1"), "");
+}

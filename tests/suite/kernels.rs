@@ -69,8 +69,8 @@ fn arithmetic(me: &mut Probe, p: &Knobs) {
 #[kernel]
 fn transcendental(me: &mut Probe) {
     let (a, x) = (me.a, me.x);
-    me.out = [a.exp(), a.ln(), a.sin(), a.cos(), a.tan(), a.powf(me.b), a.powi(me.j % 9), (a + 1.0).powi(2)];
-    me.wide = [x.exp(), x.ln(), x.sin(), x.cos(), x.tan(), x.powf(me.y), x.powi(me.j), 0.0];
+    me.out = [a.exp(), a.ln(), a.sin(), a.cos(), a.tan(), a.powf(me.b), a.powi(me.j % 9), (a + 1.0).powi(2).tanh()];
+    me.wide = [x.exp(), x.ln(), x.sin(), x.cos(), x.tan(), x.powf(me.y), x.powi(me.j), x.tanh()];
 }
 
 #[kernel]
@@ -145,7 +145,8 @@ fn vectors(me: &mut Probe) {
     let (low, high) = (v.clamp_length(0.5, 2.0), v.clamp_length_max(3.0) - v.clamp_length_min(3.0));
     me.v = (low * high + 2.0 * u / me.b - Vec2::splat(me.a) / v).abs().min(u).max(-v);
     me.v.y += u.normalize_or(Vec2::X).y + u.normalize_or_zero().floor().x + v.clamp(Vec2::ZERO, Vec2::ONE).x;
-    me.w = -me.w.normalize_or_zero() * me.x + 1.0;
+    me.v += me.w.as_vec2();
+    me.w = -me.w.normalize_or_zero() * me.x + u.as_dvec2() + 1.0;
     me.flag = v == u || !v.is_finite();
 }
 
@@ -174,16 +175,29 @@ fn sign(x: f32) -> i32 {
     0
 }
 
+/// Both arms are costly, and it is called where sometimes no agent is live.
+#[kernel]
+#[allow(clippy::needless_return)]
+fn wave(x: f32) -> f32 {
+    if x > 0.0 {
+        return x.exp();
+    } else {
+        return x.sin();
+    }
+}
+
 #[kernel]
 fn nudge(me: &mut Probe, p: &Knobs, by: f32) {
     me.b += by * p.scale;
 }
 
 #[kernel]
+#[allow(clippy::unnecessary_cast)]
 fn control(me: &mut Probe, p: &Knobs) {
     const STEPS: usize = 3;
     let (rest, halvings) = split(me.a, me.j % 12);
-    me.out[0] = rest;
+    me.out[0] = if me.small == 3 { wave(rest) } else { rest };
+    me.big ^= 0x9e37_79b9 as u64;
     me.ints[0] = (halvings + sign(me.b)) as i64;
     for k in 0..STEPS {
         if k == me.small as usize % 4 {
@@ -336,7 +350,7 @@ proptest! {
     fn the_reference_is_the_function_as_written(probes in probes()) {
         let stepped = run(control, KNOBS, &probes, *levels().last().unwrap());
         for (mut probe, stepped) in probes.into_iter().zip(stepped) {
-            control(&mut probe, &KNOBS);
+            let () = control(&mut probe, &KNOBS);
             prop_assert_eq!(format!("{probe:?}"), format!("{stepped:?}"));
         }
     }

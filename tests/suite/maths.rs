@@ -28,6 +28,7 @@ proptest! {
         for angle in [angle, y] {
             prop_assert!(ulps32(math::sin(angle), f64::from(angle).sin()) <= 3.0);
             prop_assert!(ulps32(math::cos(angle), f64::from(angle).cos()) <= 3.0);
+            prop_assert!(ulps32(math::tanh(angle), f64::from(angle).tanh()) <= 5.0);
             prop_assert!(ulps32(math::tan(angle), f64::from(angle).tan()) <= 5.0);
         }
         prop_assert!(ulps32(math::powf(x.abs(), y), f64::from(x.abs()).powf(y.into())) <= 1.0);
@@ -42,6 +43,7 @@ proptest! {
         for angle in [angle, y] {
             prop_assert!(ulps(math::sin(angle), angle.sin()) <= 3.0);
             prop_assert!(ulps(math::cos(angle), angle.cos()) <= 3.0);
+            prop_assert!(ulps(math::tanh(angle), angle.tanh()) <= 5.0);
             prop_assert!(ulps(math::tan(angle), angle.tan()) <= 5.0);
         }
         prop_assert!(ulps(math::powf(x.abs(), y), x.abs().powf(y)) <= 2.0 + 3.0 * (y * x.abs().ln()).abs());
@@ -62,7 +64,7 @@ fn special_values_follow_ieee() {
     };
     for x in special.into_iter().chain([1000.0, -1000.0]) {
         assert!(same(math::exp(x), x.exp()) && same(math::ln(x), x.ln()), "{x}");
-        assert!(same(math::sin(x), x.sin()) && same(math::cos(x), x.cos()), "{x}");
+        assert!(same(math::sin(x), x.sin()) && same(math::cos(x), x.cos()) && same(math::tanh(x), x.tanh()), "{x}");
     }
     for x in special.into_iter().chain([2.0, -2.0, 0.5]) {
         for y in special.into_iter().chain([2.0, 3.0, -3.0, 0.5]) {

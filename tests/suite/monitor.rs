@@ -157,7 +157,7 @@ fn any_terminal_size_will_do() {
         session.press("1d2d34");
         std::thread::sleep(Duration::from_millis(100));
     }
-    assert_eq!(session.shows("% of the flock").press("q").end(), 0);
+    assert_eq!(session.shows("% within reach").press("q").end(), 0);
 }
 
 #[test]

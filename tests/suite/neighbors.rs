@@ -185,6 +185,20 @@ macro_rules! precision {
             }
 
             #[test]
+            fn agents_far_from_the_rest_still_find_each_other() {
+                let near = (0..900).map(|i| [500.0 + f64::from(i % 30), 500.0 + f64::from(i / 30)]);
+                let far = [[0.5, 0.0], [0.0, 9999.5], [510.0, 400.0], [511.0, 401.0], [9000.0, 700.0], [9001.0, 699.0]];
+                let mut dots = populate(&World { size: [1e4; 2], wraps: true, points: near.chain(far).collect(), radius: 0.0 });
+                with_context(Run::steps(1), |ctx| dots.run_near(2.0, tally, (), ctx)).unwrap();
+                for dot in dots.iter() {
+                    let near = brute_force(&dots, dot.pos, 2.0, Some(dot.id));
+                    assert!(!near.is_empty());
+                    assert_eq!(dot.marks, near.iter().fold(0_u64, |sum, &id| sum.wrapping_add(dots.get(id).unwrap().mark)));
+                    check_queries(&dots, dot.id, 2.0, 3);
+                }
+            }
+
+            #[test]
             fn a_radius_past_the_torus_finds_each_agent_once() {
                 let world = World { size: [20.0; 2], wraps: true, points: vec![[2.0, 2.0], [8.0, 2.0], [19.0, 19.0]], radius: 0.0 };
                 for radius in [12.0, 500.0] {

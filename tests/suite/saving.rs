@@ -1,5 +1,8 @@
 //! What is saved and when, reading it back, and that none of it changes a run.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
 use proptest::prelude::*;
 use siren::prelude::*;
 use siren::{ParallelStepper, StrangStepper, Value};
@@ -129,7 +132,7 @@ impl Model for Jitter {
 
 /// Models, equations and functions with uneven steps, each fed by a random other in a random way.
 fn problems() -> impl Strategy<Value = Problem> {
-    let timestep = prop::sample::select(vec![0.1, 0.2, 0.25, 0.3, 1.0, 0.7071]);
+    let timestep = prop::sample::select(vec![0.1, 0.2, 0.25, 0.3, 1.0, 0.7391]);
     let component =
         (0..4, timestep, prop::sample::select(vec![1.0, 0.5, 3.0]), 1..3_u32, any::<prop::sample::Index>(), 0..4);
     prop::collection::vec(component, 1..6)
@@ -195,4 +198,49 @@ proptest! {
         let run = Run::until(3.0).save_at(interval);
         prop_assert_eq!(run.clone().stepper(ParallelStepper).solve(&problem).unwrap(), run.solve(&problem).unwrap());
     }
+}
+
+/// Splitting has the second equation cross the step at the first's middle value, which is 0.5.
+#[test]
+fn under_strang_a_row_inside_a_sync_is_on_the_path_taken() {
+    let problem = connect! {
+        let ramp: Decay = Decay { k: 0.0, u: 1.0, x: 0.0, ..Default::default() };
+        let sum: Decay = Decay { k: 0.0, x: 0.0, ..Default::default() };
+        ramp.x -> sum.u;
+    };
+    for row in Run::until(1.0).stepper(StrangStepper).save_at(0.1).solve(problem).unwrap().rows() {
+        assert_near(row.get("ramp.x").unwrap(), row.time(), 1e-12);
+        assert_near(row.get("sum.x").unwrap(), 0.5 * row.time(), 1e-12);
+    }
+}
+
+#[component(ode, timestep = 200.0)]
+struct Counted {
+    #[input]
+    u: f64,
+    #[state(init = DVec2::X)]
+    orbit: DVec2,
+    calls: Arc<AtomicUsize>,
+}
+
+impl Ode for Counted {
+    fn rates(&self, _: f64, rate: &mut CountedState) {
+        self.calls.fetch_add(1, SeqCst);
+        rate.orbit = self.u * self.orbit.perp();
+    }
+}
+
+#[test]
+fn saving_inside_a_long_step_costs_one_more_solve_even_if_its_input_is_written_again() {
+    let calls = |save_at| {
+        let calls = Arc::<AtomicUsize>::default();
+        let problem = connect! {
+            let counter: Counter;
+            let slow: Counted = Counted { calls: Arc::clone(&calls), ..Default::default() };
+            () -> slow.u via || 1.0;
+        };
+        Run::until(200.0).save_at(save_at).solve(problem).unwrap();
+        calls.load(SeqCst)
+    };
+    assert!(calls(SaveAt::Syncs) <= 2 * calls(SaveAt::Never));
 }

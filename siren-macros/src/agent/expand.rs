@@ -155,6 +155,14 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                 }
             }
 
+            impl #ref_type<'_> {
+                /// A copy of the agent, as for a child that takes after its parent.
+                #[allow(dead_code)]
+                pub fn to_agent(&self) -> #ident {
+                    #ident { #(#names: #access::owned(&self.#names)),* }
+                }
+            }
+
             impl __p::control::Handle for #ident {
                 type Twin<__B: __p::Backend> = __Pack<__B>;
             }

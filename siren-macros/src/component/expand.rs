@@ -136,21 +136,20 @@ fn implementation(component: &Component, kind: &KindCode, variables: &[Variable<
     for (n, variable) in variables.iter().enumerate() {
         match &variable.access {
             Access::Whole => get.push(quote!(#n => __p::support::snapshot(self))),
-            Access::Agents(field) => populations.push((n, &field.name)),
+            Access::Agents(_) => populations.push(n),
             Access::Typed { .. } => {
                 get.push(quote!(#n => __p::support::get::<Self, #n>(self)));
                 set.push(quote!(#n => __p::support::set::<Self, #n>(self, __value)));
             }
         }
     }
-    let (numbers, names): (Vec<_>, Vec<_>) = populations.into_iter().unzip();
     let unlisted = component.fields.iter().filter(|field| matches!(field.role, Role::Agents | Role::Private));
     let digests = unlisted.map(|Field { name, syntax: syn::Field { ty, .. }, .. }| {
         let when = when(ty, "DIGESTIBLE");
         quote!(<#when as __p::probe::InDigest<#ty>>::digest(&self.#name, __digest);)
     });
     let timestep = component.options.value("timestep").map(|dt| quote!(fn timestep(&self) -> f64 { #dt }));
-    let members = &kind.members;
+    let KindCode { members, digest, .. } = kind;
     quote! {
         impl ::siren::Component for #ident {
             const NAME: &'static str = #name;
@@ -167,12 +166,13 @@ fn implementation(component: &Component, kind: &KindCode, variables: &[Variable<
             }
             fn digest(&self, __digest: &mut ::siren::Digest) {
                 #(#digests)*
+                #digest
             }
             fn agent_set(&self, __variable: usize) -> ::core::option::Option<&dyn __p::AgentSet> {
-                match __variable { #(#numbers => ::core::option::Option::Some(&self.#names),)* _ => ::core::option::Option::None }
+                match __variable { #(#populations => ::core::option::Option::Some(__p::support::agent_set::<Self, #populations>(self)),)* _ => ::core::option::Option::None }
             }
             fn agent_set_mut(&mut self, __variable: usize) -> ::core::option::Option<&mut dyn __p::AgentSet> {
-                match __variable { #(#numbers => ::core::option::Option::Some(&mut self.#names),)* _ => ::core::option::Option::None }
+                match __variable { #(#populations => ::core::option::Option::Some(__p::support::agent_set_mut::<Self, #populations>(self)),)* _ => ::core::option::Option::None }
             }
         }
     }

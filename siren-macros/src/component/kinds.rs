@@ -15,6 +15,8 @@ pub struct KindCode {
     /// Types for the user to name.
     pub types: TokenStream,
     pub impls: TokenStream,
+    /// Statements that add the hidden field to `__digest`.
+    pub digest: TokenStream,
     /// Items of `impl Component`.
     pub members: TokenStream,
 }
@@ -22,7 +24,7 @@ pub struct KindCode {
 pub fn code(component: &Component) -> KindCode {
     let with = |keep: fn(&Role) -> bool| component.fields.iter().filter(|field| keep(&field.role)).collect::<Vec<_>>();
     match component.kind {
-        Kind::Model => model(component, &with(|role| matches!(role, Role::Agents))),
+        Kind::Model => model(component),
         Kind::Ode => ode(component, &with(|role| matches!(role, Role::State))),
         Kind::Function => function(component, &with(|role| matches!(role, Role::Output(None)))),
     }
@@ -43,17 +45,15 @@ fn companion(component: &Component, name: &syn::Ident, doc: &str, fields: &[&Fie
     }
 }
 
-fn model(component: &Component, populations: &[&Field]) -> KindCode {
+fn model(component: &Component) -> KindCode {
     let ident = &component.item.ident;
-    let names: Vec<_> = populations.iter().map(|field| &field.name).collect();
-    let labels = names.iter().map(|name| name_of(name));
     let model = quote!(<#ident as ::siren::Model>);
     let members = quote! {
         fn init(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { #model::init(self, __ctx) }
         #[inline]
         fn step(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { #model::step(self, __ctx) }
         fn view(&self, __scene: &mut ::siren::Scene) {
-            __p::support::view(__scene, &[#((#labels, &self.#names)),*], |__scene| #model::view(self, __scene));
+            __p::support::view(self, __scene, |__model, __scene| #model::view(__model, __scene));
         }
     };
     KindCode { members, ..KindCode::default() }
@@ -93,6 +93,7 @@ fn ode(component: &Component, states: &[&Field]) -> KindCode {
             },
         },
         types: companion(component, &state, &format!("A rate for each state of `{ident}`."), states),
+        digest: quote!(self.__engine.digest(__digest);),
         impls: quote! {
             impl __p::ode::Flat for #ident { #flat }
             impl __p::ode::Flat for #state { #flat }
@@ -122,6 +123,7 @@ fn function(component: &Component, computed: &[&Field]) -> KindCode {
         field: quote!(#[doc(hidden)] pub __outputs: ::siren::__private::support::Memo<#outputs>,),
         start: quote!(__outputs: ::core::default::Default::default(),),
         types: quote!(#[derive(::core::default::Default)] #declaration),
+        digest: TokenStream::new(),
         impls: quote!(impl __p::support::HasOutputs for #ident { type Outputs = #outputs; }),
         members: quote! {
             const KIND: ::siren::Kind = ::siren::Kind::Function;

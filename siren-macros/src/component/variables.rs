@@ -1,8 +1,7 @@
 //! A component's variables, from its fields and its kind, as data for the emitters.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
-use syn::spanned::Spanned;
+use quote::{ToTokens, quote};
 
 use super::parse::{Component, Field, Kind, Role};
 use super::reads::inputs_read;
@@ -28,16 +27,19 @@ pub enum Access<'a> {
 }
 
 pub fn variables(component: &Component) -> Vec<Variable<'_>> {
-    let mut all: Vec<_> = component.fields.iter().filter_map(|field| of_field(component, field)).collect();
+    let listed = || component.fields.iter().filter(|field| !matches!(field.role, Role::Private)).enumerate();
+    let mut all: Vec<_> = listed().filter_map(|(n, field)| of_field(component, n, field)).collect();
     let named = |keep: fn(&Role) -> bool| component.fields.iter().filter(move |field| keep(&field.role));
     match component.kind {
         Kind::Model => {
-            let populations: Vec<_> = named(|role| matches!(role, Role::Agents)).map(|field| &field.name).collect();
-            let alone = populations.first().filter(|_| populations.len() == 1).map(|name| ("#ids".to_owned(), name));
-            for (path, name) in
-                alone.into_iter().chain(populations.iter().map(|name| (format!("{}.#ids", name_of(name)), name)))
+            let populations: Vec<_> = listed().filter(|(_, field)| matches!(field.role, Role::Agents)).collect();
+            let alone = populations.first().filter(|_| populations.len() == 1).map(|(n, _)| ("#ids".to_owned(), n));
+            for (path, n) in alone
+                .into_iter()
+                .chain(populations.iter().map(|(n, field)| (format!("{}.#ids", name_of(&field.name)), n)))
             {
-                let (ty, read) = (quote!(::std::vec::Vec<::siren::AgentId>), quote!(__p::Agents::id_list(&self.#name)));
+                let (ty, read) =
+                    (quote!(::std::vec::Vec<::siren::AgentId>), quote!(__p::support::ids::<Self, #n>(self)));
                 all.push(special(&path, quote!(Output), "The agents' ids, in order.", ty, read, None));
             }
             let name = name_of(&component.item.ident);
@@ -92,7 +94,7 @@ fn special(
     Variable { declaration, access: Access::Typed { ty, read, write, field: None } }
 }
 
-fn of_field<'a>(component: &Component, field: &'a Field) -> Option<Variable<'a>> {
+fn of_field<'a>(component: &Component, n: usize, field: &'a Field) -> Option<Variable<'a>> {
     let (ident, name, ty) = (&field.name, name_of(&field.name), &field.syntax.ty);
     let described = |variable| describe(variable, &field.syntax.attrs, field.unit.as_ref());
     let role = match field.role {
@@ -104,8 +106,7 @@ fn of_field<'a>(component: &Component, field: &'a Field) -> Option<Variable<'a>>
         Role::Output(_) => quote!(Output),
         Role::Private => return None,
         Role::Agents => {
-            let (type_name, lanes) =
-                (written(ty).replace(',', ", "), quote_spanned!(ty.span()=> <#ty as __p::Agents>::LANES));
+            let (type_name, lanes) = (written(ty).replace(',', ", "), quote!(__p::support::lanes::<Self, #n>()));
             let declaration = described(quote! {
                 ::siren::Variable::of_type(#name, ::siren::Role::Agents, ::siren::Type::Object(#type_name)).with_lanes(#lanes)
             });

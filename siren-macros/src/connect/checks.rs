@@ -90,9 +90,10 @@ pub fn expand(wiring: &Wiring) -> TokenStream {
         const __CLOSES_LOOP: [bool; #wire_count] = __Search::closers(&__WIRING);
     };
     for (i, component) in wiring.components.iter().enumerate() {
+        let first = wiring.position(&component.name) == Some(i);
         all.extend(assertion(
             (component.name.span(), component.name.span()),
-            quote!(__WIRING.check_member(#i, __message)),
+            quote!(__WIRING.check_member(#i, #first, __message)),
         ));
     }
     for (k, connector) in wiring.connectors.iter().enumerate() {

@@ -13,11 +13,6 @@ struct End<'a> {
     component: usize,
 }
 
-/// A local that user code cannot name, and that errors show at `span`.
-fn local_at(name: &str, span: Span) -> Ident {
-    Ident::new(name, Span::mixed_site().located_at(span))
-}
-
 impl End<'_> {
     fn is(&self, special: &str) -> bool {
         self.end.path == [special]
@@ -97,9 +92,9 @@ pub fn expand(wiring: &Wiring, connector: &Connector) -> TokenStream {
         }
     };
     let values: Vec<_> =
-        outputs.iter().enumerate().map(|(i, output)| local_at(&format!("value{i}"), output.end.span.1)).collect();
+        outputs.iter().enumerate().map(|(i, output)| Ident::new(&format!("__value{i}"), output.end.span.1)).collect();
     let at = connector.via.as_ref().map_or(connector.span.1, result_span);
-    let result = local_at("result", at);
+    let result = Ident::new("__result", at);
     let unpack = match (&values[..], values.len()) {
         ([only], _) => quote!(let #only = #result;),
         // What an observer returns is dropped.

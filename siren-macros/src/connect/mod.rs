@@ -32,8 +32,7 @@ pub fn expand(input: TokenStream) -> TokenStream {
         let calls = component.timing.iter().map(|(key, value)| quote!(.#key(#value)));
         quote!(*(&mut <::siren::Timing as ::core::default::Default>::default()) #(#calls)*)
     });
-    let erase: Vec<_> = types.iter().map(|ty| quote_spanned!(ty.span()=> __p::erase::<#ty>)).collect();
-    let erase_mut: Vec<_> = types.iter().map(|ty| quote_spanned!(ty.span()=> __p::erase_mut::<#ty>)).collect();
+    let erase = quote!(__p::Erase::<{ __MEMBERS.len() }>);
     quote! {{
         use ::siren::__private as __p;
         #checks
@@ -44,14 +43,14 @@ pub fn expand(input: TokenStream) -> TokenStream {
         impl __p::Parts for __Parts {
             #[inline]
             fn part(&self, __index: usize) -> &dyn __p::Erased {
-                match __index { #(#numbers => #erase(&self.#fields),)* _ => ::core::unreachable!() }
+                match __index { #(#numbers => #erase::erase(&self.#fields),)* _ => ::core::unreachable!() }
             }
             #[inline]
             fn part_mut(&mut self, __index: usize) -> &mut dyn __p::Erased {
-                match __index { #(#numbers => #erase_mut(&mut self.#fields),)* _ => ::core::unreachable!() }
+                match __index { #(#numbers => #erase::erase_mut(&mut self.#fields),)* _ => ::core::unreachable!() }
             }
             fn all_mut(&mut self) -> ::std::vec::Vec<&mut dyn __p::Erased> {
-                ::std::vec![#(#erase_mut(&mut self.#fields)),*]
+                ::std::vec![#(#erase::erase_mut(&mut self.#fields)),*]
             }
         }
 

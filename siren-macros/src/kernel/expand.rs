@@ -36,13 +36,22 @@ pub fn expand(function: &ItemFn, parameters: &[Parameter], body: Option<&Block>)
             (declaration, Some(pass_impls(function, parameters, &pass)))
         }
     };
+    // Both arms of an `if` run, so a recursion would never end. This makes any cycle one of constants.
+    let callees = body.map(Block::callees).unwrap_or_default().into_iter();
+    let callees = callees
+        .map(|path| twin::with_callee(path, quote_spanned!(path.span()=> __Callee::KERNELS_CANNOT_CALL_THEMSELVES)));
     quote! {
         #declaration
 
         #[allow(unused, private_interfaces, clippy::all, clippy::pedantic)]
         const _: () = {
             use ::siren::__private as __p;
-            impl #name { #twin }
+            impl #name {
+                #[doc(hidden)]
+                pub const KERNELS_CANNOT_CALL_THEMSELVES: () = { #(#callees;)* };
+                #twin
+            }
+            const _: () = #name::KERNELS_CANNOT_CALL_THEMSELVES;
             #impls
         };
     }

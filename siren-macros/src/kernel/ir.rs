@@ -96,6 +96,18 @@ impl Block {
         })
     }
 
+    /// The kernels that it calls.
+    pub fn callees(&self) -> Vec<&Path> {
+        let (mut found, mut open): (_, Vec<_>) = (Vec::new(), self.exprs().collect());
+        while let Some(expr) = open.pop() {
+            if let Expr::Call(path, _) = expr {
+                found.push(path);
+            }
+            open.extend(expr.children());
+        }
+        found
+    }
+
     /// Roughly how many instructions it takes.
     pub fn cost(&self) -> usize {
         self.exprs().map(Expr::cost).sum()

@@ -140,12 +140,14 @@ impl Lowering<'_> {
         exprs.into_iter().map(|expr| self.expr(expr)).collect()
     }
 
-    /// Whether it is a literal, a constant or a parameter, or a field of one.
+    /// Whether it is a literal, a constant or a parameter, or a field or cast of one.
     fn is_uniform(&self, expr: &syn::Expr) -> bool {
         match bare(expr) {
             syn::Expr::Lit(_) | syn::Expr::Const(_) => true,
             syn::Expr::Unary(unary) => matches!((&unary.op, bare(&unary.expr)), (UnOp::Neg(_), syn::Expr::Lit(_))),
             syn::Expr::Path(_) => self.binding(expr).is_none(),
+            // A cast decides the type of a literal, and cannot panic.
+            syn::Expr::Cast(cast) => self.is_uniform(&cast.expr),
             syn::Expr::Field(field) => {
                 self.is_uniform(&field.base) || matches!(self.binding(&field.base), Some((_, Binding::Shared)))
             }
@@ -308,7 +310,7 @@ impl Lowering<'_> {
             }
             _ => self.reject(
                 &call.method,
-                format!("a kernel cannot call `{name}`{}", suggest(&name, &[MATHS, BOUNDS, EXACT].concat())),
+                format!("a kernel cannot call `{name}`; see the methods in the manual's kernel page, or use a closure with `update`"),
             ),
         }
     }

@@ -1,45 +1,18 @@
 //! The methods that a kernel can call.
 
 /// Those whose std versions differ between systems. The scalar reference calls `siren::math` for them.
-pub const MATHS: &[&str] = &["exp", "ln", "sin", "cos", "tan", "powf", "powi"];
+pub const MATHS: &[&str] = &["exp", "ln", "sin", "cos", "tan", "tanh", "powf", "powi"];
 
 /// Those for which std allows two answers, or panics.
 pub const BOUNDS: &[&str] = &["min", "max", "clamp"];
 
 /// Those with one right answer.
+#[rustfmt::skip]
 pub const EXACT: &[&str] = &[
-    "abs",
-    "sqrt",
-    "floor",
-    "ceil",
-    "round",
-    "trunc",
-    "fract",
-    "recip",
-    "signum",
-    "copysign",
-    "is_nan",
-    "is_finite",
-    "wrapping_add",
-    "wrapping_sub",
-    "wrapping_mul",
-    "saturating_add",
-    "saturating_sub",
-    "length",
-    "length_squared",
-    "distance",
-    "distance_squared",
-    "dot",
-    "perp",
-    "perp_dot",
-    "rotate",
-    "lerp",
-    "normalize",
-    "normalize_or",
-    "normalize_or_zero",
-    "clamp_length",
-    "clamp_length_min",
-    "clamp_length_max",
+    "abs", "sqrt", "floor", "ceil", "round", "trunc", "fract", "recip", "signum", "copysign", "is_nan", "is_finite",
+    "wrapping_add", "wrapping_sub", "wrapping_mul", "saturating_add", "saturating_sub", "length", "length_squared",
+    "distance", "distance_squared", "dot", "perp", "perp_dot", "rotate", "lerp", "as_vec2", "as_dvec2", "normalize",
+    "normalize_or", "normalize_or_zero", "clamp_length", "clamp_length_min", "clamp_length_max",
 ];
 
 /// Those of `Draws`.

@@ -27,6 +27,9 @@ pub fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let expansion = function.and_then(|function| {
         let parameters = signature::parse(&function.sig, &mut errors)?;
         let body = lower::lower(&parameters, &function.block, &mut errors);
+        for call in body.callees().into_iter().filter(|path| path.is_ident(&function.sig.ident)) {
+            errors.add(call, "a kernel cannot call itself; write a bounded loop such as `for i in 0..n`");
+        }
         Some(expand::expand(&function, &parameters, errors.is_empty().then_some(&body)))
     });
     let expansion = expansion.unwrap_or(item);

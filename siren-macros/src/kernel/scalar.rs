@@ -51,5 +51,7 @@ pub fn reference(function: &syn::ItemFn) -> syn::ItemFn {
             use ::siren::Random as _;
         ),
     );
+    // Clippy takes a call of a kernel that is a unit struct for a constructor.
+    function.attrs.push(parse_quote!(#[allow(clippy::no_effect)]));
     function
 }

@@ -30,6 +30,11 @@ fn last_segment<'a>(ty: &'a Type, name: &str) -> Option<&'a syn::PathSegment> {
     }
 }
 
+/// A type's name without its module.
+fn type_name(ty: &Type) -> String {
+    crate::support::written(ty).rsplit("::").next().unwrap_or_default().to_owned()
+}
+
 fn kind(ty: &Type) -> Kind {
     if let Some(PathArguments::AngleBracketed(generics)) =
         last_segment(ty, "Neighbors").map(|segment| &segment.arguments)
@@ -66,6 +71,18 @@ pub fn parse(signature: &Signature, errors: &mut Errors) -> Option<Vec<Parameter
                 parameters.push(Parameter { name: crate::support::local(&format!("unused{i}")), kind: kind(&typed.ty) })
             }
             pattern => errors.add(pattern, "give this parameter a plain name, and take it apart with `let`"),
+        }
+    }
+    if let Some(Parameter { kind: Kind::Agent(own), .. }) = parameters.first() {
+        for Parameter { kind, .. } in &parameters {
+            if let Kind::Neighbors(other) = kind
+                && type_name(other) != type_name(own)
+            {
+                errors.add(
+                    other,
+                    "a kernel sees only its own population; to look at another, query it from a closure with `update`",
+                );
+            }
         }
     }
     (errors.len() == before).then_some(parameters)

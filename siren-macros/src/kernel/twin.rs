@@ -85,10 +85,8 @@ impl ToTokens for Expr {
             Self::Is(value, pattern) => code_at!(pattern.span() => __p::control::is(#value, #pattern)),
             Self::Method(receiver, name, arguments) => quote!((#receiver).#name(#(#arguments),*)),
             Self::Draw(rng, name, arguments) => with_values(arguments, |values| code!(#rng.#name(__live #(, #values)*))),
-            // A function that is not a kernel has no type of the same name, so the outer alias shows through.
             Self::Call(path, arguments) => with_values(arguments, |values| {
-                let call = code_at!(path.span() => __Callee::twin(b, __live, (#(#values,)*)));
-                code!({ type __Callee = __p::control::PlainFunction; { use #path as __Callee; #call } })
+                with_callee(path, code_at!(path.span() => __Callee::twin(b, __live, (#(#values,)*))))
             }),
             Self::Vector(ty, coordinates) => code_at!(ty.span() => __p::control::vector::<#ty, __B>(#(#coordinates),*)),
             Self::Tuple(items) => quote!((#(#items,)*)),
@@ -114,6 +112,12 @@ impl ToTokens for Expr {
             }
         });
     }
+}
+
+/// Lets `code` name a called kernel's type as `__Callee`. A function that is not a kernel has no type
+/// of the same name, so the outer alias shows through.
+pub fn with_callee(path: &syn::Path, code: TokenStream) -> TokenStream {
+    code!({ type __Callee = __p::control::PlainFunction; { use #path as __Callee; #code } })
 }
 
 /// Evaluates `exprs` first, since that can change `live`.
@@ -151,7 +155,8 @@ fn binary(op: &BinOp, left: &Expr, right: &Expr) -> TokenStream {
 
 fn branch(condition: &Expr, yes: &Block, no: &Block) -> TokenStream {
     let arm = |block: &Block| {
-        if block.tail.is_none() && block.cost() > WORTH_A_BRANCH {
+        // A `return` is never skipped, since with no agent live it must still give the result a value.
+        if block.tail.is_none() && block.cost() > WORTH_A_BRANCH && !block.can(Exit::Return) {
             code!(if __live.any() #block)
         } else {
             quote!(#block)

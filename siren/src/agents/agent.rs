@@ -1,5 +1,4 @@
 //! What `#[derive(Agent)]` implements.
-#![allow(missing_docs, reason = "public only for the macros")]
 
 use super::fields::{Fields, Slices, SlicesMut};
 use crate::compute::{Backend, Cpu, Vector};
@@ -68,6 +67,7 @@ pub trait Positioned: Agent {
 }
 
 /// The lane of an agent's field number `N`.
+#[doc(hidden)]
 pub trait Lane<const N: usize>: Agent {
     type Item: Clone;
 

@@ -2,6 +2,7 @@
 
 mod agent;
 mod fields;
+mod ids;
 mod kernel;
 mod neighbors;
 mod pass;

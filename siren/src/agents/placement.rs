@@ -4,8 +4,9 @@ use std::sync::OnceLock;
 
 use glam::DVec2;
 
+use super::neighbors::RealOf;
 use super::{Agent, Positioned, Slices, SlicesMut};
-use crate::compute::{Real, Vector};
+use crate::compute::Real;
 use crate::error::{Error, Result};
 use crate::report::{Color, Scene};
 use crate::space::{Cells, Field2D, Strips};
@@ -16,10 +17,7 @@ use crate::value::AgentId;
     message = "`{A}` cannot live in `{Self}`",
     note = "`Field2D` needs a `Vec2` field marked `#[agent(position)]`, and `Field2D<f64>` a `DVec2`"
 )]
-pub trait Space<A: Agent>: Clone + Default + Send + Sync + 'static {
-    #[doc(hidden)]
-    type Index: Clone + Default + Send + Sync;
-
+pub trait Space<A: Agent>: AnySpace {
     /// Moves agents inside. It leaves them all there even if it fails, and names the first failure.
     #[doc(hidden)]
     fn confine(&self, _lanes: SlicesMut<'_, A>, _ids: &[AgentId]) -> Result {
@@ -38,13 +36,29 @@ pub trait Space<A: Agent>: Clone + Default + Send + Sync + 'static {
     fn draw(&self, _lanes: Slices<'_, A>, _scene: &mut Scene, _color: Option<Color>) {}
 }
 
+/// What a space is whoever lives in it. It cannot be named outside, which seals [`Space`].
+///
+/// A population's type asks only for this, so that agents in the wrong space are one error and not
+/// one for each mention of the type.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a space", note = "use `Field2D` or `Field2D<f64>`")]
+pub trait AnySpace: Clone + Default + Send + Sync + 'static {
+    type Index: Clone + Default + Send + Sync;
+}
+
+impl AnySpace for NoSpace {
+    type Index = ();
+}
+
+impl<T: Real> AnySpace for Field2D<T> {
+    type Index = FieldIndex;
+}
+
 /// The space of agents that have no place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct NoSpace;
 
-impl<A: Agent> Space<A> for NoSpace {
-    type Index = ();
-}
+#[diagnostic::do_not_recommend]
+impl<A: Agent> Space<A> for NoSpace {}
 
 /// Both indexes are made on demand. No result depends on when, so a query changes nothing.
 #[derive(Clone, Debug, Default)]
@@ -63,10 +77,8 @@ impl FieldIndex {
     }
 }
 
-// Saying that `V` and `T` each follow from the other lets an agent decide the type of a literal size.
-impl<T: Real<Vector = V>, V: Vector<Real = T>, A: Positioned<Position = V>> Space<A> for Field2D<T> {
-    type Index = FieldIndex;
-
+#[diagnostic::do_not_recommend]
+impl<A: Positioned> Space<A> for Field2D<RealOf<A>> {
     fn confine(&self, lanes: SlicesMut<'_, A>, ids: &[AgentId]) -> Result {
         if !self.is_set() && !ids.is_empty() {
             return Err(Error::new(format!(
@@ -81,7 +93,7 @@ impl<T: Real<Vector = V>, V: Vector<Real = T>, A: Positioned<Position = V>> Spac
                     let [x, y] = (*position).into();
                     outcome = Err(Error::new(format!("the position of `{}` {id} is not finite: ({x}, {y})", A::NAME)));
                 }
-                [T::default(); 2].into()
+                [RealOf::<A>::default(); 2].into()
             });
         }
         outcome
@@ -100,7 +112,7 @@ impl<T: Real<Vector = V>, V: Vector<Real = T>, A: Positioned<Position = V>> Spac
     }
 
     fn draw(&self, lanes: Slices<'_, A>, scene: &mut Scene, color: Option<Color>) {
-        let widen = |point: T::Vector| DVec2::from(Into::<[T; 2]>::into(point).map(Into::<f64>::into));
+        let widen = |point: A::Position| DVec2::from(Into::<[RealOf<A>; 2]>::into(point).map(Into::<f64>::into));
         scene.size.get_or_insert(widen(self.size()));
         if let Some(color) = color {
             A::positions(lanes).iter().for_each(|&point| scene.point(widen(point), color));

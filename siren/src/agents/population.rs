@@ -3,9 +3,11 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::fields::{Fields, Lanes};
+use super::ids::Issued;
+use super::placement::AnySpace;
 use super::{Agent, NoSpace, Slices, SlicesMut, Space};
 use crate::compute::{Summable, reduce};
 use crate::error::{Error, Result};
@@ -38,7 +40,7 @@ const MOST_AGENTS: usize = u32::MAX as usize - 1;
 /// assert_eq!(flock.mean(|sheep| sheep.energy), 2.0);
 /// # Ok::<(), Error>(())
 /// ```
-pub struct Population<A: Agent, S: Space<A> = NoSpace> {
+pub struct Population<A: Agent, S: AnySpace = NoSpace> {
     pub(super) space: S,
     pub(super) index: S::Index,
     pub(super) lanes: Lanes<A>,
@@ -53,55 +55,10 @@ pub struct Population<A: Agent, S: Space<A> = NoSpace> {
     in_id_order: OnceLock<Vec<u32>>,
 }
 
-/// The ids that have been used, by the living and the dead.
-#[derive(Clone, Default)]
-pub(super) struct Issued {
-    /// Above every used id.
-    pub(super) next: u64,
-    /// The ranges that [`Population::spawn`] has handed out, in order.
-    counted: Vec<std::ops::Range<u64>>,
-    chosen: FxHashSet<u64>,
-}
-
-impl Issued {
-    fn fresh(&mut self) -> AgentId {
-        let id = self.next;
-        self.next += 1;
-        match self.counted.last_mut() {
-            Some(range) if range.end == id => range.end += 1,
-            _ => self.counted.push(id..id + 1),
-        }
-        AgentId::new(id)
-    }
-
-    fn claim(&mut self, id: AgentId) -> Result {
-        let number = id.get();
-        if number > i64::MAX as u64 {
-            return Err(Error::new(format!("the id {id} is too large; the limit is {}", i64::MAX)));
-        }
-        let range = self.counted.get(self.counted.partition_point(|range| range.end <= number));
-        if range.is_some_and(|range| range.contains(&number)) || !self.chosen.insert(number) {
-            return Err(Error::new(format!("the id {id} was given to two agents")));
-        }
-        self.next = self.next.max(number + 1);
-        Ok(())
-    }
-}
-
 impl<A: Agent, S: Space<A>> Population<A, S> {
     /// An empty population in `space`.
     pub fn new(space: S) -> Self {
-        Self {
-            space,
-            index: Default::default(),
-            lanes: Default::default(),
-            ids: Vec::new(),
-            before: Default::default(),
-            spare_ids: Vec::new(),
-            issued: Issued::default(),
-            slots: OnceLock::new(),
-            in_id_order: OnceLock::new(),
-        }
+        Self { space, ..Self::default() }
     }
 
     /// The space that the agents live in.
@@ -143,9 +100,17 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     ///
     /// # Errors
     /// At once if there is no room for that many, or as for [`spawn`](Self::spawn).
-    pub fn spawn_batch(&mut self, count: usize, mut make: impl FnMut() -> A) -> Result {
+    pub fn spawn_batch(&mut self, count: usize, make: impl FnMut() -> A) -> Result {
         self.reserve(count)?;
-        (0..count).try_for_each(|_| self.spawn(make()).map(drop))
+        self.spawn_all(std::iter::repeat_with(make).take(count))
+    }
+
+    /// Adds each of `agents`, in order.
+    ///
+    /// # Errors
+    /// As for [`spawn`](Self::spawn).
+    pub fn spawn_all(&mut self, agents: impl IntoIterator<Item = A>) -> Result {
+        agents.into_iter().try_for_each(|agent| self.spawn(agent).map(drop))
     }
 
     fn reserve(&mut self, more: usize) -> Result {
@@ -223,6 +188,18 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         let slot = self.slot(id).ok_or_else(|| id.missing())?;
         let result = A::edit(&mut self.slices_mut(), slot, id, change);
         self.settle(slot).map(|()| result)
+    }
+
+    /// Changes every agent in turn, in id order and on this thread, so `change` can change other things too.
+    ///
+    /// # Errors
+    /// If an agent's new position is not finite.
+    pub fn edit_each(&mut self, mut change: impl FnMut(&mut A::Mut<'_>)) -> Result {
+        self.slots_in_id_order().collect::<Vec<_>>().into_iter().try_for_each(|slot| {
+            let id = self.ids[slot];
+            A::edit(&mut self.slices_mut(), slot, id, &mut change);
+            self.settle(slot)
+        })
     }
 
     /// Every agent, in id order.
@@ -316,25 +293,36 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 }
 
-impl<A: Agent, S: Space<A>> Default for Population<A, S> {
+impl<A: Agent, S: AnySpace> Default for Population<A, S> {
     fn default() -> Self {
-        Self::new(S::default())
+        Self {
+            space: S::default(),
+            index: Default::default(),
+            lanes: Default::default(),
+            ids: Vec::new(),
+            before: Default::default(),
+            spare_ids: Vec::new(),
+            issued: Issued::default(),
+            slots: OnceLock::new(),
+            in_id_order: OnceLock::new(),
+        }
     }
 }
 
-impl<A: Agent, S: Space<A>> Clone for Population<A, S> {
+impl<A: Agent, S: AnySpace> Clone for Population<A, S> {
     fn clone(&self) -> Self {
         Self {
             lanes: self.lanes.clone(),
             ids: self.ids.clone(),
             issued: self.issued.clone(),
-            ..Self::new(self.space.clone())
+            space: self.space.clone(),
+            ..Self::default()
         }
     }
 }
 
-impl<A: Agent, S: Space<A>> fmt::Debug for Population<A, S> {
+impl<A: Agent, S: AnySpace> fmt::Debug for Population<A, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Population").field("agent", &A::NAME).field("len", &self.len()).finish_non_exhaustive()
+        f.debug_struct("Population").field("agent", &A::NAME).field("len", &self.ids.len()).finish_non_exhaustive()
     }
 }

@@ -54,6 +54,9 @@ pub trait Access<T: 'static> {
     fn open(field: &mut T) -> Self::Mut<'_>;
     /// The value to write back, if it was not changed in place.
     fn close(field: Self::Mut<'_>) -> Option<T>;
+    fn owned(field: &Self::Ref<'_>) -> T
+    where
+        T: Clone;
     fn plain(field: &T) -> Self::Plain;
 }
 
@@ -66,6 +69,7 @@ impl<T: Copy + 'static> Access<T> for When<true> {
         fn read(field: &T) -> T { *field }
         fn open(field: &mut T) -> T { *field }
         fn close(field: Self::Mut<'_>) -> Option<T> { Some(field) }
+        fn owned(field: &Self::Ref<'_>) -> T { *field }
         fn plain(field: &T) -> T { *field }
     }
 }
@@ -79,6 +83,7 @@ impl<T: 'static> Access<T> for When<false> {
         fn read(field: &T) -> &T { field }
         fn open(field: &mut T) -> &mut T { field }
         fn close(_: Self::Mut<'_>) -> Option<T> { None }
+        fn owned(field: &Self::Ref<'_>) -> T where T: Clone { T::clone(field) }
         fn plain(_: &T) -> NotForKernels { NotForKernels }
     }
 }

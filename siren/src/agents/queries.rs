@@ -47,7 +47,7 @@ impl<T: Real, A: Positioned<Position = T::Vector>> Population<A, Field2D<T>> {
 
     fn closest(&self, point: T::Vector, count: usize, except: Option<AgentId>) -> Vec<Neighbor<'_, A>> {
         let wanted = count.min(self.len() - usize::from(except.is_some()));
-        let mut radius = self.cells().spacing();
+        let mut radius = self.cells().spacing(point).unwrap_or(f64::INFINITY);
         let mut found = Vec::new();
         while found.len() < wanted && self.space.confine(point).is_some() {
             found = self.search(point, T::convert_scalar(radius), except);

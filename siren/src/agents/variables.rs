@@ -17,10 +17,12 @@ pub trait AgentSet {
 
 /// The type of an `#[agents]` field.
 #[diagnostic::on_unimplemented(message = "an `#[agents]` field must be a `Population`, not `{Self}`")]
-pub trait Agents: AgentSet + Digestible {
+pub trait Agents {
     type Agent: Agent;
     const LANES: &'static [Variable] = Self::Agent::LANES;
 
+    fn as_set(&self) -> &dyn AgentSet;
+    fn as_set_mut(&mut self) -> &mut dyn AgentSet;
     fn id_list(&self) -> Vec<AgentId>;
     /// Those of the selected agents that exist, with their values.
     fn lane<const N: usize>(&self, selection: Option<&Selection>) -> ById<<Self::Agent as Lane<N>>::Item>
@@ -75,6 +77,14 @@ impl<A: Agent, S: Space<A>> AgentSet for Population<A, S> {
 
 impl<A: Agent, S: Space<A>> Agents for Population<A, S> {
     type Agent = A;
+
+    fn as_set(&self) -> &dyn AgentSet {
+        self
+    }
+
+    fn as_set_mut(&mut self) -> &mut dyn AgentSet {
+        self
+    }
 
     fn id_list(&self) -> Vec<AgentId> {
         self.ids()

@@ -16,6 +16,10 @@ fn finite(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("it must be a finite number")
 }
 
+fn at_least_one(text: &str) -> Result<u64, &'static str> {
+    text.parse().ok().filter(|&count| count > 0).ok_or("it must be a whole number, 1 or more")
+}
+
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     // A `=` can also be part of an index, as in `x[0..=2]=..`.
     let (at, _) =
@@ -46,7 +50,7 @@ pub(super) fn command(name: &'static str) -> Command {
             option("steps", "N", "Run for this many syncs").value_parser(value_parser!(u64)).conflicts_with("until"),
             option("until", "T", "Run to this time").value_parser(finite),
             option("seed", "S", "The seed; without it, one is chosen and printed").value_parser(value_parser!(u64)),
-            option("reps", "R", "How many replicates to run").value_parser(value_parser!(u64).range(1..)),
+            option("reps", "R", "How many replicates to run").value_parser(at_least_one),
             option("threads", "K", "How many threads to use; results do not depend on it")
                 .value_parser(value_parser!(u64).range(1..=1024)),
             option("stepper", "NAME", "How to carry out a sync").value_parser(["minimum", "strang", "parallel"]),

@@ -45,6 +45,8 @@ impl Cli {
 
     /// Does what the process's arguments say. The status is 0, or 2 for bad usage, or 1 for a failed run.
     pub fn main(&self) -> ExitCode {
+        #[cfg(feature = "monitor")]
+        crate::view::monitor::catch_signals();
         let mut arguments: Vec<_> = std::env::args_os().collect();
         if let ([_], [(first, _), ..]) = (&arguments[..], &self.models[..]) {
             arguments.extend(["run".into(), first.into()]);

@@ -10,26 +10,32 @@ use super::describe::aligned;
 use super::print;
 use crate::coupling::{Integrator, Located, ParallelStepper, Problem, Run, Save, SaveAt, StrangStepper};
 use crate::error::{Error, Result};
+use crate::report::LogType;
 use crate::study::table::{Table, to_json};
 use crate::study::{Cost, Recorder, Study};
 use crate::value::{Role, Value};
 
 pub(super) fn run(model: &str, mut problem: Problem, options: &ArgMatches) -> Result {
     for (name, value) in options.get_many::<(String, String)>("set").into_iter().flatten() {
-        problem.set_text(name, value)?;
+        if let Some(connector) = problem.set_text(name, value)?.overwriter(name) {
+            crate::log!(LogType::Warning, "`{name}` keeps that value only until `{connector}` writes it");
+        }
+    }
+    if !options.contains_id("out") && (options.contains_id("save") || options.contains_id("saveat")) {
+        crate::log!(LogType::Warning, "nothing is kept without --out");
     }
     let (replicates, as_json) = (options.get_one("reps").copied().unwrap_or(1), options.get_flag("json"));
     let table = options
         .get_one::<PathBuf>("out")
         .map(|path| Table::new(path, options.get_flag("force"), replicates > 1))
         .transpose()?;
-    let mut scalars = problem.plan.variables();
-    scalars.retain(|found| found.is_saved_by_default() && found.declaration.ty.is_scalar());
+    let mut shown = problem.plan.variables();
+    shown.retain(|found| found.is_saved_by_default() && found.declaration.ty.is_short());
     // Small enough to type, and for a JSON reader to hold exactly.
     let seed = options.get_one("seed").copied().unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);
     let announce = (!options.contains_id("seed")).then_some(seed);
     let study = Study { problem, run: settings(options, table.is_some()).seed(seed), replicates };
-    let mut report = Report { model, as_json, announce, scalars, table, summaries: Vec::new() };
+    let mut report = Report { model, as_json, announce, shown, table, summaries: Vec::new() };
 
     let threads = options.get_one::<u64>("threads").map_or(0, |&threads| threads as usize);
     let pool = rayon::ThreadPoolBuilder::new()
@@ -65,7 +71,7 @@ struct Report<'a> {
     as_json: bool,
     /// A seed that was chosen, until it has been printed.
     announce: Option<u64>,
-    scalars: Vec<Located>,
+    shown: Vec<Located>,
     table: Option<Table>,
     /// Held back until the monitor has gone.
     summaries: Vec<String>,
@@ -74,7 +80,7 @@ struct Report<'a> {
 impl Recorder for Report<'_> {
     fn record(&mut self, run: &mut Integrator) -> Result {
         if let Some(seed) = self.announce.take() {
-            crate::log!(crate::LogType::Info, "the seed is {seed}; pass --seed {seed} to repeat this run");
+            crate::log!(LogType::Info, "the seed is {seed}; pass --seed {seed} to repeat this run");
         }
         self.table.as_mut().map_or(Ok(()), |table| table.append(run.solution()))?;
         run.solution_mut().clear();
@@ -84,12 +90,13 @@ impl Recorder for Report<'_> {
     fn close(&mut self, run: Integrator, cost: Option<Cost>) -> Result {
         self.table.as_mut().map_or(Ok(()), Table::flush)?;
         let Some(cost) = cost else { return Ok(()) };
-        let finals = self.scalars.iter().map(|found| (found, run.read(found).unwrap_or(Value::Missing)));
+        let finals = self.shown.iter().map(|found| (found, run.read(found).unwrap_or(Value::Missing)));
         let (seed, replicate, digest) =
             (run.solution().seed(), run.solution().replicate(), format!("{:016x}", run.digest()));
         if self.as_json {
+            let scalars = finals.filter(|(found, _)| found.declaration.ty.is_scalar());
             let finals: serde_json::Value =
-                finals.map(|(found, value)| (found.name.to_string(), to_json(&value))).collect();
+                scalars.map(|(found, value)| (found.name.to_string(), to_json(&value))).collect();
             return print(
                 &json!({
                     "model": self.model, "seed": seed, "rep": replicate,
@@ -104,8 +111,9 @@ impl Recorder for Report<'_> {
         let results = finals.filter(|(found, _)| matches!(found.declaration.role, Role::State | Role::Output));
         let rows: Vec<_> = results.map(|(found, value)| [found.name.to_string(), value.to_string()]).collect();
         let (model, steps, time) = (self.model, run.steps(), Value::Float(run.time()));
+        let plural = if steps == 1 { "" } else { "s" };
         self.summaries.push(format!(
-            "{model}, seed {seed}, rep {replicate}: {steps} steps to t = {time} in {:.2?}, digest {digest}",
+            "{model}, seed {seed}, rep {replicate}: {steps} step{plural} to t = {time} in {:.2?}, digest {digest}",
             cost.steps
         ));
         self.summaries.extend(aligned("  ", &rows));

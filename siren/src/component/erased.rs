@@ -53,10 +53,18 @@ erased! {
     fn agent_set_mut(&mut)(self, variable: usize) -> Option<&mut dyn AgentSet>;
 }
 
-// A coercion would do, but its error would name `Erased` and not `Component`.
-inline! {
-    pub fn erase<C: Component>(component: &C) -> &dyn Erased { component }
-    pub fn erase_mut<C: Component>(component: &mut C) -> &mut dyn Erased { component }
+/// A coercion to `dyn Erased`. `connect!` computes `N` from its table of components, so that if a type
+/// is not a component, rustc says so once, at the table.
+pub trait Erase<const N: usize> {
+    fn erase(&self) -> &dyn Erased;
+    fn erase_mut(&mut self) -> &mut dyn Erased;
+}
+
+impl<C: Component, const N: usize> Erase<N> for C {
+    inline! {
+        fn erase(&self) -> &dyn Erased { self }
+        fn erase_mut(&mut self) -> &mut dyn Erased { self }
+    }
 }
 
 impl Clone for Box<dyn Erased> {

@@ -5,6 +5,6 @@ mod kinds;
 pub mod support;
 mod traits;
 
-pub use erased::{Erased, erase, erase_mut};
+pub use erased::{Erase, Erased};
 pub use kinds::{Function, Model};
 pub use traits::{Component, Kind, Port};

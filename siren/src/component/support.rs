@@ -9,7 +9,7 @@ use super::{Component, Function, Port};
 use crate::agents::{AgentSet, Agents};
 use crate::error::{Error, Result};
 use crate::report::{Color, Scene};
-use crate::value::{Data, Value};
+use crate::value::{AgentId, Data, Value, Variable};
 
 /// The `#[agents]` field that is a component's variable number `N`.
 pub trait Holds<const N: usize>: Component {
@@ -74,21 +74,41 @@ pub fn set<C: Port<N>, const N: usize>(component: &mut C, value: &Value) -> Resu
     component.write(value.to()?)
 }
 
+// These ask only for `Holds`, so a population that is wrong is reported once, at that impl.
+
+pub const fn lanes<C: Holds<N>, const N: usize>() -> &'static [Variable] {
+    C::Agents::LANES
+}
+
+pub fn ids<C: Holds<N>, const N: usize>(component: &C) -> Vec<AgentId> {
+    component.agents().id_list()
+}
+
+pub fn agent_set<C: Holds<N>, const N: usize>(component: &C) -> &dyn AgentSet {
+    component.agents().as_set()
+}
+
+pub fn agent_set_mut<C: Holds<N>, const N: usize>(component: &mut C) -> &mut dyn AgentSet {
+    component.agents_mut().as_set_mut()
+}
+
 /// The value of `#model`.
 pub fn snapshot<C: Component>(component: &C) -> Value {
     Value::Object(Arc::new(component.clone()))
 }
 
 /// Completes a model's picture with its fields and, if it drew nothing itself, its agents.
-pub fn view(scene: &mut Scene, populations: &[(&str, &dyn AgentSet)], own: impl FnOnce(&mut Scene)) {
+pub fn view<C: Component>(model: &C, scene: &mut Scene, own: impl FnOnce(&C, &mut Scene)) {
     let before = scene.len();
-    own(scene);
+    own(model, scene);
     let drawn = scene.len() > before;
-    for (name, agents) in populations {
+    for (name, agents) in
+        C::VARIABLES.iter().enumerate().filter_map(|(i, variable)| Some((variable.name, model.agent_set(i)?)))
+    {
         let (color, before) = (Color::nth(scene.legend.len()), scene.len());
         agents.draw(scene, (!drawn).then_some(color));
         if scene.len() > before {
-            scene.legend(*name, color);
+            scene.legend(name, color);
         }
     }
 }

@@ -51,6 +51,8 @@ pub struct PlainFunction;
 pub trait IsKernel<A> {}
 
 impl PlainFunction {
+    pub const KERNELS_CANNOT_CALL_THEMSELVES: () = ();
+
     pub fn twin<B: Backend, A, R>(_: B, _: Live<B>, _: A) -> R
     where
         Self: IsKernel<A>,

@@ -148,6 +148,17 @@ impl<B: Backend, T: Float> Varying<B, T> {
             sin / cos
         }
 
+        pub fn tanh(self) -> Self {
+            self.backend().call(#[inline(always)] || {
+                let (one, decay) = (self.of(1.0), (self.abs() * self.of(-2.0)).exp());
+                // Near zero `1 - decay` would cancel, so there the series of sinh and cosh are used.
+                let (z, terms) = (self * self, Self::PRECISION.trig_terms + 1);
+                let sinh = self * z.polynomial(terms, #[inline(always)] |n| INVERSE_FACTORIALS[2 * n + 1]);
+                let cosh = z.polynomial(terms, #[inline(always)] |n| INVERSE_FACTORIALS[2 * n]);
+                z.below(z.of(0.5)).select(sinh / cosh, ((one - decay) / (one + decay)).copysign(self))
+            })
+        }
+
         pub fn powf(self, power: Self) -> Self {
             self.backend().call(#[inline(always)] || {
                 let (zero, one) = (self.of(0.0), self.of(1.0));

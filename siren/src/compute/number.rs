@@ -1,7 +1,6 @@
 //! Rust's number types on a back end's registers, and arithmetic on packs of them.
 //!
 //! Integers narrower than 32 bits ride in 32-bit registers, and are wrapped after each operation.
-#![allow(missing_docs, reason = "public only for the macros")]
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Sub};
 
@@ -10,6 +9,7 @@ use super::backend::{Backend, Cpu, FloatPack, IntPack, NumberPack, Slots};
 use super::varying::{Live, Packed, Varying, splat};
 
 /// A primitive number of up to 64 bits.
+#[doc(hidden)]
 pub trait Number: Copy + PartialOrd + Default + Send + Sync + 'static {
     type Register<B: Backend>: NumberPack<B>;
     const IS_FLOAT: bool;
@@ -25,6 +25,7 @@ pub trait Number: Copy + PartialOrd + Default + Send + Sync + 'static {
 }
 
 /// A primitive integer of up to 64 bits.
+#[doc(hidden)]
 pub trait Integer: Number {
     /// The same type as `Register`, under the bound that a subtrait cannot add to it.
     type Ints<B: Backend>: IntPack<B>;
@@ -203,6 +204,7 @@ impl<B: Backend, T: Number> Neg for Varying<B, T> {
     inline! { fn neg(self) -> Self { self.wrapped(self.pack.neg()) } }
 }
 
+#[doc(hidden)]
 impl<B: Backend, T: Number> Varying<B, T> {
     inline! {
         fn wrapped(self, register: T::Register<B>) -> Self { self.with(T::wrap::<B>(register)) }
@@ -228,6 +230,7 @@ impl<B: Backend, T: Number> Varying<B, T> {
     }
 }
 
+#[doc(hidden)]
 impl<B: Backend, T: Integer> Varying<B, T> {
     inline! {
         fn ints(self) -> T::Ints<B> { T::ints::<B>(self.pack) }
@@ -261,6 +264,7 @@ impl<B: Backend, T: Integer> Varying<B, T> {
     }
 }
 
+#[doc(hidden)]
 impl<B: Backend, T: Float> Varying<B, T> {
     inline! {
         fn floats(self) -> T::Floats<B> { T::floats::<B>(self.pack) }

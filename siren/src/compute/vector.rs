@@ -1,5 +1,4 @@
 //! Packs of plane vectors. Each method repeats the order of operations of its namesake in glam.
-#![allow(missing_docs, reason = "public only for the macros")]
 
 use std::fmt::Debug;
 use std::ops::{Add, Mul, Sub};
@@ -30,6 +29,7 @@ pub trait Vector: Packed + PartialEq + Debug + Send + Sync + From<[Self::Real; 2
 
 /// The coordinates of a pack of vectors.
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub struct Xy<B: Backend, T: Float> {
     pub x: Varying<B, T>,
     pub y: Varying<B, T>,
@@ -84,6 +84,7 @@ macro_rules! vectors {
             inline! { fn mul(self, by: Varying<B, $t>) -> Self { Self::new(self.x * by, self.y * by) } }
         }
 
+        #[doc(hidden)]
         impl<B: Backend> Varying<B, $v> {
             inline! {
                 pub(super) fn new(x: Varying<B, $t>, y: Varying<B, $t>) -> Self { $v::join(Xy { x, y }) }
@@ -130,3 +131,13 @@ macro_rules! vectors {
 }
 
 vectors!(Vec2 f32, DVec2 f64);
+
+#[doc(hidden)]
+impl<B: Backend> Varying<B, Vec2> {
+    inline! { pub fn as_dvec2(self) -> Varying<B, DVec2> { DVec2::join(Xy { x: self.x.cast(), y: self.y.cast() }) } }
+}
+
+#[doc(hidden)]
+impl<B: Backend> Varying<B, DVec2> {
+    inline! { pub fn as_vec2(self) -> Varying<B, Vec2> { Vec2::join(Xy { x: self.x.cast(), y: self.y.cast() }) } }
+}

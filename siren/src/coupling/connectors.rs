@@ -79,7 +79,7 @@ impl State {
         }
         for output in &connection.outputs {
             match plan.entries[output.component].kind {
-                Kind::Continuous => self.lookahead.outdate(output.component),
+                Kind::Continuous => self.lookahead.note_write(output.component),
                 Kind::Function => {
                     // A function is as late as the latest value that it was given.
                     let latest = self.latest_input(connection);

@@ -59,8 +59,11 @@ impl Integrator {
             let end = end.unwrap_or(start);
             return Err(Error::usage(format!("a run must go forward between finite times, not from {start} to {end}")));
         }
-        if end.is_none() && problem.plan.entries.iter().all(|entry| entry.kind == Kind::Function) {
-            return Err(Error::usage("nothing in this problem takes steps, so give the run an end time"));
+        let needs_syncs = end.is_none() || !problem.plan.connections.is_empty();
+        if needs_syncs && problem.plan.entries.iter().all(|entry| entry.kind == Kind::Function) {
+            return Err(Error::usage(
+                "nothing in this problem takes steps, so it has no syncs; add a model or an equation",
+            ));
         }
         let (saved, simd) = (run.save.locate(&problem.plan)?, SimdLevel::choose(run.simd)?);
         let system = System::new(problem, start, run.seed, run.replicate, simd)?;
@@ -126,15 +129,15 @@ impl Integrator {
 
         // Rows before this sync show equations as they move through it, and all else as it was.
         let held = tolerance.before(self.calendar.next, next).then(|| self.hold());
-        self.system.state.lookahead.armed = held.is_some();
+        self.system.state.lookahead.recording = held.is_some();
         let outcome = self.stepper.sync(&mut self.system);
-        if let Some(held) = held {
-            // Still armed, nothing has stepped: a connector failed, or the stepper did nothing.
-            let copied = !std::mem::take(&mut self.system.state.lookahead.armed);
-            let saved = if copied { self.save_before(next, &held) } else { Ok(()) };
-            outcome.and(saved)?;
-        } else {
-            outcome?;
+        match held {
+            // After a failure, the rows up to it are kept if any equation got under way.
+            Some(held) if outcome.is_ok() || self.system.state.lookahead.has_moves() => {
+                let saved = self.save_before(next, &held);
+                outcome.and(saved)?;
+            }
+            _ => outcome?,
         }
         self.system.state.now = next;
         self.steps += 1;
@@ -147,7 +150,6 @@ impl Integrator {
         let tolerance = self.system.state.tolerance;
         let moved = tolerance.before(self.time(), end);
         if tolerance.before(self.calendar.next, end) {
-            self.system.state.copy_equations(end);
             self.save_before(end, &self.hold())?;
         }
         self.system.state.now = end;
@@ -178,17 +180,19 @@ impl Integrator {
     }
 
     fn save_before(&mut self, time: f64, held: &[Value]) -> Result {
+        self.system.state.send_scouts(time);
         while self.system.state.tolerance.before(self.calendar.next, time) {
             let time = self.calendar.take();
             self.system.seek(time)?;
             let values = self.saved.iter().zip(held).map(|(variable, held)| {
                 self.system
-                    .copy_of(variable.component)
+                    .scouted(variable.component)
                     .map_or_else(|| held.clone(), |(part, time)| variable.observe(part, time))
             });
             self.solution.push(time, values);
             self.last_row = time;
         }
+        self.system.state.lookahead.forget_moves();
         Ok(())
     }
 
@@ -197,7 +201,7 @@ impl Integrator {
         let now = self.time();
         match &self.calendar.when {
             SaveAt::Syncs => self.save_row(now),
-            SaveAt::When(wanted) if wanted(self) => self.save_row(now),
+            SaveAt::When(wanted) if wanted.0(self) => self.save_row(now),
             _ if self.system.state.tolerance.before(now, self.calendar.next) => Ok(()),
             _ => {
                 let planned = self.calendar.take();

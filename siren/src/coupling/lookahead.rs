@@ -1,7 +1,10 @@
 //! Seeing an equation between its syncs, without touching it.
 //!
-//! A copy of the component retraces the step that the real one will take. The copy is kept until
-//! the real one is written to or steps, so many saves inside one step cost one more solve.
+//! A clone of the component retraces a move that the real one has just made, or the step that it is
+//! about to make. The latter is kept until the real one changes, so many saves inside one step cost
+//! one more solve.
+
+use std::collections::VecDeque;
 
 use super::System;
 use super::access::Located;
@@ -11,9 +14,10 @@ use super::system::{State, failed};
 use crate::component::{Erased, Kind};
 use crate::context::Context;
 use crate::error::Result;
-use crate::value::Value;
+use crate::value::{Digest, Value};
 
-struct Copy {
+/// A clone, on its way across a span.
+struct Scout {
     part: Box<dyn Erased>,
     ctx: Context,
     span: Span,
@@ -22,86 +26,117 @@ struct Copy {
     time: f64,
 }
 
+#[derive(Default)]
+struct Trail {
+    /// The moves made in this sync, in order.
+    moves: VecDeque<Scout>,
+    /// The step to come, with the digest of the component that it was cloned from.
+    ahead: Option<(Scout, u64)>,
+    /// The component has been written to since, though perhaps with the same value.
+    written: bool,
+}
+
 pub(super) struct Lookahead {
-    copies: Vec<Option<Copy>>,
-    current: Vec<bool>,
-    continuous: Vec<usize>,
-    /// Copies are wanted of the state after this sync's connectors and before its steps.
-    pub(super) armed: bool,
+    trails: Vec<Trail>,
+    equations: Vec<usize>,
+    /// A row falls inside this sync, so its moves are wanted.
+    pub(super) recording: bool,
 }
 
 impl Lookahead {
     pub(super) fn new(plan: &Plan) -> Self {
-        let count = plan.entries.len();
-        let continuous = (0..count).filter(|&i| plan.entries[i].kind == Kind::Continuous).collect();
-        Self { copies: (0..count).map(|_| None).collect(), current: vec![false; count], continuous, armed: false }
+        let equations = (0..plan.entries.len()).filter(|&i| plan.entries[i].kind == Kind::Continuous).collect();
+        Self { trails: plan.entries.iter().map(|_| Trail::default()).collect(), equations, recording: false }
     }
 
     #[inline]
-    pub(super) fn outdate(&mut self, component: usize) {
-        self.current[component] = false;
+    pub(super) fn note_write(&mut self, component: usize) {
+        self.trails[component].written = true;
+    }
+
+    pub(super) fn has_moves(&self) -> bool {
+        self.equations.iter().any(|&i| !self.trails[i].moves.is_empty())
+    }
+
+    pub(super) fn forget_moves(&mut self) {
+        self.equations.iter().for_each(|&i| self.trails[i].moves.clear());
     }
 }
 
 impl State {
-    #[inline]
-    pub(super) fn before_step(&mut self, component: usize) {
-        if self.lookahead.armed {
-            self.lookahead.armed = false;
-            self.copy_equations(self.next);
-        }
-        self.lookahead.outdate(component);
+    fn scout(&self, i: usize, span: Span) -> Scout {
+        Scout { part: self.assembly.part(i).boxed(), ctx: self.contexts[i].clone(), span, piece: 0, time: span.from }
     }
 
-    /// Keeps a copy of each equation whose clock is before `time`, and of no other.
-    pub(super) fn copy_equations(&mut self, time: f64) {
-        let Lookahead { copies, current, continuous, .. } = &mut self.lookahead;
-        for &i in &*continuous {
-            let clock = &self.clocks[i];
-            if !self.tolerance.before(clock.global, time) {
-                (copies[i], current[i]) = (None, false);
-            } else if !current[i] {
-                let (part, ctx) = (self.assembly.part(i).boxed(), self.contexts[i].clone());
-                let copy = Copy { part, ctx, span: clock.rest_of_step(), piece: 0, time: clock.local };
-                (copies[i], current[i]) = (Some(copy), true);
+    fn fingerprint(&self, component: usize) -> u64 {
+        let mut digest = Digest::new();
+        self.digest(component, &mut digest);
+        digest.finish()
+    }
+
+    /// An equation is about to cross `span`.
+    #[inline]
+    pub(super) fn before_move(&mut self, i: usize, span: Span) {
+        self.lookahead.trails[i].ahead = None;
+        if self.lookahead.recording {
+            let scout = self.scout(i, span);
+            self.lookahead.trails[i].moves.push_back(scout);
+        }
+    }
+
+    /// Has a scout ready on the next step of each equation whose clock is before `time`, and no other.
+    pub(super) fn send_scouts(&mut self, time: f64) {
+        for k in 0..self.lookahead.equations.len() {
+            let i = self.lookahead.equations[k];
+            let trail = &mut self.lookahead.trails[i];
+            let (written, ahead) = (std::mem::take(&mut trail.written), trail.ahead.take());
+            if self.tolerance.before(self.clocks[i].global, time) {
+                let kept = ahead.filter(|&(_, digest)| !written || digest == self.fingerprint(i));
+                let fresh = || (self.scout(i, self.clocks[i].rest_of_step()), self.fingerprint(i));
+                self.lookahead.trails[i].ahead = Some(kept.unwrap_or_else(fresh));
             }
         }
     }
 }
 
 impl System {
-    /// Takes the copies to `time`.
+    /// Takes the scouts to `time`.
     pub(super) fn seek(&mut self, time: f64) -> Result {
-        let Lookahead { copies, continuous, .. } = &mut self.state.lookahead;
-        for &i in &*continuous {
-            let (Some(copy), timing) = (&mut copies[i], self.state.clocks[i].timing) else { continue };
-            let local = (time / timing.timescale).min(copy.span.to);
-            while copy.time < local {
-                let Span { from, dt, to } = copy.span.piece(copy.piece, timing.substeps);
-                copy.ctx.begin_step(from, dt, to);
-                copy.time = local.min(to);
-                let outcome = copy.part.seek(&copy.ctx, copy.time);
+        let Lookahead { trails, equations, .. } = &mut self.state.lookahead;
+        for &i in &*equations {
+            let (Trail { moves, ahead, .. }, timing) = (&mut trails[i], self.state.clocks[i].timing);
+            let local = time / timing.timescale;
+            while moves.front().is_some_and(|scout| scout.span.to < local) {
+                moves.pop_front();
+            }
+            let Some(scout) = moves.front_mut().or(ahead.as_mut().map(|(scout, _)| scout)) else { continue };
+            while scout.time < local.min(scout.span.to) {
+                let Span { from, dt, to } = scout.span.piece(scout.piece, timing.substeps);
+                scout.ctx.begin_step(from, dt, to);
+                scout.time = local.min(to);
+                let outcome = scout.part.seek(&scout.ctx, scout.time);
                 outcome.map_err(|error| failed(error, &self.plan.entries[i].name, from * timing.timescale))?;
-                copy.piece += u32::from(copy.time == to);
+                scout.piece += u32::from(scout.time == to);
             }
         }
         Ok(())
     }
 
-    /// Brings every equation's copy to the time of the last sync, or to the end of the run.
+    /// Brings every equation's scout to the time of the last sync, or to the end of the run.
     pub(super) fn look(&mut self) -> Result {
-        self.state.copy_equations(self.state.now);
+        self.state.send_scouts(self.state.now);
         self.seek(self.state.now)
     }
 
-    /// The copy of a component, with its own time.
-    pub(super) fn copy_of(&self, component: usize) -> Option<(&dyn Erased, f64)> {
-        self.state.lookahead.copies[component].as_ref().map(|copy| (&*copy.part, copy.time))
+    /// A component's scout, with its own time.
+    pub(super) fn scouted(&self, component: usize) -> Option<(&dyn Erased, f64)> {
+        let Trail { moves, ahead, .. } = &self.state.lookahead.trails[component];
+        moves.front().or(ahead.as_ref().map(|(scout, _)| scout)).map(|scout| (&*scout.part, scout.time))
     }
 
-    /// The copy if there is one, and otherwise the component itself.
+    /// The scout if there is one, and otherwise the component itself.
     pub(super) fn seen(&self, component: usize) -> (&dyn Erased, f64) {
-        self.copy_of(component)
+        self.scouted(component)
             .unwrap_or_else(|| (self.state.assembly.part(component), self.state.clocks[component].local))
     }
 

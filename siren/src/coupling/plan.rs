@@ -136,11 +136,15 @@ impl Plan {
     }
 
     fn unknown(&self, text: &str, also: &[&str]) -> Error {
+        let mut lanes = self.variables().into_iter().filter(|found| matches!(found.place, Place::Lane(..)));
+        if let Some(lane) = lanes.find(|lane| lane.declaration.name == text) {
+            return Error::usage(format!("`{text}` is a lane, so name its population too, as in `{}`", lane.name));
+        }
         let qualified = text.contains('.');
         let mut names = Vec::new();
         for entry in &self.entries {
             let own = entry.variables.iter().filter(|v| !v.is_special() && v.role != Role::Agents).map(|v| v.name);
-            for name in own.chain(also.iter().copied()) {
+            for name in own.chain(also.iter().copied().filter(|_| entry.kind != Kind::Function)) {
                 let name = if qualified { format!("{}.{name}", entry.name) } else { name.to_owned() };
                 if qualified || !names.contains(&name) {
                     names.push(name);

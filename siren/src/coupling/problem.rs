@@ -90,7 +90,12 @@ impl Problem {
 
     /// What the problem is.
     pub fn description(&self) -> String {
-        let own = self.plan.entries.iter().map(|entry| entry.description).filter(|text| !text.is_empty());
+        let entries = &self.plan.entries;
+        let paragraph = |entry: &Entry| match entries.len() {
+            1 => entry.description.to_owned(),
+            _ => format!("{}: {}", entry.name, entry.description),
+        };
+        let own = entries.iter().filter(|entry| !entry.description.is_empty()).map(paragraph);
         self.description.clone().unwrap_or_else(|| own.collect::<Vec<_>>().join("\n\n"))
     }
 
@@ -155,6 +160,21 @@ impl Problem {
         self.apply(&setting, value)
     }
 
+    /// The connector, if any, that writes over this variable without reading it first.
+    #[cfg(feature = "cli")]
+    pub(crate) fn overwriter(&self, name: &str) -> Option<String> {
+        let found = self.plan.locate(name, &[]).ok()?;
+        let has = |ends: &[Located]| {
+            ends.iter().any(|end| end.component == found.component && end.place == found.place && end.name.is_whole())
+        };
+        let writer = self
+            .plan
+            .connections
+            .iter()
+            .find(|connection| connection.mode != super::check::Mode::Implicit && has(&connection.outputs))?;
+        (!has(&writer.inputs)).then(|| writer.to_string())
+    }
+
     fn setting(&self, name: &str) -> Result<Setting> {
         let timed = |name: &ConnectedVariable| {
             let steps = |i: usize| self.plan.entries[i].kind != Kind::Function;
@@ -200,7 +220,7 @@ impl Problem {
         let plan = Arc::clone(&self.plan);
         if plan.connections.is_empty() {
             let wiring = Wiring { members: &plan.members(), wires: &[] };
-            (0..plan.entries.len()).try_for_each(|i| checked(|message| wiring.check_member(i, message)))?;
+            (0..plan.entries.len()).try_for_each(|i| checked(|message| wiring.check_member(i, true, message)))?;
         }
         for (i, entry) in plan.entries.iter().enumerate() {
             self.timings[i].check().map_err(|error| error.within(format!("`{}`", entry.name)))?;

@@ -71,7 +71,7 @@ impl Located {
 /// When a run saves a row. It never adds a sync, and so never changes the run.
 ///
 /// A number converts into [`Every`](Self::Every), and an array or `Vec` into [`Times`](Self::Times).
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub enum SaveAt {
     /// At the start, after every sync, and at the end.
@@ -87,12 +87,14 @@ pub enum SaveAt {
     When(Predicate),
 }
 
-type Predicate = Arc<dyn Fn(&Integrator) -> bool + Send + Sync>;
+/// The test of [`SaveAt::When`].
+#[derive(Clone)]
+pub struct Predicate(pub(super) Arc<dyn Fn(&Integrator) -> bool + Send + Sync>);
 
 impl SaveAt {
     /// Saves when `predicate` says.
     pub fn when(predicate: impl Fn(&Integrator) -> bool + Send + Sync + 'static) -> Self {
-        Self::When(Arc::new(predicate))
+        Self::When(Predicate(Arc::new(predicate)))
     }
 }
 
@@ -114,15 +116,9 @@ impl From<Vec<f64>> for SaveAt {
     }
 }
 
-impl fmt::Debug for SaveAt {
+impl fmt::Debug for Predicate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Syncs => f.write_str("Syncs"),
-            Self::Every(interval) => write!(f, "Every({interval})"),
-            Self::Times(times) => write!(f, "Times({times:?})"),
-            Self::Never => f.write_str("Never"),
-            Self::When(_) => f.write_str("When(..)"),
-        }
+        f.write_str("..")
     }
 }
 

@@ -49,9 +49,6 @@ fn run_span(part: &mut dyn Erased, ctx: &mut Context, span: Span, substeps: u32)
         let Span { from, dt, to } = span.piece(k, substeps);
         ctx.begin_step(from, dt, to);
         part.step(ctx)?;
-        if ctx.is_stopped() {
-            break;
-        }
     }
     Ok(())
 }
@@ -122,7 +119,21 @@ impl System {
     /// If the component fails, or asks for a time step that is not a finite number above 0.
     #[inline]
     pub fn step(&mut self, component: usize) -> Result {
-        if self.is_due(component) { self.drive(component, finish_step) } else { Ok(()) }
+        if self.is_due(component) { self.finish(component) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn finish(&mut self, component: usize) -> Result {
+        self.announce(component, Clock::rest_of_step);
+        self.drive(component, finish_step)
+    }
+
+    /// Tells the lookahead of a move, if it is an equation's.
+    #[inline]
+    fn announce(&mut self, component: usize, span: impl FnOnce(&Clock) -> Span) {
+        if self.kind(component) == Kind::Continuous {
+            self.state.before_move(component, span(&self.state.clocks[component]));
+        }
     }
 
     /// Takes a continuous component to any `time` up to that of this sync.
@@ -135,11 +146,13 @@ impl System {
             let error = Error::new("a stepper can only advance a continuous component, and not past the sync");
             Err(failed(error, &self.plan.entries[component].name, self.state.now))
         } else if !tolerance.before(time, clock.due) {
-            self.drive(component, finish_step)
+            self.finish(component)
         } else if tolerance.before(clock.global, time) {
+            let (from, to) = (clock.local, time / clock.timing.timescale);
+            let span = Span { from, dt: to - from, to };
+            self.announce(component, |_| span);
             self.drive(component, |part, ctx, clock| {
-                let (from, to) = (clock.local, time / clock.timing.timescale);
-                run_span(part, ctx, Span { from, dt: to - from, to }, clock.timing.substeps).map(|()| clock.move_to(to))
+                run_span(part, ctx, span, clock.timing.substeps).map(|()| clock.move_to(to))
             })
         } else {
             Ok(())
@@ -149,7 +162,6 @@ impl System {
     #[inline]
     fn drive(&mut self, i: usize, action: impl FnOnce(&mut dyn Erased, &mut Context, &mut Clock) -> Result) -> Result {
         let state = &mut self.state;
-        state.before_step(i);
         let outcome = action(state.assembly.part_mut(i), &mut state.contexts[i], &mut state.clocks[i]);
         state.stopped |= state.contexts[i].is_stopped();
         outcome.map_err(|error| failed(error, &self.plan.entries[i].name, state.clocks[i].global))
@@ -164,8 +176,8 @@ impl System {
             return self.components().try_for_each(|i| self.step(i));
         }
         let due: Vec<bool> = self.components().map(|i| self.is_due(i)).collect();
+        (0..due.len()).filter(|&i| due[i]).for_each(|i| self.announce(i, Clock::rest_of_step));
         let state = &mut self.state;
-        (0..due.len()).filter(|&i| due[i]).for_each(|i| state.before_step(i));
         let all = state
             .assembly
             .all_mut()
@@ -210,25 +222,27 @@ impl System {
 
     pub(super) fn digest(&self) -> u64 {
         let mut digest = Digest::new();
-        for (i, entry) in self.plan.entries.iter().enumerate() {
-            let part = self.state.assembly.part(i);
-            digest.add(&self.state.clocks[i].local);
-            self.state.contexts[i].digest(&mut digest);
-            for (index, variable) in entry.variables.iter().enumerate() {
-                if !matches!(variable.role, Role::Output | Role::Agents) {
-                    digest.value(&part.get(index));
-                }
-            }
-            part.digest(&mut digest);
-        }
+        self.components().for_each(|i| self.state.digest(i, &mut digest));
         digest.finish()
     }
 }
 
 impl State {
+    pub(super) fn digest(&self, component: usize, digest: &mut Digest) {
+        let part = self.assembly.part(component);
+        digest.add(&self.clocks[component].local);
+        self.contexts[component].digest(digest);
+        for (index, variable) in part.variables().iter().enumerate() {
+            if !matches!(variable.role, Role::Output | Role::Agents) {
+                digest.value(&part.get(index));
+            }
+        }
+        part.digest(digest);
+    }
+
     pub(super) fn set(&mut self, variable: &Located, value: Value) -> Result {
         let i = variable.component;
-        self.lookahead.outdate(i);
+        self.lookahead.note_write(i);
         variable.set(self.assembly.part_mut(i), &mut self.clocks[i], value)
     }
 }

@@ -70,7 +70,7 @@ pub(super) fn at(error: Error, doing: &str, variable: &dyn std::fmt::Display) ->
 
 #[cold]
 pub(super) fn nan() -> Error {
-    Error::usage("the value is NaN")
+    Error::usage("the value is NaN, as from 0 / 0 or a mean over no agents")
 }
 
 #[inline]

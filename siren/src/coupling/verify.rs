@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use rustc_hash::FxHashSet;
+
 use super::access::Located;
 use super::check::{Endpoint, Node, Place, Wiring};
 use super::plan::checked;
@@ -11,11 +13,24 @@ use crate::value::{Selection, Type};
 /// The outcome of each check, in the order of the components and then the connectors.
 pub(super) fn check(wiring: &Wiring<'_>) -> Vec<Result> {
     let Wiring { members, wires } = *wiring;
-    let mut outcomes = Vec::new();
-    for i in 0..members.len() {
-        outcomes.push(checked(|m| wiring.check_member(i, m)));
+    // Each check is shown only the connectors that write to its component, so that the whole is not
+    // quadratic. The last list is of those that write to a component that does not exist.
+    let mut writers = vec![Vec::new(); members.len() + 1];
+    let mut overwrites = Vec::new();
+    for wire in wires {
+        let targets = || wire.outputs.iter().map(|end| end.component.unwrap_or(members.len()));
+        targets().collect::<FxHashSet<_>>().into_iter().for_each(|i| writers[i].push(*wire));
+        let check = |(output, i): (usize, usize)| {
+            checked(|m| Wiring { members, wires: &writers[i] }.check_output(writers[i].len() - 1, output, m))
+        };
+        overwrites.push(targets().enumerate().map(check).collect::<Vec<_>>());
     }
-    for (k, wire) in wires.iter().enumerate() {
+    let (mut outcomes, mut names) = (Vec::new(), FxHashSet::default());
+    for (i, member) in members.iter().enumerate() {
+        let wires = &[&writers[i][..], &writers[members.len()]].concat();
+        outcomes.push(checked(|m| Wiring { members, wires }.check_member(i, names.insert(member.name), m)));
+    }
+    for (wire, overwrites) in wires.iter().zip(overwrites) {
         let before = outcomes.len();
         outcomes.push(checked(|m| wire.check(m)));
         outcomes.extend(wire.inputs.iter().map(|end| checked(|m| end.check(members, m))));
@@ -25,7 +40,7 @@ pub(super) fn check(wiring: &Wiring<'_>) -> Vec<Result> {
         if wire.is_pairwise() && outcomes[before..].iter().all(Result::is_ok) {
             outcomes.extend(wire.inputs.iter().zip(wire.outputs).map(|(from, to)| check_types(from, to)));
         }
-        outcomes.extend((0..wire.outputs.len()).map(|output| checked(|m| wiring.check_output(k, output, m))));
+        outcomes.extend(overwrites);
     }
     let mut cut = vec![false; wires.len()];
     let mut nodes = vec![Node::BLANK; wires.iter().map(|wire| wire.inputs.len()).sum()];

@@ -1,6 +1,7 @@
 //! Components that are differential equations, and their solvers.
 
-pub mod ode;
+pub mod glue;
+mod ode;
 mod runge_kutta;
 mod settings;
 mod tableau;

@@ -1,5 +1,4 @@
 //! Distributions, written once over any back end and any source of random words.
-#![allow(missing_docs, reason = "public only for the macros")]
 
 use std::f64::consts::TAU;
 
@@ -86,6 +85,7 @@ macro_rules! draws {
         )*}
 
         impl<B: Backend> super::DrawPack<B> {$(
+            $(#[$doc])*
             #[inline(always)]
             pub fn $name$(<$t: Float>)?(&mut self, live: Live<B> $(, $arg: Varying<B, $ty>)*) -> Varying<B, $result> {
                 Words::$name(self, live $(, $arg)*)

@@ -1,5 +1,4 @@
 //! The plots, log and description that model code posts from any thread, and the monitor reads.
-#![allow(missing_docs, reason = "public only for the macros")]
 #![cfg_attr(not(feature = "monitor"), allow(dead_code))]
 
 use std::collections::VecDeque;
@@ -94,17 +93,20 @@ fn find_or_add<T>(
     items.get_mut(at)
 }
 
+/// Behind `description!`.
 pub fn describe(text: impl fmt::Display) {
     let text = text.to_string();
     Board::lock().description = text;
 }
 
+/// Behind `addplot!`.
 pub fn add_plot(name: &str, x: &str, y: &str) {
     if let Some(plot) = Board::lock().plot(name) {
         plot.axes = [x.to_owned(), y.to_owned()];
     }
 }
 
+/// Behind `plot!`.
 #[inline]
 pub fn plot(name: &str, series: &str, x: f64, y: f64) {
     if WATCHED.load(Ordering::Relaxed)
@@ -116,6 +118,7 @@ pub fn plot(name: &str, series: &str, x: f64, y: f64) {
     }
 }
 
+/// Behind `log!`.
 pub fn log(level: LogType, message: impl fmt::Display) {
     let message = printable(&message.to_string());
     if !WATCHED.load(Ordering::Relaxed) {

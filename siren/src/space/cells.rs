@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Field2D;
-use super::field::{Area, coordinates};
+use super::field::coordinates;
 use crate::compute::{Real, Vector};
 
 const NONE: u32 = u32::MAX;
@@ -15,11 +15,12 @@ struct Link {
     next: u32,
 }
 
-/// Covers the agents as they were when it was built. Cells on the border also take all beyond it.
+/// Its lines share out the agents as they were when it was built, so clumps and outliers cost little.
+/// Cells on the border take all beyond it.
 #[derive(Clone, Debug)]
 pub(crate) struct Cells {
-    low: [f64; 2],
-    side: f64,
+    /// For each axis, the coordinates between one cell and the next.
+    lines: [Vec<f64>; 2],
     shape: [usize; 2],
     heads: Vec<u32>,
     /// By slot.
@@ -29,13 +30,20 @@ pub(crate) struct Cells {
 
 impl Cells {
     pub(crate) fn new<V: Vector>(positions: &[V]) -> Self {
-        let area = Area::around(positions);
-        let wanted = (positions.len() / 2).max(1) as f64;
-        let side = (area.side(0) * area.side(1) / wanted).sqrt().max(area.side(0).max(area.side(1)) / wanted);
-        let side = if side > 0.0 { side } else { 1.0 };
-        let shape = [0, 1].map(|axis| (area.side(axis) / side) as usize + 1);
-        let heads = vec![NONE; shape[0] * shape[1]];
-        let mut cells = Self { low: area.low, side, shape, heads, links: Vec::new(), changes_left: 0 };
+        // About two agents to a cell, judged from about 16 in each row and column.
+        let across = (positions.len() / 2).isqrt().max(1);
+        let stride = (positions.len() / (16 * across)).max(1);
+        let lines = [0, 1].map(|axis| {
+            let mut sample: Vec<f64> =
+                positions.iter().step_by(stride).map(|&point| coordinates(point)[axis]).collect();
+            sample.sort_unstable_by(f64::total_cmp);
+            let mut lines: Vec<_> = (1..across).map(|k| sample[k * sample.len() / across]).collect();
+            lines.dedup();
+            lines
+        });
+        let shape = [0, 1].map(|axis| lines[axis].len() + 1);
+        let mut cells =
+            Self { lines, shape, heads: vec![NONE; shape[0] * shape[1]], links: Vec::new(), changes_left: 0 };
         positions.iter().enumerate().for_each(|(slot, &point)| cells.place(slot, point));
         cells.changes_left = positions.len() + 16;
         cells
@@ -46,13 +54,18 @@ impl Cells {
         self.changes_left == 0
     }
 
-    /// A radius that is likely to hold a few agents.
-    pub(crate) fn spacing(&self) -> f64 {
-        self.side
+    /// A radius around `point` that is likely to hold a few agents: the shorter side of a cell there.
+    pub(crate) fn spacing<V: Vector>(&self, point: V) -> Option<f64> {
+        let gap = |axis: usize| {
+            let lines = &self.lines[axis];
+            let at = self.along(axis, coordinates(point)[axis]).saturating_sub(1).min(lines.len().checked_sub(2)?);
+            Some(lines[at + 1] - lines[at])
+        };
+        gap(0).into_iter().chain(gap(1)).reduce(f64::min)
     }
 
     fn along(&self, axis: usize, x: f64) -> usize {
-        (((x - self.low[axis]) / self.side) as usize).min(self.shape[axis] - 1)
+        self.lines[axis].partition_point(|&line| line <= x)
     }
 
     /// Records the position of a slot that exists already, or is the next new one.

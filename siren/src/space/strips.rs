@@ -5,7 +5,7 @@
 //! broadcasting each candidate. So there are no gathers, and every agent meets its neighbours in
 //! the same order however many agents share its pack.
 //!
-//! The order is by strip, then `x`, then id. It follows from the positions and the radius alone.
+//! The order is by strip, then `x`, then id. It follows from the positions, ids and radius alone.
 
 use std::ops::Range;
 
@@ -20,6 +20,8 @@ use crate::value::AgentId;
 const STRIPS_PER_RADIUS: f64 = 3.0;
 /// The fewest agents worth a job of their own.
 const JOB: usize = 8192;
+/// About how many agents are looked at to find where most are.
+const SAMPLE: usize = 128;
 /// A bin with more agents than this is searched, and not taken whole.
 const SHORT_BIN: usize = 8;
 
@@ -48,27 +50,63 @@ pub(crate) struct Strips {
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Layout {
+    /// Around all agents.
     area: Area,
+    /// The strips start at `bottom`. The first and the last also take all beyond them.
+    bottom: f64,
     count: usize,
     height: f64,
     strips_per_y: f64,
     keys_per_x: f64,
 }
 
+/// The part of `area` that holds nearly all agents, so that a few far away do not set the scale.
+fn core<V: Vector>(area: Area, positions: &[V], ids: &[AgentId]) -> Area {
+    // Picked by id, so that the sample does not depend on the order of the lanes.
+    let share = u64::MAX / (positions.len() / SAMPLE).max(1) as u64;
+    let picked = |&slot: &usize| ids[slot].get().wrapping_mul(0x9e37_79b9_7f4a_7c15) <= share;
+    let pick = |slots: Range<usize>| slots.filter(picked).map(|slot| coordinates(positions[slot])).collect::<Vec<_>>();
+    let mut sample = reduce(positions.len(), pick, |mut all, more| {
+        all.extend(more);
+        all
+    });
+    let (len, mut core) = (sample.len(), area);
+    for axis in (0..2).filter(|_| len >= SAMPLE / 2) {
+        let mut ranked = |rank| sample.select_nth_unstable_by(rank, |a, b| a[axis].total_cmp(&b[axis])).1[axis];
+        let (low, high) = (ranked(len / 20), ranked(len - 1 - len / 20));
+        core.low[axis] = area.low[axis].max(low - (high - low) / 2.0);
+        core.high[axis] = area.high[axis].min(high + (high - low) / 2.0);
+    }
+    core
+}
+
 impl Layout {
-    fn new(area: Area, agents: usize, radius: f64) -> Self {
+    fn new(area: Area, core: Area, agents: usize, radius: f64) -> Self {
         // Among sparse agents, a pack's box is smallest when strips are about two spacings high.
-        let spacing = (area.side(0) * area.side(1) / agents.max(1) as f64).sqrt();
+        let spacing = (core.side(0) * core.side(1) / agents.max(1) as f64).sqrt();
         let wanted = (radius / STRIPS_PER_RADIUS).max(2.0 * spacing);
-        let count = ((area.side(1) / wanted) as usize).clamp(1, (agents / 16).max(1));
-        let per = |steps: f64, axis| Some(steps / area.side(axis)).filter(|scale| scale.is_finite()).unwrap_or(0.0);
-        let (strips_per_y, keys_per_x) = (per(count as f64, 1), per(u32::MAX.into(), 0));
-        Self { area, count, height: area.side(1) / count as f64, strips_per_y, keys_per_x }
+        let count = ((core.side(1) / wanted) as usize).clamp(1, (agents / 16).max(1));
+        let per = |steps: f64, side: f64| Some(steps / side).filter(|scale| scale.is_finite()).unwrap_or(0.0);
+        let (strips_per_y, keys_per_x) = (per(count as f64, core.side(1)), per(u32::MAX.into(), area.side(0)));
+        Self { area, bottom: core.low[1], count, height: core.side(1) / count as f64, strips_per_y, keys_per_x }
     }
 
     #[inline]
     fn strip(&self, y: f64) -> usize {
-        (((y - self.area.low[1]) * self.strips_per_y) as u32 as usize).min(self.count - 1)
+        (((y - self.bottom) * self.strips_per_y) as u32 as usize).min(self.count - 1)
+    }
+
+    /// How far a strip is from the band `low..=high`.
+    #[inline]
+    fn gap(&self, strip: usize, low: f64, high: f64) -> f64 {
+        let floor = self.bottom + strip as f64 * self.height;
+        if floor > high && strip > 0 {
+            floor - high
+        } else if low > floor + self.height && strip + 1 < self.count {
+            low - (floor + self.height)
+        } else {
+            0.0
+        }
     }
 
     /// `x` in fixed point. It never decreases as `x` grows.
@@ -97,7 +135,7 @@ impl Strips {
     pub(crate) fn sort<V: Vector>(&mut self, positions: &[V], ids: &[AgentId], radius: f64) -> &[u32] {
         let len = positions.len();
         let area = reduce(len, |chunk| Area::around(&positions[chunk]), Area::union);
-        let layout = Layout::new(area, len, radius);
+        let layout = Layout::new(area, core(area, positions, ids), len, radius);
         self.layout = layout;
         self.entries.resize(len, 0);
         self.order.resize(len, 0);
@@ -159,8 +197,7 @@ impl Strips {
                 continue;
             }
             for strip in layout.strip(bottom - reach)..layout.strip(top + reach) + 1 {
-                let floor = layout.area.low[1] + strip as f64 * layout.height;
-                let gap = (floor - top).max(bottom - (floor + layout.height)).max(0.0);
+                let gap = layout.gap(strip, bottom, top);
                 let half_chord = (reach * reach - gap * gap).max(0.0).sqrt();
                 for shift_x in field.images(0) {
                     let (left, right) = (low[0] + shift_x - half_chord, high[0] + shift_x + half_chord);

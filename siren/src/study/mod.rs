@@ -18,6 +18,8 @@ pub(crate) struct Study {
 
 /// Watches a study. It can hold the run up or end it, but it cannot change it.
 pub(crate) trait Watcher {
+    /// Called before each replicate's `init`.
+    fn starting(&mut self) {}
     /// Called before each step. `Break` ends the study there.
     fn before_step(&mut self, _run: &Integrator) -> ControlFlow<()> {
         ControlFlow::Continue(())
@@ -48,6 +50,7 @@ pub(crate) struct Cost {
 impl Study {
     pub(crate) fn carry_out(&self, watcher: &mut dyn Watcher, recorder: &mut dyn Recorder) -> Result {
         for k in 0..self.replicates {
+            watcher.starting();
             let started = Instant::now();
             let mut run = self.run.clone().replicate(self.run.replicate.wrapping_add(k)).init(&self.problem)?;
             let mut cost = Cost { init: started.elapsed(), steps: Duration::ZERO };

@@ -48,7 +48,7 @@ impl Type {
     }
 
     /// Whether a value fits on one line, whatever the model's size.
-    #[cfg(feature = "monitor")]
+    #[cfg(any(feature = "cli", feature = "monitor"))]
     pub(crate) fn is_short(self) -> bool {
         self.is_scalar()
             || (self.fixed_len().is_some_and(|len| len <= 4) && self.item().is_some_and(|item| item.is_scalar()))

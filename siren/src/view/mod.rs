@@ -1,8 +1,7 @@
 //! Showing a run while it goes.
-#![allow(missing_docs, reason = "public only for the macros")]
 
 #[cfg(feature = "monitor")]
-mod monitor;
+pub(crate) mod monitor;
 
 use crate::coupling::{Failure, Integrator, Problem, Run, Solution};
 use crate::error::Result;
@@ -25,6 +24,7 @@ impl Recorder for Vec<Solution> {
     }
 }
 
+/// Behind `simulate!`.
 pub fn simulate(
     problem: impl Into<Problem>,
     run: impl Into<Run>,
@@ -45,7 +45,8 @@ pub fn simulate(
 /// place of the number of steps it takes a [`Run`](crate::Run), to set a seed, an end time or what to
 /// save. A fourth argument of `false` turns the monitor off, as does having no terminal.
 ///
-/// Quitting the monitor ends the run early with the results so far, and Ctrl-C makes that a failure.
+/// The monitor stays up after the run, until the user quits. Quitting sooner ends the run with the
+/// results so far, and Ctrl-C makes that a failure.
 ///
 /// ```
 /// # use siren::prelude::*;

@@ -224,6 +224,10 @@ impl<'a> Endpoint<'a> {
                     .push("` has no lanes; pick an item with an index such as `[0]`, or use `via`");
                 return;
             }
+            None if !rest.is_empty() => {
+                message.push("` has no `#[agents]` field `");
+                (head, self.variables)
+            }
             _ => {
                 message.push("` has no variable `");
                 (self.path, self.variables)

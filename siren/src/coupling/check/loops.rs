@@ -189,7 +189,7 @@ impl<'a> Wiring<'a> {
         message.push("\nEach of these needs the one before it at the same instant.").push(notes.as_str());
         message.push("\nWays out: mark one connector `#[delayed]`, to read before any connector writes;");
         message.push("\nmark one `#[iterate(tolerance, limit)]`, to solve the loop at each sync;");
-        message.push("\nor pass through a `#[state]`, which changes only when its component steps.");
+        message.push("\nor go in at an `#[input]` and out at a `#[state]`, which changes only in a step.");
     }
 }
 

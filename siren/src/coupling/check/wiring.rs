@@ -68,6 +68,11 @@ impl Wire<'_> {
         any_overlaps(self.inputs, &self.outputs[output])
     }
 
+    /// Whether what it writes to this output can hold what was there.
+    const fn keeps(&self, output: usize) -> bool {
+        if self.is_pairwise() { self.inputs[output].overlaps(&self.outputs[output]) } else { self.updates(output) }
+    }
+
     /// Whether an output depends on an input, other than by being updated along with it.
     pub(super) const fn carries(&self, input: usize, output: usize) -> bool {
         (input == output || !self.is_pairwise())
@@ -102,14 +107,10 @@ pub struct Wiring<'a> {
 }
 
 impl Wiring<'_> {
-    /// Checks that no earlier component has this one's name, and then its inputs.
-    pub const fn check_member(&self, component: usize, message: &mut Message) {
+    /// Checks that a component is the `first` with its name, and then its inputs.
+    pub const fn check_member(&self, component: usize, first: bool, message: &mut Message) {
         let name = self.members[component].name;
-        let mut i = 0;
-        while i < component && !same(self.members[i].name, name) {
-            i += 1;
-        }
-        if i < component {
+        if !first {
             message.push("there are two components called `").push(name).push("`; rename one");
         } else {
             self.check_inputs(component, message);
@@ -121,10 +122,17 @@ impl Wiring<'_> {
         let Member { name, variables } = self.members[component];
         let (mut i, mut missing) = (0, 0);
         while i < variables.len() {
-            if matches!(variables[i].role, Role::Input) && !self.may_write(component, i) {
-                message.push(if missing == 0 { "nothing is connected to `" } else { " or `" });
-                message.push(name).push(".").push(variables[i].name).push("`");
-                missing += 1;
+            if matches!(variables[i].role, Role::Input) {
+                let (whole, item) = (self.may_write(component, i, None), self.unwritten_item(component, i));
+                if !whole || item.is_some() {
+                    message.push(if missing == 0 { "nothing is connected to `" } else { " or `" });
+                    message.push(name).push(".").push(variables[i].name);
+                    if let (true, Some(item)) = (whole, item) {
+                        message.push("[").number(item).push("]");
+                    }
+                    message.push("`");
+                    missing += 1;
+                }
             }
             i += 1;
         }
@@ -133,8 +141,18 @@ impl Wiring<'_> {
         }
     }
 
+    /// The first item of a fixed-size input that no connector writes.
+    const fn unwritten_item(&self, component: usize, variable: usize) -> Option<u64> {
+        let Some(len) = self.members[component].variables[variable].ty.fixed_len() else { return None };
+        let mut item = 0;
+        while item < len as u64 && self.may_write(component, variable, Some(item)) {
+            item += 1;
+        }
+        if item < len as u64 { Some(item) } else { None }
+    }
+
     /// A misspelt target counts, since it may have been meant for this variable.
-    const fn may_write(&self, component: usize, variable: usize) -> bool {
+    const fn may_write(&self, component: usize, variable: usize, item: Option<u64>) -> bool {
         let mut wires = self.wires;
         while let [wire, rest @ ..] = wires {
             let mut outputs = wire.outputs;
@@ -142,7 +160,11 @@ impl Wiring<'_> {
                 let written = match (end.component, end.place) {
                     (None, _) => same(end.path, self.members[component].variables[variable].name),
                     (Some(own), None) => own == component,
-                    (Some(own), Some(Place::Variable(index))) => own == component && index == variable,
+                    (Some(own), Some(Place::Variable(index))) => {
+                        let outside =
+                            matches!((end.indices, item), (Some(indices), Some(item)) if !indices.contains(item));
+                        own == component && index == variable && !outside
+                    }
                     _ => false,
                 };
                 if written {
@@ -168,7 +190,7 @@ impl Wiring<'_> {
             target.quote(message).push(" is in \"").push(variable.unit).push("\"; convert the value with `via`");
             return;
         }
-        if !this.runs() || !variable.role.is_held() || this.updates(output) {
+        if !this.runs() || !variable.role.is_held() || this.keeps(output) {
             return;
         }
         let mut earlier = 0;

@@ -139,8 +139,9 @@ impl App<'_> {
         let rows = values
             .iter()
             .map(|(name, value)| Row::new([Line::from(label(name)), Line::from(brief(value)).right_aligned().bold()]));
-        let block =
-            panel("Variables").title_bottom(format!(" {} ", self.snapshot.engine)).padding(Padding::horizontal(1));
+        let block = panel("Variables")
+            .title_bottom(format!(" {} ", self.snapshot.engine).reset())
+            .padding(Padding::horizontal(1));
         frame.render_widget(Table::new(rows, [Constraint::Length(name_width), Constraint::Fill(1)]).block(block), left);
 
         let height = usize::from(right.height.saturating_sub(2));

@@ -161,10 +161,11 @@ impl<'a> Pilot<'a> {
 }
 
 impl Watcher for Pilot<'_> {
+    fn starting(&mut self) {
+        Board::lock().clear_points();
+    }
+
     fn before_step(&mut self, run: &Integrator) -> ControlFlow<()> {
-        if run.steps() == 0 {
-            Board::lock().clear_points();
-        }
         let wanted = self.link.attention.load(Relaxed) && self.link.attention.swap(false, Relaxed);
         if self.free_running && !wanted {
             return ControlFlow::Continue(());

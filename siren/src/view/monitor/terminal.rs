@@ -8,8 +8,6 @@ use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_ra
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
 use ratatui::{Frame, Terminal};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
 
 use crate::report::board::Board;
 
@@ -25,11 +23,6 @@ static HOOKS: OnceLock<Hooks> = OnceLock::new();
 fn hooks() -> &'static Hooks {
     HOOKS.get_or_init(|| {
         let hooks = Hooks { idle: Arc::new(true.into()), signalled: Arc::default() };
-        for signal in [SIGINT, SIGTERM] {
-            // These fail only for signals that cannot be caught.
-            let _ = flag::register_conditional_default(signal, Arc::clone(&hooks.idle));
-            let _ = flag::register(signal, Arc::clone(&hooks.signalled));
-        }
         let previous = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             restore();
@@ -37,6 +30,18 @@ fn hooks() -> &'static Hooks {
         }));
         hooks
     })
+}
+
+/// Makes a signal that would end the program close the monitor first.
+///
+/// It overrides the program's own handlers for good, so only code that owns `main` may call it.
+#[cfg(feature = "cli")]
+pub(crate) fn catch_signals() {
+    for &signal in signal_hook::consts::TERM_SIGNALS {
+        // These fail only for signals that cannot be caught.
+        let _ = signal_hook::flag::register_conditional_default(signal, Arc::clone(&hooks().idle));
+        let _ = signal_hook::flag::register(signal, Arc::clone(&hooks().signalled));
+    }
 }
 
 fn restore() {
