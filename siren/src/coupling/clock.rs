@@ -75,7 +75,7 @@ impl Tolerance {
     #[inline]
     pub(super) fn before(self, a: f64, b: f64) -> bool {
         // The smaller of the two sets the scale, so that infinity is later than everything.
-        b - a > 8.0 * f64::EPSILON * (a.abs().min(b.abs()) + self.start.abs())
+        a < b && b - a > 8.0 * f64::EPSILON * (a.abs().min(b.abs()) + self.start.abs())
     }
 }
 
@@ -159,9 +159,6 @@ impl Span {
     /// Piece `k` of `count` equal ones.
     #[inline]
     pub(super) fn piece(self, k: u32, count: u32) -> Self {
-        if count == 1 {
-            return self;
-        }
         let dt = self.dt / f64::from(count);
         let at = |k: u32| if k == count { self.to } else { self.from + f64::from(k) * dt };
         Self { from: at(k), dt, to: at(k + 1) }

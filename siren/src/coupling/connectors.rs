@@ -19,11 +19,11 @@ impl System {
     pub fn connect(&mut self) -> Result {
         let (plan, state) = (&*self.plan, &mut self.state);
         for &k in &plan.delayed {
-            if state.is_eligible(plan, &plan.connections[k]) {
+            if state.is_eligible(&plan.connections[k]) {
                 state.fire(plan, k, Phase::Read)?;
             }
         }
-        state.run_connectors(plan, |state, connection| state.is_eligible(plan, connection))
+        state.run_connectors(plan, State::is_eligible)
     }
 
     /// Brings inputs up to date in the middle of a sync, whatever the clocks say.
@@ -54,44 +54,38 @@ impl State {
     }
 
     #[inline]
-    fn latest_input(&self, connection: &Connection) -> f64 {
-        let times = connection.inputs.iter().map(|input| self.clocks[input.component].global);
-        times.fold(f64::MIN, |latest, time| if time > latest { time } else { latest })
+    fn is_eligible(&self, connection: &Connection) -> bool {
+        connection
+            .gates
+            .iter()
+            .all(|&(from, to)| !self.tolerance.before(self.clocks[to].global, self.clocks[from].global))
     }
 
-    #[inline]
-    fn is_eligible(&self, plan: &Plan, connection: &Connection) -> bool {
-        let latest = self.latest_input(connection);
-        connection.outputs.iter().all(|output| {
-            let i = output.component;
-            !self.tolerance.before(self.clocks[i].global, latest) || plan.entries[i].kind == Kind::Function
-        })
-    }
-
-    #[inline]
+    #[inline(always)]
     pub(super) fn fire(&mut self, plan: &Plan, k: usize, phase: Phase) -> Result {
         let connection = &plan.connections[k];
         self.assembly
             .run(k, phase, &mut self.clocks, None)
             .map_err(|error| self.connector_failed(error, connection))?;
-        if let Phase::Read = phase {
-            return Ok(());
-        }
-        for output in &connection.outputs {
-            match plan.entries[output.component].kind {
-                Kind::Continuous => self.lookahead.note_write(output.component),
-                Kind::Function => {
-                    // A function is as late as the latest value that it was given.
-                    let latest = self.latest_input(connection);
-                    let clock = &mut self.clocks[output.component];
-                    if latest > clock.global {
-                        clock.move_to(latest / clock.timing.timescale);
-                    }
-                }
-                Kind::Discrete => {}
-            }
+        if !connection.watchers.is_empty() && !matches!(phase, Phase::Read) {
+            self.tell_watchers(connection);
         }
         Ok(())
+    }
+
+    fn tell_watchers(&mut self, connection: &Connection) {
+        for &(i, kind) in &connection.watchers {
+            if kind == Kind::Continuous {
+                self.lookahead.note_write(i);
+                continue;
+            }
+            // A function is as late as the latest value that it was given.
+            let times = connection.inputs.iter().map(|input| self.clocks[input.component].global);
+            let (latest, clock) = (times.fold(f64::MIN, f64::max), &mut self.clocks[i]);
+            if latest > clock.global {
+                clock.move_to(latest / clock.timing.timescale);
+            }
+        }
     }
 
     #[cold]

@@ -196,7 +196,7 @@ impl Integrator {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn save_now(&mut self) -> Result {
         let now = self.time();
         match &self.calendar.when {

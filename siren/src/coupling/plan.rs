@@ -1,10 +1,11 @@
 //! The fixed description of a problem: its components' names and its connections.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use super::ConnectedVariable;
 use super::access::Located;
-use super::check::{Member, Mode, Place, TIME, Wire, Wiring};
+use super::check::{Endpoint, Member, Mode, Place, TIME, Wire, Wiring};
 use super::iterate::Loop;
 use crate::component::Kind;
 use crate::error::{Error, Result};
@@ -28,6 +29,10 @@ pub(crate) struct Connection {
     /// Running it again within a sync only brings inputs up to date.
     pub(super) repeatable: bool,
     pub(super) turn: Turn,
+    /// Pairs of components, the first read and the second written, whose clocks can hold it back.
+    pub(super) gates: Vec<(usize, usize)>,
+    /// The equations and functions that it writes to, which must be told.
+    pub(super) watchers: Vec<(usize, Kind)>,
 }
 
 /// What happens when a connector's turn comes in a sync.
@@ -57,12 +62,23 @@ pub(super) fn checked(check: impl FnOnce(&mut Message)) -> Result {
 impl Plan {
     /// `wiring` has passed its checks.
     pub(super) fn new(entries: Vec<Entry>, wiring: &Wiring<'_>) -> Self {
+        let components = |ends: &[Endpoint<'_>]| ends.iter().filter_map(|end| end.component).collect::<BTreeSet<_>>();
         let connection = |(wire, repeatable): (&Wire<'_>, bool)| Connection {
             mode: wire.mode,
             converts: wire.converts,
             inputs: wire.inputs.iter().map(Located::new).collect(),
             outputs: wire.outputs.iter().map(Located::new).collect(),
             repeatable,
+            gates: (components(wire.outputs).into_iter())
+                .filter(|&to| entries[to].kind != Kind::Function)
+                .flat_map(|to| {
+                    components(wire.inputs).into_iter().filter(move |&from| from != to).map(move |from| (from, to))
+                })
+                .collect(),
+            watchers: (components(wire.outputs).into_iter())
+                .map(|i| (i, entries[i].kind))
+                .filter(|&(_, kind)| kind != Kind::Discrete)
+                .collect(),
             turn: if wire.runs() { Turn::Fire } else { Turn::Skip },
         };
         let mut connections: Vec<_> = wiring.wires.iter().zip(repeatable(wiring.wires)).map(connection).collect();

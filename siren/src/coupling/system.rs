@@ -43,8 +43,12 @@ pub(super) fn failed(error: Error, name: &str, time: f64) -> Error {
     error.within(format_args!("`{name}` at t = {}", Value::Float(time))).with_usage(false)
 }
 
-#[inline]
+#[inline(always)]
 fn run_span(part: &mut dyn Erased, ctx: &mut Context, span: Span, substeps: u32) -> Result {
+    if substeps == 1 {
+        ctx.begin_step(span.from, span.dt, span.to);
+        return part.step(ctx);
+    }
     for k in 0..substeps {
         let Span { from, dt, to } = span.piece(k, substeps);
         ctx.begin_step(from, dt, to);
@@ -54,7 +58,7 @@ fn run_span(part: &mut dyn Erased, ctx: &mut Context, span: Span, substeps: u32)
 }
 
 /// Takes a component to its next tick, and asks for its next time step.
-#[inline]
+#[inline(always)]
 fn finish_step(part: &mut dyn Erased, ctx: &mut Context, clock: &mut Clock) -> Result {
     run_span(part, ctx, clock.rest_of_step(), clock.timing.substeps)?;
     clock.tick();

@@ -1,5 +1,5 @@
 //! Agents in a space of another precision
-//~ cannot live in
+//~ expected `f64`, found `f32`
 
 use siren::prelude::*;
 use siren_tests::fixtures::*;
