@@ -15,21 +15,48 @@ pub struct Context {
     replicate: u64,
     key: Key,
     stream: Stream,
-    simd: SimdLevel,
+    engine: Engine,
+    /// How many words `init` drew.
+    init_words: u64,
     stopped: bool,
+}
+
+/// How passes are carried out. It changes speed and never a result.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Engine {
+    pub(crate) simd: SimdLevel,
+    /// Cut even a small pass into many jobs, to bring out a race in a test.
+    pub(crate) finely_cut: bool,
 }
 
 impl Context {
     /// A context for `init`.
-    pub(crate) fn new(seed: u64, replicate: u64, component: &str, time: f64, simd: SimdLevel) -> Self {
+    pub(crate) fn new(seed: u64, replicate: u64, component: &str, time: f64, engine: Engine) -> Self {
         let key = Key::for_component(seed, replicate, component);
         let stream = key.stream(Purpose::Init);
-        Self { time, dt: 0.0, end: time, steps: 0, passes: 0, replicate, key, stream, simd, stopped: false }
+        Self {
+            time,
+            dt: 0.0,
+            end: time,
+            steps: 0,
+            passes: 0,
+            replicate,
+            key,
+            stream,
+            engine,
+            init_words: 0,
+            stopped: false,
+        }
     }
 
     /// Steps draw from a stream of their own, so a change to `init` does not shift their numbers.
     pub(crate) fn finish_init(&mut self) {
+        self.init_words = self.stream.position();
         self.stream = self.key.stream(Purpose::Step);
+    }
+
+    pub(crate) fn has_drawn(&self) -> bool {
+        self.init_words > 0 || self.stream.position() > 0
     }
 
     #[inline]
@@ -78,8 +105,8 @@ impl Context {
         self.stopped
     }
 
-    pub(crate) fn simd(&self) -> SimdLevel {
-        self.simd
+    pub(crate) fn engine(&self) -> Engine {
+        self.engine
     }
 
     /// The key of the next pass in this step.

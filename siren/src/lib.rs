@@ -75,6 +75,7 @@ mod random;
 mod report;
 mod space;
 mod study;
+pub mod testing;
 mod text;
 mod value;
 mod view;

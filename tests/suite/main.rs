@@ -18,5 +18,6 @@ mod random;
 mod saving;
 mod steppers;
 mod support;
+mod testing;
 mod traces;
 mod variables;

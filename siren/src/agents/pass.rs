@@ -21,6 +21,11 @@ use crate::value::AgentId;
 const SMALLEST_JOB: usize = 2048;
 const SMALLEST_NEAR_JOB: usize = 256;
 
+/// A job has from this many agents to twice as many.
+fn job_size(smallest: usize, agents: usize, ctx: &Context) -> usize {
+    if ctx.engine().finely_cut { 16 } else { smallest.max(agents / (32 * rayon::current_num_threads())) }
+}
+
 /// One job's share of a pass.
 struct Chunk<'a, A: Agent> {
     /// The slot of its first agent in the whole population.
@@ -32,12 +37,7 @@ struct Chunk<'a, A: Agent> {
 
 impl<A: Agent> Chunk<'_, A> {
     /// Runs `work` on pieces in parallel, and brings their agents back inside `space`.
-    fn spread(self, smallest: usize, space: &impl Space<A>, work: &(impl Fn(&mut Chunk<'_, A>) + Sync)) -> Result {
-        let size = smallest.max(self.ids.len() / (32 * rayon::current_num_threads()));
-        self.halve(size, space, work)
-    }
-
-    fn halve(mut self, size: usize, space: &impl Space<A>, work: &(impl Fn(&mut Chunk<'_, A>) + Sync)) -> Result {
+    fn spread(mut self, size: usize, space: &impl Space<A>, work: &(impl Fn(&mut Chunk<'_, A>) + Sync)) -> Result {
         if self.ids.len() < 2 * size {
             work(&mut self);
             return space.confine(self.lanes, self.ids);
@@ -46,7 +46,7 @@ impl<A: Agent> Chunk<'_, A> {
         let (lanes, ids) = (A::Fields::split(self.lanes, middle), self.ids.split_at(middle));
         let low = Chunk { first: self.first, lanes: lanes.0, ids: ids.0, key: self.key };
         let high = Chunk { first: self.first + middle, lanes: lanes.1, ids: ids.1, key: self.key };
-        let (low, high) = rayon::join(|| low.halve(size, space, work), || high.halve(size, space, work));
+        let (low, high) = rayon::join(|| low.spread(size, space, work), || high.spread(size, space, work));
         low.and(high)
     }
 
@@ -186,7 +186,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     /// # Errors
     /// If an agent's new position is not finite.
     pub fn run<K: Kernel<A>>(&mut self, _kernel: K, params: K::Params, ctx: &mut Context) -> Result {
-        let simd = ctx.simd();
+        let simd = ctx.engine().simd;
         self.pass(ctx, |chunk| simd.run(Alone::<A, K>(chunk, &params, PhantomData)))
     }
 
@@ -202,7 +202,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         S::scattered(&mut self.index);
         let all =
             Chunk { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &self.ids, key: ctx.next_pass() };
-        all.spread(SMALLEST_JOB, &self.space, &work)
+        all.spread(job_size(SMALLEST_JOB, self.ids.len(), ctx), &self.space, &work)
     }
 }
 
@@ -218,7 +218,7 @@ impl<T: Real, A: Positioned<Position = T::Vector>> Population<A, Field2D<T>> {
         params: K::Params,
         ctx: &mut Context,
     ) -> Result {
-        let simd = ctx.simd();
+        let simd = ctx.engine().simd;
         self.near_pass(radius, ctx, |chunk, lookout| simd.run(Together::<A, K>(chunk, lookout, &params, PhantomData)))
     }
 
@@ -256,7 +256,7 @@ impl<T: Real, A: Positioned<Position = T::Vector>> Population<A, Field2D<T>> {
         let before = Before { field: self.space, lanes: A::Fields::slices(&self.before), ids: &self.ids, radius };
         let all =
             Chunk { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &self.ids, key: ctx.next_pass() };
-        all.spread(SMALLEST_NEAR_JOB, &self.space, &|chunk| {
+        all.spread(job_size(SMALLEST_NEAR_JOB, self.ids.len(), ctx), &self.space, &|chunk| {
             A::Fields::copy(A::Fields::part(before.lanes, chunk.slots()), &mut chunk.lanes);
             work(chunk, Lookout { before, strips: &self.index.strips, stretches: Vec::new() });
         })

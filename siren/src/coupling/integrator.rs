@@ -9,6 +9,7 @@ use super::saving::Calendar;
 use super::{ConnectedVariable, Failure, Length, Problem, Run, SaveAt, Solution, Stepper, System};
 use crate::component::{Component, Kind};
 use crate::compute::SimdLevel;
+use crate::context::{Context, Engine};
 use crate::error::{Error, Result};
 use crate::report::Scene;
 use crate::value::{Data, Value, Variable};
@@ -66,7 +67,7 @@ impl Integrator {
             ));
         }
         let (saved, simd) = (run.save.locate(&problem.plan)?, SimdLevel::choose(run.simd)?);
-        let system = System::new(problem, start, run.seed, run.replicate, simd)?;
+        let system = System::new(problem, start, run.seed, run.replicate, Engine { simd, finely_cut: run.finely_cut })?;
         let horizon = match length {
             Length::Until(end) => end,
             Length::Steps(count) => start + count as f64 * (system.next_sync()? - start),
@@ -165,7 +166,7 @@ impl Integrator {
         Ok(false)
     }
 
-    /// Ends the run where it is, as [`Context::stop`](crate::Context::stop) does.
+    /// Ends the run where it is, as [`Context::stop`] does.
     pub fn stop(&mut self) {
         self.system.state.stopped = true;
     }
@@ -354,7 +355,11 @@ impl Integrator {
         &self.solution
     }
 
-    #[cfg(feature = "cli")]
+    /// Whether any component has used `ctx.rng()`.
+    pub(crate) fn has_drawn(&self) -> bool {
+        self.system.state.contexts.iter().any(Context::has_drawn)
+    }
+
     pub(crate) fn solution_mut(&mut self) -> &mut Solution {
         &mut self.solution
     }

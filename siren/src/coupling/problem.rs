@@ -8,7 +8,7 @@ use super::assembly::{Assembled, Assembly, Boxes, Link, Parts};
 use super::check::{Member, Place, Wiring};
 use super::plan::{Entry, Plan, checked};
 use super::{Builder, Clock, ConnectedVariable, Timing};
-use crate::component::{Component, Kind};
+use crate::component::{Component, Erased, Kind};
 use crate::error::{Error, Result};
 use crate::value::{Role, Type, Value, Variable};
 
@@ -120,6 +120,10 @@ impl Problem {
     /// If there is no such variable.
     pub fn get(&self, name: &str) -> Result<Value> {
         self.starting_value(&self.plan.locate(name, &[])?)
+    }
+
+    pub(crate) fn clone_part(&self, component: usize) -> Box<dyn Erased> {
+        self.assembly.part(component).boxed()
     }
 
     pub(crate) fn starting_value(&self, found: &Located) -> Result<Value> {

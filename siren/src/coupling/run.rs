@@ -27,6 +27,7 @@ pub struct Run {
     pub(super) save: Save,
     pub(super) save_at: SaveAt,
     pub(super) simd: Option<SimdLevel>,
+    pub(super) finely_cut: bool,
     pub(super) stepper: Arc<dyn Fn() -> Box<dyn Stepper> + Send + Sync>,
 }
 
@@ -41,6 +42,7 @@ impl Default for Run {
             save: Save::Default,
             save_at: SaveAt::Syncs,
             simd: None,
+            finely_cut: false,
             stepper: Arc::new(|| Box::new(MinimumTimeStepper)),
         }
     }
@@ -90,6 +92,10 @@ impl Run {
     /// Runs kernels on this level, whatever `SIREN_SIMD` says.
     pub fn simd(self, level: SimdLevel) -> Self {
         Self { simd: Some(level), ..self }
+    }
+
+    pub(crate) fn finely_cut(self) -> Self {
+        Self { finely_cut: true, ..self }
     }
 
     /// Initialises every component, to be stepped by hand.

@@ -96,7 +96,6 @@ impl Solution {
         self.columns.iter_mut().zip(values).for_each(|(column, value)| column.push(value));
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn clear(&mut self) {
         self.times.clear();
         self.columns.iter_mut().for_each(Vec::clear);

@@ -12,8 +12,7 @@ use super::lookahead::Lookahead;
 use super::plan::Plan;
 use super::{Clock, Problem};
 use crate::component::{Erased, Kind};
-use crate::compute::SimdLevel;
-use crate::context::Context;
+use crate::context::{Context, Engine};
 use crate::error::{Error, Result};
 use crate::value::{Digest, Role, Value};
 
@@ -66,13 +65,13 @@ fn finish_step(part: &mut dyn Erased, ctx: &mut Context, clock: &mut Clock) -> R
 }
 
 impl System {
-    pub(super) fn new(mut problem: Problem, start: f64, seed: u64, replicate: u64, simd: SimdLevel) -> Result<Self> {
+    pub(super) fn new(mut problem: Problem, start: f64, seed: u64, replicate: u64, engine: Engine) -> Result<Self> {
         problem.check()?;
         let Problem { plan, mut assembly, timings, .. } = problem;
         let (mut clocks, mut contexts) = (Vec::new(), Vec::new());
         for (i, entry) in plan.entries.iter().enumerate() {
             let (part, mut clock) = (assembly.part_mut(i), Clock::new(timings[i], start));
-            let mut ctx = Context::new(seed, replicate, &entry.name, clock.local, simd);
+            let mut ctx = Context::new(seed, replicate, &entry.name, clock.local, engine);
             part.init(&mut ctx).map_err(|error| error.within(format!("starting `{}`", entry.name)))?;
             ctx.finish_init();
             if entry.kind != Kind::Function {

@@ -1,0 +1,158 @@
+//! Running a model in several ways that must agree.
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::{declarations, difference};
+use crate::compute::SimdLevel;
+use crate::coupling::{Integrator, Problem, Run, Save, SaveAt};
+use crate::error::{Error, Result};
+use crate::value::{Role, Value};
+
+/// Checks that a model keeps Siren's promise: one seed, one result.
+///
+/// | Check | What must hold |
+/// |---|---|
+/// | declarations | variables are named, typed and writable as declared |
+/// | repeat | the same seed gives the same run |
+/// | threads | 7 threads, with passes cut into many small jobs, agree with 1 |
+/// | SIMD | every level that the processor has agrees with the scalar reference |
+/// | observing | drawing and saving everything, at and between syncs, change nothing |
+/// | seed | another seed gives another run, if the model draws from `ctx.rng()` |
+///
+/// Runs are compared to the bit after every step, and a failure names the first step, variable and
+/// agent that differ. Halfway through, `live` parameters are changed.
+#[derive(Clone, Debug)]
+pub struct Kit {
+    steps: u64,
+    seed: u64,
+    changes: Vec<(String, Value)>,
+}
+
+/// 20 steps from seed 1. Halfway, each `live` parameter that is a float drops by a tenth, if its range allows.
+impl Default for Kit {
+    fn default() -> Self {
+        Self { steps: 20, seed: 1, changes: Vec::new() }
+    }
+}
+
+/// One way to run the model.
+struct Way<'a> {
+    run: Run,
+    pool: &'a ThreadPool,
+    drawn: bool,
+}
+
+impl Kit {
+    /// Sets the number of syncs in each run.
+    pub fn steps(self, steps: u64) -> Self {
+        Self { steps, ..self }
+    }
+
+    /// Sets the seed.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Makes this write halfway through, in place of the default changes. It can be called again.
+    pub fn change(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.changes.push((name.to_owned(), value.into()));
+        self
+    }
+
+    /// Checks each of some named models.
+    ///
+    /// # Errors
+    /// With a line for each model that fails.
+    pub fn check_all<N: std::fmt::Display, P: Into<Problem>>(
+        &self,
+        models: impl IntoIterator<Item = (N, P)>,
+    ) -> Result {
+        let failures =
+            models.into_iter().filter_map(|(name, model)| self.check(model).err().map(|error| error.within(name)));
+        let lines: Vec<_> = failures.map(|error| error.to_string()).collect();
+        if lines.is_empty() { Ok(()) } else { Err(Error::new(lines.join("\n"))) }
+    }
+
+    /// Checks a problem or a lone component. The scalar reference is slow, so keep the model small.
+    ///
+    /// # Errors
+    /// At the first check that fails, or if the model itself does.
+    pub fn check(&self, model: impl Into<Problem>) -> Result {
+        let problem = model.into();
+        let named =
+            |check: &str, outcome: Result| outcome.map_err(|error| error.within(format!("the {check} check failed")));
+        let pool = |threads| ThreadPoolBuilder::new().num_threads(threads).build().map_err(Error::new);
+        let (one, seven) = (pool(1)?, pool(7)?);
+        let plain = Run::steps(self.steps).seed(self.seed).save_at(SaveAt::Never);
+        let way = |run| Way { run, pool: &one, drawn: false };
+        let agree = |check: &str, a: &Way<'_>, b: &Way<'_>| named(check, self.compare(&problem, a, b));
+
+        named("declarations", declarations::check(&problem))?;
+        let base = way(plain.clone());
+        agree("repeat", &base, &base)?;
+        agree("threads", &base, &Way { pool: &seven, ..way(plain.clone().finely_cut()) })?;
+        for level in SimdLevel::available().filter(|&level| level != SimdLevel::Scalar) {
+            agree(
+                &format!("SIMD ({level})"),
+                &way(plain.clone().simd(SimdLevel::Scalar)),
+                &way(plain.clone().simd(level)),
+            )?;
+        }
+        let finished = self.finish(&problem, &base)?;
+        // Not a multiple of any likely time step.
+        let between = SaveAt::Every((finished.time() / self.steps as f64 * 0.618).max(f64::MIN_POSITIVE));
+        for save_at in [SaveAt::Syncs, between] {
+            agree("observing", &base, &Way { drawn: true, ..way(plain.clone().save(Save::All).save_at(save_at)) })?;
+        }
+        if finished.has_drawn() && self.finish(&problem, &way(plain.seed(!self.seed)))?.digest() == finished.digest() {
+            return named(
+                "seed",
+                Err(Error::new("the model draws random numbers, but another seed gave the same run")),
+            );
+        }
+        Ok(())
+    }
+
+    fn step(&self, run: &mut Integrator, way: &Way<'_>) -> Result<bool> {
+        way.pool.install(|| {
+            if run.steps() == self.steps / 2 {
+                self.make_changes(run)?;
+            }
+            if way.drawn {
+                run.scene();
+                run.solution_mut().clear();
+            }
+            run.step()
+        })
+    }
+
+    fn make_changes(&self, run: &mut Integrator) -> Result {
+        if !self.changes.is_empty() {
+            return self.changes.iter().try_for_each(|(name, value)| run.set(name, value.clone()));
+        }
+        for (name, _) in run.variables().iter().filter(|(_, variable)| variable.role == Role::LiveParam) {
+            let lower = run.value(&name.to_string())?.map_floats(&mut |x| 0.9 * x);
+            // One that is at the bottom of its range stays there.
+            let _ = run.set(&name.to_string(), lower);
+        }
+        Ok(())
+    }
+
+    fn finish(&self, problem: &Problem, way: &Way<'_>) -> Result<Integrator> {
+        let mut run = way.pool.install(|| way.run.init(problem))?;
+        while self.step(&mut run, way)? {}
+        Ok(run)
+    }
+
+    fn compare(&self, problem: &Problem, first: &Way<'_>, second: &Way<'_>) -> Result {
+        let [a, b] = [first, second].map(|way| way.pool.install(|| way.run.init(problem)));
+        let (mut a, mut b, mut going) = (a?, b?, true);
+        while a.digest() == b.digest() {
+            if !going {
+                return Ok(());
+            }
+            going = self.step(&mut a, first)? | self.step(&mut b, second)?;
+        }
+        Err(Error::new(format!("after step {}, {}", a.steps(), difference::describe(problem, &a, &b))))
+    }
+}
