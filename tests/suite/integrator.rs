@@ -109,6 +109,7 @@ fn a_time_step_that_cannot_advance_is_an_error() {
     }
     assert_fails(Run::steps(1).init(Hasty { factor: 1.0, dt: f64::NAN }), &["`hasty` at t = 0", "`timestep`", "NaN"]);
     assert_fails(Run::steps(1).init(connect! { #[timescale(-2)] let c: Counter; }), &["`c`", "`timescale`", "-2"]);
+    assert_fails(Run::until(1.0).init(Hasty { factor: 1.0, dt: f64::INFINITY }), &["`hasty` at t = 0", "not inf"]);
     assert_fails(Run::span(1.0, 0.0).init(Counter::default()), &["forward"]);
 }
 

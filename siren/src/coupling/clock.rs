@@ -56,7 +56,6 @@ impl Timing {
     }
 }
 
-#[inline]
 fn positive(name: &str, value: f64) -> Result {
     if value > 0.0 && value.is_finite() {
         return Ok(());
@@ -84,11 +83,15 @@ impl Tolerance {
 pub struct Clock {
     pub(super) timing: Timing,
     start: f64,
-    ticks: f64,
     dt: f64,
-    /// The component's own time. Only a stepper that splits steps leaves it between ticks.
+    /// The number of the next tick.
+    ticks: f64,
+    /// What is left until it. Only a stepper that splits steps makes that less than `dt`.
+    left: f64,
+    /// The component's own time, now and at the next tick.
     pub(super) local: f64,
-    /// The problem's time at `local`, and at the next tick.
+    next: f64,
+    /// The problem's time at each of those.
     pub(super) global: f64,
     pub(super) due: f64,
 }
@@ -96,25 +99,27 @@ pub struct Clock {
 impl Clock {
     /// A clock that does not tick until it is given a time step.
     pub(super) fn new(timing: Timing, global: f64) -> Self {
-        let start = global / timing.timescale;
-        Self { timing, start, ticks: 0.0, dt: f64::INFINITY, local: start, global, due: f64::INFINITY }
+        let (start, never) = (global / timing.timescale, f64::INFINITY);
+        Self { timing, start, dt: never, ticks: 1.0, left: never, local: start, next: never, global, due: never }
     }
 
-    /// The component's own time at the next tick.
     #[inline]
-    fn next(&self) -> f64 {
-        self.start + (self.ticks + 1.0) * self.dt
+    fn aim_at(&mut self, ticks: f64) {
+        (self.ticks, self.left, self.next) = (ticks, self.dt, self.start + ticks * self.dt);
+        self.due = self.next * self.timing.timescale;
     }
 
     /// Takes the step that the component asks for, unless one was set for it.
     #[inline]
     pub(super) fn pace(&mut self, wanted: impl FnOnce() -> f64) -> Result {
         let dt = self.timing.timestep.unwrap_or_else(wanted);
-        if dt != self.dt {
-            positive("timestep", dt)?;
-            (self.start, self.ticks, self.dt) = (self.local, 0.0, dt);
-        }
-        self.due = self.next() * self.timing.timescale;
+        if dt == self.dt && dt < f64::INFINITY { Ok(()) } else { self.restart(dt) }
+    }
+
+    fn restart(&mut self, dt: f64) -> Result {
+        positive("timestep", dt)?;
+        (self.start, self.dt) = (self.local, dt);
+        self.aim_at(1.0);
         Ok(())
     }
 
@@ -122,28 +127,27 @@ impl Clock {
         if !local.is_finite() {
             return Err(Error::usage(format!("a clock cannot be set to {local}")));
         }
-        (self.start, self.ticks) = (local, 0.0);
+        self.start = local;
         self.move_to(local);
-        self.due = self.next() * self.timing.timescale;
+        self.aim_at(1.0);
         Ok(())
     }
 
-    #[inline]
+    /// Goes part of the way to the next tick.
     pub(super) fn move_to(&mut self, local: f64) {
-        (self.local, self.global) = (local, local * self.timing.timescale);
+        (self.local, self.global, self.left) = (local, local * self.timing.timescale, self.next - local);
     }
 
     #[inline]
     pub(super) fn tick(&mut self) {
-        self.move_to(self.next());
-        self.ticks += 1.0;
+        (self.local, self.global) = (self.next, self.due);
+        self.aim_at(self.ticks + 1.0);
     }
 
     /// From now to the next tick.
     #[inline]
     pub(super) fn rest_of_step(&self) -> Span {
-        let whole = self.local == self.start + self.ticks * self.dt;
-        Span { from: self.local, dt: if whole { self.dt } else { self.next() - self.local }, to: self.next() }
+        Span { from: self.local, dt: self.left, to: self.next }
     }
 }
 

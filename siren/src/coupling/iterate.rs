@@ -79,6 +79,7 @@ impl Loop {
         self.body.iter().chain(&self.closers).copied()
     }
 
+    #[inline(never)]
     pub(super) fn solve(&self, state: &mut State, plan: &Plan, runs: &impl Fn(&State, &Connection) -> bool) -> Result {
         self.converge(state, plan, runs).map_err(|error| {
             let names: Vec<_> = self.connectors().map(|k| format!("`{}`", plan.connections[k])).collect();

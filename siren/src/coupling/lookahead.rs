@@ -75,7 +75,7 @@ impl State {
     }
 
     /// An equation is about to cross `span`.
-    #[inline]
+    #[inline(never)]
     pub(super) fn before_move(&mut self, i: usize, span: Span) {
         self.lookahead.trails[i].ahead = None;
         if self.lookahead.recording {

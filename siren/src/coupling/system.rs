@@ -48,6 +48,12 @@ fn run_span(part: &mut dyn Erased, ctx: &mut Context, span: Span, substeps: u32)
         ctx.begin_step(span.from, span.dt, span.to);
         return part.step(ctx);
     }
+    run_substeps(part, ctx, span, substeps)
+}
+
+/// Kept out of line, so that the usual single step stays small.
+#[inline(never)]
+fn run_substeps(part: &mut dyn Erased, ctx: &mut Context, span: Span, substeps: u32) -> Result {
     for k in 0..substeps {
         let Span { from, dt, to } = span.piece(k, substeps);
         ctx.begin_step(from, dt, to);
@@ -120,12 +126,12 @@ impl System {
     ///
     /// # Errors
     /// If the component fails, or asks for a time step that is not a finite number above 0.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, component: usize) -> Result {
         if self.is_due(component) { self.finish(component) } else { Ok(()) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish(&mut self, component: usize) -> Result {
         self.announce(component, Clock::rest_of_step);
         self.drive(component, finish_step)
@@ -162,7 +168,7 @@ impl System {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn drive(&mut self, i: usize, action: impl FnOnce(&mut dyn Erased, &mut Context, &mut Clock) -> Result) -> Result {
         let state = &mut self.state;
         let outcome = action(state.assembly.part_mut(i), &mut state.contexts[i], &mut state.clocks[i]);

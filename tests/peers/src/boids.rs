@@ -52,8 +52,13 @@ pub fn report() -> Outcome {
 
     let each = |count: u32| Ok(time(count, 1, widest)? * 1e9 / f64::from(count) / STEPS as f64);
     let [small, large] = fastest(3, [&|| each(100_000), &|| each(1_000_000)])?;
+    // On a shared host each core's speed drifts, and one core is at its best more often than two are.
+    // So the fastest runs are not comparable here, and back-to-back pairs are.
+    let gain = |_| Ok(time(DEFAULT_COUNT, 1, widest)? / time(DEFAULT_COUNT, 2, widest)?);
+    let mut gains = (0..21).map(gain).collect::<Outcome<Vec<f64>>>()?;
+    gains.sort_by(f64::total_cmp);
     println!("\n| Scaling | |\n|---|---|");
-    println!("| 2 threads against 1 | {:.2}× |", one / two);
+    println!("| 2 threads against 1 | {:.2}×, with quartiles {:.2} and {:.2} |", gains[10], gains[5], gains[15]);
     println!(
         "| Each boid and step, at 100,000 and at 1,000,000 | {small:.0} ns and {large:.0} ns, or {:.2}× |",
         large / small

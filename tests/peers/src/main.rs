@@ -1,6 +1,6 @@
 //! Prints the tables of `docs/performance.md`. Name `boids` or `sync` to run only that.
 //!
-//! Each figure is the fastest of a few runs, and the two sides of a ratio take turns.
+//! Each time is the fastest of a few runs, and the two sides of a ratio take turns.
 
 mod boids;
 mod henad;

@@ -7,7 +7,7 @@ use siren::prelude::*;
 
 use crate::{Outcome, fastest};
 
-const SYNCS: u64 = 5_000_000;
+const SYNCS: u64 = 500_000;
 const DT: f64 = 1e-6;
 
 #[component(timestep = DT)]
@@ -61,7 +61,7 @@ pub fn report() -> Outcome {
         run.get("a.x")
     };
     let expected = by_hand();
-    let [own, plain] = fastest(5, [&|| time(solve, expected), &|| time(|| Ok(by_hand()), expected)])?;
+    let [own, plain] = fastest(100, [&|| time(solve, expected), &|| time(|| Ok(by_hand()), expected)])?;
     let mut run = start()?;
     let allocations = allocation_counter::measure(|| while run.step() == Ok(true) {}).count_total;
     println!("| A sync of two components and two connectors | Plain loop | Siren | Allocations |\n|---|---|---|---|");
