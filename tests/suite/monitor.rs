@@ -125,16 +125,11 @@ fn each_single_step_is_one_step() {
         screen.contents().split("paused  step ").nth(1)?.split(' ').next()?.parse::<u64>().ok()
     };
     session.shows("steps/s").press("p").until(|screen| step(screen).is_some());
-    session.press("d").shows("The label").press("d").until(|screen| !screen.contents().contains("The label"));
-    let paused_at = step(session.screen.screen()).unwrap();
-    session.press("ss").until(|screen| step(screen) >= Some(paused_at + 2));
+    // A frame can arrive in pieces. One that comes after it shows that it is complete.
+    let paused_at = step(session.press("d").shows("The label").screen.screen()).unwrap();
+    session.press("ss").until(|screen| step(screen) == Some(paused_at + 2));
     assert_eq!(session.press("q").end(), 0);
-    // The step that was under way when the pause came may not have been shown yet.
-    assert!(
-        [2, 3].iter().any(|more| session.text().contains(&format!(": {} steps", paused_at + more))),
-        "{}",
-        session.text()
-    );
+    assert!(session.text().contains(&format!(": {} steps", paused_at + 2)), "{}", session.text());
 }
 
 #[test]

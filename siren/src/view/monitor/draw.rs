@@ -95,7 +95,8 @@ impl App<'_> {
         let state = match () {
             () if control.finished => "finished".green(),
             () if now.odometer.is_none() => "starting".yellow(),
-            () if control.paused => "paused".yellow(),
+            () if control.paused && now.held => "paused".yellow(),
+            () if control.paused => "pausing".yellow(),
             () if control.full_speed => "full speed".fg(ACCENT),
             () => "running".fg(ACCENT),
         };

@@ -26,6 +26,8 @@ pub(super) struct Snapshot {
     pub(super) progress: f64,
     /// Steps in the whole study so far, and when the last of them was counted.
     pub(super) odometer: Option<(u64, Instant)>,
+    /// The run has stopped here for a pause.
+    pub(super) held: bool,
     pub(super) engine: String,
     pub(super) values: Vec<(String, Value)>,
     pub(super) scene: Scene,
@@ -109,7 +111,7 @@ impl<'a> Pilot<'a> {
         Duration::from_secs_f64(((total / 60.0).clamp(PACED_SECONDS.0, PACED_SECONDS.1) / total).min(0.25))
     }
 
-    fn publish(&mut self, run: &Integrator) {
+    fn publish(&mut self, run: &Integrator, held: bool) {
         let started = Instant::now();
         let value = |found: &Located| (found.name.to_string(), run.read(found).unwrap_or(Value::Missing));
         let threads = rayon::current_num_threads();
@@ -125,6 +127,7 @@ impl<'a> Pilot<'a> {
                 run.simd(),
                 if threads == 1 { "" } else { "s" }
             ),
+            held,
             values: self.shown.iter().map(value).collect(),
             scene: run.scene(),
         };
@@ -134,12 +137,14 @@ impl<'a> Pilot<'a> {
 
     /// Waits until a step is allowed, and returns the controls as they then are.
     fn wait(&mut self, run: &Integrator) -> Control {
-        if self.link.control().paused {
-            self.publish(run);
-        }
         let mut control = lock(&self.link.control);
-        let held = |control: &mut Control| control.paused && control.single_steps == 0 && !control.quit;
-        control = self.link.changed.wait_while(control, held).unwrap_or_else(PoisonError::into_inner);
+        if control.paused {
+            drop(control);
+            self.publish(run, true);
+            let held = |control: &mut Control| control.paused && control.single_steps == 0 && !control.quit;
+            control =
+                self.link.changed.wait_while(lock(&self.link.control), held).unwrap_or_else(PoisonError::into_inner);
+        }
         if control.paused {
             control.single_steps = control.single_steps.saturating_sub(1);
         } else if !control.full_speed && run.steps() > 0 {
@@ -172,7 +177,7 @@ impl Watcher for Pilot<'_> {
         }
         let first = self.replicates == 0 && run.steps() == 0;
         if first || (wanted && Instant::now() >= self.next_snapshot) {
-            self.publish(run);
+            self.publish(run, false);
         }
         let control = self.wait(run);
         self.free_running = control.full_speed && !control.paused;
@@ -181,7 +186,7 @@ impl Watcher for Pilot<'_> {
 
     fn finished(&mut self, run: &Integrator) {
         if self.replicates + 1 == self.study.replicates {
-            self.publish(run);
+            self.publish(run, false);
         }
         self.replicates += 1;
         self.steps += run.steps();
