@@ -2,14 +2,12 @@
 
 use std::sync::OnceLock;
 
-use glam::DVec2;
-
 use super::neighbors::RealOf;
 use super::{Agent, Positioned, Slices, SlicesMut};
 use crate::compute::Real;
 use crate::error::{Error, Result};
 use crate::report::{Color, Scene};
-use crate::space::{Cells, Field2D, Strips};
+use crate::space::{Cells, Field2D, Strips, coordinates};
 use crate::value::AgentId;
 
 /// A space that a [`Population`](crate::Population) of `A` can live in. Only Siren implements it.
@@ -112,10 +110,9 @@ impl<A: Positioned> Space<A> for Field2D<RealOf<A>> {
     }
 
     fn draw(&self, lanes: Slices<'_, A>, scene: &mut Scene, color: Option<Color>) {
-        let widen = |point: A::Position| DVec2::from(Into::<[RealOf<A>; 2]>::into(point).map(Into::<f64>::into));
-        scene.size.get_or_insert(widen(self.size()));
+        scene.size.get_or_insert(coordinates(self.size()).into());
         if let Some(color) = color {
-            A::positions(lanes).iter().for_each(|&point| scene.point(widen(point), color));
+            A::positions(lanes).iter().for_each(|&point| scene.point(coordinates(point), color));
         }
     }
 }

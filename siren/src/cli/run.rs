@@ -29,8 +29,7 @@ pub(super) fn run(model: &str, mut problem: Problem, options: &ArgMatches) -> Re
         .get_one::<PathBuf>("out")
         .map(|path| Table::new(path, options.get_flag("force"), replicates > 1))
         .transpose()?;
-    let mut shown = problem.plan.variables();
-    shown.retain(|found| found.is_saved_by_default() && found.declaration.ty.is_short());
+    let shown = problem.plan.summarised();
     // Small enough to type, and for a JSON reader to hold exactly.
     let seed = options.get_one("seed").copied().unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);
     let announce = (!options.contains_id("seed")).then_some(seed);

@@ -128,6 +128,14 @@ impl Plan {
         all
     }
 
+    /// The variables that a summary shows: those saved by default whose values fit on a line.
+    #[cfg(any(feature = "cli", feature = "monitor"))]
+    pub(crate) fn summarised(&self) -> Vec<Located> {
+        let mut all = self.variables();
+        all.retain(|found| found.is_saved_by_default() && found.declaration.ty.is_short());
+        all
+    }
+
     /// Finds `component.variable`, or `variable` where that is unique. `also` are more names to suggest.
     pub(super) fn locate(&self, text: &str, also: &[&str]) -> Result<Located> {
         let exists = |name: &ConnectedVariable| {

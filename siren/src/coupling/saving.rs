@@ -63,7 +63,7 @@ impl Save {
 }
 
 impl Located {
-    pub(crate) fn is_saved_by_default(&self) -> bool {
+    pub(super) fn is_saved_by_default(&self) -> bool {
         matches!(self.place, Place::Variable(_)) && self.declaration.is_saved_by_default()
     }
 }

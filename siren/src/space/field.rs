@@ -184,7 +184,7 @@ impl Area {
 }
 
 #[inline]
-pub(super) fn coordinates<V: Vector>(point: V) -> [f64; 2] {
+pub(crate) fn coordinates<V: Vector>(point: V) -> [f64; 2] {
     let point: [V::Real; 2] = point.into();
     point.map(Into::into)
 }

@@ -6,4 +6,5 @@ mod strips;
 
 pub(crate) use cells::Cells;
 pub use field::Field2D;
+pub(crate) use field::coordinates;
 pub(crate) use strips::{Stretch, Strips};

@@ -89,8 +89,7 @@ pub(super) struct Pilot<'a> {
 
 impl<'a> Pilot<'a> {
     pub(super) fn new(study: &'a Study, link: &'a Link) -> Self {
-        let mut shown = study.problem.plan.variables();
-        shown.retain(|found| found.is_saved_by_default() && found.declaration.ty.is_short());
+        let mut shown = study.problem.plan.summarised();
         shown.sort_by_key(|found| matches!(found.declaration.role, Role::Param | Role::LiveParam));
         let now = Instant::now();
         Self { study, link, shown, replicates: 0, steps: 0, free_running: false, next_step: now, next_snapshot: now }
