@@ -1,16 +1,26 @@
 //! The gallery: example models, each one file on Siren's public API.
 
+pub mod ants;
 pub mod birds;
 pub mod boids;
+pub mod life;
 pub mod lotka_volterra;
 pub mod lotka_volterra_split;
+pub mod sir;
+pub mod teams;
 pub mod van_der_pol;
+pub mod virus;
 
 /// Every model under its name on the command line. The first is the one that runs by default.
 pub fn models() -> Vec<(&'static str, siren::Problem)> {
     vec![
         ("birds", birds::problem()),
         ("boids", boids::problem()),
+        ("life", life::problem()),
+        ("sir", sir::problem()),
+        ("ants", ants::problem()),
+        ("virus", virus::problem()),
+        ("teams", teams::problem()),
         ("lotka-volterra", lotka_volterra::problem()),
         ("lotka-volterra-split", lotka_volterra_split::problem()),
         ("van-der-pol", van_der_pol::problem()),

@@ -19,25 +19,31 @@ pub fn derive(input: &DeriveInput) -> TokenStream {
     for variant in variants.iter().filter(|variant| !matches!(variant.fields, Fields::Unit)) {
         errors.add(&variant.fields, "the variants of a `Choice` cannot hold data; keep it in a field of its own");
     }
+    if let Some(variant) = variants.iter().nth(256) {
+        errors.add(&variant.ident, "a `Choice` has at most 256 variants; use a number for more");
+    }
     if !errors.is_empty() {
         return errors.into_token_stream();
     }
     let variants: Vec<_> = variants.iter().map(|variant| &variant.ident).collect();
     let words: Vec<_> = variants.iter().map(|variant| name_of(variant).to_snake_case()).collect();
-    let name = name_of(ident);
+    let (name, last, positions) =
+        (name_of(ident), variants.last(), (0..=u8::MAX).take(variants.len()).collect::<Vec<_>>());
     quote! {
         const _: () = {
             use ::siren::__private as __p;
 
-            #(const _: () = ::core::assert!(
-                #ident::#variants as i128 == #ident::#variants as i32 as i128,
-                "the discriminants of a `Choice` must fit an `i32`",
-            );)*
-
             impl __p::choice::Choice for #ident {
                 const VARIANTS: &'static [Self] = &[#(Self::#variants),*];
                 #[inline(always)]
-                fn code(self) -> i32 { self as i32 }
+                fn position(self) -> u8 { match self { #(Self::#variants => #positions),* } }
+                #[inline(always)]
+                #[allow(unreachable_patterns)]
+                fn at(__position: u8) -> Self { match __position { #(#positions => Self::#variants,)* _ => Self::#last } }
+            }
+
+            impl ::siren::Cell for #ident {
+                type Kind = __p::Finite;
             }
 
             impl ::siren::Data for #ident {
@@ -53,30 +59,30 @@ pub fn derive(input: &DeriveInput) -> TokenStream {
             }
 
             impl __p::Packed for #ident {
-                type Pack<__B: __p::Backend> = __B::I32;
+                type Pack<__B: __p::Backend> = __B::U8;
                 #[inline(always)]
-                fn splat<__B: __p::Backend>(self, __b: __B) -> __B::I32 { __p::Packed::splat(self as i32, __b) }
+                fn splat<__B: __p::Backend>(self, __b: __B) -> __B::U8 { __p::Packed::splat(__p::choice::Choice::position(self), __b) }
                 #[inline(always)]
-                fn select<__B: __p::Backend>(__mask: __B::Mask, __yes: __B::I32, __no: __B::I32) -> __B::I32 {
-                    <i32 as __p::Packed>::select::<__B>(__mask, __yes, __no)
+                fn select<__B: __p::Backend>(__mask: __B::Mask, __yes: __B::U8, __no: __B::U8) -> __B::U8 {
+                    <u8 as __p::Packed>::select::<__B>(__mask, __yes, __no)
                 }
                 #[inline(always)]
-                fn gather<__B: __p::Cpu>(__b: __B, __value: impl ::core::ops::Fn(usize) -> Self) -> __B::I32 { __p::choice::gather(__b, __value) }
+                fn gather<__B: __p::Cpu>(__b: __B, __value: impl ::core::ops::Fn(usize) -> Self) -> __B::U8 { __p::choice::gather(__b, __value) }
                 #[inline(always)]
-                fn slot<__B: __p::Cpu>(__pack: &__B::I32, __index: usize) -> Self { __p::choice::slot::<__B, Self>(__pack, __index) }
+                fn slot<__B: __p::Cpu>(__pack: &__B::U8, __index: usize) -> Self { __p::choice::slot::<__B, Self>(__pack, __index) }
             }
 
             impl __p::operators::Equal<Self, bool> for #ident {
                 #[inline(always)]
                 fn apply<__B: __p::Backend>(_: __p::Live<__B>, __a: __p::Varying<__B, Self>, __b: __p::Varying<__B, Self>) -> __p::Live<__B> {
-                    __p::choice::equal(__p::choice::codes(__a), __p::choice::codes(__b))
+                    __p::choice::equal(__p::choice::positions(__a), __p::choice::positions(__b))
                 }
             }
 
             impl __p::operators::Cast for #ident {
                 #[inline(always)]
                 fn apply<__B: __p::Backend, __U: __p::Number>(__a: __p::Varying<__B, Self>) -> __p::Varying<__B, __U> {
-                    __p::choice::cast(__p::choice::codes(__a))
+                    __p::choice::cast(__p::choice::positions(__a), [#(Self::#variants as i64),*])
                 }
             }
         };

@@ -18,6 +18,8 @@ pub struct Context {
     engine: Engine,
     /// How many words `init` drew.
     init_words: u64,
+    /// How many actions have been taken.
+    actions: u64,
     stopped: bool,
 }
 
@@ -45,6 +47,7 @@ impl Context {
             stream,
             engine,
             init_words: 0,
+            actions: 0,
             stopped: false,
         }
     }
@@ -53,6 +56,17 @@ impl Context {
     pub(crate) fn finish_init(&mut self) {
         self.init_words = self.stream.position();
         self.stream = self.key.stream(Purpose::Step);
+    }
+
+    /// Lends an action random numbers of its own, so that taking it shifts no step's.
+    pub(crate) fn act<R>(&mut self, time: f64, action: impl FnOnce(&mut Self) -> R) -> R {
+        self.actions += 1;
+        let key = self.key.for_action(self.actions);
+        let mut own =
+            Self { time, dt: 0.0, end: time, passes: 0, key, stream: key.stream(Purpose::Step), ..self.clone() };
+        let result = action(&mut own);
+        self.stopped = own.stopped;
+        result
     }
 
     pub(crate) fn has_drawn(&self) -> bool {
@@ -71,7 +85,7 @@ impl Context {
         self.time
     }
 
-    /// The length of this step in the component's own time. It is 0 during `init`.
+    /// The length of this step in the component's own time. It is 0 during `init` and in an action.
     pub fn dt(&self) -> f64 {
         self.dt
     }
@@ -117,6 +131,7 @@ impl Context {
 
     pub(crate) fn digest(&self, digest: &mut Digest) {
         digest.word(self.steps);
+        digest.word(self.actions);
         digest.word(self.stream.position());
     }
 }

@@ -47,6 +47,8 @@
 //! | To | See |
 //! |---|---|
 //! | store and step agents | [`derive(Agent)`](macro@Agent), [`Population`], [`kernel`] |
+//! | give them a space | [`Field2D`], [`Field3D`], [`DenseGrid2D`], [`SparseGrid2D`], [`Network`] |
+//! | keep a value in each cell | [`CellGrid`], [`DenseNumberGrid2D`], [`SparseNumberGrid2D`] |
 //! | write a component | [`component`], [`Model`], [`Ode`], [`Function`] |
 //! | join components | [`connect!`], [`Builder`] |
 //! | run them | [`simulate!`], [`Run`], [`Integrator`], [`Solution`] |
@@ -62,6 +64,7 @@ macro_rules! inline {
 }
 
 mod agents;
+mod cells;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod component;
@@ -70,7 +73,9 @@ mod context;
 mod coupling;
 mod equations;
 mod error;
+mod grid;
 pub mod math;
+mod memory;
 mod random;
 mod report;
 mod space;
@@ -85,10 +90,12 @@ mod view;
 pub mod __private;
 
 pub use agents::{
-    Agent, Kernel, Neighbor, NeighborIter, NeighborKernel, Neighbors, NoSpace, Population, Positioned, Space,
+    Agent, Amount, Arguments, Edge, Fate, Given, Kernel, Layer, LinkIter, Linked, Links, Neighbor, NeighborIter,
+    Neighbors, NoSpace, Population, Positioned, Seen, Sight, Space,
 };
-pub use component::{Component, Function, Kind, Model, Port};
-pub use compute::{Float, Real, SimdLevel, Summable, Vector};
+pub use cells::{Around, AroundIter, Cell, CellGrid, CellKernel, Pattern};
+pub use component::{Action, Component, Function, Kind, Model, Port};
+pub use compute::{Float, Histogram, Real, SimdLevel, Summable, Vector};
 pub use context::Context;
 pub use coupling::{
     Builder, ConnectedVariable, Connector, Failure, Integrator, Length, MinimumTimeStepper, ParallelStepper, Problem,
@@ -96,24 +103,25 @@ pub use coupling::{
 };
 pub use equations::{Method, Ode, Solver};
 pub use error::{Error, Result};
-pub use glam::{DVec2, Vec2};
+pub use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
+pub use grid::{DenseNumberGrid2D, Lattice, Reach, Side, SparseNumberGrid2D};
 /// The version of `rand` whose `Rng` a [`Stream`] and [`Draws`] implement.
 pub use rand;
 pub use random::{Draws, Random, Stream};
 pub use report::{Color, LogType, Scene};
 ///
 /// It also makes `NameRef` and `NameMut`, through which a population lends one agent with plain
-/// field syntax. Every field must be `Clone`. The names `id`, `offset` and `distance_squared` are taken.
+/// field syntax. Every field must be `Clone`. The names `id`, `offset`, `distance_squared` and `link` are taken.
 ///
 /// | Attribute | Meaning |
 /// |---|---|
-/// | `#[agent(position)]` | the `Vec2` or `DVec2` that places the agent in a [`Field2D`] |
+/// | `#[agent(position)]` | the vector that places the agent in a field or on a grid |
 /// | `#[agent(unit = "m")]` | the lane's unit, which connectors check |
 ///
 /// See [`Population`] for an example.
 pub use siren_macros::Agent;
 ///
-/// The enum must be `Copy`. As text, a variant is its name in snake case.
+/// The enum must be `Copy`, with at most 256 variants. As text, a variant is its name in snake case.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -140,7 +148,8 @@ pub use siren_macros::Choice;
 /// | `#[input(default, range, unit)]` | written by a connector, which it needs unless it has a `default` |
 /// | `#[state(init, unit)]` | readable and writable |
 /// | `#[output(expr, unit)]` | computed when asked, so a method and not a stored field |
-/// | `#[agents]` | a [`Population`], whose lanes are variables |
+/// | `#[agents]` | a [`Population`] or a [`CellGrid`], whose lanes are variables |
+/// | `#[action(Self::method)]`, on a field of type `()` | something to do between steps, with `fn(&mut self, &mut Context) -> Result` |
 /// | nothing | private, and starts at its `Default` |
 ///
 /// It generates `Default`, `Clone`, [`Component`], `x()` and `set_x(..)` for each variable, and
@@ -172,8 +181,9 @@ pub use siren_macros::component;
 /// `docs/connections.md` has the whole syntax.
 pub use siren_macros::connect;
 ///
-/// A kernel that a population can run takes `&mut Agent` first, and then any of [`Neighbors`], one
-/// `&Params` and [`&mut Draws`](Draws). Other kernels take and return values, for kernels to call.
+/// A kernel that a population can run takes `&mut Agent` first, and then any of [`Neighbors`] or
+/// [`Links`], `&Params`, [`&Layer`](Layer), [`Seen`], [`&mut Draws`](Draws) and [`&mut Fate`](Fate). One for a
+/// [`CellGrid`] takes a cell and [`Around`]. Other kernels take and return values, for kernels to call.
 /// Either can also be called as ordinary Rust.
 ///
 /// ```
@@ -198,14 +208,17 @@ pub use siren_macros::connect;
 /// The body is a closed subset of Rust, which `docs/kernels.md` lists. Anything else is a compile
 /// error that says what to write.
 pub use siren_macros::kernel;
-pub use space::Field2D;
+pub use space::{DenseGrid2D, Field, Field2D, Field3D, Grid, Label, Link, Network, SparseGrid2D, Topology};
 pub use value::{AgentId, ById, Data, Digest, Role, Selection, Type, Value, Variable};
 
 /// What most models need.
 pub mod prelude {
+    pub use crate::Reach::{Euclidean, Moore, VonNeumann};
     pub use crate::{
-        Agent, AgentId, ById, Choice, Color, Context, DVec2, Draws, Error, Field2D, Function, Length, LogType, Method,
-        Model, Neighbors, Ode, Population, Problem, Random, Result, Run, Save, SaveAt, Scene, Solution, Vec2, addplot,
-        component, connect, description, kernel, log, plot, simulate,
+        Agent, AgentId, Around, ById, CellGrid, Choice, Color, Context, DVec2, DVec3, DenseGrid2D, DenseNumberGrid2D,
+        Draws, Error, Fate, Field2D, Field3D, Function, IVec2, Layer, Length, Link, Links, LogType, Method, Model,
+        Neighbors, Network, Ode, Population, Problem, Random, Reach, Result, Run, Save, SaveAt, Scene, Seen, Solution,
+        SparseGrid2D, SparseNumberGrid2D, Topology, Vec2, Vec3, addplot, component, connect, description, kernel, log,
+        plot, simulate,
     };
 }

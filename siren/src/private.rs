@@ -1,12 +1,16 @@
 //! What only the macros' output calls. Nothing here is stable.
 #![allow(missing_docs, missing_debug_implementations)]
 
-pub use crate::agents::{AgentSet, Agents, Lane, Near, Slices, SlicesMut, probe};
+pub use crate::agents::{
+    AgentSet, Agents, FatePack, InField, Lane, LayerPack, LinkPacks, Near, OnNetwork, One, Pack, Reads, Senses, Shared,
+    Slices, SlicesMut, Writes, probe,
+};
+pub use crate::cells::{AroundPack, Finite, Record, Twin};
 pub use crate::component::{Erase, Erased, support};
 pub use crate::compute::{Backend, Cpu, Live, Number, Packed, Varying, choice, control, operators, splat};
 pub use crate::coupling::{Clock, Parts, Shown, assemble, check, link, typed, unreachable_problem};
 pub use crate::equations::glue as ode;
-pub use crate::random::DrawPack;
+pub use crate::random::{DrawPack, Words};
 pub use crate::report::board;
 pub use crate::text::Message;
 pub use crate::value::{choose, lens};

@@ -83,7 +83,7 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
         #vis struct #mut_type<'a> {
             #id_field
             #(#field_docs #visibilities #names: #access::Mut<'a>,)*
-            __life: #marker<&'a ()>,
+            __fate: &'a mut ::siren::Fate<#ident>,
         }
 
         #[allow(unused_variables, missing_debug_implementations, unnameable_types, clippy::all, clippy::pedantic)]
@@ -95,6 +95,13 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                 __backend: #marker<__B>,
             }
 
+            impl<__B: __p::Backend> ::core::marker::Copy for __Pack<__B> {}
+
+            impl<__B: __p::Backend> ::core::clone::Clone for __Pack<__B> {
+                #[inline(always)]
+                fn clone(&self) -> Self { *self }
+            }
+
             impl ::siren::Agent for #ident {
                 type Ref<'a> = #ref_type<'a>;
                 type Mut<'a> = #mut_type<'a>;
@@ -102,6 +109,7 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                 type Pack<__B: __p::Backend> = __Pack<__B>;
                 const NAME: &'static ::core::primitive::str = #name;
                 const LANES: &'static [::siren::Variable] = &[#(#declarations),*];
+                const RIDERS: bool = false #(|| #packed::RIDES)*;
 
                 #[inline(always)]
                 fn into_fields(self) -> Self::Fields {
@@ -121,9 +129,10 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                     #all: &mut __p::SlicesMut<'_, Self>,
                     __slot: usize,
                     __id: ::siren::AgentId,
+                    __fate: &mut ::siren::Fate<Self>,
                     __change: impl ::core::ops::FnOnce(&mut Self::Mut<'_>) -> __R,
                 ) -> __R {
-                    let mut __me = #mut_type { #id_value #(#names: #access::open(&mut #lanes[__slot]),)* __life: #marker };
+                    let mut __me = #mut_type { #id_value #(#names: #access::open(&mut #lanes[__slot]),)* __fate };
                     let __result = __change(&mut __me);
                     #(let #opened = #access::close(__me.#names);)*
                     #(if let ::core::option::Option::Some(__value) = #opened { #lanes[__slot] = __value; })*
@@ -140,6 +149,10 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                 #[inline(always)]
                 fn broadcast<__B: __p::Cpu>(__b: __B, #all: __p::Slices<'_, Self>, __slot: usize) -> __Pack<__B> {
                     __Pack { #(#names: #packed::broadcast(__b, &#lanes[__slot]),)* __backend: #marker }
+                }
+                #[inline(always)]
+                fn gather<__B: __p::Cpu>(__b: __B, #all: __p::Slices<'_, Self>, __slots: __p::Varying<__B, u32>) -> __Pack<__B> {
+                    __Pack { #(#names: #packed::gather(__b, #lanes, __slots),)* __backend: #marker }
                 }
                 fn value(#all: __p::Slices<'_, Self>, __lane: usize, __slot: usize) -> ::siren::Value {
                     match __lane {
@@ -161,6 +174,20 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                 pub fn to_agent(&self) -> #ident {
                     #ident { #(#names: #access::owned(&self.#names)),* }
                 }
+            }
+
+            #[allow(dead_code)]
+            impl #mut_type<'_> {
+                /// A copy of the agent, as for a child that takes after its parent.
+                pub fn to_agent(&self) -> #ident {
+                    #ident { #(#names: #access::copied(&self.#names)),* }
+                }
+                /// Removes the agent, once the pass or the edit is over.
+                #[inline]
+                pub fn die(&mut self) { self.__fate.die() }
+                /// Adds an agent to the same population, once the pass or the edit is over.
+                #[inline]
+                pub fn spawn(&mut self, child: #ident) { self.__fate.bear(child) }
             }
 
             impl __p::control::Handle for #ident {

@@ -4,8 +4,8 @@ use syn::{Data, DeriveInput, Field, Fields, Ident, LitStr};
 
 use crate::support::{Arguments, Errors};
 
-/// Names that an agent's reference types and its `Neighbor` already use.
-const RESERVED: [&str; 3] = ["id", "offset", "distance_squared"];
+/// Names that an agent's reference types and its `Neighbor` and `Linked` already use.
+const RESERVED: [&str; 4] = ["id", "offset", "distance_squared", "link"];
 
 pub struct Agent<'a> {
     pub input: &'a DeriveInput,

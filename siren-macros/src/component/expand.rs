@@ -42,10 +42,11 @@ fn derives(component: &Component, name: &str) -> bool {
     paths.any(|path| path.segments.last().is_some_and(|last| last.ident == name))
 }
 
-/// The struct, and its `Default`. An output is computed when asked, so it is a method and not a field.
+/// The struct, and its `Default`. An output is computed when asked, so it is a method and not a field. Nor is an action one.
 fn declaration(component: &Component, kind: &KindCode) -> (TokenStream, TokenStream) {
     let syn::ItemStruct { attrs, vis, struct_token, ident, .. } = &component.item;
-    let stored: Vec<_> = component.fields.iter().filter(|field| !matches!(field.role, Role::Output(_))).collect();
+    let stored: Vec<_> =
+        component.fields.iter().filter(|field| !matches!(field.role, Role::Output(_) | Role::Action(_))).collect();
     let fields = stored.iter().map(|field| &field.syntax);
     let starts = stored.iter().map(|Field { name, start, syntax, .. }| match start {
         Some(text) if string(text).is_some() => quote!(#name: ::core::convert::From::from(#text)),
@@ -128,16 +129,50 @@ fn port(component: &Component, n: usize, variable: &Variable<'_>) -> TokenStream
     }
 }
 
+fn actions(component: &Component) -> Option<TokenStream> {
+    let actions = component
+        .fields
+        .iter()
+        .filter_map(|field| if let Role::Action(method) = &field.role { Some((field, method)) } else { None });
+    let (declarations, arms): (Vec<_>, Vec<_>) = actions
+        .enumerate()
+        .map(|(n, (field, method))| {
+            let (name, doc) = (name_of(&field.name), doc_text(&field.syntax.attrs));
+            let method = quote_spanned!(method.span()=> __p::support::action::<Self>(#method));
+            (quote!(::siren::Action::new(#name, #doc)), quote!(#n => #method(self, __ctx)))
+        })
+        .unzip();
+    let ident = &component.item.ident;
+    (!arms.is_empty()).then(|| {
+        quote! {
+            const ACTIONS: &'static [::siren::Action] = &[#(#declarations),*];
+            #[allow(non_local_definitions)]
+            fn act(&mut self, __action: usize, __ctx: &mut ::siren::Context) -> ::siren::Result {
+                // Inside this impl, `Self::init` could also mean the one of `Component`.
+                impl #ident {
+                    fn __act(&mut self, __action: usize, __ctx: &mut ::siren::Context) -> ::siren::Result {
+                        match __action { #(#arms,)* _ => ::core::result::Result::Ok(()) }
+                    }
+                }
+                self.__act(__action, __ctx)
+            }
+        }
+    })
+}
+
 fn implementation(component: &Component, kind: &KindCode, variables: &[Variable<'_>]) -> TokenStream {
     let ident = &component.item.ident;
     let (name, description) = (name_of(ident).to_snake_case(), doc_text(&component.item.attrs));
     let declarations = variables.iter().map(|variable| &variable.declaration);
-    let (mut get, mut set, mut populations) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut get, mut set, mut stored, mut populations) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (n, variable) in variables.iter().enumerate() {
         match &variable.access {
             Access::Whole => get.push(quote!(#n => __p::support::snapshot(self))),
             Access::Agents(_) => populations.push(n),
-            Access::Typed { .. } => {
+            Access::Typed { field, write, .. } => {
+                stored.extend(
+                    write.as_ref().and(*field).map(|Field { name, .. }| quote!(#n => __digest.add(&self.#name))),
+                );
                 get.push(quote!(#n => __p::support::get::<Self, #n>(self)));
                 set.push(quote!(#n => __p::support::set::<Self, #n>(self, __value)));
             }
@@ -149,7 +184,7 @@ fn implementation(component: &Component, kind: &KindCode, variables: &[Variable<
         quote!(<#when as __p::probe::InDigest<#ty>>::digest(&self.#name, __digest);)
     });
     let timestep = component.options.value("timestep").map(|dt| quote!(fn timestep(&self) -> f64 { #dt }));
-    let KindCode { members, digest, .. } = kind;
+    let (KindCode { members, digest, .. }, actions) = (kind, actions(component));
     quote! {
         impl ::siren::Component for #ident {
             const NAME: &'static str = #name;
@@ -157,6 +192,7 @@ fn implementation(component: &Component, kind: &KindCode, variables: &[Variable<
             const VARIABLES: &'static [::siren::Variable] = &[#(#declarations),*];
             #members
             #timestep
+            #actions
 
             fn get(&self, __variable: usize) -> ::siren::Value {
                 match __variable { #(#get,)* _ => ::siren::Value::Missing }
@@ -167,6 +203,9 @@ fn implementation(component: &Component, kind: &KindCode, variables: &[Variable<
             fn digest(&self, __digest: &mut ::siren::Digest) {
                 #(#digests)*
                 #digest
+            }
+            fn digest_variable(&self, __variable: usize, __digest: &mut ::siren::Digest) {
+                match __variable { #(#stored,)* _ => __p::support::digest(self, __variable, __digest) }
             }
             fn agent_set(&self, __variable: usize) -> ::core::option::Option<&dyn __p::AgentSet> {
                 match __variable { #(#populations => ::core::option::Option::Some(__p::support::agent_set::<Self, #populations>(self)),)* _ => ::core::option::Option::None }

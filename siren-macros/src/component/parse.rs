@@ -42,6 +42,8 @@ pub enum Role {
     /// With no expression, it comes from a function component's `compute`.
     Output(Option<Expr>),
     Agents,
+    /// The method that takes it.
+    Action(Expr),
     Private,
 }
 
@@ -52,7 +54,7 @@ impl Role {
     }
 }
 
-const ROLES: [&str; 5] = ["param", "input", "state", "output", "agents"];
+const ROLES: [&str; 6] = ["param", "input", "state", "output", "agents", "action"];
 pub const SOLVER_SETTINGS: [&str; 3] = ["method", "rtol", "atol"];
 
 pub fn parse(arguments: TokenStream, mut item: ItemStruct, errors: &mut Errors) -> Option<Component> {
@@ -114,7 +116,8 @@ fn parse_field(mut syntax: syn::Field, kind: Kind, errors: &mut Errors) -> Optio
     };
     let before = errors.len();
     let mut arguments = Arguments::of(attr, keys, flags, errors);
-    let expression = (role == "output" && !arguments.others.is_empty()).then(|| arguments.others.remove(0));
+    let expression =
+        (["output", "action"].contains(&role) && !arguments.others.is_empty()).then(|| arguments.others.remove(0));
     let arguments = arguments.only_named(role, &[keys, flags].concat(), errors);
     field.start = arguments.value("default").or(arguments.value("init")).cloned();
     field.range = arguments.value("range").cloned();
@@ -126,8 +129,12 @@ fn parse_field(mut syntax: syn::Field, kind: Kind, errors: &mut Errors) -> Optio
         "input" => Role::Input { required: !faulty && field.start.is_none() },
         "state" => Role::State,
         "output" => Role::Output(expression),
+        "action" => expression.map_or(Role::Private, Role::Action),
         _ => Role::Agents,
     };
+    if role == "action" && (matches!(field.role, Role::Private) || crate::support::written(&field.syntax.ty) != "()") {
+        errors.add(attr, "write an action as `#[action(Self::method)] name: ()`, with `fn method(&mut self, ctx: &mut Context) -> Result`");
+    }
     check_field(&mut field, attr, kind, errors);
     Some(field)
 }
@@ -151,11 +158,15 @@ fn check_field(field: &mut Field, attr: &Attribute, kind: Kind, errors: &mut Err
             "say how to compute the output, as in `#[output(self.x * 2.0)]`, or make it a `#[state]` that the step sets"
         }
         (Role::State, Kind::Function) => "a function component never steps, so it has no state; use `#[component]`",
+        (Role::Action(_), Kind::Function) => {
+            "a function component has no state for an action to change; use `#[component]`"
+        }
         (Role::Agents, Kind::Ode | Kind::Function) => {
             "agents belong in a plain `#[component]`; connect that to this one"
         }
         _ => return,
     };
     errors.add(attr, message);
-    field.role = if let Role::Agents = field.role { Role::Private } else { Role::Param { live: true } };
+    field.role =
+        if let Role::Agents | Role::Action(_) = field.role { Role::Private } else { Role::Param { live: true } };
 }

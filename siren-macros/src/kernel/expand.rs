@@ -9,7 +9,7 @@ use syn::spanned::Spanned;
 use syn::{ItemFn, ReturnType, parse_quote};
 
 use super::ir::Block;
-use super::signature::{Kind, Parameter, Pass, as_pass};
+use super::signature::{Kind, Parameter, Pass, Place, as_pass};
 use super::{scalar, twin};
 use crate::support::{docs, local};
 
@@ -60,8 +60,18 @@ pub fn expand(function: &ItemFn, parameters: &[Parameter], body: Option<&Block>)
 fn twin_function(function: &ItemFn, parameters: &[Parameter], body: Option<&Block>) -> TokenStream {
     let names = parameters.iter().map(|parameter| &parameter.name);
     let types = parameters.iter().map(|parameter| match &parameter.kind {
-        Kind::Agent(ty) | Kind::Draws(ty) => quote_spanned!(ty.span()=> &mut <#ty as __p::control::Handle>::Twin<__B>),
-        Kind::Neighbors(agent) => quote_spanned!(agent.span()=> impl __p::Near<__B, #agent>),
+        Kind::Draws => quote!(&mut impl __p::Words<__B>),
+        Kind::Agent(ty) | Kind::Fate(ty) => quote_spanned!(ty.span()=> &mut <#ty as __p::control::Handle>::Twin<__B>),
+        Kind::Near(place, types) => {
+            let pack = match place {
+                Place::Field => quote!(Near),
+                Place::Network => quote!(LinkPacks),
+                Place::Grid => quote!(AroundPack),
+            };
+            quote_spanned!(types[0].span()=> impl __p::#pack<__B, #(#types),*>)
+        }
+        Kind::Seen(agent) => quote_spanned!(agent.span()=> impl __p::Near<__B, #agent>),
+        Kind::Layer(item, _) => quote_spanned!(item.span()=> impl __p::LayerPack<__B, #item>),
         Kind::Shared(ty) => quote!(&#ty),
         Kind::Value(ty) => twin::varying(ty),
     });
@@ -78,54 +88,98 @@ fn twin_function(function: &ItemFn, parameters: &[Parameter], body: Option<&Bloc
     }
 }
 
-fn pass_impls(function: &ItemFn, parameters: &[Parameter], Pass { agent, near, params }: &Pass<'_>) -> TokenStream {
-    let name = &function.sig.ident;
-    let arguments: Vec<_> = (parameters.iter())
-        .map(|parameter| match parameter.kind {
-            Kind::Neighbors(_) => quote!(__near),
-            Kind::Shared(_) => quote!(__params),
-            Kind::Draws(_) => quote!(__draws),
-            Kind::Agent(_) | Kind::Value(_) => quote!(__me),
-        })
-        .collect();
+fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, returns }: &Pass<'_>) -> TokenStream {
+    // What the caller of the pass gives, and the arguments of the scalar reference and the twin.
+    let (mut markers, mut given, mut scalar, mut packed) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (i, parameter) in parameters.iter().enumerate() {
+        let own = local(&format!("given{i}"));
+        let (marker, lent, argument) = match &parameter.kind {
+            Kind::Agent(_) => (None, None, quote!(__me)),
+            Kind::Value(_) => (None, None, quote!(*__me)),
+            Kind::Near(..) => (None, None, quote!(__near)),
+            Kind::Draws => (None, None, quote!(__draws)),
+            Kind::Fate(_) => (None, None, quote!(__fate)),
+            Kind::Shared(ty) => (Some(quote!(__p::Shared<#ty>)), None, quote!(#own)),
+            Kind::Seen(ty) => (Some(quote!(__p::Senses<#ty>)), None, quote!(#own)),
+            Kind::Layer(ty, false) => (Some(quote!(__p::Reads<#ty>)), Some(quote!(&)), quote!(#own)),
+            Kind::Layer(ty, true) => (Some(quote!(__p::Writes<#ty>)), Some(quote!(&mut)), quote!(#own)),
+        };
+        given.extend(marker.as_ref().map(|_| own));
+        markers.extend(marker);
+        scalar.push(quote!(#lent #argument));
+        packed.push(argument);
+    }
+    let (markers, given) = (quote!((#(#markers),*)), quote!((#(mut #given),*)));
+    let keep = returns.then(|| quote!(*__me =));
+    let (scalar, packed) =
+        (quote!(#keep Self::scalar(#(#scalar),*)), quote!(#keep Self::twin(__b, __live, (#(#packed,)*))));
+
+    let (name, output) = (&function.sig.ident, &function.sig.output);
     let types = function
         .sig
         .inputs
         .iter()
         .filter_map(|input| if let syn::FnArg::Typed(typed) = input { Some(&typed.ty) } else { None });
-    let params = params.map_or_else(|| quote!(()), |params| quote!(#params));
-    let (kernel, scalar_near, packed_near) = match near {
-        true => (
-            quote!(NeighborKernel),
-            quote!(__near: ::siren::Neighbors<'_, #agent>,),
-            quote!(__near: impl __p::Near<__B, #agent>,),
-        ),
-        false => (quote!(Kernel), quote!(), quote!()),
+    let sees = match near {
+        None => quote!(()),
+        Some((Place::Field, _)) => quote!(__p::InField),
+        Some((_, [_, label, ..])) => quote!(__p::OnNetwork<#label>),
+        Some(_) => quote!(__p::OnNetwork),
+    };
+    let kernel = if let Some((Place::Grid, _)) = near {
+        quote! {
+            impl ::siren::CellKernel<#agent> for #name {
+                type Parameters = #markers;
+                #[inline(always)]
+                fn scalar(
+                    __me: &mut #agent,
+                    __near: ::siren::Around<'_, #agent>,
+                    #given: __p::One<'_, Self::Parameters, __p::Record<#agent>>,
+                    __draws: &mut ::siren::Draws,
+                ) { #scalar }
+                #[inline(always)]
+                fn packed<__B: __p::Cpu>(
+                    __b: __B,
+                    __live: __p::Live<__B>,
+                    __me: &mut __p::Twin<__B, #agent>,
+                    __near: impl __p::AroundPack<__B, #agent>,
+                    #given: __p::Pack<'_, __B, Self::Parameters, __p::Record<#agent>>,
+                    __draws: &mut impl __p::Words<__B>,
+                ) { #packed }
+            }
+        }
+    } else {
+        quote! {
+            impl ::siren::Kernel<#agent, #sees> for #name {
+                type Parameters = #markers;
+                #[inline(always)]
+                fn scalar(
+                    __me: &mut #agent,
+                    __near: __p::One<'_, #sees, #agent>,
+                    #given: __p::One<'_, Self::Parameters, #agent>,
+                    __draws: &mut ::siren::Draws,
+                    __fate: &mut ::siren::Fate<#agent>,
+                ) { #scalar }
+                #[inline(always)]
+                fn packed<__B: __p::Cpu>(
+                    __b: __B,
+                    __live: __p::Live<__B>,
+                    __me: &mut <#agent as ::siren::Agent>::Pack<__B>,
+                    __near: __p::Pack<'_, __B, #sees, #agent>,
+                    #given: __p::Pack<'_, __B, Self::Parameters, #agent>,
+                    __draws: &mut __p::DrawPack<__B>,
+                    __fate: &mut __p::FatePack<__B, #agent>,
+                ) { #packed }
+            }
+        }
     };
     quote! {
         impl ::core::ops::Deref for #name {
-            type Target = fn(#(#types),*);
+            type Target = fn(#(#types),*) #output;
             #[inline(always)]
             fn deref(&self) -> &Self::Target { const { &(Self::scalar as Self::Target) } }
         }
 
-        impl ::siren::#kernel<#agent> for #name {
-            type Params = #params;
-            #[inline(always)]
-            fn scalar(__me: &mut #agent, #scalar_near __params: &#params, __draws: &mut ::siren::Draws) {
-                Self::scalar(#(#arguments),*)
-            }
-            #[inline(always)]
-            fn packed<__B: __p::Backend>(
-                __b: __B,
-                __live: __p::Live<__B>,
-                __me: &mut <#agent as ::siren::Agent>::Pack<__B>,
-                #packed_near
-                __params: &#params,
-                __draws: &mut __p::DrawPack<__B>,
-            ) {
-                Self::twin(__b, __live, (#(#arguments,)*))
-            }
-        }
+        #kernel
     }
 }

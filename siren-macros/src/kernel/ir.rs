@@ -29,12 +29,12 @@ pub enum Expr {
     /// Whether a value matches a constant pattern.
     Is(Box<Expr>, TokenStream),
     Method(Box<Expr>, Ident, Vec<Expr>),
-    /// A method of the named `Draws`.
-    Draw(Ident, Ident, Vec<Expr>),
+    /// A method of a named parameter that must know which agents are live, such as `Draws` or a `Layer`.
+    Request(Ident, Ident, Vec<Expr>),
     Call(Path, Vec<Expr>),
     /// An argument that the twin passes on untouched, such as `&mut *me`.
     Forward(TokenStream),
-    /// The named vector type, from two coordinates.
+    /// The named vector type, from its coordinates.
     Vector(Path, Vec<Expr>),
     Tuple(Vec<Expr>),
     Array(Vec<Expr>),
@@ -121,9 +121,11 @@ impl Expr {
             Self::Field(a, _) | Self::Unary(_, a) | Self::Cast(a, _) | Self::Is(a, _) | Self::Repeat(a, _) => vec![a],
             Self::Index(a, b, _) | Self::Binary(_, a, b) | Self::Assign(a, b) => vec![a, b],
             Self::Method(receiver, _, all) => std::iter::once(&**receiver).chain(all).collect(),
-            Self::Draw(_, _, all) | Self::Call(_, all) | Self::Vector(_, all) | Self::Tuple(all) | Self::Array(all) => {
-                all.iter().collect()
-            }
+            Self::Request(_, _, all)
+            | Self::Call(_, all)
+            | Self::Vector(_, all)
+            | Self::Tuple(all)
+            | Self::Array(all) => all.iter().collect(),
             Self::Block(body) | Self::Neighbors { body, .. } => body.exprs().collect(),
             Self::If(condition, yes, no) => {
                 std::iter::once(&**condition).chain(yes.exprs()).chain(no.exprs()).collect()
@@ -143,7 +145,7 @@ impl Expr {
 
     fn cost(&self) -> usize {
         let own = match self {
-            Self::Draw(..) | Self::Call(..) | Self::Count { .. } | Self::Neighbors { .. } => 50,
+            Self::Request(..) | Self::Call(..) | Self::Count { .. } | Self::Neighbors { .. } => 50,
             Self::Method(_, name, _) if super::methods::MATHS.iter().any(|slow| name == slow) => 50,
             Self::Method(..) | Self::Binary(BinOp::Div(_) | BinOp::Rem(_), ..) => 8,
             Self::Binary(..) | Self::Assign(..) => 1,

@@ -4,8 +4,8 @@ use quote::{ToTokens, quote};
 use syn::{BinOp, Ident, Pat, RangeLimits, Stmt, UnOp};
 
 use super::ir::{Block, Exit, Expr, Statement};
-use super::methods::{BOUNDS, DRAWS, EXACT, MATHS};
-use super::signature::{Kind, Parameter};
+use super::methods::{AROUND, BOUNDS, DEPOSITS, DRAWS, EXACT, FATE, LINKS, MATHS, READS};
+use super::signature::{Kind, Parameter, Place};
 use crate::support::{Errors, local, suggest, written};
 
 /// What a name stands for.
@@ -14,10 +14,28 @@ enum Binding {
     Value,
     Agent,
     Neighbor,
-    Neighbors,
+    Neighbors(Place),
     Shared,
     Draws,
+    Fate,
+    Layer { writes: bool },
 }
+
+impl Binding {
+    /// The methods that become an [`Expr::Request`].
+    fn methods(self) -> Vec<&'static str> {
+        match self {
+            Self::Draws => DRAWS.to_vec(),
+            Self::Fate => FATE.to_vec(),
+            Self::Neighbors(Place::Grid) => AROUND.to_vec(),
+            Self::Neighbors(Place::Network) => LINKS.to_vec(),
+            Self::Layer { writes } => [READS, if writes { DEPOSITS } else { &[] }].concat(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+const VECTORS: [&str; 5] = ["Vec2", "DVec2", "IVec2", "Vec3", "DVec3"];
 
 pub(super) struct Lowering<'a> {
     scope: Vec<(Ident, Binding)>,
@@ -28,9 +46,12 @@ pub(super) struct Lowering<'a> {
 pub fn lower(parameters: &[Parameter], body: &syn::Block, errors: &mut Errors) -> Block {
     let binding = |kind: &Kind| match kind {
         Kind::Agent(_) => Binding::Agent,
-        Kind::Neighbors(_) => Binding::Neighbors,
+        Kind::Near(place, _) => Binding::Neighbors(*place),
+        Kind::Seen(_) => Binding::Neighbors(Place::Field),
+        Kind::Layer(_, writes) => Binding::Layer { writes: *writes },
+        Kind::Fate(_) => Binding::Fate,
         Kind::Shared(_) => Binding::Shared,
-        Kind::Draws(_) => Binding::Draws,
+        Kind::Draws => Binding::Draws,
         Kind::Value(_) => Binding::Value,
     };
     let scope = parameters.iter().map(|parameter| (parameter.name.clone(), binding(&parameter.kind))).collect();
@@ -164,7 +185,7 @@ impl Lowering<'_> {
         match expr {
             E::Path(_) => match self.binding(expr) {
                 Some((name, Binding::Value)) => Expr::Local(name),
-                Some((_, Binding::Neighbors)) => {
+                Some((_, Binding::Neighbors(_))) => {
                     self.reject(expr, "a kernel can only loop over its neighbours with `for`, or pass them on")
                 }
                 _ => self.reject(expr, "a kernel cannot use this as a whole; use its fields"),
@@ -177,6 +198,13 @@ impl Lowering<'_> {
                 None => Expr::Field(self.boxed(&field.base), field.member.clone()),
             },
             E::Index(index) => {
+                if let Some((layer, Binding::Layer { .. })) = self.binding(&index.expr) {
+                    return Expr::Request(
+                        layer,
+                        Ident::new("index", index.bracket_token.span.join()),
+                        self.all([&*index.index]),
+                    );
+                }
                 Expr::Index(self.boxed(&index.expr), self.boxed(&index.index), index.bracket_token.span.join())
             }
             E::Unary(unary) if !matches!(unary.op, UnOp::Deref(_)) => Expr::Unary(unary.op, self.boxed(&unary.expr)),
@@ -276,6 +304,10 @@ impl Lowering<'_> {
                 place,
                 "a kernel cannot change its parameters; add up over the agents after the pass, with `sum`",
             ),
+            (_, Some((_, Binding::Layer { .. }))) => self.reject(
+                place,
+                "agents share a layer, so none can assign to it; deposit with `add`, `raise` or `lower`",
+            ),
             (syn::Expr::Field(field), _) => {
                 Expr::Field(Box::new(self.place(&field.base, indices)), field.member.clone())
             }
@@ -290,9 +322,18 @@ impl Lowering<'_> {
 
     fn method(&mut self, call: &syn::ExprMethodCall) -> Expr {
         let name = call.method.to_string();
-        match self.binding(&call.receiver) {
-            Some((rng, Binding::Draws)) if DRAWS.contains(&&*name) => {
-                Expr::Draw(rng, call.method.clone(), self.all(&call.args))
+        let binding = self.binding(&call.receiver);
+        let methods = binding.as_ref().map_or_else(Vec::new, |(_, binding)| binding.methods());
+        match binding {
+            Some((of, _)) if methods.contains(&&*name) => Expr::Request(of, call.method.clone(), self.all_arguments(&call.args)),
+            Some((_, Binding::Layer { .. })) if DEPOSITS.contains(&&*name) => {
+                self.reject(&call.method, "this layer can only be read; take it as `&mut Layer<..>` to deposit on it")
+            }
+            Some((_, Binding::Layer { .. } | Binding::Fate)) => {
+                self.reject(&call.method, format!("a kernel cannot call `{name}` on this{}", suggest(&name, &methods)))
+            }
+            Some((_, Binding::Agent)) if FATE.contains(&&*name) => {
+                self.reject(&call.method, format!("in a kernel, take `fate: &mut Fate<..>` and call `fate.{name}`"))
             }
             Some((_, Binding::Draws)) => {
                 self.reject(&call.method, format!("a kernel cannot draw `{name}`{}", suggest(&name, DRAWS)))
@@ -322,13 +363,9 @@ impl Lowering<'_> {
         let mut owner = path.clone();
         owner.segments = path.segments.iter().take(path.segments.len() - 1).cloned().collect();
         let (type_name, name) = (written(owner.segments.last()), written(path.segments.last()));
-        match (&*type_name, &*name, self.all_arguments(call)) {
-            ("Vec2" | "DVec2", "new", coordinates) => Expr::Vector(owner, coordinates),
-            ("Vec2" | "DVec2", "splat", mut value) if value.len() == 1 => {
-                let both = self.temporary();
-                Expr::bind(&both, value.remove(0), Expr::Vector(owner, vec![Expr::Local(both.clone()); 2]))
-            }
-            ("Vec2" | "DVec2", ..) => {
+        match (&*type_name, &*name, self.all_arguments(&call.args)) {
+            (_, "new" | "splat", coordinates) if VECTORS.contains(&&*type_name) => Expr::Vector(owner, coordinates),
+            _ if VECTORS.contains(&&*type_name) => {
                 self.reject(path, format!("a kernel makes vectors with `{type_name}::new` or `{type_name}::splat`"))
             }
             (_, "from", _) => self.reject(path, "a kernel converts numbers with `as`"),
@@ -341,21 +378,24 @@ impl Lowering<'_> {
         }
     }
 
-    fn all_arguments(&mut self, call: &syn::ExprCall) -> Vec<Expr> {
+    fn all_arguments<'e>(&mut self, arguments: impl IntoIterator<Item = &'e syn::Expr>) -> Vec<Expr> {
         let argument = |argument: &syn::Expr| match (bare(argument), self.binding(argument)) {
-            (_, Some((name, Binding::Agent | Binding::Draws))) => Expr::Forward(quote!(&mut *#name)),
-            (_, Some((name, Binding::Neighbors | Binding::Shared))) => Expr::Forward(quote!(#name)),
+            (_, Some((name, Binding::Agent | Binding::Draws | Binding::Fate))) => Expr::Forward(quote!(&mut *#name)),
+            (_, Some((name, Binding::Neighbors(_) | Binding::Shared | Binding::Layer { .. }))) => {
+                Expr::Forward(quote!(#name))
+            }
             (syn::Expr::Reference(to), _) if self.is_uniform(&to.expr) => Expr::Forward(quote!(#to)),
             _ => self.expr(argument),
         };
-        call.args.iter().map(argument).collect()
+        arguments.into_iter().map(argument).collect()
     }
 
     fn for_loop(&mut self, each: &syn::ExprForLoop) -> Expr {
         let (depth, pattern) = (self.scope.len(), each.pat.clone());
         let lowered = match (bare(&each.expr), self.binding(&each.expr)) {
-            (_, Some((near, Binding::Neighbors))) => {
-                self.declare(&pattern, Binding::Neighbor);
+            (_, Some((near, Binding::Neighbors(place)))) => {
+                // The cells around are copies.
+                self.declare(&pattern, if place == Place::Grid { Binding::Value } else { Binding::Neighbor });
                 Expr::Neighbors { pattern, near, body: self.block(&each.body) }
             }
             (syn::Expr::Range(syn::ExprRange { start: Some(start), end: Some(end), limits, .. }), _) => {
@@ -380,7 +420,14 @@ impl Lowering<'_> {
 
 fn mentions_neighbors(lowering: &Lowering<'_>, expr: &syn::Expr) -> bool {
     match bare(expr) {
+        syn::Expr::MethodCall(call)
+            if lowering
+                .binding(&call.receiver)
+                .is_some_and(|(_, binding)| binding.methods().iter().any(|name| call.method == name)) =>
+        {
+            false
+        }
         syn::Expr::MethodCall(call) => mentions_neighbors(lowering, &call.receiver),
-        _ => matches!(lowering.binding(expr), Some((_, Binding::Neighbors))),
+        _ => matches!(lowering.binding(expr), Some((_, Binding::Neighbors(_)))),
     }
 }

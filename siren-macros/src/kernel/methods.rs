@@ -12,8 +12,18 @@ pub const EXACT: &[&str] = &[
     "abs", "sqrt", "floor", "ceil", "round", "trunc", "fract", "recip", "signum", "copysign", "is_nan", "is_finite",
     "wrapping_add", "wrapping_sub", "wrapping_mul", "saturating_add", "saturating_sub", "length", "length_squared",
     "distance", "distance_squared", "dot", "perp", "perp_dot", "rotate", "lerp", "as_vec2", "as_dvec2", "normalize",
-    "normalize_or", "normalize_or_zero", "clamp_length", "clamp_length_min", "clamp_length_max",
+    "normalize_or", "normalize_or_zero", "clamp_length", "clamp_length_min", "clamp_length_max", "cross",
+    "as_ivec2", "as_vec3", "as_dvec3",
 ];
 
 /// Those of `Draws`.
-pub const DRAWS: &[&str] = &["uniform", "chance", "normal", "exponential", "below", "direction"];
+pub const DRAWS: &[&str] = &["uniform", "chance", "normal", "exponential", "below", "direction", "direction3"];
+
+/// Those of `Around`, `Links` and `Fate`.
+pub const AROUND: &[&str] = &["count", "size", "at", "cell"];
+pub const LINKS: &[&str] = &["degree"];
+pub const FATE: &[&str] = &["die", "spawn"];
+
+/// Those of any `Layer`, and those that need it as `&mut`.
+pub const READS: &[&str] = &["get_or", "contains", "size"];
+pub const DEPOSITS: &[&str] = &["add", "raise", "lower"];

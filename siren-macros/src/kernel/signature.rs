@@ -9,15 +9,29 @@ pub struct Parameter {
     pub kind: Kind,
 }
 
+/// Where neighbours are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Field,
+    Network,
+    Grid,
+}
+
 pub enum Kind {
     /// `&mut A`
     Agent(Type),
-    /// `Neighbors<A>`
-    Neighbors(Type),
+    /// `Neighbors<A>`, `Links<A, L>` or `Around<C>`, with the types in its brackets.
+    Near(Place, Vec<Type>),
+    /// `Seen<B>`
+    Seen(Type),
+    /// `&Layer<T>`, or `&mut Layer<T>` if the flag is set.
+    Layer(Type, bool),
+    /// `&mut Fate<A>`
+    Fate(Type),
     /// `&P`, the same for every agent.
     Shared(Type),
     /// `&mut Draws`
-    Draws(Type),
+    Draws,
     /// Anything passed by value.
     Value(Type),
 }
@@ -35,19 +49,43 @@ fn type_name(ty: &Type) -> String {
     crate::support::written(ty).rsplit("::").next().unwrap_or_default().to_owned()
 }
 
-fn kind(ty: &Type) -> Kind {
-    if let Some(PathArguments::AngleBracketed(generics)) =
-        last_segment(ty, "Neighbors").map(|segment| &segment.arguments)
-        && let Some(GenericArgument::Type(agent)) = generics.args.last()
-    {
-        return Kind::Neighbors(agent.clone());
+/// The types in the brackets of `ty`, if it is called `name` and has any.
+fn arguments(ty: &Type, name: &str) -> Option<Vec<Type>> {
+    let PathArguments::AngleBracketed(generics) = &last_segment(ty, name)?.arguments else { return None };
+    let types = generics
+        .args
+        .iter()
+        .filter_map(|argument| if let GenericArgument::Type(ty) = argument { Some(ty.clone()) } else { None });
+    Some(types.collect::<Vec<_>>()).filter(|types| !types.is_empty())
+}
+
+fn kind(ty: &Type, errors: &mut Errors) -> Kind {
+    let first = |ty, name| arguments(ty, name).map(|mut types| types.remove(0));
+    let places = [("Neighbors", Place::Field), ("Links", Place::Network), ("Around", Place::Grid)];
+    let near = |ty| places.into_iter().find_map(|(name, place)| Some(Kind::Near(place, arguments(ty, name)?)));
+    let near = |ty| near(ty).or_else(|| first(ty, "Seen").map(Kind::Seen));
+    let to = match ty {
+        Type::Group(group) => return kind(&group.elem, errors),
+        Type::Reference(to) => to,
+        _ => {
+            if last_segment(ty, "Layer").or(last_segment(ty, "DenseNumberGrid2D")).is_some() {
+                errors
+                    .add(ty, "a kernel takes a grid as `&Layer<T>` to read it, or as `&mut Layer<T>` to deposit on it");
+            }
+            return near(ty).unwrap_or_else(|| Kind::Value(ty.clone()));
+        }
+    };
+    if last_segment(&to.elem, "DenseNumberGrid2D").is_some() {
+        errors.add(ty, "a kernel takes a grid as `&Layer<T>` to read it, or as `&mut Layer<T>` to deposit on it");
+    } else if near(&to.elem).is_some() {
+        errors.add(to.and_token, "take neighbours by value, without the `&`");
     }
-    match ty {
-        Type::Group(group) => kind(&group.elem),
-        Type::Reference(to) if to.mutability.is_none() => Kind::Shared((*to.elem).clone()),
-        Type::Reference(to) if last_segment(&to.elem, "Draws").is_some() => Kind::Draws((*to.elem).clone()),
-        Type::Reference(to) => Kind::Agent((*to.elem).clone()),
-        _ => Kind::Value(ty.clone()),
+    match (first(&to.elem, "Layer"), to.mutability) {
+        (Some(item), writes) => Kind::Layer(item, writes.is_some()),
+        (None, None) => Kind::Shared((*to.elem).clone()),
+        _ if last_segment(&to.elem, "Draws").is_some() => Kind::Draws,
+        _ if last_segment(&to.elem, "Fate").is_some() => Kind::Fate((*to.elem).clone()),
+        _ => Kind::Agent((*to.elem).clone()),
     }
 }
 
@@ -66,21 +104,23 @@ pub fn parse(signature: &Signature, errors: &mut Errors) -> Option<Vec<Parameter
             continue;
         };
         match &*typed.pat {
-            Pat::Ident(pattern) => parameters.push(Parameter { name: pattern.ident.clone(), kind: kind(&typed.ty) }),
-            Pat::Wild(_) => {
-                parameters.push(Parameter { name: crate::support::local(&format!("unused{i}")), kind: kind(&typed.ty) })
+            Pat::Ident(pattern) => {
+                parameters.push(Parameter { name: pattern.ident.clone(), kind: kind(&typed.ty, errors) })
             }
+            Pat::Wild(_) => parameters
+                .push(Parameter { name: crate::support::local(&format!("unused{i}")), kind: kind(&typed.ty, errors) }),
             pattern => errors.add(pattern, "give this parameter a plain name, and take it apart with `let`"),
         }
     }
     if let Some(Parameter { kind: Kind::Agent(own), .. }) = parameters.first() {
         for Parameter { kind, .. } in &parameters {
-            if let Kind::Neighbors(other) = kind
+            if let Kind::Near(Place::Field, types) = kind
+                && let other = &types[0]
                 && type_name(other) != type_name(own)
             {
                 errors.add(
                     other,
-                    "a kernel sees only its own population; to look at another, query it from a closure with `update`",
+                    "`Neighbors` are of the kernel's own population; take another as `Seen<..>`, and pass its `seen_within(radius)`",
                 );
             }
         }
@@ -91,25 +131,34 @@ pub fn parse(signature: &Signature, errors: &mut Errors) -> Option<Vec<Parameter
 /// The types of a kernel that can be a whole pass.
 pub struct Pass<'a> {
     pub agent: &'a Type,
-    pub near: bool,
-    pub params: Option<&'a Type>,
+    pub near: Option<(Place, &'a [Type])>,
+    /// It takes a cell by value, and returns the new one.
+    pub returns: bool,
 }
 
-/// A pass takes its agent first, then at most one each of neighbours, parameters and draws, and returns nothing.
+/// A pass takes its agent or cell first, no other values, and at most one each of neighbours, draws and fate.
 pub fn as_pass<'a>(signature: &Signature, parameters: &'a [Parameter]) -> Option<Pass<'a>> {
-    let ([Parameter { kind: Kind::Agent(agent), .. }, rest @ ..], syn::ReturnType::Default) =
-        (parameters, &signature.output)
-    else {
-        return None;
+    let (first, rest) = parameters.split_first()?;
+    let mut pass = match (&first.kind, &signature.output) {
+        (Kind::Agent(agent), syn::ReturnType::Default) => Pass { agent, near: None, returns: false },
+        (Kind::Value(agent), syn::ReturnType::Type(_, new)) if type_name(new) == type_name(agent) => {
+            Pass { agent, near: None, returns: true }
+        }
+        _ => return None,
     };
-    let (mut pass, mut draws) = (Pass { agent, near: false, params: None }, false);
+    let (mut draws, mut fate, mut seen) = (false, false, false);
     for parameter in rest {
         match &parameter.kind {
-            Kind::Neighbors(_) if !pass.near => pass.near = true,
-            Kind::Shared(params) if pass.params.is_none() => pass.params = Some(params),
-            Kind::Draws(_) if !draws => draws = true,
+            Kind::Near(place, types) if pass.near.is_none() && type_name(&types[0]) == type_name(pass.agent) => {
+                pass.near = Some((*place, types))
+            }
+            Kind::Draws if !draws => draws = true,
+            Kind::Fate(_) if !fate => fate = true,
+            Kind::Seen(_) => seen = true,
+            Kind::Shared(_) | Kind::Layer(..) => {}
             _ => return None,
         }
     }
-    Some(pass)
+    let on_grid = matches!(pass.near, Some((Place::Grid, _)));
+    if on_grid { !(fate || seen) } else { !pass.returns }.then_some(pass)
 }

@@ -84,11 +84,11 @@ impl ToTokens for Expr {
             Self::Cast(value, ty) => code_at!(ty.span() => __p::operators::cast(#value, |x| x as #ty)),
             Self::Is(value, pattern) => code_at!(pattern.span() => __p::control::is(#value, #pattern)),
             Self::Method(receiver, name, arguments) => quote!((#receiver).#name(#(#arguments),*)),
-            Self::Draw(rng, name, arguments) => with_values(arguments, |values| code!(#rng.#name(__live #(, #values)*))),
+            Self::Request(of, name, arguments) => with_values(arguments, |values| code_at!(name.span() => #of.#name(__live #(, #values)*))),
             Self::Call(path, arguments) => with_values(arguments, |values| {
                 with_callee(path, code_at!(path.span() => __Callee::twin(b, __live, (#(#values,)*))))
             }),
-            Self::Vector(ty, coordinates) => code_at!(ty.span() => __p::control::vector::<#ty, __B>(#(#coordinates),*)),
+            Self::Vector(ty, coordinates) => code_at!(ty.span() => __p::control::vector::<#ty, __B>(&[#(#coordinates),*])),
             Self::Tuple(items) => quote!((#(#items,)*)),
             Self::Array(items) => code!(__p::control::array(b, [#(#items),*])),
             Self::Repeat(item, len) => code!(__p::control::array(b, [#item; #len])),
@@ -99,7 +99,7 @@ impl ToTokens for Expr {
                 with_values(bounds, |ends| code!(__p::control::repeat(__live, #(#ends,)* #inclusive, #[inline(always)] |mut __live, #pattern| #step)))
             }),
             Self::Neighbors { pattern, near, body } => {
-                each(body, |step| code!(__p::Near::each(#near, __live, #[inline(always)] |mut __live, #pattern| { #step; })))
+                each(body, |step| code!(#near.each(__live, #[inline(always)] |mut __live, #pattern| { #step; })))
             }
             Self::Exit(exit, value) => {
                 let value = value.as_ref().map_or_else(|| quote!(()), ToTokens::to_token_stream);

@@ -1,7 +1,8 @@
 //! What `#[derive(Agent)]` implements.
 
+use super::Fate;
 use super::fields::{Fields, Slices, SlicesMut};
-use crate::compute::{Backend, Cpu, Vector};
+use crate::compute::{Backend, Cpu, Varying, Vector};
 use crate::error::Result;
 use crate::value::{AgentId, Value, Variable};
 
@@ -10,17 +11,20 @@ use crate::value::{AgentId, Value, Variable};
 pub trait Agent: Sized + Send + Sync + 'static {
     /// One agent, to read: its `id`, its `Copy` fields by value, and the others by reference.
     type Ref<'a>: Copy;
-    /// One agent, to change: its `id`, its `Copy` fields by value, and the others as `&mut`.
+    /// One agent, to change: its `id`, its `Copy` fields by value, and the others as `&mut`. It can `die()` and `spawn(child)`.
     type Mut<'a>;
 
     #[doc(hidden)]
     type Fields: Fields;
     #[doc(hidden)]
-    type Pack<B: Backend>;
+    type Pack<B: Backend>: Copy;
     #[doc(hidden)]
     const NAME: &'static str;
     #[doc(hidden)]
     const LANES: &'static [Variable];
+    /// Whether it has fields that its pack leaves out.
+    #[doc(hidden)]
+    const RIDERS: bool = false;
 
     #[doc(hidden)]
     fn into_fields(self) -> Self::Fields;
@@ -33,6 +37,7 @@ pub trait Agent: Sized + Send + Sync + 'static {
         lanes: &mut SlicesMut<'_, Self>,
         slot: usize,
         id: AgentId,
+        fate: &mut Fate<Self>,
         change: impl FnOnce(&mut Self::Mut<'_>) -> R,
     ) -> R;
 
@@ -44,6 +49,9 @@ pub trait Agent: Sized + Send + Sync + 'static {
     /// One agent in every slot.
     #[doc(hidden)]
     fn broadcast<B: Cpu>(b: B, lanes: Slices<'_, Self>, slot: usize) -> Self::Pack<B>;
+    /// The agents in any `slots`.
+    #[doc(hidden)]
+    fn gather<B: Cpu>(b: B, lanes: Slices<'_, Self>, slots: Varying<B, u32>) -> Self::Pack<B>;
 
     #[doc(hidden)]
     fn value(lanes: Slices<'_, Self>, lane: usize, slot: usize) -> Value;
@@ -54,7 +62,7 @@ pub trait Agent: Sized + Send + Sync + 'static {
 /// An agent with a field marked `#[agent(position)]`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no position",
-    note = "mark one of its `Vec2` or `DVec2` fields with `#[agent(position)]`"
+    note = "mark one of its vector fields with `#[agent(position)]`"
 )]
 pub trait Positioned: Agent {
     /// The type of that field.

@@ -13,18 +13,30 @@ use super::Agent;
 pub type Slices<'a, A> = <<A as Agent>::Fields as Fields>::Slices<'a>;
 /// A part of every lane of `A`, to change.
 pub type SlicesMut<'a, A> = <<A as Agent>::Fields as Fields>::SlicesMut<'a>;
-pub(super) type Lanes<A> = <<A as Agent>::Fields as Fields>::Lanes;
+pub(crate) type Lanes<A> = <<A as Agent>::Fields as Fields>::Lanes;
 
 pub trait Fields: Sized + 'static {
     type Lanes: Default + Clone + Send + Sync;
     type Slices<'a>: Copy + Send + Sync;
     type SlicesMut<'a>: Send;
+    /// The size of the largest field.
+    const WIDEST: usize;
 
     fn try_reserve(lanes: &mut Self::Lanes, more: usize) -> Result<(), TryReserveError>;
     fn push(self, lanes: &mut Self::Lanes);
     fn swap_remove(lanes: &mut Self::Lanes, slot: usize) -> Self;
     /// Makes `to` hold the slots of `from` that `order` lists.
     fn gather(from: &Self::Lanes, order: &[u32], to: &mut Self::Lanes);
+    fn append(from: Self::Slices<'_>, to: &mut Self::Lanes);
+    /// Appends `count` copies of the first of `from`.
+    fn repeat(from: Self::Slices<'_>, count: usize, to: &mut Self::Lanes);
+    fn clear(lanes: &mut Self::Lanes);
+
+    /// `clone_from`, which a tuple does not pass on.
+    fn assign(from: &Self::Lanes, to: &mut Self::Lanes) {
+        Self::clear(to);
+        Self::append(Self::slices(from), to);
+    }
 
     fn slices(lanes: &Self::Lanes) -> Self::Slices<'_>;
     fn slices_mut(lanes: &mut Self::Lanes) -> Self::SlicesMut<'_>;
@@ -44,12 +56,16 @@ impl Fields for () {
     type Lanes = ();
     type Slices<'a> = ();
     type SlicesMut<'a> = ();
+    const WIDEST: usize = 0;
 
     inline! {
         fn try_reserve((): &mut (), _: usize) -> Result<(), TryReserveError> { Ok(()) }
         fn push(self, (): &mut ()) {}
         fn swap_remove((): &mut (), _: usize) {}
         fn gather((): &(), _: &[u32], (): &mut ()) {}
+        fn append((): Self::Slices<'_>, (): &mut ()) {}
+        fn repeat((): Self::Slices<'_>, _: usize, (): &mut ()) {}
+        fn clear((): &mut ()) {}
         fn slices((): &()) {}
         fn slices_mut((): &mut ()) {}
         fn part((): Self::Slices<'_>, _: Range<usize>) -> Self::Slices<'_> {}
@@ -63,7 +79,7 @@ impl Fields for () {
     }
 }
 
-pub(super) fn gather<T: Clone + Send + Sync>(from: &[T], order: &[u32], to: &mut Vec<T>) {
+pub(crate) fn gather<T: Clone + Send + Sync>(from: &[T], order: &[u32], to: &mut Vec<T>) {
     order.par_iter().with_min_len(8192).map(|&slot| from[slot as usize].clone()).collect_into_vec(to);
 }
 
@@ -71,6 +87,7 @@ impl<T: Clone + Send + Sync + 'static, Rest: Fields> Fields for (T, Rest) {
     type Lanes = (Vec<T>, Rest::Lanes);
     type Slices<'a> = (&'a [T], Rest::Slices<'a>);
     type SlicesMut<'a> = (&'a mut [T], Rest::SlicesMut<'a>);
+    const WIDEST: usize = if size_of::<T>() > Rest::WIDEST { size_of::<T>() } else { Rest::WIDEST };
 
     inline! {
         fn try_reserve(lanes: &mut Self::Lanes, more: usize) -> Result<(), TryReserveError> {
@@ -87,6 +104,18 @@ impl<T: Clone + Send + Sync + 'static, Rest: Fields> Fields for (T, Rest) {
         fn gather(from: &Self::Lanes, order: &[u32], to: &mut Self::Lanes) {
             gather(&from.0, order, &mut to.0);
             Rest::gather(&from.1, order, &mut to.1);
+        }
+        fn append(from: Self::Slices<'_>, to: &mut Self::Lanes) {
+            to.0.extend_from_slice(from.0);
+            Rest::append(from.1, &mut to.1);
+        }
+        fn repeat(from: Self::Slices<'_>, count: usize, to: &mut Self::Lanes) {
+            to.0.resize(to.0.len() + count, from.0[0].clone());
+            Rest::repeat(from.1, count, &mut to.1);
+        }
+        fn clear(lanes: &mut Self::Lanes) {
+            lanes.0.clear();
+            Rest::clear(&mut lanes.1);
         }
         fn slices(lanes: &Self::Lanes) -> Self::Slices<'_> { (&lanes.0, Rest::slices(&lanes.1)) }
         fn slices_mut(lanes: &mut Self::Lanes) -> Self::SlicesMut<'_> { (&mut lanes.0, Rest::slices_mut(&mut lanes.1)) }

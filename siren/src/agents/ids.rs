@@ -5,37 +5,87 @@ use rustc_hash::FxHashSet;
 use crate::error::{Error, Result};
 use crate::value::AgentId;
 
+/// Ids from here up belong to agents that were born in a pass.
+const FIRST_INHERITED: u64 = 1 << 62;
+
 /// The ids that have been used, by the living and the dead.
 #[derive(Clone, Default)]
 pub(super) struct Issued {
-    /// Above every used id.
+    /// Above every id that was counted or chosen.
     pub(super) next: u64,
-    /// The ranges that [`fresh`](Self::fresh) has handed out, in order.
+    /// Where [`fresh`](Self::fresh) has been counting from since the last chosen id.
+    counting_from: u64,
+    /// The ranges that it handed out before that, in order.
     counted: Vec<std::ops::Range<u64>>,
     chosen: FxHashSet<u64>,
+    /// The latest step with births in a pass, and their ids.
+    step: u64,
+    inherited: FxHashSet<u64>,
 }
 
 impl Issued {
+    #[inline]
     pub(super) fn fresh(&mut self) -> AgentId {
-        let id = self.next;
         self.next += 1;
-        match self.counted.last_mut() {
-            Some(range) if range.end == id => range.end += 1,
-            _ => self.counted.push(id..id + 1),
-        }
-        AgentId::new(id)
+        AgentId::new(self.next - 1)
     }
 
     pub(super) fn claim(&mut self, id: AgentId) -> Result {
+        // The other half is left for counting on from the largest.
+        const LARGEST: u64 = FIRST_INHERITED / 2 - 1;
         let number = id.get();
-        if number > i64::MAX as u64 {
-            return Err(Error::new(format!("the id {id} is too large; the limit is {}", i64::MAX)));
+        if number > LARGEST {
+            return Err(Error::new(format!("the id {id} is too large; the limit is {LARGEST}")));
         }
         let range = self.counted.get(self.counted.partition_point(|range| range.end <= number));
-        if range.is_some_and(|range| range.contains(&number)) || !self.chosen.insert(number) {
+        let counted =
+            (self.counting_from..self.next).contains(&number) || range.is_some_and(|range| range.contains(&number));
+        if counted || !self.chosen.insert(number) {
             return Err(Error::new(format!("the id {id} was given to two agents")));
         }
-        self.next = self.next.max(number + 1);
+        if number >= self.next {
+            self.counted.extend((self.counting_from < self.next).then_some(self.counting_from..self.next));
+            (self.counting_from, self.next) = (number + 1, number + 1);
+        }
         Ok(())
+    }
+
+    /// The id of a child that is born in a pass, from a hash of its parent's id and not from a count,
+    /// so that it does not depend on other births.
+    ///
+    /// From the top it holds a marker, the length of `step` in bits, `step` itself, and as much of
+    /// the hash as fits. So it is above the ids of all earlier steps, and only those of this step need
+    /// be remembered. If two of those coincide, the later takes the next free id.
+    pub(super) fn inherit(&mut self, step: u64, hash: u64) -> AgentId {
+        let step = step.min((1 << 36) - 1);
+        if step > self.step {
+            self.step = step;
+            self.inherited.clear();
+        }
+        let length = u64::BITS - self.step.leading_zeros();
+        let room = 56 - length;
+        let first = FIRST_INHERITED | u64::from(length) << 56 | self.step << room;
+        let mut id = first | hash >> (64 - room);
+        while !self.inherited.insert(id) {
+            id = first | (id + 1) & ((1 << room) - 1);
+        }
+        AgentId::new(id)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn inherited_ids_rise_with_the_step_and_never_repeat() {
+        let mut issued = Issued::default();
+        let mut last = issued.fresh();
+        for step in [0, 1, 2, 3, 4, 1023, 1024, 1 << 35] {
+            let ids = [0, 0, u64::MAX, u64::MAX].map(|hash| issued.inherit(step, hash));
+            assert_eq!(ids.iter().collect::<FxHashSet<_>>().len(), 4);
+            assert!(ids.iter().all(|&id| id > last && id.get() <= i64::MAX as u64));
+            last = ids.into_iter().max().unwrap();
+        }
     }
 }

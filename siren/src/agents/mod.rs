@@ -1,21 +1,34 @@
 //! Agents in lanes, the populations that own them, and the passes that step them.
 
 mod agent;
-mod fields;
+mod deposits;
+mod directory;
+mod fate;
+mod field;
+pub(crate) mod fields;
+mod grid;
 mod ids;
 mod kernel;
-mod neighbors;
+mod layer;
+mod network;
+mod parameter;
 mod pass;
 mod placement;
 mod population;
 pub mod probe;
-mod queries;
 mod variables;
 
 pub use agent::{Agent, Lane, Positioned};
+pub use deposits::Amount;
+pub use fate::{Fate, FatePack};
+pub use field::{InField, Near, Neighbor, NeighborIter, Neighbors, Seen, Senses, Sight};
 pub use fields::{Slices, SlicesMut};
-pub use kernel::{Kernel, Near, NeighborKernel};
-pub use neighbors::{Neighbor, NeighborIter, Neighbors};
+pub use kernel::Kernel;
+pub use layer::{Layer, LayerPack, Reads, Writes};
+pub use network::{Edge, LinkIter, LinkPacks, Linked, Links, OnNetwork};
+pub(crate) use parameter::Site;
+pub use parameter::{Arguments, Given, One, Pack, Parameter, Shared};
 pub use placement::{NoSpace, Space};
 pub use population::Population;
+pub(crate) use variables::selected;
 pub use variables::{AgentSet, Agents};

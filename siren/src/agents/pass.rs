@@ -6,259 +6,343 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use super::fate::Turnover;
 use super::fields::{Fields, gather};
-use super::kernel::{Candidates, occupied};
-use super::neighbors::Before;
-use super::{Agent, Kernel, NeighborKernel, Neighbors, Population, Positioned, SlicesMut, Space};
-use crate::compute::{Cpu, Job, Live, Real, Varying};
+use super::{
+    Agent, Arguments, Fate, FatePack, Given, Kernel, One, Parameter, Population, Site, Slices, SlicesMut, Space,
+};
+use crate::compute::{Cpu, Job, Live, SimdLevel, Varying};
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::random::{DrawPack, Draws, Key};
-use crate::space::{Field2D, Stretch, Strips};
+use crate::space::Strips;
 use crate::value::AgentId;
 
-/// The fewest agents worth a job of their own, without and with neighbours.
+/// The fewest agents worth a job of their own, without and with a search for neighbours.
 const SMALLEST_JOB: usize = 2048;
 const SMALLEST_NEAR_JOB: usize = 256;
 
-/// A job has from this many agents to twice as many.
-fn job_size(smallest: usize, agents: usize, ctx: &Context) -> usize {
-    if ctx.engine().finely_cut { 16 } else { smallest.max(agents / (32 * rayon::current_num_threads())) }
-}
-
 /// One job's share of a pass.
-struct Chunk<'a, A: Agent> {
+pub(super) struct Chunk<'a, A: Agent> {
     /// The slot of its first agent in the whole population.
     first: usize,
     lanes: SlicesMut<'a, A>,
     ids: &'a [AgentId],
     key: Key,
+    /// How the lanes are sorted, if they are.
+    strips: Option<&'a Strips>,
+}
+
+/// What a job leaves behind.
+pub(super) struct Yield<A: Agent, N: Parameter<A>, P: Parameter<A>> {
+    near: N::Scratch,
+    given: P::Scratch,
+    turnover: Turnover<A>,
+    outcome: Result,
+}
+
+/// What the agents of a pass do, with the neighbours `N` and the parameters `P`.
+pub(super) trait Rule<A: Agent, N: Parameter<A>, P: Parameter<A>>: Sync {
+    fn apply(&self, chunk: &mut Chunk<'_, A>, near: &N::Given<'_>, given: &P::Given<'_>, left: &mut Yield<A, N, P>);
 }
 
 impl<A: Agent> Chunk<'_, A> {
-    /// Runs `work` on pieces in parallel, and brings their agents back inside `space`.
-    fn spread(mut self, size: usize, space: &impl Space<A>, work: &(impl Fn(&mut Chunk<'_, A>) + Sync)) -> Result {
+    /// Runs `work` in parallel, on pieces of from `size` agents to twice as many.
+    fn spread<N: Parameter<A>, P: Parameter<A>>(
+        self,
+        size: usize,
+        work: &(impl Fn(Chunk<'_, A>) -> Yield<A, N, P> + Sync),
+    ) -> Yield<A, N, P> {
         if self.ids.len() < 2 * size {
-            work(&mut self);
-            return space.confine(self.lanes, self.ids);
+            return work(self);
         }
-        let middle = (self.ids.len() / 2).next_multiple_of(16);
+        let (middle, key, strips) = ((self.ids.len() / 2).next_multiple_of(16), self.key, self.strips);
         let (lanes, ids) = (A::Fields::split(self.lanes, middle), self.ids.split_at(middle));
-        let low = Chunk { first: self.first, lanes: lanes.0, ids: ids.0, key: self.key };
-        let high = Chunk { first: self.first + middle, lanes: lanes.1, ids: ids.1, key: self.key };
-        let (low, high) = rayon::join(|| low.spread(size, space, work), || high.spread(size, space, work));
-        low.and(high)
+        let low = Chunk { first: self.first, lanes: lanes.0, ids: ids.0, key, strips };
+        let high = Chunk { first: self.first + middle, lanes: lanes.1, ids: ids.1, key, strips };
+        let (mut low, high) = rayon::join(|| low.spread(size, work), || high.spread(size, work));
+        P::merge(&mut low.given, high.given);
+        low.turnover.merge(high.turnover);
+        Yield { outcome: low.outcome.and(high.outcome), ..low }
     }
 
-    fn slots(&self) -> Range<usize> {
-        self.first..self.first + self.ids.len()
-    }
-
-    /// Lends the agent in `slot` of the whole population to a closure.
-    #[inline]
-    fn edit(&mut self, slot: usize, rule: impl FnOnce(&mut A::Mut<'_>, &mut Draws)) {
-        let (slot, key) = (slot - self.first, self.key);
-        let id = self.ids[slot];
-        A::edit(&mut self.lanes, slot, id, |me| rule(me, &mut Draws::new(key, id.get())));
-    }
-
-    /// Lends it to a scalar reference, which takes the user's own struct.
-    #[inline]
-    fn step_one(&mut self, slot: usize, kernel: impl FnOnce(&mut A, &mut Draws)) {
-        let slot = slot - self.first;
-        let mut me = A::from_fields(Fields::cloned(A::Fields::shared(&self.lanes), slot));
-        kernel(&mut me, &mut Draws::new(self.key, self.ids[slot].get()));
-        me.into_fields().put(&mut self.lanes, slot);
+    /// `at` counts from the start of the chunk.
+    #[inline(always)]
+    fn site(&self, at: Range<usize>) -> Site<'_, A> {
+        Site {
+            slots: self.first + at.start..self.first + at.end,
+            lanes: A::Fields::part(A::Fields::shared(&self.lanes), at),
+        }
     }
 
     #[inline(always)]
-    fn step_pack<B: Cpu>(
+    fn each<N: Parameter<A>, P: Parameter<A>>(
         &mut self,
-        b: B,
-        slots: Range<usize>,
-        kernel: impl FnOnce(Live<B>, &mut A::Pack<B>, &mut DrawPack<B>),
+        near: &N::Given<'_>,
+        given: &P::Given<'_>,
+        left: &mut Yield<A, N, P>,
+        step: impl Fn(&mut SlicesMut<'_, A>, usize, AgentId, N::One<'_>, P::One<'_>, &mut Draws, &mut Fate<A>),
     ) {
-        let slots = slots.start - self.first..slots.end - self.first;
-        let ids = &self.ids[slots.clone()];
-        let ids = Varying::gather(
-            b,
-            #[inline(always)]
-            |i| ids.get(i).map_or(0, |id| id.get()),
-        );
-        let lanes = A::Fields::part_mut(&mut self.lanes, slots.clone());
-        let mut me = A::load(b, A::Fields::shared(&lanes));
-        kernel(occupied(b, &slots), &mut me, &mut DrawPack::new(self.key, ids));
-        A::store(&me, lanes);
-    }
-}
-
-/// Finds the candidates of one pack after another.
-struct Lookout<'a, A: Positioned> {
-    before: Before<'a, A>,
-    strips: &'a Strips,
-    stretches: Vec<Stretch>,
-}
-
-impl<A: Positioned> Lookout<'_, A> {
-    fn scan(&mut self, pack: Range<usize>) -> (Before<'_, A>, &[Stretch]) {
-        let Before { field, lanes, ids, radius } = self.before;
-        self.strips.stretches(&field, A::positions(lanes), pack, radius, &mut self.stretches);
-        (Before { field, lanes: A::Fields::shorten(lanes), ids, radius }, &self.stretches)
+        let mut fate = Fate::default();
+        for (at, &id) in self.ids.iter().enumerate() {
+            let site = self.site(at..at + 1);
+            let (near, given) = (N::one(near, &mut left.near, &site), P::one(given, &mut left.given, &site));
+            step(&mut self.lanes, at, id, near, given, &mut Draws::new(self.key, id.get()), &mut fate);
+            left.turnover.record(self.first + at, id, &mut fate);
+        }
     }
 
-    fn neighbors(&mut self, slot: usize) -> Neighbors<'_, A> {
-        let (before, stretches) = self.scan(slot..slot + 1);
-        Neighbors { before, stretches, slot }
-    }
-}
-
-struct Alone<'a, 'b, A: Agent, K: Kernel<A>>(&'a mut Chunk<'b, A>, &'a K::Params, PhantomData<K>);
-
-impl<A: Agent, K: Kernel<A>> Job for Alone<'_, '_, A, K> {
-    type Output = ();
-
-    fn scalar(self) {
-        let Self(chunk, params, _) = self;
-        chunk.slots().for_each(|slot| chunk.step_one(slot, |me, draws| K::scalar(me, params, draws)));
-    }
-
+    /// Turns a pack's fate into agents. It passes each child through the lanes, which hold the fields that packs do not.
     #[inline(always)]
-    fn packed<B: Cpu>(self, b: B) {
-        let Self(chunk, params, _) = self;
-        let slots = chunk.slots();
-        for first in slots.clone().step_by(B::WIDTH) {
-            let pack = first..slots.end.min(first + B::WIDTH);
-            chunk.step_pack(
-                b,
-                pack,
-                #[inline(always)]
-                |live, me, draws| K::packed(b, live, me, params, draws),
+    fn record<B: Cpu>(&mut self, at: Range<usize>, fate: FatePack<B, A>, turnover: &mut Turnover<A>) {
+        turnover.dead.extend(fate.dead.set_slots().map(|i| self.first + at.start + i));
+        let mut born = Vec::new();
+        for (parents, pack) in fate.young {
+            A::store(&pack, A::Fields::part_mut(&mut self.lanes, at.clone()));
+            let lanes = A::Fields::shared(&self.lanes);
+            born.extend(
+                parents.set_slots().map(|i| (at.start + i, A::from_fields(Fields::cloned(lanes, at.start + i)))),
             );
         }
+        born.sort_by_key(|&(parent, _)| parent);
+        turnover.born.extend(born.into_iter().map(|(parent, child)| (self.ids[parent], child)));
     }
 }
 
-struct Together<'a, 'b, 'c, A: Positioned, K: NeighborKernel<A>>(
-    &'a mut Chunk<'b, A>,
-    Lookout<'c, A>,
-    &'a K::Params,
-    PhantomData<K>,
-);
+/// A closure that gets the agent, its neighbours, what the pass lends, and the agent's draws.
+struct Closure<F>(F);
 
-impl<A: Positioned, K: NeighborKernel<A>> Job for Together<'_, '_, '_, A, K> {
+impl<A: Agent, N: Parameter<A>, P: Parameter<A>, F: Fn(&mut A::Mut<'_>, N::One<'_>, P::One<'_>, &mut Draws) + Sync>
+    Rule<A, N, P> for Closure<F>
+{
+    fn apply(&self, chunk: &mut Chunk<'_, A>, near: &N::Given<'_>, given: &P::Given<'_>, left: &mut Yield<A, N, P>) {
+        chunk.each(near, given, left, |lanes, at, id, near, given, draws, fate| {
+            A::edit(lanes, at, id, fate, |me| self.0(me, near, given, draws))
+        });
+    }
+}
+
+/// The kernel `K`.
+pub(super) struct Compiled<K>(SimdLevel, PhantomData<fn(K)>);
+
+impl<K> Compiled<K> {
+    pub(super) fn new(_kernel: K, ctx: &Context) -> Self {
+        Self(ctx.engine().simd, PhantomData)
+    }
+}
+
+impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Rule<A, N, K::Parameters> for Compiled<K> {
+    fn apply(
+        &self,
+        chunk: &mut Chunk<'_, A>,
+        near: &N::Given<'_>,
+        given: &Given<'_, K::Parameters, A>,
+        left: &mut Yield<A, N, K::Parameters>,
+    ) {
+        self.0.run(Stepping::<A, N, K> { chunk, near, given, left });
+    }
+}
+
+struct Stepping<'a, 'b, 'c, 'd, A: Agent, N: Parameter<A>, K: Kernel<A, N>> {
+    chunk: &'a mut Chunk<'b, A>,
+    near: &'a N::Given<'c>,
+    given: &'a Given<'d, K::Parameters, A>,
+    left: &'a mut Yield<A, N, K::Parameters>,
+}
+
+impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Job for Stepping<'_, '_, '_, '_, A, N, K> {
     type Output = ();
 
     fn scalar(self) {
-        let Self(chunk, mut lookout, params, _) = self;
-        for slot in chunk.slots() {
-            chunk.step_one(slot, |me, draws| K::scalar(me, lookout.neighbors(slot), params, draws));
-        }
+        self.chunk.each(self.near, self.given, self.left, |lanes, at, _, near, given, draws, fate| {
+            // The scalar reference takes the user's own struct.
+            let mut me = A::from_fields(Fields::cloned(A::Fields::shared(lanes), at));
+            K::scalar(&mut me, near, given, draws, fate);
+            me.into_fields().put(lanes, at);
+        });
     }
 
     #[inline(always)]
     fn packed<B: Cpu>(self, b: B) {
-        let Self(chunk, mut lookout, params, _) = self;
-        let mut left = chunk.slots();
-        while !left.is_empty() {
-            // A pack that ran on into the next strip would have a box as wide as the field.
-            let strip = left.start..lookout.strips.rest_of_strip(left.start).end.min(left.end);
-            left.start = strip.end;
-            for first in strip.clone().step_by(B::WIDTH) {
-                let pack = first..strip.end.min(first + B::WIDTH);
-                let (before, stretches) = lookout.scan(pack.clone());
-                let near = Candidates { before, stretches, first };
-                chunk.step_pack(
-                    b,
-                    pack,
-                    #[inline(always)]
-                    |live, me, draws| K::packed(b, live, me, near, params, draws),
-                );
+        let Self { chunk, near, given, left } = self;
+        let (mut start, mut stop) = (0, 0);
+        while start < chunk.ids.len() {
+            if start == stop {
+                // A pack that ran on into the next strip would have a box as wide as the field.
+                let strip = chunk.strips.map_or(usize::MAX, |strips| strips.rest_of_strip(chunk.first + start).len());
+                stop = start + strip.min(chunk.ids.len() - start);
             }
+            let at = start..stop.min(start + B::WIDTH);
+            start = at.end;
+
+            let site = chunk.site(at.clone());
+            let (near, given) =
+                (N::pack(b, near, &mut left.near, &site), K::Parameters::pack(b, given, &mut left.given, &site));
+            let (mut me, mut fate) = (A::load(b, site.lanes), FatePack::new(b));
+            let ids = &chunk.ids[at.start..];
+            let ids = match ids.get(..B::WIDTH) {
+                Some(ids) => Varying::gather(
+                    b,
+                    #[inline(always)]
+                    |i| ids[i].get(),
+                ),
+                None => Varying::gather(
+                    b,
+                    #[inline(always)]
+                    |i| ids.get(i).map_or(0, |id| id.get()),
+                ),
+            };
+            let live = Live::between(b, 0, at.len() as i64);
+            K::packed(b, live, &mut me, near, given, &mut DrawPack::new(chunk.key, ids), &mut fate);
+            if fate.dead.any() || !fate.young.is_empty() {
+                chunk.record(at.clone(), fate, &mut left.turnover);
+            }
+            A::store(&me, A::Fields::part_mut(&mut chunk.lanes, at));
         }
     }
+}
+
+/// The parts of a population that a pass reads and does not change.
+pub(super) struct Frozen<'a, A: Agent, S: Space<A>> {
+    pub(super) space: &'a S,
+    pub(super) index: &'a S::Index,
+    /// Everyone as they were before the pass, if they are to be seen.
+    pub(super) before: Slices<'a, A>,
+    pub(super) ids: &'a [AgentId],
+}
+
+/// How the agents of a population see each other in a pass.
+pub(super) trait Outlook<A: Agent, S: Space<A>> {
+    type Near: Parameter<A>;
+    const SEES: bool = true;
+
+    /// How far, if that is a distance.
+    fn radius(&self) -> Option<f64> {
+        None
+    }
+    fn near<'a>(&self, frozen: &Frozen<'a, A, S>) -> Given<'a, Self::Near, A>;
+}
+
+impl<A: Agent, S: Space<A>> Outlook<A, S> for () {
+    type Near = ();
+    const SEES: bool = false;
+
+    fn near<'a>(&self, _: &Frozen<'a, A, S>) -> Given<'a, (), A> {}
 }
 
 impl<A: Agent, S: Space<A>> Population<A, S> {
     /// Steps every agent with a [`kernel`](macro@crate::kernel), on threads and SIMD.
     ///
-    /// `params` is what the kernel takes by reference, usually `self.params()`, or else `()`.
+    /// `given` is usually `self.params()`; [`Given`] lists what else it can be.
     ///
     /// # Errors
-    /// If an agent's new position is not finite.
-    pub fn run<K: Kernel<A>>(&mut self, _kernel: K, params: K::Params, ctx: &mut Context) -> Result {
-        let simd = ctx.engine().simd;
-        self.pass(ctx, |chunk| simd.run(Alone::<A, K>(chunk, &params, PhantomData)))
+    /// If an agent's new position is not finite or is taken, or a deposit fails.
+    pub fn run<K: Kernel<A>>(&mut self, kernel: K, given: Given<'_, K::Parameters, A>, ctx: &mut Context) -> Result {
+        self.pass::<(), K::Parameters>((), given, Compiled::new(kernel, ctx), ctx)
     }
 
     /// Steps every agent with any closure, on threads. It gets the agent and the agent's own draws.
     ///
+    /// The agent's `die()` and `spawn(child)` take effect after the pass.
+    ///
     /// # Errors
-    /// If an agent's new position is not finite.
+    /// As for [`run`](Self::run).
     pub fn update(&mut self, ctx: &mut Context, rule: impl Fn(&mut A::Mut<'_>, &mut Draws) + Sync) -> Result {
-        self.pass(ctx, |chunk| chunk.slots().for_each(|slot| chunk.edit(slot, &rule)))
+        self.update_with((), ctx, |me, (), draws| rule(me, draws))
     }
 
-    fn pass(&mut self, ctx: &mut Context, work: impl Fn(&mut Chunk<'_, A>) + Sync) -> Result {
+    /// Like [`update`](Self::update), and lends the closure a [`Layer`](crate::Layer) for each `&mut` grid
+    /// in `given`, and a [`Seen`](crate::Seen) for each [`Sight`](crate::Sight).
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    pub fn update_with<'a, G: Arguments<'a, A>>(
+        &mut self,
+        given: G,
+        ctx: &mut Context,
+        rule: impl Fn(&mut A::Mut<'_>, One<'_, G::Parameters, A>, &mut Draws) + Sync,
+    ) -> Result {
+        self.pass_with::<(), G::Parameters>((), given, ctx, |me, (), given, draws| rule(me, given, draws))
+    }
+
+    pub(super) fn pass_with<O: Outlook<A, S>, P: Parameter<A>>(
+        &mut self,
+        outlook: O,
+        given: P::Given<'_>,
+        ctx: &mut Context,
+        rule: impl Fn(&mut A::Mut<'_>, One<'_, O::Near, A>, P::One<'_>, &mut Draws) + Sync,
+    ) -> Result {
+        self.pass::<O, P>(outlook, given, Closure(rule), ctx)
+    }
+
+    pub(super) fn pass<O: Outlook<A, S>, P: Parameter<A>>(
+        &mut self,
+        outlook: O,
+        given: P::Given<'_>,
+        rule: impl Rule<A, O::Near, P>,
+        ctx: &mut Context,
+    ) -> Result {
+        let radius = outlook.radius().or(P::check(&given)?);
         S::scattered(&mut self.index);
-        let all =
-            Chunk { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &self.ids, key: ctx.next_pass() };
-        all.spread(job_size(SMALLEST_JOB, self.ids.len(), ctx), &self.space, &work)
-    }
-}
-
-impl<T: Real, A: Positioned<Position = T::Vector>> Population<A, Field2D<T>> {
-    /// Like [`run`](Self::run), for a kernel that sees the others within `radius` as they were before the pass.
-    ///
-    /// # Errors
-    /// If `radius` is negative or NaN, or an agent's new position is not finite.
-    pub fn run_near<K: NeighborKernel<A>>(
-        &mut self,
-        radius: T,
-        _kernel: K,
-        params: K::Params,
-        ctx: &mut Context,
-    ) -> Result {
-        let simd = ctx.engine().simd;
-        self.near_pass(radius, ctx, |chunk, lookout| simd.run(Together::<A, K>(chunk, lookout, &params, PhantomData)))
-    }
-
-    /// Like [`update`](Self::update), for a closure that sees the others within `radius` as they were before the pass.
-    ///
-    /// # Errors
-    /// If `radius` is negative or NaN, or an agent's new position is not finite.
-    pub fn update_near(
-        &mut self,
-        radius: T,
-        ctx: &mut Context,
-        rule: impl Fn(&mut A::Mut<'_>, Neighbors<'_, A>, &mut Draws) + Sync,
-    ) -> Result {
-        self.near_pass(radius, ctx, |chunk, mut lookout| {
-            chunk.slots().for_each(|slot| chunk.edit(slot, |me, draws| rule(me, lookout.neighbors(slot), draws)));
-        })
-    }
-
-    fn near_pass(
-        &mut self,
-        radius: T,
-        ctx: &mut Context,
-        work: impl Fn(&mut Chunk<'_, A>, Lookout<'_, A>) + Sync,
-    ) -> Result {
-        if !(0.0..=f64::INFINITY).contains(&radius.into()) {
-            return Err(Error::new(format!("the radius of a pass must be 0 or more, not {radius}")));
+        let sorted = radius.is_some_and(|radius| self.sort(radius));
+        if O::SEES && !sorted {
+            A::Fields::assign(&self.lanes, &mut self.before);
         }
-        self.forget_slots();
-        <Field2D<T> as Space<A>>::scattered(&mut self.index);
-        let order = self.index.strips.sort(A::positions(A::Fields::slices(&self.lanes)), &self.ids, radius.into());
+
+        let frozen =
+            Frozen { space: &self.space, index: &self.index, before: A::Fields::slices(&self.before), ids: &self.ids };
+        let (near, key) = (outlook.near(&frozen), ctx.next_pass());
+        let strips = S::strips(&self.index).filter(|_| sorted);
+        let all = Chunk { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &self.ids, key, strips };
+        let smallest = if sorted { SMALLEST_NEAR_JOB } else { SMALLEST_JOB };
+        let size = if ctx.engine().finely_cut {
+            16
+        } else {
+            smallest.max(all.ids.len() / (32 * rayon::current_num_threads()))
+        };
+        let Yield { given: scratch, turnover, outcome, .. } = all.spread(size, &|mut chunk: Chunk<'_, A>| {
+            if sorted {
+                A::Fields::copy(
+                    A::Fields::part(frozen.before, chunk.first..chunk.first + chunk.ids.len()),
+                    &mut chunk.lanes,
+                );
+            }
+            let mut left = Yield {
+                near: Default::default(),
+                given: Default::default(),
+                turnover: Turnover::default(),
+                outcome: Ok(()),
+            };
+            rule.apply(&mut chunk, &near, &given, &mut left);
+            Yield { outcome: frozen.space.confine(chunk.lanes, chunk.ids), ..left }
+        });
+        drop(near);
+        let (deposited, renewed) = (P::finish(given, scratch), self.renew(turnover, key, ctx.step()));
+        outcome.and(deposited).and(renewed)
+    }
+
+    /// Sorts the agents into strips, if the space has those. It leaves them in `before`, for jobs to copy back.
+    fn sort(&mut self, radius: f64) -> bool {
+        let Some(order) = S::sort(&mut self.index, A::Fields::slices(&self.lanes), &self.ids, radius) else {
+            return false;
+        };
         A::Fields::gather(&self.lanes, order, &mut self.before);
         gather(&self.ids, order, &mut self.spare_ids);
         std::mem::swap(&mut self.ids, &mut self.spare_ids);
+        self.forget_slots();
+        true
+    }
 
-        let before = Before { field: self.space, lanes: A::Fields::slices(&self.before), ids: &self.ids, radius };
-        let all =
-            Chunk { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &self.ids, key: ctx.next_pass() };
-        all.spread(job_size(SMALLEST_NEAR_JOB, self.ids.len(), ctx), &self.space, &|chunk| {
-            A::Fields::copy(A::Fields::part(before.lanes, chunk.slots()), &mut chunk.lanes);
-            work(chunk, Lookout { before, strips: &self.index.strips, stretches: Vec::new() });
-        })
+    /// Carries out the deaths and then the births of a pass.
+    fn renew(&mut self, Turnover { dead, born }: Turnover<A>, key: Key, step: u64) -> Result {
+        dead.into_iter().rev().for_each(|slot| drop(self.remove_slot(slot)));
+        self.reserve(born.len())?;
+        let (mut mother, mut sibling) = (None, 0);
+        for (parent, child) in born {
+            sibling = if mother.replace(parent) == Some(parent) { sibling + 1 } else { 0 };
+            let id = self.issued.inherit(step, key.lineage(parent.get(), sibling));
+            self.insert(id, child)?;
+        }
+        self.space.check(&self.index, self.slices(), &self.ids)
     }
 }

@@ -1,16 +1,18 @@
 //! A population's storage, membership and reductions.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
-
+use super::directory::Directory;
+use super::fate::Turnover;
 use super::fields::{Fields, Lanes};
 use super::ids::Issued;
 use super::placement::AnySpace;
-use super::{Agent, NoSpace, Slices, SlicesMut, Space};
-use crate::compute::{Summable, reduce};
+use super::{Agent, Fate, NoSpace, Slices, SlicesMut, Space};
+use crate::compute::summaries;
 use crate::error::{Error, Result};
+use crate::random::Random;
 use crate::value::AgentId;
 
 /// Slots are 32 bits wide.
@@ -50,7 +52,7 @@ pub struct Population<A: Agent, S: AnySpace = NoSpace> {
     pub(super) spare_ids: Vec<AgentId>,
     pub(super) issued: Issued,
     /// Made on the first look-up, and kept up to date until the lanes are next sorted.
-    slots: OnceLock<FxHashMap<AgentId, u32>>,
+    slots: OnceLock<Directory>,
     /// The slots in id order, made on demand.
     in_id_order: OnceLock<Vec<u32>>,
 }
@@ -76,12 +78,14 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.ids.is_empty()
     }
 
-    /// Adds an agent, with an id above all that this population has had. The first is 0.
+    /// Adds an agent. Ids count up from 0.
     ///
     /// # Errors
-    /// If its position is not finite, or there is no room.
+    /// If its position is not finite or is taken, or there is no room.
+    #[inline]
     pub fn spawn(&mut self, agent: A) -> Result<AgentId> {
         self.reserve(1)?;
+        self.prepare();
         let id = self.issued.fresh();
         self.insert(id, agent).map(|()| id)
     }
@@ -93,6 +97,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     pub fn spawn_with_id(&mut self, id: AgentId, agent: A) -> Result {
         self.reserve(1)?;
         self.issued.claim(id)?;
+        self.prepare();
         self.insert(id, agent)
     }
 
@@ -113,60 +118,94 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         agents.into_iter().try_for_each(|agent| self.spawn(agent).map(drop))
     }
 
-    fn reserve(&mut self, more: usize) -> Result {
+    #[inline]
+    pub(super) fn reserve(&mut self, more: usize) -> Result {
+        if more > self.ids.capacity().min(MOST_AGENTS) - self.len() { self.grow(more) } else { Ok(()) }
+    }
+
+    fn grow(&mut self, more: usize) -> Result {
         if more > MOST_AGENTS - self.len() {
             return Err(Error::usage(format!(
                 "a population holds at most {MOST_AGENTS} agents, so it cannot take {more} more"
             )));
         }
-        // Each lane may be granted where all together are not, so ask once for what a pass will need.
-        let whole =
-            Vec::<u8>::new().try_reserve_exact(if more > 1 { more.saturating_mul(2 * size_of::<A>() + 32) } else { 0 });
-        let reserved = whole
-            .and_then(|()| self.ids.try_reserve(more))
-            .and_then(|()| A::Fields::try_reserve(&mut self.lanes, more));
+        // What a pass will need.
+        crate::memory::check(
+            more as u128 * (2 * size_of::<A>() as u128 + 32),
+            format_args!("{more} more of `{}`", A::NAME),
+        )?;
+        let reserved = self.ids.try_reserve(more).and_then(|()| A::Fields::try_reserve(&mut self.lanes, more));
         reserved.map_err(|_| Error::new(format!("there is not enough memory for {more} more of `{}`", A::NAME)))
     }
 
-    fn insert(&mut self, id: AgentId, agent: A) -> Result {
+    /// Comes before a change to one agent.
+    #[inline]
+    fn prepare(&mut self) {
+        self.space.prepare(&self.index, self.slices());
+    }
+
+    #[inline]
+    pub(super) fn insert(&mut self, id: AgentId, agent: A) -> Result {
         let slot = self.len();
         agent.into_fields().push(&mut self.lanes);
         self.ids.push(id);
-        if let Some(slots) = self.slots.get_mut() {
-            slots.insert(id, slot as u32);
+        let mut lanes = A::Fields::slices_mut(&mut self.lanes);
+        let confined = self.space.confine(A::Fields::part_mut(&mut lanes, slot..slot + 1), &[id]);
+        let outcome = confined.and_then(|()| self.space.added(&mut self.index, A::Fields::shared(&lanes), &self.ids));
+        drop(lanes);
+        if outcome.is_err() {
+            self.ids.pop();
+            A::Fields::swap_remove(&mut self.lanes, slot);
+            return outcome;
         }
-        self.in_id_order = OnceLock::new();
-        self.settle(slot).inspect_err(|_| drop(self.remove_slot(slot)))
+        match self.slots.get_mut() {
+            Some(slots) if slots.is_worn(slot) => self.slots = OnceLock::new(),
+            Some(slots) => slots.set(id, slot),
+            None => {}
+        }
+        self.in_id_order.take();
+        Ok(())
     }
 
-    /// Brings the agent in `slot` inside the space, and tells the index.
-    pub(super) fn settle(&mut self, slot: usize) -> Result {
+    /// Lets `change` at the lanes of one agent, and then brings it inside the space and tells the index.
+    #[inline]
+    pub(super) fn change<R>(&mut self, slot: usize, change: impl FnOnce(&mut SlicesMut<'_, A>) -> R) -> Result<R> {
+        self.prepare();
         let mut lanes = A::Fields::slices_mut(&mut self.lanes);
-        let outcome = self.space.confine(A::Fields::part_mut(&mut lanes, slot..slot + 1), &self.ids[slot..=slot]);
-        S::placed(&mut self.index, A::Fields::shared(&lanes), slot);
-        outcome
+        let from = S::place(A::Fields::shared(&lanes), slot);
+        let result = change(&mut lanes);
+        self.space.moved(&mut self.index, lanes, &self.ids, slot, from).map(|()| result)
     }
 
     /// Removes an agent and returns it, if it is there.
+    #[inline]
     pub fn remove(&mut self, id: AgentId) -> Option<A> {
+        self.prepare();
         self.slot(id).map(|slot| self.remove_slot(slot))
     }
 
-    /// Removes every agent for which `keep` is false. They are asked in id order.
-    pub fn retain(&mut self, mut keep: impl FnMut(A::Ref<'_>) -> bool) {
-        let mut gone: Vec<_> = self.slots_in_id_order().filter(|&slot| !keep(self.read(slot))).collect();
-        gone.sort_unstable();
-        gone.into_iter().rev().for_each(|slot| drop(self.remove_slot(slot)));
+    /// Removes every agent for which `keep` is false.
+    pub fn retain(&mut self, keep: impl Fn(A::Ref<'_>) -> bool) {
+        self.prepare();
+        let mut end = self.len();
+        loop {
+            let Some(slot) = self.items(0..end).rposition(|agent| !keep(agent)) else { return };
+            self.remove_slot(slot);
+            end = slot;
+        }
     }
 
-    fn remove_slot(&mut self, slot: usize) -> A {
+    #[inline]
+    pub(super) fn remove_slot(&mut self, slot: usize) -> A {
+        self.space.removing(&mut self.index, A::Fields::slices(&self.lanes), slot);
         let id = self.ids.swap_remove(slot);
         if let Some(slots) = self.slots.get_mut() {
-            slots.remove(&id);
-            slots.extend(self.ids.get(slot).map(|&moved| (moved, slot as u32)));
+            slots.remove(id);
+            if let Some(&moved) = self.ids.get(slot) {
+                slots.set(moved, slot);
+            }
         }
-        self.in_id_order = OnceLock::new();
-        S::removed(&mut self.index, slot);
+        self.in_id_order.take();
         A::from_fields(A::Fields::swap_remove(&mut self.lanes, slot))
     }
 
@@ -176,30 +215,53 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// One agent, if it is alive.
+    #[inline]
     pub fn get(&self, id: AgentId) -> Option<A::Ref<'_>> {
         self.slot(id).map(|slot| self.read(slot))
+    }
+
+    /// A uniformly random agent, if there are any.
+    #[inline]
+    pub fn random(&self, rng: &mut impl Random) -> Option<A::Ref<'_>> {
+        (!self.is_empty()).then(|| self.read(rng.below(self.len() as u32) as usize))
     }
 
     /// Changes one agent. Queries see the change at once.
     ///
     /// # Errors
-    /// If there is no such agent, or its new position is not finite.
+    /// If there is no such agent, or its new position is not finite or is taken.
+    #[inline]
     pub fn edit<R>(&mut self, id: AgentId, change: impl FnOnce(&mut A::Mut<'_>) -> R) -> Result<R> {
-        let slot = self.slot(id).ok_or_else(|| id.missing())?;
-        let result = A::edit(&mut self.slices_mut(), slot, id, change);
-        self.settle(slot).map(|()| result)
+        let (slot, mut fate) = (self.find(id)?, Fate::default());
+        let result = self.change(slot, |lanes| A::edit(lanes, slot, id, &mut fate, change))?;
+        if fate.is_pending() {
+            let mut turnover = Turnover::default();
+            turnover.record(slot, id, &mut fate);
+            self.carry_out(turnover)?;
+        }
+        Ok(result)
     }
 
     /// Changes every agent in turn, in id order and on this thread, so `change` can change other things too.
     ///
+    /// Their `die()` and `spawn(child)` take effect after the last.
+    ///
     /// # Errors
-    /// If an agent's new position is not finite.
+    /// If an agent's new position is not finite or is taken.
     pub fn edit_each(&mut self, mut change: impl FnMut(&mut A::Mut<'_>)) -> Result {
-        self.slots_in_id_order().collect::<Vec<_>>().into_iter().try_for_each(|slot| {
+        let (mut turnover, mut fate) = (Turnover::default(), Fate::default());
+        for slot in self.slots_in_id_order().collect::<Vec<_>>() {
             let id = self.ids[slot];
-            A::edit(&mut self.slices_mut(), slot, id, &mut change);
-            self.settle(slot)
-        })
+            self.change(slot, |lanes| A::edit(lanes, slot, id, &mut fate, &mut change))?;
+            turnover.record(slot, id, &mut fate);
+        }
+        self.carry_out(turnover)
+    }
+
+    fn carry_out(&mut self, Turnover { mut dead, born }: Turnover<A>) -> Result {
+        dead.sort_unstable();
+        dead.into_iter().rev().for_each(|slot| drop(self.remove_slot(slot)));
+        self.spawn_all(born.into_iter().map(|(_, child)| child))
     }
 
     /// Every agent, in id order.
@@ -212,51 +274,18 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.slots_in_id_order().map(|slot| self.ids[slot]).collect()
     }
 
-    /// The sum of `value` over all agents, in parallel, and the same on any number of threads.
-    pub fn sum<T: Summable>(&self, value: impl Fn(A::Ref<'_>) -> T + Sync) -> T::Sum {
-        self.fold(T::Sum::default(), |agent| value(agent).widen(), |a, b| a + b)
-    }
-
-    /// The mean of `value` over all agents, or NaN if there are none.
-    pub fn mean<T: Summable>(&self, value: impl Fn(A::Ref<'_>) -> T + Sync) -> T::Mean {
-        T::mean(self.sum(value), self.len())
-    }
-
     /// How many agents pass `test`.
     pub fn count(&self, test: impl Fn(A::Ref<'_>) -> bool + Sync) -> usize {
         self.sum(test) as usize
     }
 
-    /// The smallest `value` of any agent, leaving out NaNs.
-    pub fn min<T: PartialOrd + Copy + Send + Sync>(&self, value: impl Fn(A::Ref<'_>) -> T + Sync) -> Option<T> {
-        self.best(value, |a, b| a < b)
-    }
+    summaries!(A::Ref<'_>);
 
-    /// The largest `value` of any agent, leaving out NaNs.
-    pub fn max<T: PartialOrd + Copy + Send + Sync>(&self, value: impl Fn(A::Ref<'_>) -> T + Sync) -> Option<T> {
-        self.best(value, |a, b| a > b)
-    }
-
-    fn best<T: PartialOrd + Copy + Send + Sync>(
-        &self,
-        value: impl Fn(A::Ref<'_>) -> T + Sync,
-        beats: impl Fn(T, T) -> bool + Sync,
-    ) -> Option<T> {
-        let ordered = |agent: A::Ref<'_>| Some(value(agent)).filter(|x| x.partial_cmp(x).is_some());
-        self.fold(None, ordered, |a, b| if a.zip(b).is_some_and(|(a, b)| beats(b, a)) { b } else { a.or(b) })
-    }
-
-    /// Merges `value` over all agents, starting each chunk from `zero`.
-    ///
-    /// Chunks have a fixed size and are merged in order, so the result does not depend on the
-    /// threads even if `merge` rounds.
-    pub fn fold<T: Clone + Send + Sync>(
-        &self,
-        zero: T,
-        value: impl Fn(A::Ref<'_>) -> T + Sync,
-        merge: impl Fn(T, T) -> T + Sync,
-    ) -> T {
-        reduce(self.len(), |slots| slots.map(|slot| value(self.read(slot))).fold(zero.clone(), &merge), &merge)
+    /// The agents in some slots. Lanes of one known length need no bounds checks.
+    #[inline]
+    fn items(&self, slots: Range<usize>) -> impl DoubleEndedIterator<Item = A::Ref<'_>> + ExactSizeIterator {
+        let (lanes, ids) = (A::Fields::part(self.slices(), slots.clone()), &self.ids[slots]);
+        (0..ids.len()).map(move |at| A::read(lanes, at, ids[at]))
     }
 
     #[inline]
@@ -264,17 +293,19 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         A::read(self.slices(), slot, self.ids[slot])
     }
 
+    #[inline]
     pub(super) fn slices(&self) -> Slices<'_, A> {
         A::Fields::slices(&self.lanes)
     }
 
-    pub(super) fn slices_mut(&mut self) -> SlicesMut<'_, A> {
-        A::Fields::slices_mut(&mut self.lanes)
+    #[inline]
+    pub(super) fn slot(&self, id: AgentId) -> Option<usize> {
+        self.slots.get_or_init(|| Directory::new(&self.ids, self.issued.next)).get(id)
     }
 
-    pub(super) fn slot(&self, id: AgentId) -> Option<usize> {
-        let slots = self.slots.get_or_init(|| self.ids.iter().copied().zip(0..).collect());
-        slots.get(&id).map(|&slot| slot as usize)
+    #[inline]
+    pub(super) fn find(&self, id: AgentId) -> Result<usize> {
+        self.slot(id).ok_or_else(|| id.missing())
     }
 
     pub(super) fn slots_in_id_order(&self) -> impl ExactSizeIterator<Item = usize> {
@@ -316,6 +347,7 @@ impl<A: Agent, S: AnySpace> Clone for Population<A, S> {
             ids: self.ids.clone(),
             issued: self.issued.clone(),
             space: self.space.clone(),
+            index: self.index.clone(),
             ..Self::default()
         }
     }

@@ -57,6 +57,9 @@ pub trait Access<T: 'static> {
     fn owned(field: &Self::Ref<'_>) -> T
     where
         T: Clone;
+    fn copied(field: &Self::Mut<'_>) -> T
+    where
+        T: Clone;
     fn plain(field: &T) -> Self::Plain;
 }
 
@@ -70,6 +73,7 @@ impl<T: Copy + 'static> Access<T> for When<true> {
         fn open(field: &mut T) -> T { *field }
         fn close(field: Self::Mut<'_>) -> Option<T> { Some(field) }
         fn owned(field: &Self::Ref<'_>) -> T { *field }
+        fn copied(field: &Self::Mut<'_>) -> T { *field }
         fn plain(field: &T) -> T { *field }
     }
 }
@@ -84,6 +88,7 @@ impl<T: 'static> Access<T> for When<false> {
         fn open(field: &mut T) -> &mut T { field }
         fn close(_: Self::Mut<'_>) -> Option<T> { None }
         fn owned(field: &Self::Ref<'_>) -> T where T: Clone { T::clone(field) }
+        fn copied(field: &Self::Mut<'_>) -> T where T: Clone { T::clone(field) }
         fn plain(_: &T) -> NotForKernels { NotForKernels }
     }
 }
@@ -91,10 +96,12 @@ impl<T: 'static> Access<T> for When<false> {
 /// By [`Probe::PACKED`]: other fields ride along untouched.
 pub trait InKernel<T> {
     type Pack<B: Backend>: Copy;
+    const RIDES: bool = false;
 
     fn load<B: Cpu>(b: B, lane: &[T]) -> Self::Pack<B>;
     fn store<B: Cpu>(pack: &Self::Pack<B>, lane: &mut [T]);
     fn broadcast<B: Cpu>(b: B, field: &T) -> Self::Pack<B>;
+    fn gather<B: Cpu>(b: B, lane: &[T], slots: Varying<B, u32>) -> Self::Pack<B>;
 }
 
 impl<T: Packed> InKernel<T> for When<true> {
@@ -104,16 +111,21 @@ impl<T: Packed> InKernel<T> for When<true> {
         fn load<B: Cpu>(b: B, lane: &[T]) -> Varying<B, T> { Varying::load(b, lane) }
         fn store<B: Cpu>(pack: &Varying<B, T>, lane: &mut [T]) { pack.store(lane) }
         fn broadcast<B: Cpu>(b: B, field: &T) -> Varying<B, T> { splat(b, *field) }
+        fn gather<B: Cpu>(b: B, lane: &[T], slots: Varying<B, u32>) -> Varying<B, T> {
+            Varying::gather(b, #[inline(always)] |i| lane[slots.slot(i) as usize])
+        }
     }
 }
 
 impl<T> InKernel<T> for When<false> {
     type Pack<B: Backend> = NotForKernels;
+    const RIDES: bool = true;
 
     inline! {
         fn load<B: Cpu>(_: B, _: &[T]) -> NotForKernels { NotForKernels }
         fn store<B: Cpu>(_: &NotForKernels, _: &mut [T]) {}
         fn broadcast<B: Cpu>(_: B, _: &T) -> NotForKernels { NotForKernels }
+        fn gather<B: Cpu>(_: B, _: &[T], _: Varying<B, u32>) -> NotForKernels { NotForKernels }
     }
 }
 

@@ -1,12 +1,13 @@
 //! A population's lanes as variables. However they are stored, they are seen in id order.
 #![allow(missing_docs, reason = "public only for the macros")]
 
-use super::{Agent, Lane, Population, Space};
+use super::fields::Fields;
+use super::{Agent, Lane, Population, SlicesMut, Space};
 use crate::error::Result;
 use crate::report::{Color, Scene};
 use crate::value::{AgentId, ById, Digest, Digestible, Selection, Value, Variable};
 
-/// A population whose type is not known.
+/// A population or cell grid whose type is not known.
 pub trait AgentSet {
     /// Those of the selected agents that exist, with their values.
     fn values(&self, lane: usize, selection: Option<&Selection>) -> ById<Value>;
@@ -16,7 +17,7 @@ pub trait AgentSet {
 }
 
 /// The type of an `#[agents]` field.
-#[diagnostic::on_unimplemented(message = "an `#[agents]` field must be a `Population`, not `{Self}`")]
+#[diagnostic::on_unimplemented(message = "an `#[agents]` field must be a `Population` or a `CellGrid`, not `{Self}`")]
 pub trait Agents {
     type Agent: Agent;
     const LANES: &'static [Variable] = Self::Agent::LANES;
@@ -33,31 +34,50 @@ pub trait Agents {
         Self::Agent: Lane<N>;
 }
 
-impl<A: Agent, S: Space<A>> Population<A, S> {
-    fn collect<T>(&self, selection: Option<&Selection>, value: impl Fn(usize) -> T) -> ById<T> {
-        let entry = |slot: usize| (self.ids[slot], value(slot));
-        match selection {
-            // A few ids are looked up, and a range that may be huge is not.
-            Some(selection) if selection.indices().is_some_and(|mut ids| ids.nth(self.len()).is_none()) => {
-                let ids = selection.indices().into_iter().flatten();
-                ids.filter_map(|id| self.slot(AgentId::new(id))).map(entry).collect()
-            }
-            _ => {
-                let selected =
-                    |&slot: &usize| selection.is_none_or(|selection| selection.contains(self.ids[slot].get()));
-                self.slots_in_id_order().filter(selected).map(entry).collect()
-            }
+/// The values of those selected that exist, among `len` agents. `all` gives their ids and places in id order.
+pub(crate) fn selected<P, T>(
+    selection: Option<&Selection>,
+    len: usize,
+    all: impl Iterator<Item = (AgentId, P)>,
+    find: impl Fn(AgentId) -> Option<P>,
+    mut value: impl FnMut(P) -> T,
+) -> ById<T> {
+    match selection {
+        // A few ids are looked up, and a range that may be huge is not.
+        Some(selection) if selection.indices().is_some_and(|mut ids| ids.nth(len).is_none()) => {
+            let ids = selection.indices().into_iter().flatten().map(AgentId::new);
+            ids.filter_map(|id| Some((id, value(find(id)?)))).collect()
+        }
+        _ => {
+            let chosen = all.filter(|(id, _)| selection.is_none_or(|selection| selection.contains(id.get())));
+            chosen.map(|(id, place)| (id, value(place))).collect()
         }
     }
+}
 
-    /// Agents with no value keep theirs. If an id is missing, nothing is written.
-    fn assign<T>(&mut self, values: ById<T>, mut put: impl FnMut(&mut Self, usize, T) -> Result) -> Result {
-        let slots: Vec<_> =
-            values.ids().iter().map(|&id| self.slot(id).ok_or_else(|| id.missing())).collect::<Result<_>>()?;
-        slots.into_iter().zip(values.into_values()).try_for_each(|(slot, value)| {
-            put(self, slot, value)?;
-            self.settle(slot)
-        })
+impl<A: Agent, S: Space<A>> Population<A, S> {
+    fn collect<T>(&self, selection: Option<&Selection>, value: impl Fn(usize) -> T) -> ById<T> {
+        // Sorted only if it is gone through.
+        let all = std::iter::once(()).flat_map(|()| self.slots_in_id_order()).map(|slot| (self.ids[slot], slot));
+        selected(selection, self.len(), all, |id| self.slot(id), value)
+    }
+
+    /// Agents with no value keep theirs. If an id is missing, nothing is written. All move at once.
+    fn assign<T>(&mut self, values: ById<T>, put: impl Fn(SlicesMut<'_, A>, usize, T) -> Result) -> Result {
+        let slots: Vec<_> = values.ids().iter().map(|&id| self.find(id)).collect::<Result<_>>()?;
+        let (many, mut entries) = (slots.len() > 1, slots.into_iter().zip(values.into_values()));
+        if !many {
+            return entries.try_for_each(|(slot, value)| {
+                self.change(slot, |lanes| put(A::Fields::part_mut(lanes, slot..slot + 1), 0, value))?
+            });
+        }
+        S::scattered(&mut self.index);
+        let written = entries.try_for_each(|(slot, value)| {
+            let mut lanes = A::Fields::slices_mut(&mut self.lanes);
+            put(A::Fields::part_mut(&mut lanes, slot..slot + 1), 0, value)?;
+            self.space.confine(A::Fields::part_mut(&mut lanes, slot..slot + 1), &self.ids[slot..=slot])
+        });
+        written.and_then(|()| self.space.check(&self.index, self.slices(), &self.ids))
     }
 }
 
@@ -67,11 +87,11 @@ impl<A: Agent, S: Space<A>> AgentSet for Population<A, S> {
     }
 
     fn set_values(&mut self, lane: usize, values: ById<Value>) -> Result {
-        self.assign(values, |this, slot, value| A::set_value(this.slices_mut(), lane, slot, &value))
+        self.assign(values, |lanes, slot, value| A::set_value(lanes, lane, slot, &value))
     }
 
     fn draw(&self, scene: &mut Scene, color: Option<Color>) {
-        self.space.draw(self.slices(), scene, color);
+        S::draw(self, scene, color);
     }
 }
 
@@ -101,8 +121,8 @@ impl<A: Agent, S: Space<A>> Agents for Population<A, S> {
     where
         A: Lane<N>,
     {
-        self.assign(values, |this, slot, value| {
-            A::lane_mut(this.slices_mut())[slot] = value;
+        self.assign(values, |lanes, slot, value| {
+            A::lane_mut(lanes)[slot] = value;
             Ok(())
         })
     }
@@ -116,5 +136,6 @@ impl<A: Agent, S: Space<A>> Digestible for Population<A, S> {
             digest.word(self.ids[slot].get());
             (0..A::LANES.len()).for_each(|lane| digest.value(&A::value(self.slices(), lane, slot)));
         }
+        self.space.digest(&self.index, &self.ids, digest);
     }
 }

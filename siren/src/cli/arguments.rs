@@ -27,6 +27,15 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
     Ok((text[..at].trim().to_owned(), text[at + 1..].to_owned()))
 }
 
+fn timed(text: &str) -> Result<(String, f64), &'static str> {
+    let (what, time) = text.rsplit_once('@').ok_or("end it with @T, the time")?;
+    Ok((what.trim().to_owned(), finite(time.trim()).map_err(|_| "the time after @ must be a finite number")?))
+}
+
+fn timed_assignment(text: &str) -> Result<((String, String), f64), &'static str> {
+    timed(text).and_then(|(what, time)| Ok((assignment(&what)?, time)))
+}
+
 pub(super) fn command(name: &'static str) -> Command {
     let model = Arg::new("model").value_name("MODEL").required(true).help("The model's name, from `list`");
     let list = Command::new("list").about("List the models").arg(flag("json", "Print JSON"));
@@ -47,6 +56,10 @@ pub(super) fn command(name: &'static str) -> Command {
             option("set", "NAME=VALUE", "Set a parameter, starting value or solver setting")
                 .value_parser(assignment)
                 .action(ArgAction::Append),
+            option("change", "NAME=VALUE@T", "Change a live parameter or a state at this time")
+                .value_parser(timed_assignment)
+                .action(ArgAction::Append),
+            option("act", "NAME@T", "Take an action at this time").value_parser(timed).action(ArgAction::Append),
             option("steps", "N", "Run for this many syncs").value_parser(value_parser!(u64)).conflicts_with("until"),
             option("until", "T", "Run to this time").value_parser(finite),
             option("seed", "S", "The seed; without it, one is chosen and printed").value_parser(value_parser!(u64)),

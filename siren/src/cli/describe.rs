@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::component::Kind;
+use crate::component::{Action, Kind};
 use crate::coupling::check::Place;
 use crate::coupling::{Length, Located, Problem};
 use crate::study::table::to_json;
@@ -93,7 +93,13 @@ pub(super) fn text(name: &str, problem: &Problem) -> String {
         let (special, plain): (Vec<_>, Vec<_>) =
             variables.iter().filter(|found| found.component == i).partition(|found| role(found) == "special");
         lines.push(heading);
-        lines.extend(aligned("  ", &plain.into_iter().map(row).collect::<Vec<_>>()));
+        let action = |action: &Action| {
+            [action.name, "action", "", "", "", "", action.doc.lines().next().unwrap_or("")].map(str::to_owned)
+        };
+        lines.extend(aligned(
+            "  ",
+            &plain.into_iter().map(row).chain(entry.actions.iter().map(action)).collect::<Vec<_>>(),
+        ));
         lines.push(format!(
             "  also {}",
             special.iter().map(|found| found.name.variable()).collect::<Vec<_>>().join(", ")
@@ -132,6 +138,7 @@ pub(super) fn json(name: &str, problem: &Problem) -> serde_json::Value {
             "timescale": problem.timings[i].timescale,
             "substeps": problem.timings[i].substeps,
             "variables": variables.iter().filter(|found| found.component == i).map(variable).collect::<Vec<_>>(),
+            "actions": entry.actions.iter().map(|action| json!({ "name": action.name, "description": action.doc })).collect::<Vec<_>>(),
         })
     });
     let names = |ends: &[Located]| ends.iter().map(|end| end.name.to_string()).collect::<Vec<_>>();

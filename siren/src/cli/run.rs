@@ -33,7 +33,14 @@ pub(super) fn run(model: &str, mut problem: Problem, options: &ArgMatches) -> Re
     // Small enough to type, and for a JSON reader to hold exactly.
     let seed = options.get_one("seed").copied().unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);
     let announce = (!options.contains_id("seed")).then_some(seed);
-    let study = Study { problem, run: settings(options, table.is_some()).seed(seed), replicates };
+    let mut run = settings(options, table.is_some()).seed(seed);
+    for ((name, text), time) in options.get_many::<((String, String), f64)>("change").into_iter().flatten() {
+        run = run.set_at(*time, name, problem.value_of(name, text)?);
+    }
+    for (name, time) in options.get_many::<(String, f64)>("act").into_iter().flatten() {
+        run = run.act_at(*time, name);
+    }
+    let study = Study { problem, run, replicates };
     let mut report = Report { model, as_json, announce, shown, table, summaries: Vec::new() };
 
     let threads = options.get_one::<u64>("threads").map_or(0, |&threads| threads as usize);

@@ -3,7 +3,7 @@
 
 use std::any::Any;
 
-use super::{Component, Kind};
+use super::{Action, Component, Kind};
 use crate::agents::AgentSet;
 use crate::context::Context;
 use crate::error::Result;
@@ -16,6 +16,7 @@ macro_rules! erased {
             fn boxed(&self) -> Box<dyn Erased>;
             fn description(&self) -> &'static str;
             fn variables(&self) -> &'static [Variable];
+            fn actions(&self) -> &'static [Action];
             fn kind(&self) -> Kind;
             $(fn $name($($receiver)* $this $(, $arg: $ty)*) $(-> $result)?;)*
         }
@@ -29,6 +30,9 @@ macro_rules! erased {
             }
             fn variables(&self) -> &'static [Variable] {
                 C::VARIABLES
+            }
+            fn actions(&self) -> &'static [Action] {
+                C::ACTIONS
             }
             fn kind(&self) -> Kind {
                 C::KIND
@@ -46,9 +50,11 @@ erased! {
     fn set(&mut)(self, variable: usize, value: &Value) -> Result;
     fn init(&mut)(self, ctx: &mut Context) -> Result;
     fn step(&mut)(self, ctx: &mut Context) -> Result;
+    fn act(&mut)(self, action: usize, ctx: &mut Context) -> Result;
     fn seek(&mut)(self, ctx: &Context, time: f64) -> Result;
     fn view(&)(self, scene: &mut Scene);
     fn digest(&)(self, digest: &mut Digest);
+    fn digest_variable(&)(self, variable: usize, digest: &mut Digest);
     fn agent_set(&)(self, variable: usize) -> Option<&dyn AgentSet>;
     fn agent_set_mut(&mut)(self, variable: usize) -> Option<&mut dyn AgentSet>;
 }

@@ -7,4 +7,4 @@ mod traits;
 
 pub use erased::{Erase, Erased};
 pub use kinds::{Function, Model};
-pub use traits::{Component, Kind, Port};
+pub use traits::{Action, Component, Kind, Port};

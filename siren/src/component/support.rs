@@ -7,9 +7,10 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Component, Function, Port};
 use crate::agents::{AgentSet, Agents};
+use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::report::{Color, Scene};
-use crate::value::{AgentId, Data, Value, Variable};
+use crate::value::{AgentId, Data, Digest, Value, Variable};
 
 /// The `#[agents]` field that is a component's variable number `N`.
 pub trait Holds<const N: usize>: Component {
@@ -72,6 +73,15 @@ pub fn get<C: Port<N>, const N: usize>(component: &C) -> Value {
 
 pub fn set<C: Port<N>, const N: usize>(component: &mut C, value: &Value) -> Result {
     component.write(value.to()?)
+}
+
+pub fn digest<C: Component>(component: &C, variable: usize, digest: &mut Digest) {
+    digest.value(&component.get(variable));
+}
+
+/// Checks the type of an action's method.
+pub fn action<C>(method: fn(&mut C, &mut Context) -> Result) -> fn(&mut C, &mut Context) -> Result {
+    method
 }
 
 // These ask only for `Holds`, so a population that is wrong is reported once, at that impl.

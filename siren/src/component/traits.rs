@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::agents::AgentSet;
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::report::Scene;
 use crate::value::{Data, Digest, Value, Variable};
 
@@ -20,6 +20,23 @@ pub enum Kind {
     Function,
 }
 
+/// Something that a user can do to a component between steps, such as seeding an outbreak.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Action {
+    /// Its name.
+    pub name: &'static str,
+    /// What it does.
+    pub doc: &'static str,
+}
+
+impl Action {
+    /// The declaration of an action. `#[component]` writes these from `#[action]` fields.
+    pub const fn new(name: &'static str, doc: &'static str) -> Self {
+        Self { name, doc }
+    }
+}
+
 /// Anything that runs: it is given parameters, initialised from a seed, and then stepped.
 ///
 /// [`#[component]`](macro@crate::component) implements this, and `docs/extending.md` shows it done by
@@ -32,6 +49,8 @@ pub trait Component: Clone + Send + Sync + 'static {
     const DESCRIPTION: &'static str = "";
     /// Its variables. Other methods know a variable by its position here.
     const VARIABLES: &'static [Variable];
+    /// Its actions. [`act`](Self::act) knows one by its position here.
+    const ACTIONS: &'static [Action] = &[];
     /// How it relates to time.
     const KIND: Kind = Kind::Discrete;
 
@@ -58,6 +77,12 @@ pub trait Component: Clone + Send + Sync + 'static {
     /// Advances from [`ctx.time()`](Context::time) by [`ctx.dt()`](Context::dt).
     fn step(&mut self, ctx: &mut Context) -> Result;
 
+    /// Takes one of its [`ACTIONS`](Self::ACTIONS), between steps.
+    fn act(&mut self, action: usize, ctx: &mut Context) -> Result {
+        let _ = ctx;
+        Err(Error::new(format!("it does not say how to take its action number {action}")))
+    }
+
     /// For a [`Kind::Continuous`] component: takes on the state at `time`, inside the step that
     /// `ctx` describes.
     ///
@@ -81,6 +106,12 @@ pub trait Component: Clone + Send + Sync + 'static {
     /// The position of each variable in [`VARIABLES`](Self::VARIABLES), by name.
     fn state_names() -> BTreeMap<&'static str, usize> {
         Self::VARIABLES.iter().map(|variable| variable.name).zip(0..).collect()
+    }
+
+    /// Adds what [`get`](Self::get) gives to a digest.
+    #[doc(hidden)]
+    fn digest_variable(&self, variable: usize, digest: &mut Digest) {
+        digest.value(&self.get(variable));
     }
 
     #[doc(hidden)]

@@ -9,6 +9,10 @@ pub trait Backend: Copy + Send + Sync + 'static {
     type Mask: Mask<Self>;
     type F32: FloatPack<Self, Element = f32, Bits = Self::U32>;
     type F64: FloatPack<Self, Element = f64, Bits = Self::U64>;
+    type I8: IntPack<Self, Element = i8>;
+    type U8: IntPack<Self, Element = u8>;
+    type I16: IntPack<Self, Element = i16>;
+    type U16: IntPack<Self, Element = u16>;
     type I32: IntPack<Self, Element = i32>;
     type U32: IntPack<Self, Element = u32>;
     type I64: IntPack<Self, Element = i64>;
@@ -22,13 +26,24 @@ pub trait Backend: Copy + Send + Sync + 'static {
 
 /// A back end whose packs live in this processor's registers, and so can be filled from memory.
 pub trait Cpu:
-    Backend<F32: Slots<Self>, F64: Slots<Self>, I32: Slots<Self>, U32: Slots<Self>, I64: Slots<Self>, U64: Slots<Self>>
+    Backend<
+        F32: Slots<Self>,
+        F64: Slots<Self>,
+        I8: Slots<Self>,
+        U8: Slots<Self>,
+        I16: Slots<Self>,
+        U16: Slots<Self>,
+        I32: Slots<Self>,
+        U32: Slots<Self>,
+        I64: Slots<Self>,
+        U64: Slots<Self>,
+    >
 {
     /// How many values a pack holds.
     const WIDTH: usize;
 
-    /// Whether slot `index` of `mask` is set.
-    fn test(mask: Self::Mask, index: usize) -> bool;
+    /// A bit for each slot of `mask`, the first lowest.
+    fn bits(mask: Self::Mask) -> u64;
 }
 
 /// A pack of `bool`s.
@@ -64,6 +79,10 @@ pub trait NumberPack<B: Backend>: Copy {
     // Rust's `as`.
     fn to_f32(self) -> B::F32;
     fn to_f64(self) -> B::F64;
+    fn to_i8(self) -> B::I8;
+    fn to_u8(self) -> B::U8;
+    fn to_i16(self) -> B::I16;
+    fn to_u16(self) -> B::U16;
     fn to_i32(self) -> B::I32;
     fn to_u32(self) -> B::U32;
     fn to_i64(self) -> B::I64;

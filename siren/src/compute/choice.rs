@@ -1,32 +1,50 @@
-//! Packs of field-less enums, held as their discriminants.
+//! Packs of field-less enums, held as the positions of their variants.
 #![allow(missing_docs, reason = "public only for the macros")]
 
 use super::backend::{Backend, Cpu};
+use super::control::is;
 use super::number::Number;
 use super::varying::{Live, Packed, Varying};
 
-/// What `#[derive(Choice)]` tells the library about an enum.
+/// What `#[derive(Choice)]` tells the library about an enum. `bool` is one too.
 pub trait Choice: Copy + 'static {
     const VARIANTS: &'static [Self];
-    fn code(self) -> i32;
+
+    fn position(self) -> u8;
+    /// The last variant, for any position past it.
+    fn at(position: u8) -> Self;
+}
+
+impl Choice for bool {
+    const VARIANTS: &'static [Self] = &[false, true];
+
+    inline! {
+        fn position(self) -> u8 { self.into() }
+        fn at(position: u8) -> Self { position != 0 }
+    }
 }
 
 inline! {
-    pub fn gather<B: Cpu, T: Choice>(b: B, value: impl Fn(usize) -> T) -> B::I32 {
-        i32::gather(b, #[inline(always)] |i| value(i).code())
+    pub fn gather<B: Cpu, T: Choice>(b: B, value: impl Fn(usize) -> T) -> B::U8 {
+        u8::gather(b, #[inline(always)] |i| value(i).position())
     }
 
-    pub fn slot<B: Cpu, T: Choice>(pack: &B::I32, index: usize) -> T {
-        let code = i32::slot::<B>(pack, index);
-        // A pack only ever holds codes of variants, so the search cannot fail.
-        T::VARIANTS.iter().copied().find(|variant| variant.code() == code).unwrap_or(T::VARIANTS[0])
-    }
+    pub fn slot<B: Cpu, T: Choice>(pack: &B::U8, index: usize) -> T { T::at(u8::slot::<B>(pack, index)) }
 
-    pub fn codes<B: Backend, T: Packed<Pack<B> = B::I32>>(choice: Varying<B, T>) -> Varying<B, i32> {
+    pub fn positions<B: Backend, T: Packed<Pack<B> = B::U8>>(choice: Varying<B, T>) -> Varying<B, u8> {
         Varying::from_pack(choice.backend, choice.pack)
     }
 
-    pub fn equal<B: Backend>(a: Varying<B, i32>, b: Varying<B, i32>) -> Live<B> { a.equals(b) }
+    pub fn equal<B: Backend>(a: Varying<B, u8>, b: Varying<B, u8>) -> Live<B> { a.equals(b) }
 
-    pub fn cast<B: Backend, U: Number>(codes: Varying<B, i32>) -> Varying<B, U> { codes.cast() }
+    /// Rust's `as`, which gives the discriminant.
+    pub fn cast<B: Backend, U: Number, const N: usize>(positions: Varying<B, u8>, discriminants: [i64; N]) -> Varying<B, U> {
+        let mut value = positions.cast();
+        for (position, discriminant) in discriminants.into_iter().enumerate() {
+            if discriminant != position as i64 {
+                value = is(positions, position as u8).select(positions.constant(discriminant).cast(), value);
+            }
+        }
+        value
+    }
 }

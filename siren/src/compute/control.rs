@@ -2,10 +2,11 @@
 #![allow(missing_docs, reason = "public only for the macros")]
 
 use super::backend::Backend;
+use super::fault::fault;
 use super::number::{Integer, single};
 use super::operators::Equal;
 use super::varying::{Live, Packed, Varying};
-use super::vector::{Vector, Xy};
+use super::vector::Vector;
 
 /// A value that an `if` can produce: a pack, a tuple of packs, or nothing.
 #[diagnostic::on_unimplemented(message = "a kernel cannot assign or choose between values of this type")]
@@ -34,7 +35,7 @@ tuples!((T 0, U 1) (T 0, U 1, V 2) (T 0, U 1, V 2, W 3));
 /// What a `&mut` argument of a kernel becomes in the twin.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot take `&mut {Self}`",
-    note = "only agents and `Draws` are passed as `&mut`; take other values by value, and return the new ones"
+    note = "only agents, `Draws`, `Layer` and `Fate` are passed as `&mut`; take other values by value, and return the new ones"
 )]
 pub trait Handle {
     type Twin<B: Backend>;
@@ -133,12 +134,14 @@ inline! {
 
     #[track_caller]
     fn check_index<B: Backend, const N: usize>(live: Live<B>, index: Varying<B, usize>) {
-        assert!(!(live & index.constant(N).at_most(index)).any(), "index out of bounds: the len is {N}");
+        if (live & index.constant(N).at_most(index)).any() {
+            fault(format_args!("index out of bounds: the len is {N}"));
+        }
     }
 
-    /// `V::new(x, y)`
-    pub fn vector<V: Vector, B: Backend>(x: Varying<B, V::Real>, y: Varying<B, V::Real>) -> Varying<B, V> {
-        V::join(Xy { x, y })
+    /// `V::new(x, y)` or, with one coordinate, `V::splat(x)`.
+    pub fn vector<V: Vector, B: Backend>(coordinates: &[Varying<B, V::Coordinate>]) -> Varying<B, V> {
+        V::join(#[inline(always)] |k| coordinates[k % coordinates.len()])
     }
 }
 
@@ -161,4 +164,4 @@ macro_rules! bounds {
     )*};
 }
 
-bounds!([T: super::Number] T, [] glam::Vec2, [] glam::DVec2);
+bounds!([T: super::Number] T, [] glam::Vec2, [] glam::DVec2, [] glam::IVec2, [] glam::Vec3, [] glam::DVec3);

@@ -7,7 +7,7 @@ use fearless_simd::Level;
 
 use super::backend::Cpu;
 #[cfg(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64"))]
-use super::simd::Wide;
+use super::simd::{Narrow, Wide};
 use crate::error::{Error, Result};
 
 /// The instructions that kernels run on. The choice changes speed and never a result.
@@ -32,6 +32,9 @@ pub enum SimdLevel {
 /// Work that can run on any level.
 pub(crate) trait Job {
     type Output;
+    /// Whether its values are mostly bytes, so that a pack should hold a register of those.
+    const NARROW: bool = false;
+
     fn scalar(self) -> Self::Output;
     /// Must be `#[inline(always)]`, to land in the function that enables the instructions.
     fn packed<B: Cpu>(self, b: B) -> Self::Output;
@@ -94,12 +97,7 @@ impl SimdLevel {
         macro_rules! level {
             ($level:ident, $token:ident) => {
                 if let (Self::$level, Some(simd)) = (self, Level::new().$token()) {
-                    let b = Wide(simd);
-                    return super::Backend::call(
-                        b,
-                        #[inline(always)]
-                        || job.packed(b),
-                    );
+                    return if const { J::NARROW } { enter(Narrow(simd), job) } else { enter(Wide(simd), job) };
                 }
             };
         }
@@ -113,6 +111,14 @@ impl SimdLevel {
         level!(Neon, as_neon);
         job.scalar()
     }
+}
+
+#[allow(dead_code, reason = "other processors have only the scalar level")]
+fn enter<B: Cpu, J: Job>(b: B, job: J) -> J::Output {
+    b.call(
+        #[inline(always)]
+        || job.packed(b),
+    )
 }
 
 impl fmt::Display for SimdLevel {

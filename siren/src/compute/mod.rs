@@ -8,10 +8,14 @@ mod backend;
 pub mod choice;
 pub mod control;
 mod elementary;
+mod fault;
+mod histogram;
 mod level;
 mod number;
 pub mod operators;
 mod reduce;
+#[cfg(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64"))]
+mod riding;
 mod scalar;
 #[cfg(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64"))]
 mod simd;
@@ -19,13 +23,14 @@ mod varying;
 mod vector;
 
 pub use backend::{Backend, Cpu};
+pub(crate) use fault::{fault, rehearse};
+pub use histogram::Histogram;
 pub(crate) use level::Job;
 pub use level::SimdLevel;
 pub(crate) use number::single;
 pub use number::{Float, Number};
 pub use reduce::Summable;
-pub(crate) use reduce::reduce;
+pub(crate) use reduce::{reduce, summaries};
 pub use scalar::Scalar;
 pub use varying::{Live, Packed, Varying, splat};
-pub(crate) use vector::Xy;
 pub use vector::{Real, Vector};

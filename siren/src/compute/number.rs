@@ -1,12 +1,11 @@
 //! Rust's number types on a back end's registers, and arithmetic on packs of them.
-//!
-//! Integers narrower than 32 bits ride in 32-bit registers, and are wrapped after each operation.
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Sub};
 
 use super::Scalar;
 use super::backend::{Backend, Cpu, FloatPack, IntPack, NumberPack, Slots};
 use super::varying::{Live, Packed, Varying, splat};
+use super::vector::Coordinate;
 
 /// A primitive number of up to 64 bits.
 #[doc(hidden)]
@@ -17,8 +16,6 @@ pub trait Number: Copy + PartialOrd + Default + Send + Sync + 'static {
     fn to_register<B: Backend>(self, b: B) -> Self::Register<B>;
     fn gather_register<B: Cpu>(b: B, value: impl Fn(usize) -> Self) -> Self::Register<B>;
     fn from_register<B: Cpu>(register: &Self::Register<B>, index: usize) -> Self;
-    /// Brings the result of register arithmetic back into this type's range.
-    fn wrap<B: Backend>(register: Self::Register<B>) -> Self::Register<B>;
     /// `value as Self`.
     fn convert<B: Backend, T: Number>(value: Varying<B, T>) -> Self::Register<B>;
     fn convert_scalar(value: f64) -> Self;
@@ -36,7 +33,7 @@ pub trait Integer: Number {
 }
 
 /// `f32` or `f64`.
-pub trait Float: Number + Into<f64> + std::fmt::Debug + std::fmt::Display + sealed::Arithmetic {
+pub trait Float: Coordinate {
     /// The same type as `Register`, under the bound that a subtrait cannot add to it.
     #[doc(hidden)]
     type Floats<B: Backend>: FloatPack<B, Bits = <Self::Bits as Number>::Register<B>>;
@@ -54,17 +51,6 @@ pub trait Float: Number + Into<f64> + std::fmt::Debug + std::fmt::Display + seal
     fn from_floats<B: Backend>(floats: Self::Floats<B>) -> Self::Register<B>;
 }
 
-mod sealed {
-    use std::ops::{Add, Div, Mul, Rem, Sub};
-
-    pub trait Arithmetic:
-        Sized + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + Rem<Output = Self>
-    {
-    }
-    impl Arithmetic for f32 {}
-    impl Arithmetic for f64 {}
-}
-
 macro_rules! numbers {
     ($($t:ident in $register:ident as $element:ident by $cast:ident, float $float:literal;)*) => {$(
         impl Number for $t {
@@ -77,53 +63,24 @@ macro_rules! numbers {
                     B::$register::from_fn(b, #[inline(always)] |i| value(i) as $element)
                 }
                 fn from_register<B: Cpu>(register: &B::$register, index: usize) -> $t { register.slot(index) as $t }
-                fn wrap<B: Backend>(register: B::$register) -> B::$register { wrap!($t $element, register) }
-                fn convert<B: Backend, T: Number>(value: Varying<B, T>) -> B::$register {
-                    let register = value.pack.$cast();
-                    if T::IS_FLOAT && size_of::<$t>() < size_of::<$element>() {
-                        // A float saturates where an integer wraps.
-                        let b = value.backend;
-                        let wide = Varying::<B, $element>::from_pack(b, register);
-                        wide.clamp(splat(b, $t::MIN as $element), splat(b, $t::MAX as $element)).pack
-                    } else {
-                        Self::wrap::<B>(register)
-                    }
-                }
+                fn convert<B: Backend, T: Number>(value: Varying<B, T>) -> B::$register { value.pack.$cast() }
                 fn convert_scalar(value: f64) -> $t { value as $t }
             }
         }
     )*};
 }
 
-macro_rules! wrap {
-    ($t:ident f32, $register:ident) => {
-        $register
-    };
-    ($t:ident f64, $register:ident) => {
-        $register
-    };
-    // The shift right fills with the sign or with zeros, as the register is signed or not.
-    ($t:ident $element:ident, $register:ident) => {
-        match $element::BITS - $t::BITS {
-            0 => $register,
-            spare => $register.shl_all(spare).shr_all(spare),
-        }
-    };
-}
-
 numbers! {
     f32 in F32 as f32 by to_f32, float true;
     f64 in F64 as f64 by to_f64, float true;
-    i8 in I32 as i32 by to_i32, float false;
-    i16 in I32 as i32 by to_i32, float false;
+    i8 in I8 as i8 by to_i8, float false;
+    i16 in I16 as i16 by to_i16, float false;
     i32 in I32 as i32 by to_i32, float false;
     i64 in I64 as i64 by to_i64, float false;
-    isize in I64 as i64 by to_i64, float false;
-    u8 in U32 as u32 by to_u32, float false;
-    u16 in U32 as u32 by to_u32, float false;
+    u8 in U8 as u8 by to_u8, float false;
+    u16 in U16 as u16 by to_u16, float false;
     u32 in U32 as u32 by to_u32, float false;
     u64 in U64 as u64 by to_u64, float false;
-    usize in U64 as u64 by to_u64, float false;
 }
 
 macro_rules! integers {
@@ -140,7 +97,21 @@ macro_rules! integers {
     )*};
 }
 
-integers!(i8 I32, i16 I32, i32 I32, i64 I64, isize I64, u8 U32, u16 U32, u32 U32, u64 U64, usize U64);
+integers!(i8 I8, i16 I16, i32 I32, i64 I64, u8 U8, u16 U16, u32 U32, u64 U64);
+
+macro_rules! pointer_sized {
+    ($($bits:literal: $($t:ident in $register:ident as $element:ident by $cast:ident),*;)*) => {$($(
+        #[cfg(target_pointer_width = $bits)]
+        numbers!($t in $register as $element by $cast, float false;);
+        #[cfg(target_pointer_width = $bits)]
+        integers!($t $register);
+    )*)*};
+}
+
+pointer_sized! {
+    "64": isize in I64 as i64 by to_i64, usize in U64 as u64 by to_u64;
+    "32": isize in I32 as i32 by to_i32, usize in U32 as u32 by to_u32;
+}
 
 macro_rules! floats {
     ($($t:ident $register:ident $bits:ident),*) => {$(
@@ -184,9 +155,9 @@ macro_rules! operators {
 }
 
 operators! { Number:
-    Add add |a, b| a.wrapped(a.pack.add(b.pack));
-    Sub sub |a, b| a.wrapped(a.pack.sub(b.pack));
-    Mul mul |a, b| a.wrapped(a.pack.mul(b.pack));
+    Add add |a, b| a.with(a.pack.add(b.pack));
+    Sub sub |a, b| a.with(a.pack.sub(b.pack));
+    Mul mul |a, b| a.with(a.pack.mul(b.pack));
 }
 
 operators! { Float:
@@ -201,24 +172,23 @@ operators! { Integer:
 
 impl<B: Backend, T: Number> Neg for Varying<B, T> {
     type Output = Self;
-    inline! { fn neg(self) -> Self { self.wrapped(self.pack.neg()) } }
+    inline! { fn neg(self) -> Self { self.with(self.pack.neg()) } }
 }
 
 #[doc(hidden)]
 impl<B: Backend, T: Number> Varying<B, T> {
     inline! {
-        fn wrapped(self, register: T::Register<B>) -> Self { self.with(T::wrap::<B>(register)) }
         /// The constant `value as T`.
         pub(crate) fn of(self, value: f64) -> Self { self.constant(T::convert_scalar(value)) }
         pub(crate) fn cast<U: Number>(self) -> Varying<B, U> { Varying::from_pack(self.backend, U::convert(self)) }
-        pub(crate) fn quotient(self, by: Self, live: Live<B>) -> Self { self.wrapped(self.pack.div(by.pack, live.pack)) }
+        pub(crate) fn quotient(self, by: Self, live: Live<B>) -> Self { self.with(self.pack.div(by.pack, live.pack)) }
         pub(crate) fn remainder(self, by: Self, live: Live<B>) -> Self { self.with(self.pack.rem(by.pack, live.pack)) }
         pub(crate) fn below(self, other: Self) -> Live<B> { Varying::from_pack(self.backend, self.pack.lt(other.pack)) }
         pub(crate) fn at_most(self, other: Self) -> Live<B> { Varying::from_pack(self.backend, self.pack.le(other.pack)) }
         pub(crate) fn equals(self, other: Self) -> Live<B> { Varying::from_pack(self.backend, self.pack.eq(other.pack)) }
         fn unordered(self) -> Live<B> { if T::IS_FLOAT { !self.equals(self) } else { self.constant(false) } }
 
-        pub fn abs(self) -> Self { self.wrapped(self.pack.abs()) }
+        pub fn abs(self) -> Self { self.with(self.pack.abs()) }
         /// Ignores a NaN, as std does. Of two zeros it returns `self`, where std may return either.
         pub fn min(self, other: Self) -> Self { (other.below(self) | self.unordered()).select(other, self) }
         pub fn max(self, other: Self) -> Self { (self.below(other) | self.unordered()).select(other, self) }
@@ -235,13 +205,13 @@ impl<B: Backend, T: Integer> Varying<B, T> {
     inline! {
         fn ints(self) -> T::Ints<B> { T::ints::<B>(self.pack) }
         fn with_ints(self, ints: T::Ints<B>) -> Self { self.with(T::from_ints::<B>(ints)) }
-        pub(crate) fn shl_all(self, by: u32) -> Self { self.wrapped(self.with_ints(self.ints().shl_all(by)).pack) }
+        pub(crate) fn shl_all(self, by: u32) -> Self { self.with_ints(self.ints().shl_all(by)) }
         pub(crate) fn shr_all(self, by: u32) -> Self { self.with_ints(self.ints().shr_all(by)) }
         fn distance_of<U: Integer>(self, by: Varying<B, U>) -> T::Ints<B> {
             (by.cast::<T>() & self.of((T::BITS - 1).into())).ints()
         }
         pub(crate) fn shift_left<U: Integer>(self, by: Varying<B, U>) -> Self {
-            self.wrapped(self.with_ints(self.ints().shl(self.distance_of(by))).pack)
+            self.with_ints(self.ints().shl(self.distance_of(by)))
         }
         pub(crate) fn shift_right<U: Integer>(self, by: Varying<B, U>) -> Self {
             self.with_ints(self.ints().shr(self.distance_of(by)))

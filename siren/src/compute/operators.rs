@@ -5,11 +5,12 @@
 //! the type that it has in the user's function.
 #![allow(missing_docs, reason = "public only for the macros")]
 
-use glam::{DVec2, Vec2};
+use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 
 use super::backend::Backend;
 use super::number::{Integer, Number};
 use super::varying::{Live, Packed, Varying};
+use super::vector::Vector;
 
 macro_rules! binary {
     ($($name:ident $function:ident $symbol:literal),*) => {$(
@@ -85,21 +86,29 @@ implement! { [] bool, bool => bool;
 
 macro_rules! vectors {
     ($($v:ident $t:ident),*) => {$(
-        vectors!(@arithmetic $v $t, Plus +, Minus -, Times *, Over /);
-        implement! { [] $v, $v => bool; Equal |_, a, b| a.x.equals(b.x) & a.y.equals(b.y); }
+        vectors!(@arithmetic $v $t, Plus, Minus, Times, Over);
+        implement! { [] $v, $v => bool;
+            Equal |_, a, b| {
+                let mut same = a.constant(true);
+                for k in 0..$v::DIMENSIONS {
+                    same = same & $v::split(a, k).equals($v::split(b, k));
+                }
+                same
+            };
+        }
 
         impl Negate for $v {
-            inline! { fn apply<B: Backend>(a: Varying<B, $v>) -> Varying<B, $v> { Varying::<B, $v>::new(-a.x, -a.y) } }
+            inline! { fn apply<B: Backend>(a: Varying<B, $v>) -> Varying<B, $v> { a.zip(a, #[inline(always)] |a, _| -a) } }
         }
     )*};
-    (@arithmetic $v:ident $t:ident, $($name:ident $op:tt),*) => {$(
-        implement! { [] $v, $v => $v; $name |_, a, b| Varying::<B, $v>::new(a.x $op b.x, a.y $op b.y); }
-        implement! { [] $v, $t => $v; $name |_, a, b| Varying::<B, $v>::new(a.x $op b, a.y $op b); }
-        implement! { [] $t, $v => $v; $name |_, a, b| Varying::<B, $v>::new(a $op b.x, a $op b.y); }
+    (@arithmetic $v:ident $t:ident, $($name:ident),*) => {$(
+        implement! { [] $v, $v => $v; $name |live, a, b| a.zip(b, #[inline(always)] |a, b| $name::apply(live, a, b)); }
+        implement! { [] $v, $t => $v; $name |live, a, b| a.zip(a, #[inline(always)] |a, _| <$t as $name<$t, $t>>::apply(live, a, b)); }
+        implement! { [] $t, $v => $v; $name |live, a, b| b.zip(b, #[inline(always)] |_, b| <$t as $name<$t, $t>>::apply(live, a, b)); }
     )*};
 }
 
-vectors!(Vec2 f32, DVec2 f64);
+vectors!(Vec2 f32, DVec2 f64, IVec2 i32, Vec3 f32, DVec3 f64);
 
 /// Unary `-`.
 pub trait Negate: Packed {

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Range};
 
-use glam::{DVec2, Vec2};
+use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 use rayon::prelude::*;
 
 /// How many values are folded before partial results are merged. Changing it changes results.
@@ -20,7 +20,7 @@ pub(crate) fn reduce<T: Send>(len: usize, fold: impl Fn(Range<usize>) -> T + Syn
 
 /// A value that a population can sum and average: a number, a `bool` or a vector.
 ///
-/// Sums are kept wide: `f64` for floats, 64 bits for integers and [`DVec2`] for vectors.
+/// Sums are kept wide: `f64` for floats, 64 bits for integers and [`DVec2`] or [`DVec3`] for vectors.
 pub trait Summable: Sized {
     /// The type of a sum.
     type Sum: Copy + Default + Send + Sync + Add<Output = Self::Sum>;
@@ -57,20 +57,101 @@ numbers! {
 }
 
 macro_rules! vectors {
-    ($($v:ty),*) => {$(
+    ($($sum:ty: $($v:ty),*;)*) => {$($(
         impl Summable for $v {
-            type Sum = DVec2;
-            type Mean = DVec2;
+            type Sum = $sum;
+            type Mean = $sum;
 
             #[inline]
-            fn widen(self) -> DVec2 {
+            fn widen(self) -> $sum {
                 self.into()
             }
-            fn mean(sum: DVec2, count: usize) -> DVec2 {
+            fn mean(sum: $sum, count: usize) -> $sum {
                 sum / count as f64
             }
         }
-    )*};
+    )*)*};
 }
 
-vectors!(Vec2, DVec2);
+vectors! {
+    DVec2: Vec2, DVec2, IVec2;
+    DVec3: Vec3, DVec3;
+}
+
+/// The reductions of a collection with `len()`, and with `items(range)` to go through a part of it.
+macro_rules! summaries {
+    ($item:ty) => {
+        /// The sum of `value` over all, in parallel, and the same on any number of threads.
+        pub fn sum<V: $crate::Summable>(&self, value: impl Fn($item) -> V + Sync) -> V::Sum {
+            self.fold(V::Sum::default(), |item| value(item).widen(), |a, b| a + b)
+        }
+
+        /// The mean of `value` over all, or NaN if there are none.
+        pub fn mean<V: $crate::Summable>(&self, value: impl Fn($item) -> V + Sync) -> V::Mean {
+            V::mean(self.sum(value), self.len())
+        }
+
+        /// The smallest `value`, leaving out NaNs.
+        pub fn min<V: PartialOrd + Copy + Send + Sync>(&self, value: impl Fn($item) -> V + Sync) -> Option<V> {
+            self.best(value, |a, b| a < b)
+        }
+
+        /// The largest `value`, leaving out NaNs.
+        pub fn max<V: PartialOrd + Copy + Send + Sync>(&self, value: impl Fn($item) -> V + Sync) -> Option<V> {
+            self.best(value, |a, b| a > b)
+        }
+
+        fn best<V: PartialOrd + Copy + Send + Sync>(
+            &self,
+            value: impl Fn($item) -> V + Sync,
+            beats: impl Fn(V, V) -> bool + Sync,
+        ) -> Option<V> {
+            let ordered = |item: $item| Some(value(item)).filter(|x| x.partial_cmp(x).is_some());
+            self.fold(None, ordered, |a, b| if a.zip(b).is_some_and(|(a, b)| beats(b, a)) { b } else { a.or(b) })
+        }
+
+        /// How many have each `key`.
+        pub fn tally<K: Ord + Send>(&self, key: impl Fn($item) -> K + Sync) -> std::collections::BTreeMap<K, usize> {
+            let add = |mut counts: std::collections::BTreeMap<K, usize>, (key, count)| {
+                *counts.entry(key).or_default() += count;
+                counts
+            };
+            let chunk = |range| self.items(range).map(|item| (key(item), 1)).fold(Default::default(), add);
+            $crate::compute::reduce(self.len(), chunk, |all, more| more.into_iter().fold(all, add))
+        }
+
+        /// How many have a `value` in each of `bins` equal parts of `range`.
+        ///
+        /// # Errors
+        /// Unless the range is finite and not empty, and there are from 1 to 10,000 bins.
+        pub fn histogram<V: Into<f64>>(
+            &self,
+            range: std::ops::RangeInclusive<f64>,
+            bins: usize,
+            value: impl Fn($item) -> V + Sync,
+        ) -> $crate::Result<$crate::Histogram> {
+            let empty = $crate::Histogram::new(range, bins)?;
+            let chunk = |range| empty.clone().with(self.items(range).map(|item| value(item).into()));
+            Ok($crate::compute::reduce(self.len(), chunk, $crate::Histogram::merge))
+        }
+
+        /// Merges `value` over all, starting each chunk from `zero`.
+        ///
+        /// Chunks have a fixed size and are merged in order, so the result does not depend on the
+        /// threads even if `merge` rounds.
+        pub fn fold<V: Clone + Send + Sync>(
+            &self,
+            zero: V,
+            value: impl Fn($item) -> V + Sync,
+            merge: impl Fn(V, V) -> V + Sync,
+        ) -> V {
+            $crate::compute::reduce(
+                self.len(),
+                |range| self.items(range).map(&value).fold(zero.clone(), &merge),
+                &merge,
+            )
+        }
+    };
+}
+
+pub(crate) use summaries;

@@ -1,6 +1,7 @@
 //! The back end one number wide. Plain Rust reaches the shared maths and draws through it.
 
 use super::backend::{Backend, Cpu, FloatPack, IntPack, Mask, NumberPack, Slots};
+use super::fault::fault;
 
 /// The back end whose pack is a single number.
 #[derive(Clone, Copy, Debug)]
@@ -10,6 +11,10 @@ impl Backend for Scalar {
     type Mask = bool;
     type F32 = f32;
     type F64 = f64;
+    type I8 = i8;
+    type U8 = u8;
+    type I16 = i16;
+    type U16 = u16;
     type I32 = i32;
     type U32 = u32;
     type I64 = i64;
@@ -24,7 +29,7 @@ impl Backend for Scalar {
 impl Cpu for Scalar {
     const WIDTH: usize = 1;
 
-    inline! { fn test(mask: bool, _: usize) -> bool { mask } }
+    inline! { fn bits(mask: bool) -> u64 { mask.into() } }
 }
 
 impl Mask<Scalar> for bool {
@@ -52,6 +57,10 @@ macro_rules! number {
                 fn eq(self, other: $t) -> bool { self == other }
                 fn to_f32(self) -> f32 { self as f32 }
                 fn to_f64(self) -> f64 { self as f64 }
+                fn to_i8(self) -> i8 { self as i8 }
+                fn to_u8(self) -> u8 { self as u8 }
+                fn to_i16(self) -> i16 { self as i16 }
+                fn to_u16(self) -> u16 { self as u16 }
                 fn to_i32(self) -> i32 { self as i32 }
                 fn to_u32(self) -> u32 { self as u32 }
                 fn to_i64(self) -> i64 { self as i64 }
@@ -104,8 +113,8 @@ macro_rules! integers {
             fn add(self, other: $t) -> $t { self.wrapping_add(other) }
             fn sub(self, other: $t) -> $t { self.wrapping_sub(other) }
             fn mul(self, other: $t) -> $t { self.wrapping_mul(other) }
-            fn div(self, other: $t, live: bool) -> $t { if live { self.wrapping_div(other) } else { 0 } }
-            fn rem(self, other: $t, live: bool) -> $t { if live { self.wrapping_rem(other) } else { 0 } }
+            fn div(self, other: $t, live: bool) -> $t { if can_divide(live, other == 0) { self.wrapping_div(other) } else { 0 } }
+            fn rem(self, other: $t, live: bool) -> $t { if can_divide(live, other == 0) { self.wrapping_rem(other) } else { 0 } }
             fn neg(self) -> $t { self.wrapping_neg() }
             fn abs(self) -> $t { self.abs_diff(0) as $t }
         }
@@ -125,4 +134,13 @@ macro_rules! integers {
 }
 
 floats!(f32 u32, f64 u64);
-integers!(i32, u32, i64, u64);
+integers!(i8, u8, i16, u16, i32, u32, i64, u64);
+
+inline! {
+    fn can_divide(live: bool, by_zero: bool) -> bool {
+        if live && by_zero {
+            fault(format_args!("attempt to divide by zero"));
+        }
+        live && !by_zero
+    }
+}

@@ -1,243 +1,226 @@
-//! The SIMD back end, over any instruction set that `fearless_simd` has.
+//! The SIMD back ends, over any instruction set that `fearless_simd` has.
 //!
-//! A pack holds one register of 32-bit values. Its 64-bit values take two registers, so that a
-//! kernel can mix both under one mask.
+//! A [`Wide`] pack is one register of 32-bit values, and a [`Narrow`] pack one register of bytes.
+//! Larger values take several registers, low slots first, so that a kernel can mix all under one mask.
 
 use fearless_simd::prelude::*;
 
 use super::Scalar;
 use super::backend::{Backend, Cpu, FloatPack, IntPack, Mask, NumberPack, Slots};
+use super::riding::Riding;
 
-/// The back end for the instruction set `S`.
-#[derive(Clone, Copy, Debug)]
-pub struct Wide<S>(pub(super) S);
-
-/// A pack in one register.
-#[derive(Clone, Copy)]
-pub struct One<V>(V);
-
-/// A pack in two registers, low slots first.
-#[derive(Clone, Copy)]
-pub struct Two<V>(V, V);
-
-macro_rules! pack_types {
-    ($($name:ident $shape:ident $native:ident),*) => {$(
-        // A newtype for each, since impls on `S::f32s` and `S::u32s` would be held to overlap.
-        #[derive(Clone, Copy)]
-        pub struct $name<S: Simd>($shape<S::$native>);
-    )*};
+/// An array of `$n` registers, with `$k` counting through them.
+macro_rules! registers {
+    (1, |$k:tt| $op:expr) => { registers!(@ $k, $op, 0) };
+    (2, |$k:tt| $op:expr) => { registers!(@ $k, $op, 0 1) };
+    (4, |$k:tt| $op:expr) => { registers!(@ $k, $op, 0 1 2 3) };
+    (8, |$k:tt| $op:expr) => { registers!(@ $k, $op, 0 1 2 3 4 5 6 7) };
+    (@ $k:tt, $op:expr, $($i:literal)*) => { [$({ let $k: usize = $i; $op }),*] };
 }
 
-pack_types!(
-    Masks One mask32s,
-    F32s One f32s, I32s One i32s, U32s One u32s,
-    F64s Two f64s, I64s Two i64s, U64s Two u64s
-);
-
-impl<S: Simd> Backend for Wide<S> {
-    type Mask = Masks<S>;
-    type F32 = F32s<S>;
-    type F64 = F64s<S>;
-    type I32 = I32s<S>;
-    type U32 = U32s<S>;
-    type I64 = I64s<S>;
-    type U64 = U64s<S>;
-
-    #[inline(always)]
-    fn call<R>(self, body: impl FnOnce() -> R) -> R {
-        self.0.vectorize(body)
-    }
-}
-
-impl<S: Simd> Cpu for Wide<S> {
-    const WIDTH: usize = S::f32s::LEN;
-
-    inline! { fn test(mask: Masks<S>, index: usize) -> bool { mask.0.0.test(index) } }
-}
-
-/// Applies `$op` to each register of the named packs.
-macro_rules! each {
-    (One, $($v:ident = $pack:expr),+ => $op:expr) => {{
-        $(let $v = $pack.0.0;)+
-        One($op)
+/// A pack's mask, as `$n` masks of larger values.
+macro_rules! widen {
+    (1, $mask:expr) => {
+        [$mask]
+    };
+    (2, $mask:expr) => { widen!(@ 1 2, $mask) };
+    (4, $mask:expr) => { widen!(@ 2 4, $mask) };
+    (8, $mask:expr) => { widen!(@ 4 8, $mask) };
+    (@ $half:tt $n:tt, $mask:expr) => {{
+        let masks = widen!($half, $mask);
+        registers!($n, |k| if k % 2 == 0 { masks[k / 2].widen().0 } else { masks[k / 2].widen().1 })
     }};
-    (Two, $($v:ident = $pack:expr),+ => $op:expr) => {
-        Two({ $(let $v = $pack.0.0;)+ $op }, { $(let $v = $pack.0.1;)+ $op })
-    };
 }
 
-impl<S: Simd> Mask<Wide<S>> for Masks<S> {
-    inline! {
-        fn splat(b: Wide<S>, value: bool) -> Self { Self(One(S::mask32s::splat(b.0, value))) }
-        fn and(self, other: Self) -> Self { Self(each!(One, a = self, b = other => a & b)) }
-        fn or(self, other: Self) -> Self { Self(each!(One, a = self, b = other => a | b)) }
-        fn xor(self, other: Self) -> Self { Self(each!(One, a = self, b = other => a ^ b)) }
-        fn not(self) -> Self { Self(each!(One, a = self => !a)) }
-        fn any(self) -> bool { self.0.0.any_true() }
-    }
-}
-
-/// The parts of a pack that depend on how many registers it has.
-macro_rules! shaped {
-    (One, splat $value:expr) => {
-        One($value)
+/// The reverse of `widen!`.
+macro_rules! narrow {
+    (1, $masks:expr) => {
+        $masks[0]
     };
-    (Two, splat $value:expr) => {
-        Two($value, $value)
-    };
-    (One, narrow $masks:expr) => {
-        Masks($masks)
-    };
-    (Two, narrow $masks:expr) => {{
-        let m = $masks;
-        Masks(One(m.0.narrow(m.1)))
+    (2, $masks:expr) => { narrow!(@ 1, $masks) };
+    (4, $masks:expr) => { narrow!(@ 2, $masks) };
+    (8, $masks:expr) => { narrow!(@ 4, $masks) };
+    (@ $half:tt, $masks:expr) => {{
+        let masks = $masks;
+        narrow!($half, registers!($half, |k| masks[2 * k].narrow(masks[2 * k + 1])))
     }};
-    (One, widen $mask:expr) => {
-        ($mask.0,)
-    };
-    (Two, widen $mask:expr) => {{
-        let (low, high) = $mask.0.0.widen();
-        (Two(low, high),)
-    }};
-    (One, from_fn $v:ty, $s:expr, $f:ident) => {
-        One(<$v>::from_fn($s, $f))
-    };
-    (Two, from_fn $v:ty, $s:expr, $f:ident) => {
-        Two(
-            <$v>::from_fn($s, &$f),
-            <$v>::from_fn(
-                $s,
-                #[inline(always)]
-                |i| $f(i + <$v>::LEN),
-            ),
-        )
-    };
-    (One, slot $v:ty, $pack:expr, $i:ident) => {
-        $pack.0[$i]
-    };
-    (Two, slot $v:ty, $pack:expr, $i:ident) => {
-        if $i < <$v>::LEN { $pack.0[$i] } else { $pack.1[$i - <$v>::LEN] }
-    };
 }
 
 /// Computes a pack slot by slot with the scalar back end, for operations that have no instruction.
 macro_rules! by_slot {
-    ($pack:ident, $like:ident, |$i:ident| $value:expr) => {
-        $pack::from_fn(
-            Wide($like.0.0.token()),
+    ($like:ident, |$i:ident| $value:expr) => {
+        Slots::from_fn(
+            Token($like.0[0].token()),
             #[inline(always)]
             |$i| $value,
         )
     };
 }
 
+/// The optimiser turns these into single instructions wherever one means the same.
+macro_rules! casts {
+    ($($name:ident $pack:ident $t:ident),*) => {
+        inline! { $(fn $name(self) -> <Token<S> as Backend>::$pack { by_slot!(self, |i| self.slot(i) as $t) })* }
+    };
+}
+
 macro_rules! number {
-    ($name:ident $shape:ident $native:ident $t:ty, $($special:tt)*) => {
-        impl<S: Simd> NumberPack<Wide<S>> for $name<S> {
+    ($name:ident $n:tt $native:ident $t:ty, $($special:tt)*) => {
+        // A newtype for each, since impls on `S::f32s` and `S::u32s` would be held to overlap.
+        #[derive(Clone, Copy)]
+        pub struct $name<S: Simd>([S::$native; $n]);
+
+        impl<S: Simd> NumberPack<Token<S>> for $name<S> {
             type Element = $t;
 
             inline! {
                 $($special)*
-                fn splat(b: Wide<S>, value: $t) -> Self {
-                    Self(shaped!($shape, splat S::$native::splat(b.0, value)))
-                }
+                fn splat(b: Token<S>, value: $t) -> Self { Self([S::$native::splat(b.0, value); $n]) }
                 fn select(mask: Masks<S>, yes: Self, no: Self) -> Self {
-                    let mask = shaped!($shape, widen mask);
-                    Self(each!($shape, m = mask, a = yes, b = no => m.select(a, b)))
+                    let masks = widen!($n, mask.0);
+                    Self(registers!($n, |k| masks[k].select(yes.0[k], no.0[k])))
                 }
-                fn add(self, other: Self) -> Self { Self(each!($shape, a = self, b = other => a + b)) }
-                fn sub(self, other: Self) -> Self { Self(each!($shape, a = self, b = other => a - b)) }
-                fn mul(self, other: Self) -> Self { Self(each!($shape, a = self, b = other => a * b)) }
+                fn add(self, other: Self) -> Self { Self(registers!($n, |k| self.0[k] + other.0[k])) }
+                fn sub(self, other: Self) -> Self { Self(registers!($n, |k| self.0[k] - other.0[k])) }
+                fn mul(self, other: Self) -> Self { Self(registers!($n, |k| self.0[k] * other.0[k])) }
                 fn rem(self, other: Self, live: Masks<S>) -> Self {
-                    by_slot!(Self, self, |i| NumberPack::<Scalar>::rem(self.slot(i), other.slot(i), live.0.0.test(i)))
+                    by_slot!(self, |i| NumberPack::<Scalar>::rem(self.slot(i), other.slot(i), live.0.test(i)))
                 }
-                fn abs(self) -> Self { Self(each!($shape, a = self => a.abs())) }
-                fn lt(self, other: Self) -> Masks<S> {
-                    shaped!($shape, narrow each!($shape, a = self, b = other => a.simd_lt(b)))
-                }
-                fn le(self, other: Self) -> Masks<S> {
-                    shaped!($shape, narrow each!($shape, a = self, b = other => a.simd_le(b)))
-                }
-                fn eq(self, other: Self) -> Masks<S> {
-                    shaped!($shape, narrow each!($shape, a = self, b = other => a.simd_eq(b)))
-                }
-                // The optimiser turns these into single instructions wherever one means the same.
-                fn to_f32(self) -> F32s<S> { by_slot!(F32s, self, |i| self.slot(i) as f32) }
-                fn to_f64(self) -> F64s<S> { by_slot!(F64s, self, |i| self.slot(i) as f64) }
-                fn to_i32(self) -> I32s<S> { by_slot!(I32s, self, |i| self.slot(i) as i32) }
-                fn to_u32(self) -> U32s<S> { by_slot!(U32s, self, |i| self.slot(i) as u32) }
-                fn to_i64(self) -> I64s<S> { by_slot!(I64s, self, |i| self.slot(i) as i64) }
-                fn to_u64(self) -> U64s<S> { by_slot!(U64s, self, |i| self.slot(i) as u64) }
+                fn abs(self) -> Self { Self(registers!($n, |k| self.0[k].abs())) }
+                fn lt(self, other: Self) -> Masks<S> { Masks(narrow!($n, registers!($n, |k| self.0[k].simd_lt(other.0[k])))) }
+                fn le(self, other: Self) -> Masks<S> { Masks(narrow!($n, registers!($n, |k| self.0[k].simd_le(other.0[k])))) }
+                fn eq(self, other: Self) -> Masks<S> { Masks(narrow!($n, registers!($n, |k| self.0[k].simd_eq(other.0[k])))) }
             }
+            casts!(
+                to_f32 F32 f32, to_f64 F64 f64, to_i8 I8 i8, to_u8 U8 u8, to_i16 I16 i16, to_u16 U16 u16,
+                to_i32 I32 i32, to_u32 U32 u32, to_i64 I64 i64, to_u64 U64 u64
+            );
         }
 
-        impl<S: Simd> Slots<Wide<S>> for $name<S> {
+        impl<S: Simd> Slots<Token<S>> for $name<S> {
             inline! {
-                fn from_fn(b: Wide<S>, value: impl Fn(usize) -> $t) -> Self {
-                    Self(shaped!($shape, from_fn S::$native, b.0, value))
+                fn from_fn(b: Token<S>, value: impl Fn(usize) -> $t) -> Self {
+                    Self(registers!($n, |k| S::$native::from_fn(b.0, #[inline(always)] |i| value(k * S::$native::LEN + i))))
                 }
-                fn slot(&self, index: usize) -> $t { shaped!($shape, slot S::$native, self.0, index) }
+                fn slot(&self, index: usize) -> $t { self.0[index / S::$native::LEN][index % S::$native::LEN] }
             }
         }
     };
 }
 
 macro_rules! floats {
-    ($($name:ident $shape:ident $native:ident $t:ty, $bits:ident;)*) => {$(
+    ($($name:ident $n:tt $native:ident $t:ty, $bits:ident;)*) => {$(
         number! {
-            $name $shape $native $t,
-            fn div(self, other: Self, _: Masks<S>) -> Self { Self(each!($shape, a = self, b = other => a / b)) }
-            fn neg(self) -> Self { Self(each!($shape, a = self => -a)) }
+            $name $n $native $t,
+            fn div(self, other: Self, _: Masks<S>) -> Self { Self(registers!($n, |k| self.0[k] / other.0[k])) }
+            fn neg(self) -> Self { Self(registers!($n, |k| -self.0[k])) }
         }
 
-        impl<S: Simd> FloatPack<Wide<S>> for $name<S> {
+        impl<S: Simd> FloatPack<Token<S>> for $name<S> {
             type Bits = $bits<S>;
 
             inline! {
-                fn sqrt(self) -> Self { Self(each!($shape, a = self => a.sqrt())) }
-                fn floor(self) -> Self { Self(each!($shape, a = self => a.floor())) }
-                fn ceil(self) -> Self { Self(each!($shape, a = self => a.ceil())) }
-                fn trunc(self) -> Self { Self(each!($shape, a = self => a.trunc())) }
-                fn copysign(self, sign: Self) -> Self { Self(each!($shape, a = self, b = sign => a.copysign(b))) }
-                fn to_bits(self) -> $bits<S> { $bits(each!($shape, a = self => a.to_bits())) }
-                fn from_bits(bits: $bits<S>) -> Self { Self(each!($shape, a = bits => S::$native::from_bits(a))) }
+                fn sqrt(self) -> Self { Self(registers!($n, |k| self.0[k].sqrt())) }
+                fn floor(self) -> Self { Self(registers!($n, |k| self.0[k].floor())) }
+                fn ceil(self) -> Self { Self(registers!($n, |k| self.0[k].ceil())) }
+                fn trunc(self) -> Self { Self(registers!($n, |k| self.0[k].trunc())) }
+                fn copysign(self, sign: Self) -> Self { Self(registers!($n, |k| self.0[k].copysign(sign.0[k]))) }
+                fn to_bits(self) -> $bits<S> { $bits(registers!($n, |k| self.0[k].to_bits())) }
+                fn from_bits(bits: $bits<S>) -> Self { Self(registers!($n, |k| S::$native::from_bits(bits.0[k]))) }
             }
         }
     )*};
 }
 
 macro_rules! integers {
-    ($($name:ident $shape:ident $native:ident $t:ty;)*) => {$(
+    ($($name:ident $n:tt $native:ident $t:ty;)*) => {$(
         number! {
-            $name $shape $native $t,
+            $name $n $native $t,
             fn div(self, other: Self, live: Masks<S>) -> Self {
-                by_slot!(Self, self, |i| NumberPack::<Scalar>::div(self.slot(i), other.slot(i), live.0.0.test(i)))
+                by_slot!(self, |i| NumberPack::<Scalar>::div(self.slot(i), other.slot(i), live.0.test(i)))
             }
-            fn neg(self) -> Self { Self(each!($shape, a = self => !a + 1)) }
+            fn neg(self) -> Self { Self(registers!($n, |k| !self.0[k] + 1)) }
         }
 
-        impl<S: Simd> IntPack<Wide<S>> for $name<S> {
+        impl<S: Simd> IntPack<Token<S>> for $name<S> {
             inline! {
-                fn and(self, other: Self) -> Self { Self(each!($shape, a = self, b = other => a & b)) }
-                fn or(self, other: Self) -> Self { Self(each!($shape, a = self, b = other => a | b)) }
-                fn xor(self, other: Self) -> Self { Self(each!($shape, a = self, b = other => a ^ b)) }
-                fn shl(self, by: Self) -> Self { Self(each!($shape, a = self, b = by => a << b)) }
-                fn shr(self, by: Self) -> Self { Self(each!($shape, a = self, b = by => a >> b)) }
-                fn shl_all(self, by: u32) -> Self { Self(each!($shape, a = self => a << by)) }
-                fn shr_all(self, by: u32) -> Self { Self(each!($shape, a = self => a >> by)) }
+                fn and(self, other: Self) -> Self { Self(registers!($n, |k| self.0[k] & other.0[k])) }
+                fn or(self, other: Self) -> Self { Self(registers!($n, |k| self.0[k] | other.0[k])) }
+                fn xor(self, other: Self) -> Self { Self(registers!($n, |k| self.0[k] ^ other.0[k])) }
+                fn shl(self, by: Self) -> Self { Self(registers!($n, |k| self.0[k] << by.0[k])) }
+                fn shr(self, by: Self) -> Self { Self(registers!($n, |k| self.0[k] >> by.0[k])) }
+                fn shl_all(self, by: u32) -> Self { Self(registers!($n, |k| self.0[k] << by)) }
+                fn shr_all(self, by: u32) -> Self { Self(registers!($n, |k| self.0[k] >> by)) }
             }
         }
     )*};
 }
 
-floats! {
-    F32s One f32s f32, U32s;
-    F64s Two f64s f64, U64s;
+macro_rules! backend {
+    ($masks:ident, $one:ident) => {
+        /// The back end for the instruction set `S`.
+        #[derive(Clone, Copy, Debug)]
+        pub struct Token<S>(pub(in crate::compute) S);
+
+        #[derive(Clone, Copy)]
+        pub struct Masks<S: Simd>(S::$masks);
+
+        impl<S: Simd> Backend for Token<S> {
+            type Mask = Masks<S>;
+            type F32 = F32s<S>;
+            type F64 = F64s<S>;
+            type I8 = I8s<S>;
+            type U8 = U8s<S>;
+            type I16 = I16s<S>;
+            type U16 = U16s<S>;
+            type I32 = I32s<S>;
+            type U32 = U32s<S>;
+            type I64 = I64s<S>;
+            type U64 = U64s<S>;
+
+            inline! { fn call<R>(self, body: impl FnOnce() -> R) -> R { self.0.vectorize(body) } }
+        }
+
+        impl<S: Simd> Cpu for Token<S> {
+            const WIDTH: usize = S::$one::LEN;
+
+            inline! { fn bits(mask: Masks<S>) -> u64 { mask.0.to_bitmask() } }
+        }
+
+        impl<S: Simd> Mask<Token<S>> for Masks<S> {
+            inline! {
+                fn splat(b: Token<S>, value: bool) -> Self { Self(S::$masks::splat(b.0, value)) }
+                fn and(self, other: Self) -> Self { Self(self.0 & other.0) }
+                fn or(self, other: Self) -> Self { Self(self.0 | other.0) }
+                fn xor(self, other: Self) -> Self { Self(self.0 ^ other.0) }
+                fn not(self) -> Self { Self(!self.0) }
+                fn any(self) -> bool { self.0.any_true() }
+            }
+        }
+    };
 }
 
-integers! {
-    I32s One i32s i32;
-    U32s One u32s u32;
-    I64s Two i64s i64;
-    U64s Two u64s u64;
+pub use narrow::Token as Narrow;
+pub use wide::Token as Wide;
+
+mod wide {
+    use super::*;
+
+    type I8s<S> = Riding<I32s<S>, i8>;
+    type U8s<S> = Riding<U32s<S>, u8>;
+    type I16s<S> = Riding<I32s<S>, i16>;
+    type U16s<S> = Riding<U32s<S>, u16>;
+
+    backend!(mask32s, u32s);
+    floats!(F32s 1 f32s f32, U32s; F64s 2 f64s f64, U64s;);
+    integers!(I32s 1 i32s i32; U32s 1 u32s u32; I64s 2 i64s i64; U64s 2 u64s u64;);
+}
+
+mod narrow {
+    use super::*;
+
+    backend!(mask8s, u8s);
+    floats!(F32s 4 f32s f32, U32s; F64s 8 f64s f64, U64s;);
+    integers!(I8s 1 i8s i8; U8s 1 u8s u8; I16s 2 i16s i16; U16s 2 u16s u16;);
+    integers!(I32s 4 i32s i32; U32s 4 u32s u32; I64s 8 i64s i64; U64s 8 u64s u64;);
 }

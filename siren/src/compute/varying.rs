@@ -8,7 +8,7 @@ use super::backend::{Backend, Cpu, Mask, NumberPack, Slots};
 /// A type that kernels can compute with.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot compute with `{Self}`",
-    note = "kernels take numbers, `bool`, `Vec2`, `DVec2`, enums that derive `Choice`, and fixed arrays of those",
+    note = "kernels take numbers, `bool`, vectors, enums that derive `Choice`, and fixed arrays of those",
     note = "for anything else, use a closure with `update` or `update_near`"
 )]
 pub trait Packed: Copy + 'static {
@@ -64,8 +64,15 @@ impl<B: Cpu, T: Packed> Varying<B, T> {
 
         /// Stores as many slots as `values` has room for.
         pub(crate) fn store(&self, values: &mut [T]) {
-            for (i, value) in values.iter_mut().take(B::WIDTH).enumerate() {
-                *value = self.slot(i);
+            // A loop of known length becomes a vector store.
+            if let Some(full) = values.get_mut(..B::WIDTH) {
+                for (i, value) in full.iter_mut().enumerate() {
+                    *value = self.slot(i);
+                }
+            } else {
+                for (i, value) in values.iter_mut().enumerate() {
+                    *value = self.slot(i);
+                }
             }
         }
 
@@ -91,9 +98,9 @@ impl Packed for bool {
             mask.and(yes).or(mask.not().and(no))
         }
         fn gather<B: Cpu>(b: B, value: impl Fn(usize) -> bool) -> B::Mask {
-            B::U32::from_fn(b, #[inline(always)] |i| value(i).into()).eq(B::U32::splat(b, 1))
+            B::U8::from_fn(b, #[inline(always)] |i| value(i).into()).eq(B::U8::splat(b, 1))
         }
-        fn slot<B: Cpu>(pack: &B::Mask, index: usize) -> bool { B::test(*pack, index) }
+        fn slot<B: Cpu>(pack: &B::Mask, index: usize) -> bool { B::bits(*pack) >> index & 1 == 1 }
     }
 }
 
@@ -104,6 +111,38 @@ impl<B: Backend> Varying<B, bool> {
             yes.with(T::select::<B>(self.pack, yes.pack, no.pack))
         }
         pub fn any(self) -> bool { self.pack.any() }
+    }
+}
+
+impl<B: Cpu> Live<B> {
+    inline! {
+        /// The slots in `start..end`, which may reach past the pack on either side.
+        pub(crate) fn between(b: B, start: i64, end: i64) -> Self {
+            let slots = Varying::gather(b, #[inline(always)] |i| i as i8);
+            splat(b, start.clamp(0, 64) as i8).at_most(slots) & slots.below(splat(b, end.clamp(0, 64) as i8))
+        }
+
+        /// The slots that are set, in order.
+        pub(crate) fn set_slots(self) -> impl Iterator<Item = usize> {
+            let mut bits = B::bits(self.pack);
+            std::iter::from_fn(#[inline(always)] move || {
+                let slot = (bits != 0).then_some(bits.trailing_zeros() as usize);
+                bits &= bits.wrapping_sub(1);
+                slot
+            })
+        }
+    }
+}
+
+/// The label of an edge that has none.
+impl Packed for () {
+    type Pack<B: Backend> = ();
+
+    inline! {
+        fn splat<B: Backend>(self, _: B) {}
+        fn select<B: Backend>(_: B::Mask, (): (), (): ()) {}
+        fn gather<B: Cpu>(_: B, _: impl Fn(usize)) {}
+        fn slot<B: Cpu>((): &(), _: usize) {}
     }
 }
 

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::fmt;
 
 use super::access::Located;
+use super::agenda::{Agenda, Intervention};
 use super::assembly::Phase;
 use super::saving::Calendar;
 use super::{ConnectedVariable, Failure, Length, Problem, Run, SaveAt, Solution, Stepper, System};
@@ -38,6 +39,7 @@ pub struct Integrator {
     steps: u64,
     progress: Progress,
     calendar: Calendar,
+    agenda: Agenda,
     saved: Vec<Located>,
     solution: Solution,
     /// The time of the latest row, which may have been taken out of the solution.
@@ -67,6 +69,7 @@ impl Integrator {
             ));
         }
         let (saved, simd) = (run.save.locate(&problem.plan)?, SimdLevel::choose(run.simd)?);
+        let agenda = Agenda::new(run.planned.clone(), &problem.plan)?;
         let system = System::new(problem, start, run.seed, run.replicate, Engine { simd, finely_cut: run.finely_cut })?;
         let horizon = match length {
             Length::Until(end) => end,
@@ -75,7 +78,19 @@ impl Integrator {
         let calendar = Calendar::new(run.save_at.clone(), start, end, horizon)?;
         let solution = Solution::new(saved.iter().map(|found| found.name.clone()).collect(), run.seed, run.replicate);
         let (stepper, progress) = ((run.stepper)(), Progress::Ready);
-        Ok(Self { system, stepper, length, simd, steps: 0, progress, calendar, saved, solution, last_row: f64::NAN })
+        Ok(Self {
+            system,
+            stepper,
+            length,
+            simd,
+            steps: 0,
+            progress,
+            calendar,
+            agenda,
+            saved,
+            solution,
+            last_row: f64::NAN,
+        })
     }
 
     /// Carries out the next sync. Returns `false`, and finishes the run, if there is none left.
@@ -121,6 +136,15 @@ impl Integrator {
             Length::Steps(_) => f64::INFINITY,
             Length::Until(end) => end,
         };
+        while let Some(intervention) = self.agenda.take_if(|time| !tolerance.before(self.system.state.now, time)) {
+            match intervention {
+                Intervention::Act(name) => self.act(&name)?,
+                Intervention::Set(name, value) => self.set(&name, value)?,
+            }
+            if self.system.state.stopped {
+                return self.finish(self.time());
+            }
+        }
         let next = self.system.next_sync()?;
         if tolerance.before(end, next) {
             return self.finish(end);
@@ -273,14 +297,38 @@ impl Integrator {
     pub fn set(&mut self, name: &str, value: impl Into<Value>) -> Result {
         let variable = self.system.plan.locate_target(name)?;
         self.check_running()?;
-        let (state, i) = (&mut self.system.state, variable.component);
-        state.set(&variable, value.into())?;
-        // A component that has not begun its next step may now want another length for it.
+        self.system.state.set(&variable, value.into())?;
+        self.repace(variable.component).map_err(|error| error.within(format!("writing `{name}`")))
+    }
+
+    /// Takes an action: `component.action`, or just `action` where that is unique.
+    ///
+    /// It has random numbers of its own, so it shifts no step's.
+    ///
+    /// # Errors
+    /// If there is no such action, it fails, or the run has ended.
+    pub fn act(&mut self, name: &str) -> Result {
+        let [i, action] = self.system.plan.action(name)?;
+        self.check_running()?;
+        let state = &mut self.system.state;
+        state.lookahead.note_write(i);
+        let outcome = state.contexts[i].act(state.clocks[i].local, |ctx| state.assembly.part_mut(i).act(action, ctx));
+        state.stopped |= state.contexts[i].is_stopped();
+        outcome.and_then(|()| self.repace(i)).map_err(|error| error.within(format!("taking the action `{name}`")))
+    }
+
+    /// Every action, as `component.action`.
+    pub fn actions(&self) -> Vec<String> {
+        self.system.plan.actions().map(|(name, _)| name.to_string()).collect()
+    }
+
+    /// A component that has changed, and has not begun its next step, may now want another length for it.
+    fn repace(&mut self, i: usize) -> Result {
+        let state = &mut self.system.state;
         if self.system.plan.entries[i].kind != Kind::Function
             && !state.tolerance.before(state.clocks[i].global, state.now)
         {
-            let paced = state.clocks[i].pace(|| state.assembly.part(i).timestep());
-            paced.map_err(|error| error.within(format!("writing `{name}`")))?;
+            state.clocks[i].pace(|| state.assembly.part(i).timestep())?;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Joining components into a problem, and running it.
 
 mod access;
+mod agenda;
 mod assembly;
 mod builder;
 pub mod check;

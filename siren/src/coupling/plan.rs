@@ -7,7 +7,7 @@ use super::ConnectedVariable;
 use super::access::Located;
 use super::check::{Endpoint, Member, Mode, Place, TIME, Wire, Wiring};
 use super::iterate::Loop;
-use crate::component::Kind;
+use crate::component::{Action, Kind};
 use crate::error::{Error, Result};
 use crate::text::Message;
 use crate::value::{Role, Type, Variable};
@@ -18,6 +18,7 @@ pub(crate) struct Entry {
     pub(crate) description: &'static str,
     pub(crate) kind: Kind,
     pub(crate) variables: &'static [Variable],
+    pub(crate) actions: &'static [Action],
 }
 
 #[derive(Debug)]
@@ -157,6 +158,31 @@ impl Plan {
         let (found, members) = (self.locate(text, &[])?, self.members());
         checked(|message| found.name.endpoint(&members, Some(found.component)).check_target(&members, message))?;
         Ok(found)
+    }
+
+    /// Every action, with its component and its number there.
+    pub(crate) fn actions(&self) -> impl Iterator<Item = (ConnectedVariable, [usize; 2])> {
+        self.entries.iter().enumerate().flat_map(|(i, entry)| {
+            entry
+                .actions
+                .iter()
+                .enumerate()
+                .map(move |(k, action)| (ConnectedVariable::new(&entry.name, action.name), [i, k]))
+        })
+    }
+
+    /// Finds `component.action`, or `action` where that is unique.
+    pub(super) fn action(&self, text: &str) -> Result<[usize; 2]> {
+        let find =
+            |wanted: &ConnectedVariable| self.actions().find(|(name, _)| name == wanted).map(|(_, numbers)| numbers);
+        let found = ConnectedVariable::resolve(text, self.names(), |name| find(name).is_some())?;
+        found.as_ref().and_then(find).ok_or_else(|| {
+            let written = |name: ConnectedVariable| {
+                if text.contains('.') { name.to_string() } else { name.variable().to_owned() }
+            };
+            let names: Vec<_> = self.actions().map(|(name, _)| written(name)).collect();
+            Error::unknown("there is no action", text, names.iter().map(String::as_str))
+        })
     }
 
     fn unknown(&self, text: &str, also: &[&str]) -> Error {

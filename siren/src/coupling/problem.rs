@@ -49,6 +49,7 @@ pub fn assemble<P: Parts>(
             description: part.description(),
             kind: part.kind(),
             variables: member.variables,
+            actions: part.actions(),
         }
     };
     let plan = Arc::new(Plan::new(wiring.members.iter().enumerate().map(entry).collect(), wiring));
@@ -152,7 +153,17 @@ impl Problem {
     /// As for `set`, and if a number is not finite.
     pub fn set_text(&mut self, name: &str, text: &str) -> Result<&mut Self> {
         let setting = self.setting(name)?;
-        let ty = match &setting {
+        self.apply(&setting, self.parse(&setting, text)?)
+    }
+
+    /// A value for a variable, from text.
+    #[cfg(feature = "cli")]
+    pub(crate) fn value_of(&self, name: &str, text: &str) -> Result<Value> {
+        self.parse(&Setting::Variable(self.plan.locate(name, &[])?), text)
+    }
+
+    fn parse(&self, setting: &Setting, text: &str) -> Result<Value> {
+        let ty = match setting {
             Setting::Timing(..) => Type::Float("f64"),
             Setting::Variable(Located { name, declaration, .. }) => match (name.indices(), declaration.ty.item()) {
                 (Some(crate::Selection::One(_)), Some(item)) => *item,
@@ -160,8 +171,7 @@ impl Problem {
                 _ => declaration.ty,
             },
         };
-        let value = ty.parse(text).map_err(|error| self.cannot_set(&setting, error))?;
-        self.apply(&setting, value)
+        ty.parse(text).map_err(|error| self.cannot_set(setting, error))
     }
 
     /// The connector, if any, that writes over this variable without reading it first.

@@ -3,9 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::agenda::Intervention;
 use super::{Integrator, Length, MinimumTimeStepper, Problem, Save, SaveAt, Solution, Stepper};
 use crate::compute::SimdLevel;
 use crate::error::{Error, Result};
+use crate::value::Value;
 
 /// How to run a [`Problem`] or a lone component: for how long, from which seed, and what to save.
 ///
@@ -28,6 +30,7 @@ pub struct Run {
     pub(super) save_at: SaveAt,
     pub(super) simd: Option<SimdLevel>,
     pub(super) finely_cut: bool,
+    pub(super) planned: Vec<(f64, Intervention)>,
     pub(super) stepper: Arc<dyn Fn() -> Box<dyn Stepper> + Send + Sync>,
 }
 
@@ -43,6 +46,7 @@ impl Default for Run {
             save_at: SaveAt::Syncs,
             simd: None,
             finely_cut: false,
+            planned: Vec::new(),
             stepper: Arc::new(|| Box::new(MinimumTimeStepper)),
         }
     }
@@ -82,6 +86,18 @@ impl Run {
     /// Says when to save them.
     pub fn save_at(self, save_at: impl Into<SaveAt>) -> Self {
         Self { save_at: save_at.into(), ..self }
+    }
+
+    /// Plans an [action](Integrator::act) for the first gap between syncs that is at or after `time`.
+    pub fn act_at(mut self, time: f64, action: &str) -> Self {
+        self.planned.push((time, Intervention::Act(action.to_owned())));
+        self
+    }
+
+    /// Plans a [write](Integrator::set), such as of a `live` parameter, in the same way.
+    pub fn set_at(mut self, time: f64, name: &str, value: impl Into<Value>) -> Self {
+        self.planned.push((time, Intervention::Set(name.to_owned(), value.into())));
+        self
     }
 
     /// Replaces the [`MinimumTimeStepper`].

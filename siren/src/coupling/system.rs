@@ -243,7 +243,7 @@ impl State {
         self.contexts[component].digest(digest);
         for (index, variable) in part.variables().iter().enumerate() {
             if !matches!(variable.role, Role::Output | Role::Agents) {
-                digest.value(&part.get(index));
+                part.digest_variable(index, digest);
             }
         }
         part.digest(digest);

@@ -10,10 +10,10 @@ use rand::TryRng;
 use rand::rand_core::utils;
 
 use super::Key;
+use super::flips::flip;
 use super::sample::Words;
 use super::threefry::{Block, threefry};
-use crate::compute::control::Handle;
-use crate::compute::{Backend, Live, Scalar, Varying, single};
+use crate::compute::{Backend, Float, Live, Scalar, Varying, single};
 
 /// The random numbers of a pack of agents.
 pub struct DrawPack<B: Backend> {
@@ -22,13 +22,22 @@ pub struct DrawPack<B: Backend> {
     drawn: Varying<B, u32>,
     /// The unused words of each agent's current block, next first.
     block: Block<B>,
+    /// For cells that are stored as bits, how many times `chance` has been called.
+    flips: Option<Varying<B, u32>>,
 }
 
 impl<B: Backend> DrawPack<B> {
     #[inline(always)]
     pub(crate) fn new(key: Key, ids: Varying<B, u64>) -> Self {
         let zero = ids.constant(0);
-        Self { key, ids, drawn: zero, block: [zero; 4] }
+        Self { key, ids, drawn: zero, block: [zero; 4], flips: None }
+    }
+
+    /// The numbers of some cells. If they are stored as `bits`, their chances come from [`flip`].
+    #[inline(always)]
+    pub(crate) fn for_cells(key: Key, x: Varying<B, u32>, y: u32, bits: bool) -> Self {
+        let ids = x.cast() | x.constant(u64::from(y) << 32);
+        Self { flips: bits.then_some(x.of(0.0)), ..Self::new(key, ids) }
     }
 }
 
@@ -53,6 +62,15 @@ impl<B: Backend> Words<B> for DrawPack<B> {
         self.drawn = live.select(drawn + drawn.of(1.0), drawn);
         word
     }
+
+    #[inline(always)]
+    fn chance<T: Float>(&mut self, live: Live<B>, probability: Varying<B, T>) -> Live<B> {
+        let Some(flips) = self.flips else {
+            return self.unit::<T>(live).below(probability);
+        };
+        self.flips = Some(live.select(flips + flips.of(1.0), flips));
+        flip(self.key, [self.ids.cast(), self.ids.shr_all(32).cast()], flips, live, probability)
+    }
 }
 
 /// One agent's random numbers for one pass.
@@ -67,10 +85,17 @@ impl Draws {
     pub(crate) fn new(key: Key, id: u64) -> Self {
         Self(DrawPack::new(key, single(id)))
     }
-}
 
-impl Handle for Draws {
-    type Twin<B: Backend> = DrawPack<B>;
+    #[inline]
+    pub(crate) fn for_cell(key: Key, cell: glam::IVec2, bits: bool) -> Self {
+        Self(DrawPack::for_cells(key, single(cell.x as u32), cell.y as u32, bits))
+    }
+
+    /// True with the given probability, as [`Random::chance`](crate::Random::chance) is.
+    #[inline]
+    pub fn chance<T: Float>(&mut self, probability: T) -> bool {
+        self.0.chance(single(true), single(probability)).slot(0)
+    }
 }
 
 impl TryRng for Draws {

@@ -1,11 +1,13 @@
 //! Random numbers: sequential streams, and counter-based draws for parallel passes.
 
 mod draws;
+mod flips;
 mod sample;
 mod seed;
 mod threefry;
 
 pub use draws::{DrawPack, Draws};
-pub use sample::Random;
+pub(crate) use flips::{Odds, flip_words};
+pub use sample::{Random, Words};
 pub use seed::Stream;
 pub(crate) use seed::{Key, Purpose};

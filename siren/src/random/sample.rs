@@ -2,13 +2,14 @@
 
 use std::f64::consts::TAU;
 
-use glam::Vec2;
+use glam::{Vec2, Vec3};
 use rand::Rng;
 
-use crate::compute::{Backend, Float, Live, Scalar, Varying, Vector, Xy, single};
+use crate::compute::{Backend, Float, Live, Scalar, Varying, single};
 
 /// A source of random bits for each slot of a pack. Only the `live` slots use theirs up.
-pub(super) trait Words<B: Backend> {
+#[allow(missing_docs, reason = "public only for the macros")]
+pub trait Words<B: Backend> {
     fn word(&mut self, live: Live<B>) -> Varying<B, u32>;
 
     inline! {
@@ -54,7 +55,14 @@ pub(super) trait Words<B: Backend> {
         fn direction(&mut self, live: Live<B>) -> Varying<B, Vec2> {
             let turn = self.unit::<f32>(live);
             let (y, x) = (turn * turn.of(TAU)).sin_cos();
-            Vec2::join(Xy { x, y })
+            Varying::<B, Vec2>::new(x, y)
+        }
+
+        /// A sphere's area is spread evenly along its axis.
+        fn direction3(&mut self, live: Live<B>) -> Varying<B, Vec3> {
+            let z = self.uniform::<f32>(live, live.constant(-1.0), live.constant(1.0));
+            let around = self.direction(live) * (z.of(1.0) - z * z).sqrt();
+            Varying::<B, Vec3>::new(around.x, around.y, z)
         }
     }
 }
@@ -83,14 +91,6 @@ macro_rules! draws {
                 Words::$name(&mut Plain(self), single(true) $(, single($arg))*).slot(0)
             }
         )*}
-
-        impl<B: Backend> super::DrawPack<B> {$(
-            $(#[$doc])*
-            #[inline(always)]
-            pub fn $name$(<$t: Float>)?(&mut self, live: Live<B> $(, $arg: Varying<B, $ty>)*) -> Varying<B, $result> {
-                Words::$name(self, live $(, $arg)*)
-            }
-        )*}
     };
 }
 
@@ -107,6 +107,8 @@ draws! {
     fn below(count: u32) -> u32;
     /// A vector of length 1 that points anywhere.
     fn direction() -> Vec2;
+    /// The same in three dimensions.
+    fn direction3() -> Vec3;
 }
 
 impl<R: Rng + ?Sized> Random for R {}

@@ -18,6 +18,7 @@ pub(crate) enum Purpose {
     Pass = 0,
     Init = 1,
     Step = 2,
+    Action = 3,
 }
 
 fn words(low: u64, high: u64) -> [u32; 4] {
@@ -36,6 +37,17 @@ impl Key {
 
     pub(crate) fn for_pass(self, step: u64, pass: u32) -> Self {
         Self(self.derive(Purpose::Pass, step, pass))
+    }
+
+    /// Stands in for the component's key during its action number `action`.
+    pub(crate) fn for_action(self, action: u64) -> Self {
+        Self(self.derive(Purpose::Action, action, 0))
+    }
+
+    /// Of a pass's key: the bits for the id of a parent's child number `child`. No draw has this counter.
+    pub(crate) fn lineage(self, parent: u64, child: u32) -> u64 {
+        let [low, high, ..] = block(self.0, words(parent, u64::MAX << 32 | u64::from(child)));
+        u64::from(high) << 32 | u64::from(low)
     }
 
     pub(crate) fn stream(self, purpose: Purpose) -> Stream {

@@ -5,4 +5,5 @@ mod scene;
 mod series;
 
 pub use board::LogType;
+pub(crate) use scene::Web;
 pub use scene::{Color, Scene};

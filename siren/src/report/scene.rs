@@ -1,6 +1,11 @@
 //! A model's picture, independent of where it is drawn.
 
-use glam::DVec2;
+use glam::{DVec2, IVec2};
+
+use crate::value::AgentId;
+
+/// A picture of cells has at most this many along each side.
+const MOST_PIXELS: i32 = 384;
 
 /// An sRGB colour. The named ones are Okabe and Ito's, which stay distinct to colour-blind readers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +20,8 @@ impl Color {
     pub const YELLOW: Self = Self::rgb(240, 228, 66);
     pub const RED: Self = Self::rgb(213, 94, 0);
     pub const BLUE: Self = Self::rgb(0, 114, 178);
+    pub const GRAY: Self = Self::rgb(128, 128, 128);
+    pub const DARK: Self = Self::rgb(20, 22, 28);
 }
 
 impl Color {
@@ -52,12 +59,48 @@ pub(crate) struct Disc {
     pub(crate) color: Color,
 }
 
+/// A sample of a grid's cells, row by row.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(not(feature = "monitor"), expect(dead_code))]
+pub(crate) struct Raster {
+    /// The size of the grid, and of the sample.
+    pub(crate) cells: IVec2,
+    pub(crate) pixels: IVec2,
+    pub(crate) colors: Vec<Color>,
+}
+
+/// A network, or a part of one, that has not been laid out.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(not(feature = "monitor"), expect(dead_code))]
+pub(crate) struct Web {
+    pub(crate) nodes: Vec<(AgentId, Color)>,
+    pub(crate) edges: Vec<[u32; 2]>,
+    /// How many nodes the whole has.
+    pub(crate) total: usize,
+}
+
+impl Web {
+    pub(crate) const MOST_NODES: usize = 5_000;
+    pub(crate) const MOST_EDGES: usize = 50_000;
+}
+
+/// The size of a sample of a grid, and the cell for each of its pixels.
+fn sample(size: IVec2) -> (IVec2, impl Iterator<Item = IVec2>) {
+    let pixels = size.clamp(IVec2::ZERO, IVec2::splat(MOST_PIXELS));
+    let cell = move |x, y| ((IVec2::new(x, y).as_dvec2() + 0.5) / pixels.as_dvec2() * size.as_dvec2()).as_ivec2();
+    (pixels, (0..pixels.y).flat_map(move |y| (0..pixels.x).map(move |x| cell(x, y))))
+}
+
 /// What a model draws in [`Model::view`](crate::Model::view), in its own coordinates with `y` upward.
 #[derive(Clone, Debug, Default)]
 pub struct Scene {
     pub(crate) size: Option<DVec2>,
     pub(crate) points: Vec<(DVec2, Color)>,
     pub(crate) discs: Vec<Disc>,
+    /// Single cells, which are drawn over the raster.
+    pub(crate) squares: Vec<(IVec2, Color)>,
+    pub(crate) raster: Raster,
+    pub(crate) web: Web,
     pub(crate) legend: Vec<(String, Color)>,
 }
 
@@ -77,6 +120,25 @@ impl Scene {
         self.discs.push(Disc { center: center.into(), radius: radius.into(), color });
     }
 
+    /// Fills one cell of a grid, above [`cells`](Self::cells) and below all points.
+    pub fn cell(&mut self, cell: IVec2, color: Color) {
+        self.squares.push((cell, color));
+    }
+
+    /// Makes a grid of this size the background, with a colour for each cell. A large grid is sampled.
+    pub fn cells(&mut self, size: IVec2, color: impl FnMut(IVec2) -> Color) {
+        let (pixels, cells) = sample(size);
+        self.size.get_or_insert(size.into());
+        self.raster = Raster { cells: size, pixels, colors: cells.map(color).collect() };
+    }
+
+    /// Like [`cells`](Self::cells), with shades from dark at the lowest `level` to `color` at the highest.
+    pub fn heat<T: Into<f64>>(&mut self, size: IVec2, color: Color, level: impl Fn(IVec2) -> T) {
+        let levels = sample(size).1.map(|cell| level(cell).into()).filter(|level| level.is_finite());
+        let (low, high) = levels.fold((f64::MAX, f64::MIN), |(low, high), level| (low.min(level), high.max(level)));
+        self.cells(size, |cell| Color::DARK.mix(color, ((level(cell).into() - low) / (high - low)).max(0.0) as f32));
+    }
+
     /// Says what a colour means.
     pub fn legend(&mut self, label: impl Into<String>, color: Color) {
         self.legend.push((label.into(), color));
@@ -84,7 +146,7 @@ impl Scene {
 
     /// How many marks there are.
     pub fn len(&self) -> usize {
-        self.points.len() + self.discs.len()
+        self.points.len() + self.discs.len() + self.squares.len() + self.raster.colors.len() + self.web.nodes.len()
     }
 
     /// Whether nothing has been drawn.

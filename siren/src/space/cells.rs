@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use super::Field2D;
-use super::field::coordinates;
-use crate::compute::{Real, Vector};
+use super::{Extent, coordinates};
+use crate::compute::Vector;
 
 const NONE: u32 = u32::MAX;
 
@@ -20,8 +19,8 @@ struct Link {
 #[derive(Clone, Debug)]
 pub(crate) struct Cells {
     /// For each axis, the coordinates between one cell and the next.
-    lines: [Vec<f64>; 2],
-    shape: [usize; 2],
+    lines: [Vec<f64>; 3],
+    shape: [usize; 3],
     heads: Vec<u32>,
     /// By slot.
     links: Vec<Link>,
@@ -31,19 +30,21 @@ pub(crate) struct Cells {
 impl Cells {
     pub(crate) fn new<V: Vector>(positions: &[V]) -> Self {
         // About two agents to a cell, judged from about 16 in each row and column.
-        let across = (positions.len() / 2).isqrt().max(1);
+        let across =
+            (1..).take_while(|n: &usize| n.pow(V::DIMENSIONS as u32) <= positions.len() / 2).last().unwrap_or(1);
         let stride = (positions.len() / (16 * across)).max(1);
-        let lines = [0, 1].map(|axis| {
+        let lines = [0, 1, 2].map(|axis| {
             let mut sample: Vec<f64> =
                 positions.iter().step_by(stride).map(|&point| coordinates(point)[axis]).collect();
             sample.sort_unstable_by(f64::total_cmp);
-            let mut lines: Vec<_> = (1..across).map(|k| sample[k * sample.len() / across]).collect();
+            let mut lines: Vec<_> =
+                (1..across).filter(|_| axis < V::DIMENSIONS).map(|k| sample[k * sample.len() / across]).collect();
             lines.dedup();
             lines
         });
-        let shape = [0, 1].map(|axis| lines[axis].len() + 1);
+        let shape = [0, 1, 2].map(|axis| lines[axis].len() + 1);
         let mut cells =
-            Self { lines, shape, heads: vec![NONE; shape[0] * shape[1]], links: Vec::new(), changes_left: 0 };
+            Self { lines, shape, heads: vec![NONE; shape.iter().product()], links: Vec::new(), changes_left: 0 };
         positions.iter().enumerate().for_each(|(slot, &point)| cells.place(slot, point));
         cells.changes_left = positions.len() + 16;
         cells
@@ -61,7 +62,7 @@ impl Cells {
             let at = self.along(axis, coordinates(point)[axis]).saturating_sub(1).min(lines.len().checked_sub(2)?);
             Some(lines[at + 1] - lines[at])
         };
-        gap(0).into_iter().chain(gap(1)).reduce(f64::min)
+        (0..V::DIMENSIONS).filter_map(gap).reduce(f64::min)
     }
 
     fn along(&self, axis: usize, x: f64) -> usize {
@@ -70,8 +71,8 @@ impl Cells {
 
     /// Records the position of a slot that exists already, or is the next new one.
     pub(crate) fn place<V: Vector>(&mut self, slot: usize, point: V) {
-        let [x, y] = coordinates(point);
-        let cell = (self.along(1, y) * self.shape[0] + self.along(0, x)) as u32;
+        let [x, y, z] = coordinates(point);
+        let cell = ((self.along(2, z) * self.shape[1] + self.along(1, y)) * self.shape[0] + self.along(0, x)) as u32;
         self.changes_left = self.changes_left.saturating_sub(1);
         if slot == self.links.len() {
             self.links.push(Link { cell, previous: NONE, next: NONE });
@@ -113,25 +114,25 @@ impl Cells {
     }
 
     /// Visits, once each and in no set order, slots that include all within `radius` of `center`.
-    pub(crate) fn visit<T: Real>(
+    pub(crate) fn visit<V: Vector>(
         &self,
-        field: &Field2D<T>,
-        center: T::Vector,
-        radius: T,
+        field: &Extent<V>,
+        center: V,
+        radius: V::Coordinate,
         mut visit: impl FnMut(usize),
     ) {
-        let (center, size, reach) = (coordinates(center), coordinates(field.size()), field.reach(radius));
-        let [columns, rows] = [0, 1].map(|axis| {
+        let (center, size, reach) = (coordinates(center), coordinates(field.size), field.reach(radius));
+        let [columns, rows, slabs] = [0, 1, 2].map(|axis| {
             let (low, high) = (center[axis] - reach, center[axis] + reach);
             let cells = |low, high| self.along(axis, low)..self.along(axis, high) + 1;
             let direct = cells(low, high);
             // What lies across each edge, less the cells that are covered already.
-            let across = |crosses: bool, cells: Range<usize>| if crosses && field.is_torus() { cells } else { 0..0 };
+            let across = |crosses: bool, cells: Range<usize>| if crosses && field.wraps { cells } else { 0..0 };
             let before = across(high >= size[axis], 0..cells(low, high - size[axis]).end.min(direct.start));
             let after = across(low <= 0.0, cells(low + size[axis], high).start.max(direct.end)..self.shape[axis]);
             before.chain(direct).chain(after)
         });
-        for row in rows {
+        for row in slabs.flat_map(|slab| rows.clone().map(move |row| slab * self.shape[1] + row)) {
             for column in columns.clone() {
                 let mut slot = self.heads[row * self.shape[0] + column];
                 while slot != NONE {

@@ -1,10 +1,20 @@
 //! Spaces, and the indexes that find what is near a point in them.
 
 mod cells;
+mod extent;
 mod field;
+mod graph;
+mod grid;
+mod occupancy;
 mod strips;
+mod topology;
 
 pub(crate) use cells::Cells;
-pub use field::Field2D;
-pub(crate) use field::coordinates;
+pub(crate) use extent::{Extent, coordinates};
+pub use field::{Field, Field2D, Field3D};
+pub(crate) use graph::{Graph, Side};
+pub use graph::{Label, Link, Network};
+pub use grid::{DenseGrid2D, Grid, SparseGrid2D};
+pub(crate) use occupancy::Occupancy;
 pub(crate) use strips::{Stretch, Strips};
+pub use topology::Topology;

@@ -1,4 +1,4 @@
-//! The index for passes: agents sorted into horizontal strips, and along each strip.
+//! The index for passes: agents sorted into strips that run along `x`, and along each strip.
 //!
 //! With the lanes in this order, the agents of a pack are close together, and all their neighbours
 //! lie in one short stretch of each nearby strip. The pack scans those stretches in slot order,
@@ -11,13 +11,12 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::Field2D;
-use super::field::{Area, coordinates};
-use crate::compute::{Real, Vector, reduce};
+use super::extent::{Area, Extent, coordinates};
+use crate::compute::{Vector, reduce};
 use crate::value::AgentId;
 
-/// Lower strips fit the disc more closely, but stretch a pack further along them.
-const STRIPS_PER_RADIUS: f64 = 3.0;
+/// Thinner strips fit the disc or ball more closely, but stretch a pack further along them.
+const STRIPS_PER_RADIUS: [f64; 2] = [3.0, 1.5];
 /// The fewest agents worth a job of their own.
 const JOB: usize = 8192;
 /// About how many agents are looked at to find where most are.
@@ -27,7 +26,7 @@ const SHORT_BIN: usize = 8;
 
 /// Consecutive slots that may hold neighbours.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Stretch {
+pub struct Stretch {
     pub(crate) start: usize,
     pub(crate) end: usize,
     /// No pair is across an edge of the torus, and none is an agent with itself.
@@ -35,7 +34,7 @@ pub(crate) struct Stretch {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Strips {
+pub struct Strips {
     layout: Layout,
     /// The first slot of each strip, and then the number of agents.
     starts: Vec<u32>,
@@ -52,12 +51,19 @@ pub(crate) struct Strips {
 struct Layout {
     /// Around all agents.
     area: Area,
-    /// The strips start at `bottom`. The first and the last also take all beyond them.
-    bottom: f64,
+    /// How `y` and `z` are cut. Strips are numbered along `y` first.
+    cuts: [Cuts; 2],
     count: usize,
-    height: f64,
-    strips_per_y: f64,
     keys_per_x: f64,
+}
+
+/// Equal bands of one axis, from `start`. The first and the last also take all beyond them.
+#[derive(Clone, Copy, Debug, Default)]
+struct Cuts {
+    start: f64,
+    count: usize,
+    width: f64,
+    per_unit: f64,
 }
 
 /// The part of `area` that holds nearly all agents, so that a few far away do not set the scale.
@@ -71,7 +77,7 @@ fn core<V: Vector>(area: Area, positions: &[V], ids: &[AgentId]) -> Area {
         all
     });
     let (len, mut core) = (sample.len(), area);
-    for axis in (0..2).filter(|_| len >= SAMPLE / 2) {
+    for axis in (0..V::DIMENSIONS).filter(|_| len >= SAMPLE / 2) {
         let mut ranked = |rank| sample.select_nth_unstable_by(rank, |a, b| a[axis].total_cmp(&b[axis])).1[axis];
         let (low, high) = (ranked(len / 20), ranked(len - 1 - len / 20));
         core.low[axis] = area.low[axis].max(low - (high - low) / 2.0);
@@ -80,32 +86,76 @@ fn core<V: Vector>(area: Area, positions: &[V], ids: &[AgentId]) -> Area {
     core
 }
 
-impl Layout {
-    fn new(area: Area, core: Area, agents: usize, radius: f64) -> Self {
-        // Among sparse agents, a pack's box is smallest when strips are about two spacings high.
-        let spacing = (core.side(0) * core.side(1) / agents.max(1) as f64).sqrt();
-        let wanted = (radius / STRIPS_PER_RADIUS).max(2.0 * spacing);
-        let count = ((core.side(1) / wanted) as usize).clamp(1, (agents / 16).max(1));
-        let per = |steps: f64, side: f64| Some(steps / side).filter(|scale| scale.is_finite()).unwrap_or(0.0);
-        let (strips_per_y, keys_per_x) = (per(count as f64, core.side(1)), per(u32::MAX.into(), area.side(0)));
-        Self { area, bottom: core.low[1], count, height: core.side(1) / count as f64, strips_per_y, keys_per_x }
+fn per(steps: f64, side: f64) -> f64 {
+    Some(steps / side).filter(|scale| scale.is_finite()).unwrap_or(0.0)
+}
+
+impl Cuts {
+    #[inline]
+    fn band(&self, at: f64) -> usize {
+        (((at - self.start) * self.per_unit) as u32 as usize).min(self.count - 1)
     }
 
+    /// How far a band is from `low..=high`.
     #[inline]
-    fn strip(&self, y: f64) -> usize {
-        (((y - self.bottom) * self.strips_per_y) as u32 as usize).min(self.count - 1)
-    }
-
-    /// How far a strip is from the band `low..=high`.
-    #[inline]
-    fn gap(&self, strip: usize, low: f64, high: f64) -> f64 {
-        let floor = self.bottom + strip as f64 * self.height;
-        if floor > high && strip > 0 {
+    fn gap(&self, band: usize, low: f64, high: f64) -> f64 {
+        let floor = self.start + band as f64 * self.width;
+        if floor > high && band > 0 {
             floor - high
-        } else if low > floor + self.height && strip + 1 < self.count {
-            low - (floor + self.height)
+        } else if low > floor + self.width && band + 1 < self.count {
+            low - (floor + self.width)
         } else {
             0.0
+        }
+    }
+}
+
+impl Layout {
+    fn new(area: Area, core: Area, axes: usize, agents: usize, radius: f64) -> Self {
+        // Among sparse agents, a pack's box is smallest when strips are about two spacings high.
+        let room = (0..axes).map(|axis| core.side(axis)).product::<f64>() / agents.max(1) as f64;
+        let (spacing, most) = if axes == 2 {
+            (room.sqrt(), agents / 16)
+        } else {
+            (crate::math::powf(room, 1.0 / 3.0), (agents / 16).isqrt())
+        };
+        let wanted = (radius / STRIPS_PER_RADIUS[axes - 2]).max(2.0 * spacing);
+        let cuts = [1, 2].map(|axis| {
+            let (side, start) = (core.side(axis), core.low[axis]);
+            let count = ((side / wanted) as usize).clamp(1, most.max(1));
+            Cuts { start, count, width: side / count as f64, per_unit: per(count as f64, side) }
+        });
+        Self { area, cuts, count: cuts[0].count * cuts[1].count, keys_per_x: per(u32::MAX.into(), area.side(0)) }
+    }
+
+    #[inline]
+    fn strip<V: Vector>(&self, point: V) -> usize {
+        let ([_, y, z], [rows, slabs]) = (coordinates(point), &self.cuts);
+        rows.band(y) + if V::DIMENSIONS == 3 { slabs.band(z) * rows.count } else { 0 }
+    }
+
+    /// Visits each band of `axis` that is within `reach` of `around`, with its squared distance and whether it is across an edge.
+    #[inline(always)]
+    fn bands<V: Vector>(
+        &self,
+        field: &Extent<V>,
+        axis: usize,
+        around: &Area,
+        reach: f64,
+        mut visit: impl FnMut(usize, f64, bool),
+    ) {
+        if axis == V::DIMENSIONS {
+            return visit(0, 0.0, false);
+        }
+        let cuts = &self.cuts[axis - 1];
+        for shift in field.images(axis) {
+            let (low, high) = (around.low[axis] + shift, around.high[axis] + shift);
+            if self.area.meets(axis, low - reach, high + reach) {
+                for band in cuts.band(low - reach)..cuts.band(high + reach) + 1 {
+                    let gap = cuts.gap(band, low, high);
+                    visit(band, gap * gap, shift != 0.0);
+                }
+            }
         }
     }
 
@@ -135,7 +185,7 @@ impl Strips {
     pub(crate) fn sort<V: Vector>(&mut self, positions: &[V], ids: &[AgentId], radius: f64) -> &[u32] {
         let len = positions.len();
         let area = reduce(len, |chunk| Area::around(&positions[chunk]), Area::union);
-        let layout = Layout::new(area, core(area, positions, ids), len, radius);
+        let layout = Layout::new(area, core(area, positions, ids), V::DIMENSIONS, len, radius);
         self.layout = layout;
         self.entries.resize(len, 0);
         self.order.resize(len, 0);
@@ -177,43 +227,40 @@ impl Strips {
     }
 
     /// Lists, in slot order and without overlap, stretches that hold every agent within `radius` of
-    /// one in `pack`. `positions` are in sorted order.
-    pub(crate) fn stretches<T: Real>(
+    /// one of `points`. `positions` are in sorted order, and `own` is where `points` are among them, if they are.
+    pub(crate) fn stretches<V: Vector>(
         &self,
-        field: &Field2D<T>,
-        positions: &[T::Vector],
-        pack: Range<usize>,
-        radius: T,
+        field: &Extent<V>,
+        positions: &[V],
+        points: &[V],
+        own: Option<usize>,
+        radius: V::Coordinate,
         found: &mut Vec<Stretch>,
     ) {
-        let layout = &self.layout;
-        let Area { low, high } = Area::around(&positions[pack.clone()]);
-        let reach = field.reach(radius);
+        let (layout, around, reach) = (&self.layout, Area::around(points), field.reach(radius));
         let mut wrapped = false;
         found.clear();
-        for shift_y in field.images(1) {
-            let (bottom, top) = (low[1] + shift_y, high[1] + shift_y);
-            if !layout.area.meets(1, bottom - reach, top + reach) {
-                continue;
-            }
-            for strip in layout.strip(bottom - reach)..layout.strip(top + reach) + 1 {
-                let gap = layout.gap(strip, bottom, top);
-                let half_chord = (reach * reach - gap * gap).max(0.0).sqrt();
-                for shift_x in field.images(0) {
-                    let (left, right) = (low[0] + shift_x - half_chord, high[0] + shift_x + half_chord);
+        layout.bands(field, 2, &around, reach, |slab, slab_gap, slab_wraps| {
+            layout.bands(field, 1, &around, reach, |row, row_gap, row_wraps| {
+                let half_chord = (reach * reach - slab_gap - row_gap).max(0.0).sqrt();
+                for shift in field.images(0) {
+                    let (left, right) = (around.low[0] + shift - half_chord, around.high[0] + shift + half_chord);
                     if layout.area.meets(0, left, right) {
-                        let Range { start, end } = self.between(strip, positions, left, right);
-                        let plain = shift_x == 0.0 && shift_y == 0.0;
+                        let Range { start, end } =
+                            self.between(slab * layout.cuts[0].count + row, positions, left, right);
+                        let plain = shift == 0.0 && !row_wraps && !slab_wraps;
                         wrapped |= !plain;
                         found.push(Stretch { start, end, plain });
                     }
                 }
-            }
-        }
+            });
+        });
         if wrapped {
             merge(found);
         }
-        set_apart(pack, found);
+        if let Some(first) = own {
+            set_apart(first..first + points.len(), found);
+        }
     }
 
     /// Slots of `strip` that include every agent from `left` to `right`.
@@ -246,14 +293,13 @@ impl Strips {
 fn group_by_strip<V: Vector>(layout: &Layout, positions: &[V], first_slot: usize, entries: &mut [u64]) -> Vec<u32> {
     let mut offsets = vec![0; layout.count + 1];
     for &point in positions {
-        offsets[layout.strip(coordinates(point)[1])] += 1;
+        offsets[layout.strip(point)] += 1;
     }
     accumulate(&mut offsets);
     for (i, &point) in positions.iter().enumerate() {
-        let [x, y] = coordinates(point);
-        let next = &mut offsets[layout.strip(y)];
+        let next = &mut offsets[layout.strip(point)];
         *next -= 1;
-        entries[*next as usize] = u64::from(layout.key(x)) << 32 | (first_slot + i) as u64;
+        entries[*next as usize] = u64::from(layout.key(point.axis(0).into())) << 32 | (first_slot + i) as u64;
     }
     offsets
 }

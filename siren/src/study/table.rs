@@ -70,7 +70,7 @@ fn cell(value: &Value) -> String {
     match value {
         Value::Missing | Value::Object(_) => String::new(),
         Value::Text(text) => inert(text),
-        Value::List(_) | Value::ById(_) => to_json(value).to_string(),
+        Value::List(_) | Value::ById(_) | Value::Grid(_) => to_json(value).to_string(),
         _ => value.to_string(),
     }
 }
@@ -90,6 +90,11 @@ pub(crate) fn to_json(value: &Value) -> serde_json::Value {
         Value::Id(id) => json!(id.get()),
         Value::Text(text) => json!(text),
         Value::List(items) => items.iter().map(to_json).collect(),
+        Value::Grid(grid) => grid
+            .values()
+            .chunks(grid.width().max(1))
+            .map(|row| row.iter().map(to_json).collect::<serde_json::Value>())
+            .collect(),
         Value::ById(items) => items.iter().map(|(id, item)| (id.to_string(), to_json(item))).collect(),
     }
 }

@@ -42,7 +42,8 @@ fn fits(value: &Value, ty: Type) -> bool {
         (_, Type::Optional(inner)) => fits(value, *inner),
         (Value::Text(text), Type::Choice(_, names)) => names.contains(&&**text),
         (Value::ById(items), Type::ById(item)) => items.values().iter().all(|value| fits(value, *item)),
-        (Value::List(items), Type::Vector(_, item) | Type::Array(item, _) | Type::List(item)) => {
+        (Value::Grid(items), Type::Grid(item)) => items.values().iter().all(|value| fits(value, *item)),
+        (Value::List(items), Type::Vector(_, item, _) | Type::Array(item, _) | Type::List(item)) => {
             ty.fixed_len().is_none_or(|len| len == items.len()) && items.iter().all(|value| fits(value, *item))
         }
         _ => matches!(

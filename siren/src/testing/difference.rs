@@ -25,6 +25,10 @@ pub(super) fn describe(problem: &Problem, first: &Integrator, second: &Integrato
             if let Some((id, [a, b])) = pairs.filter(|(_, [a, b])| !identical(a, b)).min_by_key(|&(id, _)| id) {
                 return format!("`{name}` of agent {id} is {a} in one run and {b} in the other");
             }
+        } else if let (Value::Grid(a), Value::Grid(b)) = (&a, &b)
+            && let Some(((cell, a), b)) = a.iter().zip(b.values()).find(|((_, a), b)| !identical(a, b))
+        {
+            return format!("`{name}` of cell {cell} is {a} in one run and {b} in the other");
         } else if !identical(&a, &b) {
             return format!("`{name}` is {a} in one run and {b} in the other");
         }

@@ -20,7 +20,7 @@ use crate::value::{Role, Value};
 /// | seed | another seed gives another run, if the model draws from `ctx.rng()` |
 ///
 /// Runs are compared to the bit after every step, and a failure names the first step, variable and
-/// agent that differ. Halfway through, `live` parameters are changed.
+/// agent that differ. Halfway through, `live` parameters are changed and every action is taken.
 #[derive(Clone, Debug)]
 pub struct Kit {
     steps: u64,
@@ -28,7 +28,7 @@ pub struct Kit {
     changes: Vec<(String, Value)>,
 }
 
-/// 20 steps from seed 1. Halfway, each `live` parameter that is a float drops by a tenth, if its range allows.
+/// 20 steps from seed 1. Halfway, each `live` flag is flipped, and each `live` number drops by a tenth if its range allows.
 impl Default for Kit {
     fn default() -> Self {
         Self { steps: 20, seed: 1, changes: Vec::new() }
@@ -117,6 +117,7 @@ impl Kit {
         way.pool.install(|| {
             if run.steps() == self.steps / 2 {
                 self.make_changes(run)?;
+                run.actions().iter().try_for_each(|action| run.act(action))?;
             }
             if way.drawn {
                 run.scene();
@@ -131,7 +132,11 @@ impl Kit {
             return self.changes.iter().try_for_each(|(name, value)| run.set(name, value.clone()));
         }
         for (name, _) in run.variables().iter().filter(|(_, variable)| variable.role == Role::LiveParam) {
-            let lower = run.value(&name.to_string())?.map_floats(&mut |x| 0.9 * x);
+            let lower = match run.value(&name.to_string())? {
+                Value::Bool(flag) => Value::Bool(!flag),
+                Value::Int(number) => Value::Int(number * 9 / 10),
+                value => value.map_floats(&mut |x| 0.9 * x),
+            };
             // One that is at the bottom of its range stays there.
             let _ = run.set(&name.to_string(), lower);
         }

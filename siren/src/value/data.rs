@@ -1,15 +1,16 @@
 //! The Rust types that a variable can have.
 
-use glam::{DVec2, Vec2};
+use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 
 use super::by_id::check_length;
-use super::{AgentId, ById, Type, Value};
+use super::{AgentId, ById, Digest, Type, Value};
 use crate::error::{Error, Result};
+use crate::grid::DenseNumberGrid2D;
 
 /// A type that a variable can have, so that it can be saved, printed and set by name.
 ///
-/// Numbers, `bool`, `String`, [`Vec2`], [`DVec2`] and [`AgentId`] have it, as do arrays, `Vec`s,
-/// `Option`s and [`ById`]s of those. A field-less enum gets it from [`derive(Choice)`](crate::Choice).
+/// Numbers, `bool`, `String`, vectors and [`AgentId`] have it, as do arrays, `Vec`s,
+/// `Option`s, [`ById`]s and [`DenseNumberGrid2D`]s of those. A field-less enum gets it from [`derive(Choice)`](crate::Choice).
 #[diagnostic::on_unimplemented(
     message = "a variable cannot have the type `{Self}`",
     note = "use a number, `bool`, `String`, vector, an enum that derives `Choice`, or an array, `Vec` or `Option` of those",
@@ -31,6 +32,12 @@ pub trait Data: Clone + Send + Sync + 'static {
     /// Whether there is a NaN anywhere inside. Connectors ask this of all that they write.
     fn has_nan(&self) -> bool {
         self.to_value().any_float(f64::is_nan)
+    }
+
+    /// Adds [`to_value`](Self::to_value) to a digest, where that can be done without making it.
+    #[doc(hidden)]
+    fn add_to(&self, digest: &mut Digest) {
+        digest.value(&self.to_value());
     }
 }
 
@@ -75,16 +82,23 @@ macro_rules! integers {
 integers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
 
 macro_rules! floats {
-    ($($t:ident $vector:ident)*) => {$(plain! {
+    ($($t:ident)*) => {$(plain! {
         $t, Type::Float(stringify!($t)), |x| Value::Float((*x).into()), |x: &$t| x.is_nan(),
             Value::Float(x) => Some(*x as $t).filter(|narrow| narrow.is_finite() == x.is_finite()),
             Value::Int(n) => Some(*n as $t);
-        $vector, Type::Vector(stringify!($vector), &$t::TYPE), |v| v.to_array().to_value(), |v: &$vector| v.is_nan(),
-            list @ Value::List(_) => list.to::<[$t; 2]>().ok().map($vector::from);
     })*};
 }
 
-floats!(f32 Vec2 f64 DVec2);
+floats!(f32 f64);
+
+macro_rules! vectors {
+    ($($vector:ident $t:ident $axes:literal),*) => {$(plain! {
+        $vector, Type::Vector(stringify!($vector), &$t::TYPE, $axes), |v| v.to_array().to_value(), |v: &$vector| v.to_array().has_nan(),
+            list @ Value::List(_) => list.to::<[$t; $axes]>().ok().map($vector::from);
+    })*};
+}
+
+vectors!(Vec2 f32 2, DVec2 f64 2, IVec2 i32 2, Vec3 f32 3, DVec3 f64 3);
 
 plain! {
     bool, Type::Bool, |b| Value::Bool(*b), |_| false, Value::Bool(b) => Some(*b);
@@ -165,6 +179,25 @@ impl<T: Data> Data for ById<T> {
     }
     fn has_nan(&self) -> bool {
         self.values().iter().any(T::has_nan)
+    }
+}
+
+impl<T: Data> Data for DenseNumberGrid2D<T> {
+    const TYPE: Type = Type::Grid(&T::TYPE);
+
+    fn to_value(&self) -> Value {
+        Value::Grid(Box::new(self.map(T::to_value)))
+    }
+    fn from_value(value: &Value) -> Result<Self> {
+        let Value::Grid(grid) = value else { return Err(wrong::<Self>(value)) };
+        Ok(Self { lattice: grid.lattice, values: grid.values.iter().map(T::from_value).collect::<Result<_>>()? })
+    }
+    fn has_nan(&self) -> bool {
+        self.values.iter().any(T::has_nan)
+    }
+    fn add_to(&self, digest: &mut Digest) {
+        digest.lattice(self);
+        self.values.iter().for_each(|value| value.add_to(digest));
     }
 }
 

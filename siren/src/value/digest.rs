@@ -5,6 +5,7 @@ use std::fmt;
 use xxhash_rust::xxh64::Xxh64;
 
 use super::{Data, Value};
+use crate::grid::{Lattice, SparseNumberGrid2D};
 
 /// Collects the state behind [`Integrator::digest`](crate::Integrator::digest), with XXH64.
 ///
@@ -18,11 +19,16 @@ impl Digest {
 
     /// Adds a piece of state.
     pub fn add(&mut self, data: &impl Data) {
-        self.value(&data.to_value());
+        data.add_to(self);
     }
 
     pub(crate) fn word(&mut self, word: u64) {
         self.0.update(&word.to_le_bytes());
+    }
+
+    pub(crate) fn lattice(&mut self, lattice: &Lattice) {
+        self.add(&lattice.size());
+        self.add(&lattice.is_torus());
     }
 
     pub(crate) fn value(&mut self, value: &Value) {
@@ -44,6 +50,10 @@ impl Digest {
             Value::List(items) => {
                 tagged(6, items.len() as u64);
                 items.iter().for_each(|item| self.value(item));
+            }
+            Value::Grid(grid) => {
+                self.lattice(grid);
+                grid.values.iter().for_each(|item| self.value(item));
             }
             Value::ById(items) => {
                 tagged(7, items.len() as u64);
@@ -74,5 +84,19 @@ pub trait Digestible {
 impl<T: Data> Digestible for T {
     fn digest(&self, digest: &mut Digest) {
         digest.add(self);
+    }
+}
+
+impl Digestible for () {
+    fn digest(&self, _: &mut Digest) {}
+}
+
+impl<T: Data> Digestible for SparseNumberGrid2D<T> {
+    fn digest(&self, digest: &mut Digest) {
+        digest.word(self.len() as u64);
+        for (cell, value) in self.iter() {
+            digest.add(&cell);
+            digest.add(value);
+        }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::{AgentId, ById, Data};
 use crate::error::Result;
+use crate::grid::DenseNumberGrid2D;
 
 /// The value of a variable that was named at run time: in a solution, a builder or on the command line.
 ///
@@ -35,6 +36,8 @@ pub enum Value {
     List(Vec<Value>),
     /// A lane.
     ById(Box<ById<Value>>),
+    /// A grid of values.
+    Grid(Box<DenseNumberGrid2D<Value>>),
     /// A copy of something with no plainer form, such as `#model`.
     Object(Arc<dyn Any + Send + Sync>),
 }
@@ -71,6 +74,7 @@ impl Value {
             Self::Float(number) => visit(*number),
             Self::List(items) => items.iter().for_each(|item| item.each_float(visit)),
             Self::ById(items) => items.values().iter().for_each(|item| item.each_float(visit)),
+            Self::Grid(items) => items.values().iter().for_each(|item| item.each_float(visit)),
             _ => {}
         }
     }
@@ -81,6 +85,7 @@ impl Value {
             Self::Float(number) => Self::Float(convert(number)),
             Self::List(items) => Self::List(items.into_iter().map(|item| item.map_floats(convert)).collect()),
             Self::ById(items) => Self::ById(Box::new(items.map(|item| item.map_floats(convert)))),
+            Self::Grid(items) => Self::Grid(Box::new(items.map(|item| item.clone().map_floats(convert)))),
             other => other,
         }
     }
@@ -101,6 +106,10 @@ impl Value {
             }
             (Self::ById(a), Self::ById(b), _) => {
                 Self::ById(Box::new(a.iter().map(|(id, a)| (id, a.toward(b.get(id).unwrap_or(a), share))).collect()))
+            }
+            (Self::Grid(a), Self::Grid(b), _) if a.lattice == b.lattice => {
+                let values = a.values.iter().zip(&b.values).map(|(a, b)| a.toward(b, share)).collect();
+                Self::Grid(Box::new(DenseNumberGrid2D { lattice: a.lattice, values }))
             }
             _ => self.clone(),
         }
@@ -131,6 +140,7 @@ impl PartialEq for Value {
             (Self::Text(a), Self::Text(b)) => a == b,
             (Self::List(a), Self::List(b)) => a == b,
             (Self::ById(a), Self::ById(b)) => a == b,
+            (Self::Grid(a), Self::Grid(b)) => a == b,
             (Self::Object(a), Self::Object(b)) => Arc::ptr_eq(a, b),
             _ => false,
         }
@@ -165,6 +175,7 @@ impl fmt::Display for Value {
                 items.iter().enumerate().try_for_each(|(i, (id, item))| write!(f, "{}{id}: {item}", comma(i)))?;
                 f.write_str("}")
             }
+            Self::Grid(grid) => write!(f, "(a grid of {})", grid.lattice),
             Self::Object(_) => f.write_str("(object)"),
         }
     }

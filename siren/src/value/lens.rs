@@ -4,7 +4,7 @@
 //! ones on [`Value`].
 #![allow(missing_docs, reason = "public only for the macros")]
 
-use glam::{DVec2, Vec2};
+use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 
 use super::by_id::check_length;
 use super::data::to_array;
@@ -74,6 +74,9 @@ lists! {
     [T: Clone, const N: usize] [T; N], T, |list| N;
     [] Vec2, f32, |vector| 2;
     [] DVec2, f64, |vector| 2;
+    [] IVec2, i32, |vector| 2;
+    [] Vec3, f32, |vector| 3;
+    [] DVec3, f64, |vector| 3;
 }
 
 impl<T: Clone> Indexed for ById<T> {

@@ -21,8 +21,8 @@ pub enum Type {
     Text,
     /// The named enum, with its variants.
     Choice(&'static str, &'static [&'static str]),
-    /// The named plane vector, with the type of a coordinate.
-    Vector(&'static str, &'static Type),
+    /// The named vector, with the type of its coordinates and their number.
+    Vector(&'static str, &'static Type, usize),
     /// `[T; N]`
     Array(&'static Type, usize),
     /// `Vec<T>`
@@ -31,6 +31,8 @@ pub enum Type {
     Optional(&'static Type),
     /// [`ById<T>`](crate::ById)
     ById(&'static Type),
+    /// [`DenseNumberGrid2D<T>`](crate::DenseNumberGrid2D)
+    Grid(&'static Type),
     /// The named type, held as a [`Value::Object`].
     Object(&'static str),
     /// The named type, which does not implement [`Data`](crate::Data).
@@ -57,15 +59,14 @@ impl Type {
     /// What an index picks out of a value, if it can be indexed.
     pub(crate) const fn item(self) -> Option<&'static Type> {
         match self {
-            Self::Vector(_, item) | Self::Array(item, _) | Self::List(item) | Self::ById(item) => Some(item),
+            Self::Vector(_, item, _) | Self::Array(item, _) | Self::List(item) | Self::ById(item) => Some(item),
             _ => None,
         }
     }
 
     pub(crate) const fn fixed_len(self) -> Option<usize> {
         match self {
-            Self::Vector(..) => Some(2),
-            Self::Array(_, len) => Some(len),
+            Self::Vector(_, _, len) | Self::Array(_, len) => Some(len),
             _ => None,
         }
     }
@@ -91,10 +92,10 @@ impl Type {
             Self::Choice(..) => Ok(word.into()),
             Self::Optional(_) if word.is_empty() || word.eq_ignore_ascii_case("none") => Ok(Value::Missing),
             Self::Optional(inner) => inner.parse(text),
-            Self::Vector(_, item) | Self::Array(item, _) | Self::List(item) => {
+            Self::Vector(_, item, _) | Self::Array(item, _) | Self::List(item) => {
                 items(word).map(|part| item.parse(part.trim())).collect::<Result<_>>().map(Value::List)
             }
-            Self::ById(_) | Self::Object(_) | Self::Opaque(_) => {
+            Self::ById(_) | Self::Grid(_) | Self::Object(_) | Self::Opaque(_) => {
                 Err(Error::usage(format!("a `{self}` cannot be given as text")))
             }
         }
@@ -120,13 +121,14 @@ impl fmt::Display for Type {
             Self::Int(name)
             | Self::Float(name)
             | Self::Choice(name, _)
-            | Self::Vector(name, _)
+            | Self::Vector(name, ..)
             | Self::Object(name)
             | Self::Opaque(name) => f.write_str(name),
             Self::Array(item, len) => write!(f, "[{item}; {len}]"),
             Self::List(item) => write!(f, "Vec<{item}>"),
             Self::Optional(item) => write!(f, "Option<{item}>"),
             Self::ById(item) => write!(f, "ById<{item}>"),
+            Self::Grid(item) => write!(f, "DenseNumberGrid2D<{item}>"),
         }
     }
 }

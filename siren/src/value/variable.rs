@@ -18,7 +18,7 @@ pub enum Role {
     State,
     /// Read-only.
     Output,
-    /// A population, whose lanes are variables.
+    /// A population or a cell grid, whose lanes are variables.
     Agents,
     /// A solver's setting. It is like a parameter, but is not saved by default.
     Setting,
@@ -127,6 +127,6 @@ impl Variable {
     }
 
     pub(crate) fn is_saved_by_default(&self) -> bool {
-        !self.is_special() && !matches!(self.role, Role::Agents | Role::Setting)
+        !self.is_special() && !matches!(self.role, Role::Agents | Role::Setting) && !matches!(self.ty, Type::Grid(_))
     }
 }

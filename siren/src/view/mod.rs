@@ -1,6 +1,8 @@
 //! Showing a run while it goes.
 
 #[cfg(feature = "monitor")]
+mod layout;
+#[cfg(feature = "monitor")]
 pub(crate) mod monitor;
 
 use crate::coupling::{Failure, Integrator, Problem, Run, Solution};

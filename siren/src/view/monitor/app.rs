@@ -10,6 +10,7 @@ use super::pilot::{Control, Link, Snapshot};
 use super::terminal::Screen;
 use crate::report::LogType;
 use crate::report::board::{Board, Plot};
+use crate::view::layout::Layout;
 
 const FRAME: Duration = Duration::from_millis(33);
 /// The speed is measured over about this long.
@@ -35,6 +36,7 @@ pub(super) struct App<'a> {
     pub(super) replicates: u64,
     pub(super) control: Control,
     pub(super) snapshot: Snapshot,
+    pub(super) layout: Layout,
     has_world: bool,
     readings: VecDeque<(u64, Instant)>,
     /// The tab that the user chose. Until then it is the most interesting one.
@@ -58,6 +60,7 @@ impl<'a> App<'a> {
             replicates,
             control: Control::default(),
             snapshot: Snapshot::default(),
+            layout: Layout::default(),
             has_world: false,
             readings: VecDeque::new(),
             chosen: None,

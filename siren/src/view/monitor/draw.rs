@@ -56,7 +56,7 @@ impl App<'_> {
         let [top, body, status, keys] = Layout::vertical(rows).areas(frame.area());
         self.draw_tabs(frame, top);
         match (self.tab(), &self.plot) {
-            (Tab::World, _) => world::draw(frame, body, &self.snapshot.scene),
+            (Tab::World, _) => world::draw(frame, body, &self.snapshot.scene, &mut self.layout),
             (Tab::Plot(_), Some(plot)) => chart::draw(frame, body, plot),
             _ => self.draw_home(frame, body),
         }

@@ -7,6 +7,7 @@
 mod app;
 mod chart;
 mod draw;
+mod ground;
 mod pilot;
 mod terminal;
 mod world;

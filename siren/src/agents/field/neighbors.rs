@@ -2,13 +2,10 @@
 
 use std::ops::{Deref, Range};
 
-use super::{Positioned, Slices};
-use crate::compute::Vector;
-use crate::space::{Field2D, Stretch};
+use super::RealOf;
+use crate::agents::{Positioned, Slices};
+use crate::space::{Extent, Stretch};
 use crate::value::AgentId;
-
-/// The type of the coordinates of `A`.
-pub(super) type RealOf<A> = <<A as Positioned>::Position as Vector>::Real;
 
 /// A nearby agent. Its own fields, and its `id`, are reached through `Deref`.
 pub struct Neighbor<'a, A: Positioned> {
@@ -30,7 +27,7 @@ impl<'a, A: Positioned> Deref for Neighbor<'a, A> {
 
 /// Everyone as they were before a pass, in sorted order.
 pub(super) struct Before<'a, A: Positioned> {
-    pub(super) field: Field2D<RealOf<A>>,
+    pub(super) field: Extent<A::Position>,
     pub(super) lanes: Slices<'a, A>,
     pub(super) ids: &'a [AgentId],
     pub(super) radius: RealOf<A>,
@@ -42,8 +39,29 @@ pub(super) struct Before<'a, A: Positioned> {
 pub struct Neighbors<'a, A: Positioned> {
     pub(super) before: Before<'a, A>,
     pub(super) stretches: &'a [Stretch],
-    pub(super) slot: usize,
+    pub(super) center: A::Position,
+    /// The slot of the agent that looks, if it is among them.
+    pub(super) own: Option<usize>,
 }
+
+/// The agents of another population that are near, from its [`seen_within`](crate::Population::seen_within).
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)]
+/// # struct Animal { #[agent(position)] pos: Vec2 }
+/// #[kernel]
+/// fn flee(me: &mut Animal, wolves: Seen<Animal>) {
+///     for wolf in wolves {
+///         me.pos -= wolf.offset.normalize_or_zero();
+///     }
+/// }
+///
+/// fn step(sheep: &mut Population<Animal, Field2D>, wolves: &Population<Animal, Field2D>, ctx: &mut Context) -> Result {
+///     sheep.run(flee, wolves.seen_within(5.0), ctx)
+/// }
+/// ```
+pub type Seen<'a, A> = Neighbors<'a, A>;
 
 macro_rules! copy {
     ($($name:ident),*) => {$(
@@ -63,7 +81,7 @@ impl<'a, A: Positioned> Neighbors<'a, A> {
     /// The neighbours, for use with iterator methods in a closure pass.
     #[inline]
     pub fn iter(self) -> NeighborIter<'a, A> {
-        NeighborIter { near: self, slots: 0..0, center: A::positions(self.before.lanes)[self.slot] }
+        NeighborIter { near: self, slots: 0..0 }
     }
 }
 
@@ -81,7 +99,6 @@ impl<'a, A: Positioned> IntoIterator for Neighbors<'a, A> {
 pub struct NeighborIter<'a, A: Positioned> {
     near: Neighbors<'a, A>,
     slots: Range<usize>,
-    center: A::Position,
 }
 
 impl<'a, A: Positioned> Iterator for NeighborIter<'a, A> {
@@ -92,9 +109,8 @@ impl<'a, A: Positioned> Iterator for NeighborIter<'a, A> {
         let Before { field, lanes, ids, radius } = self.near.before;
         loop {
             for slot in &mut self.slots {
-                let offset = field.offset(self.center, A::positions(lanes)[slot]);
-                let distance_squared = Field2D::<RealOf<A>>::length_squared(offset);
-                if distance_squared <= radius * radius && slot != self.near.slot {
+                let (offset, distance_squared) = field.offset(self.near.center, A::positions(lanes)[slot]);
+                if distance_squared <= radius * radius && Some(slot) != self.near.own {
                     return Some(Neighbor { offset, distance_squared, agent: A::read(lanes, slot, ids[slot]) });
                 }
             }

@@ -1,0 +1,118 @@
+//! Births and deaths that agents ask for, held back until the end of a pass.
+
+use std::fmt;
+
+use super::Agent;
+use crate::compute::control::Handle;
+use crate::compute::{Backend, Live, splat};
+use crate::value::AgentId;
+
+/// How a kernel asks for its agent's death, or for children. Both happen after the pass.
+///
+/// In a closure, the agent itself has `die` and `spawn`.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)]
+/// # struct Yeast { mass: f32 }
+/// #[kernel]
+/// fn cycle(me: &mut Yeast, fate: &mut Fate<Yeast>, rng: &mut Draws) {
+///     me.mass *= 1.1;
+///     if rng.chance(0.01) {
+///         fate.die();
+///     } else if me.mass > 2.0 {
+///         me.mass /= 2.0;
+///         fate.spawn(me);
+///     }
+/// }
+/// ```
+pub struct Fate<A> {
+    pub(super) dies: bool,
+    pub(super) young: Vec<A>,
+}
+
+impl<A> Fate<A> {
+    /// Removes the agent. The children that it has asked for are still born.
+    #[inline]
+    pub fn die(&mut self) {
+        self.dies = true;
+    }
+
+    /// Adds a copy of `agent` as it is now.
+    pub fn spawn(&mut self, agent: &A)
+    where
+        A: Clone,
+    {
+        self.bear(agent.clone());
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn bear(&mut self, child: A) {
+        self.young.push(child);
+    }
+
+    #[inline]
+    pub(super) fn is_pending(&self) -> bool {
+        self.dies || !self.young.is_empty()
+    }
+}
+
+impl<A> Default for Fate<A> {
+    fn default() -> Self {
+        Self { dies: false, young: Vec::new() }
+    }
+}
+
+impl<A> fmt::Debug for Fate<A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Fate").field("dies", &self.dies).field("young", &self.young.len()).finish()
+    }
+}
+
+/// What [`Fate`] becomes in a kernel's twin.
+pub struct FatePack<B: Backend, A: Agent> {
+    pub(super) dead: Live<B>,
+    pub(super) young: Vec<(Live<B>, A::Pack<B>)>,
+}
+
+#[allow(missing_docs, reason = "public only for the macros")]
+impl<B: Backend, A: Agent> FatePack<B, A> {
+    inline! {
+        pub(super) fn new(b: B) -> Self { Self { dead: splat(b, false), young: Vec::new() } }
+        pub fn die(&mut self, live: Live<B>) { self.dead = self.dead | live }
+        pub fn spawn(&mut self, live: Live<B>, agent: &A::Pack<B>) { self.young.extend(live.any().then_some((live, *agent))) }
+    }
+}
+
+impl<A: Agent> Handle for Fate<A> {
+    type Twin<B: Backend> = FatePack<B, A>;
+}
+
+/// The fates of many agents, in slot order.
+pub(super) struct Turnover<A> {
+    pub(super) dead: Vec<usize>,
+    /// Each child with its parent.
+    pub(super) born: Vec<(AgentId, A)>,
+}
+
+impl<A> Turnover<A> {
+    #[inline]
+    pub(super) fn record(&mut self, slot: usize, id: AgentId, fate: &mut Fate<A>) {
+        if fate.is_pending() {
+            self.dead.extend(std::mem::take(&mut fate.dies).then_some(slot));
+            self.born.extend(fate.young.drain(..).map(|child| (id, child)));
+        }
+    }
+
+    pub(super) fn merge(&mut self, later: Self) {
+        self.dead.extend(later.dead);
+        self.born.extend(later.born);
+    }
+}
+
+impl<A> Default for Turnover<A> {
+    fn default() -> Self {
+        Self { dead: Vec::new(), born: Vec::new() }
+    }
+}

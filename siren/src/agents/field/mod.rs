@@ -1,0 +1,17 @@
+//! Populations in continuous space.
+
+mod neighbors;
+mod packs;
+mod passes;
+mod placement;
+mod queries;
+
+pub use neighbors::{Neighbor, NeighborIter, Neighbors, Seen};
+pub use packs::Near;
+pub use passes::{InField, Senses, Sight};
+
+use super::Positioned;
+use crate::compute::Vector;
+
+/// The type of the coordinates of `A`.
+type RealOf<A> = <<A as Positioned>::Position as Vector>::Coordinate;

@@ -1,0 +1,92 @@
+//! The neighbours of a whole pack.
+
+use std::ops::Deref;
+
+use super::RealOf;
+use super::neighbors::Before;
+use crate::agents::Positioned;
+use crate::agents::fields::Fields;
+use crate::compute::{Backend, Cpu, Live, Varying, splat};
+use crate::space::Stretch;
+
+/// What `Neighbors` becomes in a kernel's twin.
+pub trait Near<B: Backend, A: Positioned>: Copy {
+    /// Calls `body` on each candidate, with the slots that have it as a neighbour.
+    fn each(self, live: Live<B>, body: impl FnMut(Live<B>, &NeighborPack<B, A>));
+}
+
+/// One candidate, as each agent of a pack sees it.
+pub struct NeighborPack<B: Backend, A: Positioned> {
+    pub offset: Varying<B, A::Position>,
+    pub distance_squared: Varying<B, RealOf<A>>,
+    agent: A::Pack<B>,
+}
+
+impl<B: Backend, A: Positioned> Deref for NeighborPack<B, A> {
+    type Target = A::Pack<B>;
+    inline! { fn deref(&self) -> &A::Pack<B> { &self.agent } }
+}
+
+/// The candidates of a pack at `centers`.
+pub struct Candidates<'a, B: Backend, A: Positioned> {
+    pub(super) before: Before<'a, A>,
+    pub(super) stretches: &'a [Stretch],
+    pub(super) centers: Varying<B, A::Position>,
+    /// The pack's first slot, if it is among the candidates itself.
+    pub(super) own: Option<usize>,
+}
+
+impl<B: Backend, A: Positioned> Copy for Candidates<'_, B, A> {}
+
+impl<B: Backend, A: Positioned> Clone for Candidates<'_, B, A> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<B: Cpu, A: Positioned> Near<B, A> for Candidates<'_, B, A> {
+    #[inline(always)]
+    fn each(self, live: Live<B>, mut body: impl FnMut(Live<B>, &NeighborPack<B, A>)) {
+        let (b, centers, Before { field, lanes, radius, .. }) = (live.backend(), self.centers, self.before);
+        // Nothing is within a negative limit, which spares the loop a second mask.
+        let limit: Varying<B, RealOf<A>> = splat(b, radius * radius);
+        let limit = live.select(limit, limit.of(-1.0));
+        for &Stretch { start, end, plain } in self.stretches {
+            // Slices of one known length need no bounds checks.
+            let lanes = A::Fields::part(lanes, start..end);
+            let positions = A::positions(lanes);
+            macro_rules! scan {
+                (|$i:ident, $other:ident| $offset:expr, $allowed:expr) => {
+                    for $i in 0..end - start {
+                        let $other: Varying<B, A::Position> = splat(b, positions[$i]);
+                        let offset: Varying<B, A::Position> = $offset;
+                        let pack = NeighborPack::<B, A> {
+                            offset,
+                            distance_squared: offset.inner(offset),
+                            agent: A::broadcast(b, lanes, $i),
+                        };
+                        body(pack.distance_squared.at_most(limit) & $allowed, &pack);
+                    }
+                };
+            }
+            if plain {
+                scan!(
+                    |i, other| Varying::<B, A::Position>::zip(
+                        other,
+                        centers,
+                        #[inline(always)]
+                        |to, from| to - from
+                    ),
+                    splat(b, true)
+                );
+            } else {
+                let own = Varying::gather(
+                    b,
+                    #[inline(always)]
+                    |i| self.own.map_or(u32::MAX, |first| (first + i) as u32),
+                );
+                scan!(|i, other| field.offsets(centers, other), !own.equals(splat(b, (start + i) as u32)));
+            }
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Passes in which agents see those near them, of their own population or another.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::RealOf;
+use super::neighbors::{Before, Neighbors};
+use super::packs::Candidates;
+use super::placement::FieldIndex;
+use crate::agents::fields::{Fields, Lanes, gather};
+use crate::agents::pass::{Compiled, Frozen, Outlook};
+use crate::agents::{Arguments, Given, Kernel, Parameter, Population, Positioned, Site, Space};
+use crate::compute::{Cpu, Varying};
+use crate::context::Context;
+use crate::error::Result;
+use crate::random::Draws;
+use crate::space::{Extent, Field, Stretch, Strips};
+use crate::value::AgentId;
+
+/// Sorted agents, and the means to search them.
+pub struct Lookout<'a, A: Positioned> {
+    before: Before<'a, A>,
+    strips: &'a Strips,
+}
+
+impl<'a, A: Positioned> Lookout<'a, A> {
+    inline! {
+        fn shorten(&self) -> Lookout<'_, A> {
+            let Before { field, lanes, ids, radius } = self.before;
+            Lookout { before: Before { field, lanes: A::Fields::shorten(lanes), ids, radius }, strips: self.strips }
+        }
+
+        fn scan(&self, points: &[A::Position], own: Option<usize>, stretches: &mut Vec<Stretch>) {
+            let Before { field, lanes, radius, .. } = self.before;
+            self.strips.stretches(&field, A::positions(lanes), points, own, radius, stretches);
+        }
+
+        fn one(self, points: &[A::Position], own: Option<usize>, stretches: &'a mut Vec<Stretch>) -> Neighbors<'a, A> {
+            self.scan(points, own, stretches);
+            Neighbors { before: self.before, stretches, center: points[0], own }
+        }
+
+        fn pack<B: Cpu>(self, b: B, points: &[A::Position], own: Option<usize>, stretches: &'a mut Vec<Stretch>) -> Candidates<'a, B, A> {
+            self.scan(points, own, stretches);
+            Candidates { before: self.before, stretches, centers: Varying::load(b, points), own }
+        }
+    }
+}
+
+/// `Neighbors<A>`
+pub struct InField;
+
+impl<A: Positioned> Parameter<A> for InField {
+    type Given<'a> = Lookout<'a, A>;
+    type Scratch = Vec<Stretch>;
+    type One<'j> = Neighbors<'j, A>;
+    type Pack<'j, B: Cpu> = Candidates<'j, B, A>;
+
+    inline! {
+        fn one<'j>(lookout: &'j Self::Given<'_>, stretches: &'j mut Vec<Stretch>, site: &Site<'_, A>) -> Neighbors<'j, A> {
+            lookout.shorten().one(A::positions(site.lanes), Some(site.slots.start), stretches)
+        }
+        fn pack<'j, B: Cpu>(b: B, lookout: &'j Self::Given<'_>, stretches: &'j mut Vec<Stretch>, site: &Site<'_, A>) -> Candidates<'j, B, A> {
+            lookout.shorten().pack(b, A::positions(site.lanes), Some(site.slots.start), stretches)
+        }
+    }
+}
+
+struct Within<T>(T);
+
+impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> Outlook<A, F> for Within<RealOf<A>> {
+    type Near = InField;
+
+    fn radius(&self) -> Option<f64> {
+        Some(self.0.into())
+    }
+
+    fn near<'a>(&self, frozen: &Frozen<'a, A, F>) -> Given<'a, InField, A> {
+        let before = Before { field: frozen.space.extent(), lanes: frozen.before, ids: frozen.ids, radius: self.0 };
+        Lookout { before, strips: &frozen.index.strips }
+    }
+}
+
+/// A copy of a population for another to see in a pass, from [`Population::seen_within`].
+pub struct Sight<A: Positioned> {
+    field: Extent<A::Position>,
+    radius: RealOf<A>,
+    lanes: Lanes<A>,
+    ids: Vec<AgentId>,
+    strips: Strips,
+}
+
+impl<A: Positioned> Sight<A> {
+    inline! {
+        fn lookout(&self) -> Lookout<'_, A> {
+            let before = Before { field: self.field, lanes: A::Fields::slices(&self.lanes), ids: &self.ids, radius: self.radius };
+            Lookout { before, strips: &self.strips }
+        }
+
+        /// Those who look may live in a larger field. A point beyond a wall is measured from where it is.
+        fn wrap<'p>(&self, points: &[A::Position], wrapped: &'p mut Vec<A::Position>) -> &'p [A::Position] {
+            wrapped.clear();
+            wrapped.extend(points.iter().map(|&point| self.field.confine(point).filter(|_| self.field.wraps).unwrap_or(point)));
+            wrapped
+        }
+    }
+}
+
+impl<A: Positioned> fmt::Debug for Sight<A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sight").field("agent", &A::NAME).field("radius", &self.radius).finish_non_exhaustive()
+    }
+}
+
+/// `Seen<O>`
+pub struct Senses<O>(PhantomData<O>);
+
+impl<O: Positioned, A: Positioned<Position = O::Position>> Parameter<A> for Senses<O> {
+    type Given<'a> = Sight<O>;
+    type Scratch = (Vec<O::Position>, Vec<Stretch>);
+    type One<'j> = Neighbors<'j, O>;
+    type Pack<'j, B: Cpu> = Candidates<'j, B, O>;
+
+    inline! {
+        fn one<'j>(sight: &'j Self::Given<'_>, (points, stretches): &'j mut Self::Scratch, site: &Site<'_, A>) -> Neighbors<'j, O> {
+            sight.lookout().one(sight.wrap(A::positions(site.lanes), points), None, stretches)
+        }
+        fn pack<'j, B: Cpu>(b: B, sight: &'j Self::Given<'_>, (points, stretches): &'j mut Self::Scratch, site: &Site<'_, A>) -> Candidates<'j, B, O> {
+            sight.lookout().pack(b, sight.wrap(A::positions(site.lanes), points), None, stretches)
+        }
+    }
+
+    fn check(sight: &Self::Given<'_>) -> Result<Option<f64>> {
+        Extent::<O::Position>::check_radius(sight.radius).map(|()| Some(sight.radius.into()))
+    }
+}
+
+impl<O: Positioned, A: Positioned<Position = O::Position>> Arguments<'_, A> for Sight<O> {
+    type Parameters = Senses<O>;
+}
+
+impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> Population<A, F> {
+    /// Like [`run`](Self::run), for a kernel that sees the others within `radius` as they were before the pass.
+    ///
+    /// # Errors
+    /// If `radius` is negative or NaN, or as for `run`.
+    pub fn run_near<K: Kernel<A, InField>>(
+        &mut self,
+        radius: RealOf<A>,
+        kernel: K,
+        given: Given<'_, K::Parameters, A>,
+        ctx: &mut Context,
+    ) -> Result {
+        Extent::<A::Position>::check_radius(radius)?;
+        self.pass::<_, K::Parameters>(Within(radius), given, Compiled::new(kernel, ctx), ctx)
+    }
+
+    /// Like [`update`](Self::update), for a closure that sees the others within `radius` as they were before the pass.
+    ///
+    /// # Errors
+    /// If `radius` is negative or NaN, or as for [`run`](Self::run).
+    pub fn update_near(
+        &mut self,
+        radius: RealOf<A>,
+        ctx: &mut Context,
+        rule: impl Fn(&mut A::Mut<'_>, Neighbors<'_, A>, &mut Draws) + Sync,
+    ) -> Result {
+        Extent::<A::Position>::check_radius(radius)?;
+        self.pass_with::<Within<RealOf<A>>, ()>(Within(radius), (), ctx, |me, near, (), draws| rule(me, near, draws))
+    }
+
+    /// These agents as they are now, for each agent of another population's pass to see within `radius`.
+    pub fn seen_within(&self, radius: RealOf<A>) -> Sight<A> {
+        let (mut strips, mut lanes, mut ids) = (Strips::default(), Lanes::<A>::default(), Vec::new());
+        let order = strips.sort(A::positions(self.slices()), &self.ids, radius.into());
+        A::Fields::gather(&self.lanes, order, &mut lanes);
+        gather(&self.ids, order, &mut ids);
+        Sight { field: self.space.extent(), radius, lanes, ids, strips }
+    }
+}

@@ -1,0 +1,122 @@
+//! Keeping agents inside a field, and its indexes up to date.
+
+use std::sync::OnceLock;
+
+use crate::agents::fields::Fields;
+use crate::agents::placement::{AnySpace, no_space};
+use crate::agents::{Population, Positioned, Slices, SlicesMut, Space};
+use crate::compute::{Real, Vector};
+use crate::error::{Error, Result};
+use crate::report::{Color, Scene};
+use crate::space::{Cells, Extent, Field, Field2D, Field3D, Strips, coordinates};
+use crate::value::AgentId;
+
+/// Both indexes are made on demand. No result depends on when, so a query changes nothing.
+#[derive(Debug, Default)]
+pub struct FieldIndex {
+    pub(super) cells: OnceLock<Cells>,
+    pub(super) strips: Strips,
+}
+
+impl Clone for FieldIndex {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl FieldIndex {
+    #[inline]
+    fn update(&mut self, change: impl FnOnce(&mut Cells)) {
+        match self.cells.get_mut() {
+            Some(cells) if cells.is_worn() => self.cells = OnceLock::new(),
+            Some(cells) => change(cells),
+            None => {}
+        }
+    }
+}
+
+#[inline]
+fn confine<A: Positioned>(field: Extent<A::Position>, positions: &mut [A::Position], ids: &[AgentId]) -> Result {
+    if !field.is_set() && !ids.is_empty() {
+        let plane = A::Position::DIMENSIONS == 2;
+        return Err(no_space::<A>(
+            "field",
+            if plane { "Field2D::torus(width, height)" } else { "Field3D::torus(width, height, depth)" },
+        ));
+    }
+    let mut outcome = Ok(());
+    for (position, &id) in positions.iter_mut().zip(ids) {
+        *position = field.confine(*position).unwrap_or_else(|| {
+            if outcome.is_ok() {
+                outcome = Err(not_finite::<A>(id, *position));
+            }
+            A::Position::default()
+        });
+    }
+    outcome
+}
+
+#[cold]
+fn not_finite<A: Positioned>(id: AgentId, position: A::Position) -> Error {
+    let parts: Vec<_> = (0..A::Position::DIMENSIONS).map(|axis| position.axis(axis).to_string()).collect();
+    Error::new(format!("the position of `{}` {id} is not finite: ({})", A::NAME, parts.join(", ")))
+}
+
+/// As seen along `z`.
+fn flat(point: impl Vector) -> [f64; 2] {
+    let [x, y, _] = coordinates(point);
+    [x, y]
+}
+
+macro_rules! fields {
+    ($($field:ident $vector:ident),*) => {$(
+        impl<T: Real> AnySpace for $field<T> {
+            type Index = FieldIndex;
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<T: Real, A: Positioned<Position = T::$vector>> Space<A> for $field<T> {
+            type Place = A::Position;
+
+            inline! {
+                fn place(lanes: Slices<'_, A>, slot: usize) -> A::Position { A::positions(lanes)[slot] }
+
+                fn confine(&self, lanes: SlicesMut<'_, A>, ids: &[AgentId]) -> Result {
+                    confine::<A>(self.extent(), A::positions_mut(lanes), ids)
+                }
+
+                fn added(&self, index: &mut FieldIndex, lanes: Slices<'_, A>, ids: &[AgentId]) -> Result {
+                    index.update(|cells| cells.place(ids.len() - 1, A::positions(lanes)[ids.len() - 1]));
+                    Ok(())
+                }
+
+                fn moved(&self, index: &mut FieldIndex, mut lanes: SlicesMut<'_, A>, ids: &[AgentId], slot: usize, from: A::Position) -> Result {
+                    let position = A::positions_mut(A::Fields::part_mut(&mut lanes, slot..slot + 1));
+                    if position[0] == from {
+                        return Ok(());
+                    }
+                    let outcome = confine::<A>(self.extent(), position, &ids[slot..=slot]);
+                    index.update(|cells| cells.place(slot, position[0]));
+                    outcome
+                }
+
+                fn removing(&self, index: &mut FieldIndex, _: Slices<'_, A>, slot: usize) { index.update(|cells| cells.swap_remove(slot)) }
+                fn scattered(index: &mut FieldIndex) { index.cells = OnceLock::new() }
+                fn strips(index: &FieldIndex) -> Option<&Strips> { Some(&index.strips) }
+            }
+
+            fn sort<'a>(index: &'a mut FieldIndex, lanes: Slices<'_, A>, ids: &[AgentId], radius: f64) -> Option<&'a [u32]> {
+                Some(index.strips.sort(A::positions(lanes), ids, radius))
+            }
+
+            fn draw(agents: &Population<A, Self>, scene: &mut Scene, color: Option<Color>) {
+                scene.size.get_or_insert(flat(agents.space.size()).into());
+                if let Some(color) = color {
+                    A::positions(agents.slices()).iter().for_each(|&point| scene.point(flat(point), color));
+                }
+            }
+        }
+    )*};
+}
+
+fields!(Field2D Vector2, Field3D Vector3);

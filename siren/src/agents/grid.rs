@@ -1,0 +1,182 @@
+//! Populations on a grid.
+
+use std::sync::OnceLock;
+
+use glam::IVec2;
+
+use super::fields::Fields;
+use super::placement::{AnySpace, no_space};
+use super::{Population, Positioned, Slices, SlicesMut, Space};
+use crate::error::{Error, Result};
+use crate::grid::{Lattice, Reach};
+use crate::random::Random;
+use crate::report::{Color, Scene};
+use crate::space::{DenseGrid2D, Grid, Occupancy, SparseGrid2D};
+use crate::value::AgentId;
+
+/// Passes drop it. It is made again, from the lanes in order, before the next query or single change,
+/// so the order within a cell is the same whether or not anyone has looked.
+type Index<G> = OnceLock<Occupancy<<G as Grid>::Table>>;
+
+#[inline]
+fn occupancy<'a, G: Grid>(grid: &G, index: &'a Index<G>, cells: &[IVec2]) -> &'a Occupancy<G::Table> {
+    index.get_or_init(|| build(grid, cells, grid.is_exclusive()))
+}
+
+fn build<G: Grid>(grid: &G, cells: &[IVec2], exclusive: bool) -> Occupancy<G::Table> {
+    let mut occupancy = Occupancy::new(grid, exclusive);
+    for (slot, &cell) in cells.iter().enumerate() {
+        let number = grid.number_inside(cell);
+        // A pass has broken the rule, and has failed. The index must still be right.
+        if exclusive && occupancy.first(number).is_some() {
+            return build(grid, cells, false);
+        }
+        occupancy.enter(slot, number);
+    }
+    occupancy
+}
+
+#[inline]
+fn confine(lattice: &Lattice, cell: IVec2) -> IVec2 {
+    lattice.locate(cell).unwrap_or_else(|| cell.clamp(IVec2::ZERO, lattice.size() - 1))
+}
+
+#[cold]
+fn taken<A: Positioned>(cell: IVec2, [first, second]: [AgentId; 2]) -> Error {
+    Error::new(format!("the cell {cell} holds one `{}`, so {first} and {second} cannot both be in it", A::NAME))
+}
+
+macro_rules! grids {
+    ($($grid:ident),*) => {$(
+        impl AnySpace for $grid {
+            type Index = Index<Self>;
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<A: Positioned<Position = IVec2>> Space<A> for $grid {
+            type Place = IVec2;
+
+            inline! {
+                fn place(lanes: Slices<'_, A>, slot: usize) -> IVec2 { A::positions(lanes)[slot] }
+
+                fn confine(&self, lanes: SlicesMut<'_, A>, ids: &[AgentId]) -> Result {
+                    if self.size().x == 0 && !ids.is_empty() {
+                        return Err(no_space::<A>("grid", concat!(stringify!($grid), "::torus(width, height)")));
+                    }
+                    A::positions_mut(lanes).iter_mut().filter(|cell| !self.holds(**cell)).for_each(|cell| *cell = confine(self, *cell));
+                    Ok(())
+                }
+
+                fn prepare(&self, index: &Index<Self>, lanes: Slices<'_, A>) { occupancy(self, index, A::positions(lanes)); }
+
+                fn added(&self, index: &mut Index<Self>, lanes: Slices<'_, A>, ids: &[AgentId]) -> Result {
+                    let (Some(index), slot) = (index.get_mut(), ids.len() - 1) else { return Ok(()) };
+                    let cell = A::positions(lanes)[slot];
+                    if let Some(other) = index.first(self.number_inside(cell)).filter(|_| self.is_exclusive()) {
+                        return Err(taken::<A>(cell, [ids[other], ids[slot]]));
+                    }
+                    index.enter(slot, self.number_inside(cell));
+                    Ok(())
+                }
+
+                fn moved(&self, index: &mut Index<Self>, mut lanes: SlicesMut<'_, A>, ids: &[AgentId], slot: usize, from: IVec2) -> Result {
+                    let cell = &mut A::positions_mut(A::Fields::part_mut(&mut lanes, slot..slot + 1))[0];
+                    *cell = confine(self, *cell);
+                    let Some(index) = index.get_mut().filter(|_| *cell != from) else { return Ok(()) };
+                    if let Some(other) = index.first(self.number_inside(*cell)).filter(|_| self.is_exclusive()) {
+                        return Err(taken::<A>(std::mem::replace(cell, from), [ids[other], ids[slot]]));
+                    }
+                    index.leave(slot, self.number_inside(from));
+                    index.enter(slot, self.number_inside(*cell));
+                    Ok(())
+                }
+
+                fn removing(&self, index: &mut Index<Self>, lanes: Slices<'_, A>, slot: usize) {
+                    if let Some(index) = index.get_mut() {
+                        let (cells, last) = (A::positions(lanes), A::positions(lanes).len() - 1);
+                        index.leave(slot, self.number_inside(cells[slot]));
+                        index.close_gap(slot, last, self.number_inside(cells[last]));
+                    }
+                }
+
+                fn scattered(index: &mut Index<Self>) { index.take(); }
+            }
+
+            fn check(&self, index: &Index<Self>, lanes: Slices<'_, A>, ids: &[AgentId]) -> Result {
+                let cells = A::positions(lanes);
+                for (slot, &cell) in cells.iter().enumerate().take_while(|_| self.is_exclusive()) {
+                    if let Some(other) = occupancy(self, index, cells).first(self.number_inside(cell)).filter(|&other| other != slot) {
+                        return Err(taken::<A>(cell, [ids[slot], ids[other]]));
+                    }
+                }
+                Ok(())
+            }
+
+            fn draw(agents: &Population<A, Self>, scene: &mut Scene, color: Option<Color>) {
+                scene.size.get_or_insert(agents.space.size().into());
+                if let Some(color) = color {
+                    A::positions(agents.slices()).iter().for_each(|&cell| scene.cell(cell, color));
+                }
+            }
+        }
+
+        impl<A: Positioned<Position = IVec2>> Population<A, $grid> {
+            #[inline]
+            fn occupancy(&self) -> &Occupancy<<$grid as Grid>::Table> {
+                occupancy(&self.space, &self.index, A::positions(self.slices()))
+            }
+
+            /// The agents in a cell, the latest to arrive first.
+            #[inline]
+            pub fn at(&self, cell: IVec2) -> impl Iterator<Item = A::Ref<'_>> {
+                let number = self.space.number(cell);
+                self.occupancy().slots(number.unwrap_or(0), number.is_some().into()).map(|slot| self.read(slot))
+            }
+
+            /// Whether a cell is inside the grid and has nobody in it.
+            #[inline]
+            pub fn is_vacant(&self, cell: IVec2) -> bool {
+                self.space.number(cell).is_some_and(|number| self.occupancy().first(number).is_none())
+            }
+
+            /// A uniformly random cell with nobody in it, in constant expected time however few there are.
+            #[inline]
+            pub fn random_vacancy(&self, rng: &mut impl Random) -> Option<IVec2> {
+                self.occupancy().random_empty(&self.space, rng)
+            }
+
+            /// The agents within `reach` of `cell`, or in it, each once. There are none around a cell beyond a wall.
+            #[inline]
+            pub fn within(&self, cell: IVec2, reach: Reach) -> impl Iterator<Item = A::Ref<'_>> {
+                self.slots_within(self.space.locate(cell), reach).map(|slot| self.read(slot))
+            }
+
+            /// The other agents within `reach` of the agent `id`, or in its cell.
+            #[inline]
+            pub fn neighbors(&self, id: AgentId, reach: Reach) -> impl Iterator<Item = A::Ref<'_>> {
+                let own = self.slot(id);
+                let others = self.slots_within(own.map(|slot| A::positions(self.slices())[slot]), reach);
+                others.filter(move |&slot| Some(slot) != own).map(|slot| self.read(slot))
+            }
+
+            #[inline]
+            fn slots_within(&self, center: Option<IVec2>, reach: Reach) -> impl Iterator<Item = usize> {
+                let (lattice, occupancy, cells) = (*self.space, self.occupancy(), A::positions(self.slices()));
+                // Where the reach has many more cells than there are agents, it is quicker to ask each agent.
+                let side = 2 * u64::from(reach.extent(0)) + 1;
+                let wide = side.saturating_mul(side).min(lattice.area()) > 4 * cells.len() as u64 + 256;
+                let rows = center.filter(|_| !wide).into_iter().flat_map(move |center| lattice.rows(center, reach));
+                let by_cell = rows.flat_map(move |(y, runs)| {
+                    let runs = runs.into_iter().filter(|run| !run.is_empty());
+                    runs.flat_map(move |run| occupancy.slots(lattice.number_inside(IVec2::new(run.start, y)), run.len()))
+                });
+                let by_agent = center.filter(|_| wide).into_iter().flat_map(move |center| {
+                    (0..cells.len()).filter(move |&slot| reach.includes(lattice.offset(center, cells[slot])))
+                });
+                by_cell.chain(by_agent)
+            }
+        }
+    )*};
+}
+
+grids!(DenseGrid2D, SparseGrid2D);

@@ -1,0 +1,214 @@
+//! A grid of values as the agents of a pass see it.
+
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use glam::IVec2;
+
+use super::deposits::{Amount, Deposits, Way};
+use super::{Agent, Arguments, Parameter, Site};
+use crate::compute::{Backend, Cpu, Live, Packed, Varying, fault};
+use crate::error::{Error, Result};
+use crate::grid::DenseNumberGrid2D;
+
+/// A [`DenseNumberGrid2D`] in a pass. Agents read it as it was before, and their deposits land after.
+///
+/// A kernel takes `&Layer<T>` to read, with `layer[cell]`, `get_or`, `contains` and `size`, or
+/// `&mut Layer<T>` to deposit too.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)]
+/// # struct Snail { #[agent(position)] pos: Vec2 }
+/// #[kernel]
+/// fn crawl(me: &mut Snail, damp: &Layer<f32>, slime: &mut Layer<f32>, rng: &mut Draws) {
+///     slime.add(me.pos.as_ivec2(), 1.0);
+///     me.pos += damp[me.pos.as_ivec2()] * rng.direction();
+/// }
+/// ```
+///
+/// The pass fails if a deposit is beyond a wall or not finite, or if a sum overflows `T`. Where a cell
+/// gets several kinds of deposit, it is raised, then lowered, and then added to.
+pub struct Layer<'a, T> {
+    grid: &'a DenseNumberGrid2D<T>,
+    deposits: &'a RefCell<Deposits<T>>,
+}
+
+impl<T> Copy for Layer<'_, T> {}
+
+impl<T> Clone for Layer<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Deref for Layer<'_, T> {
+    type Target = DenseNumberGrid2D<T>;
+    inline! { fn deref(&self) -> &DenseNumberGrid2D<T> { self.grid } }
+}
+
+impl<T: Copy> Layer<'_, T> {
+    /// The value of a cell, or `fallback` beyond a wall.
+    #[inline]
+    pub fn get_or(&self, cell: IVec2, fallback: T) -> T {
+        self.get(cell).copied().unwrap_or(fallback)
+    }
+}
+
+impl<T: Amount> Layer<'_, T> {
+    /// Adds to a cell. Floats are summed in fixed point, to 2⁻⁶² of the cell's largest deposit.
+    #[inline]
+    pub fn add(&self, cell: IVec2, amount: T) {
+        self.deposits.borrow_mut().push(self.grid, Way::Add, cell, amount);
+    }
+
+    /// Offers a value to a cell, which keeps the largest of its own and all offers.
+    #[inline]
+    pub fn raise(&self, cell: IVec2, offer: T) {
+        if !self.get(cell).is_some_and(|&value| offer <= value) {
+            self.deposits.borrow_mut().push(self.grid, Way::Raise, cell, offer);
+        }
+    }
+
+    /// Offers a value to a cell, which keeps the smallest of its own and all offers.
+    #[inline]
+    pub fn lower(&self, cell: IVec2, offer: T) {
+        if !self.get(cell).is_some_and(|&value| offer >= value) {
+            self.deposits.borrow_mut().push(self.grid, Way::Lower, cell, offer);
+        }
+    }
+}
+
+/// What [`Layer`] becomes in a kernel's twin.
+#[allow(missing_docs, reason = "public only for the macros")]
+pub trait LayerPack<B: Backend, T: Packed>: Copy {
+    fn size(self, live: Live<B>) -> Varying<B, IVec2>;
+    fn contains(self, live: Live<B>, cell: Varying<B, IVec2>) -> Live<B>;
+    fn index(self, live: Live<B>, cell: Varying<B, IVec2>) -> Varying<B, T>;
+    fn get_or(self, live: Live<B>, cell: Varying<B, IVec2>, fallback: Varying<B, T>) -> Varying<B, T>;
+    fn add(self, live: Live<B>, cell: Varying<B, IVec2>, amount: Varying<B, T>)
+    where
+        T: Amount;
+    fn raise(self, live: Live<B>, cell: Varying<B, IVec2>, offer: Varying<B, T>)
+    where
+        T: Amount;
+    fn lower(self, live: Live<B>, cell: Varying<B, IVec2>, offer: Varying<B, T>)
+    where
+        T: Amount;
+}
+
+impl<T: Packed> Layer<'_, T> {
+    inline! {
+        fn holds<B: Cpu>(self, cell: Varying<B, IVec2>) -> Live<B> {
+            let size = cell.constant(self.grid.size());
+            cell.x.cast::<u32>().below(size.x.cast()) & cell.y.cast::<u32>().below(size.y.cast())
+        }
+
+        /// The values of some cells, and which of those are inside. The others get any value.
+        fn read<B: Cpu>(self, live: Live<B>, mut cell: Varying<B, IVec2>) -> (Varying<B, T>, Live<B>) {
+            let (b, size, values) = (live.backend(), self.grid.size(), &self.grid.values[..]);
+            let mut inside = self.holds(cell);
+            if self.grid.is_torus() && (live & !inside).any() {
+                cell = b.call(#[inline(always)] || Varying::gather(b, #[inline(always)] |i| cell.slot(i).rem_euclid(size)));
+                inside = live;
+            }
+            let number = inside.select(cell.y * cell.constant(size.x) + cell.x, cell.constant(0)).cast::<u32>();
+            (Varying::gather(b, #[inline(always)] |i| values[number.slot(i) as usize]), inside)
+        }
+
+        fn deposit<B: Cpu>(self, way: Way, live: Live<B>, cell: Varying<B, IVec2>, amount: Varying<B, T>) where T: Amount {
+            for i in live.set_slots() {
+                self.deposits.borrow_mut().push(self.grid, way, cell.slot(i), amount.slot(i));
+            }
+        }
+    }
+}
+
+impl<B: Cpu, T: Packed> LayerPack<B, T> for Layer<'_, T> {
+    inline! {
+        fn size(self, live: Live<B>) -> Varying<B, IVec2> { live.constant(self.grid.size()) }
+        fn contains(self, live: Live<B>, cell: Varying<B, IVec2>) -> Live<B> { live.constant(self.grid.is_torus()) | self.holds(cell) }
+
+        fn index(self, live: Live<B>, cell: Varying<B, IVec2>) -> Varying<B, T> {
+            let (values, inside) = self.read(live, cell);
+            if let Some(i) = (live & !inside).set_slots().next() {
+                fault(format_args!("{}", self.outside(cell.slot(i))));
+            }
+            values
+        }
+
+        fn get_or(self, live: Live<B>, cell: Varying<B, IVec2>, fallback: Varying<B, T>) -> Varying<B, T> {
+            let (values, inside) = self.read(live, cell);
+            inside.select(values, fallback)
+        }
+
+        fn add(self, live: Live<B>, cell: Varying<B, IVec2>, amount: Varying<B, T>) where T: Amount {
+            self.deposit(Way::Add, live, cell, amount);
+        }
+
+        fn raise(self, live: Live<B>, cell: Varying<B, IVec2>, offer: Varying<B, T>) where T: Amount {
+            let (values, inside) = self.read(live, cell);
+            self.deposit(Way::Raise, live & !(inside & offer.at_most(values)), cell, offer);
+        }
+
+        fn lower(self, live: Live<B>, cell: Varying<B, IVec2>, offer: Varying<B, T>) where T: Amount {
+            let (values, inside) = self.read(live, cell);
+            self.deposit(Way::Lower, live & !(inside & values.at_most(offer)), cell, offer);
+        }
+    }
+}
+
+/// `&Layer<T>`
+pub struct Reads<T>(PhantomData<T>);
+
+/// `&mut Layer<T>`
+pub struct Writes<T>(PhantomData<T>);
+
+macro_rules! layer {
+    () => {
+        type Scratch = RefCell<Deposits<T>>;
+        type One<'j> = Layer<'j, T>;
+        type Pack<'j, B: Cpu> = Layer<'j, T>;
+
+        inline! {
+            fn one<'j>(grid: &'j Self::Given<'_>, deposits: &'j mut Self::Scratch, _: &Site<'_, A>) -> Layer<'j, T> {
+                Layer { grid, deposits }
+            }
+            fn pack<'j, B: Cpu>(_: B, grid: &'j Self::Given<'_>, deposits: &'j mut Self::Scratch, _: &Site<'_, A>) -> Layer<'j, T> {
+                Layer { grid, deposits }
+            }
+        }
+
+        fn check(grid: &Self::Given<'_>) -> Result<Option<f64>> {
+            match grid.area() {
+                0 => Err(Error::new("a layer of this pass has no cells; make it in `init`, with `torus` or `bounded`")),
+                1..=0xffff_ffff => Ok(None),
+                _ => Err(Error::usage(format!("a layer of a pass has fewer than 2³² cells, so it cannot be {}", grid.lattice))),
+            }
+        }
+    };
+}
+
+impl<A: Agent, T: Send + Sync + 'static> Parameter<A> for Reads<T> {
+    type Given<'a> = &'a DenseNumberGrid2D<T>;
+    layer!();
+}
+
+impl<A: Agent, T: Amount> Parameter<A> for Writes<T> {
+    type Given<'a> = &'a mut DenseNumberGrid2D<T>;
+    const WRITES: bool = true;
+    layer!();
+
+    fn merge(deposits: &mut Self::Scratch, later: Self::Scratch) {
+        deposits.get_mut().merge(later.into_inner());
+    }
+
+    fn finish(grid: Self::Given<'_>, deposits: Self::Scratch) -> Result {
+        deposits.into_inner().apply(grid)
+    }
+}
+
+impl<'a, A: Agent, T: Amount> Arguments<'a, A> for &'a mut DenseNumberGrid2D<T> {
+    type Parameters = Writes<T>;
+}

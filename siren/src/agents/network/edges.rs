@@ -1,0 +1,138 @@
+//! Making, finding and removing edges.
+
+use super::links::{LinkIter, Nodes};
+use crate::agents::{Agent, Population};
+use crate::error::{Error, Result};
+use crate::random::Random;
+use crate::space::{Graph, Label, Link, Network, Side, Topology};
+use crate::value::AgentId;
+
+/// One edge of a network. On an undirected one, its ends are as they were given.
+#[derive(Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Edge<'a, L = ()> {
+    /// The node that it leaves.
+    pub from: AgentId,
+    /// The node that it reaches.
+    pub to: AgentId,
+    /// Its weight and label.
+    pub link: &'a Link<L>,
+}
+
+impl<A: Agent, L: Label> Population<A, Network<L>> {
+    /// Makes the edges directed or not. Each keeps the direction that it was made with, so a pair that
+    /// is linked both ways has two edges between it while they are not.
+    pub fn set_directed(&mut self, directed: bool) {
+        self.space.directed = directed;
+    }
+
+    /// Replaces all edges with those of a generator. Nodes are taken in id order.
+    ///
+    /// # Errors
+    /// If there are too few nodes for it, or its edges would not fit in memory.
+    pub fn wire(&mut self, topology: Topology, rng: &mut impl Random) -> Result
+    where
+        L: Default,
+    {
+        Graph::<L>::afford(topology.edges(self.len())?)?;
+        let slots: Vec<_> = self.slots_in_id_order().map(|slot| slot as u32).collect();
+        let mut pairs = topology.pairs(self.len() as u32, rng);
+        pairs.as_flattened_mut().iter_mut().for_each(|node| *node = slots[*node as usize]);
+        self.index.rewire(&pairs, Link::default)
+    }
+
+    /// Adds an edge of weight 1, and returns true, unless there is one already.
+    ///
+    /// That check takes time in proportion to the smaller of the two degrees, as do [`unlink`](Self::unlink)
+    /// and [`link_between`](Self::link_between).
+    ///
+    /// # Errors
+    /// If a node does not exist, or both are the same.
+    #[inline]
+    pub fn link(&mut self, from: AgentId, to: AgentId) -> Result<bool>
+    where
+        L: Default,
+    {
+        self.link_with(from, to, Link::default())
+    }
+
+    /// Like [`link`](Self::link), with a weight, or a [`Link`] of a weight and a label.
+    ///
+    /// # Errors
+    /// As for `link`, and if the weight is not finite.
+    #[inline]
+    pub fn link_with(&mut self, from: AgentId, to: AgentId, link: impl Into<Link<L>>) -> Result<bool> {
+        let (a, b, link) = (self.find(from)?, self.find(to)?, link.into());
+        if a == b {
+            return Err(Error::new(format!("the node {from} cannot be linked to itself")));
+        } else if !link.weight.is_finite() {
+            return Err(Error::new(format!("the edge from {from} to {to} has the weight {}", link.weight)));
+        } else if self.index.find(a, b, self.space.directed).is_some() {
+            return Ok(false);
+        }
+        self.index.add_edge(a, b, link).map(|()| true)
+    }
+
+    /// Removes an edge and returns what it carried, if it is there. Removing a node removes its edges.
+    pub fn unlink(&mut self, from: AgentId, to: AgentId) -> Option<Link<L>> {
+        self.edge_between(from, to).map(|edge| self.index.remove_edge(edge))
+    }
+
+    /// What the edge from one node to another carries, if there is one.
+    pub fn link_between(&self, from: AgentId, to: AgentId) -> Option<&Link<L>> {
+        self.edge_between(from, to).map(|edge| &self.index.links()[edge])
+    }
+
+    /// The same, to change.
+    pub fn link_between_mut(&mut self, from: AgentId, to: AgentId) -> Option<&mut Link<L>> {
+        self.edge_between(from, to).map(|edge| self.index.link_mut(edge))
+    }
+
+    /// Whether there is an edge between two nodes, in either direction.
+    pub fn are_joined(&self, a: AgentId, b: AgentId) -> bool {
+        self.slot(a).zip(self.slot(b)).is_some_and(|(a, b)| self.index.find(a, b, false).is_some())
+    }
+
+    fn edge_between(&self, from: AgentId, to: AgentId) -> Option<usize> {
+        self.index.find(self.slot(from)?, self.slot(to)?, self.space.directed)
+    }
+
+    /// Every edge, in an order that follows from the edits that were made.
+    pub fn edges(&self) -> impl ExactSizeIterator<Item = Edge<'_, L>> {
+        (0..self.index.links().len()).map(|edge| self.edge(edge))
+    }
+
+    /// A uniformly random edge, if there are any.
+    pub fn random_edge(&self, rng: &mut impl Random) -> Option<Edge<'_, L>> {
+        let count = self.index.links().len();
+        (count > 0).then(|| self.edge(rng.below(count as u32) as usize))
+    }
+
+    fn edge(&self, edge: usize) -> Edge<'_, L> {
+        let [from, to] = self.index.ends(edge).map(|slot| self.ids[slot]);
+        Edge { from, to, link: &self.index.links()[edge] }
+    }
+
+    /// The nodes that the node `id` has an edge to. Their number is its degree.
+    #[inline]
+    pub fn neighbors(&self, id: AgentId) -> LinkIter<'_, A, L> {
+        self.row(id, Side::Outgoing)
+    }
+
+    /// The nodes that have an edge to the node `id`. On an undirected network they are its [`neighbors`](Self::neighbors).
+    #[inline]
+    pub fn in_neighbors(&self, id: AgentId) -> LinkIter<'_, A, L> {
+        self.row(id, Side::Incoming)
+    }
+
+    #[inline]
+    fn row(&self, id: AgentId, side: Side) -> LinkIter<'_, A, L> {
+        let entries = self.slot(id).map_or(0..0, |slot| self.index.entries(slot, self.space.side(side)));
+        LinkIter { nodes: Nodes { graph: &self.index, lanes: self.slices(), ids: &self.ids }, entries }
+    }
+
+    /// The slots that a slot has an edge to or from.
+    pub(super) fn adjacent(&self, slot: usize) -> impl Iterator<Item = usize> {
+        self.index.others()[self.index.entries(slot, Side::Both)].iter().map(|&other| other as usize)
+    }
+}

@@ -1,0 +1,87 @@
+//! Populations whose agents are the nodes of a network.
+
+mod edges;
+mod links;
+mod passes;
+mod routes;
+
+pub use edges::Edge;
+pub use links::{LinkIter, Linked, Links};
+pub use passes::{LinkPacks, OnNetwork};
+
+use super::placement::AnySpace;
+use super::{Agent, Population, Slices, Space};
+use crate::error::Result;
+use crate::report::{Color, Scene, Web};
+use crate::space::{Graph, Label, Network};
+use crate::value::{AgentId, Digest};
+
+impl<L: Label> AnySpace for Network<L> {
+    type Index = Graph<L>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: Agent, L: Label> Space<A> for Network<L> {
+    type Place = ();
+
+    inline! {
+        fn place(_: Slices<'_, A>, _: usize) {}
+        fn added(&self, graph: &mut Graph<L>, _: Slices<'_, A>, _: &[AgentId]) -> Result {
+            graph.add_node();
+            Ok(())
+        }
+        fn removing(&self, graph: &mut Graph<L>, _: Slices<'_, A>, slot: usize) { graph.remove_node(slot) }
+    }
+
+    fn digest(&self, graph: &Graph<L>, ids: &[AgentId], digest: &mut Digest) {
+        digest.add(&self.directed);
+        for (edge, link) in graph.links().iter().enumerate() {
+            graph.ends(edge).into_iter().for_each(|slot| digest.word(ids[slot].get()));
+            digest.add(&link.weight);
+            link.label.digest(digest);
+        }
+    }
+
+    fn draw(nodes: &Population<A, Self>, scene: &mut Scene, color: Option<Color>) {
+        if let Some(color) = color {
+            scene.network(nodes, |_| color);
+        }
+    }
+}
+
+impl Scene {
+    /// Draws a network, with a colour for each node. The viewer lays it out, so no step can read the layout.
+    ///
+    /// Of a network with more than 5,000 nodes, it draws that many that are linked to the first ones.
+    pub fn network<A: Agent, L: Label>(
+        &mut self,
+        nodes: &Population<A, Network<L>>,
+        color: impl Fn(A::Ref<'_>) -> Color,
+    ) {
+        let mut places = rustc_hash::FxHashMap::default();
+        let mut shown = Vec::new();
+        let mut starts = 0..nodes.len();
+        // Breadth first, so that the edges of those that are shown are too.
+        for next in 0..nodes.len().min(Web::MOST_NODES) {
+            let mut found: Vec<_> = Vec::new();
+            if next == shown.len() {
+                found.extend(starts.find(|slot| !places.contains_key(slot)));
+            }
+            let from = shown.get(next).or(found.first()).copied();
+            found.extend(from.into_iter().flat_map(|slot| nodes.adjacent(slot)));
+            for slot in found {
+                if shown.len() < Web::MOST_NODES && !places.contains_key(&slot) {
+                    places.insert(slot, shown.len() as u32);
+                    shown.push(slot);
+                }
+            }
+        }
+        let pairs = shown.iter().zip(0..).flat_map(|(&slot, a)| nodes.adjacent(slot).map(move |other| (a, other)));
+        let edges = pairs.filter_map(|(a, other)| places.get(&other).filter(|&&b| a < b).map(|&b| [a, b]));
+        self.web = Web {
+            edges: edges.take(Web::MOST_EDGES).collect(),
+            nodes: shown.iter().map(|&slot| (nodes.ids[slot], color(nodes.read(slot)))).collect(),
+            total: nodes.len(),
+        };
+    }
+}

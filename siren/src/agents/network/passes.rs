@@ -1,0 +1,151 @@
+//! Passes in which nodes see their neighbours.
+
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use super::links::{Links, Nodes};
+use crate::agents::fields::Fields;
+use crate::agents::pass::{Compiled, Frozen, Outlook};
+use crate::agents::{Agent, Given, Kernel, Parameter, Population, Site};
+use crate::compute::{Backend, Cpu, Live, Packed, Varying};
+use crate::context::Context;
+use crate::error::Result;
+use crate::random::Draws;
+use crate::space::{Label, Network, Side};
+
+/// What `Links` becomes in a kernel's twin.
+#[allow(missing_docs, reason = "public only for the macros")]
+pub trait LinkPacks<B: Backend, A: Agent, L: Packed = ()>: Copy {
+    /// Calls `body` on everyone's first neighbour, then their second, and so on.
+    fn each(self, live: Live<B>, body: impl FnMut(Live<B>, &LinkedPack<B, A, L>));
+    fn degree(self, live: Live<B>) -> Varying<B, u32>;
+}
+
+pub struct LinkPack<B: Backend, L: Packed> {
+    pub weight: Varying<B, f64>,
+    pub label: Varying<B, L>,
+}
+
+/// A neighbour for each node of a pack.
+pub struct LinkedPack<B: Backend, A: Agent, L: Packed> {
+    pub link: LinkPack<B, L>,
+    agent: A::Pack<B>,
+}
+
+impl<B: Backend, A: Agent, L: Packed> Deref for LinkedPack<B, A, L> {
+    type Target = A::Pack<B>;
+    inline! { fn deref(&self) -> &A::Pack<B> { &self.agent } }
+}
+
+/// The rows of a pack of nodes.
+pub struct Rows<'a, B: Backend, A: Agent, L> {
+    nodes: Nodes<'a, A, L>,
+    start: Varying<B, u32>,
+    end: Varying<B, u32>,
+}
+
+impl<B: Backend, A: Agent, L> Copy for Rows<'_, B, A, L> {}
+
+impl<B: Backend, A: Agent, L> Clone for Rows<'_, B, A, L> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<B: Cpu, A: Agent, L: Packed> LinkPacks<B, A, L> for Rows<'_, B, A, L> {
+    inline! {
+        fn each(self, mut live: Live<B>, mut body: impl FnMut(Live<B>, &LinkedPack<B, A, L>)) {
+            let (b, Nodes { graph, lanes, ids }, mut next) = (live.backend(), self.nodes, self.start);
+            let (Some(any), others) = (graph.links().first(), graph.others()) else { return };
+            // Lanes of one known length share their bounds checks.
+            let lanes = A::Fields::part(lanes, 0..ids.len());
+            loop {
+                live = live & next.below(self.end);
+                if !live.any() {
+                    return;
+                }
+                let entries = live.select(next, next.of(0.0));
+                let slots = Varying::gather(b, #[inline(always)] |i| others[entries.slot(i) as usize]);
+                let link = LinkPack {
+                    weight: Varying::gather(b, #[inline(always)] |i| graph.link_of(entries.slot(i) as usize, any).weight),
+                    label: Varying::gather(b, #[inline(always)] |i| graph.link_of(entries.slot(i) as usize, any).label),
+                };
+                body(live, &LinkedPack { link, agent: A::gather(b, lanes, live.select(slots, next.of(0.0))) });
+                next = next + next.of(1.0);
+            }
+        }
+
+        fn degree(self, _: Live<B>) -> Varying<B, u32> { self.end - self.start }
+    }
+}
+
+/// `Links<A, L>`
+pub struct OnNetwork<L = ()>(PhantomData<L>);
+
+pub struct Wiring<'a, A: Agent, L>(Nodes<'a, A, L>, Side);
+
+impl<A: Agent, L> Wiring<'_, A, L> {
+    inline! { fn nodes(&self) -> Nodes<'_, A, L> { Nodes { graph: self.0.graph, lanes: A::Fields::shorten(self.0.lanes), ids: self.0.ids } } }
+}
+
+impl<A: Agent, L: Label> Parameter<A> for OnNetwork<L> {
+    type Given<'a> = Wiring<'a, A, L>;
+    type Scratch = ();
+    type One<'j> = Links<'j, A, L>;
+    type Pack<'j, B: Cpu> = Rows<'j, B, A, L>;
+
+    inline! {
+        fn one<'j>(wiring: &'j Self::Given<'_>, (): &'j mut (), site: &Site<'_, A>) -> Links<'j, A, L> {
+            let entries = wiring.0.graph.entries(site.slots.start, wiring.1);
+            Links { nodes: wiring.nodes(), start: entries.start, end: entries.end }
+        }
+
+        fn pack<'j, B: Cpu>(b: B, wiring: &'j Self::Given<'_>, (): &'j mut (), site: &Site<'_, A>) -> Rows<'j, B, A, L> {
+            let mut bounds = [[0; 64]; 2];
+            for (i, slot) in site.slots.clone().take(B::WIDTH).enumerate() {
+                let entries = wiring.0.graph.entries(slot, wiring.1);
+                (bounds[0][i], bounds[1][i]) = (entries.start as u32, entries.end as u32);
+            }
+            Rows { nodes: wiring.nodes(), start: Varying::load(b, &bounds[0]), end: Varying::load(b, &bounds[1]) }
+        }
+    }
+}
+
+struct AlongEdges;
+
+impl<A: Agent, L: Label> Outlook<A, Network<L>> for AlongEdges {
+    type Near = OnNetwork<L>;
+
+    fn near<'a>(&self, frozen: &Frozen<'a, A, Network<L>>) -> Given<'a, OnNetwork<L>, A> {
+        Wiring(Nodes { graph: frozen.index, lanes: frozen.before, ids: frozen.ids }, frozen.space.side(Side::Incoming))
+    }
+}
+
+impl<A: Agent, L: Label> Population<A, Network<L>> {
+    /// Like [`run`](Self::run), for a kernel that sees its [`Links`] as they were before the pass.
+    ///
+    /// # Errors
+    /// As for `run`.
+    pub fn run_near<K: Kernel<A, OnNetwork<L>>>(
+        &mut self,
+        kernel: K,
+        given: Given<'_, K::Parameters, A>,
+        ctx: &mut Context,
+    ) -> Result {
+        self.index.tidy();
+        self.pass::<_, K::Parameters>(AlongEdges, given, Compiled::new(kernel, ctx), ctx)
+    }
+
+    /// Like [`update`](Self::update), for a closure that sees its [`Links`] as they were before the pass.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    pub fn update_near(
+        &mut self,
+        ctx: &mut Context,
+        rule: impl Fn(&mut A::Mut<'_>, Links<'_, A, L>, &mut Draws) + Sync,
+    ) -> Result {
+        self.index.tidy();
+        self.pass_with::<AlongEdges, ()>(AlongEdges, (), ctx, |me, near, (), draws| rule(me, near, draws))
+    }
+}

@@ -1,0 +1,53 @@
+//! Shortest paths and connected components.
+
+use std::cell::Cell;
+
+use ordered_float::OrderedFloat;
+use pathfinding::directed::bfs::bfs_reach;
+use pathfinding::directed::dijkstra::dijkstra;
+
+use crate::agents::{Agent, Population};
+use crate::error::{Error, Result};
+use crate::space::{Label, Network, Side};
+use crate::value::AgentId;
+
+impl<A: Agent, L: Label> Population<A, Network<L>> {
+    /// A path whose weights have the smallest sum, if there is any: its nodes from `from` to `to`, and that sum.
+    ///
+    /// # Errors
+    /// If a node does not exist, or the search meets a weight that is negative or NaN.
+    pub fn path(&self, from: AgentId, to: AgentId) -> Result<Option<(Vec<AgentId>, f64)>> {
+        let (graph, start, goal, wrong) = (&self.index, self.find(from)?, self.find(to)?, &Cell::new(None));
+        let steps = |&slot: &usize| {
+            graph.entries(slot, self.space.side(Side::Outgoing)).filter_map(move |entry| {
+                let (next, weight) =
+                    (graph.others()[entry] as usize, graph.link_of(entry, graph.links().first()?).weight);
+                if weight >= 0.0 {
+                    return Some((next, OrderedFloat(weight)));
+                }
+                wrong.set(Some((self.ids[slot], self.ids[next], weight)));
+                None
+            })
+        };
+        let found = dijkstra(&start, steps, |&slot| slot == goal);
+        if let Some((a, b, weight)) = wrong.get() {
+            return Err(Error::new(format!("a path cannot use the edge from {a} to {b}, whose weight is {weight}")));
+        }
+        Ok(found.map(|(slots, length)| (slots.into_iter().map(|slot| self.ids[slot]).collect(), length.0)))
+    }
+
+    /// The groups of nodes that edges join, whatever their direction: the largest first, and each in id order.
+    pub fn components(&self) -> Vec<Vec<AgentId>> {
+        let (mut seen, mut groups) = (vec![false; self.len()], Vec::new());
+        for start in self.slots_in_id_order() {
+            if !seen[start] {
+                let slots = bfs_reach(start, |&slot| self.adjacent(slot)).inspect(|&slot| seen[slot] = true);
+                let mut group: Vec<_> = slots.map(|slot| self.ids[slot]).collect();
+                group.sort_unstable();
+                groups.push(group);
+            }
+        }
+        groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
+        groups
+    }
+}

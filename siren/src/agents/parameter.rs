@@ -1,0 +1,126 @@
+//! What a pass hands to each agent beside itself: parameters, layers and neighbours.
+#![allow(missing_docs, reason = "public only for the macros")]
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use super::{Agent, Slices};
+use crate::compute::Cpu;
+use crate::error::Result;
+
+/// The agents that are about to be stepped: one, or a pack.
+pub struct Site<'a, A: Agent> {
+    /// Their lanes alone.
+    pub(crate) lanes: Slices<'a, A>,
+    /// Their slots in the whole population.
+    pub(crate) slots: Range<usize>,
+}
+
+/// One kind of thing that a pass over `A` can be given, or a tuple of those.
+pub trait Parameter<A: Agent>: 'static {
+    /// What the caller of the pass gives.
+    type Given<'a>: Sync;
+    /// What each job keeps for itself.
+    type Scratch: Default + Send;
+    /// What one agent gets, and what a pack gets.
+    type One<'j>;
+    type Pack<'j, B: Cpu>;
+    const WRITES: bool = false;
+
+    fn one<'j>(given: &'j Self::Given<'_>, scratch: &'j mut Self::Scratch, site: &Site<'_, A>) -> Self::One<'j>;
+    fn pack<'j, B: Cpu>(
+        b: B,
+        given: &'j Self::Given<'_>,
+        scratch: &'j mut Self::Scratch,
+        site: &Site<'_, A>,
+    ) -> Self::Pack<'j, B>;
+
+    /// Checks it before the pass. If agents look around them through it, says how far.
+    fn check(_given: &Self::Given<'_>) -> Result<Option<f64>> {
+        Ok(None)
+    }
+    /// Adds the scratch of a later job.
+    fn merge(_scratch: &mut Self::Scratch, _later: Self::Scratch) {}
+    fn finish(_given: Self::Given<'_>, _scratch: Self::Scratch) -> Result {
+        Ok(())
+    }
+}
+
+/// What a pass takes for a kernel: `()`, or a value for its one parameter, or a tuple for several.
+///
+/// | The kernel takes | The pass is given |
+/// |---|---|
+/// | `&P` | a `P`, such as `self.params()` |
+/// | [`&Layer<T>`](crate::Layer) | a `&DenseNumberGrid2D<T>` |
+/// | `&mut Layer<T>` | a `&mut DenseNumberGrid2D<T>` |
+/// | [`Seen<B>`](crate::Seen) | [`others.seen_within(radius)`](crate::Population::seen_within) |
+pub type Given<'a, P, A> = <P as Parameter<A>>::Given<'a>;
+pub type One<'j, P, A> = <P as Parameter<A>>::One<'j>;
+pub type Pack<'j, B, P, A> = <P as Parameter<A>>::Pack<'j, B>;
+
+/// What [`update_with`](crate::Population::update_with) can lend to a closure: a
+/// `&mut DenseNumberGrid2D`, a [`Sight`](crate::Sight), or a tuple of those.
+#[diagnostic::on_unimplemented(
+    message = "a pass cannot lend `{Self}`",
+    note = "it lends `&mut` grids, for deposits, and `seen_within(..)` of another population; let the closure capture anything else"
+)]
+pub trait Arguments<'a, A: Agent>: Sized {
+    #[doc(hidden)]
+    type Parameters: Parameter<A, Given<'a> = Self>;
+}
+
+/// `&P`
+pub struct Shared<P>(PhantomData<P>);
+
+impl<A: Agent, P: Sync + 'static> Parameter<A> for Shared<P> {
+    type Given<'a> = P;
+    type Scratch = ();
+    type One<'j> = &'j P;
+    type Pack<'j, B: Cpu> = &'j P;
+
+    inline! {
+        fn one<'j>(given: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, A>) -> &'j P { given }
+        fn pack<'j, B: Cpu>(_: B, given: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, A>) -> &'j P { given }
+    }
+}
+
+macro_rules! tuples {
+    ($(($($p:ident $i:tt),*))*) => {$(
+        #[allow(unused_variables, clippy::unused_unit, reason = "the empty tuple")]
+        impl<A: Agent, $($p: Parameter<A>),*> Parameter<A> for ($($p,)*) {
+            type Given<'a> = ($($p::Given<'a>,)*);
+            type Scratch = ($($p::Scratch,)*);
+            type One<'j> = ($($p::One<'j>,)*);
+            type Pack<'j, B: Cpu> = ($($p::Pack<'j, B>,)*);
+            const WRITES: bool = false $(|| $p::WRITES)*;
+
+            inline! {
+                fn one<'j>(given: &'j Self::Given<'_>, scratch: &'j mut Self::Scratch, site: &Site<'_, A>) -> Self::One<'j> {
+                    ($($p::one(&given.$i, &mut scratch.$i, site),)*)
+                }
+                fn pack<'j, B: Cpu>(b: B, given: &'j Self::Given<'_>, scratch: &'j mut Self::Scratch, site: &Site<'_, A>) -> Self::Pack<'j, B> {
+                    ($($p::pack(b, &given.$i, &mut scratch.$i, site),)*)
+                }
+            }
+
+            fn check(given: &Self::Given<'_>) -> Result<Option<f64>> {
+                Ok([None, $($p::check(&given.$i)?),*].into_iter().flatten().reduce(f64::max))
+            }
+            fn merge(scratch: &mut Self::Scratch, later: Self::Scratch) {
+                $($p::merge(&mut scratch.$i, later.$i);)*
+            }
+            fn finish(given: Self::Given<'_>, scratch: Self::Scratch) -> Result {
+                Ok(())$(.and($p::finish(given.$i, scratch.$i)))*
+            }
+        }
+
+        impl<'a, A: Agent, $($p: Arguments<'a, A> + Sync),*> Arguments<'a, A> for ($($p,)*) {
+            type Parameters = ($($p::Parameters,)*);
+        }
+    )*};
+}
+
+tuples! {
+    () (P 0, Q 1) (P 0, Q 1, R 2) (P 0, Q 1, R 2, S 3) (P 0, Q 1, R 2, S 3, T 4) (P 0, Q 1, R 2, S 3, T 4, U 5)
+    (P 0, Q 1, R 2, S 3, T 4, U 5, V 6) (P 0, Q 1, R 2, S 3, T 4, U 5, V 6, W 7)
+}

@@ -1,0 +1,134 @@
+//! A cell's neighbours, one cell at a time.
+
+use std::ops::Range;
+
+use glam::IVec2;
+
+use super::cell::{Cell, Kind, Record, read};
+use super::stencil::Stencil;
+use crate::agents::Slices;
+use crate::compute::Packed;
+
+/// The cells around a cell in a pass, as they were before it. Loop over it with `for`.
+///
+/// Cells beyond a wall are not among them. They come row by row, except that `bool`s and enums come
+/// sorted by value, which lets any loop over those run on packed bits.
+pub struct Around<'a, C: Cell> {
+    pub(super) stencil: &'a Stencil,
+    pub(super) tile: Slices<'a, Record<C>>,
+    /// The cell's place in the tile, and in the grid.
+    pub(super) at: usize,
+    pub(super) cell: IVec2,
+}
+
+impl<C: Cell> Copy for Around<'_, C> {}
+
+impl<C: Cell> Clone for Around<'_, C> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<'a, C: Cell> Around<'a, C> {
+    /// How many neighbours equal `value`.
+    #[inline]
+    pub fn count(self, value: C) -> u32
+    where
+        C: Packed + PartialEq,
+    {
+        self.scan().filter(|&other| other == value).count() as u32
+    }
+
+    /// How many neighbours there are, which is fewer beside a wall.
+    #[inline]
+    pub fn size(self) -> u32 {
+        self.scan().count() as u32
+    }
+
+    /// The cell `dx` columns and `dy` rows away. Beyond a wall, it is what the grid was first filled with.
+    ///
+    /// # Panics
+    /// If `dx` or `dy` is larger than the radius of the pass.
+    #[inline]
+    #[track_caller]
+    pub fn at(self, dx: i32, dy: i32) -> C {
+        read(self.tile, self.stencil.shift(self.at, self.stencil.reduce(IVec2::new(dx, dy))))
+    }
+
+    /// The column and row of the cell in the middle, as for a look at a [`Layer`](crate::Layer).
+    #[inline]
+    pub fn cell(self) -> IVec2 {
+        self.cell
+    }
+
+    /// The neighbours, for use with iterator methods in a closure pass.
+    #[inline]
+    pub fn iter(self) -> AroundIter<'a, C> {
+        AroundIter { scan: self.scan(), states: 0..C::Kind::STATES, left: 0 }
+    }
+
+    #[inline]
+    fn scan(self) -> Scan<'a, C> {
+        Scan { near: self, rows: &self.stencil.rows, dy: 0, columns: 0..0 }
+    }
+}
+
+impl<'a, C: Cell> IntoIterator for Around<'a, C> {
+    type Item = C;
+    type IntoIter = AroundIter<'a, C>;
+
+    #[inline]
+    fn into_iter(self) -> AroundIter<'a, C> {
+        self.iter()
+    }
+}
+
+/// The neighbours, row by row.
+struct Scan<'a, C: Cell> {
+    near: Around<'a, C>,
+    rows: &'a [(i32, Range<i32>)],
+    dy: i32,
+    columns: Range<i32>,
+}
+
+impl<C: Cell> Iterator for Scan<'_, C> {
+    type Item = C;
+
+    #[inline]
+    fn next(&mut self) -> Option<C> {
+        let Around { stencil, tile, at, cell } = self.near;
+        loop {
+            for offset in self.columns.by_ref().map(|dx| IVec2::new(dx, self.dy)) {
+                if offset != IVec2::ZERO && stencil.lattice.contains(cell + offset) {
+                    return Some(read(tile, stencil.shift(at, offset)));
+                }
+            }
+            (self.dy, self.columns) = self.rows.split_off_first()?.clone();
+        }
+    }
+}
+
+/// The iterator of [`Around`].
+pub struct AroundIter<'a, C: Cell> {
+    scan: Scan<'a, C>,
+    /// The states to come, and how many more neighbours have the one before those.
+    states: Range<usize>,
+    left: usize,
+}
+
+impl<C: Cell> Iterator for AroundIter<'_, C> {
+    type Item = C;
+
+    #[inline]
+    fn next(&mut self) -> Option<C> {
+        if C::Kind::STATES == 0 {
+            return self.scan.next();
+        }
+        while self.left == 0 {
+            let state = self.states.next()? as u8;
+            self.left = self.scan.near.scan().filter(|other| C::Kind::state(other) == state).count();
+        }
+        self.left -= 1;
+        Some(C::Kind::in_state((self.states.start - 1) as u8))
+    }
+}

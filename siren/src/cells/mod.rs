@@ -1,0 +1,18 @@
+//! Cellular automata: a grid in which every cell is stepped at once.
+
+mod around;
+mod bits;
+mod cell;
+mod grid;
+mod pass;
+mod pattern;
+mod stencil;
+mod variables;
+mod window;
+
+pub use around::{Around, AroundIter};
+pub use cell::{Cell, Finite, Record, Twin};
+pub use grid::CellGrid;
+pub use pass::CellKernel;
+pub use pattern::Pattern;
+pub use window::AroundPack;

@@ -1,0 +1,13 @@
+//! The geometry of square cells, and grids of plain values.
+
+mod dense;
+mod lattice;
+mod paths;
+mod reach;
+mod sparse;
+mod spreading;
+
+pub use dense::DenseNumberGrid2D;
+pub use lattice::{Lattice, Side};
+pub use reach::Reach;
+pub use sparse::SparseNumberGrid2D;

@@ -1,0 +1,150 @@
+//! A field's edges and distances, in any number of dimensions.
+
+use crate::compute::{Backend, Number, Varying, Vector, single};
+use crate::error::{Error, Result};
+
+/// The longest side, at which a squared distance still fits an `f32`.
+const LONGEST: f64 = 1e18;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Extent<V> {
+    pub(crate) size: V,
+    pub(crate) wraps: bool,
+}
+
+impl<V: Vector> Extent<V> {
+    pub(super) fn new(sides: &[V::Coordinate], wraps: bool) -> Result<Self> {
+        if sides.iter().map(|&side| side.into()).all(|side: f64| side > 0.0 && side <= LONGEST) {
+            return Ok(Self { size: V::from_axes(|axis| sides[axis]), wraps });
+        }
+        let sides: Vec<_> = sides.iter().map(|side| format!("{side:?}")).collect();
+        Err(Error::usage(format!("a field's sides must be above 0 and at most {LONGEST:e}, not {}", sides.join(" × "))))
+    }
+
+    /// The shortest vector from one point to another, and its squared length.
+    #[inline(always)]
+    pub(crate) fn offset(&self, from: V, to: V) -> (V, V::Coordinate) {
+        let offset = self.offsets(single(from), single(to));
+        (offset.slot(0), offset.inner(offset).slot(0))
+    }
+
+    /// Across an edge, the far coordinate is moved back by a whole side. That subtraction is exact,
+    /// so an offset is rounded once, and two agents' offsets to each other are exact opposites.
+    #[inline(always)]
+    pub(crate) fn offsets<B: Backend>(&self, from: Varying<B, V>, to: Varying<B, V>) -> Varying<B, V> {
+        V::join(
+            #[inline(always)]
+            |axis| {
+                let (from, to) = (V::split(from, axis), V::split(to, axis));
+                let direct = to - from;
+                if !self.wraps {
+                    return direct;
+                }
+                let side = from.constant(self.size.axis(axis));
+                let half = side * side.of(0.5);
+                half.below(direct).select(to - side, to) - direct.below(-half).select(from - side, from)
+            },
+        )
+    }
+
+    /// The point inside the field that `point` stands for, or `None` if it is not finite.
+    #[inline]
+    pub(crate) fn confine(&self, point: V) -> Option<V> {
+        let (zero, mut finite) = (V::Coordinate::default(), true);
+        let inside = V::from_axes(|axis| {
+            let (x, side) = (point.axis(axis), self.size.axis(axis));
+            if zero <= x && x < side {
+                return x;
+            }
+            finite &= x.into().is_finite();
+            if !self.wraps {
+                return if x < zero { zero } else { side };
+            }
+            let rest = if zero - side < x && x < zero { x } else { x % side };
+            let wrapped = if rest < zero { rest + side } else { rest };
+            // A tiny negative rest rounds up to the side itself.
+            if wrapped < side { wrapped } else { zero }
+        });
+        finite.then_some(inside)
+    }
+
+    /// False for the default, which a population has until `init` gives it a real field.
+    pub(crate) fn is_set(&self) -> bool {
+        self.size != V::default()
+    }
+
+    /// `radius`, widened to cover whatever rounding could bring within it.
+    #[inline]
+    pub(super) fn reach(&self, radius: V::Coordinate) -> f64 {
+        let (relative, tiny) = if size_of::<V::Coordinate>() == 4 { (1e-6, 1e-18) } else { (1e-14, 1e-150) };
+        radius.into() * (1.0 + relative) + tiny + 1e-14 * coordinates(self.size).iter().sum::<f64>()
+    }
+
+    /// How far each copy of the field is shifted along `axis`, the field itself first.
+    #[inline]
+    pub(super) fn images(&self, axis: usize) -> impl Iterator<Item = f64> {
+        let side = coordinates(self.size)[axis];
+        [0.0, -side, side].into_iter().take(if self.wraps && axis < V::DIMENSIONS { 3 } else { 1 })
+    }
+
+    /// Checks the radius of a pass.
+    pub(crate) fn check_radius(radius: V::Coordinate) -> Result {
+        if radius >= V::Coordinate::convert_scalar(0.0) {
+            return Ok(());
+        }
+        Err(Error::new(format!("the radius of a pass must be 0 or more, not {radius}")))
+    }
+}
+
+/// A bounding box. Indexes do their geometry in `f64`, whatever the field's precision.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Area {
+    pub(super) low: [f64; 3],
+    pub(super) high: [f64; 3],
+}
+
+impl Default for Area {
+    fn default() -> Self {
+        Self { low: [f64::INFINITY; 3], high: [f64::NEG_INFINITY; 3] }
+    }
+}
+
+impl Area {
+    #[inline]
+    pub(super) fn around<V: Vector>(points: &[V]) -> Self {
+        points
+            .iter()
+            .map(|&point| coordinates(point))
+            .fold(Self::default(), |area, p| area.union(Self { low: p, high: p }))
+    }
+
+    #[inline]
+    pub(super) fn union(mut self, other: Self) -> Self {
+        for axis in 0..3 {
+            // Plain comparisons, which are one instruction where `f64::min` is three.
+            self.low[axis] = if other.low[axis] < self.low[axis] { other.low[axis] } else { self.low[axis] };
+            self.high[axis] = if other.high[axis] > self.high[axis] { other.high[axis] } else { self.high[axis] };
+        }
+        self
+    }
+
+    pub(super) fn side(&self, axis: usize) -> f64 {
+        (self.high[axis] - self.low[axis]).max(0.0)
+    }
+
+    /// Whether `low..=high` along `axis` touches the box.
+    #[inline]
+    pub(super) fn meets(&self, axis: usize, low: f64, high: f64) -> bool {
+        low <= self.high[axis] && self.low[axis] <= high
+    }
+}
+
+/// A point in the plane has a `z` of 0.
+#[inline(always)]
+pub(crate) fn coordinates<V: Vector>(point: V) -> [f64; 3] {
+    [
+        point.axis(0).into(),
+        point.axis(1).into(),
+        if V::DIMENSIONS == 3 { point.axis(V::DIMENSIONS - 1).into() } else { 0.0 },
+    ]
+}
