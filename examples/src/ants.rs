@@ -66,65 +66,55 @@ struct Ants {
     reset_colony: (),
 }
 
+/// The step to the open cell with the strongest scent, and that scent.
 #[kernel]
-fn is_open(ground: &Layer<Ground>, cell: IVec2) -> bool {
-    ground.get_or(cell, Ground::Obstacle) != Ground::Obstacle
-}
-
-#[kernel]
-fn mark(me: &mut Ant, trail: &mut Layer<f32>, p: &AntsParams) {
-    let (diagonal, mut best) = (p.falloff.powf(std::f32::consts::SQRT_2), 0.0_f32);
-    for dy in -1..=1 {
-        for dx in -1..=1 {
-            let falloff = if dx == 0 || dy == 0 { p.falloff } else { diagonal };
-            best = best.max(falloff * trail.get_or(me.cell + IVec2::new(dx, dy), 0.0));
+fn best_step(scents: [f32; 9], ground: [Ground; 9], rng: &mut Draws) -> (IVec2, f32) {
+    let (mut strongest, mut ties) = (-1.0_f32, 0.0_f32);
+    for k in 0..9 {
+        if k != 4 && ground[k] != Ground::Obstacle && scents[k] >= strongest {
+            ties = if scents[k] == strongest { ties + 1.0 } else { 1.0 };
+            strongest = scents[k];
         }
     }
-    trail.raise(me.cell, best + me.reward);
-}
-
-#[kernel]
-fn follow(me: &mut Ant, trail: &Layer<f32>, ground: &Layer<Ground>, p: &AntsParams, rng: &mut Draws) {
-    let (mut strongest, mut luckiest, mut heading) = (-1.0, 0.0, IVec2::ZERO);
-    for dy in -1..=1 {
-        for dx in -1..=1 {
-            let step = IVec2::new(dx, dy);
-            if step == IVec2::ZERO {
-                continue;
-            }
-            // Luck breaks ties fairly.
-            let (scent, luck) = (trail.get_or(me.cell + step, 0.0), rng.uniform(0.0_f32, 1.0));
-            if (scent > strongest || (scent == strongest && luck > luckiest)) && is_open(ground, me.cell + step) {
-                strongest = scent;
-                luckiest = luck;
-                heading = step;
-            }
+    let (mut pick, mut step) = (rng.uniform(0.0, ties), IVec2::ZERO);
+    for k in 0..9 {
+        if k != 4 && ground[k] != Ground::Obstacle && scents[k] == strongest && pick >= 0.0 {
+            step = BLOCK[k];
+            pick -= 1.0;
         }
     }
-    let lost = strongest == 0.0 && me.heading != IVec2::ZERO;
-    let random = IVec2::new(rng.uniform(0.0_f32, 3.0) as i32, rng.uniform(0.0_f32, 3.0) as i32) - 1;
-    let (whim, chance) = if lost { (me.heading, p.momentum) } else { (random, p.random_step) };
-    me.heading =
-        if rng.chance(chance) && whim != IVec2::ZERO && is_open(ground, me.cell + whim) { whim } else { heading };
-    me.cell += me.heading;
+    (step, strongest)
 }
 
 #[kernel]
 fn forage(
     me: &mut Ant,
     p: &AntsParams,
+    falloff: &[f32; 9],
     ground: &Layer<Ground>,
     to_food: &mut Layer<f32>,
     to_home: &mut Layer<f32>,
     rng: &mut Draws,
 ) {
-    if me.laden {
-        mark(me, to_food, p);
-        follow(me, to_home, ground, p, rng);
-    } else {
-        mark(me, to_home, p);
-        follow(me, to_food, ground, p, rng);
+    let (food, home) = (to_food.block(me.cell, 0.0), to_home.block(me.cell, 0.0));
+    let (marks, scents) = if me.laden { (food, home) } else { (home, food) };
+
+    let mut mark = me.reward;
+    for k in 0..9 {
+        mark = mark.max(me.reward + falloff[k] * marks[k]);
     }
+    if mark > marks[4] {
+        if me.laden { to_food.raise(me.cell, mark) } else { to_home.raise(me.cell, mark) }
+    }
+
+    let (step, scent) = best_step(scents, ground.block(me.cell, Ground::Obstacle), rng);
+    let random = IVec2::new(rng.uniform(0.0_f32, 3.0) as i32, rng.uniform(0.0_f32, 3.0) as i32) - 1;
+    let lost = scent == 0.0 && me.heading != IVec2::ZERO;
+    let (whim, chance) = if lost { (me.heading, p.momentum) } else { (random, p.random_step) };
+    let open = whim != IVec2::ZERO && ground.get_or(me.cell + whim, Ground::Obstacle) != Ground::Obstacle;
+    me.heading = if rng.chance(chance) && open { whim } else { step };
+    me.cell += me.heading;
+
     me.reward = 0.0;
     if ground[me.cell] == if me.laden { Ground::Nest } else { Ground::Food } {
         me.deliveries += me.laden as u32;
@@ -165,7 +155,8 @@ impl Model for Ants {
     }
 
     fn step(&mut self, ctx: &mut Context) -> Result {
-        self.ants.run(forage, (self.params(), &self.ground, &mut self.to_food, &mut self.to_home), ctx)?;
+        let falloff = BLOCK.map(|step| siren::math::powf(self.falloff, step.as_vec2().length().max(1.0)));
+        self.ants.run(forage, (self.params(), falloff, &self.ground, &mut self.to_food, &mut self.to_home), ctx)?;
         self.to_food.decay(self.evaporation, 1e-14);
         self.to_home.decay(self.evaporation, 1e-14);
         Ok(())

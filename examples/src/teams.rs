@@ -2,15 +2,16 @@
 
 use siren::prelude::*;
 
+/// Someone who has been in a team.
 #[derive(Agent, Clone)]
-struct Person {
+pub struct Person {
     /// The step of their latest team.
     last_team: u64,
 }
 
 /// Each step a team forms from newcomers and incumbents. Those who go too long without one leave.
 #[component]
-struct Teams {
+pub struct Teams {
     #[param(default = 4, range = 1..=1000)]
     team_size: usize,
     /// The most steps that anyone waits for a team.
@@ -22,8 +23,9 @@ struct Teams {
     /// The chance that an incumbent is a past collaborator of the members so far.
     #[param(default = 0.65, range = 0.0..=1.0, live)]
     q: f32,
+    /// Everyone active, linked to those that they have worked with.
     #[agents]
-    people: Population<Person, Network>,
+    pub people: Population<Person, Network>,
     /// The latest team.
     team: Vec<AgentId>,
     #[output(self.people.len())]

@@ -3,21 +3,29 @@
 use Health::{Infected, Resistant, Susceptible};
 use siren::prelude::*;
 
+/// The state of a node.
 #[derive(Choice, Clone, Copy, PartialEq)]
-enum Health {
+pub enum Health {
+    /// It can catch the virus.
     Susceptible,
+    /// It can pass it on.
     Infected,
+    /// It never will again.
     Resistant,
 }
 
+/// How the network is made.
 #[derive(Choice, Clone, Copy)]
-enum Wiring {
+pub enum Wiring {
+    /// Any pair is as likely as any other.
     Random,
+    /// Nodes are scattered over a square, and the closest are joined.
     Geometric,
 }
 
+/// A computer on the network.
 #[derive(Agent, Clone)]
-struct Node {
+pub struct Node {
     health: Health,
     /// Steps since its last check.
     timer: u8,
@@ -25,7 +33,7 @@ struct Node {
 
 /// A virus spreads along the edges of a network. Nodes that shake it off sometimes become resistant.
 #[component]
-struct Virus {
+pub struct Virus {
     #[param(default = 10_000)]
     count: usize,
     /// The mean number of edges at a node.
@@ -54,8 +62,9 @@ struct Virus {
     rewire: bool,
     #[param(default = Wiring::Random)]
     wiring: Wiring,
+    /// The network.
     #[agents]
-    nodes: Population<Node, Network>,
+    pub nodes: Population<Node, Network>,
     #[output(self.nodes.count(|node| node.health == Susceptible))]
     susceptible: usize,
     #[output(self.nodes.count(|node| node.health == Infected))]

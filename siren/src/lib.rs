@@ -90,7 +90,7 @@ mod view;
 pub mod __private;
 
 pub use agents::{
-    Agent, Amount, Arguments, Edge, Fate, Given, Kernel, Layer, LinkIter, Linked, Links, Neighbor, NeighborIter,
+    Agent, Amount, Arguments, BLOCK, Edge, Fate, Given, Kernel, Layer, LinkIter, Linked, Links, Neighbor, NeighborIter,
     Neighbors, NoSpace, Population, Positioned, Seen, Sight, Space,
 };
 pub use cells::{Around, AroundIter, Cell, CellGrid, CellKernel, Pattern};
@@ -215,10 +215,10 @@ pub use value::{AgentId, ById, Data, Digest, Role, Selection, Type, Value, Varia
 pub mod prelude {
     pub use crate::Reach::{Euclidean, Moore, VonNeumann};
     pub use crate::{
-        Agent, AgentId, Around, ById, CellGrid, Choice, Color, Context, DVec2, DVec3, DenseGrid2D, DenseNumberGrid2D,
-        Draws, Error, Fate, Field2D, Field3D, Function, IVec2, Layer, Length, Link, Links, LogType, Method, Model,
-        Neighbors, Network, Ode, Population, Problem, Random, Reach, Result, Run, Save, SaveAt, Scene, Seen, Solution,
-        SparseGrid2D, SparseNumberGrid2D, Topology, Vec2, Vec3, addplot, component, connect, description, kernel, log,
-        plot, simulate,
+        Agent, AgentId, Around, BLOCK, ById, CellGrid, Choice, Color, Context, DVec2, DVec3, DenseGrid2D,
+        DenseNumberGrid2D, Draws, Error, Fate, Field2D, Field3D, Function, IVec2, Layer, Length, Link, Links, LogType,
+        Method, Model, Neighbors, Network, Ode, Population, Problem, Random, Reach, Result, Run, Save, SaveAt, Scene,
+        Seen, Solution, SparseGrid2D, SparseNumberGrid2D, Topology, Vec2, Vec3, addplot, component, connect,
+        description, kernel, log, plot, simulate,
     };
 }

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use siren::prelude::*;
-use siren::{Kernel, SimdLevel};
+use siren::{Given, Kernel, SimdLevel};
 
 use crate::support::{cases, levels, with_context};
 
@@ -249,9 +249,9 @@ fn draws(me: &mut Probe, rng: &mut Draws) {
     me.v = rng.direction();
 }
 
-fn run<K: Kernel<Probe, Params: Copy> + Copy>(
+fn run<K: Kernel<Probe>>(
     kernel: K,
-    params: K::Params,
+    params: Given<'_, K::Parameters, Probe>,
     probes: &[Probe],
     level: SimdLevel,
 ) -> Vec<Probe> {
@@ -263,7 +263,10 @@ fn run<K: Kernel<Probe, Params: Copy> + Copy>(
 
 /// `Debug` tells -0.0 from 0.0 and every other float from every other, but not one NaN from another.
 #[track_caller]
-fn check<K: Kernel<Probe, Params: Copy> + Copy>(kernel: K, params: K::Params, probes: &[Probe]) {
+fn check<'a, K: Kernel<Probe> + Copy>(kernel: K, params: Given<'a, K::Parameters, Probe>, probes: &[Probe])
+where
+    Given<'a, K::Parameters, Probe>: Copy,
+{
     let reference = run(kernel, params, probes, SimdLevel::Scalar);
     for level in levels() {
         for ((before, expected), actual) in probes.iter().zip(&reference).zip(run(kernel, params, probes, level)) {
@@ -392,6 +395,79 @@ fn a_live_agent_that_divides_by_zero_or_indexes_outside_panics_on_every_level() 
                 })
             });
             assert!(outcome.is_err(), "{level}");
+        }
+    }
+}
+
+#[kernel]
+fn more_vectors(me: &mut Probe, weights: &[f32; 3], scale: &i32, rng: &mut Draws) {
+    let (u, cell) =
+        (Vec3::new(me.a, me.b, me.v.x), (me.v.as_ivec2() / *scale).clamp(IVec2::splat(-999), IVec2::splat(999)));
+    let v = (u.cross(rng.direction3()) * 2.0 - u.abs()).clamp_length(0.5, 2.0).lerp(Vec3::ONE, 0.25).max(-u);
+    me.out = [v.x, v.y, v.z, v.dot(u), u.distance(v), u.normalize_or_zero().z, (u == v) as u8 as f32, 0.0];
+    me.w = (2 * cell.perp() - cell.abs() + 1).as_dvec2();
+    me.x = (u.as_dvec3() / 3.0).length();
+    for k in 0..4 {
+        // Past the end only for agents that do not get here.
+        if k < 3 || cell.length_squared() < 0 {
+            me.out[7] += weights[k] * me.out[k];
+        }
+    }
+    for mut k in 1..=2 {
+        k *= cell.x;
+        me.ints[0] += k as i64;
+    }
+}
+
+/// A cell whose kernels run on a register of bytes.
+#[derive(Agent, Clone, Debug)]
+struct Small {
+    byte: u8,
+    signed: i8,
+    word: u16,
+    short: i16,
+    flag: bool,
+    phase: Phase,
+}
+
+#[kernel]
+fn bytes(me: &mut Small, _near: Around<Small>, rng: &mut Draws) {
+    let (byte, signed, word, short) = (me.byte, me.signed, me.word, me.short);
+    me.byte = (byte.wrapping_mul(word as u8) >> (byte % 8)).saturating_add(signed as u8) ^ (!byte << 3);
+    me.signed = if signed > 0 { (short % signed as i16) as i8 } else { signed.saturating_sub(byte as i8) >> 2 };
+    me.word = word.saturating_sub(byte as u16).max((short as f32 / signed as f32 * 70.0) as u16);
+    me.short = short.wrapping_mul(signed as i16).wrapping_add((word as f64).sqrt() as i16) ^ me.phase as i16;
+    me.flag ^= (word as u64) << 40 > (byte as u64) << 47 || rng.uniform(0.0_f32, 1.0) < 0.3;
+    me.phase = match (me.phase, byte) {
+        (Phase::Rest, 0..=99) => Phase::Split,
+        (Phase::Split, _) if short <= signed as i16 => Phase::Grow,
+        _ => me.phase,
+    };
+}
+
+proptest! {
+    #![proptest_config(cases(200))]
+
+    #[test]
+    fn space_and_whole_vectors_and_uniform_loops(probes in probes()) {
+        let probes: Vec<_> = probes.into_iter().map(|probe| Probe { ints: [0; 8], ..probe }).collect();
+        check(more_vectors, (KNOBS.weights, 3), &probes);
+    }
+
+    #[test]
+    fn narrow_packs(all in prop::collection::vec(any::<(u8, i8, u16, i16, bool)>(), 1..150)) {
+        let after = |level| {
+            let small = |cell: IVec2| {
+                let (byte, signed, word, short, flag) = all[cell.x as usize];
+                Small { byte, signed, word, short, flag, phase: [Phase::Rest, Phase::Grow, Phase::Split][word as usize % 3] }
+            };
+            let mut grid = CellGrid::torus(all.len(), 1, small(IVec2::ZERO)).unwrap();
+            grid.fill_with(small);
+            with_context(Run::steps(1).simd(level), |ctx| grid.run_near(Moore(0), bytes, (), ctx)).unwrap();
+            format!("{:?}", grid.iter().collect::<Vec<_>>())
+        };
+        for level in levels() {
+            prop_assert_eq!(after(level), after(SimdLevel::Scalar));
         }
     }
 }

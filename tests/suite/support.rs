@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt::{Debug, Display};
 use std::sync::{Arc, Mutex};
 
+use proptest::prelude::{Strategy, prop_oneof};
 use proptest::test_runner::{Config, RngSeed};
 use siren::SimdLevel;
 use siren::prelude::*;
@@ -49,6 +50,41 @@ pub fn with_context<T>(run: Run, work: impl FnOnce(&mut Context) -> T) -> T {
 
 pub fn gallery(name: &str) -> Problem {
     siren_gallery::models().into_iter().find(|model| model.0 == name).unwrap().1
+}
+
+/// A gallery model, with settings written as `name=value name=value`.
+pub fn configured(name: &str, settings: &str) -> Problem {
+    let mut problem = gallery(name);
+    for (name, value) in settings.split_whitespace().filter_map(|setting| setting.split_once('=')) {
+        problem.set_text(name, value).unwrap();
+    }
+    problem
+}
+
+pub fn reaches() -> impl Strategy<Value = Reach> {
+    prop_oneof![(0..4_u32).prop_map(Moore), (0..5_u32).prop_map(VonNeumann), (0.0..4.0).prop_map(Euclidean)]
+}
+
+/// The shortest offsets from `cell` to the other cells within `reach`, row by row, found by trying every cell.
+pub fn offsets(size: IVec2, wraps: bool, cell: IVec2, reach: Reach) -> Vec<IVec2> {
+    let along = |axis: usize| {
+        let shortest =
+            |direct: i32| [direct, direct - size[axis], direct + size[axis]].into_iter().min_by_key(|&d| (d.abs(), -d));
+        let mut all: Vec<_> = (0..size[axis])
+            .map(|to| to - cell[axis])
+            .filter_map(|d| if wraps { shortest(d) } else { Some(d) })
+            .collect();
+        all.sort_unstable();
+        all
+    };
+    let (columns, within) = (along(0), |offset: &IVec2| match reach {
+        Moore(radius) => offset.abs().max_element() as u32 <= radius,
+        VonNeumann(radius) => offset.abs().element_sum() as u32 <= radius,
+        Euclidean(radius) => offset.as_dvec2().length() <= radius,
+        _ => unreachable!(),
+    });
+    let all = along(1).into_iter().flat_map(|dy| columns.iter().map(move |&dx| IVec2::new(dx, dy)));
+    all.filter(|offset| *offset != IVec2::ZERO && within(offset)).collect()
 }
 
 /// The rows of a file in `data/`.

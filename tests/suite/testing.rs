@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
 use proptest::prelude::*;
-use siren::__private::{Backend, DrawPack, Live};
+use siren::__private::{Cpu, DrawPack, FatePack, Live, One, Pack};
 use siren::prelude::*;
 use siren::testing::{Kit, binomial_band, same_distribution};
 use siren::{Component, Kernel, Role, Value, Variable};
@@ -14,8 +14,11 @@ use crate::support::{Cell, assert_fails, cases, levels, with_context};
 #[test]
 fn every_gallery_model_passes() {
     let mut models = siren_gallery::models();
-    for (_, problem) in models.iter_mut().filter(|(_, problem)| problem.get("count").is_ok()) {
-        problem.set("count", 613).unwrap();
+    // Small, and ragged for packs, words and jobs.
+    for (name, value) in [("count", 613), ("width", 131), ("height", 37), ("outbreak", 60)] {
+        for (_, problem) in models.iter_mut().filter(|(_, problem)| problem.get(name).is_ok()) {
+            problem.set(name, value).unwrap();
+        }
     }
     Kit::default().check_all(models).unwrap();
 }
@@ -48,12 +51,21 @@ struct Broken {
 struct Lopsided;
 
 impl Kernel<Cell> for Lopsided {
-    type Params = ();
+    type Parameters = ();
 
-    fn scalar(me: &mut Cell, (): &(), _: &mut Draws) {
+    fn scalar(me: &mut Cell, (): One<'_, (), Cell>, (): One<'_, (), Cell>, _: &mut Draws, _: &mut Fate<Cell>) {
         me.mass += 1.0;
     }
-    fn packed<B: Backend>(_: B, _: Live<B>, _: &mut <Cell as Agent>::Pack<B>, (): &(), _: &mut DrawPack<B>) {}
+    fn packed<B: Cpu>(
+        _: B,
+        _: Live<B>,
+        _: &mut <Cell as Agent>::Pack<B>,
+        (): Pack<'_, B, (), Cell>,
+        (): Pack<'_, B, (), Cell>,
+        _: &mut DrawPack<B>,
+        _: &mut FatePack<B, Cell>,
+    ) {
+    }
 }
 
 impl Model for Broken {

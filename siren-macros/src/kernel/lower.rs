@@ -12,13 +12,17 @@ use crate::support::{Errors, local, suggest, written};
 #[derive(Clone, Copy, PartialEq)]
 enum Binding {
     Value,
+    /// The variable of a loop whose bounds are the same for every agent.
+    Counter,
     Agent,
     Neighbor,
     Neighbors(Place),
     Shared,
     Draws,
     Fate,
-    Layer { writes: bool },
+    Layer {
+        writes: bool,
+    },
 }
 
 impl Binding {
@@ -165,8 +169,11 @@ impl Lowering<'_> {
     fn is_uniform(&self, expr: &syn::Expr) -> bool {
         match bare(expr) {
             syn::Expr::Lit(_) | syn::Expr::Const(_) => true,
-            syn::Expr::Unary(unary) => matches!((&unary.op, bare(&unary.expr)), (UnOp::Neg(_), syn::Expr::Lit(_))),
-            syn::Expr::Path(_) => self.binding(expr).is_none(),
+            syn::Expr::Unary(unary) => matches!(
+                (&unary.op, bare(&unary.expr), self.binding(&unary.expr)),
+                (UnOp::Neg(_), syn::Expr::Lit(_), _) | (UnOp::Deref(_), _, Some((_, Binding::Shared)))
+            ),
+            syn::Expr::Path(_) => matches!(self.binding(expr), None | Some((_, Binding::Counter))),
             // A cast decides the type of a literal, and cannot panic.
             syn::Expr::Cast(cast) => self.is_uniform(&cast.expr),
             syn::Expr::Field(field) => {
@@ -205,7 +212,11 @@ impl Lowering<'_> {
                         self.all([&*index.index]),
                     );
                 }
-                Expr::Index(self.boxed(&index.expr), self.boxed(&index.index), index.bracket_token.span.join())
+                let array = match self.binding(&index.expr) {
+                    Some((name, Binding::Shared)) => Box::new(Expr::Uniform(quote!(*#name))),
+                    _ => self.boxed(&index.expr),
+                };
+                Expr::Index(array, self.boxed(&index.index), index.bracket_token.span.join())
             }
             E::Unary(unary) if !matches!(unary.op, UnOp::Deref(_)) => Expr::Unary(unary.op, self.boxed(&unary.expr)),
             E::Binary(binary) => match (&binary.op, compound(&binary.op)) {
@@ -400,7 +411,15 @@ impl Lowering<'_> {
             }
             (syn::Expr::Range(syn::ExprRange { start: Some(start), end: Some(end), limits, .. }), _) => {
                 let bounds = self.all([&**start, &**end]);
-                self.declare(&pattern, Binding::Value);
+                let uniform = bounds.iter().all(|bound| matches!(bound, Expr::Uniform(_)));
+                // One that the body can assign to must be a pack.
+                let assigned = matches!(&*pattern, Pat::Ident(name) if name.mutability.is_some());
+                let (bounds, uniform) = if assigned {
+                    (bounds.into_iter().map(|bound| Expr::Block(Block::of(bound))).collect(), false)
+                } else {
+                    (bounds, uniform)
+                };
+                self.declare(&pattern, if uniform { Binding::Counter } else { Binding::Value });
                 Expr::Count {
                     pattern,
                     bounds,

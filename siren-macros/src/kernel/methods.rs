@@ -25,5 +25,5 @@ pub const LINKS: &[&str] = &["degree"];
 pub const FATE: &[&str] = &["die", "spawn"];
 
 /// Those of any `Layer`, and those that need it as `&mut`.
-pub const READS: &[&str] = &["get_or", "contains", "size"];
+pub const READS: &[&str] = &["get_or", "block", "contains", "size"];
 pub const DEPOSITS: &[&str] = &["add", "raise", "lower"];

@@ -77,7 +77,11 @@ impl ToTokens for Expr {
             Self::Local(name) => quote!(#name),
             Self::Forward(argument) => argument.clone(),
             Self::Field(base, member) => quote!((#base).#member),
-            Self::Index(array, index, span) => code_at!(*span => { let (array, index) = (#array, #index); __p::control::item(__live, array, index) }),
+            Self::Index(array, index, span) => match (&**array, &**index) {
+                (Self::Uniform(array), Self::Uniform(index)) => code_at!(*span => __p::splat(b, __p::control::nth(__live, &#array, #index))),
+                (_, Self::Uniform(index)) => code_at!(*span => { let array = &*#array; __p::control::nth(__live, array, #index) }),
+                _ => code_at!(*span => { let (array, index) = (#array, #index); __p::control::item(__live, array, index) }),
+            },
             Self::Unary(UnOp::Neg(op), value) => code_at!(op.span() => __p::operators::neg(#value)),
             Self::Unary(op, value) => code_at!(op.span() => __p::operators::not(#value)),
             Self::Binary(op, left, right) => binary(op, left, right),
@@ -96,7 +100,11 @@ impl ToTokens for Expr {
             Self::If(condition, yes, no) => branch(condition, yes, no),
             Self::Assign(place, value) => assign(place, value.to_token_stream()),
             Self::Count { pattern, bounds, inclusive, body } => each(body, |step| {
-                with_values(bounds, |ends| code!(__p::control::repeat(__live, #(#ends,)* #inclusive, #[inline(always)] |mut __live, #pattern| #step)))
+                let (leaves, body) = (body.can(Exit::Break) || body.can(Exit::Return), code!(#[inline(always)] |mut __live, #pattern| #step));
+                match &bounds[..] {
+                    [Self::Uniform(start), Self::Uniform(end)] => code!(__p::control::count::<#leaves, _, _>(__live, #start, #end, #inclusive, #body)),
+                    _ => with_values(bounds, |ends| code!(__p::control::repeat(__live, #(#ends,)* #inclusive, #body))),
+                }
             }),
             Self::Neighbors { pattern, near, body } => {
                 each(body, |step| code!(#near.each(__live, #[inline(always)] |mut __live, #pattern| { #step; })))
@@ -163,8 +171,20 @@ fn branch(condition: &Expr, yes: &Block, no: &Block) -> TokenStream {
         }
     };
     let (first, second) = (arm(yes), arm(no));
-    let exits = [Exit::Return, Exit::Break, Exit::Continue].into_iter().any(|exit| yes.can(exit) || no.can(exit));
-    let rejoin = if exits { code!(stayed | __live) } else { code!(outer) };
+    let stays = |block: &Block| [Exit::Return, Exit::Break, Exit::Continue].into_iter().all(|exit| !block.can(exit));
+    if yes.tail.is_some() && yes.cost() > WORTH_A_BRANCH && stays(yes) && stays(no) {
+        return code!({
+            let condition: __p::Live<__B> = #condition;
+            let outer = __live;
+            __live = outer & !condition;
+            let no = #second;
+            __live = outer & condition;
+            let value = if __live.any() { __p::control::blend(condition, #first, no) } else { no };
+            __live = outer;
+            value
+        });
+    }
+    let rejoin = if stays(yes) && stays(no) { code!(outer) } else { code!(stayed | __live) };
     let value = match (yes.diverges(), no.diverges()) {
         (true, _) => code!(no),
         (false, true) => code!(yes),

@@ -8,13 +8,24 @@ use glam::IVec2;
 
 use super::deposits::{Amount, Deposits, Way};
 use super::{Agent, Arguments, Parameter, Site};
-use crate::compute::{Backend, Cpu, Live, Packed, Varying, fault};
+use crate::compute::control::array;
+use crate::compute::{Backend, Cpu, Live, Packed, Varying, array_of, by_width, fault};
 use crate::error::{Error, Result};
 use crate::grid::DenseNumberGrid2D;
 
+/// The offsets of a 3 × 3 [`block`](Layer::block), row by row. Number 4 is the middle.
+pub const BLOCK: [IVec2; 9] = {
+    let (mut offsets, mut k) = ([IVec2::ZERO; 9], 0);
+    while k < 9 {
+        offsets[k as usize] = IVec2::new(k % 3 - 1, k / 3 - 1);
+        k += 1;
+    }
+    offsets
+};
+
 /// A [`DenseNumberGrid2D`] in a pass. Agents read it as it was before, and their deposits land after.
 ///
-/// A kernel takes `&Layer<T>` to read, with `layer[cell]`, `get_or`, `contains` and `size`, or
+/// A kernel takes `&Layer<T>` to read, with `layer[cell]`, `get_or`, `block`, `contains` and `size`, or
 /// `&mut Layer<T>` to deposit too.
 ///
 /// ```
@@ -54,6 +65,12 @@ impl<T: Copy> Layer<'_, T> {
     pub fn get_or(&self, cell: IVec2, fallback: T) -> T {
         self.get(cell).copied().unwrap_or(fallback)
     }
+
+    /// The values at `cell + BLOCK[k]`, with `fallback` beyond a wall. In a kernel this is much faster than nine reads.
+    #[inline]
+    pub fn block(&self, cell: IVec2, fallback: T) -> [T; 9] {
+        BLOCK.map(|offset| self.get_or(cell.wrapping_add(offset), fallback))
+    }
 }
 
 impl<T: Amount> Layer<'_, T> {
@@ -87,6 +104,7 @@ pub trait LayerPack<B: Backend, T: Packed>: Copy {
     fn contains(self, live: Live<B>, cell: Varying<B, IVec2>) -> Live<B>;
     fn index(self, live: Live<B>, cell: Varying<B, IVec2>) -> Varying<B, T>;
     fn get_or(self, live: Live<B>, cell: Varying<B, IVec2>, fallback: Varying<B, T>) -> Varying<B, T>;
+    fn block(self, live: Live<B>, cell: Varying<B, IVec2>, fallback: Varying<B, T>) -> Varying<B, [T; 9]>;
     fn add(self, live: Live<B>, cell: Varying<B, IVec2>, amount: Varying<B, T>)
     where
         T: Amount;
@@ -113,8 +131,30 @@ impl<T: Packed> Layer<'_, T> {
                 cell = b.call(#[inline(always)] || Varying::gather(b, #[inline(always)] |i| cell.slot(i).rem_euclid(size)));
                 inside = live;
             }
-            let number = inside.select(cell.y * cell.constant(size.x) + cell.x, cell.constant(0)).cast::<u32>();
-            (Varying::gather(b, #[inline(always)] |i| values[number.slot(i) as usize]), inside)
+            (Varying::look_up(values, (cell.y * cell.constant(size.x) + cell.x).cast()), inside)
+        }
+
+        /// Away from the edges, each row of a block is one load, with a fourth value to spare.
+        fn blocks<B: Cpu, const N: usize>(self, live: Live<B>, cell: Varying<B, IVec2>, fallback: Varying<B, T>) -> Varying<B, [T; 9]> {
+            let (b, width, values) = (live.backend(), self.grid.width(), &self.grid.values[..]);
+            let corner = cell - live.constant(IVec2::ONE);
+            let clear = self.holds(corner) & self.holds(cell + live.constant(IVec2::new(2, 1)));
+            let mut rows = [[[values[0]; 4]; N]; 3];
+            if clear.any() {
+                let first = clear.select(corner.y * live.constant(width as i32) + corner.x, live.constant(0)).cast::<u32>();
+                for i in 0..B::WIDTH {
+                    let block = &values[first.slot(i) as usize..][..2 * width + 4];
+                    for (dy, row) in rows.iter_mut().enumerate() {
+                        row[i].copy_from_slice(&block[dy * width..][..4]);
+                    }
+                }
+            }
+            for i in (live & !clear).set_slots() {
+                for (k, value) in Layer::block(&self, cell.slot(i), fallback.slot(i)).into_iter().enumerate() {
+                    rows[k / 3][i][k % 3] = value;
+                }
+            }
+            array(b, array_of(#[inline(always)] |k| Varying::gather(b, #[inline(always)] |i| rows[k / 3][i][k % 3])))
         }
 
         fn deposit<B: Cpu>(self, way: Way, live: Live<B>, cell: Varying<B, IVec2>, amount: Varying<B, T>) where T: Amount {
@@ -141,6 +181,10 @@ impl<B: Cpu, T: Packed> LayerPack<B, T> for Layer<'_, T> {
         fn get_or(self, live: Live<B>, cell: Varying<B, IVec2>, fallback: Varying<B, T>) -> Varying<B, T> {
             let (values, inside) = self.read(live, cell);
             inside.select(values, fallback)
+        }
+
+        fn block(self, live: Live<B>, cell: Varying<B, IVec2>, fallback: Varying<B, T>) -> Varying<B, [T; 9]> {
+            by_width!(B, |N| self.blocks::<B, N>(live, cell, fallback))
         }
 
         fn add(self, live: Live<B>, cell: Varying<B, IVec2>, amount: Varying<B, T>) where T: Amount {

@@ -24,7 +24,7 @@ pub use fate::{Fate, FatePack};
 pub use field::{InField, Near, Neighbor, NeighborIter, Neighbors, Seen, Senses, Sight};
 pub use fields::{Slices, SlicesMut};
 pub use kernel::Kernel;
-pub use layer::{Layer, LayerPack, Reads, Writes};
+pub use layer::{BLOCK, Layer, LayerPack, Reads, Writes};
 pub use network::{Edge, LinkIter, LinkPacks, Linked, Links, OnNetwork};
 pub(crate) use parameter::Site;
 pub use parameter::{Arguments, Given, One, Pack, Parameter, Shared};

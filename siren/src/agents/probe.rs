@@ -111,9 +111,7 @@ impl<T: Packed> InKernel<T> for When<true> {
         fn load<B: Cpu>(b: B, lane: &[T]) -> Varying<B, T> { Varying::load(b, lane) }
         fn store<B: Cpu>(pack: &Varying<B, T>, lane: &mut [T]) { pack.store(lane) }
         fn broadcast<B: Cpu>(b: B, field: &T) -> Varying<B, T> { splat(b, *field) }
-        fn gather<B: Cpu>(b: B, lane: &[T], slots: Varying<B, u32>) -> Varying<B, T> {
-            Varying::gather(b, #[inline(always)] |i| lane[slots.slot(i) as usize])
-        }
+        fn gather<B: Cpu>(_: B, lane: &[T], slots: Varying<B, u32>) -> Varying<B, T> { Varying::look_up(lane, slots) }
     }
 }
 

@@ -143,9 +143,7 @@ impl<T: Data + Packed> Agent for Plain<T> {
         fn load<B: Cpu>(b: B, (lane, ()): Slices<'_, Self>) -> Varying<B, T> { Varying::load(b, lane) }
         fn store<B: Cpu>(pack: &Varying<B, T>, (lane, ()): SlicesMut<'_, Self>) { pack.store(lane) }
         fn broadcast<B: Cpu>(b: B, (lane, ()): Slices<'_, Self>, slot: usize) -> Varying<B, T> { splat(b, lane[slot]) }
-        fn gather<B: Cpu>(b: B, (lane, ()): Slices<'_, Self>, slots: Varying<B, u32>) -> Varying<B, T> {
-            Varying::gather(b, #[inline(always)] |i| lane[slots.slot(i) as usize])
-        }
+        fn gather<B: Cpu>(_: B, (lane, ()): Slices<'_, Self>, slots: Varying<B, u32>) -> Varying<B, T> { Varying::look_up(lane, slots) }
         fn value((lane, ()): Slices<'_, Self>, _: usize, slot: usize) -> Value { lane[slot].to_value() }
         fn set_value((lane, ()): SlicesMut<'_, Self>, _: usize, slot: usize, value: &Value) -> Result {
             value.to().map(|value| lane[slot] = value)

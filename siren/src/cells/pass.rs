@@ -208,10 +208,10 @@ impl<C: Cell> CellGrid<C> {
         let (stencil, key, simd) = (Stencil::new(self.lattice, reach)?, ctx.next_pass(), ctx.engine().simd);
         if const { Self::BITS && !K::Parameters::WRITES }
             && simd != SimdLevel::Scalar
-            && let Some(circuit) = bits::compile::<C, K>(&stencil, &given)
+            && let Some(program) = bits::compile::<C, K>(&stencil, &given)
         {
             let outside = C::Kind::state(&read(Columns::<C>::slices(&self.outside), 0));
-            circuit.run(&stencil, &self.now.planes, &mut self.next.planes, outside, key, ctx.engine());
+            program.run(&stencil, &self.now.planes, &mut self.next.planes, outside, key, ctx.engine());
             std::mem::swap(&mut self.now, &mut self.next);
             return Ok(());
         }

@@ -117,4 +117,9 @@ pub trait IntPack<B: Backend>: NumberPack<B> {
 pub trait Slots<B: Backend>: NumberPack<B> {
     fn from_fn(b: B, value: impl Fn(usize) -> Self::Element) -> Self;
     fn slot(&self, index: usize) -> Self::Element;
+
+    inline! {
+        /// `values` has one for each slot.
+        fn load(b: B, values: &[Self::Element]) -> Self { Self::from_fn(b, #[inline(always)] |i| values[i]) }
+    }
 }

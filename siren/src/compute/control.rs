@@ -98,6 +98,25 @@ inline! {
         }
     }
 
+    /// The same where the bounds are the same for every agent. `LEAVES` says whether any can leave early.
+    pub fn count<const LEAVES: bool, B: Backend, T: Integer>(
+        mut live: Live<B>,
+        start: T,
+        end: T,
+        inclusive: bool,
+        mut body: impl FnMut(Live<B>, T) -> Live<B>,
+    ) {
+        let (mut i, mut going) = (start, start < end || (inclusive && start == end));
+        if !live.any() {
+            return;
+        }
+        while going && (!LEAVES || live.any()) {
+            live = live & body(live, i);
+            let next = (single(i) + single(i).of(1.0)).slot(0);
+            (i, going) = (next, if inclusive { i < end } else { next < end });
+        }
+    }
+
     pub fn array<B: Backend, T: Packed, const N: usize>(b: B, items: [Varying<B, T>; N]) -> Varying<B, [T; N]> {
         Varying::from_pack(b, items)
     }
@@ -115,6 +134,15 @@ inline! {
             found = is(index, k).select(array.pack[k], found);
         }
         found
+    }
+
+    /// `array[index]`, where the index is the same for every agent.
+    #[track_caller]
+    pub fn nth<B: Backend, T: Copy, const N: usize>(live: Live<B>, array: &[T; N], index: usize) -> T {
+        if index >= N {
+            check_index::<B, N>(live, live.constant(index));
+        }
+        array[Ord::min(index, N - 1)]
     }
 
     /// A copy of `array` with `value` at `index`.

@@ -4,6 +4,24 @@
 //! Everything that a twin calls is `#[inline(always)]`: it must end up inside the one function that
 //! enables the instruction set, or each operation becomes a call.
 
+/// Evaluates `$body` with a constant `$n` that is at least the width of the back end, for the length of an array.
+macro_rules! by_width {
+    ($backend:ty, |$n:ident| $body:expr) => {
+        if const { <$backend>::WIDTH <= 8 } {
+            const $n: usize = 8;
+            $body
+        } else if const { <$backend>::WIDTH <= 16 } {
+            const $n: usize = 16;
+            $body
+        } else {
+            const $n: usize = 64;
+            $body
+        }
+    };
+}
+
+pub(crate) use by_width;
+
 mod backend;
 pub mod choice;
 pub mod control;
@@ -32,5 +50,6 @@ pub use number::{Float, Number};
 pub use reduce::Summable;
 pub(crate) use reduce::{reduce, summaries};
 pub use scalar::Scalar;
+pub(crate) use varying::array_of;
 pub use varying::{Live, Packed, Varying, splat};
 pub use vector::{Real, Vector};

@@ -15,6 +15,7 @@ pub trait Number: Copy + PartialOrd + Default + Send + Sync + 'static {
 
     fn to_register<B: Backend>(self, b: B) -> Self::Register<B>;
     fn gather_register<B: Cpu>(b: B, value: impl Fn(usize) -> Self) -> Self::Register<B>;
+    fn load_register<B: Cpu>(b: B, values: &[Self]) -> Self::Register<B>;
     fn from_register<B: Cpu>(register: &Self::Register<B>, index: usize) -> Self;
     /// `value as Self`.
     fn convert<B: Backend, T: Number>(value: Varying<B, T>) -> Self::Register<B>;
@@ -51,6 +52,12 @@ pub trait Float: Coordinate {
     fn from_floats<B: Backend>(floats: Self::Floats<B>) -> Self::Register<B>;
 }
 
+macro_rules! load {
+    (isize $($rest:tt)*) => { load!(usize $($rest)*) };
+    (usize $register:ident, $b:ident, $values:ident) => { Self::gather_register($b, #[inline(always)] |i| $values[i]) };
+    ($t:ident $register:ident, $b:ident, $values:ident) => { B::$register::load($b, $values) };
+}
+
 macro_rules! numbers {
     ($($t:ident in $register:ident as $element:ident by $cast:ident, float $float:literal;)*) => {$(
         impl Number for $t {
@@ -62,6 +69,7 @@ macro_rules! numbers {
                 fn gather_register<B: Cpu>(b: B, value: impl Fn(usize) -> $t) -> B::$register {
                     B::$register::from_fn(b, #[inline(always)] |i| value(i) as $element)
                 }
+                fn load_register<B: Cpu>(b: B, values: &[$t]) -> B::$register { load!($t $register, b, values) }
                 fn from_register<B: Cpu>(register: &B::$register, index: usize) -> $t { register.slot(index) as $t }
                 fn convert<B: Backend, T: Number>(value: Varying<B, T>) -> B::$register { value.pack.$cast() }
                 fn convert_scalar(value: f64) -> $t { value as $t }
@@ -141,6 +149,7 @@ impl<T: Number> Packed for T {
             NumberPack::select(mask, yes, no)
         }
         fn gather<B: Cpu>(b: B, value: impl Fn(usize) -> T) -> T::Register<B> { T::gather_register(b, value) }
+        fn load<B: Cpu>(b: B, values: &[T]) -> T::Register<B> { T::load_register(b, values) }
         fn slot<B: Cpu>(pack: &T::Register<B>, index: usize) -> T { T::from_register::<B>(pack, index) }
     }
 }

@@ -93,7 +93,7 @@ macro_rules! number {
             }
             casts!(
                 to_f32 F32 f32, to_f64 F64 f64, to_i8 I8 i8, to_u8 U8 u8, to_i16 I16 i16, to_u16 U16 u16,
-                to_i32 I32 i32, to_u32 U32 u32, to_i64 I64 i64, to_u64 U64 u64
+                to_u32 U32 u32, to_i64 I64 i64, to_u64 U64 u64
             );
         }
 
@@ -102,18 +102,32 @@ macro_rules! number {
                 fn from_fn(b: Token<S>, value: impl Fn(usize) -> $t) -> Self {
                     Self(registers!($n, |k| S::$native::from_fn(b.0, #[inline(always)] |i| value(k * S::$native::LEN + i))))
                 }
+                fn load(b: Token<S>, values: &[$t]) -> Self {
+                    Self(registers!($n, |k| S::$native::from_slice(b.0, &values[k * S::$native::LEN..][..S::$native::LEN])))
+                }
                 fn slot(&self, index: usize) -> $t { self.0[index / S::$native::LEN][index % S::$native::LEN] }
             }
         }
     };
 }
 
+/// `as i32`, whose saturation the optimiser would do slot by slot.
+macro_rules! truncate {
+    (f32s $n:tt, $pack:ident) => {
+        I32s(registers!($n, |k| $pack.0[k].to_int_precise()))
+    };
+    (f64s $n:tt, $pack:ident) => {
+        by_slot!($pack, |i| $pack.slot(i) as i32)
+    };
+}
+
 macro_rules! floats {
-    ($($name:ident $n:tt $native:ident $t:ty, $bits:ident;)*) => {$(
+    ($($name:ident $n:tt $native:tt $t:ty, $bits:ident;)*) => {$(
         number! {
             $name $n $native $t,
             fn div(self, other: Self, _: Masks<S>) -> Self { Self(registers!($n, |k| self.0[k] / other.0[k])) }
             fn neg(self) -> Self { Self(registers!($n, |k| -self.0[k])) }
+            fn to_i32(self) -> I32s<S> { truncate!($native $n, self) }
         }
 
         impl<S: Simd> FloatPack<Token<S>> for $name<S> {
@@ -140,6 +154,7 @@ macro_rules! integers {
                 by_slot!(self, |i| NumberPack::<Scalar>::div(self.slot(i), other.slot(i), live.0.test(i)))
             }
             fn neg(self) -> Self { Self(registers!($n, |k| !self.0[k] + 1)) }
+            fn to_i32(self) -> I32s<S> { by_slot!(self, |i| self.slot(i) as i32) }
         }
 
         impl<S: Simd> IntPack<Token<S>> for $name<S> {

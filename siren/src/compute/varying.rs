@@ -18,6 +18,17 @@ pub trait Packed: Copy + 'static {
     fn select<B: Backend>(mask: B::Mask, yes: Self::Pack<B>, no: Self::Pack<B>) -> Self::Pack<B>;
     fn gather<B: Cpu>(b: B, value: impl Fn(usize) -> Self) -> Self::Pack<B>;
     fn slot<B: Cpu>(pack: &Self::Pack<B>, index: usize) -> Self;
+
+    inline! {
+        /// `values` has one for each slot.
+        fn load<B: Cpu>(b: B, values: &[Self]) -> Self::Pack<B> { Self::gather(b, #[inline(always)] |i| values[i]) }
+        /// `values` has one for each slot, or fewer.
+        fn store<B: Cpu>(_: B, pack: &Self::Pack<B>, values: &mut [Self]) {
+            for (i, value) in values.iter_mut().enumerate() {
+                *value = Self::slot(pack, i);
+            }
+        }
+    }
 }
 
 /// One `T` for each slot of a pack. A vector's `x` and `y` are reached through `Deref`.
@@ -55,24 +66,34 @@ impl<B: Cpu, T: Packed> Varying<B, T> {
 
         /// Loads the start of `values`, which must not be empty. Spare slots repeat the last value.
         pub(crate) fn load(b: B, values: &[T]) -> Self {
-            if let Some(full) = values.get(..B::WIDTH) {
-                Self::gather(b, #[inline(always)] |i| full[i])
-            } else {
-                Self::gather(b, #[inline(always)] |i| values[i.min(values.len() - 1)])
-            }
+            // One load for both cases, or the compiler would merge them value by value.
+            by_width!(B, |N| {
+                let mut padded;
+                let full = if let Some(full) = values.get(..B::WIDTH) {
+                    full
+                } else {
+                    padded = [values[values.len() - 1]; N];
+                    padded[..values.len()].copy_from_slice(values);
+                    &padded[..B::WIDTH]
+                };
+                Self::from_pack(b, T::load(b, full))
+            })
+        }
+
+        /// The values at some places, or the last for a place past the end. `values` must not be empty.
+        pub(crate) fn look_up(values: &[T], places: Varying<B, u32>) -> Self {
+            // The compiler takes the minima in one instruction, and then needs no bounds checks.
+            let last = (values.len() - 1).min(u32::MAX as usize) as u32;
+            let values = &values[..last as usize + 1];
+            Self::gather(places.backend, #[inline(always)] |i| values[places.slot(i).min(last) as usize])
         }
 
         /// Stores as many slots as `values` has room for.
         pub(crate) fn store(&self, values: &mut [T]) {
             // A loop of known length becomes a vector store.
-            if let Some(full) = values.get_mut(..B::WIDTH) {
-                for (i, value) in full.iter_mut().enumerate() {
-                    *value = self.slot(i);
-                }
-            } else {
-                for (i, value) in values.iter_mut().enumerate() {
-                    *value = self.slot(i);
-                }
+            match values.get_mut(..B::WIDTH) {
+                Some(full) => T::store(self.backend, &self.pack, full),
+                None => T::store(self.backend, &self.pack, values),
             }
         }
 
@@ -101,6 +122,12 @@ impl Packed for bool {
             B::U8::from_fn(b, #[inline(always)] |i| value(i).into()).eq(B::U8::splat(b, 1))
         }
         fn slot<B: Cpu>(pack: &B::Mask, index: usize) -> bool { B::bits(*pack) >> index & 1 == 1 }
+        fn store<B: Cpu>(b: B, pack: &B::Mask, values: &mut [bool]) {
+            let bytes = B::U8::select(*pack, B::U8::splat(b, 1), B::U8::splat(b, 0));
+            for (i, value) in values.iter_mut().enumerate() {
+                *value = bytes.slot(i) != 0;
+            }
+        }
     }
 }
 
@@ -183,7 +210,7 @@ impl<T: Packed, const N: usize> Packed for [T; N] {
 
 inline! {
     /// `std::array::from_fn`, but certain to be inlined where the instruction set is enabled.
-    fn array_of<T: Copy, const N: usize>(item: impl Fn(usize) -> T) -> [T; N] {
+    pub(crate) fn array_of<T: Copy, const N: usize>(item: impl Fn(usize) -> T) -> [T; N] {
         if N == 0 {
             return std::array::from_fn(item);
         }

@@ -12,15 +12,17 @@ use rand::rand_core::utils;
 use super::Key;
 use super::flips::flip;
 use super::sample::Words;
-use super::threefry::{Block, threefry};
+use super::threefry::{Block, USUAL, threefry};
 use crate::compute::{Backend, Float, Live, Scalar, Varying, single};
 
 /// The random numbers of a pack of agents.
 pub struct DrawPack<B: Backend> {
     key: Key,
     ids: Varying<B, u64>,
-    drawn: Varying<B, u32>,
-    /// The unused words of each agent's current block, next first.
+    /// How many blocks each agent has had, and how many words of its current one are unused.
+    blocks: Varying<B, u32>,
+    left: Varying<B, u32>,
+    /// Those words, next first.
     block: Block<B>,
     /// For cells that are stored as bits, how many times `chance` has been called.
     flips: Option<Varying<B, u32>>,
@@ -30,7 +32,7 @@ impl<B: Backend> DrawPack<B> {
     #[inline(always)]
     pub(crate) fn new(key: Key, ids: Varying<B, u64>) -> Self {
         let zero = ids.constant(0);
-        Self { key, ids, drawn: zero, block: [zero; 4], flips: None }
+        Self { key, ids, blocks: zero, left: zero, block: [zero; 4], flips: None }
     }
 
     /// The numbers of some cells. If they are stored as `bits`, their chances come from [`flip`].
@@ -44,13 +46,16 @@ impl<B: Backend> DrawPack<B> {
 impl<B: Backend> Words<B> for DrawPack<B> {
     #[inline(always)]
     fn word(&mut self, live: Live<B>) -> Varying<B, u32> {
-        let (key, ids, drawn) = (self.key, self.ids, self.drawn);
-        let empty = live & (drawn & drawn.of(3.0)).equals(drawn.of(0.0));
-        if empty.any() {
+        let (key, ids, blocks) = (self.key, self.ids, self.blocks);
+        let empty = self.left.equals(blocks.of(0.0));
+        // Those that are not live are refilled too, which is free now and may spare a block later.
+        if (live & empty).any() {
             let fresh = live.backend().call(
                 #[inline(always)]
-                || threefry(key.0, [ids.cast(), ids.shr_all(32).cast(), drawn.shr_all(2), drawn.of(0.0)]),
+                || threefry::<B, USUAL>(key.0, [ids.cast(), ids.shr_all(32).cast(), blocks, blocks.of(0.0)]),
             );
+            (self.blocks, self.left) =
+                (empty.select(blocks + blocks.of(1.0), blocks), empty.select(blocks.of(4.0), self.left));
             for (word, fresh) in self.block.iter_mut().zip(fresh) {
                 *word = empty.select(fresh, *word);
             }
@@ -59,7 +64,7 @@ impl<B: Backend> Words<B> for DrawPack<B> {
         for i in 0..3 {
             self.block[i] = live.select(self.block[i + 1], self.block[i]);
         }
-        self.drawn = live.select(drawn + drawn.of(1.0), drawn);
+        self.left = live.select(self.left - blocks.of(1.0), self.left);
         word
     }
 
@@ -116,7 +121,7 @@ impl TryRng for Draws {
 
 impl fmt::Debug for Draws {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Draws").field("drawn", &self.0.drawn.slot(0)).finish_non_exhaustive()
+        f.debug_struct("Draws").finish_non_exhaustive()
     }
 }
 

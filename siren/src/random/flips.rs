@@ -1,12 +1,12 @@
 //! Chances for cells that are stored as bits.
 //!
 //! A cell's chance number `k` compares the probability with a random fraction, digit by digit, until
-//! they differ. Digit `d` is bit `x % 32` of word `d % 4` of the Threefry block with the counter
+//! they differ. Digit `d` is bit `x % 32` of word `d % 4` of the 13-round Threefry block with the counter
 //! (`x / 32`, `y`, `k`, `1 + d / 4`). So one block serves 32 cells, no two share a bit, and two blocks
 //! usually decide them all. The probability is rounded down to a multiple of 2⁻⁶⁴.
 
 use super::Key;
-use super::threefry::threefry;
+use super::threefry::{FEW, threefry};
 use crate::compute::{Backend, Float, Live, Varying};
 
 const BLOCKS: u32 = 16;
@@ -31,7 +31,7 @@ pub(super) fn flip<B: Backend, T: Float>(
                     break;
                 }
                 let mut digits = x.of(0.0);
-                for word in threefry(key.0, [x.shr_all(5), y, number, x.constant(block)]) {
+                for word in threefry::<B, FEW>(key.0, [x.shr_all(5), y, number, x.constant(block)]) {
                     digits = digits.shl_all(1) | word.shift_right(x) & x.of(1.0);
                 }
                 rest = open.select(rest * rest.of(16.0) - digits.cast::<i32>().cast(), rest);
@@ -59,13 +59,20 @@ impl Odds {
     }
 }
 
+/// The digits of a probability, block by block, each as a word of copies.
+pub(crate) type Digits = [[u32; 4]; BLOCKS as usize];
+
+pub(crate) fn spell(digits: u64) -> Digits {
+    std::array::from_fn(|block| std::array::from_fn(|d| ((digits << (4 * block + d)) as i64 >> 63) as u32))
+}
+
 /// [`flip`] for 32 cells in each slot. Each of `classes` is some cells, with the digits of their probability.
 #[inline(always)]
 pub(crate) fn flip_words<B: Backend>(
     key: Key,
     [word, y]: [Varying<B, u32>; 2],
     number: u32,
-    classes: &[(Varying<B, u32>, u64)],
+    classes: &[(Varying<B, u32>, &Digits)],
 ) -> Varying<B, u32> {
     let zero = word.of(0.0);
     let (mut open, mut heads) = (zero, zero);
@@ -77,12 +84,12 @@ pub(crate) fn flip_words<B: Backend>(
             break;
         }
         let mut limits = [zero; 4];
-        for &(cells, digits) in classes {
-            for (d, limit) in (0..).zip(&mut limits) {
-                *limit = *limit | cells & word.constant(((digits << (4 * (block - 1) + d)) as i64 >> 63) as u32);
+        for (cells, digits) in classes {
+            for (limit, &digit) in limits.iter_mut().zip(&digits[block as usize - 1]) {
+                *limit = *limit | *cells & word.constant(digit);
             }
         }
-        let random = threefry(key.0, [word, y, word.constant(number), word.constant(block)]);
+        let random = threefry::<B, FEW>(key.0, [word, y, word.constant(number), word.constant(block)]);
         for (random, limit) in random.into_iter().zip(limits) {
             let decided = open & (random ^ limit);
             (heads, open) = (heads | decided & limit, open ^ decided);

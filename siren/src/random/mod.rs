@@ -7,7 +7,7 @@ mod seed;
 mod threefry;
 
 pub use draws::{DrawPack, Draws};
-pub(crate) use flips::{Odds, flip_words};
+pub(crate) use flips::{Digits, Odds, flip_words, spell};
 pub use sample::{Random, Words};
 pub use seed::Stream;
 pub(crate) use seed::{Key, Purpose};

@@ -138,11 +138,13 @@ pub struct Graph<L> {
     links: Vec<Link<L>>,
     /// The entries of rows that have moved or gone.
     waste: usize,
+    /// How many edges have been added since the nodes were last put in order.
+    changes: usize,
 }
 
 impl<L> Default for Graph<L> {
     fn default() -> Self {
-        Self { rows: vec![], others: vec![], halves: vec![], edges: vec![], links: vec![], waste: 0 }
+        Self { rows: vec![], others: vec![], halves: vec![], edges: vec![], links: vec![], waste: 0, changes: 0 }
     }
 }
 
@@ -226,6 +228,7 @@ impl<L> Graph<L> {
         }
         self.edges.push(Edge { ends: [from as u32, to as u32], places: [0; 2] });
         self.links.push(link);
+        self.changes += 1;
 
         let Row { start, len, .. } = self.grow(from);
         self.put(start, len, to as u32, 2 * edge);
@@ -329,10 +332,34 @@ impl<L> Graph<L> {
         (self.others, self.halves, self.waste) = (others, halves, 0);
     }
 
-    /// Before a pass, which is fastest on rows that are in order.
-    pub(crate) fn tidy(&mut self) {
-        if self.waste > self.others.len() / 16 {
-            self.repack();
+    /// Before a pass, gives nodes new slots if many rows have changed, and returns the old slot of each.
+    ///
+    /// They go breadth first, so that neighbours tend to share a cache line. A pack of nodes takes as long
+    /// as its longest row, so within each run of slots they are then put in order of degree.
+    pub(crate) fn tidy(&mut self) -> Option<Vec<u32>> {
+        if self.changes <= self.others.len() / 8 {
+            return None;
         }
+        let (mut order, mut seen) = (Vec::with_capacity(self.rows.len()), vec![false; self.rows.len()]);
+        let mut starts = 0..self.rows.len() as u32;
+        for next in 0..self.rows.len() {
+            let mut unseen = |&slot: &u32| !std::mem::replace(&mut seen[slot as usize], true);
+            if next == order.len() {
+                order.extend(starts.find(&mut unseen));
+            }
+            let entries = self.entries(order[next] as usize, Side::Both);
+            order.extend(self.others[entries].iter().copied().filter(unseen));
+        }
+        order.chunks_mut(2048).for_each(|run| run.sort_by_key(|&slot| self.rows[slot as usize].len));
+        let mut slots = vec![0; order.len()];
+        order.iter().zip(0..).for_each(|(&old, new)| slots[old as usize] = new);
+        self.rows = order.iter().map(|&old| self.rows[old as usize]).collect();
+        self.repack();
+        self.others
+            .iter_mut()
+            .chain(self.edges.iter_mut().flat_map(|edge| &mut edge.ends))
+            .for_each(|slot| *slot = slots[*slot as usize]);
+        self.changes = 0;
+        Some(order)
     }
 }

@@ -1,7 +1,5 @@
 //! `boids` beside Henad's, and how it scales.
 
-use std::time::Instant;
-
 use siren::SimdLevel;
 use siren::prelude::*;
 
@@ -16,13 +14,7 @@ fn time(count: u32, threads: usize, level: SimdLevel) -> Outcome<f64> {
     let side = 1000.0 * (f64::from(count) / f64::from(DEFAULT_COUNT)).sqrt();
     let mut problem = siren_gallery::boids::problem();
     problem.set("count", count)?.set("width", side)?.set("height", side)?;
-    let seconds = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| {
-        let mut run = Run::steps(STEPS).seed(1).simd(level).save_at(SaveAt::Never).init(problem)?;
-        let started = Instant::now();
-        while run.step()? {}
-        Ok::<_, Error>(started.elapsed().as_secs_f64())
-    });
-    Ok(seconds?)
+    crate::time(problem, Run::steps(STEPS).simd(level), threads)
 }
 
 /// The most memory that this process has held, where Linux says.

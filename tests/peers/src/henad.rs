@@ -26,7 +26,17 @@ impl Henad {
         Ok(Self(root.join("bin/henad-cli")))
     }
 
-    /// The seconds that a model's steps take.
+    /// The rows of a model's statistics, from the start to its last step.
+    pub fn series(&self, model: &str, steps: u64, seed: u64) -> Outcome<Vec<Vec<f64>>> {
+        let file = std::env::temp_dir().join(format!("siren-peers-{}.csv", std::process::id()));
+        let arguments = format!("{model} --steps {steps} --threads 1 --seed {seed} --export-stats");
+        let output = Command::new(&self.0).args(arguments.split(' ')).arg(&file).output()?;
+        let text = std::fs::read_to_string(&file).map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())?;
+        std::fs::remove_file(file)?;
+        text.lines().skip(1).map(|line| line.split(',').skip(1).map(|cell| Ok(cell.parse()?)).collect()).collect()
+    }
+
+    /// The seconds that a model's steps take. `model` is its name, and any options.
     pub fn time(&self, model: &str, steps: u64, threads: usize) -> Outcome<f64> {
         let arguments = format!("{model} --steps {steps} --threads {threads} --seed 1 --reps 1 --json");
         let output = Command::new(&self.0).args(arguments.split(' ')).output()?;

@@ -1,12 +1,43 @@
-//! Prints the tables of `docs/performance.md`. Name `boids` or `sync` to run only that.
+//! Prints the tables of `docs/performance.md`. Name some benchmarks to run only those.
 //!
 //! Each time is the fastest of a few runs, and the two sides of a ratio take turns.
 
 mod boids;
+mod agreement;
+mod engine;
 mod henad;
 mod sync;
 
+use std::time::Instant;
+
+use siren::prelude::*;
+
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+type Benchmark = (&'static str, fn() -> Outcome);
+
+const BENCHMARKS: &[Benchmark] =
+    &[("boids", boids::report), ("engine", engine::report), ("agreement", agreement::report), ("sync", sync::report)];
+
+/// A gallery model, with settings written as `name=value name=value`.
+fn gallery(name: &str, settings: &str) -> Outcome<Problem> {
+    let (_, mut problem) = siren_gallery::models().into_iter().find(|model| model.0 == name).ok_or("no such model")?;
+    for (name, value) in settings.split_whitespace().filter_map(|setting| setting.split_once('=')) {
+        problem.set_text(name, value)?;
+    }
+    Ok(problem)
+}
+
+/// The seconds that a run's steps take.
+fn time(problem: Problem, run: Run, threads: usize) -> Outcome<f64> {
+    let seconds = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| {
+        let mut run = run.seed(1).save_at(SaveAt::Never).init(problem)?;
+        let started = Instant::now();
+        while run.step()? {}
+        Ok::<_, Error>(started.elapsed().as_secs_f64())
+    });
+    Ok(seconds?)
+}
 
 /// The smallest result of each contender over `rounds` rounds.
 fn fastest<const N: usize>(rounds: usize, contenders: [&dyn Fn() -> Outcome<f64>; N]) -> Outcome<[f64; N]> {
@@ -23,10 +54,11 @@ fn main() -> Outcome {
     if cfg!(debug_assertions) {
         return Err("run the benchmarks with --release".into());
     }
-    match std::env::args().nth(1).as_deref() {
-        None => boids::report().and_then(|()| sync::report()),
-        Some("boids") => boids::report(),
-        Some("sync") => sync::report(),
-        Some(other) => Err(format!("there is no benchmark `{other}`; choose `boids` or `sync`").into()),
+    let names: Vec<_> = std::env::args().skip(1).collect();
+    if let Some(name) = names.iter().find(|name| BENCHMARKS.iter().all(|(known, _)| known != name)) {
+        let known: Vec<_> = BENCHMARKS.iter().map(|(known, _)| *known).collect();
+        return Err(format!("there is no benchmark `{name}`; choose from {}", known.join(", ")).into());
     }
+    let chosen = BENCHMARKS.iter().filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted == name));
+    chosen.map(|(_, report)| report).try_for_each(|report| report())
 }

@@ -1,5 +1,5 @@
 //! A position that is not a vector
-//~ a position must be a `Vec2` or a `DVec2`, not `f32`
+//~ a position must be a vector, not `f32`
 
 use siren::prelude::*;
 

@@ -1,5 +1,5 @@
 //! Neighbours from another population
-//~ a kernel sees only its own population
+//~ take another as `Seen<..>`
 
 use siren::prelude::*;
 use siren_tests::fixtures::*;

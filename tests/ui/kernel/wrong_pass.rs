@@ -1,5 +1,5 @@
 //! Running a kernel that has neighbours with `run`
-//~ `run` needs a kernel that takes `&mut
+//~ this pass needs a kernel that takes `&mut
 
 use siren::prelude::*;
 use siren_tests::fixtures::*;

@@ -75,7 +75,7 @@ macro_rules! fields {
         }
 
         #[diagnostic::do_not_recommend]
-        impl<T: Real, A: Positioned<Position = T::$vector>> Space<A> for $field<T> {
+        impl<T: Real<$vector = A::Position>, A: Positioned<Position: Vector<Coordinate = T>>> Space<A> for $field<T> {
             type Place = A::Position;
 
             inline! {

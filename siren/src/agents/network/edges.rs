@@ -38,7 +38,7 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
         let slots: Vec<_> = self.slots_in_id_order().map(|slot| slot as u32).collect();
         let mut pairs = topology.pairs(self.len() as u32, rng);
         pairs.as_flattened_mut().iter_mut().for_each(|node| *node = slots[*node as usize]);
-        self.index.rewire(&pairs, Link::default)
+        self.index.rewire(&pairs, Link::default).map(|()| self.tidy())
     }
 
     /// Adds an edge of weight 1, and returns true, unless there is one already.

@@ -64,13 +64,13 @@ impl<B: Cpu, A: Agent, L: Packed> LinkPacks<B, A, L> for Rows<'_, B, A, L> {
                 if !live.any() {
                     return;
                 }
-                let entries = live.select(next, next.of(0.0));
-                let slots = Varying::gather(b, #[inline(always)] |i| others[entries.slot(i) as usize]);
+                // The slots that are done all look at one node, which stays in cache.
+                let slots = live.select(Varying::look_up(others, next), next.of(0.0));
                 let link = LinkPack {
-                    weight: Varying::gather(b, #[inline(always)] |i| graph.link_of(entries.slot(i) as usize, any).weight),
-                    label: Varying::gather(b, #[inline(always)] |i| graph.link_of(entries.slot(i) as usize, any).label),
+                    weight: Varying::gather(b, #[inline(always)] |i| graph.link_of(next.slot(i) as usize, any).weight),
+                    label: Varying::gather(b, #[inline(always)] |i| graph.link_of(next.slot(i) as usize, any).label),
                 };
-                body(live, &LinkedPack { link, agent: A::gather(b, lanes, live.select(slots, next.of(0.0))) });
+                body(live, &LinkedPack { link, agent: A::gather(b, lanes, slots) });
                 next = next + next.of(1.0);
             }
         }
@@ -122,6 +122,15 @@ impl<A: Agent, L: Label> Outlook<A, Network<L>> for AlongEdges {
 }
 
 impl<A: Agent, L: Label> Population<A, Network<L>> {
+    pub(super) fn tidy(&mut self) {
+        if let Some(order) = self.index.tidy() {
+            A::Fields::gather(&self.lanes, &order, &mut self.before);
+            std::mem::swap(&mut self.lanes, &mut self.before);
+            self.ids = order.iter().map(|&slot| self.ids[slot as usize]).collect();
+            self.forget_slots();
+        }
+    }
+
     /// Like [`run`](Self::run), for a kernel that sees its [`Links`] as they were before the pass.
     ///
     /// # Errors
@@ -132,7 +141,7 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
         given: Given<'_, K::Parameters, A>,
         ctx: &mut Context,
     ) -> Result {
-        self.index.tidy();
+        self.tidy();
         self.pass::<_, K::Parameters>(AlongEdges, given, Compiled::new(kernel, ctx), ctx)
     }
 
@@ -145,7 +154,7 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
         ctx: &mut Context,
         rule: impl Fn(&mut A::Mut<'_>, Links<'_, A, L>, &mut Draws) + Sync,
     ) -> Result {
-        self.index.tidy();
+        self.tidy();
         self.pass_with::<AlongEdges, ()>(AlongEdges, (), ctx, |me, near, (), draws| rule(me, near, draws))
     }
 }

@@ -8,12 +8,13 @@ use rustc_hash::FxHashMap;
 use super::planes::depth;
 use super::survey::{Question, Tree};
 use crate::cells::stencil::Stencil;
+use crate::random::{Digits, spell};
 
 /// A gate, by its number. A gate's inputs come before it.
 pub(super) type Wire = usize;
 
-const ZERO: Wire = 0;
-const ONE: Wire = 1;
+pub(super) const ZERO: Wire = 0;
+pub(super) const ONE: Wire = 1;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Gate {
@@ -30,21 +31,10 @@ pub(super) enum Gate {
     /// Where the first is set the second, and elsewhere the third.
     Select([Wire; 3]),
     /// The chance of this number, with a wire and the digits for each probability that it can have.
-    Flip(u32, Vec<(Wire, u64)>),
+    Flip(u32, Vec<(Wire, Digits)>),
 }
 
-impl Gate {
-    pub(super) fn inputs(&self) -> Vec<Wire> {
-        match self {
-            Self::Constant(_) | Self::Source { .. } => Vec::new(),
-            Self::Shift(wire, _) => vec![*wire],
-            Self::Parity(wires) | Self::Majority(wires) | Self::Select(wires) => wires.to_vec(),
-            Self::Flip(_, classes) => classes.iter().map(|class| class.0).collect(),
-        }
-    }
-}
-
-pub(super) struct Circuit {
+pub(in crate::cells) struct Circuit {
     pub(super) gates: Vec<Gate>,
     /// Each plane of the next state.
     pub(super) outputs: Vec<Wire>,
@@ -110,6 +100,22 @@ impl Builder<'_> {
             return only;
         }
         let bits = match *question {
+            // One state at a time, so that a state that is absent can be skipped.
+            Question::State(IVec2::ZERO) => {
+                let usual = table
+                    .iter()
+                    .flatten()
+                    .copied()
+                    .max_by_key(|&wire| table.iter().filter(|&&other| other == Some(wire)).count())
+                    .unwrap_or(ZERO);
+                return table.into_iter().flatten().enumerate().filter(|&(_, wire)| wire != usual).fold(
+                    usual,
+                    |others, (state, wire)| {
+                        let gate = Gate::Select([self.in_state(state as u8, 0), wire, others]);
+                        self.add(gate)
+                    },
+                );
+            }
             Question::State(offset) => (0..self.depth).map(|plane| self.plane_at(plane, offset)).collect(),
             Question::Count(state) => self.total(state),
             Question::Flip(number, _) => vec![self.flip(number)],
@@ -198,7 +204,10 @@ impl Builder<'_> {
         let later =
             |tree: &Tree| matches!(*tree, Tree::Asks(Question::Flip(own, _), _) if own > number).then_some(false);
         let class = |digits| {
-            (self.function(self.root, 0, &|tree| digits_of(tree).map(|own| own == digits).or(later(tree))), digits)
+            (
+                self.function(self.root, 0, &|tree| digits_of(tree).map(|own| own == digits).or(later(tree))),
+                spell(digits),
+            )
         };
         let gate = Gate::Flip(number, all.into_iter().map(class).collect());
         let wire = self.add(gate);

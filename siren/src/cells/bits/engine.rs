@@ -1,61 +1,26 @@
-//! Running a circuit over a grid.
+//! Running a rule over a grid of bits.
 //!
 //! A job copies a few rows at a time into a tile, with a margin, and treats each plane of that as one
-//! flat array: a row away is then a fixed distance. Each gate is one loop over a stretch of it that is
-//! short enough for all wires to stay in the fastest cache.
+//! flat array: a row away is then a fixed distance.
 
 use std::ops::Range;
 
+use glam::IVec2;
 use rayon::prelude::*;
 
-use super::circuit::{Circuit, Gate, Wire};
+use super::Program;
 use super::planes::{Planes, spread};
 use crate::cells::stencil::Stencil;
-use crate::compute::{Cpu, Job, Scalar, Varying, splat};
+use crate::compute::{Cpu, Job, Scalar};
 use crate::context::Engine;
-use crate::random::{Key, flip_words};
+use crate::random::Key;
 
 /// Loops go over whole blocks of this many words, which is a cache line and the widest register.
-const BLOCK: usize = 16;
-/// About how many words a gate takes at once, and how many a tile and the smallest job have.
-const STRETCH: usize = 512;
-const TILE: usize = 8192;
-
-/// A circuit without the gates that it does not need, and with somewhere to keep each wire.
-pub(in crate::cells) struct Program {
-    circuit: Circuit,
-    steps: Vec<Wire>,
-    /// By wire. A source stays in the tile, and has none.
-    registers: Vec<usize>,
-    register_count: usize,
-}
+pub(super) const BLOCK: usize = 16;
+/// About how many words a plane of a tile has.
+const TILE: usize = 4096;
 
 impl Program {
-    /// `None` if it would be slower than a pass over bytes.
-    pub(super) fn new(circuit: Circuit) -> Option<Self> {
-        let mut last_use = vec![None; circuit.gates.len()];
-        circuit.outputs.iter().for_each(|&wire| last_use[wire] = Some(usize::MAX));
-        for (wire, gate) in circuit.gates.iter().enumerate().rev() {
-            if last_use[wire].is_some() {
-                gate.inputs().into_iter().for_each(|input| _ = last_use[input].get_or_insert(wire));
-            }
-        }
-        // The two constants keep the first two registers.
-        let (mut steps, mut registers, mut free, mut register_count) = (vec![], vec![0, 1], vec![], 2);
-        registers.resize(circuit.gates.len(), 0);
-        for (wire, gate) in circuit.gates.iter().enumerate().skip(2) {
-            if last_use[wire].is_some() && !matches!(gate, Gate::Source { .. }) {
-                steps.push(wire);
-                registers[wire] = free.pop().unwrap_or(register_count);
-                register_count = register_count.max(registers[wire] + 1);
-                let done =
-                    |&input: &Wire| registers[input] > 1 && last_use[input].take_if(|&mut last| last == wire).is_some();
-                free.extend(gate.inputs().into_iter().filter(done).map(|input| registers[input]));
-            }
-        }
-        (steps.len() <= 4000).then_some(Self { circuit, steps, registers, register_count })
-    }
-
     pub(in crate::cells) fn run(
         &self,
         stencil: &Stencil,
@@ -67,9 +32,16 @@ impl Program {
     ) {
         let (height, row) = (stencil.lattice.size().y as usize, now.depth * now.run());
         let share = height.div_ceil(4 * rayon::current_num_threads());
-        let rows = if engine.finely_cut { 1 } else { share.max(TILE.div_ceil(now.run())) };
+        let rows = if engine.finely_cut { 1 } else { share.max((2 * TILE).div_ceil(now.run())) };
         let job = |(k, next): (usize, &mut [u32])| {
-            engine.simd.run(Rows { program: self, stencil, now, outside, key, first: k * rows, next });
+            let rows = k * rows..k * rows + next.len() / row;
+            engine.simd.run(Rows {
+                program: self,
+                tile: Tile::new(stencil, now, outside, rows.len()),
+                key,
+                rows,
+                next,
+            });
         };
         if rows >= height {
             job((0, &mut next.words))
@@ -79,141 +51,108 @@ impl Program {
     }
 }
 
-struct Rows<'a> {
-    program: &'a Program,
-    stencil: &'a Stencil,
-    now: &'a Planes,
+/// The shape of a job's tile. Its words are at the start of the job's memory.
+pub(super) struct Tile<'a> {
+    pub(super) stencil: &'a Stencil,
+    pub(super) now: &'a Planes,
     outside: u8,
-    key: Key,
-    first: usize,
-    next: &'a mut [u32],
-}
-
-/// Words that start on a cache line, with room on both sides for a shift to read.
-#[derive(Default)]
-struct Register {
-    words: Vec<u32>,
-    start: usize,
-}
-
-impl Register {
-    fn new(len: usize, halo: usize, fill: u32) -> Self {
-        let words = vec![fill; len + 2 * (halo + BLOCK)];
-        Self { start: halo + words[halo..].as_ptr().align_offset(4 * BLOCK).min(BLOCK), words }
-    }
-}
-
-/// One job's memory.
-struct Bench {
     /// The words of margin on each side of a row, and the length of a row with those.
-    halo: usize,
-    stride: usize,
-    tile: Vec<Register>,
-    registers: Vec<Register>,
-    /// For each word of a stretch, its place in its row and its row in the stretch.
-    places: [Vec<u32>; 2],
+    pub(super) halo: usize,
+    pub(super) stride: usize,
+    /// How many rows it has inside its margin.
+    pub(super) rows: usize,
 }
 
-impl Bench {
-    /// Some words of a wire, from `skip` words on. `at` is where the stretch starts in the tile.
-    #[inline(always)]
-    fn read(&self, program: &Program, wire: Wire, at: usize, skip: isize, len: usize) -> &[u32] {
-        let (register, skip) = match program.circuit.gates[wire] {
-            Gate::Source { plane, dy } => (&self.tile[plane], skip + at as isize + dy as isize * self.stride as isize),
-            _ => (&self.registers[program.registers[wire]], skip),
-        };
-        &register.words[register.start.wrapping_add_signed(skip)..][..len]
-    }
-}
-
-inline! {
-    fn combine(out: &mut [u32], [a, b, c]: [&[u32]; 3], op: impl Fn(u32, u32, u32) -> u32) {
-        let (out, a, b, c) = (out.as_chunks_mut::<BLOCK>().0, a.as_chunks::<BLOCK>().0, b.as_chunks::<BLOCK>().0, c.as_chunks::<BLOCK>().0);
-        for (((out, a), b), c) in out.iter_mut().zip(a).zip(b).zip(c) {
-            // Computed apart from where it is stored, so that the compiler need not fear an overlap.
-            let mut block = [0; BLOCK];
-            for i in 0..BLOCK {
-                block[i] = op(a[i], b[i], c[i]);
-            }
-            *out = block;
+impl<'a> Tile<'a> {
+    fn new(stencil: &'a Stencil, now: &'a Planes, outside: u8, most_rows: usize) -> Self {
+        let halo = stencil.margin.x as usize / 32 + 1;
+        let stride = now.run() + 2 * halo;
+        Self {
+            stencil,
+            now,
+            outside,
+            halo,
+            stride,
+            rows: (TILE / stride).max(4 * stencil.margin.y as usize).clamp(1, most_rows),
         }
     }
-}
 
-impl Rows<'_> {
-    /// Copies rows into the tile. The margin is wrapped, or filled with what is outside.
+    /// Where a plane's first row inside the margin starts, with its halo. A loop may read a little past a plane.
+    #[inline]
+    pub(super) fn start(&self, plane: usize) -> usize {
+        let margin = self.stencil.margin.y as usize;
+        plane * (self.rows + 2 * margin) * self.stride + self.halo + margin * self.stride
+    }
+
+    fn planes(&self) -> usize {
+        self.now.depth + usize::from(!self.stencil.lattice.is_torus())
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.start(self.planes()) + 2 * BLOCK
+    }
+
+    /// Copies rows in. The margin is wrapped, or filled with what is outside.
     #[inline(always)]
-    fn load(&self, bench: &mut Bench, rows: Range<usize>) {
-        let (now, lattice, margin, halo) = (self.now, self.stencil.lattice, self.stencil.margin, bench.halo);
-        for (plane, tile) in bench.tile.iter_mut().enumerate() {
+    pub(super) fn load(&self, memory: &mut [u32], rows: Range<usize>) {
+        let (now, lattice, margin, halo) = (self.now, self.stencil.lattice, self.stencil.margin, self.halo);
+        for plane in 0..self.planes() {
             let beyond = if plane < now.depth { spread(self.outside, plane) } else { 0 };
-            let padded = tile.words[tile.start..].chunks_exact_mut(bench.stride);
+            let padded = memory[self.start(plane) - margin.y as usize * self.stride..].chunks_exact_mut(self.stride);
             for (y, padded) in (rows.start as i32 - margin.y..rows.end as i32 + margin.y).zip(padded) {
-                let Some(y) = lattice.locate(glam::IVec2::new(0, y)).map(|cell| cell.y as usize) else {
+                let Some(IVec2 { y, .. }) = lattice.locate(IVec2::new(0, y)) else {
                     padded.fill(beyond);
                     continue;
                 };
                 let (left, rest) = padded.split_at_mut(halo);
                 let (row, right) = rest.split_at_mut(now.run());
                 if plane < now.depth {
-                    row.copy_from_slice(now.row(y, plane))
+                    row.copy_from_slice(now.row(y as usize, plane))
                 } else {
                     row.fill(u32::MAX)
                 }
-                row[now.run() - 1] = row[now.run() - 1] & now.tail() | beyond & !now.tail();
-                left.iter_mut().chain(right).for_each(|word| *word = beyond);
-                for k in 0..if lattice.is_torus() { margin.x as usize } else { 0 } {
-                    let start = 32 * halo;
-                    for (from, to) in [(start + k, start + now.width + k), (start + now.width - 1 - k, start - 1 - k)] {
+                // On a torus, spare bits copy a real cell, so that they bring in no state that is absent.
+                let spare = if lattice.is_torus() { spread(now.row(y as usize, plane)[0] as u8, 0) } else { beyond };
+                let last = if plane < now.depth { now.row(y as usize, plane)[now.run() - 1] } else { u32::MAX };
+                row[now.run() - 1] = last & now.tail() | spare & !now.tail();
+                // Most margins are one word, which is not worth a call to fill.
+                (left[0], right[0]) = (spare, spare);
+                if halo > 1 {
+                    left.fill(spare);
+                    right.fill(spare);
+                }
+                if !lattice.is_torus() {
+                    continue;
+                }
+                let (source, start) = (now.row(y as usize, plane), 32 * halo);
+                for k in 0..margin.x as usize {
+                    for (from, to) in [(k, start + now.width + k), (now.width - 1 - k, start - 1 - k)] {
                         padded[to / 32] ^=
-                            ((padded[from / 32] >> (from % 32) ^ padded[to / 32] >> (to % 32)) & 1) << (to % 32);
+                            ((source[from / 32] >> (from % 32) ^ padded[to / 32] >> (to % 32)) & 1) << (to % 32);
                     }
                 }
             }
         }
     }
+}
 
-    /// Runs every gate on `len` words, which start at `at` in the tile and at row `y` of the grid.
+/// One job's share of a pass.
+pub(super) struct Rows<'a> {
+    program: &'a Program,
+    pub(super) tile: Tile<'a>,
+    pub(super) key: Key,
+    pub(super) rows: Range<usize>,
+    pub(super) next: &'a mut [u32],
+}
+
+impl Rows<'_> {
+    /// Gives the next plane of the next row its words, from the start of `words`.
     #[inline(always)]
-    fn evaluate<B: Cpu>(&self, b: B, bench: &mut Bench, at: usize, y: usize, len: usize) {
-        let program = self.program;
-        for &wire in &program.steps {
-            let mut register = std::mem::take(&mut bench.registers[program.registers[wire]]);
-            let (out, read) =
-                (&mut register.words[register.start..][..len], |wire| bench.read(program, wire, at, 0, len));
-            match program.circuit.gates[wire] {
-                Gate::Parity([a, b, c]) => combine(out, [read(a), read(b), read(c)], |a, b, c| a ^ b ^ c),
-                Gate::Majority([a, b, c]) => combine(out, [read(a), read(b), read(c)], |a, b, c| a & b | c & (a | b)),
-                Gate::Select([a, b, c]) => combine(out, [read(a), read(b), read(c)], |a, b, c| a & b | !a & c),
-                Gate::Shift(input, dx) => {
-                    let (skip, by) = (dx.div_euclid(32) as isize, dx.rem_euclid(32) as u32);
-                    let (low, high) =
-                        (bench.read(program, input, at, skip, len), bench.read(program, input, at, skip + 1, len));
-                    if by == 0 {
-                        out.copy_from_slice(low)
-                    } else {
-                        combine(out, [low, high, low], |low, high, _| low >> by | high << (32 - by))
-                    }
-                }
-                Gate::Flip(number, ref classes) => {
-                    let classes = classes.iter().map(|&(cells, digits)| (read(cells), digits));
-                    let classes: Vec<_> =
-                        classes.filter(|(cells, _)| cells.iter().fold(0, |any, word| any | word) != 0).collect();
-                    let mut packs = Vec::with_capacity(classes.len());
-                    for start in (0..len).step_by(B::WIDTH) {
-                        packs.clear();
-                        for &(cells, digits) in &classes {
-                            packs.push((Varying::load(b, &cells[start..]), digits));
-                        }
-                        let (word, row) =
-                            (Varying::load(b, &bench.places[0][start..]), Varying::load(b, &bench.places[1][start..]));
-                        flip_words(self.key, [word, row + splat(b, y as u32)], number, &packs).store(&mut out[start..]);
-                    }
-                }
-                Gate::Constant(_) | Gate::Source { .. } => {}
-            }
-            bench.registers[program.registers[wire]] = register;
-        }
+    pub(super) fn emit(&mut self, words: &[u32]) {
+        let now = self.tile.now;
+        let run = self.next.split_off_mut(..now.run()).expect("there is a run for each row and plane");
+        run.copy_from_slice(&words[..now.run()]);
+        run[now.run() - 1] = words[now.run() - 1] & now.tail();
     }
 }
 
@@ -225,52 +164,16 @@ impl Job for Rows<'_> {
     }
 
     #[inline(always)]
-    fn packed<B: Cpu>(mut self, b: B) {
-        let (now, margin, mut next) = (self.now, self.stencil.margin, std::mem::take(&mut self.next));
-        let (end, halo) = (self.first + next.len() / (now.depth * now.run()), margin.x as usize / 32 + 1);
-        let stride = now.run() + 2 * halo;
-        let stretch_rows = STRETCH.div_ceil(stride).min(end - self.first);
-        let tile_rows =
-            (TILE / stride).max(2 * margin.y as usize).clamp(1, end - self.first).next_multiple_of(stretch_rows);
-        let len = (stretch_rows * stride).next_multiple_of(BLOCK);
-        let planes = 0..now.depth + usize::from(!self.stencil.lattice.is_torus());
-        let place = |of: &dyn Fn(usize) -> usize| (0..len).map(|i| of(i) as u32).collect();
-        let flips = self.program.circuit.gates.iter().any(|gate| matches!(gate, Gate::Flip(..)));
-        let mut bench = Bench {
-            halo,
-            stride,
-            tile: planes
-                .map(|_| Register::new((tile_rows + 2 * margin.y as usize) * stride + BLOCK, halo, 0))
-                .collect(),
-            registers: (0..self.program.register_count)
-                .map(|k| Register::new(len, halo, if k == 1 { u32::MAX } else { 0 }))
-                .collect(),
-            places: if flips {
-                [place(&|i| (i % stride).wrapping_sub(halo)), place(&|i| i / stride)]
-            } else {
-                Default::default()
-            },
-        };
-        for top in (self.first..end).step_by(tile_rows) {
-            let bottom = end.min(top + tile_rows);
-            self.load(&mut bench, top..bottom);
-            for y in (top..bottom).step_by(stretch_rows) {
-                let (at, rows) = ((y - top + margin.y as usize) * stride, stretch_rows.min(bottom - y));
-                self.evaluate(b, &mut bench, at, y, (rows * stride).next_multiple_of(BLOCK));
-                for row in 0..rows {
-                    for &wire in &self.program.circuit.outputs {
-                        let run = next.split_off_mut(..now.run()).expect("there is a run for each row and plane");
-                        run.copy_from_slice(bench.read(
-                            self.program,
-                            wire,
-                            at,
-                            (row * stride + halo) as isize,
-                            now.run(),
-                        ));
-                        run[now.run() - 1] &= now.tail();
-                    }
-                }
-            }
+    fn packed<B: Cpu>(self, b: B) {
+        match self.program {
+            Program::Circuit(circuit) => b.call(
+                #[inline(always)]
+                || circuit.step(b, self),
+            ),
+            Program::LifeLike(rule) => b.call(
+                #[inline(always)]
+                || rule.step(b, self),
+            ),
         }
     }
 }

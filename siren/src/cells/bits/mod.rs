@@ -3,13 +3,15 @@
 //! Such a rule can ask only a few kinds of question, each with few answers: the cell's own state, how
 //! many neighbours have a state, the state at an offset, and whether a chance comes up. Before each pass
 //! the `survey` runs the kernel on every sequence of answers, which gives a decision tree. That becomes a
-//! `circuit` of bitwise gates, with adders for the counts, and the `engine` runs each gate over whole rows.
+//! `circuit` of bitwise gates, with adders for the counts, whose `gates` each run over whole rows.
 //! So any arithmetic in the rule, such as a power, is done once for each case and not for each cell.
 //!
 //! A rule that asks anything else, or has too many cases, runs on bytes instead, with the same result.
 
 mod circuit;
 mod engine;
+mod gates;
+mod life_like;
 mod planes;
 mod survey;
 
@@ -20,12 +22,22 @@ use super::pass::CellKernel;
 use super::stencil::Stencil;
 use crate::agents::Given;
 
+/// With more gates than this, a pass over bytes is faster.
+const MOST_GATES: usize = 4000;
+
+pub(super) enum Program {
+    Circuit(circuit::Circuit),
+    LifeLike(life_like::LifeLike),
+}
+
 pub(super) fn compile<C: Cell, K: CellKernel<C>>(
     stencil: &Stencil,
     given: &Given<'_, K::Parameters, Record<C>>,
-) -> Option<engine::Program> {
-    let tree = survey::survey::<C, K>(stencil, given)?;
-    engine::Program::new(circuit::Circuit::new(&tree, stencil, C::Kind::STATES))
+) -> Option<Program> {
+    let (tree, states) = (survey::survey::<C, K>(stencil, given)?, C::Kind::STATES);
+    let circuit =
+        || Some(circuit::Circuit::new(&tree, stencil, states)).filter(|circuit| circuit.gates.len() <= MOST_GATES);
+    life_like::LifeLike::new(&tree, stencil, states).map(Program::LifeLike).or_else(|| circuit().map(Program::Circuit))
 }
 
 #[cfg(test)]

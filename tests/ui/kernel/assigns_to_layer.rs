@@ -1,0 +1,13 @@
+//! Assigning to a layer
+//~ deposit with `add`
+
+use siren::prelude::*;
+use siren_tests::fixtures::*;
+
+#[kernel]
+fn mark(me: &mut Bird, trail: &mut Layer<f32>) {
+    trail.add(me.pos.as_ivec2(), 1.0);
+    trail[me.pos.as_ivec2()] = 1.0;
+}
+
+fn main() {}
