@@ -3,13 +3,18 @@
 pub mod ants;
 pub mod birds;
 pub mod boids;
+pub mod flocking;
+pub mod groups;
 pub mod life;
 pub mod lotka_volterra;
 pub mod lotka_volterra_split;
+pub mod outbreak;
+pub mod schelling;
 pub mod sir;
 pub mod teams;
 pub mod van_der_pol;
 pub mod virus;
+pub mod wolf_sheep;
 
 /// Every model under its name on the command line. The first is the one that runs by default.
 pub fn models() -> Vec<(&'static str, siren::Problem)> {
@@ -21,6 +26,11 @@ pub fn models() -> Vec<(&'static str, siren::Problem)> {
         ("ants", ants::problem()),
         ("virus", virus::problem()),
         ("teams", teams::problem()),
+        ("schelling", schelling::problem()),
+        ("flocking", flocking::problem()),
+        ("wolf-sheep", wolf_sheep::problem()),
+        ("outbreak", outbreak::problem()),
+        ("groups", groups::problem()),
         ("lotka-volterra", lotka_volterra::problem()),
         ("lotka-volterra-split", lotka_volterra_split::problem()),
         ("van-der-pol", van_der_pol::problem()),

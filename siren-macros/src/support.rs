@@ -6,7 +6,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Expr, ExprLit, Ident, Lit, LitStr, Meta, Token, Type};
+use syn::{Attribute, Expr, ExprLit, GenericArgument, Ident, Lit, LitStr, Meta, PathArguments, Token, Type};
 
 /// Every mistake found so far. A macro reports them all, beside the best expansion that it can still make.
 #[derive(Default)]
@@ -77,6 +77,24 @@ pub fn string(expr: &Expr) -> Option<&LitStr> {
 /// Tokens as a person would write them.
 pub fn written(tokens: impl ToTokens) -> String {
     tokens.to_token_stream().to_string().replace(' ', "")
+}
+
+pub fn last_segment<'a>(ty: &'a Type, name: &str) -> Option<&'a syn::PathSegment> {
+    match ty {
+        Type::Path(path) => path.path.segments.last().filter(|segment| segment.ident == name),
+        Type::Group(group) => last_segment(&group.elem, name),
+        _ => None,
+    }
+}
+
+/// The types in the brackets of `ty`, if it is called `name` and has any.
+pub fn type_arguments(ty: &Type, name: &str) -> Option<Vec<Type>> {
+    let PathArguments::AngleBracketed(generics) = &last_segment(ty, name)?.arguments else { return None };
+    let types = generics
+        .args
+        .iter()
+        .filter_map(|argument| if let GenericArgument::Type(ty) = argument { Some(ty.clone()) } else { None });
+    Some(types.collect::<Vec<_>>()).filter(|types| !types.is_empty())
 }
 
 /// The type that picks an impl by whether `ty` has `property`; see `siren::__private::probe`.

@@ -80,9 +80,15 @@ impl Context {
         self.passes = 0;
     }
 
-    /// The component's own time at the start of this step. What the step computes is for [`end_time`](Self::end_time).
+    /// The component's own time at the start of this step, or that of the event under way. What the step computes is for [`end_time`](Self::end_time).
     pub fn time(&self) -> f64 {
         self.time
+    }
+
+    /// For an event inside the step.
+    #[inline]
+    pub(crate) fn set_time(&mut self, time: f64) {
+        self.time = time;
     }
 
     /// The length of this step in the component's own time. It is 0 during `init` and in an action.
@@ -106,6 +112,7 @@ impl Context {
     }
 
     /// The component's sequential random numbers. Passes do not use them.
+    #[inline]
     pub fn rng(&mut self) -> &mut Stream {
         &mut self.stream
     }

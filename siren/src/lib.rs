@@ -47,7 +47,8 @@
 //! | To | See |
 //! |---|---|
 //! | store and step agents | [`derive(Agent)`](macro@Agent), [`Population`], [`kernel`] |
-//! | give them a space | [`Field2D`], [`Field3D`], [`DenseGrid2D`], [`SparseGrid2D`], [`Network`] |
+//! | give them a space | [`Field2D`], [`Field3D`], [`DenseGrid2D`], [`SparseGrid2D`], [`Network`], [`HNetwork`] |
+//! | let them act one at a time | [`Behavior`], [`Turns`], [`Schedule`], [`Event`] |
 //! | keep a value in each cell | [`CellGrid`], [`DenseNumberGrid2D`], [`SparseNumberGrid2D`] |
 //! | write a component | [`component`], [`Model`], [`Ode`], [`Function`] |
 //! | join components | [`connect!`], [`Builder`] |
@@ -82,6 +83,7 @@ mod space;
 mod study;
 pub mod testing;
 mod text;
+mod turns;
 mod value;
 mod view;
 
@@ -149,6 +151,7 @@ pub use siren_macros::Choice;
 /// | `#[state(init, unit)]` | readable and writable |
 /// | `#[output(expr, unit)]` | computed when asked, so a method and not a stored field |
 /// | `#[agents]` | a [`Population`] or a [`CellGrid`], whose lanes are variables |
+/// | `#[schedule]` | a [`Schedule`], whose [`Event`]s happen as the component steps |
 /// | `#[action(Self::method)]`, on a field of type `()` | something to do between steps, with `fn(&mut self, &mut Context) -> Result` |
 /// | nothing | private, and starts at its `Default` |
 ///
@@ -208,17 +211,20 @@ pub use siren_macros::connect;
 /// The body is a closed subset of Rust, which `docs/kernels.md` lists. Anything else is a compile
 /// error that says what to write.
 pub use siren_macros::kernel;
-pub use space::{DenseGrid2D, Field, Field2D, Field3D, Grid, Label, Link, Network, SparseGrid2D, Topology};
+pub use space::{
+    DenseGrid2D, Field, Field2D, Field3D, Grid, HNetwork, HyperedgeId, Label, Link, Network, SparseGrid2D, Topology,
+};
+pub use turns::{Behavior, Cast, Event, Hosts, Order, Schedule, Scheduled, Ticket, Turn, Turns, Wake};
 pub use value::{AgentId, ById, Data, Digest, Role, Selection, Type, Value, Variable};
 
 /// What most models need.
 pub mod prelude {
     pub use crate::Reach::{Euclidean, Moore, VonNeumann};
     pub use crate::{
-        Agent, AgentId, Around, BLOCK, ById, CellGrid, Choice, Color, Context, DVec2, DVec3, DenseGrid2D,
-        DenseNumberGrid2D, Draws, Error, Fate, Field2D, Field3D, Function, IVec2, Layer, Length, Link, Links, LogType,
-        Method, Model, Neighbors, Network, Ode, Population, Problem, Random, Reach, Result, Run, Save, SaveAt, Scene,
-        Seen, Solution, SparseGrid2D, SparseNumberGrid2D, Topology, Vec2, Vec3, addplot, component, connect,
-        description, kernel, log, plot, simulate,
+        Agent, AgentId, Around, BLOCK, Behavior, ById, CellGrid, Choice, Color, Context, DVec2, DVec3, DenseGrid2D,
+        DenseNumberGrid2D, Draws, Error, Event, Fate, Field2D, Field3D, Function, HNetwork, IVec2, Layer, Length, Link,
+        Links, LogType, Method, Model, Neighbors, Network, Ode, Order, Population, Problem, Random, Reach, Result, Run,
+        Save, SaveAt, Scene, Schedule, Seen, Solution, SparseGrid2D, SparseNumberGrid2D, Topology, Turn, Turns, Vec2,
+        Vec3, Wake, addplot, component, connect, description, kernel, log, plot, simulate,
     };
 }

@@ -13,6 +13,7 @@ pub use crate::equations::glue as ode;
 pub use crate::random::{DrawPack, Words};
 pub use crate::report::board;
 pub use crate::text::Message;
+pub use crate::turns::{begin as begin_schedule, run_due};
 pub use crate::value::{choose, lens};
 pub use crate::view::simulate;
 

@@ -36,6 +36,7 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
     let (all, fields) = (nested(&lanes), nested(&types));
     let access = by_property(agent, "COPY", quote!(Access));
     let packed = by_property(agent, "PACKED", quote!(InKernel));
+    let movable = by_property(agent, "DEFAULT", quote!(Movable));
     let variable = by_property(agent, "DATA", quote!(AsVariable));
 
     let declarations = agent.lanes.iter().zip(&variable).map(|(lane, variable)| {
@@ -137,6 +138,10 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                     #(let #opened = #access::close(__me.#names);)*
                     #(if let ::core::option::Option::Some(__value) = #opened { #lanes[__slot] = __value; })*
                     __result
+                }
+                #[inline(always)]
+                fn take(#all: __p::SlicesMut<'_, Self>, __slot: usize) -> Self {
+                    Self { #(#names: #movable::take(&mut #lanes[__slot])),* }
                 }
                 #[inline(always)]
                 fn load<__B: __p::Cpu>(__b: __B, #all: __p::Slices<'_, Self>) -> __Pack<__B> {

@@ -5,7 +5,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 
 use super::parse::{Component, Field, Kind, Role, SOLVER_SETTINGS};
-use crate::support::{docs, name_of};
+use crate::support::{docs, name_of, type_arguments, written};
 
 #[derive(Default)]
 pub struct KindCode {
@@ -48,15 +48,57 @@ fn companion(component: &Component, name: &syn::Ident, doc: &str, fields: &[&Fie
 fn model(component: &Component) -> KindCode {
     let ident = &component.item.ident;
     let model = quote!(<#ident as ::siren::Model>);
+    let schedule = component.fields.iter().find(|field| matches!(field.role, Role::Schedule));
+    let mut impls = hosts(component);
+    let (begin, run_due) = (schedule.map(|Field { name, syntax: syn::Field { ty, .. }, .. }| {
+        let event = type_arguments(ty, "Schedule").map_or_else(|| quote!(_), |types| quote!(#(#types)*));
+        impls.extend(quote_spanned! {ty.span()=>
+            impl ::siren::Scheduled for #ident {
+                type Event = #event;
+                #[inline]
+                fn timetable(&mut self) -> &mut ::siren::Schedule<#event> { &mut self.#name }
+            }
+        });
+        let ctx = quote!(__ctx);
+        (quote!(__p::begin_schedule(self, #ctx)?;), quote_spanned!(ty.span()=> __p::run_due::<Self>(self, #ctx)?;))
+    }))
+    .unzip();
     let members = quote! {
-        fn init(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { #model::init(self, __ctx) }
+        fn init(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { #begin #model::init(self, __ctx) }
         #[inline]
-        fn step(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { #model::step(self, __ctx) }
+        fn step(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result {
+            #model::before_step(self, __ctx)?;
+            #run_due
+            #model::step(self, __ctx)?;
+            #model::after_step(self, __ctx)
+        }
         fn view(&self, __scene: &mut ::siren::Scene) {
             __p::support::view(self, __scene, |__model, __scene| #model::view(__model, __scene));
         }
     };
-    KindCode { members, ..KindCode::default() }
+    KindCode { members, impls, ..KindCode::default() }
+}
+
+/// Lets each type of agent that has one population take turns.
+fn hosts(component: &Component) -> TokenStream {
+    let (ident, fields) =
+        (&component.item.ident, component.fields.iter().filter(|field| matches!(field.role, Role::Agents)));
+    let all: Vec<_> =
+        fields.filter_map(|field| Some((field, type_arguments(&field.syntax.ty, "Population")?))).collect();
+    let alone = all
+        .iter()
+        .filter(|(_, own)| all.iter().filter(|(_, other)| written(&other[0]) == written(&own[0])).count() == 1);
+    let host = |(Field { name, syntax: syn::Field { ty, .. }, .. }, types): &(&Field, Vec<syn::Type>)| {
+        let (agent, space) = (&types[0], types.get(1).map_or_else(|| quote!(::siren::NoSpace), |space| quote!(#space)));
+        quote! {
+            impl ::siren::Hosts<#agent> for #ident {
+                type Space = #space;
+                #[inline(always)]
+                fn population(&mut self) -> &mut #ty { &mut self.#name }
+            }
+        }
+    };
+    alone.map(host).collect()
 }
 
 fn ode(component: &Component, states: &[&Field]) -> KindCode {

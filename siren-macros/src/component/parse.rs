@@ -42,6 +42,7 @@ pub enum Role {
     /// With no expression, it comes from a function component's `compute`.
     Output(Option<Expr>),
     Agents,
+    Schedule,
     /// The method that takes it.
     Action(Expr),
     Private,
@@ -54,7 +55,7 @@ impl Role {
     }
 }
 
-const ROLES: [&str; 6] = ["param", "input", "state", "output", "agents", "action"];
+const ROLES: [&str; 7] = ["param", "input", "state", "output", "agents", "action", "schedule"];
 pub const SOLVER_SETTINGS: [&str; 3] = ["method", "rtol", "atol"];
 
 pub fn parse(arguments: TokenStream, mut item: ItemStruct, errors: &mut Errors) -> Option<Component> {
@@ -87,6 +88,12 @@ pub fn parse(arguments: TokenStream, mut item: ItemStruct, errors: &mut Errors) 
     let fields: Vec<_> = fields.into_iter().filter_map(|field| parse_field(field, kind, errors)).collect();
     if kind == Kind::Ode && errors.is_empty() && !fields.iter().any(|field| matches!(field.role, Role::State)) {
         errors.add(&item.ident, "an ODE needs at least one `#[state]` field");
+    }
+    if let Some(second) = fields.iter().filter(|field| matches!(field.role, Role::Schedule)).nth(1) {
+        errors.add(
+            &second.name,
+            "a component has one `#[schedule]`; give it an enum with a variant for each kind of event",
+        );
     }
     Some(Component { item, kind, options, fields })
 }
@@ -130,6 +137,14 @@ fn parse_field(mut syntax: syn::Field, kind: Kind, errors: &mut Errors) -> Optio
         "state" => Role::State,
         "output" => Role::Output(expression),
         "action" => expression.map_or(Role::Private, Role::Action),
+        "schedule" if crate::support::type_arguments(&field.syntax.ty, "Schedule").is_none() => {
+            errors.add(
+                &field.syntax.ty,
+                "write the type of a `#[schedule]` as `Schedule<YourEvent>`, or `Schedule<Wake<YourAgent>>`",
+            );
+            Role::Private
+        }
+        "schedule" => Role::Schedule,
         _ => Role::Agents,
     };
     if role == "action" && (matches!(field.role, Role::Private) || crate::support::written(&field.syntax.ty) != "()") {
@@ -161,12 +176,18 @@ fn check_field(field: &mut Field, attr: &Attribute, kind: Kind, errors: &mut Err
         (Role::Action(_), Kind::Function) => {
             "a function component has no state for an action to change; use `#[component]`"
         }
+        (Role::Schedule, Kind::Ode | Kind::Function) => {
+            "a schedule belongs in a plain `#[component]`; connect that to this one"
+        }
         (Role::Agents, Kind::Ode | Kind::Function) => {
             "agents belong in a plain `#[component]`; connect that to this one"
         }
         _ => return,
     };
     errors.add(attr, message);
-    field.role =
-        if let Role::Agents | Role::Action(_) = field.role { Role::Private } else { Role::Param { live: true } };
+    field.role = if let Role::Agents | Role::Action(_) | Role::Schedule = field.role {
+        Role::Private
+    } else {
+        Role::Param { live: true }
+    };
 }

@@ -27,8 +27,13 @@ pub enum Access<'a> {
 }
 
 pub fn variables(component: &Component) -> Vec<Variable<'_>> {
-    let listed =
-        || component.fields.iter().filter(|field| !matches!(field.role, Role::Private | Role::Action(_))).enumerate();
+    let listed = || {
+        component
+            .fields
+            .iter()
+            .filter(|field| !matches!(field.role, Role::Private | Role::Action(_) | Role::Schedule))
+            .enumerate()
+    };
     let mut all: Vec<_> = listed().filter_map(|(n, field)| of_field(component, n, field)).collect();
     let named = |keep: fn(&Role) -> bool| component.fields.iter().filter(move |field| keep(&field.role));
     match component.kind {
@@ -105,7 +110,7 @@ fn of_field<'a>(component: &Component, n: usize, field: &'a Field) -> Option<Var
         Role::Input { required: false } => quote!(OptionalInput),
         Role::State => quote!(State),
         Role::Output(_) => quote!(Output),
-        Role::Private | Role::Action(_) => return None,
+        Role::Private | Role::Action(_) | Role::Schedule => return None,
         Role::Agents => {
             let (type_name, lanes) = (written(ty).replace(',', ", "), quote!(__p::support::lanes::<Self, #n>()));
             let declaration = described(quote! {

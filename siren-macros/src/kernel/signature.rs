@@ -1,8 +1,8 @@
 //! What each of a kernel's parameters is.
 
-use syn::{FnArg, GenericArgument, Ident, Pat, PathArguments, Signature, Type};
+use syn::{FnArg, Ident, Pat, Signature, Type};
 
-use crate::support::Errors;
+use crate::support::{Errors, last_segment, type_arguments};
 
 pub struct Parameter {
     pub name: Ident,
@@ -36,33 +36,15 @@ pub enum Kind {
     Value(Type),
 }
 
-fn last_segment<'a>(ty: &'a Type, name: &str) -> Option<&'a syn::PathSegment> {
-    match ty {
-        Type::Path(path) => path.path.segments.last().filter(|segment| segment.ident == name),
-        Type::Group(group) => last_segment(&group.elem, name),
-        _ => None,
-    }
-}
-
 /// A type's name without its module.
 fn type_name(ty: &Type) -> String {
     crate::support::written(ty).rsplit("::").next().unwrap_or_default().to_owned()
 }
 
-/// The types in the brackets of `ty`, if it is called `name` and has any.
-fn arguments(ty: &Type, name: &str) -> Option<Vec<Type>> {
-    let PathArguments::AngleBracketed(generics) = &last_segment(ty, name)?.arguments else { return None };
-    let types = generics
-        .args
-        .iter()
-        .filter_map(|argument| if let GenericArgument::Type(ty) = argument { Some(ty.clone()) } else { None });
-    Some(types.collect::<Vec<_>>()).filter(|types| !types.is_empty())
-}
-
 fn kind(ty: &Type, errors: &mut Errors) -> Kind {
-    let first = |ty, name| arguments(ty, name).map(|mut types| types.remove(0));
+    let first = |ty, name| type_arguments(ty, name).map(|mut types| types.remove(0));
     let places = [("Neighbors", Place::Field), ("Links", Place::Network), ("Around", Place::Grid)];
-    let near = |ty| places.into_iter().find_map(|(name, place)| Some(Kind::Near(place, arguments(ty, name)?)));
+    let near = |ty| places.into_iter().find_map(|(name, place)| Some(Kind::Near(place, type_arguments(ty, name)?)));
     let near = |ty| near(ty).or_else(|| first(ty, "Seen").map(Kind::Seen));
     let to = match ty {
         Type::Group(group) => return kind(&group.elem, errors),

@@ -41,6 +41,12 @@ pub trait Agent: Sized + Send + Sync + 'static {
         change: impl FnOnce(&mut Self::Mut<'_>) -> R,
     ) -> R;
 
+    /// The agent in `slot`. A field that owns memory and has a default is moved out, and that is left in its place.
+    #[doc(hidden)]
+    fn take(lanes: SlicesMut<'_, Self>, slot: usize) -> Self {
+        Self::from_fields(Fields::cloned(Self::Fields::shared(&lanes), slot))
+    }
+
     /// The first agents of `lanes`, one to a slot.
     #[doc(hidden)]
     fn load<B: Cpu>(b: B, lanes: Slices<'_, Self>) -> Self::Pack<B>;

@@ -91,7 +91,7 @@ macro_rules! grids {
                     Ok(())
                 }
 
-                fn removing(&self, index: &mut Index<Self>, lanes: Slices<'_, A>, slot: usize) {
+                fn removing(&self, index: &mut Index<Self>, lanes: Slices<'_, A>, _: &[AgentId], slot: usize) {
                     if let Some(index) = index.get_mut() {
                         let (cells, last) = (A::positions(lanes), A::positions(lanes).len() - 1);
                         index.leave(slot, self.number_inside(cells[slot]));
@@ -143,6 +143,19 @@ macro_rules! grids {
             #[inline]
             pub fn random_vacancy(&self, rng: &mut impl Random) -> Option<IVec2> {
                 self.occupancy().random_empty(&self.space, rng)
+            }
+
+            /// Adds `count` agents in random vacant cells. `make` gets the cell, and a number from 0.
+            ///
+            /// # Errors
+            /// At once if there are too few vacant cells, or there is no room.
+            pub fn scatter(&mut self, count: usize, rng: &mut impl Random, mut make: impl FnMut(IVec2, usize) -> A) -> Result {
+                let vacant = self.occupancy().vacant();
+                if count as u64 > vacant {
+                    return Err(Error::usage(format!("{count} of `{}` do not fit in the {vacant} vacant cells of a grid of {}", A::NAME, *self.space)));
+                }
+                self.reserve(count)?;
+                (0..count).try_for_each(|n| self.random_vacancy(rng).map_or(Ok(()), |cell| self.spawn(make(cell, n)).map(drop)))
             }
 
             /// The agents within `reach` of `cell`, or in it, each once. There are none around a cell beyond a wall.

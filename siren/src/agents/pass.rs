@@ -282,6 +282,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         rule: impl Rule<A, O::Near, P>,
         ctx: &mut Context,
     ) -> Result {
+        self.check_idle("a pass")?;
         let radius = outlook.radius().or(P::check(&given)?);
         S::scattered(&mut self.index);
         let sorted = radius.is_some_and(|radius| self.sort(radius));

@@ -45,7 +45,7 @@ pub trait Space<A: Agent>: AnySpace {
     }
     /// The agent in `slot` is about to go, and the last to take its slot.
     #[doc(hidden)]
-    fn removing(&self, _index: &mut Self::Index, _lanes: Slices<'_, A>, _slot: usize) {}
+    fn removing(&self, _index: &mut Self::Index, _lanes: Slices<'_, A>, _ids: &[AgentId], _slot: usize) {}
     /// Any agent may be about to move.
     #[doc(hidden)]
     fn scattered(_index: &mut Self::Index) {}
@@ -82,7 +82,7 @@ pub trait Space<A: Agent>: AnySpace {
 /// one for each mention of the type.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a space",
-    note = "use `Field2D`, `Field3D`, `DenseGrid2D`, `SparseGrid2D` or `Network`"
+    note = "use `Field2D`, `Field3D`, `DenseGrid2D`, `SparseGrid2D`, `Network` or `HNetwork`"
 )]
 pub trait AnySpace: Clone + Default + Send + Sync + 'static {
     type Index: Clone + Default + Send + Sync;

@@ -8,6 +8,7 @@ use super::directory::Directory;
 use super::fate::Turnover;
 use super::fields::{Fields, Lanes};
 use super::ids::Issued;
+use super::lending::Loan;
 use super::placement::AnySpace;
 use super::{Agent, Fate, NoSpace, Slices, SlicesMut, Space};
 use crate::compute::summaries;
@@ -51,6 +52,7 @@ pub struct Population<A: Agent, S: AnySpace = NoSpace> {
     pub(super) before: Lanes<A>,
     pub(super) spare_ids: Vec<AgentId>,
     pub(super) issued: Issued,
+    pub(super) loan: Loan,
     /// Made on the first look-up, and kept up to date until the lanes are next sorted.
     slots: OnceLock<Directory>,
     /// The slots in id order, made on demand.
@@ -140,7 +142,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     /// Comes before a change to one agent.
     #[inline]
-    fn prepare(&mut self) {
+    pub(super) fn prepare(&mut self) {
         self.space.prepare(&self.index, self.slices());
     }
 
@@ -197,7 +199,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     #[inline]
     pub(super) fn remove_slot(&mut self, slot: usize) -> A {
-        self.space.removing(&mut self.index, A::Fields::slices(&self.lanes), slot);
+        self.space.removing(&mut self.index, A::Fields::slices(&self.lanes), &self.ids, slot);
+        self.loan.follow(slot, self.ids.len() - 1);
         let id = self.ids.swap_remove(slot);
         if let Some(slots) = self.slots.get_mut() {
             slots.remove(id);
@@ -229,10 +232,11 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     /// Changes one agent. Queries see the change at once.
     ///
     /// # Errors
-    /// If there is no such agent, or its new position is not finite or is taken.
+    /// If there is no such agent, it is having its turn, or its new position is not finite or is taken.
     #[inline]
     pub fn edit<R>(&mut self, id: AgentId, change: impl FnOnce(&mut A::Mut<'_>) -> R) -> Result<R> {
         let (slot, mut fate) = (self.find(id)?, Fate::default());
+        self.check_not_lent(slot)?;
         let result = self.change(slot, |lanes| A::edit(lanes, slot, id, &mut fate, change))?;
         if fate.is_pending() {
             let mut turnover = Turnover::default();
@@ -249,6 +253,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     /// # Errors
     /// If an agent's new position is not finite or is taken.
     pub fn edit_each(&mut self, mut change: impl FnMut(&mut A::Mut<'_>)) -> Result {
+        self.check_idle("`edit_each`")?;
         let (mut turnover, mut fate) = (Turnover::default(), Fate::default());
         for slot in self.slots_in_id_order().collect::<Vec<_>>() {
             let id = self.ids[slot];
@@ -334,6 +339,7 @@ impl<A: Agent, S: AnySpace> Default for Population<A, S> {
             before: Default::default(),
             spare_ids: Vec::new(),
             issued: Issued::default(),
+            loan: Loan::None,
             slots: OnceLock::new(),
             in_id_order: OnceLock::new(),
         }

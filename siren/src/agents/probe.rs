@@ -15,6 +15,7 @@ pub struct Probe<T>(PhantomData<T>);
 pub trait Otherwise {
     const COPY: bool = false;
     const PACKED: bool = false;
+    const DEFAULT: bool = false;
     const DATA: bool = false;
     const DIGESTIBLE: bool = false;
 }
@@ -27,6 +28,10 @@ impl<T: Copy> Probe<T> {
 
 impl<T: Packed> Probe<T> {
     pub const PACKED: bool = true;
+}
+
+impl<T: Default> Probe<T> {
+    pub const DEFAULT: bool = true;
 }
 
 impl<T: Data> Probe<T> {
@@ -91,6 +96,19 @@ impl<T: 'static> Access<T> for When<false> {
         fn copied(field: &Self::Mut<'_>) -> T where T: Clone { T::clone(field) }
         fn plain(_: &T) -> NotForKernels { NotForKernels }
     }
+}
+
+/// By [`Probe::DEFAULT`]: a field that would be costly to clone is moved.
+pub trait Movable<T> {
+    fn take(field: &mut T) -> T;
+}
+
+impl<T: Clone + Default> Movable<T> for When<true> {
+    inline! { fn take(field: &mut T) -> T { if std::mem::needs_drop::<T>() { std::mem::take(field) } else { field.clone() } } }
+}
+
+impl<T: Clone> Movable<T> for When<false> {
+    inline! { fn take(field: &mut T) -> T { field.clone() } }
 }
 
 /// By [`Probe::PACKED`]: other fields ride along untouched.

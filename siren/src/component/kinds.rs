@@ -40,8 +40,23 @@ pub trait Model {
         Ok(())
     }
 
-    /// Takes one step.
-    fn step(&mut self, ctx: &mut Context) -> Result;
+    /// Takes one step. With a `#[schedule]`, this is the update that follows the step's events.
+    fn step(&mut self, ctx: &mut Context) -> Result {
+        let _ = ctx;
+        Ok(())
+    }
+
+    /// Comes first in each step, before any events.
+    fn before_step(&mut self, ctx: &mut Context) -> Result {
+        let _ = ctx;
+        Ok(())
+    }
+
+    /// Comes last in each step.
+    fn after_step(&mut self, ctx: &mut Context) -> Result {
+        let _ = ctx;
+        Ok(())
+    }
 
     /// Draws the model. If this draws nothing, every agent is shown as a point.
     fn view(&self, scene: &mut Scene) {

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::time::Instant;
 
 use super::access::Located;
 use super::agenda::{Agenda, Intervention};
@@ -40,6 +41,7 @@ pub struct Integrator {
     progress: Progress,
     calendar: Calendar,
     agenda: Agenda,
+    deadline: Option<Instant>,
     saved: Vec<Located>,
     solution: Solution,
     /// The time of the latest row, which may have been taken out of the solution.
@@ -87,6 +89,7 @@ impl Integrator {
             progress,
             calendar,
             agenda,
+            deadline: run.budget.and_then(|budget| Instant::now().checked_add(budget)),
             saved,
             solution,
             last_row: f64::NAN,
@@ -165,6 +168,7 @@ impl Integrator {
             _ => outcome?,
         }
         self.system.state.now = next;
+        self.system.state.stopped |= self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
         self.steps += 1;
         self.save_now()?;
         Ok(true)

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::agenda::Intervention;
 use super::{Integrator, Length, MinimumTimeStepper, Problem, Save, SaveAt, Solution, Stepper};
@@ -30,6 +31,7 @@ pub struct Run {
     pub(super) save_at: SaveAt,
     pub(super) simd: Option<SimdLevel>,
     pub(super) finely_cut: bool,
+    pub(super) budget: Option<Duration>,
     pub(super) planned: Vec<(f64, Intervention)>,
     pub(super) stepper: Arc<dyn Fn() -> Box<dyn Stepper> + Send + Sync>,
 }
@@ -46,6 +48,7 @@ impl Default for Run {
             save_at: SaveAt::Syncs,
             simd: None,
             finely_cut: false,
+            budget: None,
             planned: Vec::new(),
             stepper: Arc::new(|| Box::new(MinimumTimeStepper)),
         }
@@ -66,6 +69,13 @@ impl Run {
     /// A run from `start` to `end`. No component takes a step that would pass the end.
     pub fn span(start: f64, end: f64) -> Self {
         Self { start, length: Some(Length::Until(end)), ..Self::default() }
+    }
+
+    /// Also ends the run, successfully, after the sync in which this much wall-clock time has passed since `init`.
+    ///
+    /// Where it ends differs from run to run, but what it computes until then does not.
+    pub fn budget(self, budget: Duration) -> Self {
+        Self { budget: Some(budget), ..self }
     }
 
     /// Sets the seed, from which every random number follows.

@@ -193,7 +193,17 @@ impl Lattice {
     /// One step of a random walk: any of the cells [`around`](Self::around) `cell`, or itself if there are none.
     #[inline]
     pub fn random_step(&self, cell: IVec2, reach: Reach, rng: &mut impl Random) -> IVec2 {
-        let radius = reach.extent(0);
+        let (radius, side) = (reach.extent(0), reach.extent(0).min(100) as i32 * 2 + 1);
+        let corner = cell.wrapping_sub(IVec2::splat(side / 2));
+        if matches!(reach, Reach::Moore(1..=100)) && self.holds(corner) && self.holds(corner + (side - 1)) {
+            let other = rng.below((side * side - 1) as u32) as i32;
+            let place = other + i32::from(other >= side * side / 2);
+            return corner + IVec2::new(place % side, place / side);
+        }
+        self.random_step_anywhere(cell, reach, radius, rng)
+    }
+
+    fn random_step_anywhere(&self, cell: IVec2, reach: Reach, radius: u32, rng: &mut impl Random) -> IVec2 {
         let Some(cell) = self.locate(cell).filter(|_| radius > 0 && self.area() > 1) else { return cell };
         let [(left, columns), (down, rows)] = [0, 1].map(|axis| {
             let (low, high) = self.span(axis, radius).into_inner();

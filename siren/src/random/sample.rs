@@ -46,10 +46,14 @@ pub trait Words<B: Backend> {
 
         /// The top 32 bits of `count` times 64 random bits, so no value is favoured by more than 2⁻³².
         fn below(&mut self, live: Live<B>, count: Varying<B, u32>) -> Varying<B, u32> {
-            let count = count.cast::<u64>();
-            let high = self.word(live).cast::<u64>() * count;
-            let low = self.word(live).cast::<u64>() * count;
-            (high + low.shr_all(32)).shr_all(32).cast()
+            let high = self.word(live).cast::<u64>() * count.cast();
+            // The second word is drawn only if it could carry into the result.
+            let unsure = live & (high.cast::<u32>() + count).below(count);
+            if !unsure.any() {
+                return high.shr_all(32).cast();
+            }
+            let low = self.word(unsure).cast::<u64>() * count.cast();
+            unsure.select(high + low.shr_all(32), high).shr_all(32).cast()
         }
 
         fn direction(&mut self, live: Live<B>) -> Varying<B, Vec2> {
@@ -90,7 +94,25 @@ macro_rules! draws {
             fn $name$(<$t: Float>)?(&mut self $(, $arg: $ty)*) -> $result {
                 Words::$name(&mut Plain(self), single(true) $(, single($arg))*).slot(0)
             }
-        )*}
+        )*
+            /// Puts up to 2³² items in a uniformly random order. Kernels do not have this.
+            fn shuffle<T>(&mut self, items: &mut [T]) {
+                for last in (1..items.len()).rev() {
+                    items.swap(last, self.below(last as u32 + 1) as usize);
+                }
+            }
+
+            /// One of up to 2³² items, if there are any. Kernels do not have this.
+            #[inline]
+            fn pick<T>(&mut self, items: impl IntoIterator<Item = T>) -> Option<T> {
+                let mut items = items.into_iter();
+                match items.size_hint() {
+                    (0, Some(0)) => None,
+                    (len, Some(most)) if len == most => items.nth(self.below(len as u32) as usize),
+                    _ => items.zip(1..).fold(None, |kept, (item, seen)| if seen == 1 || self.below(seen) == 0 { Some(item) } else { kept }),
+                }
+            }
+        }
     };
 }
 

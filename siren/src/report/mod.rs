@@ -3,7 +3,8 @@
 pub mod board;
 mod scene;
 mod series;
+mod web;
 
 pub use board::LogType;
-pub(crate) use scene::Web;
 pub use scene::{Color, Scene};
+pub(crate) use web::Web;

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, IVec2};
 
-use crate::value::AgentId;
+use super::Web;
 
 /// A picture of cells has at most this many along each side.
 const MOST_PIXELS: i32 = 384;
@@ -67,21 +67,6 @@ pub(crate) struct Raster {
     pub(crate) cells: IVec2,
     pub(crate) pixels: IVec2,
     pub(crate) colors: Vec<Color>,
-}
-
-/// A network, or a part of one, that has not been laid out.
-#[derive(Clone, Debug, Default)]
-#[cfg_attr(not(feature = "monitor"), expect(dead_code))]
-pub(crate) struct Web {
-    pub(crate) nodes: Vec<(AgentId, Color)>,
-    pub(crate) edges: Vec<[u32; 2]>,
-    /// How many nodes the whole has.
-    pub(crate) total: usize,
-}
-
-impl Web {
-    pub(crate) const MOST_NODES: usize = 5_000;
-    pub(crate) const MOST_EDGES: usize = 50_000;
 }
 
 /// The size of a sample of a grid, and the cell for each of its pixels.

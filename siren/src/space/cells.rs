@@ -1,4 +1,4 @@
-//! The index for single queries: a grid of linked lists that follows agents as they move one by one.
+//! The index for finding the nearest agents: a grid of linked lists that follows agents as they move one by one.
 
 use std::ops::Range;
 

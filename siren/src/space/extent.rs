@@ -75,7 +75,7 @@ impl<V: Vector> Extent<V> {
 
     /// `radius`, widened to cover whatever rounding could bring within it.
     #[inline]
-    pub(super) fn reach(&self, radius: V::Coordinate) -> f64 {
+    pub(crate) fn reach(&self, radius: V::Coordinate) -> f64 {
         let (relative, tiny) = if size_of::<V::Coordinate>() == 4 { (1e-6, 1e-18) } else { (1e-14, 1e-150) };
         radius.into() * (1.0 + relative) + tiny + 1e-14 * coordinates(self.size).iter().sum::<f64>()
     }

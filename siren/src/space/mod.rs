@@ -1,20 +1,25 @@
 //! Spaces, and the indexes that find what is near a point in them.
 
+mod buckets;
 mod cells;
 mod extent;
 mod field;
 mod graph;
 mod grid;
+mod hypergraph;
 mod occupancy;
 mod strips;
 mod topology;
 
+pub(crate) use buckets::{Levels, Walk};
 pub(crate) use cells::Cells;
 pub(crate) use extent::{Extent, coordinates};
 pub use field::{Field, Field2D, Field3D};
 pub(crate) use graph::{Graph, Side};
 pub use graph::{Label, Link, Network};
 pub use grid::{DenseGrid2D, Grid, SparseGrid2D};
+pub(crate) use hypergraph::Hypergraph;
+pub use hypergraph::{HNetwork, HyperedgeId};
 pub(crate) use occupancy::Occupancy;
 pub(crate) use strips::{Stretch, Strips};
 pub use topology::Topology;

@@ -65,6 +65,10 @@ impl<T: Table> Occupancy<T> {
         Self { area, heads: T::new(area), chains: Vec::new(), exclusive, occupied: 0, vacancies: None }
     }
 
+    pub(crate) fn vacant(&self) -> u64 {
+        self.area - self.occupied
+    }
+
     /// The slot of the latest arrival in a cell.
     #[inline]
     pub(crate) fn first(&self, cell: u64) -> Option<usize> {

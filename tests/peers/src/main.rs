@@ -7,6 +7,7 @@ mod agreement;
 mod engine;
 mod henad;
 mod sync;
+mod turns;
 
 use std::time::Instant;
 
@@ -17,7 +18,7 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 type Benchmark = (&'static str, fn() -> Outcome);
 
 const BENCHMARKS: &[Benchmark] =
-    &[("boids", boids::report), ("engine", engine::report), ("agreement", agreement::report), ("sync", sync::report)];
+    &[("boids", boids::report), ("engine", engine::report), ("agreement", agreement::report), ("turns", turns::report), ("turns-agreement", turns::agreement), ("sync", sync::report)];
 
 /// A gallery model, with settings written as `name=value name=value`.
 fn gallery(name: &str, settings: &str) -> Outcome<Problem> {

@@ -8,13 +8,14 @@ use crate::agents::{Population, Positioned, Slices, SlicesMut, Space};
 use crate::compute::{Real, Vector};
 use crate::error::{Error, Result};
 use crate::report::{Color, Scene};
-use crate::space::{Cells, Extent, Field, Field2D, Field3D, Strips, coordinates};
+use crate::space::{Cells, Extent, Field, Field2D, Field3D, Levels, Strips, coordinates};
 use crate::value::AgentId;
 
-/// Both indexes are made on demand. No result depends on when, so a query changes nothing.
+/// The indexes are made on demand. No result depends on when, so a query changes nothing.
 #[derive(Debug, Default)]
 pub struct FieldIndex {
     pub(super) cells: OnceLock<Cells>,
+    pub(super) levels: Levels,
     pub(super) strips: Strips,
 }
 
@@ -86,7 +87,9 @@ macro_rules! fields {
                 }
 
                 fn added(&self, index: &mut FieldIndex, lanes: Slices<'_, A>, ids: &[AgentId]) -> Result {
-                    index.update(|cells| cells.place(ids.len() - 1, A::positions(lanes)[ids.len() - 1]));
+                    let (slot, point) = (ids.len() - 1, A::positions(lanes)[ids.len() - 1]);
+                    index.update(|cells| cells.place(slot, point));
+                    index.levels.update(ids.len(), |buckets| buckets.insert(slot, point, ids));
                     Ok(())
                 }
 
@@ -97,11 +100,20 @@ macro_rules! fields {
                     }
                     let outcome = confine::<A>(self.extent(), position, &ids[slot..=slot]);
                     index.update(|cells| cells.place(slot, position[0]));
+                    index.levels.update(ids.len(), |buckets| buckets.shift(slot, from, position[0], ids));
                     outcome
                 }
 
-                fn removing(&self, index: &mut FieldIndex, _: Slices<'_, A>, slot: usize) { index.update(|cells| cells.swap_remove(slot)) }
-                fn scattered(index: &mut FieldIndex) { index.cells = OnceLock::new() }
+                fn removing(&self, index: &mut FieldIndex, lanes: Slices<'_, A>, ids: &[AgentId], slot: usize) {
+                    index.update(|cells| cells.swap_remove(slot));
+                    index.levels.update(ids.len(), |buckets| buckets.swap_remove(slot, A::positions(lanes), ids));
+                }
+
+                fn scattered(index: &mut FieldIndex) {
+                    index.cells = OnceLock::new();
+                    index.levels.clear();
+                }
+
                 fn strips(index: &FieldIndex) -> Option<&Strips> { Some(&index.strips) }
             }
 

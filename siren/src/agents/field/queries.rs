@@ -4,82 +4,126 @@ use std::cmp::Ordering;
 
 use super::placement::FieldIndex;
 use super::{Neighbor, RealOf};
-use crate::agents::{Population, Positioned, Space};
+use crate::agents::fields::Fields;
+use crate::agents::{Population, Positioned, Slices, Space};
 use crate::compute::Number;
-use crate::space::{Cells, Field};
+use crate::space::{Cells, Extent, Field, Walk};
 use crate::value::AgentId;
 
+/// The agents that a query finds.
+struct Found<'a, A: Positioned> {
+    field: Extent<A::Position>,
+    lanes: Slices<'a, A>,
+    ids: &'a [AgentId],
+    center: A::Position,
+    limit: RealOf<A>,
+    except: usize,
+    walk: Option<Walk<'a>>,
+    bucket: std::slice::Iter<'a, u32>,
+}
+
+impl<'a, A: Positioned> Iterator for Found<'a, A> {
+    type Item = Neighbor<'a, A>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Neighbor<'a, A>> {
+        let walk = self.walk.as_mut()?;
+        loop {
+            for slot in self.bucket.by_ref().map(|&slot| slot as usize) {
+                let point = A::positions(self.lanes)[slot];
+                let (offset, distance_squared) = self.field.offset(self.center, point);
+                if distance_squared <= self.limit && slot != self.except && walk.holds(point) {
+                    return Some(Neighbor {
+                        offset,
+                        distance_squared,
+                        agent: A::read(self.lanes, slot, self.ids[slot]),
+                    });
+                }
+            }
+            self.bucket = walk.next_bucket::<A::Position>()?.iter();
+        }
+    }
+}
+
 impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> Population<A, F> {
-    /// The agents no further than `radius` from `point`, each once, in id order.
+    /// The agents no further than `radius` from `point`, each once. Their order follows from their positions and ids.
     ///
     /// The first query after a pass builds an index, and later ones cost about what they find. To
-    /// query around every agent, [`update_near`](Self::update_near) is much faster.
-    pub fn within(&self, point: A::Position, radius: RealOf<A>) -> Vec<Neighbor<'_, A>> {
-        self.in_range(point, radius, None)
+    /// query around every agent at once, [`update_near`](Self::update_near) is much faster.
+    #[inline]
+    pub fn within(&self, point: A::Position, radius: RealOf<A>) -> impl Iterator<Item = Neighbor<'_, A>> {
+        self.in_range(self.origin(point), radius, usize::MAX)
     }
 
-    /// The other agents no further than `radius` from the agent `id`, in id order.
-    pub fn neighbors(&self, id: AgentId, radius: RealOf<A>) -> Vec<Neighbor<'_, A>> {
-        self.position(id).map_or_else(Vec::new, |point| self.in_range(point, radius, Some(id)))
+    /// The other agents no further than `radius` from the agent `id`.
+    #[inline]
+    pub fn neighbors(&self, id: AgentId, radius: RealOf<A>) -> impl Iterator<Item = Neighbor<'_, A>> {
+        let slot = self.slot(id);
+        self.in_range(slot.map(|slot| A::positions(self.slices())[slot]), radius, slot.unwrap_or(usize::MAX))
     }
 
     /// The `count` agents nearest to `point`, or all if there are fewer: nearest first, and then by id.
     pub fn nearest(&self, point: A::Position, count: usize) -> Vec<Neighbor<'_, A>> {
-        self.closest(point, count, None)
+        self.origin(point).map_or_else(Vec::new, |point| self.closest(point, count, None))
     }
 
     /// The `count` other agents nearest to the agent `id`: nearest first, and then by id.
     pub fn nearest_neighbors(&self, id: AgentId, count: usize) -> Vec<Neighbor<'_, A>> {
-        self.position(id).map_or_else(Vec::new, |point| self.closest(point, count, Some(id)))
+        self.slot(id).map_or_else(Vec::new, |slot| self.closest(A::positions(self.slices())[slot], count, Some(slot)))
     }
 
-    fn position(&self, id: AgentId) -> Option<A::Position> {
-        self.slot(id).map(|slot| A::positions(self.slices())[slot])
+    /// A point beyond a wall is measured from where it is. One that is not finite is near nobody.
+    #[inline]
+    fn origin(&self, point: A::Position) -> Option<A::Position> {
+        let field = self.space.extent();
+        field.confine(point).map(|inside| if field.wraps { inside } else { point })
     }
 
-    fn cells(&self) -> &Cells {
-        self.index.cells.get_or_init(|| Cells::new(A::positions(self.slices())))
+    #[inline(always)]
+    fn in_range(&self, center: Option<A::Position>, radius: RealOf<A>, except: usize) -> Found<'_, A> {
+        let (field, lanes, ids) = (self.space.extent(), A::Fields::part(self.slices(), 0..self.len()), &self.ids[..]);
+        let walk = center.filter(|_| radius >= Default::default() && !ids.is_empty()).map(
+            #[inline(always)]
+            |center| {
+                self.index
+                    .levels
+                    .get(&field, field.reach(radius), A::positions(lanes), ids)
+                    .walk(&field, center, radius)
+            },
+        );
+        Found {
+            field,
+            lanes,
+            ids,
+            center: center.unwrap_or_default(),
+            limit: radius * radius,
+            except,
+            walk,
+            bucket: [].iter(),
+        }
     }
 
-    fn in_range(&self, point: A::Position, radius: RealOf<A>, except: Option<AgentId>) -> Vec<Neighbor<'_, A>> {
-        let mut found = self.search(point, radius, except);
-        found.sort_unstable_by_key(|&(id, _)| id);
-        found.into_iter().map(|(_, neighbor)| neighbor).collect()
-    }
-
-    fn closest(&self, point: A::Position, count: usize, except: Option<AgentId>) -> Vec<Neighbor<'_, A>> {
-        let wanted = count.min(self.len() - usize::from(except.is_some()));
-        let mut radius = self.cells().spacing(point).unwrap_or(f64::INFINITY);
-        let mut found = Vec::new();
-        while found.len() < wanted && self.space.extent().confine(point).is_some() {
-            found = self.search(point, Number::convert_scalar(radius), except);
-            radius *= 2.0;
+    fn closest(&self, point: A::Position, count: usize, except: Option<usize>) -> Vec<Neighbor<'_, A>> {
+        let (field, positions) = (self.space.extent(), A::positions(self.slices()));
+        let (cells, wanted) = (
+            self.index.cells.get_or_init(|| Cells::new(positions)),
+            count.min(self.len() - usize::from(except.is_some())),
+        );
+        let (mut reach, mut found) = (cells.spacing(point).unwrap_or(f64::INFINITY), Vec::<(AgentId, Neighbor<'_, A>)>::new());
+        while found.len() < wanted {
+            let radius: RealOf<A> = Number::convert_scalar(reach);
+            found.clear();
+            cells.visit(&field, point, radius, |slot| {
+                let (offset, distance_squared) = field.offset(point, positions[slot]);
+                if distance_squared <= radius * radius && Some(slot) != except {
+                    found.push((self.ids[slot], Neighbor { offset, distance_squared, agent: self.read(slot) }));
+                }
+            });
+            reach *= 2.0;
         }
         found.sort_unstable_by(|(a, near), (b, far)| {
             near.distance_squared.partial_cmp(&far.distance_squared).unwrap_or(Ordering::Equal).then(a.cmp(b))
         });
         found.into_iter().take(count).map(|(_, neighbor)| neighbor).collect()
-    }
-
-    fn search(
-        &self,
-        point: A::Position,
-        radius: RealOf<A>,
-        except: Option<AgentId>,
-    ) -> Vec<(AgentId, Neighbor<'_, A>)> {
-        let mut found = Vec::new();
-        let Some(inside) = self.space.extent().confine(point).filter(|_| radius >= Default::default()) else {
-            return found;
-        };
-        // A point beyond a wall is measured from where it is.
-        let point = if self.space.extent().wraps { inside } else { point };
-        let positions = A::positions(self.slices());
-        self.cells().visit(&self.space.extent(), point, radius, |slot| {
-            let (offset, distance_squared) = self.space.extent().offset(point, positions[slot]);
-            if distance_squared <= radius * radius && Some(self.ids[slot]) != except {
-                found.push((self.ids[slot], Neighbor { offset, distance_squared, agent: self.read(slot) }));
-            }
-        });
-        found
     }
 }

@@ -30,7 +30,7 @@ impl<A: Agent, L: Label> Space<A> for Network<L> {
             graph.add_node();
             Ok(())
         }
-        fn removing(&self, graph: &mut Graph<L>, _: Slices<'_, A>, slot: usize) { graph.remove_node(slot) }
+        fn removing(&self, graph: &mut Graph<L>, _: Slices<'_, A>, _: &[AgentId], slot: usize) { graph.remove_node(slot) }
     }
 
     fn digest(&self, graph: &Graph<L>, ids: &[AgentId], digest: &mut Digest) {
@@ -58,30 +58,7 @@ impl Scene {
         nodes: &Population<A, Network<L>>,
         color: impl Fn(A::Ref<'_>) -> Color,
     ) {
-        let mut places = rustc_hash::FxHashMap::default();
-        let mut shown = Vec::new();
-        let mut starts = 0..nodes.len();
-        // Breadth first, so that the edges of those that are shown are too.
-        for next in 0..nodes.len().min(Web::MOST_NODES) {
-            let mut found: Vec<_> = Vec::new();
-            if next == shown.len() {
-                found.extend(starts.find(|slot| !places.contains_key(slot)));
-            }
-            let from = shown.get(next).or(found.first()).copied();
-            found.extend(from.into_iter().flat_map(|slot| nodes.adjacent(slot)));
-            for slot in found {
-                if shown.len() < Web::MOST_NODES && !places.contains_key(&slot) {
-                    places.insert(slot, shown.len() as u32);
-                    shown.push(slot);
-                }
-            }
-        }
-        let pairs = shown.iter().zip(0..).flat_map(|(&slot, a)| nodes.adjacent(slot).map(move |other| (a, other)));
-        let edges = pairs.filter_map(|(a, other)| places.get(&other).filter(|&&b| a < b).map(|&b| [a, b]));
-        self.web = Web {
-            edges: edges.take(Web::MOST_EDGES).collect(),
-            nodes: shown.iter().map(|&slot| (nodes.ids[slot], color(nodes.read(slot)))).collect(),
-            total: nodes.len(),
-        };
+        let mark = |slot: usize| (nodes.ids[slot], color(nodes.read(slot)));
+        self.web = Web::new(nodes.slots_in_id_order(), nodes.len(), |slot| nodes.adjacent(slot), mark);
     }
 }

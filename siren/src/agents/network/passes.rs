@@ -123,7 +123,9 @@ impl<A: Agent, L: Label> Outlook<A, Network<L>> for AlongEdges {
 
 impl<A: Agent, L: Label> Population<A, Network<L>> {
     pub(super) fn tidy(&mut self) {
-        if let Some(order) = self.index.tidy() {
+        if self.check_idle("").is_ok()
+            && let Some(order) = self.index.tidy()
+        {
             A::Fields::gather(&self.lanes, &order, &mut self.before);
             std::mem::swap(&mut self.lanes, &mut self.before);
             self.ids = order.iter().map(|&slot| self.ids[slot as usize]).collect();

@@ -6,7 +6,7 @@ use ordered_float::OrderedFloat;
 use pathfinding::directed::bfs::bfs_reach;
 use pathfinding::directed::dijkstra::dijkstra;
 
-use crate::agents::{Agent, Population};
+use crate::agents::{Agent, Population, Space};
 use crate::error::{Error, Result};
 use crate::space::{Label, Network, Side};
 use crate::value::AgentId;
@@ -38,12 +38,19 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
 
     /// The groups of nodes that edges join, whatever their direction: the largest first, and each in id order.
     pub fn components(&self) -> Vec<Vec<AgentId>> {
+        self.partition(|start| bfs_reach(start, |&slot| self.adjacent(slot)).map(|slot| self.ids[slot]).collect())
+    }
+}
+
+impl<A: Agent, S: Space<A>> Population<A, S> {
+    /// Splits the agents into groups, given the group of a slot.
+    pub(in crate::agents) fn partition(&self, group_of: impl Fn(usize) -> Vec<AgentId>) -> Vec<Vec<AgentId>> {
         let (mut seen, mut groups) = (vec![false; self.len()], Vec::new());
         for start in self.slots_in_id_order() {
             if !seen[start] {
-                let slots = bfs_reach(start, |&slot| self.adjacent(slot)).inspect(|&slot| seen[slot] = true);
-                let mut group: Vec<_> = slots.map(|slot| self.ids[slot]).collect();
+                let mut group = group_of(start);
                 group.sort_unstable();
+                group.iter().filter_map(|&id| self.slot(id)).for_each(|slot| seen[slot] = true);
                 groups.push(group);
             }
         }

@@ -1,0 +1,82 @@
+//! Lending an agent out as its own struct, for a turn in which the rest of its population can change.
+
+use super::fields::Fields;
+use super::{Agent, Population, Space};
+use crate::error::{Error, Result};
+use crate::value::AgentId;
+
+/// The agent that is lent out.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Loan {
+    #[default]
+    None,
+    /// Its slot, which follows it if others are removed.
+    Slot(usize),
+    /// It was removed in its own turn.
+    Gone,
+}
+
+impl Loan {
+    /// `slot` is being removed, and `last` takes its place.
+    #[inline]
+    pub(super) fn follow(&mut self, slot: usize, last: usize) {
+        match *self {
+            Self::Slot(own) if own == slot => *self = Self::Gone,
+            Self::Slot(own) if own == last => *self = Self::Slot(slot),
+            _ => {}
+        }
+    }
+}
+
+impl<A: Agent, S: Space<A>> Population<A, S> {
+    /// The ids in the order in which they are stored.
+    #[inline]
+    pub(crate) fn stored_ids(&self) -> &[AgentId] {
+        &self.ids
+    }
+
+    #[inline(always)]
+    pub(crate) fn lend(&mut self, id: AgentId) -> Result<Option<A>> {
+        self.check_idle("another turn")?;
+        let Some(slot) = self.slot(id) else { return Ok(None) };
+        self.loan = Loan::Slot(slot);
+        Ok(Some(A::take(A::Fields::slices_mut(&mut self.lanes), slot)))
+    }
+
+    #[inline]
+    pub(crate) fn is_acting(&self) -> bool {
+        matches!(self.loan, Loan::Slot(_))
+    }
+
+    #[inline(always)]
+    pub(crate) fn restore(&mut self, agent: A, dies: bool) -> Result {
+        let Loan::Slot(slot) = std::mem::take(&mut self.loan) else { return Ok(()) };
+        if dies {
+            self.prepare();
+            self.remove_slot(slot);
+            return Ok(());
+        }
+        self.change(slot, |lanes| agent.into_fields().put(lanes, slot))
+    }
+
+    /// What changes every agent would be lost on the one that is lent.
+    #[inline]
+    pub(super) fn check_idle(&self, what: &str) -> Result {
+        if self.loan == Loan::None { Ok(()) } else { Err(busy::<A>(what)) }
+    }
+
+    #[inline]
+    pub(super) fn check_not_lent(&self, slot: usize) -> Result {
+        if self.loan == Loan::Slot(slot) { Err(own_turn()) } else { Ok(()) }
+    }
+}
+
+#[cold]
+fn busy<A: Agent>(what: &str) -> Error {
+    Error::new(format!("{what} over the population of `{}` cannot start while one of them is having its turn", A::NAME))
+}
+
+#[cold]
+fn own_turn() -> Error {
+    Error::new("an agent cannot be edited during its own turn; change `self` instead")
+}
