@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use siren::prelude::*;
 
-use crate::support::{assert_fails, cases, levels, with_context};
+use crate::support::{assert_fails, cases, levels, sorted, with_context};
 
 /// The shortest offset along one axis, found by trying each image. Exact for `f32` coordinates.
 fn shortest(from: f64, to: f64, side: f64, wraps: bool) -> f64 {
@@ -78,8 +78,8 @@ macro_rules! precision {
             fn check_queries(dots: &Dots, id: AgentId, radius: $real, count: usize) {
                 let ids = |found: Vec<siren::Neighbor<'_, Dot>>| found.iter().map(|other| other.id).collect::<Vec<_>>();
                 let from = dots.get(id).unwrap().pos;
-                assert_eq!(ids(dots.within(from, radius)), brute_force(dots, from, radius, None));
-                assert_eq!(ids(dots.neighbors(id, radius)), brute_force(dots, from, radius, Some(id)));
+                assert_eq!(sorted(ids(dots.within(from, radius).collect())), brute_force(dots, from, radius, None));
+                assert_eq!(sorted(ids(dots.neighbors(id, radius).collect())), brute_force(dots, from, radius, Some(id)));
                 let mut ranked = distances(dots, from);
                 ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
                 let ranked = || ranked.iter().map(|&(id, _)| id);
@@ -180,7 +180,7 @@ macro_rules! precision {
                     dots.run_near(3.0, tally, (), ctx).unwrap();
                 });
                 for dot in dots.iter() {
-                    assert_eq!(dot.marks, dots.neighbors(dot.id, 3.0).iter().fold(0_u64, |sum, other| sum.wrapping_add(other.mark)));
+                    assert_eq!(dot.marks, dots.neighbors(dot.id, 3.0).fold(0_u64, |sum, other| sum.wrapping_add(other.mark)));
                 }
             }
 
@@ -202,7 +202,8 @@ macro_rules! precision {
             fn a_radius_past_the_torus_finds_each_agent_once() {
                 let world = World { size: [20.0; 2], wraps: true, points: vec![[2.0, 2.0], [8.0, 2.0], [19.0, 19.0]], radius: 0.0 };
                 for radius in [12.0, 500.0] {
-                    let found: Vec<_> = populate(&world).neighbors(AgentId::new(0), radius).iter().map(|other| (other.id.get(), other.offset)).collect();
+                    let mut found: Vec<_> = populate(&world).neighbors(AgentId::new(0), radius).map(|other| (other.id.get(), other.offset)).collect();
+                    found.sort_by_key(|found| found.0);
                     assert_eq!(found, [(1, $vector::new(6.0, 0.0)), (2, $vector::splat(-3.0))]);
                 }
             }
@@ -212,7 +213,7 @@ macro_rules! precision {
                 let mut dots = populate(&World { size: [1.0; 2], wraps: true, points: vec![[0.0, 0.0]], radius: 0.0 });
                 dots.edit(AgentId::new(0), |dot| dot.pos.x -= 1e-18).unwrap();
                 assert!((0.0..1.0).contains(&dots.get(AgentId::new(0)).unwrap().pos.x));
-                assert_eq!(dots.within($vector::ZERO, 1e-3).len(), 1);
+                assert_eq!(dots.within($vector::ZERO, 1e-3).count(), 1);
             }
 
             #[test]
@@ -229,7 +230,7 @@ macro_rules! precision {
                 let mut dots = populate(&World { size: [8.0; 2], wraps: true, points: vec![[1.0, 1.0]; 2], radius: 0.0 });
                 assert_fails(dots.spawn(dot([f64::NAN, 0.0], 0)), &["`Dot` 2", "not finite"]);
                 assert_eq!(dots.len(), 2);
-                assert!(dots.nearest($vector::NAN, 1).is_empty() && dots.within($vector::ZERO, <$real>::NAN).is_empty());
+                assert!(dots.nearest($vector::NAN, 1).is_empty() && dots.within($vector::ZERO, <$real>::NAN).next().is_none());
                 with_context(Run::steps(1), |ctx| {
                     assert_fails(dots.run_near(-1.0, tally, (), ctx), &["radius", "-1"]);
                     assert_fails(dots.update(ctx, |me, _| me.pos.x /= (1 - me.id.get()) as $real), &["`Dot` 1", "inf"]);

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use siren::prelude::*;
 
-use crate::support::{assert_fails, cases, levels, with_context};
+use crate::support::{assert_fails, cases, levels, sorted, with_context};
 
 #[derive(Agent, Clone, Default)]
 struct Mote {
@@ -92,7 +92,7 @@ proptest! {
             }).unwrap();
             for (((before, both), one), closure) in hunters.iter().zip(both.iter()).zip(one.iter()).zip(closure.iter()) {
                 let seen = brute_force(&prey, before.pos, radii[1]);
-                prop_assert_eq!(prey.within(before.pos, radii[1]).iter().map(|other| (other.id, other.mark)).collect::<Vec<_>>(), seen.clone());
+                prop_assert_eq!(sorted(prey.within(before.pos, radii[1]).map(|other| (other.id, other.mark))), seen.clone());
                 prop_assert_eq!(closure.others, seen.len() as u64);
                 prop_assert_eq!([both.others, one.others], [total(seen); 2]);
                 prop_assert_eq!(both.own, total(brute_force(&hunters, before.pos, radii[0])).wrapping_sub(before.mark));

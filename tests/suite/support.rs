@@ -87,6 +87,12 @@ pub fn offsets(size: IVec2, wraps: bool, cell: IVec2, reach: Reach) -> Vec<IVec2
     all.filter(|offset| *offset != IVec2::ZERO && within(offset)).collect()
 }
 
+pub fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut items = Vec::from_iter(items);
+    items.sort();
+    items
+}
+
 /// The rows of a file in `data/`.
 pub fn table(name: &str) -> Vec<HashMap<String, String>> {
     csv::Reader::from_path(format!("data/{name}.csv")).unwrap().deserialize().map(Result::unwrap).collect()

@@ -51,7 +51,7 @@ pub fn reference(function: &syn::ItemFn) -> syn::ItemFn {
             use ::siren::Random as _;
         ),
     );
-    // Clippy takes a call of a kernel that is a unit struct for a constructor.
-    function.attrs.push(parse_quote!(#[allow(clippy::no_effect)]));
+    // Clippy takes a call of a kernel that is a unit struct for a constructor. Its other advice leads out of the subset.
+    function.attrs.push(parse_quote!(#[allow(unknown_lints, clippy::no_effect, clippy::needless_range_loop, clippy::manual_is_multiple_of)]));
     function
 }

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::grid::{Lattice, Reach};
 use crate::random::Random;
 use crate::report::{Color, Scene};
-use crate::space::{DenseGrid2D, Grid, Occupancy, SparseGrid2D};
+use crate::space::{DenseGrid2D, Grid, Nearby, Occupancy, SparseGrid2D, Table};
 use crate::value::AgentId;
 
 /// Passes drop it. It is made again, from the lanes in order, before the next query or single change,
@@ -44,6 +44,39 @@ fn confine(lattice: &Lattice, cell: IVec2) -> IVec2 {
 #[cold]
 fn taken<A: Positioned>(cell: IVec2, [first, second]: [AgentId; 2]) -> Error {
     Error::new(format!("the cell {cell} holds one `{}`, so {first} and {second} cannot both be in it", A::NAME))
+}
+
+/// The agents that a query finds.
+struct Found<'a, A: Positioned, T> {
+    slots: Nearby<'a, T>,
+    lanes: Slices<'a, A>,
+    ids: &'a [AgentId],
+}
+
+impl<'a, A: Positioned, T: Table> Iterator for Found<'a, A, T> {
+    type Item = A::Ref<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<A::Ref<'a>> {
+        self.slots.next().map(|slot| A::read(self.lanes, slot, self.ids[slot]))
+    }
+
+    /// Whether a cell is empty cannot be predicted. Some agent is read either way, so a simple `add` needs no branch.
+    #[inline(always)]
+    fn fold<B, F: FnMut(B, A::Ref<'a>) -> B>(self, sum: B, mut add: F) -> B {
+        let Self { slots, lanes, ids } = self;
+        let lanes = A::Fields::part(lanes, 0..ids.len());
+        let mut add = |sum, slot, found| {
+            let agent = A::read(lanes, slot, ids[slot]);
+            if found { add(sum, agent) } else { sum }
+        };
+        match slots.square() {
+            Some(1) => slots.fold_square::<3, B>(ids.len(), sum, add),
+            Some(2) => slots.fold_square::<5, B>(ids.len(), sum, add),
+            Some(3) => slots.fold_square::<7, B>(ids.len(), sum, add),
+            _ => slots.fold(sum, |sum, slot| add(sum, slot, true)),
+        }
+    }
 }
 
 macro_rules! grids {
@@ -100,6 +133,21 @@ macro_rules! grids {
                 }
 
                 fn scattered(index: &mut Index<Self>) { index.take(); }
+
+                fn is_built(index: &Index<Self>) -> bool { index.get().is_some() }
+
+                fn warm(&self, index: &Index<Self>, lanes: Slices<'_, A>, slot: usize) {
+                    let (Some(index), cell) = (index.get(), A::positions(lanes)[slot]) else { return };
+                    for dy in -2..=2 {
+                        std::hint::black_box(index.first(self.number_inside(cell.with_y((cell.y + dy).max(0).min(self.size().y - 1)))));
+                    }
+                }
+            }
+
+            fn suspend(&self, index: &mut Index<Self>, agents: usize) -> bool {
+                let cheap = !self.is_exclusive() && self.area() <= 256 * agents as u64;
+                if cheap { index.take(); }
+                cheap
             }
 
             fn check(&self, index: &Index<Self>, lanes: Slices<'_, A>, ids: &[AgentId]) -> Result {
@@ -129,8 +177,9 @@ macro_rules! grids {
             /// The agents in a cell, the latest to arrive first.
             #[inline]
             pub fn at(&self, cell: IVec2) -> impl Iterator<Item = A::Ref<'_>> {
-                let number = self.space.number(cell);
-                self.occupancy().slots(number.unwrap_or(0), number.is_some().into()).map(|slot| self.read(slot))
+                let occupancy = self.occupancy();
+                let first = self.space.number(cell).and_then(|number| occupancy.first(number));
+                std::iter::successors(first, |&slot| occupancy.after(slot)).map(|slot| self.read(slot))
             }
 
             /// Whether a cell is inside the grid and has nobody in it.
@@ -159,34 +208,23 @@ macro_rules! grids {
             }
 
             /// The agents within `reach` of `cell`, or in it, each once. There are none around a cell beyond a wall.
-            #[inline]
+            #[inline(always)]
             pub fn within(&self, cell: IVec2, reach: Reach) -> impl Iterator<Item = A::Ref<'_>> {
-                self.slots_within(self.space.locate(cell), reach).map(|slot| self.read(slot))
+                self.found(self.space.locate(cell), reach, usize::MAX)
             }
 
             /// The other agents within `reach` of the agent `id`, or in its cell.
-            #[inline]
+            #[inline(always)]
             pub fn neighbors(&self, id: AgentId, reach: Reach) -> impl Iterator<Item = A::Ref<'_>> {
                 let own = self.slot(id);
-                let others = self.slots_within(own.map(|slot| A::positions(self.slices())[slot]), reach);
-                others.filter(move |&slot| Some(slot) != own).map(|slot| self.read(slot))
+                self.found(own.map(|slot| A::positions(self.slices())[slot]), reach, own.unwrap_or(usize::MAX))
             }
 
-            #[inline]
-            fn slots_within(&self, center: Option<IVec2>, reach: Reach) -> impl Iterator<Item = usize> {
-                let (lattice, occupancy, cells) = (*self.space, self.occupancy(), A::positions(self.slices()));
-                // Where the reach has many more cells than there are agents, it is quicker to ask each agent.
-                let side = 2 * u64::from(reach.extent(0)) + 1;
-                let wide = side.saturating_mul(side).min(lattice.area()) > 4 * cells.len() as u64 + 256;
-                let rows = center.filter(|_| !wide).into_iter().flat_map(move |center| lattice.rows(center, reach));
-                let by_cell = rows.flat_map(move |(y, runs)| {
-                    let runs = runs.into_iter().filter(|run| !run.is_empty());
-                    runs.flat_map(move |run| occupancy.slots(lattice.number_inside(IVec2::new(run.start, y)), run.len()))
-                });
-                let by_agent = center.filter(|_| wide).into_iter().flat_map(move |center| {
-                    (0..cells.len()).filter(move |&slot| reach.includes(lattice.offset(center, cells[slot])))
-                });
-                by_cell.chain(by_agent)
+            #[inline(always)]
+            fn found(&self, center: Option<IVec2>, reach: Reach, except: usize) -> impl Iterator<Item = A::Ref<'_>> {
+                let (lanes, ids) = (self.slices(), &self.ids[..]);
+                let slots = Nearby::new(self.occupancy(), &self.space, A::positions(lanes), center, reach, except);
+                Found::<A, _> { slots, lanes, ids }
             }
         }
     )*};

@@ -16,6 +16,22 @@ pub(super) enum Loan {
     Gone,
 }
 
+/// Whether turns keep the index up to date. They need not while none of them has ever asked it anything.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Upkeep {
+    #[default]
+    Unasked,
+    /// A round has dropped the index. Only its turns can look, so one that does is the same in every run.
+    Suspended,
+    Asked,
+}
+
+/// How many turns are warmed at once.
+pub(crate) const BATCH: usize = 32;
+
+/// About how many agents stay in the processor's first cache, and in its second.
+const CACHED: [usize; 2] = [1 << 10, 1 << 14];
+
 impl Loan {
     /// `slot` is being removed, and `last` takes its place.
     #[inline]
@@ -33,6 +49,33 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     #[inline]
     pub(crate) fn stored_ids(&self) -> &[AgentId] {
         &self.ids
+    }
+
+    pub(crate) fn open_round(&mut self) -> Result {
+        self.check_idle("another turn")?;
+        if self.upkeep == Upkeep::Unasked && self.space.suspend(&mut self.index, self.ids.len()) {
+            self.upkeep = Upkeep::Suspended;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn close_round(&mut self) {
+        if self.upkeep == Upkeep::Suspended {
+            self.upkeep = if S::is_built(&self.index) { Upkeep::Asked } else { Upkeep::Unasked };
+        }
+    }
+
+    /// Reads what some turns will begin with. In a random order each read misses the cache, and here those overlap.
+    #[inline]
+    pub(crate) fn warm(&self, batch: &[AgentId]) {
+        if self.len() > CACHED[0] {
+            let mut slots = [0; BATCH];
+            slots.iter_mut().zip(batch).for_each(|(slot, &id)| *slot = self.slot(id).unwrap_or(0));
+            slots.iter().for_each(|&slot| _ = std::hint::black_box(self.read(slot)));
+            if self.len() > CACHED[1] {
+                slots.iter().for_each(|&slot| self.space.warm(&self.index, self.slices(), slot));
+            }
+        }
     }
 
     #[inline(always)]

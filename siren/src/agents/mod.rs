@@ -27,6 +27,7 @@ pub use field::{InField, Near, Neighbor, NeighborIter, Neighbors, Seen, Senses, 
 pub use fields::{Slices, SlicesMut};
 pub use kernel::Kernel;
 pub use layer::{BLOCK, Layer, LayerPack, Reads, Writes};
+pub(crate) use lending::BATCH;
 pub use network::{Edge, LinkIter, LinkPacks, Linked, Links, OnNetwork};
 pub(crate) use parameter::Site;
 pub use parameter::{Arguments, Given, One, Pack, Parameter, Shared};

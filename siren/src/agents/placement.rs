@@ -26,6 +26,18 @@ pub trait Space<A: Agent>: AnySpace {
     /// One agent is about to come, go or change.
     #[doc(hidden)]
     fn prepare(&self, _index: &Self::Index, _lanes: Slices<'_, A>) {}
+    /// Drops the index and returns true, if moves do not need it and it is cheap to make again.
+    #[doc(hidden)]
+    fn suspend(&self, _index: &mut Self::Index, _agents: usize) -> bool {
+        false
+    }
+    #[doc(hidden)]
+    fn is_built(_index: &Self::Index) -> bool {
+        true
+    }
+    /// Brings the index around an agent into the cache.
+    #[doc(hidden)]
+    fn warm(&self, _index: &Self::Index, _lanes: Slices<'_, A>, _slot: usize) {}
     /// The last agent is new, and inside. If this fails, the index is as it was.
     #[doc(hidden)]
     fn added(&self, _index: &mut Self::Index, _lanes: Slices<'_, A>, _ids: &[AgentId]) -> Result {

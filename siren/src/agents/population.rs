@@ -8,7 +8,7 @@ use super::directory::Directory;
 use super::fate::Turnover;
 use super::fields::{Fields, Lanes};
 use super::ids::Issued;
-use super::lending::Loan;
+use super::lending::{Loan, Upkeep};
 use super::placement::AnySpace;
 use super::{Agent, Fate, NoSpace, Slices, SlicesMut, Space};
 use crate::compute::summaries;
@@ -53,6 +53,7 @@ pub struct Population<A: Agent, S: AnySpace = NoSpace> {
     pub(super) spare_ids: Vec<AgentId>,
     pub(super) issued: Issued,
     pub(super) loan: Loan,
+    pub(super) upkeep: Upkeep,
     /// Made on the first look-up, and kept up to date until the lanes are next sorted.
     slots: OnceLock<Directory>,
     /// The slots in id order, made on demand.
@@ -143,7 +144,9 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     /// Comes before a change to one agent.
     #[inline]
     pub(super) fn prepare(&mut self) {
-        self.space.prepare(&self.index, self.slices());
+        if self.upkeep != Upkeep::Suspended {
+            self.space.prepare(&self.index, self.slices());
+        }
     }
 
     #[inline]
@@ -170,7 +173,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// Lets `change` at the lanes of one agent, and then brings it inside the space and tells the index.
-    #[inline]
+    #[inline(always)]
     pub(super) fn change<R>(&mut self, slot: usize, change: impl FnOnce(&mut SlicesMut<'_, A>) -> R) -> Result<R> {
         self.prepare();
         let mut lanes = A::Fields::slices_mut(&mut self.lanes);
@@ -340,6 +343,7 @@ impl<A: Agent, S: AnySpace> Default for Population<A, S> {
             spare_ids: Vec::new(),
             issued: Issued::default(),
             loan: Loan::None,
+            upkeep: Upkeep::Unasked,
             slots: OnceLock::new(),
             in_id_order: OnceLock::new(),
         }
@@ -354,6 +358,7 @@ impl<A: Agent, S: AnySpace> Clone for Population<A, S> {
             issued: self.issued.clone(),
             space: self.space.clone(),
             index: self.index.clone(),
+            upkeep: if self.upkeep == Upkeep::Suspended { Upkeep::Unasked } else { self.upkeep },
             ..Self::default()
         }
     }

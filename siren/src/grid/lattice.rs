@@ -151,33 +151,25 @@ impl Lattice {
         -radius.min(back)..=radius.min(ahead)
     }
 
-    /// The cells within `reach` of a cell that is inside, and that cell too: for each row, two runs of columns.
+    /// The offsets of the rows within `reach` of a cell that is inside.
     #[inline]
-    pub(crate) fn rows(self, center: IVec2, reach: Reach) -> impl Iterator<Item = (i32, [Range<i32>; 2])> {
-        let (IVec2 { x: width, y: height }, wraps) = (self.size, self.wraps);
+    pub(crate) fn rows(&self, center: IVec2, reach: Reach) -> Range<i32> {
         let (low, high) = self.span(1, reach.extent(0)).into_inner();
-        let offsets = if wraps { low..high + 1 } else { low.max(-center.y)..(high + 1).min(height - center.y) };
-        offsets.map(move |dy| {
-            let (y, (left, right)) = (center.y + dy, self.span(0, reach.extent(dy)).into_inner());
-            let (start, end) = (center.x + left, center.x + right + 1);
-            let across = if !wraps {
-                0..0
-            } else if start < 0 {
-                start + width..width
-            } else {
-                0..end - width
-            };
-            (
-                if y < 0 {
-                    y + height
-                } else if y >= height {
-                    y - height
-                } else {
-                    y
-                },
-                [start.max(0)..end.min(width), across],
-            )
-        })
+        if self.wraps { low..high + 1 } else { low.max(-center.y)..(high + 1).min(self.size.y - center.y) }
+    }
+
+    /// One of those rows, and its two runs of columns within `reach`. The second is across the edge of a torus.
+    #[inline]
+    pub(crate) fn row(&self, center: IVec2, reach: Reach, dy: i32) -> (i32, [Range<i32>; 2]) {
+        let (IVec2 { x: width, y: height }, y) = (self.size, center.y + dy);
+        let (left, right) = self.span(0, reach.extent(dy)).into_inner();
+        let (start, end) = (center.x + left, center.x + right + 1);
+        let across = match self.wraps {
+            false => 0..0,
+            true if start < 0 => start + width..width,
+            true => 0..end - width,
+        };
+        (y + height * (i32::from(y < 0) - i32::from(y >= height)), [start.max(0)..end.min(width), across])
     }
 
     /// The other cells within `reach` of `cell`, each once. There are none around a cell beyond a wall.
@@ -186,12 +178,13 @@ impl Lattice {
         let lattice = *self;
         self.locate(cell).into_iter().flat_map(move |center| {
             let row = |(y, [near, across]): (i32, [Range<i32>; 2])| near.chain(across).map(move |x| IVec2::new(x, y));
-            lattice.rows(center, reach).flat_map(row).filter(move |&other| other != center)
+            let rows = lattice.rows(center, reach).map(move |dy| lattice.row(center, reach, dy));
+            rows.flat_map(row).filter(move |&other| other != center)
         })
     }
 
     /// One step of a random walk: any of the cells [`around`](Self::around) `cell`, or itself if there are none.
-    #[inline]
+    #[inline(always)]
     pub fn random_step(&self, cell: IVec2, reach: Reach, rng: &mut impl Random) -> IVec2 {
         let (radius, side) = (reach.extent(0), reach.extent(0).min(100) as i32 * 2 + 1);
         let corner = cell.wrapping_sub(IVec2::splat(side / 2));

@@ -19,7 +19,7 @@ impl Reach {
     }
 
     /// The largest offset along one axis, at an offset of `across` along the other.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn extent(self, across: i32) -> u32 {
         let across = across.unsigned_abs();
         match self {

@@ -158,20 +158,21 @@ impl Buckets {
     #[inline]
     pub(crate) fn walk<V: Vector>(&self, field: &Extent<V>, center: V, radius: V::Coordinate) -> Walk<'_> {
         let (center, reach) = (coordinates(center), field.reach(radius));
-        let (mut first, mut count) = ([0; 3], [1; 3]);
+        let (mut first, mut count, mut crosses) = ([0; 3], [1; 3], false);
         for axis in 0..V::DIMENSIONS {
             let (low, high, cells) = (center[axis] - reach, center[axis] + reach, self.shape[axis]);
             let (start, end) = (self.along(axis, low), self.along(axis, high));
             (first[axis], count[axis]) = (start, end - start + 1);
             let side = coordinates(field.size)[axis];
             if field.wraps && (low < 0.0 || high >= side) {
+                crosses = true;
                 let before = if low < 0.0 { cells - self.along(axis, low + side) } else { 0 };
                 let after = if high >= side { self.along(axis, high - side) + 1 } else { 0 };
                 (first[axis], count[axis]) =
                     ((start - before).rem_euclid(cells), cells.min(count[axis] + before + after));
             }
         }
-        Walk { buckets: self, first, count, done: [0; 3], cell: 0 }
+        Walk { buckets: self, first, count, done: [0; 3], cell: 0, crosses }
     }
 }
 
@@ -183,6 +184,8 @@ pub(crate) struct Walk<'a> {
     count: [i32; 3],
     done: [i32; 3],
     cell: u64,
+    /// Whether the query reaches over the edge of a torus.
+    pub(crate) crosses: bool,
 }
 
 impl<'a> Walk<'a> {

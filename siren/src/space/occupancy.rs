@@ -75,13 +75,21 @@ impl<T: Table> Occupancy<T> {
         (self.heads.get(cell) as usize).checked_sub(1)
     }
 
-    /// The slots in consecutive cells, the latest arrival in each first.
+    /// The slot of the agent that arrived in a cell before the one in `slot`.
     #[inline]
-    pub(crate) fn slots(&self, first: u64, cells: usize) -> impl Iterator<Item = usize> {
-        self.heads.run(first, cells).flat_map(|head| {
-            let next = |&slot: &usize| (self.chains.get(slot)?.next as usize).checked_sub(1);
-            std::iter::successors((head as usize).checked_sub(1), next)
-        })
+    pub(crate) fn after(&self, slot: usize) -> Option<usize> {
+        (self.chains.get(slot)?.next as usize).checked_sub(1)
+    }
+
+    /// For each of some consecutive cells, the slot of its latest arrival plus 1, or 0.
+    #[inline]
+    pub(super) fn heads(&self, first: u64, cells: usize) -> impl Iterator<Item = u32> {
+        self.heads.run(first, cells)
+    }
+
+    #[inline]
+    pub(super) fn is_exclusive(&self) -> bool {
+        self.exclusive
     }
 
     /// On an exclusive grid, `cell` must be empty.

@@ -1,7 +1,7 @@
 //! Rounds, in which every agent has one turn.
 
 use super::behavior::{Behavior, Hosts, Stage, Turn, lend, take};
-use crate::agents::{Agent, Space};
+use crate::agents::{Agent, BATCH, Space};
 use crate::component::Component;
 use crate::context::Context;
 use crate::error::Result;
@@ -28,54 +28,81 @@ pub enum Order {
     note = "each type needs `impl Behavior<{M}>`, and exactly one `#[agents]` field written as `Population<..>`"
 )]
 pub trait Cast<M> {
-    /// An agent in a list of turns.
     #[doc(hidden)]
-    type Entry: Copy;
+    fn round(model: &mut M, order: Order, ctx: &mut Context) -> Result;
+}
 
-    /// Adds everyone to `list`, and lets `arrange` at each type's part.
-    #[doc(hidden)]
-    fn enlist(model: &mut M, list: &mut Vec<Self::Entry>, arrange: &mut impl FnMut(&mut [Self::Entry]));
-    #[doc(hidden)]
-    fn id(entry: &Self::Entry) -> AgentId;
-    #[doc(hidden)]
-    fn take(model: &mut M, entry: Self::Entry, stage: Stage, ctx: &mut Context) -> Result<bool>;
+impl Order {
+    fn stages(self) -> &'static [Stage] {
+        if self == Self::Staged { &[Stage::Before, Stage::Step, Stage::After] } else { &[Stage::Whole] }
+    }
+}
+
+/// Everyone of one type, in the order of their turns.
+fn enlist<A: Agent, M: Hosts<A, Space: Space<A>>>(model: &mut M, order: Order, ctx: &mut Context) -> Vec<AgentId> {
+    let mut list = model.population().stored_ids().to_vec();
+    if order == Order::ById {
+        list.sort_unstable()
+    } else {
+        ctx.rng().shuffle(&mut list)
+    }
+    list
+}
+
+#[inline(always)]
+fn play<A: Agent, M: Hosts<A, Space: Space<A>>>(
+    model: &mut M,
+    list: &[AgentId],
+    mut turn: impl FnMut(&mut M, AgentId) -> Result<bool>,
+) -> Result {
+    model.population().open_round()?;
+    let outcome = list.chunks(BATCH).try_for_each(|batch| {
+        model.population().warm(batch);
+        batch.iter().try_for_each(|&id| turn(model, id).map(drop))
+    });
+    model.population().close_round();
+    outcome
+}
+
+fn behave<A: Behavior<M>, M: Hosts<A, Space: Space<A>>>(
+    model: &mut M,
+    list: &[AgentId],
+    stage: Stage,
+    ctx: &mut Context,
+) -> Result {
+    play::<A, M>(
+        model,
+        list,
+        #[inline(always)]
+        |model, id| take::<A, M>(model, id, stage, ctx),
+    )
 }
 
 impl<A: Agent + Behavior<M>, M: Hosts<A, Space: Space<A>>> Cast<M> for A {
-    type Entry = AgentId;
-
-    fn enlist(model: &mut M, list: &mut Vec<AgentId>, arrange: &mut impl FnMut(&mut [AgentId])) {
-        list.extend_from_slice(model.population().stored_ids());
-        arrange(list);
-    }
-
-    inline! {
-        fn id(entry: &AgentId) -> AgentId { *entry }
-        fn take(model: &mut M, id: AgentId, stage: Stage, ctx: &mut Context) -> Result<bool> { take::<A, M>(model, id, stage, ctx) }
+    fn round(model: &mut M, order: Order, ctx: &mut Context) -> Result {
+        let list = enlist::<A, M>(model, order, ctx);
+        order.stages().iter().try_for_each(|&stage| behave::<A, M>(model, &list, stage, ctx))
     }
 }
 
 macro_rules! tuples {
     ($(($($t:ident $i:literal),+))*) => {$(
         impl<M: $(Hosts<$t, Space: Space<$t>> +)+, $($t: Behavior<M>),+> Cast<M> for ($($t,)+) {
-            type Entry = (AgentId, u8);
-
-            fn enlist(model: &mut M, list: &mut Vec<Self::Entry>, arrange: &mut impl FnMut(&mut [Self::Entry])) {
-                $(
-                    let first = list.len();
-                    list.extend(Hosts::<$t>::population(model).stored_ids().iter().map(|&id| (id, $i)));
-                    arrange(&mut list[first..]);
-                )+
-            }
-
-            inline! {
-                fn id(entry: &Self::Entry) -> AgentId { entry.0 }
-                fn take(model: &mut M, (id, kind): Self::Entry, stage: Stage, ctx: &mut Context) -> Result<bool> {
-                    match kind {
-                        $($i => take::<$t, M>(model, id, stage, ctx),)+
-                        _ => Ok(false),
+            fn round(model: &mut M, order: Order, ctx: &mut Context) -> Result {
+                if matches!(order, Order::ById | Order::ByType) {
+                    let lists = [$(enlist::<$t, M>(model, order, ctx)),+];
+                    $(behave::<$t, M>(model, &lists[$i], Stage::Whole, ctx)?;)+
+                    return Ok(());
+                }
+                let mut list = Vec::<(AgentId, u8)>::new();
+                $(list.extend(Hosts::<$t>::population(model).stored_ids().iter().map(|&id| (id, $i)));)+
+                ctx.rng().shuffle(&mut list);
+                for &stage in order.stages() {
+                    for &(id, kind) in &list {
+                        $(if kind == $i { take::<$t, M>(model, id, stage, ctx)?; })+
                     }
                 }
+                Ok(())
             }
         }
     )*};
@@ -94,23 +121,7 @@ pub trait Turns: Component {
     /// # Errors
     /// If a turn fails, or leaves its agent at a position that is not finite or is taken.
     fn take_turns<C: Cast<Self>>(&mut self, order: Order, ctx: &mut Context) -> Result {
-        let mut list = Vec::new();
-        C::enlist(self, &mut list, &mut |part| match order {
-            Order::ById => part.sort_unstable_by_key(C::id),
-            Order::ByType => ctx.rng().shuffle(part),
-            Order::Shuffled | Order::Staged => {}
-        });
-        if matches!(order, Order::Shuffled | Order::Staged) {
-            ctx.rng().shuffle(&mut list);
-        }
-        let stages: &[Stage] =
-            if order == Order::Staged { &[Stage::Before, Stage::Step, Stage::After] } else { &[Stage::Whole] };
-        for &stage in stages {
-            for &entry in &list {
-                C::take(self, entry, stage, ctx)?;
-            }
-        }
-        Ok(())
+        C::round(self, order, ctx)
     }
 
     /// Runs a round in which each agent of one type does `act`, such as `Sheep::graze`, in place of a [`Behavior`].
@@ -126,13 +137,8 @@ pub trait Turns: Component {
     where
         Self: Hosts<A, Space: Space<A>>,
     {
-        let mut list = self.population().stored_ids().to_vec();
-        if order == Order::ById {
-            list.sort_unstable()
-        } else {
-            ctx.rng().shuffle(&mut list)
-        }
-        list.into_iter().try_for_each(|id| lend(self, id, ctx, &mut act).map(drop))
+        let list = enlist::<A, Self>(self, order, ctx);
+        play::<A, Self>(self, &list, |model, id| lend(model, id, ctx, &mut act).map(|acted| acted.is_some()))
     }
 
     /// Gives one agent a turn now. Returns false if it is dead or stopped, or dies in the turn.

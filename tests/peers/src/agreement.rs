@@ -37,12 +37,16 @@ pub fn report() -> Outcome {
     let (henad, mut outcome) = (Henad::find()?, Ok(()));
     println!("| Mean of {REPLICATES} replicates | Henad | Siren | Distributions |\n|---|---|---|---|");
     for (name, settings, theirs, outputs, steps) in CASES {
-        let theirs = (1..=REPLICATES).map(|seed| henad.series(theirs, steps[1] as u64, seed)).collect::<Outcome<Vec<_>>>()?;
+        let theirs =
+            (1..=REPLICATES).map(|seed| henad.series(theirs, steps[1] as u64, seed)).collect::<Outcome<Vec<_>>>()?;
         let ours = simulate!(gallery(name, settings)?, steps[1] as u64, REPLICATES, false)?;
-        for (step, (column, output)) in steps.into_iter().flat_map(|step| outputs.iter().enumerate().map(move |x| (step, x))) {
+        for (step, (column, output)) in
+            steps.into_iter().flat_map(|step| outputs.iter().enumerate().map(move |x| (step, x)))
+        {
             let theirs: Vec<f64> = theirs.iter().map(|rows| rows[step][column]).collect();
             let ours = ours.iter().map(|run| run[*output][step].to()).collect::<Result<Vec<f64>>>()?;
-            let (verdict, [a, b]) = (same_distribution(&theirs, &ours), [&theirs, &ours].map(|x| x.iter().sum::<f64>() / x.len() as f64));
+            let (verdict, [a, b]) =
+                (same_distribution(&theirs, &ours), [&theirs, &ours].map(|x| x.iter().sum::<f64>() / x.len() as f64));
             let word = if verdict.is_ok() { "agree" } else { "DIFFER" };
             println!("| `{name}` {settings}: {output} at step {step} | {a:.1} | {b:.1} | {word} |");
             outcome = outcome.and(verdict);

@@ -2,8 +2,8 @@
 //!
 //! Each time is the fastest of a few runs, and the two sides of a ratio take turns.
 
-mod boids;
 mod agreement;
+mod boids;
 mod engine;
 mod henad;
 mod sync;
@@ -17,8 +17,14 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 type Benchmark = (&'static str, fn() -> Outcome);
 
-const BENCHMARKS: &[Benchmark] =
-    &[("boids", boids::report), ("engine", engine::report), ("agreement", agreement::report), ("turns", turns::report), ("turns-agreement", turns::agreement), ("sync", sync::report)];
+const BENCHMARKS: &[Benchmark] = &[
+    ("boids", boids::report),
+    ("engine", engine::report),
+    ("agreement", agreement::report),
+    ("turns", turns::report),
+    ("turns-agreement", turns::agreement),
+    ("sync", sync::report),
+];
 
 /// A gallery model, with settings written as `name=value name=value`.
 fn gallery(name: &str, settings: &str) -> Outcome<Problem> {

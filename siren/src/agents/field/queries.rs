@@ -92,7 +92,7 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
             },
         );
         Found {
-            field,
+            field: Extent { wraps: walk.as_ref().is_some_and(|walk| walk.crosses), ..field },
             lanes,
             ids,
             center: center.unwrap_or_default(),
@@ -109,7 +109,8 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
             self.index.cells.get_or_init(|| Cells::new(positions)),
             count.min(self.len() - usize::from(except.is_some())),
         );
-        let (mut reach, mut found) = (cells.spacing(point).unwrap_or(f64::INFINITY), Vec::<(AgentId, Neighbor<'_, A>)>::new());
+        let (mut reach, mut found) =
+            (cells.spacing(point).unwrap_or(f64::INFINITY), Vec::<(AgentId, Neighbor<'_, A>)>::new());
         while found.len() < wanted {
             let radius: RealOf<A> = Number::convert_scalar(reach);
             found.clear();

@@ -67,7 +67,8 @@ pub fn report() -> Outcome {
                 time(seeds, |seed| Ok(make(values, Rng::seed_from_u64(seed))), run)
             };
             let siren = || {
-                let start = |seed| Ok(Run::steps(steps).seed(seed).save_at(SaveAt::Never).init(model.problem(values)?)?);
+                let start =
+                    |seed| Ok(Run::steps(steps).seed(seed).save_at(SaveAt::Never).init(model.problem(values)?)?);
                 time(seeds, start, |run| Ok((0..steps).try_for_each(|_| run.step().map(drop))?))
             };
             let siren = || Ok(pool.install(|| siren().map_err(|error| error.to_string()))?);
@@ -75,7 +76,9 @@ pub fn report() -> Outcome {
             let times = fastest(rounds, [&siren, &|| rival(model.krabmaga), &|| rival(model.by_hand)])?;
             let [own, peer, plain] = times.map(|seconds| seconds * 1e3);
             let (name, ratio, share) = (model.name, peer / own, own / plain);
-            println!("| `{name}`, {size} | {steps} | {own:.2} ms | {peer:.2} ms | {ratio:.1}× | {plain:.2} ms | {share:.2}× |");
+            println!(
+                "| `{name}`, {size} | {steps} | {own:.2} ms | {peer:.2} ms | {ratio:.1}× | {plain:.2} ms | {share:.2}× |"
+            );
         }
     }
     println!();
@@ -88,7 +91,9 @@ pub fn agreement() -> Outcome {
     let mut outcome = Ok(());
     println!("| Mean of {REPLICATES} replicates | krABMaga | By hand | Siren | Distributions |\n|---|---|---|---|---|");
     for model in &COMPARISONS {
-        for (values, size, steps) in [(model.sizes[0], "small", model.steps), (model.sizes[1], "large", model.steps / 5)] {
+        for (values, size, steps) in
+            [(model.sizes[0], "small", model.steps), (model.sizes[1], "large", model.steps / 5)]
+        {
             let finals = |make: Make| -> Vec<_> {
                 let rivals = (1..=REPLICATES).map(|seed| make(values, Rng::seed_from_u64(seed)));
                 rivals.map(|mut rival| ((0..steps).for_each(|_| rival.step()), rival.outputs()).1).collect()

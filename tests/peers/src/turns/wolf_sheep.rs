@@ -13,7 +13,11 @@ use super::{Comparison, Rival, Rng, krab};
 pub const COMPARISON: Comparison = Comparison {
     name: "wolf-sheep",
     parameters: &["size", "initial_sheep", "initial_wolves", "regrowth", "sheep_birth", "wolf_birth"],
-    sizes: [&[25.0, 60.0, 40.0, 20.0, 0.2, 0.1], &[100.0, 1e3, 500.0, 10.0, 0.4, 0.2], &[1e3, 1e5, 5e4, 10.0, 0.4, 0.2]],
+    sizes: [
+        &[25.0, 60.0, 40.0, 20.0, 0.2, 0.1],
+        &[100.0, 1e3, 500.0, 10.0, 0.4, 0.2],
+        &[1e3, 1e5, 5e4, 10.0, 0.4, 0.2],
+    ],
     steps: 100,
     outputs: &["sheep_alive", "wolves_alive", "grass_grown"],
     by_hand: |values, rng| Box::new(Herds::new(values, rng)),
@@ -103,7 +107,8 @@ impl Herds {
             let one = |_| Animal { x: below(size), y: below(size), energy: below(2 * MEALS[kind] as i32) as f32 };
             (0..values[1 + kind] as usize).map(one).collect()
         });
-        let bare_for = (0..size * size).map(|_| if rng.random() { 0 } else { rng.random_range(1..=regrowth) }).collect();
+        let bare_for =
+            (0..size * size).map(|_| if rng.random() { 0 } else { rng.random_range(1..=regrowth) }).collect();
         let meadow = Meadow { size, regrowth, births: [values[4] as f32, values[5] as f32], bare_for, rng };
         Self { meadow, herds, sheep_in: vec![Vec::new(); (size * size) as usize] }
     }
