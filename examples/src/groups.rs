@@ -12,7 +12,7 @@ struct Member {
 struct Groups {
     #[param(default = 300)]
     count: usize,
-    #[param(default = 150, range = 0..=10_000_000)]
+    #[param(default = 150, range = 0..=1_000_000)]
     groups: usize,
     /// How many random places a group has. Someone who is drawn twice fills one.
     #[param(default = 4, range = 1..=100)]

@@ -94,14 +94,14 @@ impl Model for WolfSheep {
         let (grid, rng) = (DenseGrid2D::bounded(self.size, self.size)?, ctx.rng());
         (self.sheep, self.wolves) = (Population::new(grid), Population::new(grid));
         let mut start = |meal: f32| (grid.random_cell(rng), rng.below(2 * meal as u32) as f32);
-        for _ in 0..self.initial_sheep {
+        self.sheep.spawn_batch(self.initial_sheep, || {
             let (cell, energy) = start(SHEEP_MEAL);
-            self.sheep.spawn(Sheep { cell, energy })?;
-        }
-        for _ in 0..self.initial_wolves {
+            Sheep { cell, energy }
+        })?;
+        self.wolves.spawn_batch(self.initial_wolves, || {
             let (cell, energy) = start(WOLF_MEAL);
-            self.wolves.spawn(Wolf { cell, energy })?;
-        }
+            Wolf { cell, energy }
+        })?;
         self.bare_for = DenseNumberGrid2D::like(&grid, 0)?;
         self.bare_for.fill_with(|_| if rng.chance(0.5) { 0 } else { 1 + rng.below(self.regrowth.into()) as u16 });
         Ok(())

@@ -88,13 +88,14 @@ macro_rules! grids {
                 let grid = $grid::bounded(20, 10)?.exclusive();
                 let mut pieces = Population::<Piece, _>::new(grid);
                 with_rng(|rng| {
-                    for count in [150, 197, 199, 190, 100, 200] {
+                    for count in [150, 197, 190, 100, 199] {
                         pieces.ids().into_iter().skip(count).for_each(|id| _ = pieces.remove(id));
                         pieces.scatter(count - pieces.len(), rng, |cell, _| Piece { cell })?;
                         let vacant: Vec<_> = grid.cells().filter(|&cell| pieces.iter().all(|piece| piece.cell != cell)).collect();
                         assert_eq!(vacant.len(), 200 - count);
                         assert_uniform(&vacant, || pieces.random_vacancy(rng).unwrap());
                     }
+                    pieces.scatter(1, rng, |cell, _| Piece { cell })?;
                     assert_eq!(pieces.random_vacancy(rng), None);
                     assert_fails(pieces.scatter(1, rng, |cell, _| Piece { cell }), &["0 vacant cells", "20 × 10"]);
                     Ok(())
@@ -107,7 +108,7 @@ macro_rules! grids {
                 let moved = pieces.spawn(piece(7, 4))?;
                 pieces.edit(moved, |piece| piece.cell += 1)?;
                 let placed = pieces.spawn(piece(8, 5))?;
-                assert_eq!(Vec::from_iter(pieces.at(IVec2::ZERO).map(|piece| piece.id)), [placed, moved]);
+                assert_eq!(sorted(pieces.at(IVec2::ZERO).map(|piece| piece.id)), [moved, placed]);
                 Ok(())
             }
 

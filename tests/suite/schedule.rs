@@ -124,6 +124,8 @@ struct Doses {
     first: f64,
     #[param(default = 2.0)]
     interval: f64,
+    #[param]
+    stops: bool,
     #[state]
     level: f64,
     #[state]
@@ -135,6 +137,9 @@ struct Doses {
 impl Event<Doses> for Dose {
     fn happen(self, doses: &mut Doses, ctx: &mut Context) -> Result {
         (doses.level, doses.latest) = (doses.level + 1.0, ctx.time());
+        if doses.stops {
+            ctx.stop();
+        }
         Ok(())
     }
 }
@@ -150,6 +155,16 @@ fn a_step_runs_the_events_from_its_start_up_to_its_end() -> Result {
     let solution = Run::steps(5).solve(Doses { first: 1.0, interval: 1.5, ..Default::default() })?;
     assert_eq!(solution.series::<f64>("latest")?, [0.0, 0.0, 1.0, 2.5, 2.5, 4.0]);
     assert_fails(Run::steps(1).solve(Doses { first: -1.0, ..Default::default() }).map(drop), &["t = -1", "past"]);
+    Ok(())
+}
+
+#[test]
+fn an_event_that_stops_the_run_is_its_last() -> Result {
+    let problem = connect! {
+        #[substeps(2)]
+        let doses: Doses = Doses { first: 0.1, interval: 0.1, stops: true, ..Default::default() };
+    };
+    assert_eq!(Run::steps(5).solve(problem)?.last::<f64>("doses.level")?, 1.0);
     Ok(())
 }
 

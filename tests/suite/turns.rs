@@ -213,6 +213,22 @@ fn what_would_be_lost_when_the_turn_ends_is_refused() -> Result {
     );
     assert_fails(yard.round(|_, yard, turn| yard.take_turns::<Cat>(Order::ById, turn)), &["another turn"]);
     assert_eq!(yard.round(|_, _, _| Ok(()))?, [0, 1]);
+    let replace = |_: &mut Cat, yard: &mut Yard, _: &mut Turn| {
+        yard.cats = Population::default();
+        Ok(())
+    };
+    assert_fails(yard.round(replace), &["replaced"]);
+    Ok(())
+}
+
+#[test]
+fn retain_spares_the_agent_whose_turn_it_is() -> Result {
+    let mut yard = Yard::with(4, 0);
+    let acted = yard.round(|_, yard, turn| {
+        yard.cats.retain(|_| turn.id().get() != 3);
+        Ok(())
+    })?;
+    assert_eq!((acted.len(), yard.cats.ids()), (4, vec![AgentId::new(3)]));
     Ok(())
 }
 

@@ -170,9 +170,9 @@ fn implementation(component: &Component, kind: &KindCode, variables: &[Variable<
             Access::Whole => get.push(quote!(#n => __p::support::snapshot(self))),
             Access::Agents(_) => populations.push(n),
             Access::Typed { field, write, .. } => {
-                stored.extend(
-                    write.as_ref().and(*field).map(|Field { name, .. }| quote!(#n => __digest.add(&self.#name))),
-                );
+                stored.extend(write.as_ref().and(*field).map(
+                    |Field { name, .. }| quote!(#n => __p::support::digest_stored::<Self, #n>(&self.#name, __digest)),
+                ));
                 get.push(quote!(#n => __p::support::get::<Self, #n>(self)));
                 set.push(quote!(#n => __p::support::set::<Self, #n>(self, __value)));
             }

@@ -174,7 +174,7 @@ macro_rules! grids {
                 occupancy(&self.space, &self.index, A::positions(self.slices()))
             }
 
-            /// The agents in a cell, the latest to arrive first.
+            /// The agents in a cell, in an order that repeats from run to run.
             #[inline]
             pub fn at(&self, cell: IVec2) -> impl Iterator<Item = A::Ref<'_>> {
                 let occupancy = self.occupancy();

@@ -93,7 +93,11 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     #[inline(always)]
     pub(crate) fn restore(&mut self, agent: A, dies: bool) -> Result {
-        let Loan::Slot(slot) = std::mem::take(&mut self.loan) else { return Ok(()) };
+        let slot = match std::mem::take(&mut self.loan) {
+            Loan::Slot(slot) => slot,
+            Loan::Gone => return Ok(()),
+            Loan::None => return Err(replaced()),
+        };
         if dies {
             self.prepare();
             self.remove_slot(slot);
@@ -117,6 +121,11 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 #[cold]
 fn busy<A: Agent>(what: &str) -> Error {
     Error::new(format!("{what} over the population of `{}` cannot start while one of them is having its turn", A::NAME))
+}
+
+#[cold]
+fn replaced() -> Error {
+    Error::new("its population was replaced during its turn; do that between rounds")
 }
 
 #[cold]

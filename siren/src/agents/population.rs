@@ -189,13 +189,15 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.slot(id).map(|slot| self.remove_slot(slot))
     }
 
-    /// Removes every agent for which `keep` is false.
+    /// Removes every agent for which `keep` is false, except one that is having its turn.
     pub fn retain(&mut self, keep: impl Fn(A::Ref<'_>) -> bool) {
         self.prepare();
         let mut end = self.len();
         loop {
             let Some(slot) = self.items(0..end).rposition(|agent| !keep(agent)) else { return };
-            self.remove_slot(slot);
+            if self.loan != Loan::Slot(slot) {
+                self.remove_slot(slot);
+            }
             end = slot;
         }
     }

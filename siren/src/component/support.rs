@@ -122,3 +122,8 @@ pub fn view<C: Component>(model: &C, scene: &mut Scene, own: impl FnOnce(&C, &mu
         }
     }
 }
+
+/// Takes the port's type, so that a field of a wrong type is not reported again here.
+pub fn digest_stored<C: Port<N>, const N: usize>(field: &C::Type, digest: &mut Digest) {
+    digest.add(field);
+}

@@ -74,7 +74,7 @@ pub trait Behavior<M>: Agent {
         Ok(())
     }
 
-    /// Asked before each turn. A stopped agent stays in its population, but skips the turn, and a
+    /// Asked before each turn, or each stage of one. A stopped agent stays in its population, but skips that, and a
     /// repeating [`Wake`](crate::Wake) of it ends.
     fn is_stopped(&self, model: &M) -> bool {
         let _ = model;

@@ -71,7 +71,8 @@ pub trait Scheduled {
 /// The event of one agent's [turn](Behavior). If it repeats, it ends when the agent dies or stops.
 ///
 /// For agents of several types, or beside other events, keep it in a variant of your own enum, and pass
-/// [`happen`](Event::happen) on to it.
+/// [`happen`](Event::happen) on to it. That ends the event under way when the agent ends, so an event that is
+/// not one agent's own should call [`take_turn`](crate::Turns::take_turn) instead.
 pub struct Wake<A>(AgentId, PhantomData<fn(A)>);
 
 impl<A> Wake<A> {
@@ -117,6 +118,9 @@ pub fn begin<M: Scheduled>(model: &mut M, ctx: &Context) -> Result {
 
 /// Runs the events of this step, or those until one stops the run.
 pub fn run_due<M: Scheduled<Event: Event<M>>>(model: &mut M, ctx: &mut Context) -> Result {
+    if ctx.is_stopped() {
+        return Ok(());
+    }
     begin(model, ctx)?;
     let (start, end) = (ctx.time(), ctx.end_time());
     while !ctx.is_stopped()

@@ -104,7 +104,7 @@ impl<E: Clone> Schedule<E> {
         self.len == 0
     }
 
-    /// The ticket of the event that is under way, or was last.
+    /// The ticket of the latest event, until time moves on from it.
     pub fn current(&self) -> Option<Ticket> {
         self.current
     }
@@ -153,7 +153,7 @@ impl<E: Clone> Schedule<E> {
         match self.now {
             _ if !time.is_finite() => Err(Error::new(format!("an event's time must be finite, not {time}"))),
             Some(now) if time < just_before(now) => Err(Error::new(format!(
-                "an event at t = {} is in the past, since the schedule has reached t = {}",
+                "an event at t = {} is in the past, since the schedule has reached t = {}; count from `schedule.time()`",
                 Value::Float(time),
                 Value::Float(now)
             ))),
@@ -218,7 +218,7 @@ impl<E: Clone> Schedule<E> {
 
     /// Moves time on to `time`, which must not be after any event.
     pub(super) fn advance(&mut self, time: f64) -> Result {
-        self.now = Some(self.now.map_or(time, |now| now.max(time)));
+        (self.now, self.current) = (Some(self.now.map_or(time, |now| now.max(time))), None);
         self.next_time().map_or(Ok(()), |next| self.check(next))
     }
 

@@ -1,5 +1,5 @@
 //! Agents in a space of another precision
-//~ expected `f64`, found `f32`
+//~ cannot live in
 
 use siren::prelude::*;
 use siren_tests::fixtures::*;

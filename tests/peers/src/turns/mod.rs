@@ -57,7 +57,7 @@ fn time<T>(seeds: u64, start: impl Fn(u64) -> Outcome<T>, run: impl Fn(&mut T) -
 }
 
 pub fn report() -> Outcome {
-    println!("| Model | Steps | Siren | krABMaga | Ratio | By hand | Siren's share |\n|---|---|---|---|---|---|---|");
+    println!("| Model | Steps | Siren | krABMaga | Ratio | By hand | Siren ÷ by hand |\n|---|---|---|---|---|---|---|");
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
     for model in &COMPARISONS {
         let runs = [("small", model.steps, 100), ("large", model.steps, 8), ("100×", 20, 1)];
