@@ -9,7 +9,9 @@ use crate::{Outcome, gallery};
 const REPLICATES: u64 = 400;
 
 /// A model, its settings, the same for Henad, outputs in the order of Henad's columns, and the steps to compare at.
-const CASES: [(&str, &str, &str, &[&str], [usize; 2]); 3] = [
+type Case = (&'static str, &'static str, &'static str, &'static [&'static str], [usize; 2]);
+
+const CASES: [Case; 3] = [
     (
         "sir",
         "width=64 height=64",

@@ -22,6 +22,10 @@ trait Rival {
     fn step(&mut self);
     /// In the order of [`Comparison::outputs`].
     fn outputs(&self) -> Vec<f64>;
+
+    fn run(&mut self, steps: u64) {
+        (0..steps).for_each(|_| self.step());
+    }
 }
 
 /// Makes a rival from the values of [`Comparison::parameters`].
@@ -63,7 +67,10 @@ pub fn report() -> Outcome {
         let runs = [("small", model.steps, 100), ("large", model.steps, 8), ("100×", 20, 1)];
         for (values, (size, steps, seeds)) in model.sizes.into_iter().zip(runs) {
             let rival = |make: Make| {
-                let run = |rival: &mut Box<dyn Rival>| Ok((0..steps).for_each(|_| rival.step()));
+                let run = |rival: &mut Box<dyn Rival>| {
+                    rival.run(steps);
+                    Ok(())
+                };
                 time(seeds, |seed| Ok(make(values, Rng::seed_from_u64(seed))), run)
             };
             let siren = || {
@@ -96,7 +103,11 @@ pub fn agreement() -> Outcome {
         {
             let finals = |make: Make| -> Vec<_> {
                 let rivals = (1..=REPLICATES).map(|seed| make(values, Rng::seed_from_u64(seed)));
-                rivals.map(|mut rival| ((0..steps).for_each(|_| rival.step()), rival.outputs()).1).collect()
+                let finish = |mut rival: Box<dyn Rival>| {
+                    rival.run(steps);
+                    rival.outputs()
+                };
+                rivals.map(finish).collect()
             };
             let (peer, plain) = (finals(model.krabmaga), finals(model.by_hand));
             let ours = simulate!(model.problem(values)?, steps, REPLICATES, false)?;
