@@ -49,7 +49,7 @@ impl Model for Groups {
         self.people.spawn_batch(self.count, || Member { adopted: ctx.rng().chance(self.initial) })?;
         let ids = self.people.ids();
         for _ in 0..self.groups {
-            self.people.link((0..self.group_size).filter_map(|_| ctx.rng().pick(&ids).copied()))?;
+            self.people.link((0..self.group_size).filter_map(|_| ctx.rng().pick(&ids)))?;
         }
         Ok(())
     }

@@ -43,7 +43,7 @@ impl Behavior<Schelling> for Resident {
 impl Model for Schelling {
     fn init(&mut self, ctx: &mut Context) -> Result {
         self.residents = Population::new(DenseGrid2D::bounded(self.size, self.size)?.exclusive());
-        self.residents.scatter(self.count, ctx.rng(), |cell, n| Resident { cell, group: n % 2 == 0, happy: false })
+        self.residents.scatter(self.count, ctx.rng(), |cell, n, _| Resident { cell, group: n % 2 == 0, happy: false })
     }
 
     fn step(&mut self, ctx: &mut Context) -> Result {

@@ -224,7 +224,7 @@ pub mod prelude {
         Agent, AgentId, Around, BLOCK, Behavior, ById, CellGrid, Choice, Color, Context, DVec2, DVec3, DenseGrid2D,
         DenseNumberGrid2D, Draws, Error, Event, Fate, Field2D, Field3D, Function, HNetwork, IVec2, Layer, Length, Link,
         Links, LogType, Method, Model, Neighbors, Network, Ode, Order, Population, Problem, Random, Reach, Result, Run,
-        Save, SaveAt, Scene, Schedule, Seen, Solution, SparseGrid2D, SparseNumberGrid2D, Topology, Turn, Turns, Vec2,
-        Vec3, Wake, addplot, component, connect, description, kernel, log, plot, simulate,
+        Save, SaveAt, Scene, Schedule, Seen, Solution, SparseGrid2D, SparseNumberGrid2D, Stream, Ticket, Topology,
+        Turn, Turns, Vec2, Vec3, Wake, addplot, component, connect, description, kernel, log, plot, simulate,
     };
 }

@@ -90,14 +90,14 @@ macro_rules! grids {
                 with_rng(|rng| {
                     for count in [150, 197, 190, 100, 199] {
                         pieces.ids().into_iter().skip(count).for_each(|id| _ = pieces.remove(id));
-                        pieces.scatter(count - pieces.len(), rng, |cell, _| Piece { cell })?;
+                        pieces.scatter(count - pieces.len(), rng, |cell, _, _| Piece { cell })?;
                         let vacant: Vec<_> = grid.cells().filter(|&cell| pieces.iter().all(|piece| piece.cell != cell)).collect();
                         assert_eq!(vacant.len(), 200 - count);
                         assert_uniform(&vacant, || pieces.random_vacancy(rng).unwrap());
                     }
-                    pieces.scatter(1, rng, |cell, _| Piece { cell })?;
+                    pieces.scatter(1, rng, |cell, _, _| Piece { cell })?;
                     assert_eq!(pieces.random_vacancy(rng), None);
-                    assert_fails(pieces.scatter(1, rng, |cell, _| Piece { cell }), &["0 vacant cells", "20 × 10"]);
+                    assert_fails(pieces.scatter(1, rng, |cell, _, _| Piece { cell }), &["0 vacant cells", "20 × 10"]);
                     Ok(())
                 })
             }

@@ -194,17 +194,17 @@ macro_rules! grids {
                 self.occupancy().random_empty(&self.space, rng)
             }
 
-            /// Adds `count` agents in random vacant cells. `make` gets the cell, and a number from 0.
+            /// Adds `count` agents in random vacant cells. `make` gets the cell, a number that counts from 0, and `rng`.
             ///
             /// # Errors
             /// At once if there are too few vacant cells, or there is no room.
-            pub fn scatter(&mut self, count: usize, rng: &mut impl Random, mut make: impl FnMut(IVec2, usize) -> A) -> Result {
+            pub fn scatter<R: Random>(&mut self, count: usize, rng: &mut R, mut make: impl FnMut(IVec2, usize, &mut R) -> A) -> Result {
                 let vacant = self.occupancy().vacant();
                 if count as u64 > vacant {
                     return Err(Error::usage(format!("{count} of `{}` do not fit in the {vacant} vacant cells of a grid of {}", A::NAME, *self.space)));
                 }
                 self.reserve(count)?;
-                (0..count).try_for_each(|n| self.random_vacancy(rng).map_or(Ok(()), |cell| self.spawn(make(cell, n)).map(drop)))
+                (0..count).try_for_each(|n| self.random_vacancy(rng).map_or(Ok(()), |cell| self.spawn(make(cell, n, rng)).map(drop)))
             }
 
             /// The agents within `reach` of `cell`, or in it, each once. There are none around a cell beyond a wall.

@@ -1,5 +1,7 @@
 //! Populations whose agents belong to hyperedges.
 
+use std::borrow::Borrow;
+
 use ordered_float::OrderedFloat;
 use pathfinding::directed::bfs::bfs_reach;
 use pathfinding::directed::dijkstra::dijkstra;
@@ -69,7 +71,7 @@ impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
     ///
     /// # Errors
     /// If a member does not exist.
-    pub fn link(&mut self, members: impl IntoIterator<Item = AgentId>) -> Result<HyperedgeId>
+    pub fn link(&mut self, members: impl IntoIterator<Item: Borrow<AgentId>>) -> Result<HyperedgeId>
     where
         L: Default,
     {
@@ -82,10 +84,11 @@ impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
     /// As for `link`, and if the weight is not finite.
     pub fn link_with(
         &mut self,
-        members: impl IntoIterator<Item = AgentId>,
+        members: impl IntoIterator<Item: Borrow<AgentId>>,
         link: impl Into<Link<L>>,
     ) -> Result<HyperedgeId> {
-        let (mut members, link, edge) = (Vec::from_iter(members), link.into(), HyperedgeId(self.index.next));
+        let mut members: Vec<AgentId> = members.into_iter().map(|id| *id.borrow()).collect();
+        let (link, edge) = (link.into(), HyperedgeId(self.index.next));
         if !link.weight.is_finite() {
             return Err(Error::new(format!("a hyperedge cannot have the weight {}", link.weight)));
         }
