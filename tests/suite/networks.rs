@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use siren::prelude::*;
 use siren::testing::binomial_band;
 
-use crate::support::{assert_fails, assert_near, cases, levels, with_context};
+use crate::support::{assert_fails, assert_near, cases, levels, sorted, with_context};
 
 #[derive(Choice, Clone, Copy, Debug, Default, PartialEq)]
 enum Tie {
@@ -83,19 +83,14 @@ fn check(nodes: &mut Nodes, list: &List) {
             assert_eq!((node.heard, node.degree as usize), (heard.sum(), incoming().count()));
         }
     }
-    let sorted = |ids: &mut dyn Iterator<Item = AgentId>| {
-        let mut ids: Vec<_> = ids.collect();
-        ids.sort();
-        ids
-    };
     for id in nodes.ids() {
         assert_eq!(
-            sorted(&mut nodes.neighbors(id).map(|node| node.id)),
-            sorted(&mut arrows().filter(|x| x.0 == id).map(|x| x.1))
+            sorted(nodes.neighbors(id).map(|node| node.id)),
+            sorted(arrows().filter(|x| x.0 == id).map(|x| x.1))
         );
         assert_eq!(
-            sorted(&mut nodes.in_neighbors(id).map(|node| node.id)),
-            sorted(&mut arrows().filter(|x| x.1 == id).map(|x| x.0))
+            sorted(nodes.in_neighbors(id).map(|node| node.id)),
+            sorted(arrows().filter(|x| x.1 == id).map(|x| x.0))
         );
     }
 }
