@@ -2,13 +2,20 @@
 
 pub mod ants;
 pub mod birds;
+pub mod birth_death;
 pub mod boids;
+pub mod bouncing_ball;
+pub mod colony;
+pub mod dimer;
 pub mod flocking;
+pub mod forest;
+pub mod gray_scott;
 pub mod groups;
 pub mod life;
 pub mod lotka_volterra;
 pub mod lotka_volterra_split;
 pub mod outbreak;
+pub mod robertson;
 pub mod schelling;
 pub mod sir;
 pub mod teams;
@@ -34,5 +41,12 @@ pub fn models() -> Vec<(&'static str, siren::Problem)> {
         ("lotka-volterra", lotka_volterra::problem()),
         ("lotka-volterra-split", lotka_volterra_split::problem()),
         ("van-der-pol", van_der_pol::problem()),
+        ("robertson", robertson::problem()),
+        ("bouncing-ball", bouncing_ball::problem()),
+        ("birth-death", birth_death::problem()),
+        ("dimer", dimer::problem()),
+        ("gray-scott", gray_scott::problem()),
+        ("forest", forest::problem()),
+        ("colony", colony::problem()),
     ]
 }

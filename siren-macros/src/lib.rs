@@ -8,6 +8,7 @@ mod choice;
 mod component;
 mod connect;
 mod kernel;
+mod reactions;
 mod support;
 
 use proc_macro::TokenStream;
@@ -35,6 +36,12 @@ pub fn component(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
     kernel::attribute(arguments.into(), item.into()).into()
+}
+
+/// Declares the reactions of a jump process.
+#[proc_macro]
+pub fn reactions(input: TokenStream) -> TokenStream {
+    reactions::expand(input.into()).into()
 }
 
 /// Declares components and the connectors between them, and returns a `Problem`.

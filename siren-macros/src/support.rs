@@ -74,6 +74,17 @@ pub fn string(expr: &Expr) -> Option<&LitStr> {
     }
 }
 
+/// An attribute's value, which may be a closure such as `|t| 2.0 * t`, at some time.
+pub fn timed(value: &Expr, time: TokenStream) -> TokenStream {
+    match value {
+        Expr::Closure(syn::ExprClosure { inputs, body, .. }) if inputs.len() == 1 => {
+            let name = if let syn::Pat::Type(typed) = &inputs[0] { &typed.pat } else { &inputs[0] };
+            quote::quote_spanned!(syn::spanned::Spanned::span(body)=> { let #name: f64 = #time; #body })
+        }
+        _ => quote::quote_spanned!(syn::spanned::Spanned::span(value)=> (#value)),
+    }
+}
+
 /// Tokens as a person would write them.
 pub fn written(tokens: impl ToTokens) -> String {
     tokens.to_token_stream().to_string().replace(' ', "")

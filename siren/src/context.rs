@@ -1,8 +1,11 @@
 //! What a component is given when it starts and when it steps.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use crate::compute::SimdLevel;
 use crate::random::{Key, Purpose, Stream};
-use crate::value::Digest;
+use crate::value::{AgentId, Digest};
 
 /// A component's view of the run: its time, its random numbers, and a way to end early.
 #[derive(Clone, Debug)]
@@ -14,13 +17,28 @@ pub struct Context {
     passes: u32,
     replicate: u64,
     key: Key,
-    stream: Stream,
+    /// Made when it is first used, since most instances of a `Duplicated` never draw.
+    stream: Option<Stream>,
+    purpose: Purpose,
+    instance: Option<AgentId>,
+    owner: Arc<Owner>,
     engine: Engine,
     /// How many words `init` drew.
     init_words: u64,
     /// How many actions have been taken.
     actions: u64,
     stopped: bool,
+    /// The time of the event at which an equation stopped the run.
+    halted: Option<f64>,
+    /// It belongs to a clone that goes ahead to be looked at.
+    scouting: bool,
+}
+
+/// What a component's contexts share.
+#[derive(Debug)]
+struct Owner {
+    name: String,
+    warned: AtomicBool,
 }
 
 /// How passes are carried out. It changes speed and never a result.
@@ -34,8 +52,6 @@ pub(crate) struct Engine {
 impl Context {
     /// A context for `init`.
     pub(crate) fn new(seed: u64, replicate: u64, component: &str, time: f64, engine: Engine) -> Self {
-        let key = Key::for_component(seed, replicate, component);
-        let stream = key.stream(Purpose::Init);
         Self {
             time,
             dt: 0.0,
@@ -43,34 +59,66 @@ impl Context {
             steps: 0,
             passes: 0,
             replicate,
-            key,
-            stream,
+            key: Key::for_component(seed, replicate, component),
+            stream: None,
+            purpose: Purpose::Init,
+            instance: None,
+            owner: Arc::new(Owner { name: component.to_owned(), warned: AtomicBool::new(false) }),
             engine,
             init_words: 0,
             actions: 0,
             stopped: false,
+            halted: None,
+            scouting: false,
         }
     }
 
     /// Steps draw from a stream of their own, so a change to `init` does not shift their numbers.
     pub(crate) fn finish_init(&mut self) {
-        self.init_words = self.stream.position();
-        self.stream = self.key.stream(Purpose::Step);
+        self.init_words = self.words();
+        (self.stream, self.purpose) = (None, Purpose::Step);
+    }
+
+    fn words(&self) -> u64 {
+        self.stream.as_ref().map_or(0, Stream::position)
+    }
+
+    /// A context like `self`, for a clone that goes ahead to be looked at.
+    pub(crate) fn scout(&self) -> Self {
+        Self { scouting: true, ..self.clone() }
+    }
+
+    pub(crate) fn is_scouting(&self) -> bool {
+        self.scouting
+    }
+
+    /// Becomes the context of one instance in this step, with random numbers of its own.
+    #[inline]
+    pub(crate) fn enter(&mut self, instance: AgentId) {
+        (self.instance, self.stream, self.passes) = (Some(instance), None, 0);
+    }
+
+    /// A context for the `init` of instances that appear when this step is over.
+    pub(crate) fn for_newcomers(&self) -> Self {
+        Self { time: self.end, dt: 0.0, purpose: Purpose::Init, stream: None, ..self.clone() }
+    }
+
+    fn own_key(&self) -> Key {
+        self.instance.map_or(self.key, |id| self.key.for_instance(id.get()))
     }
 
     /// Lends an action random numbers of its own, so that taking it shifts no step's.
     pub(crate) fn act<R>(&mut self, time: f64, action: impl FnOnce(&mut Self) -> R) -> R {
         self.actions += 1;
         let key = self.key.for_action(self.actions);
-        let mut own =
-            Self { time, dt: 0.0, end: time, passes: 0, key, stream: key.stream(Purpose::Step), ..self.clone() };
+        let mut own = Self { time, dt: 0.0, end: time, passes: 0, key, stream: None, ..self.clone() };
         let result = action(&mut own);
         self.stopped = own.stopped;
         result
     }
 
     pub(crate) fn has_drawn(&self) -> bool {
-        self.init_words > 0 || self.stream.position() > 0
+        self.init_words > 0 || self.words() > 0
     }
 
     #[inline]
@@ -111,10 +159,25 @@ impl Context {
         self.replicate
     }
 
+    /// The id of this instance, inside a [`Duplicated`](crate::Duplicated).
+    pub fn instance(&self) -> Option<AgentId> {
+        self.instance
+    }
+
     /// The component's sequential random numbers. Passes do not use them.
     #[inline]
     pub fn rng(&mut self) -> &mut Stream {
-        &mut self.stream
+        match self.stream {
+            Some(ref mut stream) => stream,
+            None => self.open_stream(),
+        }
+    }
+
+    /// A component has one stream for all its steps, and an instance has one for each.
+    #[cold]
+    fn open_stream(&mut self) -> &mut Stream {
+        let step = if self.instance.is_some() { self.steps } else { 0 };
+        self.stream.insert(self.own_key().stream(self.purpose, step))
     }
 
     /// Ends the run, successfully, once the current sync is complete.
@@ -126,6 +189,25 @@ impl Context {
         self.stopped
     }
 
+    /// Whether the run had been stopped. It is not any more.
+    pub(crate) fn take_stop(&mut self) -> bool {
+        std::mem::take(&mut self.stopped)
+    }
+
+    pub(crate) fn halt(&mut self, time: f64) {
+        self.halted = Some(time);
+    }
+
+    #[inline]
+    pub(crate) fn halted(&self) -> Option<f64> {
+        self.halted
+    }
+
+    /// The component's name, if it has not yet been given a warning in this run.
+    pub(crate) fn claim_warning(&self) -> Option<&str> {
+        (!self.scouting && !self.owner.warned.swap(true, Ordering::Relaxed)).then_some(&self.owner.name)
+    }
+
     pub(crate) fn engine(&self) -> Engine {
         self.engine
     }
@@ -133,12 +215,22 @@ impl Context {
     /// The key of the next pass in this step.
     pub(crate) fn next_pass(&mut self) -> Key {
         self.passes += 1;
-        self.key.for_pass(self.steps, self.passes)
+        self.own_key().for_pass(self.steps, self.passes)
+    }
+
+    /// The key of an SDE's noise in this step. Instances share it, and draw from it by their ids.
+    pub(crate) fn noise_key(&self) -> Key {
+        self.key.for_pass(self.steps, 0)
+    }
+
+    /// The seed of a jump process in this step.
+    pub(crate) fn jump_seed(&self) -> [u8; 32] {
+        self.own_key().seed(Purpose::Jumps, self.steps)
     }
 
     pub(crate) fn digest(&self, digest: &mut Digest) {
         digest.word(self.steps);
         digest.word(self.actions);
-        digest.word(self.stream.position());
+        digest.word(self.words());
     }
 }

@@ -50,7 +50,9 @@
 //! | give them a space | [`Field2D`], [`Field3D`], [`DenseGrid2D`], [`SparseGrid2D`], [`Network`], [`HNetwork`] |
 //! | let them act one at a time | [`Behavior`], [`Turns`], [`Schedule`], [`Event`] |
 //! | keep a value in each cell | [`CellGrid`], [`DenseNumberGrid2D`], [`SparseNumberGrid2D`] |
-//! | write a component | [`component`], [`Model`], [`Ode`], [`Function`] |
+//! | write a component | [`component`], [`Model`], [`Function`] |
+//! | write equations | [`Ode`], [`Sde`], [`Jump`], [`Pde`], and `Dae` with the `stiff` feature |
+//! | put them in every agent, or around them | [`Duplicated`], [`maps`] |
 //! | join components | [`connect!`], [`Builder`] |
 //! | run them | [`simulate!`], [`Run`], [`Integrator`], [`Solution`] |
 //!
@@ -75,8 +77,10 @@ mod coupling;
 mod equations;
 mod error;
 mod grid;
+pub mod maps;
 pub mod math;
 mod memory;
+mod mesh;
 mod random;
 mod report;
 mod space;
@@ -86,6 +90,7 @@ mod text;
 mod turns;
 mod value;
 mod view;
+mod wrappers;
 
 #[doc(hidden)]
 #[path = "private.rs"]
@@ -103,10 +108,13 @@ pub use coupling::{
     Builder, ConnectedVariable, Connector, Failure, Integrator, Length, MinimumTimeStepper, ParallelStepper, Problem,
     Row, Run, Save, SaveAt, Solution, Stepper, StrangStepper, System, Timing,
 };
-pub use equations::{Method, Ode, Solver};
+#[cfg(feature = "stiff")]
+pub use equations::Dae;
+pub use equations::{Boundary, Jump, Method, Ode, Pde, Sde, Solver};
 pub use error::{Error, Result};
 pub use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 pub use grid::{DenseNumberGrid2D, Lattice, Reach, Side, SparseNumberGrid2D};
+pub use mesh::{Mesh, MeshField, Point};
 /// The version of `rand` whose `Rng` a [`Stream`] and [`Draws`] implement.
 pub use rand;
 pub use random::{Draws, Random, Stream};
@@ -139,10 +147,11 @@ pub use siren_macros::Choice;
 /// | On the struct | You implement |
 /// |---|---|
 /// | `#[component]` | [`Model`] |
-/// | `#[component(ode)]`, with `method`, `rtol` and `atol` | [`Ode`] |
+/// | `#[component(ode)]`, `(dae)`, `(sde)`, `(jump)` or `(pde)` | [`Ode`], `Dae`, [`Sde`], [`Jump`] or [`Pde`] |
 /// | `#[component(function)]` | [`Function`] |
 ///
-/// The first two also take `timestep = ..`, which is 1 by default and may use `self`.
+/// All but the last take `timestep = ..`, which is 1 by default and may use `self`. Equations also take
+/// the [`Solver`]'s `method`, `rtol`, `atol` and `max_step`, and `timestep = |t| ..` for one that changes with time.
 ///
 /// | On a field | It is |
 /// |---|---|
@@ -153,6 +162,7 @@ pub use siren_macros::Choice;
 /// | `#[agents]` | a [`Population`] or a [`CellGrid`], whose lanes are variables |
 /// | `#[schedule]` | a [`Schedule`], whose [`Event`]s happen as the component steps |
 /// | `#[action(Self::method)]`, on a field of type `()` | something to do between steps, with `fn(&mut self, &mut Context) -> Result` |
+/// | `#[event(rises = expr, Self::method)]`, on a field of type `()` | an equation's event; also `falls`, `crosses`, `at` and `every` |
 /// | nothing | private, and starts at its `Default` |
 ///
 /// It generates `Default`, `Clone`, [`Component`], `x()` and `set_x(..)` for each variable, and
@@ -211,20 +221,35 @@ pub use siren_macros::connect;
 /// The body is a closed subset of Rust, which `docs/kernels.md` lists. Anything else is a compile
 /// error that says what to write.
 pub use siren_macros::kernel;
+///
+/// It goes inside `impl` [`Jump`]. Species are the component's `#[state]`s, and other bare names are its fields.
+///
+/// | Reaction | Its rate |
+/// |---|---|
+/// | `s + i -> 2 * i @ beta;` | mass action: `beta * s * i` |
+/// | `2 * p -> p2 @ bind;` | `bind * p * (p - 1) / 2` |
+/// | `0 -> batch * x @ k * (1.0 + t.sin());` | the expression, at the time `t` |
+/// | `s -> p @ total(most * s / (half + s));` | as given, while there are enough reactants |
+/// | `for i in 1..x.len() { x[i] -> x[i - 1] @ hop; }` | one reaction for each `i`; `if` works too |
+pub use siren_macros::reactions;
 pub use space::{
     DenseGrid2D, Field, Field2D, Field3D, Grid, HNetwork, HyperedgeId, Label, Link, Network, SparseGrid2D, Topology,
 };
 pub use turns::{Behavior, Cast, Event, Hosts, Order, Schedule, Scheduled, Ticket, Turn, Turns, Wake};
 pub use value::{AgentId, ById, Data, Digest, Role, Selection, Type, Value, Variable};
+pub use wrappers::Duplicated;
 
 /// What most models need.
 pub mod prelude {
+    #[cfg(feature = "stiff")]
+    pub use crate::Dae;
     pub use crate::Reach::{Euclidean, Moore, VonNeumann};
     pub use crate::{
-        Agent, AgentId, Around, BLOCK, Behavior, ById, CellGrid, Choice, Color, Context, DVec2, DVec3, DenseGrid2D,
-        DenseNumberGrid2D, Draws, Error, Event, Fate, Field2D, Field3D, Function, HNetwork, IVec2, Layer, Length, Link,
-        Links, LogType, Method, Model, Neighbors, Network, Ode, Order, Population, Problem, Random, Reach, Result, Run,
-        Save, SaveAt, Scene, Schedule, Seen, Solution, SparseGrid2D, SparseNumberGrid2D, Stream, Ticket, Topology,
-        Turn, Turns, Vec2, Vec3, Wake, addplot, component, connect, description, kernel, log, plot, simulate,
+        Agent, AgentId, Around, BLOCK, Behavior, Boundary, ById, CellGrid, Choice, Color, Context, DVec2, DVec3,
+        DenseGrid2D, DenseNumberGrid2D, Draws, Duplicated, Error, Event, Fate, Field2D, Field3D, Function, HNetwork,
+        IVec2, Jump, Layer, Length, Link, Links, LogType, Mesh, MeshField, Method, Model, Neighbors, Network, Ode,
+        Order, Pde, Population, Problem, Random, Reach, Result, Run, Save, SaveAt, Scene, Schedule, Sde, Seen,
+        Solution, SparseGrid2D, SparseNumberGrid2D, Stream, Ticket, Topology, Turn, Turns, Vec2, Vec3, Wake, addplot,
+        component, connect, description, kernel, log, maps, plot, reactions, simulate,
     };
 }

@@ -6,10 +6,10 @@ pub use crate::agents::{
     Slices, SlicesMut, Writes, probe,
 };
 pub use crate::cells::{AroundPack, Finite, Record, Twin};
-pub use crate::component::{Erase, Erased, support};
+pub use crate::component::{Erase, Erased, Step, numbers, support};
 pub use crate::compute::{Backend, Cpu, Live, Number, Packed, Varying, choice, control, operators, splat};
 pub use crate::coupling::{Clock, Parts, Shown, assemble, check, link, typed, unreachable_problem};
-pub use crate::equations::glue as ode;
+pub use crate::equations::glue as equations;
 pub use crate::random::{DrawPack, Words};
 pub use crate::report::board;
 pub use crate::text::Message;

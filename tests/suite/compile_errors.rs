@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const RECORDED_ON: &str = "rustc 1.95.";
-const GROUPS: [(&str, &str); 4] = [
+const GROUPS: [(&str, &str); 5] = [
     ("connect", "`connect!`"),
     ("component", "`#[component]`"),
+    ("equation", "Equations and `reactions!`"),
     ("agent", "`#[derive(Agent)]`"),
     ("kernel", "`#[kernel]`"),
 ];

@@ -3,34 +3,23 @@
 use siren::Solver;
 use siren::prelude::*;
 
-use crate::support::{Counter, Decay, assert_fails, assert_near, gallery, table};
+use crate::support::{Counter, Decay, ODE_METHODS, assert_fails, assert_matches, assert_near, configured};
 
 /// Every row is compared with the time step as it is, and again from the dense output of one long step.
 #[test]
 fn the_gallery_matches_the_reference_solutions() {
-    for (model, file, names, floor, limit) in [
-        ("lotka-volterra", "lotka_volterra", ["x", "y"], 1e-2, 1e-4),
-        ("van-der-pol", "van_der_pol_mu1", ["x", "v"], 1.0, 1e-5),
-    ] {
-        let rows = table(file);
-        let column = |name: &str| rows.iter().map(|row| row[name].parse().unwrap()).collect::<Vec<f64>>();
-        for timestep in [0.1, 1000.0] {
-            let mut problem = gallery(model);
-            problem.set("rtol", 1e-8).unwrap().set("atol", 1e-10).unwrap().set("timestep", timestep).unwrap();
-            let solution = Run::until(*column("t").last().unwrap()).save_at(column("t")).solve(problem).unwrap();
-            assert_eq!(solution.times().len(), rows.len());
-            for name in names {
-                for (actual, expected) in solution.series::<f64>(name).unwrap().into_iter().zip(column(name)) {
-                    assert_near(actual, expected, limit * (floor + expected.abs()));
-                }
-            }
+    for (model, file, floor, limit) in
+        [("lotka-volterra", "lotka_volterra", 1e-2, 1e-4), ("van-der-pol", "van_der_pol_mu1", 1.0, 1e-5)]
+    {
+        for settings in ["timestep=0.1", "timestep=1000", "method=bdf timestep=1000", "method=esdirk34"] {
+            assert_matches(configured(model, &format!("rtol=1e-8 atol=1e-10 {settings}")), file, floor, limit);
         }
     }
 }
 
 /// x' = x cos t, so x = exp(sin t).
 #[component(ode)]
-struct Swing {
+pub struct Swing {
     #[state(init = 1.0)]
     x: f64,
 }
@@ -80,7 +69,7 @@ fn a_tighter_tolerance_gives_a_smaller_error_for_more_work() {
 
 #[test]
 fn a_write_through_a_connector_needs_no_reset() {
-    for (method, tolerance) in [(Method::Rk45, 1e-9), (Method::Rk4, 1e-9), (Method::Euler, 1e-3)] {
+    for (method, tolerance) in ODE_METHODS.into_iter().zip([1e-9, 1e-9, 1e-3, 1e-6, 1e-8, 1e-7]) {
         let mut problem = connect! {
             #[timestep(1e-3)] let decay: Decay;
             (decay.#time, decay.x) -> decay.x via |t, x| if t == 1.0 { 2.0 } else { x };
@@ -97,9 +86,13 @@ fn a_write_before_the_first_step_equals_starting_there() {
         let decay: Decay;
         (counter.n, decay.x) -> (decay.k, decay.x) via |n, x| (40.0, if n == 0.0 { 7.0 } else { x });
     };
-    let started = Decay { k: 40.0, x: 7.0, ..Default::default() };
-    let last = |problem: Problem| Run::steps(2).solve(problem).unwrap().last::<f64>("x").unwrap();
-    assert_eq!(last(written), last(started.into()));
+    let started = Problem::from(Decay { k: 40.0, x: 7.0, ..Default::default() });
+    for method in ODE_METHODS {
+        let last = |mut problem: Problem| {
+            Run::steps(2).solve(&*problem.set("method", method).unwrap()).unwrap().last::<f64>("x").unwrap()
+        };
+        assert_eq!(last(written.clone()), last(started.clone()));
+    }
 }
 
 #[component(ode)]

@@ -14,15 +14,21 @@ pub fn cases(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
+/// Writes a line directly, since the test harness would swallow `eprintln!`.
+pub fn say(note: &str) {
+    std::io::Write::write_all(&mut std::io::stderr(), format!("{note}\n").as_bytes()).unwrap();
+}
+
+pub const ODE_METHODS: [Method; 6] =
+    [Method::Rk45, Method::Rk4, Method::Euler, Method::Bdf, Method::Esdirk34, Method::TrBdf2];
+
 /// The SIMD levels that this processor has, the scalar reference first.
 pub fn levels() -> Vec<SimdLevel> {
     static SAY: std::sync::Once = std::sync::Once::new();
     SAY.call_once(|| {
         let skipped: Vec<_> =
             SimdLevel::ALL.iter().filter(|level| !level.is_available()).map(|level| level.name()).collect();
-        // Written directly, since the test harness would swallow `eprintln!`.
-        let note = format!("skipping the SIMD levels that this processor lacks: {}\n", skipped.join(", "));
-        std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
+        say(&format!("skipping the SIMD levels that this processor lacks: {}", skipped.join(", ")));
     });
     SimdLevel::available().collect()
 }
@@ -52,9 +58,12 @@ pub fn gallery(name: &str) -> Problem {
     siren_gallery::models().into_iter().find(|model| model.0 == name).unwrap().1
 }
 
-/// A gallery model, with settings written as `name=value name=value`.
 pub fn configured(name: &str, settings: &str) -> Problem {
-    let mut problem = gallery(name);
+    with_settings(gallery(name), settings)
+}
+
+/// Settings are written as `name=value name=value`.
+pub fn with_settings(mut problem: Problem, settings: &str) -> Problem {
     for (name, value) in settings.split_whitespace().filter_map(|setting| setting.split_once('=')) {
         problem.set_text(name, value).unwrap();
     }
@@ -101,6 +110,29 @@ pub fn table(name: &str) -> Vec<HashMap<String, String>> {
 #[track_caller]
 pub fn assert_near(actual: f64, expected: f64, tolerance: f64) {
     assert!((actual - expected).abs() <= tolerance, "{actual} is not within {tolerance:e} of {expected}");
+}
+
+/// Within 4.5 standard errors, which a right mean misses about once in 150,000.
+#[track_caller]
+pub fn assert_mean(samples: impl IntoIterator<Item = f64>, expected: f64) {
+    let samples = Vec::from_iter(samples);
+    let (count, mean) = (samples.len() as f64, samples.iter().sum::<f64>() / samples.len() as f64);
+    let variance = samples.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>() / (count - 1.0);
+    assert_near(mean, expected, 4.5 * (variance / count).sqrt());
+}
+
+/// Compares a run with every column and row of a file in `data/`, by `|u - ref| / (floor + |ref|)`.
+#[track_caller]
+pub fn assert_matches(problem: Problem, file: &str, floor: f64, limit: f64) {
+    let rows = table(file);
+    let column = |name: &str| rows.iter().map(|row| row[name].parse().unwrap()).collect::<Vec<f64>>();
+    let solution = Run::until(*column("t").last().unwrap()).save_at(column("t")).solve(problem).unwrap();
+    assert_eq!(solution.times().len(), rows.len());
+    for name in rows[0].keys().filter(|name| *name != "t") {
+        for (actual, expected) in solution.series::<f64>(name).unwrap().into_iter().zip(column(name)) {
+            assert_near(actual, expected, limit * (floor + expected.abs()));
+        }
+    }
 }
 
 #[track_caller]

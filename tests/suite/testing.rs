@@ -20,6 +20,7 @@ fn every_gallery_model_passes() {
             problem.set(name, value).unwrap();
         }
     }
+    models.iter_mut().find(|(name, _)| *name == "gray-scott").unwrap().1.set("size", 29).unwrap();
     Kit::default().check_all(models).unwrap();
 }
 

@@ -10,7 +10,7 @@ use syn::{Path, Token};
 use super::kinds::{self, KindCode};
 use super::parse::{Component, Field, Role};
 use super::variables::{Access, Variable, variables};
-use crate::support::{doc_text, docs, name_of, string, when};
+use crate::support::{doc_text, docs, name_of, string, timed, when};
 
 pub fn expand(component: &Component) -> TokenStream {
     let (kind, variables) = (kinds::code(component), variables(component));
@@ -23,7 +23,7 @@ pub fn expand(component: &Component) -> TokenStream {
         #params
         #types
 
-        #[allow(dead_code, unused_mut, unused_parens, missing_docs, clippy::all, clippy::pedantic)]
+        #[allow(dead_code, unused_mut, unused_parens, unused_braces, unused_variables, missing_docs, missing_debug_implementations, unnameable_types, clippy::all, clippy::pedantic)]
         const _: () = {
             use ::siren::__private as __p;
             #default
@@ -42,11 +42,10 @@ fn derives(component: &Component, name: &str) -> bool {
     paths.any(|path| path.segments.last().is_some_and(|last| last.ident == name))
 }
 
-/// The struct, and its `Default`. An output is computed when asked, so it is a method and not a field. Nor is an action one.
+/// The struct, and its `Default`.
 fn declaration(component: &Component, kind: &KindCode) -> (TokenStream, TokenStream) {
     let syn::ItemStruct { attrs, vis, struct_token, ident, .. } = &component.item;
-    let stored: Vec<_> =
-        component.fields.iter().filter(|field| !matches!(field.role, Role::Output(_) | Role::Action(_))).collect();
+    let stored: Vec<_> = component.stored().collect();
     let fields = stored.iter().map(|field| &field.syntax);
     let starts = stored.iter().map(|Field { name, start, syntax, .. }| match start {
         Some(text) if string(text).is_some() => quote!(#name: ::core::convert::From::from(#text)),
@@ -184,7 +183,8 @@ fn implementation(component: &Component, kind: &KindCode, variables: &[Variable<
         let when = when(ty, "DIGESTIBLE");
         quote!(<#when as __p::probe::InDigest<#ty>>::digest(&self.#name, __digest);)
     });
-    let timestep = component.options.value("timestep").map(|dt| quote!(fn timestep(&self) -> f64 { #dt }));
+    let timestep = component.options.value("timestep").map(|dt| timed(dt, quote!(self.__engine.time)));
+    let timestep = timestep.map(|dt| quote!(#[inline] fn timestep(&self) -> f64 { #dt }));
     let (KindCode { members, digest, .. }, actions) = (kind, actions(component));
     quote! {
         impl ::siren::Component for #ident {

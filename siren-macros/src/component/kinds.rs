@@ -4,8 +4,8 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 
-use super::parse::{Component, Field, Kind, Role, SOLVER_SETTINGS};
-use crate::support::{docs, name_of, type_arguments, written};
+use super::parse::{Component, Field, Kind, Role};
+use crate::support::{docs, type_arguments, written};
 
 #[derive(Default)]
 pub struct KindCode {
@@ -22,19 +22,24 @@ pub struct KindCode {
 }
 
 pub fn code(component: &Component) -> KindCode {
-    let with = |keep: fn(&Role) -> bool| component.fields.iter().filter(|field| keep(&field.role)).collect::<Vec<_>>();
     match component.kind {
         Kind::Model => model(component),
-        Kind::Ode => ode(component, &with(|role| matches!(role, Role::State))),
-        Kind::Function => function(component, &with(|role| matches!(role, Role::Output(None)))),
+        Kind::Function => function(component),
+        _ => super::equations::code(component),
     }
 }
 
-/// A struct with some of the component's fields.
-fn companion(component: &Component, name: &syn::Ident, doc: &str, fields: &[&Field]) -> TokenStream {
+/// A struct with some of the component's fields, with their types or all with one other.
+pub fn companion(
+    component: &Component,
+    name: &syn::Ident,
+    doc: &str,
+    fields: &[&Field],
+    all: Option<&syn::Type>,
+) -> TokenStream {
     let vis = &component.item.vis;
     let fields = fields.iter().map(|Field { syntax, name, .. }| {
-        let (docs, ty) = (docs(&syntax.attrs), &syntax.ty);
+        let (docs, ty) = (docs(&syntax.attrs), all.unwrap_or(&syntax.ty));
         quote!(#(#docs)* pub #name: #ty)
     });
     quote! {
@@ -101,66 +106,11 @@ fn hosts(component: &Component) -> TokenStream {
     alone.map(host).collect()
 }
 
-fn ode(component: &Component, states: &[&Field]) -> KindCode {
-    let ident = &component.item.ident;
-    let state = format_ident!("{ident}State");
-    let names: Vec<_> = states.iter().map(|field| &field.name).collect();
-    let labels = names.iter().map(|name| name_of(name));
-    let coordinates: Vec<_> = states
-        .iter()
-        .map(|field| &field.syntax.ty)
-        .map(|ty| quote_spanned!(ty.span()=> <#ty as __p::ode::Coordinates>))
-        .collect();
-    let flat = quote! {
-        #[inline]
-        fn each(&self, mut __visit: impl ::core::ops::FnMut(&'static str, &[f64])) {
-            #(__visit(#labels, #coordinates::coordinates(&self.#names));)*
-        }
-        #[inline]
-        fn each_mut(&mut self, mut __visit: impl ::core::ops::FnMut(&mut [f64])) {
-            #(__visit(#coordinates::coordinates_mut(&mut self.#names));)*
-        }
-    };
-    let settings = SOLVER_SETTINGS.iter().filter_map(|key| {
-        let (value, key) = (component.options.value(key)?, format_ident!("{key}"));
-        Some(quote!(__engine.solver.#key = #value;))
-    });
-    KindCode {
-        field: quote!(#[doc(hidden)] pub __engine: ::siren::__private::ode::Engine,),
-        start: quote! {
-            __engine: {
-                let mut __engine = <__p::ode::Engine as ::core::default::Default>::default();
-                #(#settings)*
-                __engine
-            },
-        },
-        types: companion(component, &state, &format!("A rate for each state of `{ident}`."), states),
-        digest: quote!(self.__engine.digest(__digest);),
-        impls: quote! {
-            impl __p::ode::Flat for #ident { #flat }
-            impl __p::ode::Flat for #state { #flat }
-            impl __p::ode::Equations for #ident {
-                type State = #state;
-                #[inline]
-                fn copy_state(&self) -> #state { #state { #(#names: ::core::clone::Clone::clone(&self.#names)),* } }
-                #[inline]
-                fn engine(&mut self) -> &mut __p::ode::Engine { &mut self.__engine }
-            }
-        },
-        members: quote! {
-            const KIND: ::siren::Kind = ::siren::Kind::Continuous;
-            fn init(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { __p::ode::init::<#ident>(self, __ctx) }
-            fn step(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { __p::ode::step::<#ident>(self, __ctx) }
-            fn seek(&mut self, __ctx: &::siren::Context, __time: f64) -> ::siren::Result { __p::ode::seek::<#ident>(self, __ctx, __time) }
-            fn view(&self, __scene: &mut ::siren::Scene) { <#ident as ::siren::Ode>::view(self, __scene) }
-        },
-    }
-}
-
-fn function(component: &Component, computed: &[&Field]) -> KindCode {
+fn function(component: &Component) -> KindCode {
+    let computed: Vec<_> = component.fields.iter().filter(|field| matches!(field.role, Role::Output(None))).collect();
     let ident = &component.item.ident;
     let outputs = format_ident!("{ident}Outputs");
-    let declaration = companion(component, &outputs, &format!("What `{ident}` computes."), computed);
+    let declaration = companion(component, &outputs, &format!("What `{ident}` computes."), &computed, None);
     KindCode {
         field: quote!(#[doc(hidden)] pub __outputs: ::siren::__private::support::Memo<#outputs>,),
         start: quote!(__outputs: ::core::default::Default::default(),),

@@ -1,9 +1,12 @@
 //! `#[component]`
 
+mod equations;
+mod events;
 mod expand;
 mod kinds;
 mod parse;
 mod reads;
+mod states;
 mod variables;
 
 use proc_macro2::TokenStream;

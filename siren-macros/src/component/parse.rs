@@ -8,8 +8,26 @@ use crate::support::{Arguments, Errors, name_of, suggest};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Model,
-    Ode,
     Function,
+    Ode,
+    Dae,
+    Sde,
+    Jump,
+    Pde,
+}
+
+impl Kind {
+    const NAMED: [Self; 6] = [Self::Ode, Self::Dae, Self::Sde, Self::Jump, Self::Pde, Self::Function];
+    const NAMES: [&str; 6] = ["ode", "dae", "sde", "jump", "pde", "function"];
+
+    /// The trait that the user implements.
+    pub fn rule(self) -> &'static str {
+        ["Model", "Function", "Ode", "Dae", "Sde", "Jump", "Pde"][self as usize]
+    }
+
+    fn is_equation(self) -> bool {
+        !matches!(self, Self::Model | Self::Function)
+    }
 }
 
 pub struct Component {
@@ -18,6 +36,13 @@ pub struct Component {
     pub kind: Kind,
     pub options: Arguments,
     pub fields: Vec<Field>,
+}
+
+impl Component {
+    /// The fields that the struct keeps. An output is a method, and an action or an event is neither.
+    pub fn stored(&self) -> impl Iterator<Item = &Field> {
+        self.fields.iter().filter(|field| !matches!(field.role, Role::Output(_) | Role::Action(_) | Role::Event(_)))
+    }
 }
 
 pub struct Field {
@@ -29,6 +54,14 @@ pub struct Field {
     pub start: Option<Expr>,
     pub range: Option<Expr>,
     pub unit: Option<LitStr>,
+    /// All those of its attribute.
+    pub arguments: Arguments,
+}
+
+impl Field {
+    pub fn is_algebraic(&self) -> bool {
+        matches!(self.role, Role::State) && !self.arguments.flags().is_empty()
+    }
 }
 
 pub enum Role {
@@ -45,6 +78,8 @@ pub enum Role {
     Schedule,
     /// The method that takes it.
     Action(Expr),
+    /// The method that handles it.
+    Event(Expr),
     Private,
 }
 
@@ -55,26 +90,35 @@ impl Role {
     }
 }
 
-const ROLES: [&str; 7] = ["param", "input", "state", "output", "agents", "action", "schedule"];
-pub const SOLVER_SETTINGS: [&str; 3] = ["method", "rtol", "atol"];
+const ROLES: [&str; 8] = ["param", "input", "state", "output", "agents", "action", "event", "schedule"];
+const SOLVER_SETTINGS: [&str; 4] = ["method", "rtol", "atol", "max_step"];
 
 pub fn parse(arguments: TokenStream, mut item: ItemStruct, errors: &mut Errors) -> Option<Component> {
-    let (keys, kinds) = (["timestep", "method", "rtol", "atol"], ["ode", "function"]);
+    let (keys, kinds) = (["timestep", "method", "rtol", "atol", "max_step", "sources"], Kind::NAMES);
     let options = Arguments::parse(arguments, "component", &keys, &kinds, errors);
     let options = options.only_named("component", &[&kinds[..], &keys].concat(), errors);
-    let kind = match options.flags() {
-        [] => Kind::Model,
-        [kind, ..] if kind == "ode" => Kind::Ode,
-        _ => Kind::Function,
-    };
+    let named = options.flags().first().and_then(|flag| kinds.iter().position(|kind| flag == kind));
+    let kind = named.map_or(Kind::Model, |k| Kind::NAMED[k]);
+    if kind == Kind::Dae && !cfg!(feature = "stiff") {
+        errors.add(options.flags().first(), "a DAE needs Siren's `stiff` feature; add it in Cargo.toml");
+    }
+    if let Some(sources) = options.value("sources").filter(|_| kind != Kind::Sde) {
+        errors.add(sources, "only `#[component(sde)]` has sources of noise");
+    }
     if let [_, second, ..] = options.flags() {
         errors.add(second, "a component is of one kind; make two components and connect them");
     }
-    for value in SOLVER_SETTINGS.iter().filter_map(|key| options.value(key)).filter(|_| kind != Kind::Ode) {
-        errors.add(value, "only `#[component(ode)]` has a solver to set");
+    for value in SOLVER_SETTINGS.iter().filter_map(|key| options.value(key)).filter(|_| !kind.is_equation()) {
+        errors.add(value, "only an equation, such as `#[component(ode)]`, has a solver to set");
     }
     if let Some(timestep) = options.value("timestep").filter(|_| kind == Kind::Function) {
         errors.add(timestep, "a function component never steps, so it has no time step");
+    }
+    if let (Some(timestep @ Expr::Closure(_)), Kind::Model) = (options.value("timestep"), kind) {
+        errors.add(
+            timestep,
+            "only an equation's time step can be a closure; keep this one in a field, as in `timestep = self.dt`",
+        );
     }
     if !item.generics.params.is_empty() {
         errors.add(&item.generics, "`#[component]` cannot be generic; implement `Component` by hand for that");
@@ -86,8 +130,10 @@ pub fn parse(arguments: TokenStream, mut item: ItemStruct, errors: &mut Errors) 
     }
     let fields = std::mem::replace(&mut item.fields, Fields::Unit);
     let fields: Vec<_> = fields.into_iter().filter_map(|field| parse_field(field, kind, errors)).collect();
-    if kind == Kind::Ode && errors.is_empty() && !fields.iter().any(|field| matches!(field.role, Role::State)) {
-        errors.add(&item.ident, "an ODE needs at least one `#[state]` field");
+    if kind.is_equation() && errors.is_empty() && !fields.iter().any(|field| matches!(field.role, Role::State)) {
+        errors.add(&item.ident, "an equation needs at least one `#[state]` field");
+    } else if kind == Kind::Dae && errors.is_empty() && !fields.iter().any(Field::is_algebraic) {
+        errors.add(&item.ident, "a DAE needs at least one `#[state(algebraic)]`; without one, use `#[component(ode)]`");
     }
     if let Some(second) = fields.iter().filter(|field| matches!(field.role, Role::Schedule)).nth(1) {
         errors.add(
@@ -103,7 +149,15 @@ fn parse_field(mut syntax: syn::Field, kind: Kind, errors: &mut Errors) -> Optio
     let (ours, others): (Vec<_>, _) =
         std::mem::take(&mut syntax.attrs).into_iter().partition(|attr| role_of(attr).is_some());
     syntax.attrs = others;
-    let mut field = Field { syntax, name, role: Role::Private, start: None, range: None, unit: None };
+    let mut field = Field {
+        syntax,
+        name,
+        role: Role::Private,
+        start: None,
+        range: None,
+        unit: None,
+        arguments: Arguments::default(),
+    };
     let Some((attr, role)) = ours.first().and_then(|attr| Some((attr, role_of(attr)?))) else {
         return Some(field);
     };
@@ -117,14 +171,17 @@ fn parse_field(mut syntax: syn::Field, kind: Kind, errors: &mut Errors) -> Optio
     let (keys, flags): (&[&str], &[&str]) = match role {
         "param" => (&["default", "range", "unit"], &["live"]),
         "input" => (&["default", "range", "unit"], &[]),
+        "state" if kind == Kind::Dae => (&["init", "unit"], &["algebraic"]),
+        "state" if kind == Kind::Pde => (&["init", "unit", "diffusion", "velocity", "boundary"], &[]),
         "state" => (&["init", "unit"], &[]),
+        "event" => (super::events::KEYS, &[]),
         "output" => (&["unit"], &[]),
         _ => (&[], &[]),
     };
     let before = errors.len();
     let mut arguments = Arguments::of(attr, keys, flags, errors);
-    let expression =
-        (["output", "action"].contains(&role) && !arguments.others.is_empty()).then(|| arguments.others.remove(0));
+    let expression = (["output", "action", "event"].contains(&role) && !arguments.others.is_empty())
+        .then(|| arguments.others.remove(0));
     let arguments = arguments.only_named(role, &[keys, flags].concat(), errors);
     field.start = arguments.value("default").or(arguments.value("init")).cloned();
     field.range = arguments.value("range").cloned();
@@ -137,6 +194,7 @@ fn parse_field(mut syntax: syn::Field, kind: Kind, errors: &mut Errors) -> Optio
         "state" => Role::State,
         "output" => Role::Output(expression),
         "action" => expression.map_or(Role::Private, Role::Action),
+        "event" => expression.map_or(Role::Private, Role::Event),
         "schedule" if crate::support::type_arguments(&field.syntax.ty, "Schedule").is_none() => {
             errors.add(
                 &field.syntax.ty,
@@ -147,9 +205,14 @@ fn parse_field(mut syntax: syn::Field, kind: Kind, errors: &mut Errors) -> Optio
         "schedule" => Role::Schedule,
         _ => Role::Agents,
     };
-    if role == "action" && (matches!(field.role, Role::Private) || crate::support::written(&field.syntax.ty) != "()") {
-        errors.add(attr, "write an action as `#[action(Self::method)] name: ()`, with `fn method(&mut self, ctx: &mut Context) -> Result`");
+    let malformed = matches!(field.role, Role::Private) || crate::support::written(&field.syntax.ty) != "()";
+    if malformed && ["action", "event"].contains(&role) {
+        let when = if role == "event" { "falls = self.x, " } else { "" };
+        errors.add(attr, format!("write an {role} as `#[{role}({when}Self::method)] name: ()`, with `fn method(&mut self, ctx: &mut Context) -> Result`"));
+    } else if role == "event" && !faulty {
+        super::events::check(attr, &arguments, errors);
     }
+    field.arguments = arguments;
     check_field(&mut field, attr, kind, errors);
     Some(field)
 }
@@ -163,29 +226,33 @@ fn role_of(attr: &Attribute) -> Option<&'static str> {
 fn check_field(field: &mut Field, attr: &Attribute, kind: Kind, errors: &mut Errors) {
     let name = name_of(&field.name);
     if ["timestep", "timescale", "substeps", "params"].contains(&&*name)
-        || (kind == Kind::Ode && SOLVER_SETTINGS.contains(&&*name))
+        || (kind.is_equation() && SOLVER_SETTINGS.contains(&&*name))
     {
         errors.add(&field.name, format!("this component already has `{name}`, so the field needs another name"));
         field.role = Role::Private;
     }
     let message = match (&field.role, kind) {
-        (Role::Output(None), Kind::Model | Kind::Ode) => {
+        (Role::State, Kind::Pde) if super::equations::dimensions(&field.syntax.ty).is_none() => {
+            "each state of a PDE is a field, such as `MeshField<2>`; put other states in an ODE, and connect that to this one"
+        }
+        (Role::Event(_), Kind::Model | Kind::Function) => {
+            "only an equation has `#[event]`s; test for it in `step`, or use a `#[schedule]`"
+        }
+        (Role::Output(None), _) if kind != Kind::Function => {
             "say how to compute the output, as in `#[output(self.x * 2.0)]`, or make it a `#[state]` that the step sets"
         }
         (Role::State, Kind::Function) => "a function component never steps, so it has no state; use `#[component]`",
         (Role::Action(_), Kind::Function) => {
             "a function component has no state for an action to change; use `#[component]`"
         }
-        (Role::Schedule, Kind::Ode | Kind::Function) => {
+        (Role::Schedule, _) if kind != Kind::Model => {
             "a schedule belongs in a plain `#[component]`; connect that to this one"
         }
-        (Role::Agents, Kind::Ode | Kind::Function) => {
-            "agents belong in a plain `#[component]`; connect that to this one"
-        }
+        (Role::Agents, _) if kind != Kind::Model => "agents belong in a plain `#[component]`; connect that to this one",
         _ => return,
     };
     errors.add(attr, message);
-    field.role = if let Role::Agents | Role::Action(_) | Role::Schedule = field.role {
+    field.role = if let Role::Agents | Role::Action(_) | Role::Event(_) | Role::Schedule = field.role {
         Role::Private
     } else {
         Role::Param { live: true }

@@ -31,7 +31,7 @@ pub fn variables(component: &Component) -> Vec<Variable<'_>> {
         component
             .fields
             .iter()
-            .filter(|field| !matches!(field.role, Role::Private | Role::Action(_) | Role::Schedule))
+            .filter(|field| !matches!(field.role, Role::Private | Role::Action(_) | Role::Event(_) | Role::Schedule))
             .enumerate()
     };
     let mut all: Vec<_> = listed().filter_map(|(n, field)| of_field(component, n, field)).collect();
@@ -54,16 +54,15 @@ pub fn variables(component: &Component) -> Vec<Variable<'_>> {
             };
             all.push(Variable { declaration, access: Access::Whole });
         }
-        Kind::Ode => {
-            let (ty, write) = (quote!(::std::vec::Vec<f64>), quote!(__p::ode::set_state(self, &__value)));
-            let mut state = special(
-                "#state",
-                quote!(State),
-                "Every state, in the order declared.",
-                ty,
-                quote!(__p::ode::state(self)),
-                Some(write),
-            );
+        Kind::Function => {}
+        kind => {
+            let (ty, family) = (quote!(::std::vec::Vec<f64>), quote!(<Self as __e::Equations>::FAMILY));
+            let (read, write) = match kind {
+                Kind::Jump => (quote!(__p::numbers::get(self)), quote!(__p::numbers::set(self, &__value))),
+                _ => (quote!(__e::state(self)), quote!(__e::set_state(self, &__value))),
+            };
+            let mut state =
+                special("#state", quote!(State), "Every state, in the order declared.", ty, read, Some(write));
             let states = named(|role| matches!(role, Role::State)).map(|field| name_of(&field.name));
             state.declaration.extend(quote!(.reading(&[#(#states),*])));
             all.push(state);
@@ -78,12 +77,22 @@ pub fn variables(component: &Component) -> Vec<Variable<'_>> {
                 ("method", quote!(Setting), "How the equations are solved.", quote!(::siren::Method), quote!(.method)),
                 ("rtol", quote!(Setting), "The relative tolerance.", quote!(f64), quote!(.rtol)),
                 ("atol", quote!(Setting), "The absolute tolerance.", quote!(f64), quote!(.atol)),
+                (
+                    "max_step",
+                    quote!(Setting),
+                    "The solver's longest step.",
+                    quote!(::core::option::Option<f64>),
+                    quote!(.max_step),
+                ),
             ] {
-                let write = quote!(self.__engine.configure(|__solver| (*__solver) #place = __value));
-                all.push(special(name, role, doc, ty, quote!(self.__engine.solver #place), Some(write)));
+                let write = quote!(self.__engine.configure(#family, |__solver| (*__solver) #place = __value));
+                let mut setting = special(name, role, doc, ty, quote!(self.__engine.solver #place), Some(write));
+                if name == "method" {
+                    setting.declaration = quote!(::siren::Variable::of_type(#name, ::siren::Role::Setting, #family.method_type()).with_doc(#doc));
+                }
+                all.push(setting);
             }
         }
-        Kind::Function => {}
     }
     all
 }
@@ -110,7 +119,7 @@ fn of_field<'a>(component: &Component, n: usize, field: &'a Field) -> Option<Var
         Role::Input { required: false } => quote!(OptionalInput),
         Role::State => quote!(State),
         Role::Output(_) => quote!(Output),
-        Role::Private | Role::Action(_) | Role::Schedule => return None,
+        Role::Private | Role::Action(_) | Role::Event(_) | Role::Schedule => return None,
         Role::Agents => {
             let (type_name, lanes) = (written(ty).replace(',', ", "), quote!(__p::support::lanes::<Self, #n>()));
             let declaration = described(quote! {

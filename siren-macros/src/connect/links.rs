@@ -51,7 +51,7 @@ impl End<'_> {
         let (source, holder) = match &self.end.path[..] {
             _ if self.is("#time") => (quote!(Time::<#variable>), quote!(__clocks[#i])),
             [_, last] if !last.starts_with('#') => (quote!(LaneOf::<#variable, #lane>), quote!(__parts.#field)),
-            _ => (quote!(Field::<#variable>), quote!(__parts.#field)),
+            _ => (quote!(Field::<#variable, #lane>), quote!(__parts.#field)),
         };
         let function = match (self.lens(), value) {
             (None, None) => "read",
@@ -100,7 +100,7 @@ pub fn expand(wiring: &Wiring, connector: &Connector) -> TokenStream {
         // What an observer returns is dropped.
         ([], _) => quote!(let _ = #result;),
         (_, count) => {
-            quote_spanned!(at=> let (#(#values),*) = ::siren::__private::typed::untuple::<#count, _>(#result);)
+            quote_spanned!(at=> let (#(#values),*) = ::siren::__private::typed::untuple::<#count, _>(#result)?;)
         }
     };
     let writes = outputs.iter().zip(&values).map(|(output, value)| output.access(Some(value)));

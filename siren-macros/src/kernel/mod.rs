@@ -7,6 +7,7 @@
 mod expand;
 mod ir;
 mod lower;
+mod method;
 mod methods;
 mod patterns;
 mod scalar;
@@ -25,6 +26,9 @@ pub fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
     }
     let function = errors.take(syn::parse2::<syn::ItemFn>(item.clone()));
     let expansion = function.and_then(|function| {
+        if function.sig.receiver().is_some() {
+            return method::expand(&function, &mut errors);
+        }
         let parameters = signature::parse(&function.sig, &mut errors)?;
         let body = lower::lower(&parameters, &function.block, &mut errors);
         for call in body.callees().into_iter().filter(|path| path.is_ident(&function.sig.ident)) {

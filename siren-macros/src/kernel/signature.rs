@@ -81,10 +81,7 @@ pub fn parse(signature: &Signature, errors: &mut Errors) -> Option<Vec<Parameter
     }
     let mut parameters = Vec::new();
     for (i, input) in signature.inputs.iter().enumerate() {
-        let FnArg::Typed(typed) = input else {
-            errors.add(input, "a kernel is a free function; take the agent as `me: &mut YourAgent`");
-            continue;
-        };
+        let FnArg::Typed(typed) = input else { continue };
         match &*typed.pat {
             Pat::Ident(pattern) => {
                 parameters.push(Parameter { name: pattern.ident.clone(), kind: kind(&typed.ty, errors) })

@@ -3,10 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::error::{Error, Result};
-use crate::value::AgentId;
-
-/// Ids from here up belong to agents that were born in a pass.
-const FIRST_INHERITED: u64 = 1 << 62;
+use crate::value::{AgentId, FIRST_INHERITED};
 
 /// The ids that have been used, by the living and the dead.
 #[derive(Clone, Default)]
@@ -21,6 +18,7 @@ pub(super) struct Issued {
     /// The latest step with births in a pass, and their ids.
     step: u64,
     inherited: FxHashSet<u64>,
+    highest_inherited: u64,
 }
 
 impl Issued {
@@ -30,6 +28,16 @@ impl Issued {
         AgentId::new(self.next - 1)
     }
 
+    /// Whether the id has been handed out. Inherited ones are not remembered, so any that could have been counts.
+    pub(super) fn may_have(&self, id: AgentId) -> bool {
+        let number = id.get();
+        let range = self.counted.get(self.counted.partition_point(|range| range.end <= number));
+        (self.counting_from..self.next).contains(&number)
+            || range.is_some_and(|range| range.contains(&number))
+            || self.chosen.contains(&number)
+            || (FIRST_INHERITED..=self.highest_inherited).contains(&number)
+    }
+
     pub(super) fn claim(&mut self, id: AgentId) -> Result {
         // The other half is left for counting on from the largest.
         const LARGEST: u64 = FIRST_INHERITED / 2 - 1;
@@ -37,12 +45,10 @@ impl Issued {
         if number > LARGEST {
             return Err(Error::new(format!("the id {id} is too large; the limit is {LARGEST}")));
         }
-        let range = self.counted.get(self.counted.partition_point(|range| range.end <= number));
-        let counted =
-            (self.counting_from..self.next).contains(&number) || range.is_some_and(|range| range.contains(&number));
-        if counted || !self.chosen.insert(number) {
+        if self.may_have(id) {
             return Err(Error::new(format!("the id {id} was given to two agents")));
         }
+        self.chosen.insert(number);
         if number >= self.next {
             self.counted.extend((self.counting_from < self.next).then_some(self.counting_from..self.next));
             (self.counting_from, self.next) = (number + 1, number + 1);
@@ -69,6 +75,7 @@ impl Issued {
         while !self.inherited.insert(id) {
             id = first | (id + 1) & ((1 << room) - 1);
         }
+        self.highest_inherited = self.highest_inherited.max(id);
         AgentId::new(id)
     }
 }

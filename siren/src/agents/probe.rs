@@ -120,6 +120,10 @@ pub trait InKernel<T> {
     fn store<B: Cpu>(pack: &Self::Pack<B>, lane: &mut [T]);
     fn broadcast<B: Cpu>(b: B, field: &T) -> Self::Pack<B>;
     fn gather<B: Cpu>(b: B, lane: &[T], slots: Varying<B, u32>) -> Self::Pack<B>;
+    /// The same field of several structs.
+    fn collect<'a, B: Cpu>(b: B, field: impl Fn(usize) -> &'a T) -> Self::Pack<B>
+    where
+        T: 'a;
 }
 
 impl<T: Packed> InKernel<T> for When<true> {
@@ -130,6 +134,9 @@ impl<T: Packed> InKernel<T> for When<true> {
         fn store<B: Cpu>(pack: &Varying<B, T>, lane: &mut [T]) { pack.store(lane) }
         fn broadcast<B: Cpu>(b: B, field: &T) -> Varying<B, T> { splat(b, *field) }
         fn gather<B: Cpu>(_: B, lane: &[T], slots: Varying<B, u32>) -> Varying<B, T> { Varying::look_up(lane, slots) }
+        fn collect<'a, B: Cpu>(b: B, field: impl Fn(usize) -> &'a T) -> Varying<B, T> where T: 'a {
+            Varying::gather(b, #[inline(always)] |i| *field(i))
+        }
     }
 }
 
@@ -142,6 +149,7 @@ impl<T> InKernel<T> for When<false> {
         fn store<B: Cpu>(_: &NotForKernels, _: &mut [T]) {}
         fn broadcast<B: Cpu>(_: B, _: &T) -> NotForKernels { NotForKernels }
         fn gather<B: Cpu>(_: B, _: &[T], _: Varying<B, u32>) -> NotForKernels { NotForKernels }
+        fn collect<'a, B: Cpu>(_: B, _: impl Fn(usize) -> &'a T) -> NotForKernels where T: 'a { NotForKernels }
     }
 }
 

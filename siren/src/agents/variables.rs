@@ -62,10 +62,16 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         selected(selection, self.len(), all, |id| self.slot(id), value)
     }
 
-    /// Agents with no value keep theirs. If an id is missing, nothing is written. All move at once.
+    /// Agents with no value keep theirs, and a value for one that has died is dropped. If an id has never
+    /// been used, nothing is written. All move at once.
     fn assign<T>(&mut self, values: ById<T>, put: impl Fn(SlicesMut<'_, A>, usize, T) -> Result) -> Result {
-        let slots: Vec<_> = values.ids().iter().map(|&id| self.find(id)).collect::<Result<_>>()?;
-        let (many, mut entries) = (slots.len() > 1, slots.into_iter().zip(values.into_values()));
+        let find = |&id| match self.slot(id) {
+            None if !self.issued.may_have(id) => Err(AgentId::missing(id)),
+            slot => Ok(slot),
+        };
+        let slots: Vec<_> = values.ids().iter().map(find).collect::<Result<_>>()?;
+        let many = slots.len() > 1;
+        let mut entries = slots.into_iter().zip(values.into_values()).filter_map(|(slot, value)| Some((slot?, value)));
         if !many {
             return entries.try_for_each(|(slot, value)| {
                 self.change(slot, |lanes| put(A::Fields::part_mut(lanes, slot..slot + 1), 0, value))?

@@ -53,14 +53,14 @@ fn role(found: &Located) -> &'static str {
 /// The value that a variable has unless it is set. An `f32` reads as it was written.
 fn default(problem: &Problem, found: &Located) -> Option<Value> {
     let has_default = !matches!(found.declaration.role, Role::Output | Role::Input | Role::Agents);
-    let value =
-        (has_default && !matches!(role(found), "lane" | "special")).then(|| problem.starting_value(found).ok())??;
+    let Place::Variable(index) = found.place else { return None };
+    let value = (has_default && !found.declaration.is_special()).then(|| problem.default_of(found.component, index))?;
     let narrow = std::iter::successors(Some(&found.declaration.ty), |ty| ty.item()).any(|ty| *ty == Type::Float("f32"));
     Some(value.map_floats(&mut |x| if narrow { (x as f32).to_string().parse().unwrap_or(x) } else { x }))
 }
 
 fn choices(found: &Located) -> &'static [&'static str] {
-    if let Type::Choice(_, names) = found.declaration.ty { names } else { &[] }
+    if let Type::Choice(_, names) | Type::ById(&Type::Choice(_, names)) = found.declaration.ty { names } else { &[] }
 }
 
 pub(super) fn text(name: &str, problem: &Problem) -> String {

@@ -47,11 +47,12 @@ macro_rules! erased {
 erased! {
     fn timestep(&)(self) -> f64;
     fn get(&)(self, variable: usize) -> Value;
+    fn get_default(&)(self, variable: usize) -> Value;
     fn set(&mut)(self, variable: usize, value: &Value) -> Result;
     fn init(&mut)(self, ctx: &mut Context) -> Result;
     fn step(&mut)(self, ctx: &mut Context) -> Result;
     fn act(&mut)(self, action: usize, ctx: &mut Context) -> Result;
-    fn seek(&mut)(self, ctx: &Context, time: f64) -> Result;
+    fn seek(&mut)(self, ctx: &mut Context, time: f64) -> Result;
     fn view(&)(self, scene: &mut Scene);
     fn digest(&)(self, digest: &mut Digest);
     fn digest_variable(&)(self, variable: usize, digest: &mut Digest);

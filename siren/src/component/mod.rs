@@ -2,9 +2,10 @@
 
 mod erased;
 mod kinds;
+pub mod numbers;
 pub mod support;
 mod traits;
 
 pub use erased::{Erase, Erased};
 pub use kinds::{Function, Model};
-pub use traits::{Action, Component, Kind, Port};
+pub use traits::{Action, Component, Kind, Port, Step};

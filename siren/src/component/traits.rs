@@ -6,7 +6,7 @@ use crate::agents::AgentSet;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::report::Scene;
-use crate::value::{Data, Digest, Value, Variable};
+use crate::value::{AgentId, Data, Digest, Value, Variable};
 
 /// How a component relates to time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +88,7 @@ pub trait Component: Clone + Send + Sync + 'static {
     ///
     /// It is only called on a clone, with times that increase. A call at `ctx.end_time()` comes
     /// before any call for a later step.
-    fn seek(&mut self, ctx: &Context, time: f64) -> Result {
+    fn seek(&mut self, ctx: &mut Context, time: f64) -> Result {
         let _ = (ctx, time);
         Ok(())
     }
@@ -108,6 +108,18 @@ pub trait Component: Clone + Send + Sync + 'static {
         Self::VARIABLES.iter().map(|variable| variable.name).zip(0..).collect()
     }
 
+    /// What `describe` shows as a variable's default.
+    #[doc(hidden)]
+    fn get_default(&self, variable: usize) -> Value {
+        self.get(variable)
+    }
+
+    /// Steps some instances of a `Duplicated`. `step` takes one by itself, and says which failed.
+    #[doc(hidden)]
+    fn step_many(many: &mut [Self], _ids: &[AgentId], _ctx: &Context, step: impl Step<Self>) -> Result {
+        many.iter_mut().enumerate().try_for_each(step)
+    }
+
     /// Adds what [`get`](Self::get) gives to a digest.
     #[doc(hidden)]
     fn digest_variable(&self, variable: usize, digest: &mut Digest) {
@@ -124,6 +136,11 @@ pub trait Component: Clone + Send + Sync + 'static {
         None
     }
 }
+
+/// Steps the instance that is at some place in a list.
+pub trait Step<C>: FnMut((usize, &mut C)) -> Result {}
+
+impl<C, F: FnMut((usize, &mut C)) -> Result> Step<C> for F {}
 
 /// The Rust type of a component's variable number `N`, which [`connect!`](crate::connect) needs.
 ///

@@ -23,7 +23,7 @@ impl ConnectedVariable {
     }
 
     /// The selection that applies to the variable itself, and the one that applies to its items.
-    fn selections(&self) -> (Option<&Selection>, Option<&Selection>) {
+    pub(super) fn selections(&self) -> (Option<&Selection>, Option<&Selection>) {
         self.endpoint(&[], None).selections()
     }
 
@@ -98,6 +98,7 @@ impl Located {
                 lens.put(&mut whole, value)?;
                 whole
             }
+            (None, value) if self.declaration.of_instances.is_some() => value,
             (None, value) => value.shaped_like(|| Ok(self.load(part, clock.local)))?,
         };
         match (self.place, whole) {

@@ -72,7 +72,9 @@ impl Integrator {
         }
         let (saved, simd) = (run.save.locate(&problem.plan)?, SimdLevel::choose(run.simd)?);
         let agenda = Agenda::new(run.planned.clone(), &problem.plan)?;
-        let system = System::new(problem, start, run.seed, run.replicate, Engine { simd, finely_cut: run.finely_cut })?;
+        let engine = Engine { simd, finely_cut: run.finely_cut };
+        let mut system = System::new(problem, start, run.seed, run.replicate, engine)?;
+        system.state.lookahead.watch(&system.plan, saved.iter().map(|variable| variable.component));
         let horizon = match length {
             Length::Until(end) => end,
             Length::Steps(count) => start + count as f64 * (system.next_sync()? - start),
@@ -159,6 +161,7 @@ impl Integrator {
         let held = tolerance.before(self.calendar.next, next).then(|| self.hold());
         self.system.state.lookahead.recording = held.is_some();
         let outcome = self.stepper.sync(&mut self.system);
+        let next = if self.system.state.stopped { self.system.reached() } else { next };
         match held {
             // After a failure, the rows up to it are kept if any equation got under way.
             Some(held) if outcome.is_ok() || self.system.state.lookahead.has_moves() => {
@@ -182,6 +185,7 @@ impl Integrator {
             self.save_before(end, &self.hold())?;
         }
         self.system.state.now = end;
+        self.system.state.lookahead.watch(&self.system.plan, self.system.components());
         self.system.look()?;
         self.progress = Progress::Finished;
         if moved {

@@ -21,8 +21,9 @@ struct Scout {
     part: Box<dyn Erased>,
     ctx: Context,
     span: Span,
-    /// The substep that it is in, and its own time.
+    /// The substep that it is in, how many it has begun, and its own time.
     piece: u32,
+    begun: u32,
     time: f64,
 }
 
@@ -34,10 +35,13 @@ struct Trail {
     ahead: Option<(Scout, u64)>,
     /// The component has been written to since, though perhaps with the same value.
     written: bool,
+    /// Somebody may look at it. No other is cloned.
+    watched: bool,
 }
 
 pub(super) struct Lookahead {
     trails: Vec<Trail>,
+    /// Those that are watched.
     equations: Vec<usize>,
     /// A row falls inside this sync, so its moves are wanted.
     pub(super) recording: bool,
@@ -45,8 +49,17 @@ pub(super) struct Lookahead {
 
 impl Lookahead {
     pub(super) fn new(plan: &Plan) -> Self {
-        let equations = (0..plan.entries.len()).filter(|&i| plan.entries[i].kind == Kind::Continuous).collect();
-        Self { trails: plan.entries.iter().map(|_| Trail::default()).collect(), equations, recording: false }
+        let trails = plan.entries.iter().map(|_| Trail::default()).collect();
+        Self { trails, equations: Vec::new(), recording: false }
+    }
+
+    /// From now on, follows those of these components that are equations.
+    pub(super) fn watch(&mut self, plan: &Plan, components: impl IntoIterator<Item = usize>) {
+        for i in components.into_iter().filter(|&i| plan.entries[i].kind == Kind::Continuous) {
+            if !std::mem::replace(&mut self.trails[i].watched, true) {
+                self.equations.push(i);
+            }
+        }
     }
 
     #[inline]
@@ -65,7 +78,8 @@ impl Lookahead {
 
 impl State {
     fn scout(&self, i: usize, span: Span) -> Scout {
-        Scout { part: self.assembly.part(i).boxed(), ctx: self.contexts[i].clone(), span, piece: 0, time: span.from }
+        let (part, ctx) = (self.assembly.part(i).boxed(), self.contexts[i].scout());
+        Scout { part, ctx, span, piece: 0, begun: 0, time: span.from }
     }
 
     fn fingerprint(&self, component: usize) -> u64 {
@@ -78,7 +92,7 @@ impl State {
     #[inline(never)]
     pub(super) fn before_move(&mut self, i: usize, span: Span) {
         self.lookahead.trails[i].ahead = None;
-        if self.lookahead.recording {
+        if self.lookahead.recording && self.lookahead.trails[i].watched {
             let scout = self.scout(i, span);
             self.lookahead.trails[i].moves.push_back(scout);
         }
@@ -112,9 +126,12 @@ impl System {
             let Some(scout) = moves.front_mut().or(ahead.as_mut().map(|(scout, _)| scout)) else { continue };
             while scout.time < local.min(scout.span.to) {
                 let Span { from, dt, to } = scout.span.piece(scout.piece, timing.substeps);
-                scout.ctx.begin_step(from, dt, to);
+                if scout.begun == scout.piece {
+                    scout.ctx.begin_step(from, dt, to);
+                    scout.begun += 1;
+                }
                 scout.time = local.min(to);
-                let outcome = scout.part.seek(&scout.ctx, scout.time);
+                let outcome = scout.part.seek(&mut scout.ctx, scout.time);
                 outcome.map_err(|error| failed(error, &self.plan.entries[i].name, from * timing.timescale))?;
                 scout.piece += u32::from(scout.time == to);
             }

@@ -10,7 +10,7 @@ use super::plan::{Entry, Plan, checked};
 use super::{Builder, Clock, ConnectedVariable, Timing};
 use crate::component::{Component, Erased, Kind};
 use crate::error::{Error, Result};
-use crate::value::{Role, Type, Value, Variable};
+use crate::value::{Role, Selection, Type, Value, Variable};
 
 /// How long a run is.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -132,6 +132,11 @@ impl Problem {
     }
 
     #[cfg(feature = "cli")]
+    pub(crate) fn default_of(&self, component: usize, variable: usize) -> Value {
+        self.assembly.part(component).get_default(variable)
+    }
+
+    #[cfg(feature = "cli")]
     pub(crate) fn timestep(&self, component: usize) -> f64 {
         self.timings[component].timestep.unwrap_or_else(|| self.assembly.part(component).timestep())
     }
@@ -165,11 +170,18 @@ impl Problem {
     fn parse(&self, setting: &Setting, text: &str) -> Result<Value> {
         let ty = match setting {
             Setting::Timing(..) => Type::Float("f64"),
-            Setting::Variable(Located { name, declaration, .. }) => match (name.indices(), declaration.ty.item()) {
-                (Some(crate::Selection::One(_)), Some(item)) => *item,
-                (Some(_), Some(item)) => Type::List(item),
-                _ => declaration.ty,
-            },
+            Setting::Variable(Located { name, declaration, .. }) => {
+                let select = |ty: Type, selection| match (selection, ty.item()) {
+                    (Some(&Selection::One(_)), Some(item)) => *item,
+                    (Some(_), Some(item)) => Type::List(item),
+                    _ => ty,
+                };
+                match (name.selections(), declaration.ty) {
+                    // One value, for every instance.
+                    ((None, _), Type::ById(item)) if declaration.of_instances.is_some() => *item,
+                    ((first, second), ty) => select(select(ty, first), second),
+                }
+            }
         };
         ty.parse(text).map_err(|error| self.cannot_set(setting, error))
     }

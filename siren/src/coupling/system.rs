@@ -66,6 +66,10 @@ fn run_substeps(part: &mut dyn Erased, ctx: &mut Context, span: Span, substeps: 
 #[inline(always)]
 fn finish_step(part: &mut dyn Erased, ctx: &mut Context, clock: &mut Clock) -> Result {
     run_span(part, ctx, clock.rest_of_step(), clock.timing.substeps)?;
+    if let Some(time) = ctx.halted() {
+        clock.move_to(time);
+        return Ok(());
+    }
     clock.tick();
     clock.pace(|| part.timestep())
 }
@@ -161,7 +165,7 @@ impl System {
             let span = Span { from, dt: to - from, to };
             self.announce(component, |_| span);
             self.drive(component, |part, ctx, clock| {
-                run_span(part, ctx, span, clock.timing.substeps).map(|()| clock.move_to(to))
+                run_span(part, ctx, span, clock.timing.substeps).map(|()| clock.move_to(ctx.halted().unwrap_or(to)))
             })
         } else {
             Ok(())
@@ -212,6 +216,15 @@ impl System {
             .iter()
             .fold(f64::INFINITY, |earliest, clock| if clock.due < earliest { clock.due } else { earliest });
         if tolerance.before(*now, earliest) { Ok(earliest) } else { Err(self.stuck(earliest)) }
+    }
+
+    /// Where a sync has got to: short of its time, if an event stopped the run and nothing went further.
+    #[cold]
+    pub(super) fn reached(&self) -> f64 {
+        let State { clocks, contexts, now, next, tolerance, .. } = &self.state;
+        let latest = clocks.iter().fold(*now, |latest, clock| latest.max(clock.global));
+        let halted = contexts.iter().any(|ctx| ctx.halted().is_some());
+        if halted && tolerance.before(latest, *next) { latest } else { *next }
     }
 
     #[cold]

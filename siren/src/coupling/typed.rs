@@ -8,24 +8,29 @@ use crate::component::Port;
 use crate::component::support::Holds;
 use crate::error::{Error, Result};
 use crate::value::lens::{Feeds, Lens};
-use crate::value::{ById, Data, Selection};
+use crate::value::{ById, Data, PerInstance, Selection};
+use crate::wrappers::Duplicated;
 
 /// A variable of the holder `H`, which is a component or its clock.
 pub trait Source<H> {
     type Value: Data;
+    /// What it can be written with.
+    type Given: Data + From<Self::Value>;
 
     /// It may leave out what `needed` does not select.
     fn load(holder: &H, needed: Option<&Selection>) -> Result<Self::Value>;
-    fn store(holder: &mut H, value: Self::Value) -> Result;
+    fn store(holder: &mut H, value: Self::Given) -> Result;
 }
 
 /// `N` only makes the type depend on the endpoint's check, as the others' do.
 pub struct Time<const N: usize>;
-pub struct Field<const N: usize>;
+/// `EACH` is 1 for a variable of each instance, and otherwise 0.
+pub struct Field<const N: usize, const EACH: usize>;
 pub struct LaneOf<const N: usize, const LANE: usize>;
 
 impl<const N: usize> Source<Clock> for Time<N> {
     type Value = f64;
+    type Given = f64;
 
     #[inline]
     fn load(clock: &Clock, _: Option<&Selection>) -> Result<f64> {
@@ -36,8 +41,9 @@ impl<const N: usize> Source<Clock> for Time<N> {
     }
 }
 
-impl<C: Port<N>, const N: usize> Source<C> for Field<N> {
+impl<C: Port<N>, const N: usize> Source<C> for Field<N, 0> {
     type Value = C::Type;
+    type Given = C::Type;
 
     #[inline]
     fn load(component: &C, _: Option<&Selection>) -> Result<C::Type> {
@@ -49,11 +55,24 @@ impl<C: Port<N>, const N: usize> Source<C> for Field<N> {
     }
 }
 
+impl<C: Port<N>, const N: usize> Source<Duplicated<C>> for Field<N, 1> {
+    type Value = ById<C::Type>;
+    type Given = PerInstance<C::Type>;
+
+    fn load(all: &Duplicated<C>, needed: Option<&Selection>) -> Result<Self::Value> {
+        all.read_each(needed, C::read)
+    }
+    fn store(all: &mut Duplicated<C>, values: Self::Given) -> Result {
+        all.write_each(values, C::write)
+    }
+}
+
 impl<C: Holds<N>, const N: usize, const LANE: usize> Source<C> for LaneOf<N, LANE>
 where
     <C::Agents as Agents>::Agent: Lane<LANE, Item: Data>,
 {
     type Value = ById<<<C::Agents as Agents>::Agent as Lane<LANE>>::Item>;
+    type Given = Self::Value;
 
     fn load(component: &C, needed: Option<&Selection>) -> Result<Self::Value> {
         Ok(component.agents().lane::<LANE>(needed))
@@ -93,10 +112,10 @@ pub fn write<S: Source<H>, H>(
     _: S,
     holder: &mut H,
     end: &Endpoint<'_>,
-    value: impl Feeds<S::Value>,
+    value: impl Feeds<S::Given>,
     shown: &mut Shown<'_>,
 ) -> Result {
-    let value = value.feed(|| S::load(holder, None));
+    let value = value.feed(|| S::load(holder, None).map(Into::into));
     deliver(value, end, shown, |value| S::store(holder, value))
 }
 
@@ -111,7 +130,7 @@ pub fn write_part<S: Source<H>, H, L: Lens<S::Value, Part: Data>>(
 ) -> Result {
     let mut whole = read(source, holder, end)?;
     let part = value.feed(|| lens.get(&whole));
-    deliver(part, end, shown, |part| lens.put(&mut whole, part).and_then(|()| S::store(holder, whole)))
+    deliver(part, end, shown, |part| lens.put(&mut whole, part).and_then(|()| S::store(holder, whole.into())))
 }
 
 #[inline]
@@ -133,7 +152,7 @@ fn deliver<T: Data>(
 }
 
 #[inline]
-pub fn untuple<const N: usize, T: Outputs<N>>(values: T) -> T::Tuple {
+pub fn untuple<const N: usize, T: Outputs<N>>(values: T) -> Result<T::Tuple> {
     values.tuple()
 }
 
@@ -145,7 +164,7 @@ pub fn untuple<const N: usize, T: Outputs<N>>(values: T) -> T::Tuple {
 pub trait Outputs<const N: usize> {
     type Tuple;
 
-    fn tuple(self) -> Self::Tuple;
+    fn tuple(self) -> Result<Self::Tuple>;
 }
 
 macro_rules! outputs {
@@ -153,6 +172,16 @@ macro_rules! outputs {
         #[diagnostic::do_not_recommend]
         impl<$($t),*> Outputs<$n> for ($($t,)*) {
             type Tuple = Self;
+
+            #[inline]
+            fn tuple(self) -> Result<Self> {
+                Ok(self)
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<$($t),*> Outputs<$n> for Result<($($t,)*)> {
+            type Tuple = ($($t,)*);
 
             #[inline]
             fn tuple(self) -> Self {

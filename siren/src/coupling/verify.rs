@@ -118,7 +118,8 @@ impl fmt::Display for Shape {
 
 fn check_types(from: &Endpoint<'_>, to: &Endpoint<'_>) -> Result {
     let (source, target) = (Shape::at(from), Shape::at(to));
-    if source.feeds(&target) {
+    let whole_of_instances = to.selections().0.is_none() && Located::new(to).declaration.of_instances.is_some();
+    if source.feeds(&target) || (whole_of_instances && matches!(&target, Shape::ById(each) if **each == source)) {
         return Ok(());
     }
     Err(Error::usage(format!(

@@ -1,10 +1,88 @@
-//! Components that are differential equations, and their solvers.
+//! Components that are equations or jump processes, and their solvers.
+//!
+//! Every kind crosses a time step in the same way, which is in `engine`: as legs from one event to
+//! the next. Each leg starts afresh from the component's fields, so no write ever needs a reset.
 
-pub mod glue;
+/// The items that `#[kernel]` adds to an impl, beside a method.
+macro_rules! twin {
+    ($flag:ident, $twin:ident($($argument:ty),*)) => {
+        #[doc(hidden)]
+        const $flag: bool = false;
+
+        #[doc(hidden)]
+        fn $twin<B: $crate::compute::Backend>(
+            _: B,
+            _: $crate::compute::Live<B>,
+            _: (
+                &$crate::equations::state::Twin<Self, B>,
+                $crate::compute::Varying<B, f64>,
+                $($crate::equations::state::Twin<$argument, B>,)*
+                &mut $crate::equations::state::Twin<Self::State, B>,
+            ),
+        ) {
+        }
+    };
+}
+
+/// The optional methods that every kind has.
+macro_rules! init_and_view {
+    ($(#[$doc:meta])*) => {
+        $(#[$doc])*
+        fn init(&mut self, ctx: &mut $crate::Context) -> $crate::Result {
+            let _ = ctx;
+            Ok(())
+        }
+
+        /// Draws the component.
+        fn view(&self, scene: &mut $crate::Scene) {
+            let _ = scene;
+        }
+    };
+}
+
+mod brownian;
+#[cfg(feature = "stiff")]
+mod dae;
+mod engine;
+mod events;
+mod flow;
+#[cfg(feature = "stiff")]
+mod implicit;
+#[cfg(feature = "stiff")]
+mod jacobian;
+mod jump;
 mod ode;
+mod packs;
+mod pde;
 mod runge_kutta;
+mod sde;
 mod settings;
+mod stall;
+mod state;
 mod tableau;
+mod walk;
+mod watch;
 
+#[cfg(feature = "stiff")]
+pub use dae::Dae;
+pub use jump::Jump;
 pub use ode::Ode;
+pub use pde::{Boundary, Pde};
+pub use sde::Sde;
 pub use settings::{Method, Solver};
+
+/// What the macros' output calls.
+pub mod glue {
+    #[cfg(feature = "stiff")]
+    pub use super::dae::{Constrained, IsDae};
+    pub use super::engine::{Engine, Equations, init, seek, step, step_each};
+    pub use super::events::{Direction, Events, Times, next_time};
+    pub use super::flow::Flow;
+    pub use super::jump::glue::*;
+    pub use super::ode::IsOde;
+    pub use super::packs::{step_odes, step_sdes};
+    pub use super::pde::glue::*;
+    pub use super::sde::{IsSde, Wander};
+    pub use super::settings::Family;
+    pub use super::state::{Coordinates, Flat, Spread, Twin, offset, set_state, state};
+}

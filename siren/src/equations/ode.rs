@@ -1,9 +1,10 @@
-//! What users implement for `#[component(ode)]`.
+//! `#[component(ode)]`
 
-use super::glue::Equations;
-use crate::context::Context;
+use super::engine::{Course, Equations, Leg};
+use super::flow::{Flow, System};
+use super::stall::Cause;
+use super::state::{Answer, gather, scatter};
 use crate::error::Result;
-use crate::report::Scene;
 
 /// The rule of a `#[component(ode)]`: the rate of change of each `#[state]`.
 ///
@@ -31,20 +32,52 @@ use crate::report::Scene;
     message = "`{Self}` does not say what its rates are",
     note = "write `impl Ode for {Self}`"
 )]
-pub trait Ode: Equations {
+pub trait Ode: IsOde {
     /// Sets the rates at the component's own time `t`. They start at zero.
     ///
-    /// The solver calls this at trial points, with the state fields of `self` set to each.
+    /// The solver calls this at trial points, with the state fields of `self` set to each. With
+    /// [`#[kernel]`](macro@crate::kernel) on it, a [`Duplicated`](crate::Duplicated) runs it on SIMD.
     fn rates(&self, t: f64, rate: &mut Self::State);
 
-    /// Sets starting values that depend on parameters or on chance.
-    fn init(&mut self, ctx: &mut Context) -> Result {
-        let _ = ctx;
+    init_and_view! {
+        /// Sets starting values that depend on parameters or on chance.
+    }
+
+    twin!(RATES_IS_KERNEL, rates_twin());
+}
+
+#[diagnostic::on_unimplemented(message = "`{Self}` is not an ODE component", note = "put `#[component(ode)]` on it")]
+#[allow(missing_docs, reason = "public only for the macros")]
+pub trait IsOde: Equations<Course = Flow> {}
+
+struct Plain<'a, C: Ode>(&'a mut C, Answer<C::State>);
+
+impl<C: Ode> System for Plain<'_, C> {
+    #[inline]
+    fn rates(&mut self, t: f64, state: &[f64], rates: &mut [f64]) {
+        scatter(state, self.0);
+        self.1.ask(rates, |rate| self.0.rates(t, rate));
+    }
+
+    fn gauges(&mut self, t: f64, state: &[f64], gauges: &mut [f64]) {
+        scatter(state, self.0);
+        self.0.gauges(t, gauges);
+    }
+}
+
+impl<C: Ode> Course<C> for Flow {
+    #[inline]
+    fn begin(&mut self, ode: &mut C, leg: &mut Leg) -> Result {
+        Flow::begin(self, leg, leg.from, |state| gather(ode, state));
         Ok(())
     }
 
-    /// Draws the component.
-    fn view(&self, scene: &mut Scene) {
-        let _ = scene;
+    #[inline]
+    fn reach(&mut self, ode: &mut C, leg: &mut Leg, time: f64) -> Result {
+        let answer = Answer::new(ode.blank_state());
+        let mut system = Plain(ode, answer);
+        let outcome = Flow::reach(self, &mut system, leg, time);
+        let outcome = if system.1.resized { Err(Cause::Resized.at(time)) } else { outcome };
+        outcome.map(|state| scatter(state, ode)).map_err(|stall| stall.explain(ode, &leg.solver))
     }
 }

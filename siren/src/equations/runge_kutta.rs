@@ -1,176 +1,181 @@
-//! Explicit Runge-Kutta steps across one time step of a component.
+//! The arithmetic of an explicit Runge-Kutta step, for one component or for a pack of instances.
 //!
-//! A walk lands exactly on the end of the time step, and the next starts afresh from the component's
-//! fields. Only the step size is carried over, so a write through a connector needs no reset.
+//! Each slot of a pack has its own time and step, and computes exactly what it would alone.
 
 use super::Solver;
+use super::state::{Stored, Wide};
 use super::tableau::Tableau;
-use crate::math::powf;
+use crate::compute::{Backend, Live};
 
-/// The most steps in one walk. It turns a hang on a stiff problem into a message.
-pub(super) const MOST_STEPS: u64 = 10_000_000;
+/// One attempt in this many is tested for stiffness.
+pub(super) const STIFFNESS_SAMPLE: u64 = 16;
 
-/// Why a walk could not go on.
-pub(super) enum Stall {
-    /// This coordinate, or its rate, is not finite.
-    NotFinite(usize),
-    StepTooSmall,
-    TooManySteps,
-}
+inline! {
+    /// `Σ weights[i] * stages[i]`, for coordinate `j` of `len`.
+    pub(super) fn weighted<B: Backend>(weights: &[f64], stages: &[impl Stored<B>], len: usize, j: usize) -> Wide<B> {
+        let first = stages[j].get();
+        let mut sum = first * first.of(weights[0]);
+        for i in 1..weights.len() {
+            sum = sum + stages[i * len + j].get() * first.of(weights[i]);
+        }
+        sum
+    }
 
-#[derive(Clone, Debug, Default)]
-pub(super) struct Walk {
-    pub(super) time: f64,
-    pub(super) end: f64,
-    pub(super) state: Vec<f64>,
-    /// The last accepted step: its start, its length and the state before it.
-    last_time: f64,
-    last_step: f64,
-    last_state: Vec<f64>,
-    /// The rates at each stage of that step, one stage after another.
-    stages: Vec<f64>,
-    trial: Vec<f64>,
-    attempts: u64,
-}
+    /// `out = base + h * Σ weights[i] * stages[i]`
+    pub(super) fn combine<B: Backend, T: Stored<B>>(out: &mut [T], base: &[T], h: Wide<B>, weights: &[f64], stages: &[T]) {
+        for j in 0..base.len() {
+            out[j] = T::put(base[j].get() + h * weighted(weights, stages, base.len(), j));
+        }
+    }
 
-/// `out = base + h * Σ weights[i] * stages[i]`
-#[inline]
-fn combine(out: &mut [f64], base: &[f64], h: f64, weights: &[f64], stages: &[f64]) {
-    let len = base.len();
-    for (j, out) in out.iter_mut().enumerate() {
-        *out = base[j] + h * weights.iter().enumerate().map(|(i, w)| w * stages[i * len + j]).sum::<f64>();
+    /// The length of the fewest equal steps that cover `span`, with none over `max_step`.
+    pub(super) fn even_step<B: Backend>(span: Wide<B>, max_step: Option<f64>) -> Wide<B> {
+        // The margin keeps rounding from adding a step.
+        let Some(longest) = max_step else { return span };
+        span / (span * span.of((1.0 - 1e-9) / longest)).ceil().max(span.of(1.0))
+    }
+
+    /// Roughly `x` to the power -1/10, and exact at 1. A float's bits are nearly its logarithm.
+    fn inverse_tenth_root<B: Backend>(x: Wide<B>) -> Wide<B> {
+        const ONE: u64 = 1.0_f64.to_bits();
+        let bits = x.bits();
+        let tenth = bits.shr_all(4) + bits.shr_all(5) + bits.shr_all(7);
+        x.with_bits(x.constant(ONE + (ONE >> 4) + (ONE >> 5) + (ONE >> 7)) - tenth)
     }
 }
 
-fn check_finite(values: &[f64]) -> Result<(), Stall> {
-    values.iter().position(|x| !x.is_finite()).map_or(Ok(()), |at| Err(Stall::NotFinite(at)))
+/// The memory of a step.
+pub(super) struct Attempt<'a, T> {
+    pub(super) tableau: &'static Tableau,
+    pub(super) state: &'a [T],
+    /// The rates at each stage, one stage after another. The first is known before the step.
+    pub(super) stages: &'a mut [T],
+    /// The state after it.
+    pub(super) trial: &'a mut [T],
 }
 
-/// The root mean square of `value(j)`, each against its tolerance at `size(j)`.
-#[inline]
-fn norm(solver: &Solver, len: usize, size: impl Fn(usize) -> f64, value: impl Fn(usize) -> f64) -> f64 {
-    let scaled = |j| value(j) / (solver.atol + solver.rtol * size(j)).max(f64::MIN_POSITIVE);
-    ((0..len).map(scaled).map(|x| x * x).sum::<f64>() / len as f64).sqrt()
-}
-
-impl Walk {
-    /// Starts from `self.state`.
-    pub(super) fn begin(&mut self, time: f64, end: f64, solver: &Solver) {
-        (self.time, self.end, self.attempts) = (time, end, 0);
-        self.stages.resize(solver.method.tableau().stages.len() * self.state.len(), 0.0);
-        self.trial.resize(self.state.len(), 0.0);
-        self.last_state.resize(self.state.len(), 0.0);
-    }
-
-    /// Steps until `time` is reached or passed. Where the steps fall does not depend on `time`.
-    pub(super) fn reach(
-        &mut self,
-        time: f64,
-        solver: &mut Solver,
-        rates: &mut impl FnMut(f64, &[f64], &mut [f64]),
-    ) -> Result<(), Stall> {
-        let (tableau, len) = (solver.method.tableau(), self.state.len());
-        while self.time < time.min(self.end) && len > 0 {
-            if self.attempts == 0 {
-                check_finite(&self.state)?;
-                rates(self.time, &self.state, &mut self.stages[..len]);
-                solver.evaluations += 1;
-                check_finite(&self.stages[..len])?;
-            } else {
-                self.stages.copy_within((tableau.stages.len() - 1) * len.., 0);
+impl<T> Attempt<'_, T> {
+    inline! {
+        pub(super) fn take<B: Backend>(&mut self, time: Wide<B>, h: Wide<B>, mut rates: impl FnMut(Wide<B>, &[T], &mut [T]))
+        where
+            T: Stored<B>,
+        {
+            let len = self.state.len();
+            for i in 1..self.tableau.stages.len() {
+                let (share, weights) = self.tableau.stages[i];
+                combine(self.trial, self.state, h, weights, self.stages);
+                rates(time + h.of(share) * h, self.trial, &mut self.stages[i * len..][..len]);
             }
-            let h = match tableau.error {
-                Some(error) => self.adapt(tableau, error, solver, rates)?,
-                None => {
-                    self.attempt(tableau, self.end - self.time, solver, rates);
-                    check_finite(&self.trial)?;
-                    self.end - self.time
-                }
-            };
-            solver.steps += 1;
-            (self.last_time, self.last_step) = (self.time, h);
-            self.time = if h == self.end - self.time { self.end } else { self.time + h };
-            std::mem::swap(&mut self.last_state, &mut self.state);
-            std::mem::swap(&mut self.state, &mut self.trial);
+            if self.tableau.error.is_none() {
+                combine(self.trial, self.state, h, self.tableau.weights, self.stages);
+            }
         }
-        Ok(())
-    }
 
-    /// The state at `time`, which is in the last accepted step.
-    pub(super) fn sample(&mut self, time: f64, solver: &Solver) -> &[f64] {
-        if time >= self.time {
-            return &self.state;
+        /// The mean square of the error against the tolerances, or infinity if the step is not finite.
+        fn error<B: Backend>(&self, weights: &[f64], h: Wide<B>, solver: &Solver) -> Wide<B>
+        where
+            T: Stored<B>,
+        {
+            let (len, mut sum) = (self.state.len(), h.of(0.0));
+            for j in 0..len {
+                let (before, after) = (self.state[j].get().abs(), self.trial[j].get().abs());
+                let size = after.below(before).select(before, after);
+                let scaled = h * weighted(weights, self.stages, len, j) / tolerance(solver, size);
+                sum = sum + (scaled * scaled + size * h.of(0.0));
+            }
+            sum.is_nan().select(h.of(f64::INFINITY), sum * h.of(1.0 / len as f64))
         }
-        let tableau = solver.method.tableau();
-        let weights = (tableau.dense)((time - self.last_time) / self.last_step);
-        combine(&mut self.trial, &self.last_state, self.last_step, &weights[..tableau.stages.len()], &self.stages);
-        &self.trial
-    }
 
-    /// Leaves the result of a step of `h` in `trial`. The first stage is known already.
-    fn attempt(
-        &mut self,
-        tableau: &Tableau,
-        h: f64,
-        solver: &mut Solver,
-        rates: &mut impl FnMut(f64, &[f64], &mut [f64]),
-    ) {
-        let len = self.state.len();
-        for (i, &(share, weights)) in tableau.stages.iter().enumerate().skip(1) {
-            combine(&mut self.trial, &self.state, h, weights, &self.stages);
-            rates(self.time + share * h, &self.trial, &mut self.stages[i * len..][..len]);
-            solver.evaluations += 1;
+        /// Whether the step was near the edge of stability: Hairer and Wanner, *Solving Ordinary
+        /// Differential Equations II* (1996), IV.2. The last two stages are at the same time.
+        pub(super) fn was_stiff<B: Backend>(&self) -> Live<B>
+        where
+            T: Stored<B>,
+        {
+            let (len, last) = (self.state.len(), self.tableau.stages.len() - 1);
+            let zero = self.state[0].get().of(0.0);
+            let (mut rates, mut states) = (zero, zero);
+            for j in 0..len {
+                let rate = self.stages[last * len + j].get() - self.stages[(last - 1) * len + j].get();
+                let state = weighted(self.tableau.stages[last].1, self.stages, len, j)
+                    - weighted(self.tableau.stages[last - 1].1, self.stages, len, j);
+                (rates, states) = (rates + rate * rate, states + state * state);
+            }
+            (states * zero.of(2.5 * 2.5)).below(rates)
         }
-        if tableau.error.is_none() {
-            combine(&mut self.trial, &self.state, h, tableau.weights, &self.stages);
-        }
-        self.attempts += 1;
     }
+}
 
-    /// Attempts ever shorter steps until one meets the tolerances, and returns its length.
-    fn adapt(
-        &mut self,
-        tableau: &Tableau,
-        error_weights: &[f64],
-        solver: &mut Solver,
-        rates: &mut impl FnMut(f64, &[f64], &mut [f64]),
-    ) -> Result<f64, Stall> {
-        let (len, left) = (self.state.len(), self.end - self.time);
-        let shortest = 4.0 * f64::EPSILON * self.time.abs().max(left * f64::EPSILON);
-        if solver.step_size <= 0.0 {
-            solver.step_size = self.first_step(solver).max(1e3 * shortest);
+inline! {
+    fn tolerance<B: Backend>(solver: &Solver, size: Wide<B>) -> Wide<B> {
+        size.of(solver.atol.max(f64::MIN_POSITIVE)) + size.of(solver.rtol) * size
+    }
+}
+
+/// Where a method is on its way to `end`, and how long a step it will try.
+#[derive(Clone, Copy)]
+pub(super) struct Pace<B: Backend> {
+    pub(super) time: Wide<B>,
+    pub(super) end: Wide<B>,
+    pub(super) step_size: Wide<B>,
+    /// The most that the step may grow by. It does not, straight after a rejection.
+    growth: Wide<B>,
+}
+
+impl<B: Backend> Pace<B> {
+    inline! {
+        pub(super) fn new(time: Wide<B>, end: Wide<B>, step_size: Wide<B>) -> Self {
+            Self { time, end, step_size, growth: time.of(5.0) }
         }
-        let mut most_growth = 5.0;
-        loop {
+
+        /// A step that is no longer than this makes no progress.
+        pub(super) fn shortest(&self) -> Wide<B> {
+            let epsilon = self.time.of(f64::EPSILON);
+            epsilon * epsilon.of(4.0) * self.time.abs().max((self.end - self.time) * epsilon)
+        }
+
+        /// Where there is no step size yet, takes one over which the state changes by about a hundredth.
+        pub(super) fn estimate<T: Stored<B>>(&mut self, state: &[T], rates: &[T], solver: &Solver) {
+            let (zero, left) = (self.time.of(0.0), self.end - self.time);
+            let unset = self.step_size.at_most(zero);
+            if !unset.any() {
+                return;
+            }
+            let (mut size, mut speed) = (zero, zero);
+            for (x, rate) in state.iter().zip(rates) {
+                let tolerance = tolerance(solver, x.get().abs());
+                let (x, rate) = (x.get() / tolerance, rate.get() / tolerance);
+                (size, speed) = (size + x * x, speed + rate * rate);
+            }
+            let telling = zero.of(1e-10).below(size.min(speed));
+            let step = telling.select((zero.of(0.01) * (size / speed).sqrt()).min(left), zero.of(1e-4) * left);
+            self.step_size = unset.select(step.max(zero.of(1e3) * self.shortest()), self.step_size);
+        }
+
+        pub(super) fn next_step(&self, tableau: &Tableau, solver: &Solver) -> Wide<B> {
+            let longest = even_step(self.end - self.time, solver.max_step);
+            if tableau.error.is_none() {
+                return longest;
+            }
             // Stretching a step slightly is cheaper than taking a sliver after it.
-            let h = if 1.01 * solver.step_size >= left { left } else { solver.step_size };
-            if self.attempts >= MOST_STEPS {
-                return Err(Stall::TooManySteps);
-            } else if h < left && h <= shortest {
-                return Err(check_finite(&self.trial).err().unwrap_or(Stall::StepTooSmall));
-            }
-            self.attempt(tableau, h, solver, rates);
-            let estimate =
-                |j| h * error_weights.iter().enumerate().map(|(i, w)| w * self.stages[i * len + j]).sum::<f64>();
-            let error = norm(solver, len, |j| self.state[j].abs().max(self.trial[j].abs()), estimate);
-            let error = if error.is_nan() || check_finite(&self.trial).is_err() { f64::INFINITY } else { error };
-            let proposal = h * (0.9 * powf(error, -0.2)).clamp(0.2, most_growth);
-            if error <= 1.0 {
-                // A step that was cut short says little about how long one can be.
-                solver.step_size = if h < solver.step_size { proposal.max(solver.step_size) } else { proposal };
-                return Ok(h);
-            }
-            (solver.step_size, most_growth) = (proposal, 1.0);
-            solver.rejected += 1;
+            longest.at_most(longest.of(1.01) * self.step_size).select(longest, self.step_size)
         }
-    }
 
-    /// A step over which the state changes by about a hundredth.
-    fn first_step(&self, solver: &Solver) -> f64 {
-        let size = |j: usize| self.state[j].abs();
-        let state = norm(solver, self.state.len(), size, size);
-        let rate = norm(solver, self.state.len(), size, |j| self.stages[j]);
-        let left = self.end - self.time;
-        if state > 1e-5 && rate > 1e-5 { (0.01 * state / rate).min(left) } else { 1e-4 * left }
+        /// Says which of the `live` slots took a good enough step, and moves those on.
+        pub(super) fn judge<T: Stored<B>>(&mut self, live: Live<B>, attempt: &Attempt<'_, T>, h: Wide<B>, solver: &Solver) -> Live<B> {
+            let mut accepted = live;
+            if let Some(weights) = attempt.tableau.error {
+                let error = attempt.error(weights, h, solver);
+                accepted = live & error.at_most(h.of(1.0));
+                let proposal = h * (h.of(0.9) * inverse_tenth_root(error)).clamp(h.of(0.2), self.growth);
+                // A step that was cut short says little about how long one can be.
+                let kept = accepted & h.below(self.step_size) & proposal.below(self.step_size);
+                self.step_size = (live & !kept).select(proposal, self.step_size);
+                self.growth = accepted.select(h.of(5.0), h.of(1.0));
+            }
+            let after = h.equals(self.end - self.time).select(self.end, self.time + h);
+            self.time = accepted.select(after, self.time);
+            accepted
+        }
     }
 }

@@ -3,19 +3,140 @@
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
+use crate::text::{Message, same};
 use crate::value::{Data, Type, Value};
 
-/// A way to solve an ODE. Choose with `#[component(ode, method = Method::Rk4)]` or `--set method=rk4`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, crate::Choice)]
+/// A way to solve a component. Choose with `#[component(ode, method = Method::Rk4)]` or `--set method=rk4`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, crate::Choice)]
 #[non_exhaustive]
 pub enum Method {
-    /// Dormand and Prince's adaptive pair of orders 5 and 4, which meets `rtol` and `atol`.
-    #[default]
+    /// For ODEs, and their default: Dormand and Prince's adaptive pair of orders 5 and 4.
     Rk45,
-    /// The classical method of order 4, with one step to each time step.
+    /// For ODEs: the classical method of order 4, with fixed steps.
     Rk4,
-    /// Euler's method, of order 1, with one step to each time step.
+    /// For ODEs: Euler's method, of order 1, with fixed steps.
     Euler,
+    /// For stiff ODEs, and the default for DAEs: backward differences of orders 1 to 5. It starts each
+    /// time step from order 1, so it is best when those are long.
+    Bdf,
+    /// For stiff ODEs and DAEs: an implicit Runge-Kutta method of order 3, which short time steps cost little.
+    Esdirk34,
+    /// The same of order 2, for loose tolerances.
+    TrBdf2,
+    /// For SDEs, and their default: fixed steps, of strong order ½ and weak order 1.
+    EulerMaruyama,
+    /// For SDEs: fixed steps, of strong order 1.
+    Milstein,
+    /// For jumps: Gillespie's exact method, which computes every rate after each jump.
+    Direct,
+    /// For jumps: exact too, but it computes only the rates that change. The default if reactions are in a loop.
+    SumTree,
+    /// For jumps: approximate leaps over many at once, in which no rate changes by much more than `rtol`.
+    TauLeap,
+    /// For PDEs: the adaptive Runge-Kutta-Chebyshev method of order 2, with as many stages as keep it stable.
+    Rkc,
+}
+
+impl Method {
+    const fn name(self) -> &'static str {
+        let Type::Choice(_, names) = Self::TYPE else { unreachable!() };
+        names[self as usize]
+    }
+
+    pub(super) const fn is_implicit(self) -> bool {
+        matches!(self, Self::Bdf | Self::Esdirk34 | Self::TrBdf2)
+    }
+}
+
+/// Components that share their methods.
+#[derive(Clone, Copy, Debug)]
+pub struct Family {
+    what: &'static str,
+    methods: &'static [&'static str],
+    pub(super) method: Method,
+    rtol: f64,
+    atol: f64,
+}
+
+#[allow(missing_docs, reason = "public only for the macros")]
+impl Family {
+    pub const ODE: Self = Self {
+        what: "an ODE",
+        methods: &["rk45", "rk4", "euler", "bdf", "esdirk34", "tr_bdf2"],
+        method: Method::Rk45,
+        rtol: 1e-6,
+        atol: 1e-9,
+    };
+    pub const DAE: Self =
+        Self { what: "a DAE", methods: Self::ODE.methods.split_at(3).1, method: Method::Bdf, ..Self::ODE };
+    pub const SDE: Self =
+        Self { what: "an SDE", methods: &["euler_maruyama", "milstein"], method: Method::EulerMaruyama, ..Self::ODE };
+    pub const PDE: Self = Self { what: "a PDE", methods: &["rkc"], method: Method::Rkc, rtol: 1e-4, atol: 1e-7 };
+    pub(super) const JUMP: Self = Self {
+        what: "a jump process",
+        methods: &["direct", "sum_tree", "tau_leap"],
+        method: Method::Direct,
+        rtol: 0.03,
+        ..Self::ODE
+    };
+    pub(super) const HYBRID: Self = Self { what: "a jump process whose rates change between jumps", ..Self::ODE };
+
+    /// The type of the `method` variable.
+    pub const fn method_type(self) -> Type {
+        Type::Choice("Method", self.methods)
+    }
+
+    const fn explain(self, method: Method, message: &mut Message) {
+        let mut i = 0;
+        while i < self.methods.len() && !same(self.methods[i], method.name()) {
+            i += 1;
+        }
+        if i == self.methods.len() {
+            message.push("`").push(method.name()).push("` cannot solve ").push(self.what).push("; choose from ");
+            while i > 0 {
+                i -= 1;
+                message.push("`").push(self.methods[self.methods.len() - 1 - i]).push(if i > 0 { "`, " } else { "`" });
+            }
+        } else if method.is_implicit() && !cfg!(feature = "stiff") {
+            message
+                .push("the method `")
+                .push(method.name())
+                .push("` needs Siren's `stiff` feature; add it in Cargo.toml");
+        }
+    }
+
+    /// The family with another default method, or with its own. It fails to compile if that is not available.
+    #[track_caller]
+    pub const fn preferring(self, method: Option<Method>) -> Self {
+        let (method, mut message) = (if let Some(method) = method { method } else { self.method }, Message::new());
+        self.explain(method, &mut message);
+        message.raise();
+        Self { method, ..self }
+    }
+
+    pub(super) fn solver(self) -> Solver {
+        let Self { method, rtol, atol, .. } = self;
+        Solver { method, rtol, atol, max_step: None, step_size: 0.0, steps: 0, rejected: 0, evaluations: 0, stiff: 0 }
+    }
+
+    pub(super) fn check(self, solver: &Solver) -> Result {
+        let wrong = |rule: &str, value: f64| Err(Error::usage(format!("{rule}, not {value:?}")));
+        if solver.method != self.method {
+            let mut message = Message::new();
+            self.explain(solver.method, &mut message);
+            if !message.is_empty() {
+                return Err(Error::usage(message.as_str()));
+            }
+        }
+        match *solver {
+            Solver { rtol, .. } if !(1e-15..1.0).contains(&rtol) => wrong("`rtol` must be from 1e-15 to below 1", rtol),
+            Solver { atol, .. } if !(0.0..f64::INFINITY).contains(&atol) => wrong("`atol` must be 0 or more", atol),
+            Solver { max_step: Some(step), .. } if step.is_nan() || step <= 0.0 => {
+                wrong("`max_step` must be above 0", step)
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// The `#integrator` variable of an equation: its solver's settings and counters.
@@ -24,35 +145,28 @@ pub enum Method {
 pub struct Solver {
     /// The method.
     pub method: Method,
-    /// The relative tolerance of an adaptive method, 10⁻⁶ by default.
+    /// The relative tolerance of an adaptive method: by default 10⁻⁶, or 10⁻⁴ for a PDE and 0.03 for leaps.
     pub rtol: f64,
-    /// Its absolute tolerance, 10⁻⁹ by default.
+    /// Its absolute tolerance: by default 10⁻⁹, or 10⁻⁷ for a PDE.
     pub atol: f64,
+    /// The longest step. Without it, a method with fixed steps takes one to each time step.
+    pub max_step: Option<f64>,
     /// The step that an adaptive method will try next, or 0 to have it estimate one.
     pub step_size: f64,
-    /// How many steps have been accepted.
+    /// How many steps, leaps or jumps have been accepted.
     pub steps: u64,
     /// How many have been rejected.
     pub rejected: u64,
-    /// How often `rates` has been called.
+    /// How often `rates` has been called, or for a PDE, how often in each cell.
     pub evaluations: u64,
-}
-
-impl Default for Solver {
-    fn default() -> Self {
-        Self { method: Method::Rk45, rtol: 1e-6, atol: 1e-9, step_size: 0.0, steps: 0, rejected: 0, evaluations: 0 }
-    }
+    /// About how many steps of `Rk45` were short to stay stable, and not to be accurate.
+    pub stiff: u64,
 }
 
 impl Solver {
-    pub(super) fn check(&self) -> Result {
-        if !(1e-15..1.0).contains(&self.rtol) {
-            return Err(Error::usage(format!("`rtol` must be from 1e-15 to below 1, not {:?}", self.rtol)));
-        }
-        if !(0.0..f64::INFINITY).contains(&self.atol) {
-            return Err(Error::usage(format!("`atol` must be 0 or more, not {:?}", self.atol)));
-        }
-        Ok(())
+    /// Whether both would take the same steps from the same `step_size`.
+    pub(super) fn is_set_like(&self, other: &Self) -> bool {
+        (self.method, self.rtol, self.atol, self.max_step) == (other.method, other.rtol, other.atol, other.max_step)
     }
 }
 

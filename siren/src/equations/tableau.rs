@@ -19,11 +19,13 @@ pub(super) struct Tableau {
 }
 
 impl Method {
+    /// Of an explicit method.
+    #[inline]
     pub(super) fn tableau(self) -> &'static Tableau {
         match self {
-            Self::Rk45 => &DORMAND_PRINCE,
             Self::Rk4 => &CLASSICAL,
             Self::Euler => &EULER,
+            _ => &DORMAND_PRINCE,
         }
     }
 }

@@ -36,8 +36,14 @@ pub trait Words<B: Backend> {
 
         /// Box and Muller (1958).
         fn normal<T: Float>(&mut self, live: Live<B>, mean: Varying<B, T>, deviation: Varying<B, T>) -> Varying<B, T> {
-            let radius = (mean.of(-2.0) * (mean.of(1.0) - self.unit(live)).ln()).sqrt();
-            mean + deviation * radius * (mean.of(TAU) * self.unit(live)).cos()
+            let (radius, angle) = self.polar::<T>(live);
+            mean + deviation * radius * angle.cos()
+        }
+
+        /// A point whose coordinates are independent standard normal numbers, as a radius and an angle.
+        fn polar<T: Float>(&mut self, live: Live<B>) -> (Varying<B, T>, Varying<B, T>) {
+            let unit = self.unit::<T>(live);
+            ((unit.of(-2.0) * (unit.of(1.0) - unit).ln()).sqrt(), unit.of(TAU) * self.unit(live))
         }
 
         fn exponential<T: Float>(&mut self, live: Live<B>, rate: Varying<B, T>) -> Varying<B, T> {

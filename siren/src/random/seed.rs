@@ -13,12 +13,14 @@ use super::threefry::block;
 pub(crate) struct Key(pub(super) [u32; 4]);
 
 /// What a component uses random numbers for. Changing a number changes results.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Purpose {
     Pass = 0,
     Init = 1,
     Step = 2,
     Action = 3,
+    Instance = 4,
+    Jumps = 5,
 }
 
 fn words(low: u64, high: u64) -> [u32; 4] {
@@ -44,19 +46,29 @@ impl Key {
         Self(self.derive(Purpose::Action, action, 0))
     }
 
+    /// Stands in for the component's key in one instance of a `Duplicated`.
+    pub(crate) fn for_instance(self, id: u64) -> Self {
+        Self(self.derive(Purpose::Instance, id, 0))
+    }
+
     /// Of a pass's key: the bits for the id of a parent's child number `child`. No draw has this counter.
     pub(crate) fn lineage(self, parent: u64, child: u32) -> u64 {
         let [low, high, ..] = block(self.0, words(parent, u64::MAX << 32 | u64::from(child)));
         u64::from(high) << 32 | u64::from(low)
     }
 
-    pub(crate) fn stream(self, purpose: Purpose) -> Stream {
+    /// The seed of a sequential generator.
+    pub(crate) fn seed(self, purpose: Purpose, step: u64) -> [u8; 32] {
         let mut seed = [0; 32];
-        let words = (0..2).flat_map(|half| self.derive(purpose, 0, half));
+        let words = (0..2).flat_map(|half| self.derive(purpose, step, half));
         for (bytes, word) in seed.chunks_exact_mut(4).zip(words) {
             bytes.copy_from_slice(&word.to_le_bytes());
         }
-        Stream(ChaCha8Rng::from_seed(seed))
+        seed
+    }
+
+    pub(crate) fn stream(self, purpose: Purpose, step: u64) -> Stream {
+        Stream(ChaCha8Rng::from_seed(self.seed(purpose, step)))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The plots, log and description that model code posts from any thread, and the monitor reads.
 #![cfg_attr(not(feature = "monitor"), allow(dead_code))]
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::fmt;
 use std::io::Write;
@@ -59,6 +60,22 @@ static BOARD: Mutex<Board> =
     Mutex::new(Board { description: String::new(), plots: Vec::new(), log: VecDeque::new(), logged: 0 });
 static WATCHED: AtomicBool = AtomicBool::new(false);
 
+thread_local! {
+    static MUTED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Drops what `work` plots and logs on this thread.
+pub(crate) fn muted<R>(work: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            MUTED.set(self.0);
+        }
+    }
+    let _restore = Restore(MUTED.replace(true));
+    work()
+}
+
 impl Board {
     /// Hold this only to copy: a simulation that posts waits for it.
     pub(crate) fn lock() -> MutexGuard<'static, Self> {
@@ -110,6 +127,7 @@ pub fn add_plot(name: &str, x: &str, y: &str) {
 #[inline]
 pub fn plot(name: &str, series: &str, x: f64, y: f64) {
     if WATCHED.load(Ordering::Relaxed)
+        && !MUTED.get()
         && let Some(plot) = Board::lock().plot(name)
         && let Some(series) =
             find_or_add(&mut plot.series, SERIES_PER_PLOT, |s| s.name == series, || Series::new(series))
@@ -120,6 +138,9 @@ pub fn plot(name: &str, series: &str, x: f64, y: f64) {
 
 /// Behind `log!`.
 pub fn log(level: LogType, message: impl fmt::Display) {
+    if MUTED.get() {
+        return;
+    }
     let message = printable(&message.to_string());
     if !WATCHED.load(Ordering::Relaxed) {
         // A closed standard error is no reason to fail a run.

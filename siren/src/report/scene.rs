@@ -3,6 +3,7 @@
 use glam::{DVec2, IVec2};
 
 use super::Web;
+use crate::mesh::{MeshField, Samples};
 
 /// A picture of cells has at most this many along each side.
 const MOST_PIXELS: i32 = 384;
@@ -63,8 +64,8 @@ pub(crate) struct Disc {
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(not(feature = "monitor"), expect(dead_code))]
 pub(crate) struct Raster {
-    /// The size of the grid, and of the sample.
-    pub(crate) cells: IVec2,
+    /// The size of the grid in the scene, and that of the sample.
+    pub(crate) size: DVec2,
     pub(crate) pixels: IVec2,
     pub(crate) colors: Vec<Color>,
 }
@@ -114,7 +115,7 @@ impl Scene {
     pub fn cells(&mut self, size: IVec2, color: impl FnMut(IVec2) -> Color) {
         let (pixels, cells) = sample(size);
         self.size.get_or_insert(size.into());
-        self.raster = Raster { cells: size, pixels, colors: cells.map(color).collect() };
+        self.raster = Raster { size: size.into(), pixels, colors: cells.map(color).collect() };
     }
 
     /// Like [`cells`](Self::cells), with shades from dark at the lowest `level` to `color` at the highest.
@@ -122,6 +123,21 @@ impl Scene {
         let levels = sample(size).1.map(|cell| level(cell).into()).filter(|level| level.is_finite());
         let (low, high) = levels.fold((f64::MAX, f64::MIN), |(low, high), level| (low.min(level), high.max(level)));
         self.cells(size, |cell| Color::DARK.mix(color, ((level(cell).into() - low) / (high - low)).max(0.0) as f32));
+    }
+
+    /// Makes a field the background, with shades as in [`heat`](Self::heat).
+    pub fn field(&mut self, field: &MeshField<2>, color: Color) {
+        self.samples(&field.0, color);
+    }
+
+    pub(crate) fn samples(&mut self, Samples { layout, values }: &Samples, color: Color) {
+        let ([columns, rows, _], size) = (layout.cells, DVec2::from_slice(&layout.size));
+        if !values.is_empty() {
+            self.size.get_or_insert(size);
+            let cells = IVec2::from([columns, rows].map(|side| side.try_into().unwrap_or(i32::MAX)));
+            self.heat(cells, color, |cell| values[cell.y as usize * columns + cell.x as usize]);
+            self.raster.size = size;
+        }
     }
 
     /// Says what a colour means.

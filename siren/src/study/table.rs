@@ -70,7 +70,7 @@ fn cell(value: &Value) -> String {
     match value {
         Value::Missing | Value::Object(_) => String::new(),
         Value::Text(text) => inert(text),
-        Value::List(_) | Value::ById(_) | Value::Grid(_) => to_json(value).to_string(),
+        Value::List(_) | Value::ById(_) | Value::Grid(_) | Value::Field(_) => to_json(value).to_string(),
         _ => value.to_string(),
     }
 }
@@ -95,6 +95,11 @@ pub(crate) fn to_json(value: &Value) -> serde_json::Value {
             .chunks(grid.width().max(1))
             .map(|row| row.iter().map(to_json).collect::<serde_json::Value>())
             .collect(),
+        Value::Field(field) => {
+            let inner_sides = &field.layout.cells[..field.layout.dimensions - 1];
+            let nest = |items: Vec<_>, &side: &usize| items.chunks(side.max(1)).map(Into::into).collect();
+            inner_sides.iter().fold(field.values.iter().map(|x| json!(x)).collect(), nest).into()
+        }
         Value::ById(items) => items.iter().map(|(id, item)| (id.to_string(), to_json(item))).collect(),
     }
 }

@@ -29,6 +29,11 @@ pub(super) fn describe(problem: &Problem, first: &Integrator, second: &Integrato
             && let Some(((cell, a), b)) = a.iter().zip(b.values()).find(|((_, a), b)| !identical(a, b))
         {
             return format!("`{name}` of cell {cell} is {a} in one run and {b} in the other");
+        } else if let (Value::Field(a), Value::Field(b)) = (&a, &b)
+            && let Some((cell, (a, b))) =
+                a.values.iter().zip(&b.values).enumerate().find(|(_, (a, b))| a.to_bits() != b.to_bits())
+        {
+            return format!("`{name}[{cell}]` is {a} in one run and {b} in the other");
         } else if !identical(&a, &b) {
             return format!("`{name}` is {a} in one run and {b} in the other");
         }

@@ -24,6 +24,25 @@ impl AgentId {
     }
 }
 
+/// Ids from here up belong to agents that were born in a pass.
+pub(crate) const FIRST_INHERITED: u64 = 1 << 62;
+
+/// The highest ids so far. Those that are counted and those that are inherited each rise with time.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Highest([Option<AgentId>; 2]);
+
+impl Highest {
+    pub(crate) fn raise(&mut self, id: AgentId) {
+        let highest = &mut self.0[usize::from(id.0 >= FIRST_INHERITED)];
+        *highest = Some(id).max(*highest);
+    }
+
+    /// Whether this id belongs to the past, and not to an agent that is still to come.
+    pub(crate) fn covers(&self, id: AgentId) -> bool {
+        Some(id) <= self.0[usize::from(id.0 >= FIRST_INHERITED)]
+    }
+}
+
 impl fmt::Display for AgentId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
@@ -84,6 +103,21 @@ impl<T> ById<T> {
         ById { ids: self.ids, values: self.values.into_iter().map(convert).collect() }
     }
 
+    /// The same agents, with each value combined with the one that `other` has for that id.
+    ///
+    /// # Errors
+    /// If `other` has no value for one of them.
+    pub fn zip_with<U, V>(self, other: &ById<U>, mut combine: impl FnMut(T, &U) -> V) -> Result<ById<V>> {
+        let pairs = self.values.into_iter().zip(places(&other.ids, &self.ids));
+        let values = pairs.map(|(value, place)| Ok(combine(value, &other.values[place?]))).collect::<Result<_>>()?;
+        Ok(ById { ids: self.ids, values })
+    }
+
+    /// `ids` ascend, and there is a value for each.
+    pub(crate) fn from_parts(ids: Vec<AgentId>, values: Vec<T>) -> Self {
+        Self { ids, values }
+    }
+
     pub(crate) fn try_map<U>(&self, convert: impl FnMut(&T) -> Result<U>) -> Result<ById<U>> {
         Ok(ById { ids: self.ids.clone(), values: self.values.iter().map(convert).collect::<Result<_>>()? })
     }
@@ -97,6 +131,16 @@ impl<T> ById<T> {
     pub(crate) fn into_values(self) -> Vec<T> {
         self.values
     }
+}
+
+/// Where each of `wanted` is among `all`. Both ascend.
+fn places(all: &[AgentId], wanted: &[AgentId]) -> impl Iterator<Item = Result<usize>> {
+    let mut next = 0;
+    wanted.iter().map(move |id| {
+        let place = if all.get(next) == Some(id) { next } else { all.binary_search(id).map_err(|_| id.missing())? };
+        next = place + 1;
+        Ok(place)
+    })
 }
 
 pub(crate) fn check_length(given: usize, wanted: usize) -> Result {
@@ -115,7 +159,11 @@ impl<T> Default for ById<T> {
 /// Of several values for one id, the last is kept, as in a map.
 impl<T> FromIterator<(AgentId, T)> for ById<T> {
     fn from_iter<I: IntoIterator<Item = (AgentId, T)>>(pairs: I) -> Self {
-        let mut pairs: Vec<_> = pairs.into_iter().collect();
+        let (ids, values): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+        if ids.is_sorted_by(|a, b| a < b) {
+            return Self { ids, values };
+        }
+        let mut pairs: Vec<_> = ids.into_iter().zip(values).collect();
         pairs.sort_by_key(|pair| pair.0);
         let mut all = Self::default();
         for (id, value) in pairs {

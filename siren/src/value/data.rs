@@ -6,10 +6,11 @@ use super::by_id::check_length;
 use super::{AgentId, ById, Digest, Type, Value};
 use crate::error::{Error, Result};
 use crate::grid::DenseNumberGrid2D;
+use crate::mesh::MeshField;
 
 /// A type that a variable can have, so that it can be saved, printed and set by name.
 ///
-/// Numbers, `bool`, `String`, vectors and [`AgentId`] have it, as do arrays, `Vec`s,
+/// Numbers, `bool`, `String`, vectors, [`MeshField`] and [`AgentId`] have it, as do arrays, `Vec`s,
 /// `Option`s, [`ById`]s and [`DenseNumberGrid2D`]s of those. A field-less enum gets it from [`derive(Choice)`](crate::Choice).
 #[diagnostic::on_unimplemented(
     message = "a variable cannot have the type `{Self}`",
@@ -198,6 +199,26 @@ impl<T: Data> Data for DenseNumberGrid2D<T> {
     fn add_to(&self, digest: &mut Digest) {
         digest.lattice(self);
         self.values.iter().for_each(|value| value.add_to(digest));
+    }
+}
+
+impl<const D: usize> Data for MeshField<D> {
+    const TYPE: Type = Type::Field(D);
+
+    fn to_value(&self) -> Value {
+        Value::Field(Box::new(self.0.clone()))
+    }
+    fn from_value(value: &Value) -> Result<Self> {
+        match value {
+            Value::Field(field) if field.layout.dimensions == D => Ok(Self((**field).clone())),
+            _ => Err(wrong::<Self>(value)),
+        }
+    }
+    fn has_nan(&self) -> bool {
+        self.0.values.has_nan()
+    }
+    fn add_to(&self, digest: &mut Digest) {
+        digest.field(&self.0);
     }
 }
 

@@ -6,6 +6,7 @@ use xxhash_rust::xxh64::Xxh64;
 
 use super::{Data, Value};
 use crate::grid::{Lattice, SparseNumberGrid2D};
+use crate::mesh::Samples;
 
 /// Collects the state behind [`Integrator::digest`](crate::Integrator::digest), with XXH64.
 ///
@@ -29,6 +30,13 @@ impl Digest {
     pub(crate) fn lattice(&mut self, lattice: &Lattice) {
         self.add(&lattice.size());
         self.add(&lattice.is_torus());
+    }
+
+    pub(crate) fn field(&mut self, field: &Samples) {
+        self.add(&field.layout.cells);
+        self.add(&field.layout.size);
+        self.add(&field.layout.periodic);
+        field.values.iter().for_each(|x| self.word(if x.is_nan() { u64::MAX } else { x.to_bits() }));
     }
 
     pub(crate) fn value(&mut self, value: &Value) {
@@ -55,6 +63,7 @@ impl Digest {
                 self.lattice(grid);
                 grid.values.iter().for_each(|item| self.value(item));
             }
+            Value::Field(field) => self.field(field),
             Value::ById(items) => {
                 tagged(7, items.len() as u64);
                 for (id, item) in items.iter() {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::{AgentId, ById, Data};
 use crate::error::Result;
 use crate::grid::DenseNumberGrid2D;
+use crate::mesh::Samples;
 
 /// The value of a variable that was named at run time: in a solution, a builder or on the command line.
 ///
@@ -38,6 +39,8 @@ pub enum Value {
     ById(Box<ById<Value>>),
     /// A grid of values.
     Grid(Box<DenseNumberGrid2D<Value>>),
+    /// A [`MeshField`](crate::MeshField) of any dimension, which [`to`](Self::to) gives back.
+    Field(Box<Samples>),
     /// A copy of something with no plainer form, such as `#model`.
     Object(Arc<dyn Any + Send + Sync>),
 }
@@ -75,6 +78,7 @@ impl Value {
             Self::List(items) => items.iter().for_each(|item| item.each_float(visit)),
             Self::ById(items) => items.values().iter().for_each(|item| item.each_float(visit)),
             Self::Grid(items) => items.values().iter().for_each(|item| item.each_float(visit)),
+            Self::Field(field) => field.values.iter().copied().for_each(visit),
             _ => {}
         }
     }
@@ -86,6 +90,7 @@ impl Value {
             Self::List(items) => Self::List(items.into_iter().map(|item| item.map_floats(convert)).collect()),
             Self::ById(items) => Self::ById(Box::new(items.map(|item| item.map_floats(convert)))),
             Self::Grid(items) => Self::Grid(Box::new(items.map(|item| item.clone().map_floats(convert)))),
+            Self::Field(field) => Self::Field(Box::new(field.with(field.values.iter().copied().map(convert)))),
             other => other,
         }
     }
@@ -110,6 +115,9 @@ impl Value {
             (Self::Grid(a), Self::Grid(b), _) if a.lattice == b.lattice => {
                 let values = a.values.iter().zip(&b.values).map(|(a, b)| a.toward(b, share)).collect();
                 Self::Grid(Box::new(DenseNumberGrid2D { lattice: a.lattice, values }))
+            }
+            (Self::Field(a), Self::Field(b), _) if a.layout == b.layout => {
+                Self::Field(Box::new(a.with(a.values.iter().zip(&b.values).map(|(a, b)| a + (b - a) * share))))
             }
             _ => self.clone(),
         }
@@ -141,6 +149,7 @@ impl PartialEq for Value {
             (Self::List(a), Self::List(b)) => a == b,
             (Self::ById(a), Self::ById(b)) => a == b,
             (Self::Grid(a), Self::Grid(b)) => a == b,
+            (Self::Field(a), Self::Field(b)) => a == b,
             (Self::Object(a), Self::Object(b)) => Arc::ptr_eq(a, b),
             _ => false,
         }
@@ -176,6 +185,7 @@ impl fmt::Display for Value {
                 f.write_str("}")
             }
             Self::Grid(grid) => write!(f, "(a grid of {})", grid.lattice),
+            Self::Field(field) => write!(f, "(a field on {})", field.layout),
             Self::Object(_) => f.write_str("(object)"),
         }
     }

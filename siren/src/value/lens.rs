@@ -8,8 +8,9 @@ use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 
 use super::by_id::check_length;
 use super::data::to_array;
-use super::{AgentId, ById, Selection, Value};
+use super::{AgentId, ById, PerInstance, Selection, Value};
 use crate::error::{Error, Result};
+use crate::mesh::MeshField;
 
 /// A value that takes an index.
 #[diagnostic::on_unimplemented(message = "a variable of type `{Self}` cannot be indexed")]
@@ -77,6 +78,7 @@ lists! {
     [] IVec2, i32, |vector| 2;
     [] Vec3, f32, |vector| 3;
     [] DVec3, f64, |vector| 3;
+    [const D: usize] MeshField<D>, f64, |field| field.values().len();
 }
 
 impl<T: Clone> Indexed for ById<T> {
@@ -124,6 +126,7 @@ impl Indexed for Value {
         match self {
             Self::List(items) => items.item(index),
             Self::ById(items) => items.item(index),
+            Self::Field(field) => field.values.item(index).map(Self::Float),
             _ => Err(not_indexed(self)),
         }
     }
@@ -131,6 +134,7 @@ impl Indexed for Value {
         match self {
             Self::List(items) => items.set_item(index, item),
             Self::ById(items) => items.set_item(index, item),
+            Self::Field(field) => field.values.set_item(index, item.to()?),
             _ => Err(not_indexed(self)),
         }
     }
@@ -138,6 +142,7 @@ impl Indexed for Value {
         match self {
             Self::List(items) => items.part(selection).map(Self::List),
             Self::ById(items) => Ok(Self::ById(Box::new(items.part(selection)?))),
+            Self::Field(field) => field.values.part(selection).map(Self::from),
             _ => Err(not_indexed(self)),
         }
     }
@@ -146,6 +151,7 @@ impl Indexed for Value {
             (Self::List(items), Self::List(part)) => items.set_part(selection, part),
             (Self::List(items), Self::ById(part)) => items.set_part(selection, part.into_values()),
             (Self::ById(items), Self::ById(part)) => items.set_part(selection, *part),
+            (Self::Field(field), part) => field.values.set_part(selection, part.to()?),
             (_, part) => Err(not_indexed(&part)),
         }
     }
@@ -279,6 +285,12 @@ macro_rules! feeds {
 
 feeds! {
     [T] T => T, |value, _| Ok(value);
+    [T] Result<T> => T, |outcome, _| outcome;
+    [T] T => PerInstance<T>, |value, _| Ok(PerInstance::All(value));
+    [T] ById<T> => PerInstance<T>, |lane, _| Ok(lane.into());
+    [T] Result<ById<T>> => PerInstance<T>, |outcome, _| outcome.map(Into::into);
+    [T] Vec<T> => PerInstance<T>, |list, current| current()?.with_values(list);
+    [T, const N: usize] [T; N] => PerInstance<T>, |array, current| current()?.with_values(array.into());
     [T, const N: usize] Vec<T> => [T; N], |list, _| to_array(list);
     [T, const N: usize] [T; N] => Vec<T>, |array, _| Ok(array.into());
     [T] ById<T> => Vec<T>, |lane, _| Ok(lane.into_values());
@@ -307,6 +319,7 @@ impl Value {
                 let kept = items.iter().filter(|(id, _)| selection.contains(id.get()));
                 Self::ById(Box::new(kept.map(|(id, item)| (id, item.clone())).collect()))
             }
+            (Self::Field(field), _) => Self::from(field.values.clone()).existing(selection),
             (Self::List(items), Selection::List(list)) => {
                 Self::List(list.iter().map(|&index| items.item(index).unwrap_or(Self::Missing)).collect())
             }

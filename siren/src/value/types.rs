@@ -33,6 +33,8 @@ pub enum Type {
     ById(&'static Type),
     /// [`DenseNumberGrid2D<T>`](crate::DenseNumberGrid2D)
     Grid(&'static Type),
+    /// [`MeshField<D>`](crate::MeshField), with its number of dimensions.
+    Field(usize),
     /// The named type, held as a [`Value::Object`].
     Object(&'static str),
     /// The named type, which does not implement [`Data`](crate::Data).
@@ -60,6 +62,7 @@ impl Type {
     pub(crate) const fn item(self) -> Option<&'static Type> {
         match self {
             Self::Vector(_, item, _) | Self::Array(item, _) | Self::List(item) | Self::ById(item) => Some(item),
+            Self::Field(_) => Some(&Self::Float("f64")),
             _ => None,
         }
     }
@@ -95,7 +98,7 @@ impl Type {
             Self::Vector(_, item, _) | Self::Array(item, _) | Self::List(item) => {
                 items(word).map(|part| item.parse(part.trim())).collect::<Result<_>>().map(Value::List)
             }
-            Self::ById(_) | Self::Grid(_) | Self::Object(_) | Self::Opaque(_) => {
+            Self::ById(_) | Self::Grid(_) | Self::Field(_) | Self::Object(_) | Self::Opaque(_) => {
                 Err(Error::usage(format!("a `{self}` cannot be given as text")))
             }
         }
@@ -128,6 +131,7 @@ impl fmt::Display for Type {
             Self::List(item) => write!(f, "Vec<{item}>"),
             Self::Optional(item) => write!(f, "Option<{item}>"),
             Self::ById(item) => write!(f, "ById<{item}>"),
+            Self::Field(dimensions) => write!(f, "MeshField<{dimensions}>"),
             Self::Grid(item) => write!(f, "DenseNumberGrid2D<{item}>"),
         }
     }

@@ -75,6 +75,8 @@ pub struct Variable {
     pub reads: &'static [&'static str],
     /// The lanes of a population.
     pub lanes: &'static [Variable],
+    /// In a `Duplicated`, the position of the variable that this gathers from every instance.
+    pub(crate) of_instances: Option<usize>,
 }
 
 impl Variable {
@@ -85,7 +87,7 @@ impl Variable {
 
     #[doc(hidden)]
     pub const fn of_type(name: &'static str, role: Role, ty: Type) -> Self {
-        Self { name, role, ty, doc: "", unit: "", range: "", reads: &[], lanes: &[] }
+        Self { name, role, ty, doc: "", unit: "", range: "", reads: &[], lanes: &[], of_instances: None }
     }
 
     /// Says what the variable means.
@@ -127,6 +129,7 @@ impl Variable {
     }
 
     pub(crate) fn is_saved_by_default(&self) -> bool {
-        !self.is_special() && !matches!(self.role, Role::Agents | Role::Setting) && !matches!(self.ty, Type::Grid(_))
+        let large = self.of_instances.is_some() || matches!(self.ty, Type::Grid(_) | Type::Field(_));
+        !(large || self.is_special() || matches!(self.role, Role::Agents | Role::Setting))
     }
 }

@@ -5,6 +5,7 @@
 mod agreement;
 mod boids;
 mod engine;
+mod equations;
 mod henad;
 mod sync;
 mod turns;
@@ -24,6 +25,10 @@ const BENCHMARKS: &[Benchmark] = &[
     ("turns", turns::report),
     ("turns-agreement", turns::agreement),
     ("sync", sync::report),
+    ("instances", equations::instances::report),
+    ("jumps", equations::jumps::report),
+    ("stiff", equations::stiff::report),
+    ("colony", equations::colony::report),
 ];
 
 /// A gallery model, with settings written as `name=value name=value`.

@@ -58,7 +58,38 @@ struct Heat {
 }
 
 impl ::siren::Ode for Heat {
-    fn rates(&self, _: f64, _: &mut HeatState) {}
+    #[::siren::kernel]
+    fn rates(&self, t: f64, rate: &mut HeatState) {
+        rate.level[0] = t - self.level[0];
+    }
+}
+
+#[::siren::component(jump, timestep = |t| 1.0 + t)]
+struct Mice {
+    #[state]
+    holes: [u32; 2],
+    #[event(every = 2.0, |_, _| ::siren::Result::Ok(()))]
+    census: (),
+}
+
+impl ::siren::Jump for Mice {
+    ::siren::reactions! {
+        for i in 0..2 {
+            holes[i] -> 2 * holes[1 - i] @ total(holes[i]);
+        }
+    }
+}
+
+#[::siren::component(pde)]
+struct Smell {
+    #[state(diffusion = 1.0)]
+    level: ::siren::MeshField<1>,
+}
+
+impl ::siren::Pde for Smell {
+    fn init(&mut self, _: &mut ::siren::Context) -> ::siren::Result {
+        ::siren::Mesh::new([3], [1.0]).map(|mesh| self.level = mesh.fill(0.0))
+    }
 }
 
 #[::siren::component(function)]
@@ -78,6 +109,8 @@ impl ::siren::Function for Same {
 fn main() {
     let problem = ::siren::connect! {
         #[timestep(0.5)] let heat: Heat;
+        let mice: ::siren::Duplicated<Mice>;
+        let smell: Smell;
         let same: Same;
         let house: House;
         heat.level[0] -> same.x;

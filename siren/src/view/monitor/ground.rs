@@ -27,7 +27,7 @@ impl Ground {
     pub(super) fn new(scene: &Scene, corner: DVec2, scale: f64, size: [usize; 2]) -> Self {
         let mut ground = Self { size, layers: [(); 2].map(|()| vec![[0; 4]; size[0] * size[1]]) };
         let (raster, width) = (&scene.raster, scene.raster.pixels.x);
-        let side = raster.cells.as_dvec2() / raster.pixels.as_dvec2();
+        let side = raster.size / raster.pixels.as_dvec2();
         for (i, &color) in (0..).zip(&raster.colors) {
             ground.fill(
                 0,

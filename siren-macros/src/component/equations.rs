@@ -1,0 +1,259 @@
+//! The code of `#[component(ode)]`, `(dae)`, `(sde)`, `(jump)` and `(pde)`.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{GenericArgument, Ident, PathArguments, Type, parse_quote};
+
+use super::events;
+use super::kinds::{KindCode, companion};
+use super::parse::{Component, Field, Kind, Role};
+use super::states::Coordinates;
+use crate::support::{last_segment, name_of, timed, type_arguments};
+
+/// What differs between them.
+#[derive(Default)]
+struct Particulars {
+    course: TokenStream,
+    family: TokenStream,
+    types: TokenStream,
+    impls: TokenStream,
+    /// The function that steps instances in packs.
+    packs: Option<TokenStream>,
+}
+
+/// The `D` of a `MeshField<D>`.
+pub fn dimensions(ty: &Type) -> Option<&GenericArgument> {
+    let PathArguments::AngleBracketed(generics) = &last_segment(ty, "MeshField")?.arguments else { return None };
+    generics.args.first()
+}
+
+/// Whether a state of a jump process follows an ODE. The others change only by jumps and events.
+fn is_continuous(ty: &Type) -> bool {
+    match ty {
+        Type::Array(array) => is_continuous(&array.elem),
+        Type::Group(group) => is_continuous(&group.elem),
+        _ => match type_arguments(ty, "Vec") {
+            Some(items) => items.iter().any(is_continuous),
+            None => ["f64", "f32", "DVec2", "DVec3"].iter().any(|name| last_segment(ty, name).is_some()),
+        },
+    }
+}
+
+pub fn code(component: &Component) -> KindCode {
+    let (ident, kind, real) = (&component.item.ident, component.kind, parse_quote!(f64));
+    let (state, rule) = (format_ident!("{ident}State"), format_ident!("{}", kind.rule()));
+    let is_solved =
+        |field: &&Field| matches!(field.role, Role::State) && (kind != Kind::Jump || is_continuous(&field.syntax.ty));
+    let (solved, others): (Vec<_>, Vec<_>) = component.stored().partition(is_solved);
+    let (algebraic, with_rates): (Vec<_>, Vec<_>) = solved.iter().partition(|field| field.is_algebraic());
+    let rate_type = (kind == Kind::Pde).then_some(&real);
+    let (own, rates) = (Coordinates::new(&solved, None), Coordinates::new(&with_rates, rate_type));
+
+    let Particulars { course, family, types, impls, packs } = match kind {
+        Kind::Dae => dae(component, &solved, &algebraic),
+        Kind::Sde => sde(component, &state),
+        Kind::Jump => jump(component),
+        Kind::Pde => pde(component, &solved, &others),
+        _ => Particulars {
+            course: quote!(Flow),
+            family: quote!(Family::ODE),
+            impls: quote!(impl __e::IsOde for #ident {}),
+            packs: Some(quote!(step_odes)),
+            ..Particulars::default()
+        },
+    };
+    let (twin, twin_members) = match kind {
+        Kind::Pde => (
+            quote!(impl __p::control::Handle for #ident { type Twin<__B: __p::Backend> = (); }),
+            quote!(
+                fn gather<'a, __B: __p::Cpu>(_: __B, _: impl ::core::ops::Fn(usize) -> &'a Self) {}
+            ),
+        ),
+        Kind::Dae => Coordinates::new(&with_rates, None).twin(component, &[algebraic, others].concat()),
+        _ => own.twin(component, &others),
+    };
+    let names = with_rates.iter().map(|field| &field.name);
+    let blank = if kind == Kind::Pde { quote!(#state { #(#names: 0.0),* }) } else { rates.cloned(&state) };
+    let family = match component.options.value("method") {
+        Some(method) => {
+            quote_spanned!(method.span()=> __e::Family::preferring(__e::#family, ::core::option::Option::Some(#method)))
+        }
+        None => quote!(__e::#family),
+    };
+    let settings = ["rtol", "atol", "max_step"].into_iter().filter_map(|key| {
+        let (value, field) = (component.options.value(key)?, format_ident!("{key}"));
+        let value = if key == "max_step" { quote!(::core::option::Option::Some(#value)) } else { quote!(#value) };
+        Some(quote!(__engine.solver.#field = #value;))
+    });
+    let step_many = match packs {
+        Some(packs) => quote!(__e::#packs::<#ident>(__many, __ids, __ctx, __step)),
+        None => quote!(__e::step_each(__many, 0..__ids.len(), __step)),
+    };
+    let view =
+        if kind == Kind::Pde { quote!(__e::draw_field::<#ident>) } else { quote!(<#ident as ::siren::#rule>::view) };
+    let (flat, spread, events) = (own.flat(ident), rates.spread(component, &state), events::expand(component));
+    let declaration =
+        companion(component, &state, &format!("A rate for each state of `{ident}`."), &with_rates, rate_type);
+    KindCode {
+        field: quote!(#[doc(hidden)] pub __engine: ::siren::__private::equations::Engine<::siren::__private::equations::#course>,),
+        start: quote! {
+            __engine: {
+                let mut __engine = __e::Engine::new(<#ident as __e::Equations>::FAMILY);
+                #(#settings)*
+                __engine
+            },
+        },
+        types: quote!(#declaration #types),
+        digest: quote!(self.__engine.digest(__digest);),
+        impls: quote! {
+            use __p::equations as __e;
+            #flat #spread #twin #events #impls
+
+            impl __e::Equations for #ident {
+                type State = #state;
+                type Course = __e::#course;
+                const FAMILY: __e::Family = #family;
+                #[inline(always)]
+                fn blank_state(&self) -> #state { #blank }
+                #[inline(always)]
+                fn engine(&self) -> &__e::Engine<Self::Course> { &self.__engine }
+                #[inline(always)]
+                fn engine_mut(&mut self) -> &mut __e::Engine<Self::Course> { &mut self.__engine }
+                #twin_members
+            }
+
+            const _: __e::Family = <#ident as __e::Equations>::FAMILY;
+        },
+        members: quote! {
+            const KIND: ::siren::Kind = ::siren::Kind::Continuous;
+            fn init(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { __e::init::<#ident>(self, __ctx, <#ident as ::siren::#rule>::init) }
+            fn step(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { __e::step::<#ident>(self, __ctx) }
+            fn seek(&mut self, __ctx: &mut ::siren::Context, __time: f64) -> ::siren::Result { __e::seek::<#ident>(self, __ctx, __time) }
+            fn step_many(__many: &mut [Self], __ids: &[::siren::AgentId], __ctx: &::siren::Context, __step: impl __p::Step<Self>) -> ::siren::Result {
+                #step_many
+            }
+            fn view(&self, __scene: &mut ::siren::Scene) { #view(self, __scene) }
+        },
+    }
+}
+
+fn dae(component: &Component, states: &[&Field], algebraic: &[&Field]) -> Particulars {
+    let ident = &component.item.ident;
+    let (constraints, fields) = (format_ident!("{ident}Constraints"), Coordinates::new(algebraic, None));
+    let (flat, blank, flags) =
+        (fields.flat(&constraints), fields.cloned(&constraints), states.iter().map(|field| field.is_algebraic()));
+    let doc = format!("An expression that must be zero, for each algebraic state of `{ident}`.");
+    Particulars {
+        course: quote!(Constrained),
+        family: quote!(Family::DAE),
+        types: companion(component, &constraints, &doc, algebraic, None),
+        impls: quote! {
+            #flat
+            impl __e::IsDae for #ident {
+                type Constraints = #constraints;
+                const ALGEBRAIC: &[bool] = &[#(#flags),*];
+                fn blank_constraints(&self) -> #constraints { #blank }
+            }
+        },
+        packs: None,
+    }
+}
+
+fn sde(component: &Component, state: &Ident) -> Particulars {
+    let ident = &component.item.ident;
+    let (noise, sources, blank) = match component.options.value("sources") {
+        Some(count) => (quote!([f64; #count]), quote!(Some(#count)), quote!([0.0; #count])),
+        None => (quote!(#state), quote!(None), quote!(__e::Equations::blank_state(self))),
+    };
+    Particulars {
+        course: quote!(Wander),
+        family: quote!(Family::SDE),
+        impls: quote! {
+            impl __e::IsSde for #ident {
+                type Noise = #noise;
+                const SOURCES: ::core::option::Option<usize> = ::core::option::Option::#sources;
+                #[inline]
+                fn blank_noise(&self) -> #noise { #blank }
+            }
+        },
+        packs: Some(quote!(step_sdes)),
+        ..Particulars::default()
+    }
+}
+
+fn jump(component: &Component) -> Particulars {
+    let ident = &component.item.ident;
+    let named = |state| {
+        component
+            .stored()
+            .filter(move |field| matches!(field.role, Role::State) == state)
+            .map(|field| name_of(&field.name))
+    };
+    let (states, others) = (named(true), named(false));
+    Particulars {
+        course: quote!(Jumps),
+        family: quote!(jump_family::<#ident>()),
+        impls: quote! {
+            impl __e::IsJump for #ident {
+                const STATES: &[&str] = &[#(#states),*];
+                const OTHERS: &[&str] = &[#(#others),*];
+            }
+            const _: () = <#ident as ::siren::Jump>::CHECKED;
+        },
+        ..Particulars::default()
+    }
+}
+
+fn pde(component: &Component, states: &[&Field], others: &[&Field]) -> Particulars {
+    let ident = &component.item.ident;
+    let fields: Vec<_> =
+        states.iter().chain(others).copied().filter(|field| dimensions(&field.syntax.ty).is_some()).collect();
+    let d = fields.first().and_then(|field| dimensions(&field.syntax.ty)).map_or_else(|| quote!(1), |d| quote!(#d));
+    let (cell, vis) = (format_ident!("{ident}Cell"), &component.item.vis);
+    let (names, labels) =
+        (fields.iter().map(|field| &field.name).collect::<Vec<_>>(), fields.iter().map(|field| name_of(&field.name)));
+    let (numbers, n, m): (Vec<_>, _, _) = ((0..fields.len()).collect(), states.len(), fields.len());
+    let (state_names, state_numbers) = (&names[..n], &numbers[..n]);
+    let transports = states.iter().map(|Field { arguments, .. }| {
+        let given = |key, default| arguments.value(key).map_or(default, |value| timed(value, quote!(__t)));
+        let [diffusion, velocity, boundary] = [
+            given("diffusion", quote!(0.0)),
+            given("velocity", quote!(__e::Still)),
+            given("boundary", quote!(::siren::Boundary::Flux(0.0))),
+        ]
+        .map(|value| quote_spanned!(value.span()=> &#value));
+        quote!(__e::Transport::new::<#d>(#diffusion, #velocity, #boundary))
+    });
+    let doc = format!("One cell of `{ident}`: where its centre is, and the value of each field there.");
+    Particulars {
+        course: quote!(Lines<#n, #m>),
+        family: quote!(Family::PDE),
+        types: quote! {
+            #[doc = #doc]
+            #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug)]
+            #[allow(dead_code, missing_docs)]
+            #vis struct #cell { pub position: <::siren::Mesh<#d> as ::siren::__private::equations::Placed>::Point, #(pub #names: f64),* }
+        },
+        impls: quote! {
+            impl __e::IsPde for #ident {
+                type Cell = #cell;
+                const FIELDS: &[&str] = &[#(#labels),*];
+                fn field(&self, __field: usize) -> &__e::Samples {
+                    match __field { #(#numbers => self.#names.samples(),)* _ => ::core::unreachable!() }
+                }
+                fn state_mut(&mut self, __state: usize) -> &mut __e::Samples {
+                    match __state { #(#state_numbers => self.#state_names.samples_mut(),)* _ => ::core::unreachable!() }
+                }
+                #[inline(always)]
+                fn cell(__position: [f64; 3], __value: impl ::core::ops::Fn(usize) -> f64) -> #cell {
+                    #cell { position: ::siren::Point::<#d>::from_padded(__position), #(#names: __value(#numbers)),* }
+                }
+                fn transports(&self, __t: f64, __visit: &mut dyn ::core::ops::FnMut(&[__e::Transport<'_>])) {
+                    __visit(&[#(#transports),*]);
+                }
+            }
+        },
+        packs: None,
+    }
+}

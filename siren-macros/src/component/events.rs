@@ -1,0 +1,69 @@
+//! An equation's `#[event]` fields.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Attribute, Expr};
+
+use super::parse::{Component, Field, Role};
+use crate::support::{Arguments, Errors, name_of, timed};
+
+pub const KEYS: &[&str] = &["rises", "falls", "crosses", "at", "every"];
+
+/// A direction, with the expression that must pass zero in it.
+fn crossing(arguments: &Arguments) -> Option<(&'static str, &Expr)> {
+    ["Rises", "Falls", "Crosses"].into_iter().find_map(|way| Some((way, arguments.value(&way.to_lowercase())?)))
+}
+
+pub fn check(attr: &Attribute, arguments: &Arguments, errors: &mut Errors) {
+    let has = |key: &str| usize::from(arguments.value(key).is_some());
+    if has("rises") + has("falls") + has("crosses") + has("at").max(has("every")) != 1 {
+        errors.add(
+            attr,
+            "say when the event happens in one way: with `rises`, `falls` or `crosses`, or with `at`, `every` or both",
+        );
+    }
+}
+
+pub fn expand(component: &Component) -> TokenStream {
+    let ident = &component.item.ident;
+    let mut events: Vec<(&Field, &Expr)> = (component.fields.iter())
+        .filter_map(|field| if let Role::Event(handler) = &field.role { Some((field, handler)) } else { None })
+        .collect();
+    if events.is_empty() {
+        return quote!(impl __e::Events for #ident {});
+    }
+    events.sort_by_key(|(field, _)| crossing(&field.arguments).is_none());
+    let (mut directions, mut gauges, mut times, mut handlers) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (n, (Field { arguments, .. }, handler)) in events.iter().enumerate() {
+        if let Some((direction, gauge)) = crossing(arguments) {
+            let gauge = timed(gauge, quote!(__t));
+            directions.push(format_ident!("{direction}"));
+            gauges.push(quote!(__gauges[#n] = #gauge;));
+        } else {
+            let every = arguments.value("every");
+            let period = every.map_or_else(|| quote!(None), |every| quote!(Some(#every)));
+            let first = arguments.value("at").or(every).map(|at| quote_spanned!(at.span()=> __e::Times::times(&(#at))));
+            times.extend(
+                first.map(|first| quote!(#n => __e::next_time(#first, ::core::option::Option::#period, __after),)),
+            );
+        }
+        let handler = quote_spanned!(handler.span()=> __p::support::action::<Self>(#handler));
+        handlers.push(quote!(#n => #handler(self, __ctx),));
+    }
+    let names = events.iter().map(|(field, _)| name_of(&field.name));
+    quote! {
+        impl __e::Events for #ident {
+            const EVENTS: &[&str] = &[#(#names),*];
+            const CROSSINGS: &[__e::Direction] = &[#(__e::Direction::#directions),*];
+            #[inline]
+            fn gauges(&self, __t: f64, __gauges: &mut [f64]) { #(#gauges)* }
+            fn next_time(&self, __event: usize, __after: f64) -> ::siren::Result<f64> {
+                match __event { #(#times)* _ => ::core::result::Result::Ok(f64::INFINITY) }
+            }
+            fn handle(&mut self, __event: usize, __ctx: &mut ::siren::Context) -> ::siren::Result {
+                match __event { #(#handlers)* _ => ::core::result::Result::Ok(()) }
+            }
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The arithmetic of one step of an SDE, for one component or for a pack of instances.
+//!
+//! Source: Kloeden and Platen, *Numerical Solution of Stochastic Differential Equations* (1992), 10.2
+//! and, for Milstein's method with differences in place of derivatives, 11.1.
+
+use super::Method;
+use super::state::{Stored, Wide};
+use crate::compute::{Backend, Live};
+use crate::random::{DrawPack, Words};
+
+/// The two terms of an SDE, on flat lists of coordinates.
+pub(super) trait Terms<B: Backend, T> {
+    fn rates(&mut self, t: Wide<B>, state: &[T], rates: &mut [T]);
+    fn noise(&mut self, t: Wide<B>, state: &[T], dw: &[T], change: &mut [T]);
+}
+
+/// What decides a step, apart from the state.
+#[derive(Clone, Copy)]
+pub(super) struct Scheme {
+    pub(super) method: Method,
+    pub(super) len: usize,
+    /// How many sources of noise there are, unless each coordinate has its own.
+    pub(super) sources: Option<usize>,
+}
+
+inline! {
+    fn normals<B: Backend, T: Stored<B>>(draws: &mut DrawPack<B>, live: Live<B>, deviation: f64, out: &mut [T]) {
+        for pair in out.chunks_mut(2) {
+            let (radius, angle) = draws.polar::<f64>(live);
+            let ((sin, cos), radius) = (angle.sin_cos(), radius * radius.of(deviation));
+            pair[0] = T::put(radius * cos);
+            if let Some(second) = pair.get_mut(1) {
+                *second = T::put(radius * sin);
+            }
+        }
+    }
+
+    /// `out = base + share * more`
+    fn shifted<B: Backend, T: Stored<B>>(out: &mut [T], base: &[T], share: f64, more: &[T]) {
+        for j in 0..base.len() {
+            out[j] = T::put(base[j].get() + base[j].get().of(share) * more[j].get());
+        }
+    }
+
+    fn accumulate<B: Backend, T: Stored<B>>(sum: &mut [T], more: &[T]) {
+        for j in 0..sum.len() {
+            sum[j] = T::put(sum[j].get() + more[j].get());
+        }
+    }
+}
+
+impl Scheme {
+    /// How many coordinates [`step`](Self::step) needs to work in.
+    pub(super) fn room(self) -> usize {
+        let sources = self.sources.unwrap_or(self.len);
+        3 * self.len + 2 * sources + self.sources.map_or(0, |sources| sources * sources)
+    }
+
+    inline! {
+        /// Puts in `next` the state after a step of `h` from `time`.
+        pub(super) fn step<B: Backend, T: Stored<B>>(
+            self,
+            terms: &mut impl Terms<B, T>,
+            (draws, live): (&mut DrawPack<B>, Live<B>),
+            [time, h]: [f64; 2],
+            state: &[T],
+            next: &mut [T],
+            room: &mut [T],
+        ) {
+            let (t, root, sources) = (live.constant(time), h.sqrt(), self.sources.unwrap_or(self.len));
+            let (change, room) = room.split_at_mut(self.len);
+            let (size, room) = room.split_at_mut(self.len);
+            let (beside, room) = room.split_at_mut(self.len);
+            let (dw, room) = room.split_at_mut(sources);
+            let (probe, integrals) = room.split_at_mut(sources);
+            terms.rates(t, state, change);
+            shifted(next, state, h, change);
+            normals(draws, live, root, dw);
+            if self.method == Method::Milstein && self.sources.is_none() {
+                probe.fill(T::put(t.of(1.0)));
+                terms.noise(t, state, probe, size);
+                shifted(beside, state, root, size);
+                terms.noise(t, beside, probe, change);
+                for j in 0..self.len {
+                    let integral = (dw[j].get() * dw[j].get() - t.of(h)) * t.of(0.5 / root);
+                    next[j] = T::put(next[j].get() + (change[j].get() - size[j].get()) * integral);
+                }
+            } else if self.method == Method::Milstein {
+                iterated_integrals(draws, live, h, dw, probe, integrals);
+                for k in 0..sources {
+                    probe.fill(T::put(t.of(0.0)));
+                    probe[k] = T::put(t.of(1.0));
+                    terms.noise(t, state, probe, size);
+                    shifted(beside, state, root, size);
+                    // The noise is linear in its increments, so each difference leaves its near half to the last call.
+                    for j in 0..sources {
+                        probe[j] = T::put(integrals[k * sources + j].get() * t.of(1.0 / root));
+                        dw[j] = T::put(dw[j].get() - probe[j].get());
+                    }
+                    terms.noise(t, beside, probe, change);
+                    accumulate(next, change);
+                }
+            }
+            terms.noise(t, state, dw, change);
+            accumulate(next, change);
+        }
+    }
+}
+
+inline! {
+    /// The integral of source `k` against source `j`, at `k * sources + j`.
+    ///
+    /// The Lévy areas are normal, with the right mean and covariance given `dw`, which keeps order 1 in
+    /// distribution: Davie, "KMT theory applied to approximations of SDE" (2014). They cancel where the
+    /// sources commute.
+    fn iterated_integrals<B: Backend, T: Stored<B>>(
+        draws: &mut DrawPack<B>,
+        live: Live<B>,
+        h: f64,
+        dw: &[T],
+        bridge: &mut [T],
+        integrals: &mut [T],
+    ) {
+        let (sources, half) = (dw.len(), live.constant(0.5_f64));
+        if sources > 1 {
+            normals(draws, live, (h / 12.0).sqrt(), bridge);
+        }
+        for k in 0..sources {
+            normals(draws, live, h / 12.0_f64.sqrt(), &mut integrals[k * sources..][k + 1..sources]);
+            integrals[k * sources + k] = T::put(half * (dw[k].get() * dw[k].get() - half.of(h)));
+            for j in k + 1..sources {
+                let area = bridge[k].get() * dw[j].get() - bridge[j].get() * dw[k].get() + integrals[k * sources + j].get();
+                let shared = half * dw[k].get() * dw[j].get();
+                (integrals[k * sources + j], integrals[j * sources + k]) = (T::put(shared + area), T::put(shared - area));
+            }
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! `#[component(dae)]`
+
+use super::engine::{Course, Equations, Leg};
+use super::flow::{Flow, System};
+use super::implicit::make_consistent;
+use super::stall::{Cause, Stall};
+use super::state::{Answer, Flat, gather, scatter, state};
+use crate::error::Result;
+
+/// The rule of a `#[component(dae)]`: rates for most states, and a constraint for each `#[state(algebraic)]`.
+///
+/// The constraints must decide the algebraic states, given the others: the system has index 1. Siren
+/// solves for them at the start, and again after any write. It needs the `stiff` feature.
+///
+/// ```
+/// # use siren::prelude::*;
+/// #[component(dae)]
+/// struct Isomers {
+///     #[state(init = 1.0)]
+///     cis: f64,
+///     #[state(algebraic)]
+///     trans: f64,
+/// }
+///
+/// impl Dae for Isomers {
+///     fn rates(&self, _t: f64, rate: &mut IsomersState) {
+///         rate.cis = self.trans - self.cis;
+///     }
+///
+///     fn constraints(&self, _t: f64, zero: &mut IsomersConstraints) {
+///         zero.trans = self.cis + self.trans - 3.0;
+///     }
+/// }
+///
+/// assert!((Run::until(20.0).solve(Isomers::default())?.last::<f64>("trans")? - 1.5).abs() < 1e-5);
+/// # Ok::<(), Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not say what its rates and constraints are",
+    note = "write `impl Dae for {Self}`"
+)]
+pub trait Dae: IsDae {
+    /// Sets the rates of the states that are not algebraic, as [`Ode::rates`](crate::Ode::rates) does.
+    fn rates(&self, t: f64, rate: &mut Self::State);
+
+    /// Sets an expression that must be zero, for each algebraic state. Which goes with which does not matter.
+    fn constraints(&self, t: f64, zero: &mut Self::Constraints);
+
+    init_and_view! {
+        /// Sets starting values. Those of the algebraic states are only guesses.
+    }
+
+    twin!(RATES_IS_KERNEL, rates_twin());
+}
+
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a DAE component", note = "put `#[component(dae)]` on it")]
+#[allow(missing_docs, reason = "public only for the macros")]
+pub trait IsDae: Equations<Course = Constrained> {
+    type Constraints: Flat;
+    /// For each state, in order.
+    const ALGEBRAIC: &[bool];
+
+    fn blank_constraints(&self) -> Self::Constraints;
+}
+
+/// The course of a DAE.
+#[derive(Debug, Default)]
+pub struct Constrained(Flow);
+
+/// The rates and the constraints, merged in the order of the states.
+struct Merged<'a, C: Dae> {
+    dae: &'a mut C,
+    rates: Answer<C::State>,
+    constraints: Answer<C::Constraints>,
+    /// For each coordinate.
+    algebraic: Vec<bool>,
+    /// The rates, and after them the constraints.
+    answers: Vec<f64>,
+    differential: usize,
+}
+
+impl<'a, C: Dae> Merged<'a, C> {
+    fn new(dae: &'a mut C) -> Self {
+        let (mut algebraic, mut flags) = (Vec::new(), C::ALGEBRAIC.iter());
+        dae.each(|_, part| algebraic.extend(std::iter::repeat_n(flags.next() == Some(&true), part.len())));
+        let (rates, constraints) = (Answer::new(dae.blank_state()), Answer::new(dae.blank_constraints()));
+        let (answers, differential) = (vec![0.0; algebraic.len()], algebraic.iter().filter(|&&is| !is).count());
+        Self { dae, rates, constraints, algebraic, answers, differential }
+    }
+
+    fn finish(self, outcome: Result<&[f64], Stall>, time: f64) -> Result {
+        let outcome =
+            if self.rates.resized || self.constraints.resized { Err(Cause::Resized.at(time)) } else { outcome };
+        outcome
+            .map(|state| scatter(state, self.dae))
+            .map_err(|stall| stall.explain(self.dae, &self.dae.engine().solver))
+    }
+}
+
+impl<C: Dae> System for Merged<'_, C> {
+    fn rates(&mut self, t: f64, state: &[f64], merged: &mut [f64]) {
+        scatter(state, self.dae);
+        let (rates, constraints) = self.answers.split_at_mut(self.differential);
+        self.rates.ask(rates, |rate| self.dae.rates(t, rate));
+        self.constraints.ask(constraints, |zero| self.dae.constraints(t, zero));
+        let mut next = [0, self.differential];
+        for (out, &algebraic) in merged.iter_mut().zip(&self.algebraic) {
+            *out = self.answers[next[usize::from(algebraic)]];
+            next[usize::from(algebraic)] += 1;
+        }
+    }
+
+    fn gauges(&mut self, t: f64, state: &[f64], gauges: &mut [f64]) {
+        scatter(state, self.dae);
+        self.dae.gauges(t, gauges);
+    }
+
+    fn algebraic(&self) -> &[bool] {
+        &self.algebraic
+    }
+}
+
+impl<C: Dae> Course<C> for Constrained {
+    fn settle(&mut self, dae: &mut C, time: f64) -> Result {
+        let (mut state, solver) = (state(dae), dae.engine().solver);
+        let mut system = Merged::new(dae);
+        let outcome = make_consistent(&mut system, &mut state, time, &solver);
+        system.finish(outcome.map(|()| &state[..]), time)
+    }
+
+    fn begin(&mut self, dae: &mut C, leg: &mut Leg) -> Result {
+        // The solver does this too, but the watch must start from the same state.
+        if !C::CROSSINGS.is_empty() {
+            self.settle(dae, leg.from)?;
+        }
+        self.0.begin(leg, leg.from, |state| gather(dae, state));
+        Ok(())
+    }
+
+    fn reach(&mut self, dae: &mut C, leg: &mut Leg, time: f64) -> Result {
+        let mut system = Merged::new(dae);
+        let outcome = self.0.reach(&mut system, leg, time);
+        system.finish(outcome, time)
+    }
+}

@@ -1,0 +1,320 @@
+//! Crossing a time step as legs from one event to the next, for every kind of equation.
+#![allow(missing_docs, reason = "public only for the macros")]
+
+use std::fmt;
+
+use super::Solver;
+use super::events::Events;
+use super::settings::Family;
+use super::stall::STIFF_FIX;
+use super::state::{Flat, Spread, Twin};
+use super::watch::Watch;
+use crate::component::Step;
+use crate::compute::control::Handle;
+use crate::compute::{Backend, Cpu};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::report::board;
+use crate::value::Digest;
+
+/// The most events in one time step.
+const MOST_EVENTS: u32 = 1_000_000;
+/// A crossing that recurs within this share of the time has become chatter.
+const SHORTEST_GAP: f64 = 1e-11;
+/// After this many steps that stability kept short, an implicit method would have been faster.
+const STIFF_ENOUGH: u64 = 5_000;
+
+/// What `#[component]` implements for every kind of equation. `Flat` covers the continuous states.
+pub trait Equations: Flat + Events + Handle + Clone + Send + Sync {
+    /// A struct with a rate for each state.
+    type State: Spread;
+    type Course: Default;
+    const FAMILY: Family;
+
+    /// One of the right size, with any values.
+    fn blank_state(&self) -> Self::State;
+    fn engine(&self) -> &Engine<Self::Course>;
+    fn engine_mut(&mut self) -> &mut Engine<Self::Course>;
+
+    /// The fields of some instances, one to a slot.
+    fn gather<'a, B: Cpu>(b: B, instance: impl Fn(usize) -> &'a Self) -> Twin<Self, B>
+    where
+        Self: 'a;
+    /// Exchanges the states of those, for an ODE or an SDE.
+    fn swap_state<B: Backend>(_instances: &mut Twin<Self, B>, _state: &mut Twin<Self::State, B>) {}
+}
+
+/// A stretch of time that ends with a time step or at an event.
+#[derive(Debug)]
+pub struct Leg {
+    pub(super) from: f64,
+    pub(super) to: f64,
+    pub(super) solver: Solver,
+    pub(super) watch: Watch,
+    /// The component will be looked at on the way.
+    pub(super) scouting: bool,
+}
+
+/// How one kind of component `C` gets across a leg.
+pub trait Course<C: Equations> {
+    /// Whether a crossing is found in continuous time, and not just after a step or a jump.
+    const LOCATES: bool = true;
+
+    /// Checks or completes the fields, after `init` and after an event.
+    fn settle(&mut self, _component: &mut C, _time: f64) -> Result {
+        Ok(())
+    }
+
+    /// Starts a time step.
+    fn open(&mut self, _ctx: &Context) {}
+
+    /// Starts a leg from the fields.
+    fn begin(&mut self, component: &mut C, leg: &mut Leg) -> Result;
+
+    /// Takes the fields to `time`, or to an earlier hit of the watch. Stopping there changes nothing later.
+    fn reach(&mut self, component: &mut C, leg: &mut Leg, time: f64) -> Result;
+
+    /// Has the watch look at the fields as the leg starts.
+    fn arm(&mut self, component: &C, leg: &mut Leg) {
+        leg.watch.arm(C::CROSSINGS, &[], |gauges| component.gauges(leg.from, gauges));
+    }
+}
+
+/// The hidden field of an equation.
+pub struct Engine<K> {
+    pub solver: Solver,
+    /// Its own time, for a `timestep` that depends on it.
+    pub time: f64,
+    /// An event has stopped the run, so it moves no more.
+    halted: bool,
+    /// Those of the watch, between time steps.
+    margins: Vec<f64>,
+    /// Only a scout needs this from one call to the next. Otherwise it is kept for its memory.
+    journey: Option<Box<Journey<K>>>,
+}
+
+impl<K> Clone for Engine<K> {
+    fn clone(&self) -> Self {
+        Self { margins: self.margins.clone(), journey: None, ..*self }
+    }
+}
+
+impl<K> fmt::Debug for Engine<K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.solver.fmt(f)
+    }
+}
+
+impl<K> Engine<K> {
+    pub fn new(family: Family) -> Self {
+        Self { solver: family.solver(), time: 0.0, halted: false, margins: Vec::new(), journey: None }
+    }
+
+    /// The settings are variables already, and the counters change no result.
+    pub fn digest(&self, digest: &mut Digest) {
+        digest.add(&self.solver.step_size);
+        digest.add(&self.halted);
+        digest.add(&self.margins);
+    }
+
+    pub fn configure(&mut self, family: Family, change: impl FnOnce(&mut Solver)) -> Result {
+        let mut solver = self.solver;
+        change(&mut solver);
+        family.check(&solver).map(|()| self.solver = solver)
+    }
+
+    /// Warns once, if an explicit method has been struggling.
+    #[inline]
+    pub(super) fn review(&self, ctx: &Context) {
+        if self.solver.stiff >= STIFF_ENOUGH
+            && let Some(name) = ctx.claim_warning()
+        {
+            crate::log!(
+                crate::LogType::Warning,
+                "`{name}` is stiff, so `rk45` must take very short steps; {STIFF_FIX}"
+            );
+        }
+    }
+}
+
+/// A time step in progress.
+struct Journey<K> {
+    course: K,
+    leg: Leg,
+    /// The number of the step, and whether its leg has begun.
+    step: Option<u64>,
+    under_way: bool,
+    /// For each event: when it last crossed in this step, or when it is next due.
+    times: Vec<f64>,
+    events: u32,
+}
+
+/// A time just after `time`, so that one which rounding has put between them counts as the same.
+#[inline]
+fn just_after(time: f64) -> f64 {
+    time + 8.0 * f64::EPSILON * time.abs()
+}
+
+fn in_event<C: Events>(event: usize, time: f64) -> impl Fn(Error) -> Error {
+    move |error| error.within(format_args!("the event `{}` at its own time {time}", C::EVENTS[event]))
+}
+
+fn handle<C: Equations>(component: &mut C, event: usize, time: f64, ctx: &mut Context) -> Result {
+    let (start, stopped) = (ctx.time(), ctx.take_stop());
+    ctx.set_time(time);
+    let outcome = match ctx.is_scouting() {
+        true => board::muted(|| component.handle(event, ctx)),
+        false => component.handle(event, ctx),
+    };
+    ctx.set_time(start);
+    if ctx.is_stopped() {
+        component.engine_mut().halted = true;
+        ctx.halt(time);
+    } else if stopped {
+        ctx.stop();
+    }
+    outcome.map_err(in_event::<C>(event, time))
+}
+
+impl<K> Journey<K> {
+    #[inline]
+    fn go<C: Equations>(&mut self, component: &mut C, ctx: &mut Context, time: f64) -> Result
+    where
+        K: Course<C>,
+    {
+        if !(ctx.is_scouting() && self.step == Some(ctx.step())) {
+            (self.step, self.under_way, self.events) = (Some(ctx.step()), false, 0);
+            (self.leg.from, self.leg.scouting) = (ctx.time(), ctx.is_scouting());
+            self.times.clear();
+            self.times.resize(C::EVENTS.len(), f64::NEG_INFINITY);
+            self.course.open(ctx);
+        }
+        loop {
+            if !std::mem::replace(&mut self.under_way, true) {
+                self.begin(component, ctx.end_time())?;
+            }
+            let goal = if self.leg.to <= just_after(time) { self.leg.to } else { time };
+            self.course.reach(component, &mut self.leg, goal)?;
+            let now = match self.leg.watch.hit {
+                Some(hit) if hit <= goal => hit,
+                _ if goal == self.leg.to => goal,
+                _ => return Ok(()),
+            };
+            self.fire(component, now, ctx)?;
+            (self.leg.from, self.under_way) = (now, false);
+            if now >= time || component.engine().halted {
+                return Ok(());
+            }
+        }
+    }
+
+    #[inline]
+    fn begin<C: Equations>(&mut self, component: &mut C, end: f64) -> Result
+    where
+        K: Course<C>,
+    {
+        let from = self.leg.from;
+        self.leg.to = end;
+        for event in C::CROSSINGS.len()..C::EVENTS.len() {
+            let due = component.next_time(event, just_after(from)).map_err(in_event::<C>(event, from))?;
+            self.times[event] = due;
+            if just_after(due) < end {
+                self.leg.to = self.leg.to.min(due);
+            }
+        }
+        self.course.begin(component, &mut self.leg)?;
+        self.course.arm(component, &mut self.leg);
+        match self.leg.watch.unreadable().filter(|&event| event < C::CROSSINGS.len()) {
+            Some(event) => Err(in_event::<C>(event, from)(Error::new("its expression is NaN"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Handles the events that end a leg.
+    #[inline]
+    fn fire<C: Equations>(&mut self, component: &mut C, now: f64, ctx: &mut Context) -> Result
+    where
+        K: Course<C>,
+    {
+        let before = self.events;
+        for event in 0..C::EVENTS.len() {
+            let crossing = event < C::CROSSINGS.len();
+            if if crossing { self.leg.watch.has_crossed(event) } else { self.times[event] <= just_after(now) } {
+                let gap = now - std::mem::replace(&mut self.times[event], now);
+                self.events += 1;
+                if self.events > MOST_EVENTS || (crossing && K::LOCATES && gap < SHORTEST_GAP * now.abs()) {
+                    return Err(in_event::<C>(event, now)(chatter(self.events)));
+                }
+                handle(component, event, now, ctx)?;
+            }
+        }
+        if self.events > before { self.course.settle(component, now) } else { Ok(()) }
+    }
+}
+
+#[cold]
+fn chatter(events: u32) -> Error {
+    let symptom = match events > MOST_EVENTS {
+        true => format!("there have been over {MOST_EVENTS} events in one time step"),
+        false => "it has recurred with almost no time in between".to_owned(),
+    };
+    Error::new(format!(
+        "it chatters without end: {symptom}; have its handler move the state clear of the event, or stop the run"
+    ))
+}
+
+/// `own` is the user's `init`.
+pub fn init<C: Equations<Course: Course<C>>>(
+    component: &mut C,
+    ctx: &mut Context,
+    own: impl FnOnce(&mut C, &mut Context) -> Result,
+) -> Result {
+    let (solver, time) = (component.engine().solver, ctx.time());
+    C::FAMILY.check(&solver)?;
+    *component.engine_mut() = Engine { solver, time, ..Engine::new(C::FAMILY) };
+    own(component, ctx)?;
+    for event in C::CROSSINGS.len()..C::EVENTS.len() {
+        let just_before = (-just_after(-time)).next_down();
+        if component.next_time(event, just_before).map_err(in_event::<C>(event, time))? <= just_after(time) {
+            handle(component, event, time, ctx)?;
+        }
+    }
+    C::Course::default().settle(component, time)
+}
+
+#[inline]
+pub fn step<C: Equations<Course: Course<C>>>(component: &mut C, ctx: &mut Context) -> Result {
+    seek(component, ctx, ctx.end_time())
+}
+
+pub fn seek<C: Equations<Course: Course<C>>>(component: &mut C, ctx: &mut Context, time: f64) -> Result {
+    let engine = component.engine_mut();
+    if engine.halted {
+        return Ok(());
+    }
+    let solver = engine.solver;
+    let mut journey = engine.journey.take().unwrap_or_else(|| {
+        let leg = Leg { from: 0.0, to: 0.0, solver, watch: Watch::default(), scouting: false };
+        let course = C::Course::default();
+        Box::new(Journey { course, leg, step: None, under_way: false, times: Vec::new(), events: 0 })
+    });
+    journey.leg.solver = solver;
+    std::mem::swap(&mut journey.leg.watch.margins, &mut engine.margins);
+    let outcome = journey.go(component, ctx, time);
+    let engine = component.engine_mut();
+    std::mem::swap(&mut journey.leg.watch.margins, &mut engine.margins);
+    (engine.solver, engine.time, engine.journey) = (journey.leg.solver, time, Some(journey));
+    engine.review(ctx);
+    outcome
+}
+
+/// Steps the instances at some places, one at a time. They take turns with the solver's memory.
+pub fn step_each<C: Equations>(many: &mut [C], places: impl Iterator<Item = usize>, mut step: impl Step<C>) -> Result {
+    let mut journey = None;
+    for place in places {
+        many[place].engine_mut().journey = journey;
+        step((place, &mut many[place]))?;
+        journey = many[place].engine_mut().journey.take();
+    }
+    Ok(())
+}

@@ -1,0 +1,263 @@
+//! The implicit methods, which are diffsol's.
+//!
+//! One of its solvers borrows its problem, and can be neither cloned exactly nor stored. So each leg has
+//! a solver of its own, which runs from start to end in one call, on a clock that starts at zero. A
+//! scout, which must stop on the way, runs the leg again from its start whenever it needs to see further,
+//! each time for twice as many steps, and keeps those.
+
+use std::cell::RefCell;
+
+use diffsol::{
+    BdfState, DiffsolError, NalgebraLU, NalgebraMat, NalgebraVec, OdeBuilder, OdeEquationsImplicit, OdeSolverMethod,
+    OdeSolverProblem, OdeSolverState, OdeSolverStopReason, RkState, VectorCommon,
+};
+
+use super::engine::Leg;
+use super::flow::System;
+use super::jacobian::Differenced;
+use super::stall::{Cause, MOST_STEPS, Stall, check_finite};
+use super::watch::Watch;
+use super::{Method, Solver};
+
+type Matrix = NalgebraMat<f64>;
+type Lu = NalgebraLU<f64>;
+
+/// The methods interpolate a step with a polynomial of degree up to 5, which this many points decide.
+const POINTS: usize = 6;
+
+/// Equations as diffsol takes them.
+trait Problem: OdeEquationsImplicit<T = f64, V = NalgebraVec<f64>, M = Matrix, C = diffsol::NalgebraContext> {}
+
+impl<E: OdeEquationsImplicit<T = f64, V = NalgebraVec<f64>, M = Matrix, C = diffsol::NalgebraContext>> Problem for E {}
+
+/// Evaluates `$body` with `$problem` for a system that is at `$origin` at the time `$from`.
+macro_rules! with_problem {
+    ($system:expr, $origin:expr, $from:expr, $solver:expr, |$problem:ident| $body:expr) => {{
+        let (system, origin, from): (&RefCell<Differenced<'_>>, &[f64], f64) = ($system, $origin, $from);
+        let algebraic = system.borrow().system.algebraic().to_vec();
+        let builder = OdeBuilder::<Matrix>::new()
+            .rtol($solver.rtol)
+            // diffsol divides by the tolerance, and squares the result.
+            .atol([$solver.atol.max(1e-100)])
+            .rhs_implicit(
+                |y, _, t, out| system.borrow_mut().rates(from + t, y, out),
+                |y, _, t, along, out| system.borrow_mut().derivative(from + t, y, along, out),
+            )
+            .init(|_, _, y| y.copy_from_slice(origin), origin.len());
+        if algebraic.is_empty() {
+            builder.build().map_err(other(from)).map(loosened).and_then(|$problem| $body)
+        } else {
+            let builder = builder.mass(|y, _, _, kept, out| {
+                for ((out, y), &algebraic) in out.iter_mut().zip(y).zip(&algebraic) {
+                    *out = kept * *out + if algebraic { 0.0 } else { *y };
+                }
+            });
+            builder.build().map_err(other(from)).map(loosened).and_then(|$problem| $body)
+        }
+    }};
+}
+
+/// Siren has its own limits on steps, and a step that was carried over may have to shrink a long way.
+fn loosened<E: Problem>(mut problem: OdeSolverProblem<E>) -> OdeSolverProblem<E> {
+    let options = &mut problem.ode_options;
+    (options.max_number_timesteps, options.min_timestep) = (usize::MAX, f64::MIN_POSITIVE);
+    (options.max_error_test_failures, options.max_nonlinear_solver_failures) = (200, 100);
+    problem.ic_options.max_linear_solver_setups = 50;
+    problem
+}
+
+fn other(time: f64) -> impl Fn(DiffsolError) -> Stall {
+    move |error| Cause::Other(error.to_string()).at(time)
+}
+
+fn check_start(system: &mut dyn System, state: &[f64], time: f64) -> Result<(), Stall> {
+    check_finite(state, time)?;
+    let mut rates = vec![0.0; state.len()];
+    system.rates(time, state, &mut rates);
+    check_finite(&rates, time)
+}
+
+/// A solver's first state, whose algebraic coordinates have been solved for.
+fn start<S: OdeSolverState<NalgebraVec<f64>>>(
+    problem: &OdeSolverProblem<impl Problem>,
+    order: usize,
+    step_size: f64,
+    [time, span]: [f64; 2],
+) -> Result<S, Stall> {
+    let mut state = S::new_and_consistent::<Lu, _>(problem, order).map_err(|_| Cause::Inconsistent.at(time))?;
+    let h = state.as_mut().h;
+    // diffsol takes a stop for reached if it is nearer than a tiny share of the step.
+    *h = if step_size > 0.0 { step_size } else { *h }.min(1e6 * span);
+    Ok(state)
+}
+
+/// Solves the constraints for the algebraic coordinates.
+pub(super) fn make_consistent(
+    system: &mut dyn System,
+    state: &mut [f64],
+    time: f64,
+    solver: &Solver,
+) -> Result<(), Stall> {
+    if state.is_empty() {
+        return Ok(());
+    }
+    check_start(system, state, time)?;
+    let system = RefCell::new(Differenced::new(system, state.len(), solver));
+    let solved: RkState<_> =
+        with_problem!(&system, state, time, solver, |problem| start(&problem, 1, 0.0, [time, 1.0]))?;
+    state.copy_from_slice(solved.as_ref().y.inner().as_slice());
+    Ok(())
+}
+
+/// An implicit method's way along a leg.
+#[derive(Debug, Default)]
+pub(super) struct Replay {
+    pub(super) origin: Vec<f64>,
+    from: f64,
+    /// The solver and the watch as they were at the start, once a scout has run.
+    outset: Option<(Solver, Watch)>,
+    /// How many steps the last run took, and where it got to.
+    steps: u64,
+    reached: f64,
+    /// The state at the end of the leg, if that has been reached.
+    last: Option<Vec<f64>>,
+    /// The steps that a scout has kept: the start and end of each, and its states at even intervals.
+    spans: Vec<[f64; 2]>,
+    points: Vec<f64>,
+    sample: Vec<f64>,
+}
+
+impl Replay {
+    /// Starts from `self.origin`.
+    pub(super) fn begin(&mut self, time: f64) {
+        (self.from, self.reached, self.steps, self.outset, self.last) = (time, time, 0, None, None);
+    }
+
+    /// The state at `time`, or at an earlier hit of the watch.
+    pub(super) fn reach(&mut self, system: &mut dyn System, leg: &mut Leg, time: f64) -> Result<&[f64], Stall> {
+        if self.origin.is_empty() || time <= self.from {
+            return Ok(&self.origin);
+        }
+        if self.last.is_none() && time >= self.reached {
+            if leg.scouting {
+                (leg.solver, leg.watch) = self.outset.get_or_insert_with(|| (leg.solver, leg.watch.clone())).clone();
+            }
+            // A failure further on is reported when it is reached.
+            self.run(system, leg, time).or_else(|stall| if time < self.reached { Ok(()) } else { Err(stall) })?;
+        }
+        if time < self.reached {
+            self.interpolate(time);
+        }
+        Ok(self.last.as_ref().filter(|_| time >= self.reached).unwrap_or(&self.sample))
+    }
+
+    fn run(&mut self, system: &mut dyn System, leg: &mut Leg, time: f64) -> Result<(), Stall> {
+        let (origin, from, Solver { method, step_size, .. }) = (self.origin.clone(), self.from, leg.solver);
+        let times = [from, leg.to - from];
+        check_start(system, &origin, from)?;
+        let system = RefCell::new(Differenced::new(system, origin.len(), &leg.solver));
+        let outcome = with_problem!(&system, &origin, from, leg.solver, |problem| {
+            if method == Method::Bdf {
+                let state: BdfState<_> = start(&problem, 1, step_size, times)?;
+                self.drive(problem.bdf_solver::<Lu>(state).map_err(other(from))?, &system, leg, time)
+            } else {
+                let solver = match method {
+                    Method::TrBdf2 => problem.tr_bdf2_solver::<Lu>(start(&problem, 2, step_size, times)?),
+                    _ => problem.esdirk34_solver::<Lu>(start(&problem, 3, step_size, times)?),
+                };
+                self.drive(solver.map_err(other(from))?, &system, leg, time)
+            }
+        });
+        leg.solver.evaluations += system.borrow().evaluations;
+        outcome
+    }
+
+    fn drive<'a, E: Problem + 'a>(
+        &mut self,
+        mut solver: impl OdeSolverMethod<'a, E>,
+        system: &RefCell<Differenced<'_>>,
+        leg: &mut Leg,
+        time: f64,
+    ) -> Result<(), Stall> {
+        let (from, span, enough) = (self.from, leg.to - self.from, 2 * self.steps + 8);
+        let (mut state, mut proposed) = (solver.state().y.clone(), solver.state().h);
+        if leg.solver.max_step.is_some_and(|most| span > most * MOST_STEPS as f64) {
+            return Err(Cause::TooManySteps.at(from));
+        }
+        let pieces = leg.solver.max_step.map_or(1.0, |most| (span * (1.0 - 1e-9) / most).ceil().max(1.0));
+        let (mut piece, mut stopped) = (0.0, true);
+        (self.steps, self.reached) = (0, from);
+        self.spans.clear();
+        self.points.clear();
+        while self.last.is_none() && (self.reached <= time || self.steps < enough) {
+            let (left, start) = (solver.state().t, self.reached);
+            if stopped {
+                piece += 1.0;
+                solver.set_stop_time(span * (piece / pieces)).map_err(other(start))?;
+            }
+            let planned = solver.state().h;
+            stopped = matches!(solver.step().map_err(other(start))?, OdeSolverStopReason::TstopReached);
+            let (right, finished) = (solver.state().t, stopped && piece == pieces);
+            self.steps += 1;
+            if self.steps > MOST_STEPS {
+                return Err(Cause::TooManySteps.at(start));
+            } else if !stopped && right - left <= 4.0 * f64::EPSILON * right {
+                return Err(Cause::StepTooSmall.at(start));
+            }
+            // A step that only the stop cut short says little about how long one can be. The next leg of BDF
+            // starts from order 1, so only this one's first step is a guide for that.
+            let cut = planned < proposed && right - left >= planned * (1.0 - 1e-9);
+            match leg.solver.method {
+                Method::Bdf if self.steps > 1 => {}
+                Method::Bdf => leg.solver.step_size = if cut { proposed } else { 2.0 * (right - left) },
+                _ if stopped => {
+                    leg.solver.step_size = if cut { proposed.max(solver.state().h) } else { solver.state().h }
+                }
+                _ => leg.solver.step_size = solver.state().h.max(right - left),
+            }
+            proposed = leg.solver.step_size;
+
+            let mut end = if finished { leg.to } else { (from + right).min(leg.to) };
+            let read = |offset: f64, state: &mut NalgebraVec<f64>| {
+                solver.interpolate_inplace(offset.clamp(left, right), state).expect("the time is inside the step");
+            };
+            if leg.scouting && end >= time {
+                self.spans.push([start, end]);
+                for k in 0..POINTS {
+                    read(left + (right - left) * (k as f64 / (POINTS - 1) as f64), &mut state);
+                    self.points.extend_from_slice(state.inner().as_slice());
+                }
+            }
+            let hit = !leg.watch.is_idle()
+                && leg.watch.inspect(start, end, &mut |t, gauges| {
+                    read(t - from, &mut state);
+                    system.borrow_mut().system.gauges(t, state.inner().as_slice(), gauges);
+                });
+            if hit || finished {
+                end = leg.watch.hit.unwrap_or(end);
+                read(if hit { end - from } else { right }, &mut state);
+                check_finite(state.inner().as_slice(), end)?;
+                self.last = Some(state.inner().as_slice().to_vec());
+            }
+            self.reached = end;
+        }
+        let statistics = solver.get_statistics();
+        leg.solver.steps += self.steps;
+        leg.solver.rejected +=
+            (statistics.number_of_error_test_failures + statistics.number_of_nonlinear_solver_fails) as u64;
+        Ok(())
+    }
+
+    /// Lagrange's polynomial through the points of the step that `time` is in.
+    fn interpolate(&mut self, time: f64) {
+        let (step, len) = (self.spans.partition_point(|&[_, end]| end <= time), self.origin.len());
+        let [start, end] = self.spans[step];
+        let x = (time - start) / (end - start) * (POINTS - 1) as f64;
+        self.sample.clear();
+        self.sample.resize(len, 0.0);
+        for (k, point) in self.points[step * POINTS * len..].chunks(len).take(POINTS).enumerate() {
+            let weight: f64 = (0..POINTS).filter(|&i| i != k).map(|i| (x - i as f64) / (k as f64 - i as f64)).product();
+            self.sample.iter_mut().zip(point).for_each(|(sum, value)| *sum += weight * value);
+        }
+    }
+}

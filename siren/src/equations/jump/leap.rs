@@ -1,0 +1,148 @@
+//! Tau-leaping: Cao, Gillespie and Petzold, "Efficient step size selection for the tau-leaping simulation
+//! method" (2006).
+//!
+//! Here a leap is also bounded by how much of a species flows out, and not only by its net change. In
+//! equilibrium the net change is zero, and a leap past the relaxation time would inflate the variance.
+
+use rand::RngExt;
+use rand_distr::Poisson;
+
+use super::exact::next_jump;
+use super::reaction::{bad_rate, is_valid, overflow};
+use super::survey::Survey;
+use super::{Dice, Jump, Sampler};
+use crate::equations::engine::Leg;
+use crate::error::Result;
+
+/// A reaction that this many firings would leave without a reactant is drawn one jump at a time.
+const CRITICAL: u64 = 10;
+/// A leap over fewer jumps than this costs more than they do.
+const FEWEST_JUMPS: f64 = 10.0;
+/// How many single jumps are taken before a leap is considered again.
+const SINGLE_JUMPS: u32 = 100;
+
+#[derive(Debug, Default)]
+pub(super) struct Leaper {
+    survey: Survey,
+    rates: Vec<f64>,
+    critical: Vec<bool>,
+    /// For each species: its inflow, its outflow and the variance of its change, in a unit of time.
+    flows: Vec<[f64; 3]>,
+    /// The change that has been proposed: how often some reactions fire, and the counts after that.
+    firings: Vec<(usize, u64)>,
+    counts: Vec<i128>,
+    singles: u32,
+}
+
+impl Leaper {
+    pub(super) fn begin(&mut self, process: &impl Jump, now: f64) {
+        self.survey.take(process, now);
+        self.singles = 0;
+    }
+
+    /// The longest leap in which no rate should change by more than the share `tolerance`.
+    fn longest(&mut self, tolerance: f64) -> f64 {
+        let Self { survey, rates, critical, flows, .. } = self;
+        critical.clear();
+        flows.clear();
+        flows.resize(survey.species.len(), [0.0; 3]);
+        for (reaction, &rate) in rates.iter().enumerate() {
+            let scarce = |(species, change): (usize, i64)| {
+                change < 0 && survey.species[species].count < CRITICAL.saturating_mul(change.unsigned_abs())
+            };
+            critical.push(survey.changes(reaction).any(scarce));
+            for (species, change) in survey.changes(reaction).filter(|_| !critical[reaction]) {
+                flows[species][usize::from(change < 0)] += change.abs() as f64 * rate;
+                flows[species][2] += (change as f64).powi(2) * rate;
+            }
+        }
+        let order = |reaction: usize| survey.reactions[reaction].order;
+        let opaque = survey.opaque.iter().map(|&reaction| order(reaction)).max();
+        let bound = |(species, &[inflow, outflow, variance]): (usize, &[f64; 3])| {
+            let order = survey.readers(species).map(order).max().max(opaque)?;
+            let allowed = (tolerance * survey.species[species].count as f64 / order as f64).max(1.0);
+            Some((allowed / outflow.max(inflow - outflow)).min(allowed * allowed / variance))
+        };
+        flows.iter().enumerate().filter_map(bound).fold(f64::INFINITY, f64::min)
+    }
+
+    /// Draws one reaction by its rate, from those that are critical or from all.
+    fn choose(&self, all: bool, total: f64, dice: &mut Dice) -> Option<(usize, u64)> {
+        let (target, mut sum) = (dice.random::<f64>() * total, 0.0);
+        let chosen = (0..self.rates.len()).filter(|&k| all || self.critical[k]).find(|&k| {
+            sum += self.rates[k];
+            sum > target
+        });
+        chosen.map(|reaction| (reaction, 1))
+    }
+
+    /// Finds the counts after the firings, and says whether none is below zero.
+    fn tally(&mut self) -> bool {
+        self.counts.clear();
+        self.counts.extend(self.survey.species.iter().map(|species| i128::from(species.count)));
+        for &(reaction, times) in &self.firings {
+            for (species, change) in self.survey.changes(reaction) {
+                self.counts[species] = self.counts[species].saturating_add(i128::from(change) * i128::from(times));
+            }
+        }
+        self.counts.iter().all(|&count| count >= 0)
+    }
+
+    /// Proposes the next change, given the rates.
+    fn plan(&mut self, total: f64, now: f64, leg: &mut Leg, dice: &mut Dice) -> f64 {
+        let mut longest = if self.singles > 0 { 0.0 } else { self.longest(leg.solver.rtol) };
+        while longest * total >= FEWEST_JUMPS {
+            let rare: f64 = self.rates.iter().zip(&self.critical).filter(|pair| *pair.1).map(|pair| pair.0).sum();
+            let span = longest.min(leg.solver.max_step.unwrap_or(f64::INFINITY));
+            let (end, single) = ((now + span).min(leg.to), next_jump(now, rare, dice));
+            self.firings.clear();
+            if single < end {
+                self.firings.extend(self.choose(false, rare, dice));
+            }
+            let due = single.min(end);
+            for reaction in (0..self.rates.len()).filter(|&k| !self.critical[k]) {
+                let mean = (self.rates[reaction] * (due - now)).min(Poisson::<f64>::MAX_LAMBDA);
+                self.firings.extend(Poisson::new(mean).map(|times| (reaction, dice.sample(times) as u64)));
+            }
+            if self.tally() {
+                return due;
+            }
+            (longest, leg.solver.rejected) = (0.5 * (due - now), leg.solver.rejected + 1);
+        }
+        self.singles = self.singles.checked_sub(1).unwrap_or(SINGLE_JUMPS);
+        self.firings.clear();
+        self.firings.extend(self.choose(true, total, dice));
+        self.tally();
+        next_jump(now, total, dice)
+    }
+}
+
+impl Sampler for Leaper {
+    fn propose<C: Jump>(&mut self, process: &C, now: f64, leg: &mut Leg, dice: &mut Dice) -> Result<f64> {
+        self.rates.clear();
+        process.places(|place| self.rates.push(process.reaction(now, place, &())));
+        let total = self.rates.iter().sum();
+        if !(is_valid(total) && self.rates.iter().all(|&rate| is_valid(rate))) {
+            return Err(bad_rate(process, now, 0.0));
+        }
+        Ok(if now < leg.to { self.plan(total, now, leg, dice) } else { f64::INFINITY })
+    }
+
+    fn commit<C: Jump>(&mut self, process: &mut C, now: f64, _: &mut Dice) -> Result {
+        let survey = &mut self.survey;
+        for &(reaction, _) in &self.firings {
+            let overflows = |(species, change): (usize, i64)| {
+                change > 0 && self.counts[species] > survey.species[species].most.into()
+            };
+            if survey.changes(reaction).any(overflows) {
+                return Err(overflow::<C>(survey.reactions[reaction].place, now));
+            }
+        }
+        // A count may wrap on the way, but it ends where the tally says.
+        for &(reaction, times) in &self.firings {
+            process.react(survey.reactions[reaction].place, times);
+        }
+        survey.species.iter_mut().zip(&self.counts).for_each(|(species, &count)| species.count = count as u64);
+        Ok(())
+    }
+}

@@ -1,0 +1,241 @@
+//! `#[component(jump)]`
+
+mod exact;
+mod hybrid;
+mod leap;
+mod reaction;
+mod survey;
+
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+
+use self::exact::{Direct, SumTree};
+use self::leap::Leaper;
+use self::reaction::{Place, Reading};
+use super::Method;
+use super::engine::{Course, Equations, Leg};
+use super::flow::Flow;
+use super::settings::Family;
+use super::state::Spread;
+use crate::context::Context;
+use crate::error::{Error, Result};
+
+pub(super) mod glue {
+    pub use super::reaction::{Place, Reading, Statement, amount, check_names, gain, lose, mass_action, total};
+    pub use super::{IsJump, Jumps, jump_family};
+}
+
+/// The rule of a `#[component(jump)]`: [`reactions!`](crate::reactions) that change counts at random times.
+///
+/// ```
+/// # use siren::prelude::*;
+/// #[component(jump)]
+/// struct Dimer {
+///     #[param(default = 0.001)]
+///     bind: f64,
+///     #[state(init = 100)]
+///     p: u64,
+///     #[state]
+///     p2: u64,
+/// }
+///
+/// impl Jump for Dimer {
+///     reactions! {
+///         2 * p -> p2 @ bind;
+///         p2 -> 2 * p @ 0.01;
+///     }
+/// }
+///
+/// let solution = Run::until(50.0).solve(Dimer::default())?;
+/// assert_eq!(solution.last::<u64>("p")? + 2 * solution.last::<u64>("p2")?, 100);
+/// # Ok::<(), Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not say what its reactions are",
+    note = "write `impl Jump for {Self}`, with `reactions! {{ .. }}` inside"
+)]
+pub trait Jump: IsJump {
+    /// Sets the rates of the states that are not counts, if there are any, as [`Ode::rates`](crate::Ode::rates) does.
+    fn rates(&self, t: f64, rate: &mut Self::State) {
+        let _ = (t, rate);
+    }
+
+    init_and_view! {
+        /// Sets starting values that depend on parameters or on chance.
+    }
+
+    /// Put [`reactions! { .. }`](crate::reactions) in the impl, which writes this.
+    const REACTIONS: &[reaction::Statement];
+    /// Some are in loops or under conditions.
+    #[doc(hidden)]
+    const LOOPS: bool = false;
+    /// A rate uses the time.
+    #[doc(hidden)]
+    const TIMED: bool = false;
+    #[doc(hidden)]
+    const CHECKED: () = ();
+
+    /// Visits every reaction, in order.
+    #[doc(hidden)]
+    fn places(&self, _visit: impl FnMut(Place)) {}
+
+    /// The rate of one reaction.
+    #[doc(hidden)]
+    fn reaction(&self, _t: f64, _place: Place, _reading: &impl Reading) -> f64 {
+        0.0
+    }
+
+    /// Fires one some times, with counts wrapping. Says whether none went past its largest value.
+    #[doc(hidden)]
+    fn react(&mut self, _place: Place, _times: u64) -> bool {
+        true
+    }
+
+    twin!(RATES_IS_KERNEL, rates_twin());
+}
+
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a jump component", note = "put `#[component(jump)]` on it")]
+#[allow(missing_docs, reason = "public only for the macros")]
+pub trait IsJump: Equations<Course = Jumps> {
+    /// The names of the fields that are states, and of the others.
+    const STATES: &[&str];
+    const OTHERS: &[&str];
+}
+
+const fn is_hybrid<C: Jump>() -> bool {
+    C::TIMED || !C::State::LENS.is_empty()
+}
+
+#[allow(missing_docs, reason = "public only for the macros")]
+pub const fn jump_family<C: Jump>() -> Family {
+    match (is_hybrid::<C>(), C::LOOPS) {
+        (true, _) => Family::HYBRID,
+        (false, true) => Family::JUMP.preferring(Some(Method::SumTree)),
+        (false, false) => Family::JUMP,
+    }
+}
+
+/// Sequential draws are most of the cost of a jump, and this generator's are the cheapest that are sound.
+type Dice = Xoshiro256PlusPlus;
+
+/// A way to draw jumps whose rates stay the same in between.
+trait Sampler {
+    /// Decides when the counts next change.
+    fn propose<C: Jump>(&mut self, process: &C, now: f64, leg: &mut Leg, dice: &mut Dice) -> Result<f64>;
+
+    /// Makes that change.
+    fn commit<C: Jump>(&mut self, process: &mut C, now: f64, dice: &mut Dice) -> Result;
+}
+
+/// Where a process is in its leg.
+#[derive(Clone)]
+struct Progress {
+    dice: Dice,
+    now: f64,
+    /// The time of a change that has been proposed.
+    due: Option<f64>,
+}
+
+/// The course of a jump process.
+pub struct Jumps {
+    progress: Progress,
+    direct: Direct,
+    tree: SumTree,
+    leaper: Leaper,
+    /// For a hybrid: its ODE, and the value that the extra coordinate of that started from.
+    flow: Flow,
+    hazard: f64,
+}
+
+impl Default for Jumps {
+    fn default() -> Self {
+        let progress = Progress { dice: Dice::from_seed([1; 32]), now: 0.0, due: None };
+        let (direct, tree, leaper, flow) = Default::default();
+        Self { progress, direct, tree, leaper, flow, hazard: 0.0 }
+    }
+}
+
+/// Turns what would be hours of waiting into a message. `pace` is in jumps to a unit of time.
+#[cold]
+fn check_pace(pace: f64, now: f64, leg: &Leg, most: f64) -> Result {
+    if pace * (leg.to - now) <= most {
+        return Ok(());
+    }
+    let advice = match leg.solver.method {
+        Method::Direct | Method::SumTree => "if the counts are meant to be large, use `--set method=tau_leap`",
+        _ => "a reaction may be too fast to follow",
+    };
+    Err(Error::new(format!(
+        "at its own time {now}, the rest of the time step would take over {most:e} jumps; the process may be exploding, or {advice}"
+    )))
+}
+
+#[inline(never)]
+fn follow<C: Jump>(
+    sampler: &mut impl Sampler,
+    process: &mut C,
+    kept: &mut Progress,
+    leg: &mut Leg,
+    time: f64,
+) -> Result {
+    const BETWEEN_CHECKS: u64 = 1 << 24;
+    // A local copy stays in registers.
+    let (Progress { mut dice, mut now, due }, mut steps) = (kept.clone(), 0_u64);
+    let mut checked = now;
+    let mut due = due.map_or_else(|| sampler.propose(process, now, leg, &mut dice), Ok)?;
+    while due <= time {
+        (now, steps) = (due, steps + 1);
+        sampler.commit(process, now, &mut dice)?;
+        if !C::CROSSINGS.is_empty() && leg.watch.glance(now, |gauges| process.gauges(now, gauges)) {
+            break;
+        } else if steps.is_multiple_of(BETWEEN_CHECKS) {
+            check_pace(BETWEEN_CHECKS as f64 / (now - std::mem::replace(&mut checked, now)), now, leg, 1e11)?;
+        }
+        due = sampler.propose(process, now, leg, &mut dice)?;
+    }
+    leg.solver.steps += steps;
+    *kept = Progress { dice, now, due: Some(due) };
+    Ok(())
+}
+
+impl<C: Jump> Course<C> for Jumps {
+    const LOCATES: bool = is_hybrid::<C>();
+
+    fn open(&mut self, ctx: &Context) {
+        self.progress.dice = Dice::from_seed(ctx.jump_seed());
+    }
+
+    fn begin(&mut self, process: &mut C, leg: &mut Leg) -> Result {
+        (self.progress.now, self.progress.due) = (leg.from, None);
+        reaction::check_counts(process)?;
+        self.direct.begin(process);
+        match leg.solver.method {
+            _ if is_hybrid::<C>() => self.begin_hybrid(process, leg),
+            Method::SumTree => self.tree.begin(process, leg.from),
+            Method::TauLeap => {
+                self.leaper.begin(process, leg.from);
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn arm(&mut self, process: &C, leg: &mut Leg) {
+        if is_hybrid::<C>() {
+            self.arm_hybrid(process, leg);
+        } else {
+            leg.watch.arm(C::CROSSINGS, &[], |gauges| process.gauges(leg.from, gauges));
+        }
+    }
+
+    fn reach(&mut self, process: &mut C, leg: &mut Leg, time: f64) -> Result {
+        if const { is_hybrid::<C>() } {
+            return self.reach_hybrid(process, leg, time);
+        }
+        match leg.solver.method {
+            Method::SumTree => follow(&mut self.tree, process, &mut self.progress, leg, time),
+            Method::TauLeap => follow(&mut self.leaper, process, &mut self.progress, leg, time),
+            _ => follow(&mut self.direct, process, &mut self.progress, leg, time),
+        }
+    }
+}

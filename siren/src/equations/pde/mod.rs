@@ -1,0 +1,222 @@
+//! `#[component(pde)]`
+
+mod chebyshev;
+mod operator;
+mod transport;
+
+use self::chebyshev::Chebyshev;
+use self::operator::{Fields, Reactions};
+pub use self::transport::Boundary;
+use self::transport::Transport;
+use super::engine::{Course, Equations, Leg};
+use super::state::Flat;
+use crate::compute::{Cpu, Job, SimdLevel, array_of};
+use crate::context::{Context, Engine};
+use crate::error::{Error, Result};
+use crate::mesh::{Layout, Samples};
+
+pub(super) mod glue {
+    pub use super::transport::{Boundaries, Diffusivity, Still, Transport, Velocity};
+    pub use super::{IsPde, Lines, draw_field};
+    pub use crate::mesh::{Placed, Samples};
+}
+
+/// The rule of a `#[component(pde)]`: fields that diffuse, are carried along, and react.
+///
+/// Each `#[state]` is a [`MeshField`](crate::MeshField), and takes `diffusion`, `velocity` and
+/// [`boundary`](Boundary). Siren chooses stable steps.
+///
+/// ```
+/// # use siren::prelude::*;
+/// #[component(pde)]
+/// struct Wave {
+///     #[state(diffusion = 0.1, boundary = Boundary::Flux(0.0))]
+///     u: MeshField<1>,
+///     #[output(self.u.total())]
+///     invaded: f64,
+/// }
+///
+/// impl Pde for Wave {
+///     fn init(&mut self, _: &mut Context) -> Result {
+///         self.u = Mesh::new([200], [20.0])?.field(|x| if x < 1.0 { 1.0 } else { 0.0 });
+///         Ok(())
+///     }
+///
+///     fn rates(&self, _t: f64, here: &WaveCell, rate: &mut WaveState) {
+///         rate.u = here.u * (1.0 - here.u);
+///     }
+/// }
+///
+/// assert!(Run::until(10.0).solve(Wave::default())?.last::<f64>("invaded")? > 5.0);
+/// # Ok::<(), Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not say what its fields start as",
+    note = "write `impl Pde for {Self}`"
+)]
+pub trait Pde: IsPde {
+    /// Gives the states their starting values, all on one mesh.
+    fn init(&mut self, ctx: &mut Context) -> Result;
+
+    /// Sets the rates of reaction in one cell, which start at zero.
+    ///
+    /// `here` has the cell's `position`, and the value there of each `MeshField` of the component.
+    fn rates(&self, t: f64, here: &Self::Cell, rate: &mut Self::State) {
+        let _ = (t, here, rate);
+    }
+
+    /// Draws the component. If this draws nothing, the first state of a plane PDE is shown.
+    fn view(&self, scene: &mut crate::Scene) {
+        let _ = scene;
+    }
+}
+
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a PDE component", note = "put `#[component(pde)]` on it")]
+#[allow(missing_docs, reason = "public only for the macros")]
+pub trait IsPde: Equations {
+    type Cell;
+    /// The names of its `MeshField`s: the states, and then the others.
+    const FIELDS: &[&str];
+
+    fn field(&self, field: usize) -> &Samples;
+    fn state_mut(&mut self, state: usize) -> &mut Samples;
+    fn cell(position: [f64; 3], value: impl Fn(usize) -> f64) -> Self::Cell;
+    /// Lends how each state moves.
+    fn transports(&self, t: f64, visit: &mut dyn FnMut(&[Transport<'_>]));
+}
+
+#[allow(missing_docs, reason = "public only for the macros")]
+pub fn draw_field<C: Pde>(pde: &C, scene: &mut crate::Scene) {
+    let before = scene.len();
+    pde.view(scene);
+    if scene.len() == before && pde.field(0).layout.dimensions == 2 {
+        scene.samples(pde.field(0), crate::Color::SKY);
+        scene.legend(C::FIELDS[0], crate::Color::SKY);
+    }
+}
+
+/// The course of a PDE with `N` states among its `M` fields.
+#[derive(Default)]
+pub struct Lines<const N: usize, const M: usize> {
+    method: Chebyshev,
+    engine: Option<Engine>,
+}
+
+/// A component, with what the code for all of them needs to know.
+struct Typed<'a, C, const N: usize, const M: usize>(&'a mut C);
+
+impl<C: Pde, const N: usize, const M: usize> Fields for Typed<'_, C, N, M> {
+    fn counts(&self) -> [usize; 2] {
+        [N, M]
+    }
+
+    fn field(&self, field: usize) -> (&'static str, &Samples) {
+        (C::FIELDS[field], self.0.field(field))
+    }
+
+    fn swap(&mut self, states: &mut [Vec<f64>]) {
+        (0..N).for_each(|k| std::mem::swap(&mut self.0.state_mut(k).values, &mut states[k]));
+    }
+
+    fn transports(&self, t: f64, visit: &mut dyn FnMut(&[Transport<'_>])) {
+        self.0.transports(t, visit);
+    }
+
+    fn gauges(&self, t: f64, gauges: &mut [f64]) {
+        self.0.gauges(t, gauges);
+    }
+
+    fn react(&self, simd: SimdLevel, block: Reactions<'_, '_>) {
+        simd.run(React::<C, N, M>(self.0, block));
+    }
+}
+
+/// The user's `rates` in a loop, which the compiler vectorises for each level.
+struct React<'a, 'b, C, const N: usize, const M: usize>(&'a C, Reactions<'a, 'b>);
+
+impl<C: Pde, const N: usize, const M: usize> Job for React<'_, '_, C, N, M> {
+    type Output = ();
+
+    inline! {
+        fn scalar(self) {
+            let Self(pde, Reactions { t, layout, first, fields, rates }) = self;
+            let (len, mut start) = (rates[0].len(), 0);
+            while start < len {
+                let cell = layout.cell(first + start);
+                let end = len.min(start + layout.cells[0] - cell[0]);
+                let mut rates = rates.iter_mut().map(|rates| &mut rates[start..end]);
+                let rates: [_; N] = std::array::from_fn(|_| rates.next().expect("there are rates for each state"));
+                react_along(pde, t, layout, cell, array_of::<_, M>(|k| &fields[k][start..end]), rates);
+                start = end;
+            }
+        }
+
+        fn packed<B: Cpu>(self, _: B) { self.scalar() }
+    }
+}
+
+/// A part of one row, from `cell` on.
+#[inline(always)]
+fn react_along<C: Pde, const N: usize, const M: usize>(
+    pde: &C,
+    t: f64,
+    layout: &Layout,
+    cell: [usize; 3],
+    fields: [&[f64]; M],
+    rates: [&mut [f64]; N],
+) {
+    let (len, spacing, [_, y, z]) = (rates[0].len(), layout.spacing(0), layout.center(cell));
+    let (offset, fields, mut rates) =
+        (cell[0] as f64 + 0.5, fields.map(|field| &field[..len]), rates.map(|rates| &mut rates[..len]));
+    for i in 0..len {
+        let here = C::cell(
+            [(offset + f64::from(i as i32)) * spacing, y, z],
+            #[inline(always)]
+            |k| fields[k][i],
+        );
+        let (mut rate, mut k) = (pde.blank_state(), 0);
+        pde.rates(t, &here, &mut rate);
+        rate.each(
+            #[inline(always)]
+            |_, value| (rates[k][i], k) = (value[0], k + 1),
+        );
+    }
+}
+
+impl<C: Pde, const N: usize, const M: usize> Course<C> for Lines<N, M> {
+    /// Checks that the fields share a mesh.
+    fn settle(&mut self, pde: &mut C, _: f64) -> Result {
+        let (first, layout) = (C::FIELDS[0], pde.field(0).layout);
+        for (k, name) in C::FIELDS.iter().enumerate() {
+            match pde.field(k).layout {
+                own if own.len() == 0 && k < N => {
+                    return Err(Error::usage(format!(
+                        "`{name}` has no mesh; give it one in `init`, as with `Mesh::new(..)?.fill(0.0)`"
+                    )));
+                }
+                own if own.len() > 0 && own != layout => {
+                    return Err(Error::usage(format!(
+                        "`{name}` is on {own}, but `{first}` is on {layout}; a PDE has one mesh, and `maps::resample` moves a field to it"
+                    )));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, ctx: &Context) {
+        self.engine = Some(ctx.engine());
+    }
+
+    fn begin(&mut self, pde: &mut C, leg: &mut Leg) -> Result {
+        self.settle(pde, leg.from)?;
+        self.method.begin(&Typed::<C, N, M>(pde), leg.from)
+    }
+
+    fn reach(&mut self, pde: &mut C, leg: &mut Leg, time: f64) -> Result {
+        let engine = self.engine.expect("the time step has been opened");
+        let outcome = self.method.reach(&mut Typed::<C, N, M>(pde), engine, leg, time)?;
+        outcome.map_err(|stall| stall.explain(pde, &leg.solver))
+    }
+}

@@ -1,0 +1,184 @@
+//! `#[component(sde)]`
+
+use super::Solver;
+use super::brownian::{Scheme, Terms};
+use super::engine::{Course, Equations, Leg};
+use super::stall::{Cause, MOST_STEPS, Stall, check_finite};
+use super::state::{Answer, Spread, Wide, gather, len, name_of, scatter};
+use crate::compute::{Scalar, single};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::random::DrawPack;
+use crate::value::AgentId;
+
+/// The rule of a `#[component(sde)]`: Itô's `dX = rates dt + noise`.
+///
+/// ```
+/// # use siren::prelude::*;
+/// #[component(sde, max_step = 0.01)]
+/// struct Price {
+///     #[state(init = 1.0)]
+///     x: f64,
+/// }
+///
+/// impl Sde for Price {
+///     fn rates(&self, _t: f64, rate: &mut PriceState) {
+///         rate.x = 0.5 * self.x;
+///     }
+///
+///     fn noise(&self, _t: f64, dw: &PriceState, change: &mut PriceState) {
+///         change.x = 0.3 * self.x * dw.x;
+///     }
+/// }
+///
+/// assert!(Run::until(1.0).seed(1).solve(Price::default())?.last::<f64>("x")? > 0.0);
+/// # Ok::<(), Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not say what its rates and noise are",
+    note = "write `impl Sde for {Self}`"
+)]
+pub trait Sde: IsSde {
+    /// Sets the drift, as [`Ode::rates`](crate::Ode::rates) does.
+    fn rates(&self, t: f64, rate: &mut Self::State);
+
+    /// Sets the random change in each state, which starts at zero, as a sum of multiples of `dw`.
+    ///
+    /// `dw` has an independent Wiener increment for each state, under its name. With
+    /// `#[component(sde, sources = N)]` it is a `[f64; N]`, and any state can use any of them.
+    fn noise(&self, t: f64, dw: &Self::Noise, change: &mut Self::State);
+
+    init_and_view! {
+        /// Sets starting values that depend on parameters or on chance.
+    }
+
+    twin!(RATES_IS_KERNEL, rates_twin());
+    twin!(NOISE_IS_KERNEL, noise_twin(Self::Noise));
+}
+
+#[diagnostic::on_unimplemented(message = "`{Self}` is not an SDE component", note = "put `#[component(sde)]` on it")]
+#[allow(missing_docs, reason = "public only for the macros")]
+pub trait IsSde: Equations<Course = Wander> {
+    type Noise: Spread;
+    const SOURCES: Option<usize>;
+
+    fn blank_noise(&self) -> Self::Noise;
+}
+
+/// Equal steps across a span.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Stride {
+    from: f64,
+    to: f64,
+    pub(super) count: u64,
+}
+
+impl Stride {
+    pub(super) fn new(from: f64, to: f64, solver: &Solver) -> Result<Self, Stall> {
+        // The margin keeps rounding from adding a step.
+        let count = solver.max_step.map_or(1, |most| (((to - from) * (1.0 - 1e-9) / most).ceil() as u64).max(1));
+        if count > MOST_STEPS { Err(Cause::TooManySteps.at(from)) } else { Ok(Self { from, to, count }) }
+    }
+
+    /// The time after `k` steps, and the length of each.
+    #[inline(always)]
+    pub(super) fn after(self, k: u64) -> [f64; 2] {
+        let h = (self.to - self.from) / self.count as f64;
+        [if k == self.count { self.to } else { self.from + k as f64 * h }, h]
+    }
+}
+
+/// The course of an SDE.
+#[derive(Default)]
+pub struct Wander {
+    draws: Option<DrawPack<Scalar>>,
+    stride: Stride,
+    taken: u64,
+    /// The state before and after the last step.
+    before: Vec<f64>,
+    after: Vec<f64>,
+    room: Vec<f64>,
+}
+
+struct Plain<'a, C: Sde>(&'a mut C, Answer<C::State>, C::Noise);
+
+impl<'a, C: Sde> Plain<'a, C> {
+    fn new(sde: &'a mut C) -> Self {
+        let (answer, dw) = (Answer::new(sde.blank_state()), sde.blank_noise());
+        Self(sde, answer, dw)
+    }
+}
+
+impl<C: Sde> Terms<Scalar, f64> for Plain<'_, C> {
+    #[inline]
+    fn rates(&mut self, t: Wide<Scalar>, state: &[f64], rates: &mut [f64]) {
+        scatter(state, self.0);
+        self.1.ask(rates, |rate| self.0.rates(t.slot(0), rate));
+    }
+
+    #[inline]
+    fn noise(&mut self, t: Wide<Scalar>, state: &[f64], dw: &[f64], change: &mut [f64]) {
+        scatter(state, self.0);
+        scatter(dw, &mut self.2);
+        self.1.ask(change, |change| self.0.noise(t.slot(0), &self.2, change));
+    }
+}
+
+impl<C: Sde> Course<C> for Wander {
+    const LOCATES: bool = false;
+
+    /// Catches noise that has not been multiplied by `dw`.
+    fn settle(&mut self, sde: &mut C, time: f64) -> Result {
+        gather(sde, &mut self.room);
+        let mut terms = Plain::new(sde);
+        let (dw, mut change) = (vec![0.0; len(&terms.2)], self.room.clone());
+        terms.noise(single(time), &self.room, &dw, &mut change);
+        change.iter().position(|change| change.abs() > 0.0).map_or(Ok(()), |at| {
+            let name = name_of(sde, at);
+            Err(Error::usage(format!(
+                "the noise of `{name}` is not zero when `dw` is; multiply each term by a part of `dw`"
+            )))
+        })
+    }
+
+    fn open(&mut self, ctx: &Context) {
+        self.draws = Some(DrawPack::new(ctx.noise_key(), single(ctx.instance().map_or(0, AgentId::get))));
+    }
+
+    fn begin(&mut self, sde: &mut C, leg: &mut Leg) -> Result {
+        self.stride = Stride::new(leg.from, leg.to, &leg.solver).map_err(|stall| stall.explain(sde, &leg.solver))?;
+        self.taken = 0;
+        gather(sde, &mut self.after);
+        self.before.clone_from(&self.after);
+        Ok(())
+    }
+
+    fn reach(&mut self, sde: &mut C, leg: &mut Leg, time: f64) -> Result {
+        let scheme = Scheme { method: leg.solver.method, len: self.after.len(), sources: C::SOURCES };
+        self.room.resize(scheme.room(), 0.0);
+        let (mut terms, draws) = (Plain::new(sde), self.draws.as_mut().expect("the time step has been opened"));
+        while self.stride.after(self.taken)[0] < time && leg.watch.hit.is_none() {
+            std::mem::swap(&mut self.before, &mut self.after);
+            let times = self.stride.after(self.taken);
+            scheme.step(&mut terms, (draws, single(true)), times, &self.before, &mut self.after, &mut self.room);
+            let outcome =
+                if terms.1.resized { Err(Cause::Resized.at(time)) } else { check_finite(&self.after, times[0]) };
+            outcome.map_err(|stall| stall.explain(terms.0, &leg.solver))?;
+            self.taken += 1;
+            (leg.solver.steps, leg.solver.evaluations) = (leg.solver.steps + 1, leg.solver.evaluations + 1);
+            if !C::CROSSINGS.is_empty() {
+                let [now, _] = self.stride.after(self.taken);
+                scatter(&self.after, terms.0);
+                leg.watch.glance(now, |gauges| terms.0.gauges(now, gauges));
+            }
+        }
+        // Between two steps, a save sees the straight line from one to the other.
+        let [now, h] = self.stride.after(self.taken);
+        let back = ((now - time) / h).max(0.0);
+        for ((seen, &before), &after) in self.room.iter_mut().zip(&self.before).zip(&self.after) {
+            *seen = if back > 0.0 { after + back * (before - after) } else { after };
+        }
+        scatter(&self.room, sde);
+        Ok(())
+    }
+}

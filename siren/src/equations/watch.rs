@@ -1,0 +1,132 @@
+//! Finding where a gauge passes zero.
+
+use std::mem::swap;
+
+use super::events::Direction;
+
+/// The parts that each step is cut into. Two crossings of one gauge inside one part are missed.
+const PARTS: u32 = 4;
+
+/// The gauges of a leg, as last seen.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Watch {
+    directions: Vec<Direction>,
+    before: Vec<f64>,
+    after: Vec<f64>,
+    spare: Vec<f64>,
+    /// For a gauge that has just crossed, how far from zero rounding has left it. Until it gets
+    /// further than that it counts as zero, so that turning back is not a second crossing.
+    pub(super) margins: Vec<f64>,
+    /// No step of the leg has been seen yet.
+    fresh: bool,
+    /// The time of the first crossing, which ends the leg.
+    pub(super) hit: Option<f64>,
+}
+
+impl Watch {
+    /// Starts a leg.
+    pub(super) fn arm(&mut self, directions: &[Direction], more: &[Direction], read: impl FnOnce(&mut [f64])) {
+        self.directions.clear();
+        self.directions.extend(directions.iter().chain(more));
+        for gauges in [&mut self.before, &mut self.after, &mut self.spare, &mut self.margins] {
+            gauges.resize(self.directions.len(), 0.0);
+        }
+        read(&mut self.after);
+        self.accept();
+        (self.fresh, self.hit) = (true, None);
+    }
+
+    /// The first gauge that was NaN when last seen.
+    pub(super) fn unreadable(&self) -> Option<usize> {
+        self.before.iter().position(|gauge| gauge.is_nan())
+    }
+
+    #[inline]
+    pub(super) fn is_idle(&self) -> bool {
+        self.directions.is_empty()
+    }
+
+    fn accept(&mut self) {
+        for ((before, &after), margin) in self.before.iter_mut().zip(&self.after).zip(&mut self.margins) {
+            (*before, *margin) = if after.abs() <= *margin { (0.0, *margin) } else { (after, 0.0) };
+        }
+    }
+
+    fn first_crossed(&self, now: &[f64]) -> Option<usize> {
+        (0..now.len()).find(|&i| self.directions[i].between(self.before[i], now[i]))
+    }
+
+    /// Whether this gauge is one that ended the leg.
+    pub(super) fn has_crossed(&self, gauge: usize) -> bool {
+        self.hit.is_some() && self.directions[gauge].between(self.before[gauge], self.after[gauge])
+    }
+
+    /// Looks at a state that was reached with nothing in between, as by a jump. Says whether a gauge crossed.
+    pub(super) fn glance(&mut self, time: f64, read: impl FnOnce(&mut [f64])) -> bool {
+        read(&mut self.after);
+        self.hit = self.first_crossed(&self.after).map(|_| time);
+        if self.hit.is_none() {
+            self.accept();
+        }
+        self.hit.is_some()
+    }
+
+    /// Goes on after a hit that did not end the leg.
+    pub(super) fn dismiss(&mut self) {
+        self.accept();
+        self.hit = None;
+    }
+
+    /// Looks along a step, at any time of which `read` gives the gauges. Says whether one crossed.
+    pub(super) fn inspect(&mut self, from: f64, to: f64, read: &mut dyn FnMut(f64, &mut [f64])) -> bool {
+        let part = (to - from) / f64::from(PARTS);
+        // A gauge that starts at zero, like a ball that has just bounced, may leave and come back in any
+        // short time. So the first part is cut ever finer toward its start.
+        let at_zero = std::mem::take(&mut self.fresh) && {
+            read(from + part, &mut self.after);
+            self.before.iter().zip(&self.after).any(|(before, after)| before.abs() < 1e-3 * (after - before).abs())
+        };
+        let fine = (1..=if at_zero { 16 } else { 0 }).rev().map(|k| from + part / (1u64 << (3 * k)) as f64);
+        let mut left = from;
+        for right in fine.chain((1..PARTS).map(|k| from + f64::from(k) * part)).chain([to]) {
+            if right > left {
+                if self.glance(right, |gauges| read(right, gauges)) {
+                    self.locate(left, right, read);
+                    return true;
+                }
+                left = right;
+            }
+        }
+        false
+    }
+
+    /// Narrows the hit to the first time at which a gauge has crossed, by the Illinois method (Dowell and
+    /// Jarratt, 1971) with a halving now and then.
+    fn locate(&mut self, mut left: f64, mut right: f64, read: &mut dyn FnMut(f64, &mut [f64])) {
+        let mut weights = [1.0, 1.0];
+        for round in 1..=400 {
+            let resolution = f64::EPSILON * left.abs().max(right.abs());
+            let inexact = (0..self.after.len()).find(|&i| self.has_crossed(i) && self.after[i] != 0.0);
+            let Some(i) = inexact.filter(|_| right - left > 2.0 * resolution) else { break };
+            let (near, far) = (weights[0] * self.before[i], weights[1] * self.after[i]);
+            let share = Some(near / (near - far)).filter(|share| round % 6 != 0 && share.is_finite());
+            let time = (left + (right - left) * share.unwrap_or(0.5)).max(left + resolution).min(right - resolution);
+            read(time, &mut self.spare);
+            if self.first_crossed(&self.spare).is_some() {
+                swap(&mut self.after, &mut self.spare);
+                (right, weights) = (time, [if weights[1] == 1.0 && round > 1 { 0.5 * weights[0] } else { 1.0 }, 1.0]);
+            } else {
+                for ((before, &now), &margin) in self.before.iter_mut().zip(&self.spare).zip(&self.margins) {
+                    *before = if now.abs() <= margin { 0.0 } else { now };
+                }
+                (left, weights) = (time, [1.0, if weights[0] == 1.0 && round > 1 { 0.5 * weights[1] } else { 1.0 }]);
+            }
+        }
+        for i in 0..self.after.len() {
+            if self.has_crossed(i) {
+                self.margins[i] = self.after[i].abs();
+            }
+        }
+        self.hit = Some(right);
+    }
+}

@@ -1,0 +1,83 @@
+//! Ready-made functions for `via`, between fields and agents.
+//!
+//! ```text
+//! (medium.level, colony.cells.pos) -> colony.cells.food via maps::sample;
+//! (medium.level, colony.cells.pos, colony.cells.waste) -> medium.level via maps::deposit;
+//! (coarse.level, fine.level) -> fine.level via maps::resample;
+//! ```
+//!
+//! `docs/colony.md` has them in a whole model. They go through the agents in id order.
+
+use crate::error::{Error, Result};
+use crate::mesh::{MeshField, Point};
+use crate::value::ById;
+
+fn check_mesh<const D: usize>(field: &MeshField<D>) -> Result {
+    if field.is_empty() { Err(Error::new("the field has no mesh; give it one in `init`")) } else { Ok(()) }
+}
+
+/// The field's value [`at`](MeshField::at) each agent's position.
+///
+/// # Errors
+/// If the field has no mesh.
+pub fn sample<const D: usize>(field: MeshField<D>, positions: ById<impl Point<D>>) -> Result<ById<f64>> {
+    check_mesh(&field).map(|()| positions.map(|position| field.at(position)))
+}
+
+/// The field's [`gradient`](MeshField::gradient) at each agent's position.
+///
+/// # Errors
+/// If the field has no mesh.
+pub fn gradient<const D: usize, P: Point<D>>(field: MeshField<D>, positions: ById<P>) -> Result<ById<P>> {
+    check_mesh(&field).map(|()| positions.map(|position| field.gradient(position)))
+}
+
+/// The field with each agent's amount [added](MeshField::add) at its position. Its total rises by their sum.
+///
+/// # Errors
+/// If the field has no mesh, or an agent has an amount and no position.
+pub fn deposit<const D: usize>(
+    mut field: MeshField<D>,
+    positions: ById<impl Point<D>>,
+    amounts: ById<impl Into<f64>>,
+) -> Result<MeshField<D>> {
+    check_mesh(&field)?;
+    amounts.zip_with(&positions, |amount, &position| field.add(position, amount.into()))?;
+    Ok(field)
+}
+
+/// The field with each agent's demand taken out at its position, and what each got.
+///
+/// Where a cell holds less than is asked of it, those who ask get equal fractions. So no cell is taken
+/// below zero, and the total falls by the sum of what they got. A demand below zero counts as zero.
+///
+/// # Errors
+/// If the field has no mesh, or an agent has a demand and no position.
+pub fn withdraw<const D: usize>(
+    mut field: MeshField<D>,
+    positions: ById<impl Point<D>>,
+    demands: ById<impl Into<f64>>,
+) -> Result<(MeshField<D>, ById<f64>)> {
+    check_mesh(&field)?;
+    let demands = demands.map(|demand| demand.into().clamp(0.0, f64::INFINITY));
+    let mut granted = field.mesh().fill(0.0);
+    demands.clone().zip_with(&positions, |demand, &position| granted.add(position, demand))?;
+    for (held, asked) in field.values_mut().iter_mut().zip(granted.values_mut()) {
+        let taken = asked.min(held.max(0.0));
+        (*held, *asked) = (*held - taken, if taken < *asked { taken / *asked } else { 1.0 });
+    }
+    Ok((field, demands.zip_with(&positions, |demand, &position| demand * granted.at(position))?))
+}
+
+/// The first field, [resampled](MeshField::resampled) onto the mesh of the second. Its total is kept.
+///
+/// # Errors
+/// If either has no mesh, or the meshes cover different regions.
+pub fn resample<const D: usize>(field: MeshField<D>, onto: MeshField<D>) -> Result<MeshField<D>> {
+    check_mesh(&field).and_then(|()| check_mesh(&onto))?;
+    let (from, to) = (field.mesh().size(), onto.mesh().size());
+    if from.iter().zip(to).any(|(from, to)| (from - to).abs() > 1e-12 * to) {
+        return Err(Error::new(format!("the meshes cover different regions, of size {from:?} and {to:?}")));
+    }
+    Ok(field.resampled(onto.mesh()))
+}

@@ -1,0 +1,238 @@
+//! Many instances of one component, and how they step.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use super::membership::Roll;
+use crate::component::{Action, Component, Kind};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::report::Scene;
+use crate::value::{AgentId, Digest, Value, Variable};
+
+/// The least work worth a job of its own.
+const SMALLEST_JOB: Duration = Duration::from_micros(40);
+
+pub(super) type Division<C> = dyn Fn(&mut C, &mut C, &mut Context) + Send + Sync;
+
+/// Many instances of a component, each known by an id: a fixed number, or one for each agent.
+///
+/// Each variable of `C` becomes a [`ById`](crate::ById) of the same name. Writing a plain value to it sets
+/// every instance, and those to come. Instances step on threads, and an ODE or SDE whose methods are
+/// [kernels](macro@crate::kernel) also runs across SIMD packs. No instance's result depends on another.
+///
+/// | Variable | It is |
+/// |---|---|
+/// | `instances` | how many there are at the start, with ids from 0 |
+/// | `#ids` | their ids; writing it adds and removes instances |
+/// | `#parents` | the same, from an `Option<AgentId>` for each; a new one with a parent starts as a copy of that |
+/// | `#states` | the numbers in each one's states, in the order declared |
+/// | `#init_states` | the same, for those that have not yet stepped or are still to come |
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component(ode)]
+/// # struct Decay { #[param(default = 1.0)] k: f64, #[state(init = 1.0)] x: f64 }
+/// # impl Ode for Decay { fn rates(&self, _: f64, rate: &mut DecayState) { rate.x = -self.k * self.x; } }
+/// let mut problem = Problem::from(Duplicated::new(Decay::default()).with_instances(3));
+/// problem.set("decay[2].k", 0.0)?;
+/// let x: ById<f64> = Run::until(1.0).save(["x"]).solve(problem)?.last("x")?;
+/// assert!((x.values()[0] - (-1.0_f64).exp()).abs() < 1e-6 && x.values()[2] == 1.0);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Duplicated<C> {
+    /// What a new instance starts from, before its `init`.
+    pub(super) default: C,
+    pub(super) instances: Vec<C>,
+    pub(super) roll: Roll,
+    pub(super) division: Option<Arc<Division<C>>>,
+    /// The work of the last step. It decides how the next is cut into jobs, which shows in no result.
+    work: Duration,
+    /// In a clone that goes ahead to be looked at: the context of each instance in this step.
+    scouts: Vec<Context>,
+}
+
+impl<C: Component + Default> Default for Duplicated<C> {
+    fn default() -> Self {
+        Self::new(C::default())
+    }
+}
+
+impl<C: Component> Duplicated<C> {
+    /// No instances yet. Each will start as a clone of `default`, and then have its own `init`.
+    pub fn new(default: C) -> Self {
+        Self {
+            default,
+            instances: Vec::new(),
+            roll: Roll::default(),
+            division: None,
+            work: Duration::MAX,
+            scouts: Vec::new(),
+        }
+    }
+
+    /// Starts with this many, whose ids count up from 0.
+    pub fn with_instances(mut self, count: usize) -> Self {
+        // If there is no room, `init` tries again and says so.
+        let _ = self.resize(count);
+        self
+    }
+
+    /// Has `divide` change a mother and her new daughter, who comes to it as an exact copy.
+    ///
+    /// It runs when `#parents` is written, in the order of the daughters' ids and with their random numbers.
+    pub fn on_division(self, divide: impl Fn(&mut C, &mut C, &mut Context) + Send + Sync + 'static) -> Self {
+        Self { division: Some(Arc::new(divide)), ..self }
+    }
+
+    /// How many instances there are.
+    pub fn len(&self) -> usize {
+        self.instances.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.instances.is_empty()
+    }
+
+    /// One instance, if it exists.
+    pub fn instance(&self, id: AgentId) -> Option<&C> {
+        Some(&self.instances[self.roll.ids.binary_search(&id).ok()?])
+    }
+
+    /// Each id with its instance, in id order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (AgentId, &C)> {
+        self.roll.ids.iter().copied().zip(&self.instances)
+    }
+
+    /// How many instances to put in a job.
+    fn job_size(&self, ctx: &Context) -> usize {
+        if ctx.engine().finely_cut {
+            return 3;
+        }
+        let jobs = (self.work.as_nanos() / SMALLEST_JOB.as_nanos()).clamp(1, 4 * rayon::current_num_threads() as u128);
+        match self.len().div_ceil(jobs as usize) {
+            size @ ..16 => size.max(1),
+            size => size.next_multiple_of(16),
+        }
+    }
+}
+
+pub(super) fn in_instance(id: AgentId) -> impl Fn(Error) -> Error {
+    move |error| error.within(format_args!("instance {id}"))
+}
+
+/// Steps some instances, and says whether one has stopped the run.
+fn step_some<C: Component>(instances: &mut [C], ids: &[AgentId], ctx: &Context) -> Result<bool> {
+    let mut own = ctx.clone();
+    C::step_many(instances, ids, ctx, |(place, instance): (usize, &mut C)| {
+        own.enter(ids[place]);
+        instance.step(&mut own).map_err(in_instance(ids[place]))
+    })?;
+    Ok(own.is_stopped())
+}
+
+impl<C: Component> Component for Duplicated<C> {
+    const NAME: &'static str = C::NAME;
+    const DESCRIPTION: &'static str = C::DESCRIPTION;
+    const VARIABLES: &'static [Variable] = Self::DECLARED;
+    const ACTIONS: &'static [Action] = C::ACTIONS;
+    const KIND: Kind = C::KIND;
+
+    /// The shortest that any instance asks for.
+    fn timestep(&self) -> f64 {
+        let steps = self.instances.iter().map(C::timestep);
+        steps
+            .reduce(|least, own| if own < least || own.is_nan() { own } else { least })
+            .unwrap_or_else(|| self.default.timestep())
+    }
+
+    fn get(&self, variable: usize) -> Value {
+        self.get_variable(variable)
+    }
+
+    fn get_default(&self, variable: usize) -> Value {
+        Self::VARIABLES[variable]
+            .of_instances
+            .map_or_else(|| self.get(variable), |inner| self.default.get_default(inner))
+    }
+
+    fn set(&mut self, variable: usize, value: &Value) -> Result {
+        self.set_variable(variable, value)
+    }
+
+    fn init(&mut self, ctx: &mut Context) -> Result {
+        self.check_default()?;
+        self.start(ctx)
+    }
+
+    fn step(&mut self, ctx: &mut Context) -> Result {
+        let (size, ids) = (self.job_size(ctx), &self.roll.ids);
+        let stopped = if rayon::current_num_threads() == 1 {
+            step_some(&mut self.instances, ids, ctx)?
+        } else {
+            let job = |(instances, ids)| {
+                let start = Instant::now();
+                (step_some(instances, ids, ctx), start.elapsed())
+            };
+            let done: Vec<_> = self.instances.par_chunks_mut(size).zip(ids.par_chunks(size)).map(job).collect();
+            self.work = done.iter().map(|(_, work)| work).sum();
+            done.into_iter().try_fold(false, |stopped, (outcome, _)| outcome.map(|own| stopped | own))?
+        };
+        self.roll.stepped(ctx);
+        if stopped {
+            ctx.stop();
+        }
+        Ok(())
+    }
+
+    fn act(&mut self, action: usize, ctx: &mut Context) -> Result {
+        let mut own = ctx.clone();
+        for (&id, instance) in self.roll.ids.iter().zip(&mut self.instances) {
+            own.enter(id);
+            instance.act(action, &mut own).map_err(in_instance(id))?;
+        }
+        if own.is_stopped() {
+            ctx.stop();
+        }
+        Ok(())
+    }
+
+    fn seek(&mut self, ctx: &mut Context, time: f64) -> Result {
+        if self.scouts.first().is_none_or(|own| own.step() != ctx.step()) {
+            self.scouts = vec![ctx.clone(); self.len()];
+            self.scouts.iter_mut().zip(&self.roll.ids).for_each(|(own, &id)| own.enter(id));
+        }
+        let size = self.job_size(ctx);
+        let all = self.instances.par_iter_mut().zip(&mut self.scouts).zip(&self.roll.ids).with_min_len(size);
+        let failure =
+            all.find_map_first(|((instance, own), &id)| instance.seek(own, time).map_err(in_instance(id)).err());
+        failure.map_or(Ok(()), Err)
+    }
+
+    fn view(&self, scene: &mut Scene) {
+        let mut labels = None;
+        for instance in &self.instances {
+            instance.view(scene);
+            scene.legend.truncate(*labels.get_or_insert(scene.legend.len()));
+        }
+    }
+
+    fn digest(&self, digest: &mut Digest) {
+        self.digest_instances(digest);
+    }
+
+    fn digest_variable(&self, variable: usize, digest: &mut Digest) {
+        self.digest_special(variable, digest);
+    }
+}
+
+impl<C: Component> fmt::Debug for Duplicated<C> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Duplicated").field("component", &C::NAME).field("len", &self.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,7 @@
+//! Components that are made of other components.
+
+mod duplicated;
+mod membership;
+mod variables;
+
+pub use duplicated::Duplicated;

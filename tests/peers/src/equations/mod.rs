@@ -1,0 +1,19 @@
+//! Equations beside diffsol and rebop, and the cost of a cell in `colony`. All are on one thread.
+
+pub mod colony;
+pub mod instances;
+pub mod jumps;
+pub mod stiff;
+
+use std::time::Instant;
+
+use crate::Outcome;
+
+type Matrix = diffsol::NalgebraMat<f64>;
+
+/// The seconds that `work` takes.
+fn seconds<T>(work: impl FnOnce() -> Outcome<T>) -> Outcome<f64> {
+    let started = Instant::now();
+    std::hint::black_box(work()?);
+    Ok(started.elapsed().as_secs_f64())
+}

@@ -1,0 +1,13 @@
+//! A value of each instance, sent to a single input
+//~ cannot feed
+
+use siren::prelude::*;
+use siren_tests::fixtures::*;
+
+fn main() {
+    connect! {
+        let tanks: Duplicated<Tank>;
+        let drain: Tank;
+        tanks.level -> drain.level;
+    };
+}
