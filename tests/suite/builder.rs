@@ -16,6 +16,7 @@ fn rebuild(source: &str) -> Option<Builder> {
         if let Some((name, ty)) = statement.strip_prefix("let ").and_then(|rest| rest.split_once(": ")) {
             match ty {
                 "Flock" => builder.component(name, Flock::default()),
+                "Duplicated<Tank>" => builder.component(name, Duplicated::<Tank>::default()),
                 "Tank" => builder.component(name, Tank::default()),
                 "Valve" => builder.component(name, Valve::default()),
                 _ => builder.component(name, Half::default()),

@@ -70,24 +70,27 @@ fn cells_starve_and_the_budget_keeps_their_share() {
     assert!(solution.series::<f64>("mass_error").unwrap().iter().all(|&error| error < 1e-9));
 }
 
-/// Divisions draw their directions afresh at each step length, which moves the biomass far less than the step does.
+/// A division waits for the end of a step. That error is of order 1 too, but it does not shrink smoothly, so
+/// once there have been divisions the order is taken over two halvings at a time.
 #[test]
 fn the_colony_converges_as_the_coupling_step_is_halved() {
-    let biomass = [0.05, 0.025, 0.0125, 0.00625].map(|dt| {
-        let steps =
-            format!("colony.timestep={dt} medium.timestep={dt} growth.timestep={dt} genes.timestep={}", 5.0 * dt);
-        let solution = Run::until(3.0).seed(1).solve(configured("colony", &steps)).unwrap();
-        assert!(solution.last::<usize>("alive").unwrap() >= 16);
-        solution.last::<f64>("biomass").unwrap()
-    });
-    for three in biomass.windows(3) {
-        assert_near(((three[0] - three[1]) / (three[1] - three[2])).log2(), 1.0, 0.3);
+    for (end, cells, apart, tolerance) in [(0.8, 4, 1, 0.05), (5.0, 64, 2, 0.3)] {
+        let biomass = [0.05, 0.025, 0.0125, 0.00625, 0.003125, 0.0015625].map(|dt| {
+            let steps = format!("colony.timestep={dt} medium.timestep={dt} growth.timestep={dt}");
+            let solution = Run::until(end).seed(1).save_at([end]).solve(configured("colony", &steps)).unwrap();
+            assert_eq!(solution.last::<usize>("alive").unwrap(), cells);
+            solution.last::<f64>("biomass").unwrap()
+        });
+        for run in biomass.windows(2 * apart + 1) {
+            let shrinks = (run[0] - run[apart]) / (run[apart] - run[2 * apart]);
+            assert_near(shrinks.log2() / apart as f64, 1.0, tolerance);
+        }
     }
 }
 
 #[test]
 fn a_colony_that_divides_and_starves_passes_the_kit() {
-    let problem = configured("colony", "initial_cells=37 uptake=8 upkeep=1.5 richness=0.8 diffusion=0.1");
+    let problem = configured("colony", "initial_cells=37 uptake=8 upkeep=0.5 richness=2 diffusion=0.1");
     let alive: Vec<usize> = Run::steps(80).seed(1).solve(&problem).unwrap().series("alive").unwrap();
     assert!(
         alive.windows(2).any(|pair| pair[1] > pair[0]) && alive.windows(2).any(|pair| pair[1] < pair[0]),

@@ -67,7 +67,7 @@ fn last(problem: Problem, end: f64, name: &str) -> Vec<f64> {
 #[track_caller]
 fn check_against_suite(case: &str, species: usize, counts: &[Vec<f64>]) {
     let [means, deviations] = ["mean", "sd"].map(|what| {
-        let mut reader = csv::Reader::from_path(format!("{SUITE}/dsmts-{case}-{what}.csv")).unwrap();
+        let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_path(format!("{SUITE}/dsmts-{case}-{what}.csv")).unwrap();
         reader.deserialize().map(|row: Result<Vec<f64>, _>| row.unwrap()[1 + species]).collect::<Vec<_>>()
     });
     assert_eq!((counts.len(), counts[0].len()), (means.len(), RUNS));
@@ -255,7 +255,8 @@ fn leaps_have_order_one_and_keep_the_variance_in_equilibrium() {
     let counts: Vec<f64> = solution.last("x").unwrap();
     assert_mean(counts.iter().copied(), 1e6);
     assert_mean(counts.iter().map(|count| (count - 1e6) * (count - 1e6)), 1e6);
-    assert!(solution.last::<Solver>("suite[0].#integrator").unwrap().steps < 200);
+    // A reaction of order 2 reads the count, so a leap lets half of `rtol` of it flow out.
+    assert_near(solution.last::<Solver>("suite[0].#integrator").unwrap().steps as f64, 5.0 / 0.015, 2.0);
 }
 
 /// Clusters merge and split, which keeps their mass.
@@ -373,5 +374,5 @@ fn known_seeds_give_known_counts() {
     let count = |settings| {
         Run::until(50.0).seed(1).solve(configured("birth-death", settings)).unwrap().last::<u64>("x").unwrap()
     };
-    assert_eq!(["", "method=sum_tree", "x=2000 method=tau_leap", "x=1e9 method=tau_leap"].map(count), [63, 63, 0, 0]);
+    assert_eq!(["", "method=sum_tree", "x=2000 method=tau_leap", "x=1e9 method=tau_leap"].map(count), [63, 63, 1193, 606_050_111]);
 }

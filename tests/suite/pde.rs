@@ -86,7 +86,8 @@ fn heat_and_decay_have_the_errors_of_second_differences() {
     };
     for (cells, error) in [(16, 2.3e-3), (32, 5.8e-4), (64, 1.4e-4)] {
         let mesh = Mesh::new([2 * cells, cells], [2.0, 1.0]).unwrap();
-        let end = solve(Plane { diffusion: 0.05, decay: 0.3, u: mesh.field(exact(0.0)), ..Default::default() }, 1.0);
+        let plane = Plane { diffusion: 0.05, decay: 0.3, u: mesh.field(exact(0.0)), ..Default::default() };
+        let end = solve(with_settings(plane.into(), "rtol=1e-9"), 1.0);
         assert_near(distance(&end, &mesh.field(exact(1.0))), error, 0.05 * error);
         assert_near(end.total(), 2.0 * (-0.3_f64).exp(), 1e-6);
     }

@@ -37,8 +37,7 @@ macro_rules! with_problem {
         let algebraic = system.borrow().system.algebraic().to_vec();
         let builder = OdeBuilder::<Matrix>::new()
             .rtol($solver.rtol)
-            // diffsol divides by the tolerance, and squares the result.
-            .atol([$solver.atol.max(1e-100)])
+            .atol(tolerances($solver.atol, origin, &algebraic))
             .rhs_implicit(
                 |y, _, t, out| system.borrow_mut().rates(from + t, y, out),
                 |y, _, t, along, out| system.borrow_mut().derivative(from + t, y, along, out),
@@ -55,6 +54,14 @@ macro_rules! with_problem {
             builder.build().map_err(other(from)).map(loosened).and_then(|$problem| $body)
         }
     }};
+}
+
+/// The absolute tolerance of each coordinate. diffsol divides by it, and squares the result.
+///
+/// A constraint may add up the largest coordinates, so an algebraic one is known only to within their rounding.
+fn tolerances(atol: f64, state: &[f64], algebraic: &[bool]) -> Vec<f64> {
+    let rounding = 32.0 * f64::EPSILON * state.iter().fold(0.0, |largest, x| x.abs().max(largest));
+    (0..state.len()).map(|i| atol.max(1e-100).max(if algebraic.get(i) == Some(&true) { rounding } else { 0.0 })).collect()
 }
 
 /// Siren has its own limits on steps, and a step that was carried over may have to shrink a long way.
@@ -196,7 +203,18 @@ impl Replay {
                 solver.set_stop_time(span * (piece / pieces)).map_err(other(start))?;
             }
             let planned = solver.state().h;
-            stopped = matches!(solver.step().map_err(other(start))?, OdeSolverStopReason::TstopReached);
+            let outcome = match solver.step() {
+                // A step may be accepted with a constraint a little off, which no later one is short enough to hide.
+                Err(_) if !system.borrow().system.algebraic().is_empty() => {
+                    let own = solver.state_mut();
+                    let mut mended = own.y.inner().as_slice().to_vec();
+                    make_consistent(system.borrow_mut().system, &mut mended, start, &leg.solver)?;
+                    (*own.y, *own.h) = (diffsol::Vector::from_vec(mended, Default::default()), planned);
+                    solver.step()
+                }
+                outcome => outcome,
+            };
+            stopped = matches!(outcome.map_err(other(start))?, OdeSolverStopReason::TstopReached);
             let (right, finished) = (solver.state().t, stopped && piece == pieces);
             self.steps += 1;
             if self.steps > MOST_STEPS {

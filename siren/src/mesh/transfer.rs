@@ -107,9 +107,9 @@ impl Samples {
             let first: usize = (0..3).map(|axis| cell[axis] * self.layout.stride(axis)).sum();
             let part = |k: u128| {
                 let overlap = (start + new_width).min((k + 1) * old_width) - start.max(k * old_width);
-                overlap as f64 / new_width as f64 * self.values[first + k as usize * self.layout.stride(axis)]
+                overlap as f64 * self.values[first + k as usize * self.layout.stride(axis)]
             };
-            (start / old_width..(start + new_width).div_ceil(old_width)).map(part).sum()
+            (start / old_width..(start + new_width).div_ceil(old_width)).map(part).sum::<f64>() / new_width as f64
         };
         Self { layout, values: (0..layout.len()).map(value).collect() }
     }
