@@ -195,8 +195,9 @@ fn transcription(repressor: f64) -> f64 {
 impl Sde for Repressilator {
     #[kernel]
     fn rates(&self, _t: f64, rate: &mut RepressilatorState) {
+        let repressor = [self.protein[2], self.protein[0], self.protein[1]];
         for i in 0..3 {
-            rate.mrna[i] = transcription(self.protein[(i + 2) % 3]) - self.mrna[i];
+            rate.mrna[i] = transcription(repressor[i]) - self.mrna[i];
             rate.protein[i] = 0.2 * (self.mrna[i] - self.protein[i]);
         }
     }

@@ -92,9 +92,11 @@ impl Ode for Growth {
 
 /// The model, ready to run.
 pub fn problem() -> Problem {
+    // With `--set surrogate=true`, a neural network stands in for the ODE.
+    let learned = Surrogate::new(Growth::default()).bounds("life", 0.0..=10.0).bounds("heat", 0.0..=15.0).disabled();
     connect! {
         let forest: Forest;
-        let growth: Duplicated<Growth>;
+        let growth: Duplicated<Surrogate<Growth>> = Duplicated::new(learned);
 
         forest.#ids -> growth.#ids;
         forest.trees.heat -> growth.heat;

@@ -5,7 +5,9 @@ pub mod birds;
 pub mod birth_death;
 pub mod boids;
 pub mod bouncing_ball;
+pub mod channel;
 pub mod colony;
+pub mod dam_break;
 pub mod dimer;
 pub mod flocking;
 pub mod forest;
@@ -46,7 +48,9 @@ pub fn models() -> Vec<(&'static str, siren::Problem)> {
         ("birth-death", birth_death::problem()),
         ("dimer", dimer::problem()),
         ("gray-scott", gray_scott::problem()),
+        ("dam-break", dam_break::problem()),
         ("forest", forest::problem()),
         ("colony", colony::problem()),
+        ("channel", channel::problem()),
     ]
 }

@@ -38,6 +38,9 @@ pub struct Context {
 #[derive(Debug)]
 struct Owner {
     name: String,
+    /// The time step that was set for it, if one was, and the number of substeps.
+    #[cfg_attr(not(feature = "surrogate"), expect(dead_code))]
+    pace: (Option<f64>, u32),
     warned: AtomicBool,
 }
 
@@ -63,7 +66,7 @@ impl Context {
             stream: None,
             purpose: Purpose::Init,
             instance: None,
-            owner: Arc::new(Owner { name: component.to_owned(), warned: AtomicBool::new(false) }),
+            owner: Arc::new(Owner { name: component.to_owned(), pace: (None, 1), warned: AtomicBool::new(false) }),
             engine,
             init_words: 0,
             actions: 0,
@@ -71,6 +74,23 @@ impl Context {
             halted: None,
             scouting: false,
         }
+    }
+
+    /// Tells a new context how its component will be stepped.
+    pub(crate) fn paced(self, timestep: Option<f64>, substeps: u32) -> Self {
+        let owner = Owner { name: self.owner.name.clone(), pace: (timestep, substeps), warned: AtomicBool::new(false) };
+        Self { owner: Arc::new(owner), ..self }
+    }
+
+    /// What [`dt`](Self::dt) will be, for a component that asks for this time step.
+    #[cfg(feature = "surrogate")]
+    pub(crate) fn planned_dt(&self, timestep: f64) -> f64 {
+        self.owner.pace.0.unwrap_or(timestep) / f64::from(self.owner.pace.1)
+    }
+
+    #[cfg(feature = "surrogate")]
+    pub(crate) fn name(&self) -> &str {
+        &self.owner.name
     }
 
     /// Steps draw from a stream of their own, so a change to `init` does not shift their numbers.

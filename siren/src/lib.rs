@@ -53,6 +53,8 @@
 //! | write a component | [`component`], [`Model`], [`Function`] |
 //! | write equations | [`Ode`], [`Sde`], [`Jump`], [`Pde`], and `Dae` with the `stiff` feature |
 //! | put them in every agent, or around them | [`Duplicated`], [`maps`] |
+//! | simulate a liquid | [`Sph`] |
+//! | learn a costly step | `Surrogate`, with the `surrogate` feature |
 //! | join components | [`connect!`], [`Builder`] |
 //! | run them | [`simulate!`], [`Run`], [`Integrator`], [`Solution`] |
 //!
@@ -110,7 +112,9 @@ pub use coupling::{
 };
 #[cfg(feature = "stiff")]
 pub use equations::Dae;
-pub use equations::{Boundary, Jump, Method, Ode, Pde, Sde, Solver};
+pub use equations::{
+    Boundary, DensityBy, Jump, Method, Ode, Particle, Pde, Probe, Region, Sde, Smoothing, Solver, Sph, SphVector, Wall,
+};
 pub use error::{Error, Result};
 pub use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 pub use grid::{DenseNumberGrid2D, Lattice, Reach, Side, SparseNumberGrid2D};
@@ -160,6 +164,7 @@ pub use siren_macros::Choice;
 /// | `#[state(init, unit)]` | readable and writable |
 /// | `#[output(expr, unit)]` | computed when asked, so a method and not a stored field |
 /// | `#[agents]` | a [`Population`] or a [`CellGrid`], whose lanes are variables |
+/// | `#[fluid]` | an [`Sph`], which steps with the component and lends it its variables |
 /// | `#[schedule]` | a [`Schedule`], whose [`Event`]s happen as the component steps |
 /// | `#[action(Self::method)]`, on a field of type `()` | something to do between steps, with `fn(&mut self, &mut Context) -> Result` |
 /// | `#[event(rises = expr, Self::method)]`, on a field of type `()` | an equation's event; also `falls`, `crosses`, `at` and `every` |
@@ -238,18 +243,22 @@ pub use space::{
 pub use turns::{Behavior, Cast, Event, Hosts, Order, Schedule, Scheduled, Ticket, Turn, Turns, Wake};
 pub use value::{AgentId, ById, Data, Digest, Role, Selection, Type, Value, Variable};
 pub use wrappers::Duplicated;
+#[cfg(feature = "surrogate")]
+pub use wrappers::{Accuracy, FeedForward, Lesson, Predictor, RadialBasis, Regressor, StepError, Surrogate};
 
 /// What most models need.
 pub mod prelude {
     #[cfg(feature = "stiff")]
     pub use crate::Dae;
     pub use crate::Reach::{Euclidean, Moore, VonNeumann};
+    #[cfg(feature = "surrogate")]
+    pub use crate::Surrogate;
     pub use crate::{
         Agent, AgentId, Around, BLOCK, Behavior, Boundary, ById, CellGrid, Choice, Color, Context, DVec2, DVec3,
         DenseGrid2D, DenseNumberGrid2D, Draws, Duplicated, Error, Event, Fate, Field2D, Field3D, Function, HNetwork,
         IVec2, Jump, Layer, Length, Link, Links, LogType, Mesh, MeshField, Method, Model, Neighbors, Network, Ode,
-        Order, Pde, Population, Problem, Random, Reach, Result, Run, Save, SaveAt, Scene, Schedule, Sde, Seen,
-        Solution, SparseGrid2D, SparseNumberGrid2D, Stream, Ticket, Topology, Turn, Turns, Vec2, Vec3, Wake, addplot,
-        component, connect, description, kernel, log, maps, plot, reactions, simulate,
+        Order, Pde, Population, Problem, Random, Reach, Region, Result, Run, Save, SaveAt, Scene, Schedule, Sde, Seen,
+        Solution, SparseGrid2D, SparseNumberGrid2D, Sph, Stream, Ticket, Topology, Turn, Turns, Vec2, Vec3, Wake, Wall,
+        addplot, component, connect, description, kernel, log, maps, plot, reactions, simulate,
     };
 }

@@ -1,13 +1,16 @@
-//! Ready-made functions for `via`, between fields and agents.
+//! Ready-made functions for `via`, between agents and the fields or fluids around them.
 //!
 //! ```text
 //! (medium.level, colony.cells.pos) -> colony.cells.food via maps::sample;
 //! (medium.level, colony.cells.pos, colony.cells.waste) -> medium.level via maps::deposit;
 //! (coarse.level, fine.level) -> fine.level via maps::resample;
+//! (water.#semi, colony.cells.pos) -> colony.cells.flow via maps::velocity;
+//! (colony.cells.pos, colony.cells.drag) -> water.forces via maps::push;
 //! ```
 //!
 //! `docs/colony.md` has them in a whole model. They go through the agents in id order.
 
+use crate::equations::{Sph, SphVector};
 use crate::error::{Error, Result};
 use crate::mesh::{MeshField, Point};
 use crate::value::ById;
@@ -80,4 +83,26 @@ pub fn resample<const D: usize>(field: MeshField<D>, onto: MeshField<D>) -> Resu
         return Err(Error::new(format!("the meshes cover different regions, of size {from:?} and {to:?}")));
     }
     Ok(field.resampled(onto.mesh()))
+}
+
+/// The fluid's [velocity](crate::Probe::velocity) at each agent's position.
+pub fn velocity<V: SphVector>(fluid: Sph<V>, positions: ById<V>) -> ById<V> {
+    let probe = fluid.probe();
+    positions.map(|position| probe.velocity(position))
+}
+
+/// The fluid's [pressure](crate::Probe::pressure) at each agent's position.
+pub fn pressure<V: SphVector>(fluid: Sph<V>, positions: ById<V>) -> ById<f64> {
+    let probe = fluid.probe();
+    positions.map(|position| probe.pressure(position))
+}
+
+/// Each agent's force on a fluid, at its position, for the fluid's `forces`.
+///
+/// The particles near it share the force, so the fluid gains exactly that momentum. Where there are none, it is lost.
+///
+/// # Errors
+/// If an agent has a force and no position.
+pub fn push<V: SphVector>(positions: ById<V>, forces: ById<V>) -> Result<ById<[V; 2]>> {
+    forces.zip_with(&positions, |force, &position| [position, force])
 }

@@ -67,7 +67,10 @@ fn last(problem: Problem, end: f64, name: &str) -> Vec<f64> {
 #[track_caller]
 fn check_against_suite(case: &str, species: usize, counts: &[Vec<f64>]) {
     let [means, deviations] = ["mean", "sd"].map(|what| {
-        let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_path(format!("{SUITE}/dsmts-{case}-{what}.csv")).unwrap();
+        let mut reader = csv::ReaderBuilder::new()
+            .trim(csv::Trim::All)
+            .from_path(format!("{SUITE}/dsmts-{case}-{what}.csv"))
+            .unwrap();
         reader.deserialize().map(|row: Result<Vec<f64>, _>| row.unwrap()[1 + species]).collect::<Vec<_>>()
     });
     assert_eq!((counts.len(), counts[0].len()), (means.len(), RUNS));
@@ -374,5 +377,8 @@ fn known_seeds_give_known_counts() {
     let count = |settings| {
         Run::until(50.0).seed(1).solve(configured("birth-death", settings)).unwrap().last::<u64>("x").unwrap()
     };
-    assert_eq!(["", "method=sum_tree", "x=2000 method=tau_leap", "x=1e9 method=tau_leap"].map(count), [63, 63, 1193, 606_050_111]);
+    assert_eq!(
+        ["", "method=sum_tree", "x=2000 method=tau_leap", "x=1e9 method=tau_leap"].map(count),
+        [63, 63, 1193, 606_050_111]
+    );
 }

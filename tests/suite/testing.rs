@@ -21,6 +21,16 @@ fn every_gallery_model_passes() {
         }
     }
     models.iter_mut().find(|(name, _)| *name == "gray-scott").unwrap().1.set("size", 29).unwrap();
+    models.iter_mut().find(|(name, _)| *name == "dam-break").unwrap().1.set("across", 9).unwrap();
+    models
+        .iter_mut()
+        .find(|(name, _)| *name == "channel")
+        .unwrap()
+        .1
+        .set("across", 12)
+        .unwrap()
+        .set("flow.timestep", 0.01)
+        .unwrap();
     Kit::default().check_all(models).unwrap();
 }
 

@@ -177,8 +177,10 @@ fn implementation(component: &Component, kind: &KindCode, variables: &[Variable<
             }
         }
     }
-    let unlisted =
-        component.fields.iter().filter(|field| matches!(field.role, Role::Agents | Role::Private | Role::Schedule));
+    let unlisted = component
+        .fields
+        .iter()
+        .filter(|field| matches!(field.role, Role::Agents | Role::Fluid | Role::Private | Role::Schedule));
     let digests = unlisted.map(|Field { name, syntax: syn::Field { ty, .. }, .. }| {
         let when = when(ty, "DIGESTIBLE");
         quote!(<#when as __p::probe::InDigest<#ty>>::digest(&self.#name, __digest);)

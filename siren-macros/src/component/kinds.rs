@@ -68,16 +68,23 @@ fn model(component: &Component) -> KindCode {
         (quote!(__p::begin_schedule(self, #ctx)?;), quote_spanned!(ty.span()=> __p::run_due::<Self>(self, #ctx)?;))
     }))
     .unzip();
+    let fluids = component.fields.iter().filter(|field| matches!(field.role, Role::Fluid));
+    let fluid: Vec<_> = fluids.map(|field| &field.name).collect();
     let members = quote! {
-        fn init(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { #begin #model::init(self, __ctx) }
+        fn init(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result {
+            #begin
+            #model::init(self, __ctx) #(.and_then(|()| ::siren::Component::init(&mut self.#fluid, __ctx)))*
+        }
         #[inline]
         fn step(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result {
             #model::before_step(self, __ctx)?;
             #run_due
+            #(::siren::Component::step(&mut self.#fluid, __ctx)?;)*
             #model::step(self, __ctx)?;
             #model::after_step(self, __ctx)
         }
         fn view(&self, __scene: &mut ::siren::Scene) {
+            #(::siren::Component::view(&self.#fluid, __scene);)*
             __p::support::view(self, __scene, |__model, __scene| #model::view(__model, __scene));
         }
     };

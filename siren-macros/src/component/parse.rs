@@ -75,6 +75,7 @@ pub enum Role {
     /// With no expression, it comes from a function component's `compute`.
     Output(Option<Expr>),
     Agents,
+    Fluid,
     Schedule,
     /// The method that takes it.
     Action(Expr),
@@ -90,7 +91,10 @@ impl Role {
     }
 }
 
-const ROLES: [&str; 8] = ["param", "input", "state", "output", "agents", "action", "event", "schedule"];
+const ROLES: [&str; 9] = ["param", "input", "state", "output", "agents", "action", "event", "schedule", "fluid"];
+/// The variables that a `#[fluid]` lends its component, which are its own first ones.
+pub const FLUID: [&str; 9] =
+    ["position", "velocity", "density", "pressure", "forces", "#ids", "#state", "#integrator", "#semi"];
 const SOLVER_SETTINGS: [&str; 4] = ["method", "rtol", "atol", "max_step"];
 
 pub fn parse(arguments: TokenStream, mut item: ItemStruct, errors: &mut Errors) -> Option<Component> {
@@ -129,7 +133,7 @@ pub fn parse(arguments: TokenStream, mut item: ItemStruct, errors: &mut Errors) 
         return None;
     }
     let fields = std::mem::replace(&mut item.fields, Fields::Unit);
-    let fields: Vec<_> = fields.into_iter().filter_map(|field| parse_field(field, kind, errors)).collect();
+    let mut fields: Vec<_> = fields.into_iter().filter_map(|field| parse_field(field, kind, errors)).collect();
     if kind.is_equation() && errors.is_empty() && !fields.iter().any(|field| matches!(field.role, Role::State)) {
         errors.add(&item.ident, "an equation needs at least one `#[state]` field");
     } else if kind == Kind::Dae && errors.is_empty() && !fields.iter().any(Field::is_algebraic) {
@@ -141,7 +145,28 @@ pub fn parse(arguments: TokenStream, mut item: ItemStruct, errors: &mut Errors) 
             "a component has one `#[schedule]`; give it an enum with a variant for each kind of event",
         );
     }
+    check_fluid(&mut fields, errors);
     Some(Component { item, kind, options, fields })
+}
+
+/// A fluid's variables leave no room for those of another, of agents, or of fields with the same names.
+fn check_fluid(fields: &mut [Field], errors: &mut Errors) {
+    let Some(fluid) = fields.iter().position(|field| matches!(field.role, Role::Fluid)) else { return };
+    for (_, field) in fields.iter_mut().enumerate().filter(|&(i, _)| i != fluid) {
+        let name = name_of(&field.name);
+        let message = match field.role {
+            Role::Fluid | Role::Agents => {
+                format!("this component has a `#[fluid]`, so put `{name}` in another, and connect the two")
+            }
+            Role::Private | Role::Action(_) | Role::Schedule => continue,
+            _ if FLUID.contains(&&*name) => {
+                format!("a `#[fluid]` gives its component the variable `{name}`, so this field needs another name")
+            }
+            _ => continue,
+        };
+        errors.add(&field.name, message);
+        field.role = Role::Private;
+    }
 }
 
 fn parse_field(mut syntax: syn::Field, kind: Kind, errors: &mut Errors) -> Option<Field> {
@@ -203,6 +228,14 @@ fn parse_field(mut syntax: syn::Field, kind: Kind, errors: &mut Errors) -> Optio
             Role::Private
         }
         "schedule" => Role::Schedule,
+        "fluid" if crate::support::type_arguments(&field.syntax.ty, "Sph").is_none() => {
+            errors.add(
+                &field.syntax.ty,
+                "write the type of a `#[fluid]` as `Sph<Vec2>`, or with `Vec3`, `DVec2` or `DVec3`",
+            );
+            Role::Private
+        }
+        "fluid" => Role::Fluid,
         _ => Role::Agents,
     };
     let malformed = matches!(field.role, Role::Private) || crate::support::written(&field.syntax.ty) != "()";
@@ -248,11 +281,14 @@ fn check_field(field: &mut Field, attr: &Attribute, kind: Kind, errors: &mut Err
         (Role::Schedule, _) if kind != Kind::Model => {
             "a schedule belongs in a plain `#[component]`; connect that to this one"
         }
+        (Role::Fluid, _) if kind != Kind::Model => {
+            "a fluid belongs in a plain `#[component]`; connect that to this one"
+        }
         (Role::Agents, _) if kind != Kind::Model => "agents belong in a plain `#[component]`; connect that to this one",
         _ => return,
     };
     errors.add(attr, message);
-    field.role = if let Role::Agents | Role::Action(_) | Role::Event(_) | Role::Schedule = field.role {
+    field.role = if let Role::Agents | Role::Fluid | Role::Action(_) | Role::Event(_) | Role::Schedule = field.role {
         Role::Private
     } else {
         Role::Param { live: true }

@@ -39,7 +39,7 @@ fn scan<'a>(component: &'a Component, tokens: TokenStream, reached: &mut Vec<&'a
                 // Only a variable has a generated method of its own name.
                 let called =
                     matches!(rest, [TokenTree::Group(group), ..] if group.delimiter() == Delimiter::Parenthesis);
-                if called && matches!(field.role, Role::Private | Role::Agents | Role::Schedule) {
+                if called && matches!(field.role, Role::Private | Role::Agents | Role::Fluid | Role::Schedule) {
                     return None;
                 }
                 follow(component, field, reached)?;

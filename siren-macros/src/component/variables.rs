@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
-use super::parse::{Component, Field, Kind, Role};
+use super::parse::{Component, FLUID, Field, Kind, Role};
 use super::reads::inputs_read;
 use crate::support::{describe, name_of, written};
 
@@ -31,7 +31,9 @@ pub fn variables(component: &Component) -> Vec<Variable<'_>> {
         component
             .fields
             .iter()
-            .filter(|field| !matches!(field.role, Role::Private | Role::Action(_) | Role::Event(_) | Role::Schedule))
+            .filter(|field| {
+                !matches!(field.role, Role::Private | Role::Action(_) | Role::Event(_) | Role::Schedule | Role::Fluid)
+            })
             .enumerate()
     };
     let mut all: Vec<_> = listed().filter_map(|(n, field)| of_field(component, n, field)).collect();
@@ -48,6 +50,7 @@ pub fn variables(component: &Component) -> Vec<Variable<'_>> {
                     (quote!(::std::vec::Vec<::siren::AgentId>), quote!(__p::support::ids::<Self, #n>(self)));
                 all.push(special(&path, quote!(Output), "The agents' ids, in order.", ty, read, None));
             }
+            all.extend(named(|role| matches!(role, Role::Fluid)).flat_map(of_fluid));
             let name = name_of(&component.item.ident);
             let declaration = quote! {
                 ::siren::Variable::of_type("#model", ::siren::Role::Output, ::siren::Type::Object(#name)).with_doc("The whole component.")
@@ -97,6 +100,15 @@ pub fn variables(component: &Component) -> Vec<Variable<'_>> {
     all
 }
 
+fn of_fluid(Field { name, syntax: syn::Field { ty, .. }, .. }: &Field) -> impl Iterator<Item = Variable<'_>> {
+    (0..FLUID.len()).map(move |n| {
+        let port = quote!(<#ty as ::siren::Port<#n>>);
+        let (read, write) = (quote!(#port::read(&self.#name)?), Some(quote!(#port::write(&mut self.#name, __value))));
+        let declaration = quote!(<#ty as ::siren::Component>::VARIABLES[#n]);
+        Variable { declaration, access: Access::Typed { ty: quote!(#port::Type), read, write, field: None } }
+    })
+}
+
 fn special(
     name: &str,
     role: TokenStream,
@@ -119,7 +131,7 @@ fn of_field<'a>(component: &Component, n: usize, field: &'a Field) -> Option<Var
         Role::Input { required: false } => quote!(OptionalInput),
         Role::State => quote!(State),
         Role::Output(_) => quote!(Output),
-        Role::Private | Role::Action(_) | Role::Event(_) | Role::Schedule => return None,
+        Role::Private | Role::Action(_) | Role::Event(_) | Role::Schedule | Role::Fluid => return None,
         Role::Agents => {
             let (type_name, lanes) = (written(ty).replace(',', ", "), quote!(__p::support::lanes::<Self, #n>()));
             let declaration = described(quote! {

@@ -172,6 +172,10 @@ fn branch(condition: &Expr, yes: &Block, no: &Block) -> TokenStream {
     };
     let (first, second) = (arm(yes), arm(no));
     let stays = |block: &Block| [Exit::Return, Exit::Break, Exit::Continue].into_iter().all(|exit| !block.can(exit));
+    // A condition that is the same for every agent needs no mask, and only one arm.
+    if let (Expr::Uniform(condition), true) = (condition, stays(yes) && stays(no)) {
+        return code!((if (#condition) #yes else #no));
+    }
     if yes.tail.is_some() && yes.cost() > WORTH_A_BRANCH && stays(yes) && stays(no) {
         return code!({
             let condition: __p::Live<__B> = #condition;

@@ -23,7 +23,7 @@ mod variables;
 pub use agent::{Agent, Lane, Positioned};
 pub use deposits::Amount;
 pub use fate::{Fate, FatePack};
-pub use field::{InField, Near, Neighbor, NeighborIter, Neighbors, Seen, Senses, Sight};
+pub use field::{FieldIndex, InField, Near, Neighbor, NeighborIter, Neighbors, Seen, Senses, Sight};
 pub use fields::{Slices, SlicesMut};
 pub use kernel::Kernel;
 pub use layer::{BLOCK, Layer, LayerPack, Reads, Writes};

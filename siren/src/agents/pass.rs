@@ -324,6 +324,11 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     /// Sorts the agents into strips, if the space has those. It leaves them in `before`, for jobs to copy back.
     fn sort(&mut self, radius: f64) -> bool {
+        // The order follows from the positions, ids and radius, so it stands if nobody has moved since the last sort.
+        if self.sorted_for == Some(radius) && S::same_places(self.slices(), A::Fields::slices(&self.before)) {
+            std::mem::swap(&mut self.lanes, &mut self.before);
+            return true;
+        }
         let Some(order) = S::sort(&mut self.index, A::Fields::slices(&self.lanes), &self.ids, radius) else {
             return false;
         };
@@ -331,6 +336,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         gather(&self.ids, order, &mut self.spare_ids);
         std::mem::swap(&mut self.ids, &mut self.spare_ids);
         self.forget_slots();
+        self.sorted_for = Some(radius);
         true
     }
 

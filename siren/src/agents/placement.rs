@@ -76,6 +76,11 @@ pub trait Space<A: Agent>: AnySpace {
     ) -> Option<&'a [u32]> {
         None
     }
+    /// Whether every agent is at the same place in both.
+    #[doc(hidden)]
+    fn same_places(_lanes: Slices<'_, A>, _others: Slices<'_, A>) -> bool {
+        false
+    }
     #[doc(hidden)]
     fn strips(_index: &Self::Index) -> Option<&Strips> {
         None

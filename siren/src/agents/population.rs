@@ -50,6 +50,8 @@ pub struct Population<A: Agent, S: AnySpace = NoSpace> {
     pub(super) ids: Vec<AgentId>,
     /// In a pass with neighbours, everyone as they were before it.
     pub(super) before: Lanes<A>,
+    /// The radius that those were sorted for, until an agent comes or goes.
+    pub(super) sorted_for: Option<f64>,
     pub(super) spare_ids: Vec<AgentId>,
     pub(super) issued: Issued,
     pub(super) loan: Loan,
@@ -168,7 +170,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
             Some(slots) => slots.set(id, slot),
             None => {}
         }
-        self.in_id_order.take();
+        (self.in_id_order, self.sorted_for) = (OnceLock::new(), None);
         Ok(())
     }
 
@@ -213,13 +215,18 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
                 slots.set(moved, slot);
             }
         }
-        self.in_id_order.take();
+        (self.in_id_order, self.sorted_for) = (OnceLock::new(), None);
         A::from_fields(A::Fields::swap_remove(&mut self.lanes, slot))
     }
 
     /// Whether the agent is alive.
     pub fn contains(&self, id: AgentId) -> bool {
         self.slot(id).is_some()
+    }
+
+    /// Whether the id may be that of an agent, alive or dead.
+    pub(crate) fn may_have_had(&self, id: AgentId) -> bool {
+        self.issued.may_have(id)
     }
 
     /// One agent, if it is alive.
@@ -342,6 +349,7 @@ impl<A: Agent, S: AnySpace> Default for Population<A, S> {
             lanes: Default::default(),
             ids: Vec::new(),
             before: Default::default(),
+            sorted_for: None,
             spare_ids: Vec::new(),
             issued: Issued::default(),
             loan: Loan::None,

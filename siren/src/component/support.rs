@@ -10,7 +10,7 @@ use crate::agents::{AgentSet, Agents};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::report::{Color, Scene};
-use crate::value::{AgentId, Data, Digest, Value, Variable};
+use crate::value::{AgentId, Data, Digest, Role, Value, Variable};
 
 /// The `#[agents]` field that is a component's variable number `N`.
 pub trait Holds<const N: usize>: Component {
@@ -60,6 +60,22 @@ pub fn check_range<T: Data + PartialOrd + fmt::Debug>(value: &T, range: impl Ran
         return Ok(());
     }
     Err(Error::usage(format!("{value:?} is outside the range {written}")))
+}
+
+/// Checks what a struct literal may have got wrong, in a component that is inside another.
+pub(crate) fn check_parameters<C: Component>(component: &mut C) -> Result {
+    for (index, variable) in C::VARIABLES.iter().enumerate() {
+        if matches!(variable.role, Role::Param | Role::LiveParam) {
+            let value = component.get(index);
+            let valid = if value.any_float(f64::is_nan) {
+                Err(Error::usage("it is NaN"))
+            } else {
+                component.set(index, &value)
+            };
+            valid.map_err(|error| error.within(format!("the parameter `{}`", variable.name)))?;
+        }
+    }
+    Ok(())
 }
 
 #[cold]

@@ -114,6 +114,12 @@ pub trait Component: Clone + Send + Sync + 'static {
         self.get(variable)
     }
 
+    /// Does before `init` what the instances of a `Duplicated` can share: first on its default, which is then their `pattern`.
+    #[doc(hidden)]
+    fn prepare(&mut self, _ctx: &Context, _pattern: Option<&Self>) -> Result {
+        Ok(())
+    }
+
     /// Steps some instances of a `Duplicated`. `step` takes one by itself, and says which failed.
     #[doc(hidden)]
     fn step_many(many: &mut [Self], _ids: &[AgentId], _ctx: &Context, step: impl Step<Self>) -> Result {

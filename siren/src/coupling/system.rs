@@ -81,7 +81,8 @@ impl System {
         let (mut clocks, mut contexts) = (Vec::new(), Vec::new());
         for (i, entry) in plan.entries.iter().enumerate() {
             let (part, mut clock) = (assembly.part_mut(i), Clock::new(timings[i], start));
-            let mut ctx = Context::new(seed, replicate, &entry.name, clock.local, engine);
+            let mut ctx = Context::new(seed, replicate, &entry.name, clock.local, engine)
+                .paced(timings[i].timestep, timings[i].substeps);
             part.init(&mut ctx).map_err(|error| error.within(format!("starting `{}`", entry.name)))?;
             ctx.finish_init();
             if entry.kind != Kind::Function {

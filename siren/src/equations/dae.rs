@@ -140,6 +140,8 @@ impl<C: Dae> Course<C> for Constrained {
     fn reach(&mut self, dae: &mut C, leg: &mut Leg, time: f64) -> Result {
         let mut system = Merged::new(dae);
         let outcome = self.0.reach(&mut system, leg, time);
-        system.finish(outcome, time)
+        system.finish(outcome, time)?;
+        // Between a solver's steps, its algebraic states are less accurate than the others.
+        if time < leg.to && leg.watch.hit.is_none_or(|hit| hit > time) { self.settle(dae, time) } else { Ok(()) }
     }
 }

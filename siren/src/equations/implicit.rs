@@ -24,6 +24,9 @@ type Lu = NalgebraLU<f64>;
 
 /// The methods interpolate a step with a polynomial of degree up to 5, which this many points decide.
 const POINTS: usize = 6;
+/// BDF starts from order 1, and over many short legs those errors would add up. So it takes over only
+/// when `esdirk34` has not finished the leg in this many steps.
+const STARTING_STEPS: u64 = 24;
 
 /// Equations as diffsol takes them.
 trait Problem: OdeEquationsImplicit<T = f64, V = NalgebraVec<f64>, M = Matrix, C = diffsol::NalgebraContext> {}
@@ -61,7 +64,9 @@ macro_rules! with_problem {
 /// A constraint may add up the largest coordinates, so an algebraic one is known only to within their rounding.
 fn tolerances(atol: f64, state: &[f64], algebraic: &[bool]) -> Vec<f64> {
     let rounding = 32.0 * f64::EPSILON * state.iter().fold(0.0, |largest, x| x.abs().max(largest));
-    (0..state.len()).map(|i| atol.max(1e-100).max(if algebraic.get(i) == Some(&true) { rounding } else { 0.0 })).collect()
+    (0..state.len())
+        .map(|i| atol.max(1e-100).max(if algebraic.get(i) == Some(&true) { rounding } else { 0.0 }))
+        .collect()
 }
 
 /// Siren has its own limits on steps, and a step that was carried over may have to shrink a long way.
@@ -126,6 +131,8 @@ pub(super) struct Replay {
     /// How many steps the last run took, and where it got to.
     steps: u64,
     reached: f64,
+    /// `max_step` cuts a leg into equal pieces. This is the one under way, from 1.
+    piece: f64,
     /// The state at the end of the leg, if that has been reached.
     last: Option<Vec<f64>>,
     /// The steps that a scout has kept: the start and end of each, and its states at even intervals.
@@ -163,44 +170,60 @@ impl Replay {
         let times = [from, leg.to - from];
         check_start(system, &origin, from)?;
         let system = RefCell::new(Differenced::new(system, origin.len(), &leg.solver));
-        let outcome = with_problem!(&system, &origin, from, leg.solver, |problem| {
-            if method == Method::Bdf {
-                let state: BdfState<_> = start(&problem, 1, step_size, times)?;
-                self.drive(problem.bdf_solver::<Lu>(state).map_err(other(from))?, &system, leg, time)
-            } else {
-                let solver = match method {
-                    Method::TrBdf2 => problem.tr_bdf2_solver::<Lu>(start(&problem, 2, step_size, times)?),
-                    _ => problem.esdirk34_solver::<Lu>(start(&problem, 3, step_size, times)?),
-                };
-                self.drive(solver.map_err(other(from))?, &system, leg, time)
+        let enough = 2 * self.steps + 8;
+        (self.steps, self.reached, self.piece) = (0, from, 1.0);
+        self.spans.clear();
+        self.points.clear();
+        let outcome = with_problem!(&system, &origin, from, leg.solver, |problem| 'solve: {
+            let mut solver = match method {
+                Method::TrBdf2 => problem.tr_bdf2_solver::<Lu>(start(&problem, 2, step_size, times)?),
+                _ => problem.esdirk34_solver::<Lu>(start(&problem, 3, step_size, times)?),
             }
+            .map_err(other(from))?;
+            let most = if method == Method::Bdf { STARTING_STEPS } else { u64::MAX };
+            self.drive(&mut solver, &system, leg, time, enough, most)?;
+            if self.last.is_some() || self.steps < most {
+                break 'solve Ok(());
+            }
+            let (mut state, now): (BdfState<_>, _) = (start(&problem, 1, step_size, times)?, solver.state());
+            let (new, kept) = (state.as_mut(), leg.solver.step_size);
+            (*new.y, *new.dy, *new.t, *new.h) = (now.y.clone(), now.dy.clone(), now.t, 0.1 * kept.min(times[1]));
+            self.drive(
+                &mut problem.bdf_solver::<Lu>(state).map_err(other(from))?,
+                &system,
+                leg,
+                time,
+                enough,
+                u64::MAX,
+            )?;
+            leg.solver.step_size = kept;
+            Ok(())
         });
         leg.solver.evaluations += system.borrow().evaluations;
         outcome
     }
 
+    /// Steps until it is past `time` and has taken `enough` steps in all, or has taken the `most`.
     fn drive<'a, E: Problem + 'a>(
         &mut self,
-        mut solver: impl OdeSolverMethod<'a, E>,
+        solver: &mut impl OdeSolverMethod<'a, E>,
         system: &RefCell<Differenced<'_>>,
         leg: &mut Leg,
         time: f64,
+        enough: u64,
+        most: u64,
     ) -> Result<(), Stall> {
-        let (from, span, enough) = (self.from, leg.to - self.from, 2 * self.steps + 8);
+        let (from, span, before) = (self.from, leg.to - self.from, self.steps);
         let (mut state, mut proposed) = (solver.state().y.clone(), solver.state().h);
         if leg.solver.max_step.is_some_and(|most| span > most * MOST_STEPS as f64) {
             return Err(Cause::TooManySteps.at(from));
         }
         let pieces = leg.solver.max_step.map_or(1.0, |most| (span * (1.0 - 1e-9) / most).ceil().max(1.0));
-        let (mut piece, mut stopped) = (0.0, true);
-        (self.steps, self.reached) = (0, from);
-        self.spans.clear();
-        self.points.clear();
-        while self.last.is_none() && (self.reached <= time || self.steps < enough) {
+        let mut stopped = true;
+        while self.last.is_none() && (self.reached <= time || self.steps < enough) && self.steps < most {
             let (left, start) = (solver.state().t, self.reached);
             if stopped {
-                piece += 1.0;
-                solver.set_stop_time(span * (piece / pieces)).map_err(other(start))?;
+                solver.set_stop_time(span * (self.piece / pieces)).map_err(other(start))?;
             }
             let planned = solver.state().h;
             let outcome = match solver.step() {
@@ -215,24 +238,23 @@ impl Replay {
                 outcome => outcome,
             };
             stopped = matches!(outcome.map_err(other(start))?, OdeSolverStopReason::TstopReached);
-            let (right, finished) = (solver.state().t, stopped && piece == pieces);
-            self.steps += 1;
+            let (right, finished) = (solver.state().t, stopped && self.piece == pieces);
+            (self.steps, self.piece) = (self.steps + 1, self.piece + f64::from(stopped));
             if self.steps > MOST_STEPS {
                 return Err(Cause::TooManySteps.at(start));
             } else if !stopped && right - left <= 4.0 * f64::EPSILON * right {
                 return Err(Cause::StepTooSmall.at(start));
             }
-            // A step that only the stop cut short says little about how long one can be. The next leg of BDF
-            // starts from order 1, so only this one's first step is a guide for that.
-            let cut = planned < proposed && right - left >= planned * (1.0 - 1e-9);
-            match leg.solver.method {
-                Method::Bdf if self.steps > 1 => {}
-                Method::Bdf => leg.solver.step_size = if cut { proposed } else { 2.0 * (right - left) },
-                _ if stopped => {
-                    leg.solver.step_size = if cut { proposed.max(solver.state().h) } else { solver.state().h }
-                }
-                _ => leg.solver.step_size = solver.state().h.max(right - left),
-            }
+            // A step that only the stop cut short says little about how long one can be.
+            let cut = stopped && planned < proposed && right - left >= planned * (1.0 - 1e-9);
+            let least = if cut {
+                proposed
+            } else if stopped {
+                0.0
+            } else {
+                right - left
+            };
+            leg.solver.step_size = solver.state().h.max(least);
             proposed = leg.solver.step_size;
 
             let mut end = if finished { leg.to } else { (from + right).min(leg.to) };
@@ -260,7 +282,7 @@ impl Replay {
             self.reached = end;
         }
         let statistics = solver.get_statistics();
-        leg.solver.steps += self.steps;
+        leg.solver.steps += self.steps - before;
         leg.solver.rejected +=
             (statistics.number_of_error_test_failures + statistics.number_of_nonlinear_solver_fails) as u64;
         Ok(())

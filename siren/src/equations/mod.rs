@@ -1,6 +1,6 @@
-//! Components that are equations or jump processes, and their solvers.
+//! Components that are equations, jump processes or particle fluids, and their solvers.
 //!
-//! Every kind crosses a time step in the same way, which is in `engine`: as legs from one event to
+//! Every kind but the last crosses a time step in the same way, which is in `engine`: as legs from one event to
 //! the next. Each leg starts afresh from the component's fields, so no write ever needs a reset.
 
 /// The items that `#[kernel]` adds to an impl, beside a method.
@@ -57,6 +57,7 @@ mod pde;
 mod runge_kutta;
 mod sde;
 mod settings;
+mod sph;
 mod stall;
 mod state;
 mod tableau;
@@ -70,6 +71,7 @@ pub use ode::Ode;
 pub use pde::{Boundary, Pde};
 pub use sde::Sde;
 pub use settings::{Method, Solver};
+pub use sph::{DensityBy, Particle, Probe, Region, Smoothing, Sph, SphVector, Wall};
 
 /// What the macros' output calls.
 pub mod glue {

@@ -16,8 +16,8 @@ pub enum Method {
     Rk4,
     /// For ODEs: Euler's method, of order 1, with fixed steps.
     Euler,
-    /// For stiff ODEs, and the default for DAEs: backward differences of orders 1 to 5. It starts each
-    /// time step from order 1, so it is best when those are long.
+    /// For stiff ODEs, and the default for DAEs: backward differences of orders 1 to 5. They have no history
+    /// at the start of a time step, so they take over only when `Esdirk34` has not finished it in 24 steps.
     Bdf,
     /// For stiff ODEs and DAEs: an implicit Runge-Kutta method of order 3, which short time steps cost little.
     Esdirk34,
@@ -35,6 +35,8 @@ pub enum Method {
     TauLeap,
     /// For PDEs: the adaptive Runge-Kutta-Chebyshev method of order 2, with as many stages as keep it stable.
     Rkc,
+    /// For particle fluids: the symplectic velocity Verlet method of order 2, with steps as long as are stable.
+    Verlet,
 }
 
 impl Method {
@@ -72,6 +74,7 @@ impl Family {
     pub const SDE: Self =
         Self { what: "an SDE", methods: &["euler_maruyama", "milstein"], method: Method::EulerMaruyama, ..Self::ODE };
     pub const PDE: Self = Self { what: "a PDE", methods: &["rkc"], method: Method::Rkc, rtol: 1e-4, atol: 1e-7 };
+    pub(super) const SPH: Self = Self { what: "a fluid", methods: &["verlet"], method: Method::Verlet, ..Self::ODE };
     pub(super) const JUMP: Self = Self {
         what: "a jump process",
         methods: &["direct", "sum_tree", "tau_leap"],

@@ -87,6 +87,11 @@ impl Board {
         WATCHED.store(watched, Ordering::SeqCst);
     }
 
+    #[cfg(feature = "surrogate")]
+    pub(crate) fn is_watched() -> bool {
+        WATCHED.load(Ordering::Relaxed)
+    }
+
     pub(crate) fn clear_points(&mut self) {
         self.plots.iter_mut().for_each(|plot| plot.series.clear());
     }

@@ -8,6 +8,7 @@ const LONGEST: f64 = 1e18;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Extent<V> {
+    /// A side is infinite where a fluid has no edge.
     pub(crate) size: V,
     pub(crate) wraps: bool,
 }
@@ -57,7 +58,9 @@ impl<V: Vector> Extent<V> {
                 return x;
             }
             finite &= x.into().is_finite();
-            if !self.wraps {
+            if side.into().is_infinite() {
+                return x;
+            } else if !self.wraps {
                 return if x < zero { zero } else { side };
             }
             let rest = if zero - side < x && x < zero { x } else { x % side };
@@ -77,14 +80,16 @@ impl<V: Vector> Extent<V> {
     #[inline]
     pub(crate) fn reach(&self, radius: V::Coordinate) -> f64 {
         let (relative, tiny) = if size_of::<V::Coordinate>() == 4 { (1e-6, 1e-18) } else { (1e-14, 1e-150) };
-        radius.into() * (1.0 + relative) + tiny + 1e-14 * coordinates(self.size).iter().sum::<f64>()
+        radius.into() * (1.0 + relative)
+            + tiny
+            + 1e-14 * coordinates(self.size).iter().filter(|side| side.is_finite()).sum::<f64>()
     }
 
     /// How far each copy of the field is shifted along `axis`, the field itself first.
     #[inline]
     pub(super) fn images(&self, axis: usize) -> impl Iterator<Item = f64> {
         let side = coordinates(self.size)[axis];
-        [0.0, -side, side].into_iter().take(if self.wraps && axis < V::DIMENSIONS { 3 } else { 1 })
+        [0.0, -side, side].into_iter().take(if self.wraps && axis < V::DIMENSIONS && side.is_finite() { 3 } else { 1 })
     }
 
     /// Checks the radius of a pass.

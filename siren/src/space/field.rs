@@ -12,6 +12,10 @@ pub trait Field: Copy + Default + Send + Sync + 'static {
 
     #[doc(hidden)]
     fn extent(&self) -> Extent<Self::Point>;
+
+    /// A field that wraps along each axis whose side is finite, and has no end along the others. It is for passes, not queries.
+    #[doc(hidden)]
+    fn open(sides: Self::Point) -> Self;
 }
 
 macro_rules! field {
@@ -70,6 +74,10 @@ macro_rules! field {
             #[inline]
             fn extent(&self) -> Extent<T::$vector> {
                 self.0
+            }
+
+            fn open(size: T::$vector) -> Self {
+                Self(Extent { size, wraps: (0..T::$vector::DIMENSIONS).any(|axis| size.axis(axis).into().is_finite()) })
             }
         }
     };

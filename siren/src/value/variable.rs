@@ -129,7 +129,7 @@ impl Variable {
     }
 
     pub(crate) fn is_saved_by_default(&self) -> bool {
-        let large = self.of_instances.is_some() || matches!(self.ty, Type::Grid(_) | Type::Field(_));
+        let large = matches!(self.ty, Type::ById(_) | Type::Grid(_) | Type::Field(_));
         !(large || self.is_special() || matches!(self.role, Role::Agents | Role::Setting))
     }
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use super::membership::Roll;
+use crate::component::support::check_parameters;
 use crate::component::{Action, Component, Kind};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -166,7 +167,7 @@ impl<C: Component> Component for Duplicated<C> {
     }
 
     fn init(&mut self, ctx: &mut Context) -> Result {
-        self.check_default()?;
+        check_parameters(&mut self.default)?;
         self.start(ctx)
     }
 

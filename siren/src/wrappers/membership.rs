@@ -134,10 +134,14 @@ impl<C: Component> Duplicated<C> {
         if self.is_empty() && self.roll.count > 0 {
             self.resize(self.roll.count)?;
         }
+        self.default.prepare(ctx, None)?;
         let mut own = ctx.for_newcomers();
         for (&id, instance) in self.roll.ids.iter().zip(&mut self.instances) {
             own.enter(id);
-            instance.init(&mut own).map_err(in_instance(id))?;
+            instance
+                .prepare(ctx, Some(&self.default))
+                .and_then(|()| instance.init(&mut own))
+                .map_err(in_instance(id))?;
         }
         if own.is_stopped() {
             ctx.stop();

@@ -5,7 +5,7 @@ use super::duplicated::in_instance;
 use crate::agents::selected;
 use crate::component::support::{self, read_only};
 use crate::component::{Component, Port, numbers};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::value::{AgentId, ById, Digest, PerInstance, Role, Selection, Type, Value, Variable};
 
 const MOST_VARIABLES: usize = 256;
@@ -133,22 +133,6 @@ impl<C: Component> Duplicated<C> {
             _ => PerInstance::All(value.clone()),
         };
         self.write_each(values, |instance, value| instance.set(inner, &value))
-    }
-
-    /// Checks what a struct literal may have got wrong.
-    pub(super) fn check_default(&mut self) -> Result {
-        for (index, variable) in C::VARIABLES.iter().enumerate() {
-            if matches!(variable.role, Role::Param | Role::LiveParam) {
-                let value = self.default.get(index);
-                let valid = if value.any_float(f64::is_nan) {
-                    Err(Error::usage("it is NaN"))
-                } else {
-                    self.default.set(index, &value)
-                };
-                valid.map_err(|error| error.within(format!("the parameter `{}`", variable.name)))?;
-            }
-        }
-        Ok(())
     }
 
     /// The others are in [`digest_instances`](Self::digest_instances).

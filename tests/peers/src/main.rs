@@ -29,6 +29,8 @@ const BENCHMARKS: &[Benchmark] = &[
     ("jumps", equations::jumps::report),
     ("stiff", equations::stiff::report),
     ("colony", equations::colony::report),
+    ("sph", equations::sph::report),
+    ("surrogate", equations::surrogate::report),
 ];
 
 /// A gallery model, with settings written as `name=value name=value`.

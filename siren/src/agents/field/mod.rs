@@ -9,6 +9,7 @@ mod queries;
 pub use neighbors::{Neighbor, NeighborIter, Neighbors, Seen};
 pub use packs::Near;
 pub use passes::{InField, Senses, Sight};
+pub use placement::FieldIndex;
 
 use super::Positioned;
 use crate::compute::Vector;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use super::RealOf;
-use super::neighbors::{Before, Neighbors};
+use super::neighbors::{Before, Neighbor, Neighbors};
 use super::packs::Candidates;
 use super::placement::FieldIndex;
 use crate::agents::fields::{Fields, Lanes, gather};
@@ -102,6 +102,16 @@ impl<A: Positioned> Sight<A> {
             wrapped.clear();
             wrapped.extend(points.iter().map(|&point| self.field.confine(point).filter(|_| self.field.wraps).unwrap_or(point)));
             wrapped
+        }
+    }
+}
+
+impl<A: Positioned> Sight<A> {
+    /// Visits the agents that are near one point, and none if it is not finite.
+    pub(crate) fn around(&self, point: A::Position, visit: impl FnMut(Neighbor<'_, A>)) {
+        if self.field.confine(point).is_some() && !self.ids.is_empty() {
+            let (mut points, mut stretches) = (Vec::new(), Vec::new());
+            self.lookout().one(self.wrap(&[point], &mut points), None, &mut stretches).iter().for_each(visit);
         }
     }
 }

@@ -121,6 +121,10 @@ macro_rules! fields {
                 Some(index.strips.sort(A::positions(lanes), ids, radius))
             }
 
+            fn same_places(lanes: Slices<'_, A>, others: Slices<'_, A>) -> bool {
+                A::positions(lanes) == A::positions(others)
+            }
+
             fn draw(agents: &Population<A, Self>, scene: &mut Scene, color: Option<Color>) {
                 scene.size.get_or_insert(flat(agents.space.size()).into());
                 if let Some(color) = color {

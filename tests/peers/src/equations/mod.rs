@@ -1,9 +1,11 @@
-//! Equations beside diffsol and rebop, and the cost of a cell in `colony`. All are on one thread.
+//! Equations beside diffsol and rebop, the cost of a cell in `colony`, fluids and surrogates.
 
 pub mod colony;
 pub mod instances;
 pub mod jumps;
+pub mod sph;
 pub mod stiff;
+pub mod surrogate;
 
 use std::time::Instant;
 

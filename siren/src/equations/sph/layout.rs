@@ -1,0 +1,208 @@
+//! Placing particles on a lattice, from the regions that were given.
+#![allow(missing_docs, reason = "public only because `SphVector` names these")]
+
+use std::sync::Arc;
+
+use glam::DVec3;
+
+use super::particle::{Part, Particles, Plain};
+use super::settings::Settings;
+use super::{Region, SphVector, Wall};
+use crate::error::{Error, Result};
+use crate::space::Field;
+
+/// The most lattice points in the box around all regions.
+const MOST_POINTS: f64 = 1e9;
+
+pub(super) type Profile<V, T> = Arc<dyn Fn(V) -> T + Send + Sync>;
+
+#[derive(Clone)]
+pub(super) struct Opening<V> {
+    pub(super) region: Region<V>,
+    pub(super) direction: DVec3,
+    /// An outflow has none.
+    pub(super) speed: Option<Profile<V, f64>>,
+}
+
+/// Where everything is at the start.
+#[derive(Clone, Default)]
+pub(super) struct Layout<V> {
+    pub(super) fluids: Vec<Region<V>>,
+    pub(super) tanks: Vec<(Region<V>, Wall)>,
+    pub(super) solids: Vec<(Region<V>, Wall)>,
+    pub(super) openings: Vec<Opening<V>>,
+    /// Along each axis, or 0.
+    pub(super) periods: DVec3,
+    pub(super) velocity: Option<Profile<V, V>>,
+    pub(super) pressure: Option<Profile<V, f64>>,
+}
+
+/// An opening, with its sides on the lattice.
+#[derive(Clone, Copy, Debug)]
+pub struct Zone<V> {
+    pub(super) low: V,
+    pub(super) high: V,
+    /// From the side where particles come in to the side where they leave.
+    pub(super) length: V,
+    pub(super) part: Part,
+}
+
+/// A box of lattice points, each in the middle of a cell.
+struct Lattice {
+    first: DVec3,
+    counts: [usize; 3],
+    spacing: f64,
+}
+
+impl Lattice {
+    fn points(&self) -> impl Iterator<Item = DVec3> {
+        let [columns, rows, _] = self.counts;
+        let cell = move |i: usize| DVec3::from([i % columns, i / columns % rows, i / columns / rows].map(|k| k as f64));
+        (0..self.counts.iter().product()).map(move |i| (self.first + cell(i)) * self.spacing)
+    }
+
+    /// Each point takes the greatest value within `reach` along every axis.
+    fn spread<T: Copy + Ord>(&self, mut values: Vec<T>, reach: usize, periods: DVec3) -> Vec<T> {
+        let mut stride = 1;
+        for (count, period) in self.counts.into_iter().zip(periods.to_array()) {
+            let greatest = |i: usize| {
+                let (at, turn) = (i / stride % count, reach * count);
+                let places = (turn + at - reach..=turn + at + reach).filter(|k| period > 0.0 || k / count == reach);
+                places.map(|k| values[i - at * stride + k % count * stride]).fold(values[i], T::max)
+            };
+            if count > 1 {
+                values = (0..values.len()).map(greatest).collect();
+            }
+            stride *= count;
+        }
+        values
+    }
+}
+
+impl<V: SphVector> Layout<V> {
+    fn lattice(&self, settings: &Settings) -> Result<Lattice> {
+        let walled = self.tanks.iter().chain(&self.solids).map(|(region, _)| region);
+        let regions = self.fluids.iter().chain(walled).chain(self.openings.iter().map(|opening| &opening.region));
+        if !regions.clone().all(Region::is_finite) {
+            return Err(Error::usage("a region of the fluid is not finite"));
+        }
+        let (low, high) = (regions.map(|region| (region.low, region.high)))
+            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+            .ok_or_else(no_fluid)?;
+        let (spacing, margin) = (settings.spacing, settings.layers() as f64);
+        let (mut first, mut counts) = (DVec3::ZERO, DVec3::ONE);
+        for axis in 0..V::DIMENSIONS {
+            let (start, period) = ((low[axis] / spacing).floor() - margin, self.periods[axis] / spacing);
+            (first[axis], counts[axis]) = match period == 0.0 {
+                true => (start + 0.5, (high[axis] / spacing).ceil() + margin - start),
+                false if period.round() > 2.0 * margin && (period / period.round() - 1.0).abs() < 1e-5 => {
+                    (0.5, period.round())
+                }
+                false => {
+                    return Err(Error::usage(format!(
+                        "a period must be a whole number of spacings, and more than {}, but one is {period}",
+                        2.0 * margin
+                    )));
+                }
+            };
+        }
+        let points = counts.element_product();
+        if points > MOST_POINTS {
+            return Err(Error::usage(format!(
+                "the box around the fluid and its walls has room for {points:.1e} particles, and the limit is {MOST_POINTS:e}; raise `spacing`"
+            )));
+        } else if size_of::<V::Coordinate>() == 4 && first.abs().max((first + counts).abs()).max_element() > 20_000.0 {
+            return Err(Error::usage(
+                "the fluid reaches over 20,000 spacings from the origin, which is too far for `f32`; use `DVec2` or `DVec3`",
+            ));
+        }
+        Ok(Lattice { first, counts: counts.to_array().map(|count| count as usize), spacing })
+    }
+
+    fn zone(Opening { region, direction, speed }: &Opening<V>, settings: &Settings) -> Result<Zone<V>> {
+        let [low, high] =
+            [region.low, region.high].map(|corner| (corner / settings.spacing).round() * settings.spacing);
+        let (direction, least) = (direction.normalize_or_zero(), settings.layers());
+        let length = direction * (high - low);
+        if (direction.abs().element_sum() - 1.0).abs() > 1e-12 {
+            return Err(Error::usage("the direction of an inflow or an outflow must be along one axis"));
+        } else if length.length() < (least as f64 - 0.5) * settings.spacing {
+            return Err(Error::usage(format!(
+                "an inflow or an outflow must be at least {least} spacings long, which is {}",
+                least as f64 * settings.spacing
+            )));
+        }
+        let [low, high, length] = [low, high, length].map(V::narrowed);
+        Ok(Zone { low, high, length, part: if speed.is_some() { Part::Inflow } else { Part::Outflow } })
+    }
+
+    /// What is at a point that is not in a wall, if anything.
+    fn content(&self, position: DVec3, zones: &[Zone<V>], settings: &Settings) -> Option<Plain> {
+        let (at, within) = (V::narrowed(position), |zone: &Zone<V>| {
+            position.clamp(zone.low.widened(), zone.high.widened()) == position
+        });
+        let filled = self.fluids.iter().any(|region| (region.test)(position));
+        let velocity = self.velocity.as_ref().map_or(DVec3::ZERO, |velocity| velocity(at).widened());
+        let plain = Plain { position, velocity, ..Plain::default() };
+        let Some((zone, opening)) = zones.iter().zip(&self.openings).find(|(zone, _)| within(zone)) else {
+            let compression = self.pressure.as_ref().map_or(0.0, |pressure| settings.compression(pressure(at)));
+            return filled.then_some(Plain { compression, ..plain });
+        };
+        let (direction, part) = (opening.direction.normalize(), zone.part);
+        match &opening.speed {
+            Some(speed) => {
+                (opening.region.test)(position).then(|| Plain { part, drive: direction * speed(at).max(0.0), ..plain })
+            }
+            None => filled.then(|| Plain {
+                part,
+                drive: direction,
+                velocity: direction * velocity.dot(direction).max(0.0),
+                ..plain
+            }),
+        }
+    }
+
+    /// The fluid comes first, so that its ids count up from 0.
+    pub(super) fn lay_out(&self, settings: &Settings) -> Result<(Particles<V>, Vec<Zone<V>>)> {
+        let lattice = self.lattice(settings)?;
+        let zones = self.openings.iter().map(|opening| Self::zone(opening, settings)).collect::<Result<Vec<_>>>()?;
+        let wall_of = |regions: &[(Region<V>, Wall)], point| {
+            regions.iter().find(|(region, _)| (region.test)(point)).map(|&(_, wall)| wall)
+        };
+        // For each point that fluid can reach, the kind of wall that its tank has.
+        let open = |point| match wall_of(&self.solids, point) {
+            None if self.tanks.is_empty() => Some(Wall::FreeSlip),
+            None => wall_of(&self.tanks, point),
+            Some(_) => None,
+        };
+        let open: Vec<_> = lattice.points().map(open).collect();
+        let [touched, seen] = [1, settings.layers()].map(|reach| lattice.spread(open.clone(), reach, self.periods));
+
+        let inside = lattice.points().zip(&open).filter(|(_, open)| open.is_some());
+        let fluid = inside.filter_map(|(point, _)| self.content(point, &zones, settings));
+        let walls = lattice.points().enumerate().filter(|&(i, _)| open[i].is_none()).filter_map(|(i, position)| {
+            let slips = seen[i].map(|tank| wall_of(&self.solids, position).unwrap_or(tank))? == Wall::FreeSlip;
+            let part = if slips { Part::FreeSlip } else { Part::NoSlip };
+            Some(Plain { position, part, buried: touched[i].is_none(), ..Plain::default() })
+        });
+        let sides = self.periods.map(|period| if period > 0.0 { period } else { f64::INFINITY });
+        let mut particles = Particles::<V>::new(V::Field::open(V::narrowed(sides)));
+        for plain in fluid {
+            if !(plain.velocity.is_finite() && plain.drive.is_finite() && plain.compression.is_finite()) {
+                let place = super::stepping::place::<V>(plain.position);
+                return Err(Error::usage(format!(
+                    "the starting velocity or pressure at {place} is not one that the fluid can have"
+                )));
+            }
+            particles.spawn(V::particle(plain))?;
+        }
+        if particles.is_empty() {
+            return Err(no_fluid());
+        }
+        particles.spawn_all(walls.map(V::particle)).map(|()| (particles, zones))
+    }
+}
+
+fn no_fluid() -> Error {
+    Error::usage("there is no fluid; `fill` a region that is inside the tanks, and at least one `spacing` across")
+}

@@ -1,0 +1,221 @@
+//! A `Surrogate` as a component: predicting its step, or taking the real one.
+
+use std::sync::Arc;
+
+use super::Surrogate;
+use super::map::{Map, is_same_step};
+use super::options::{ERROR, FALLBACKS, INNER};
+use crate::component::support::read_only;
+use crate::component::{Action, Component, Step};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::report::Scene;
+use crate::value::{AgentId, Digest, Value, Variable};
+
+/// Instances are predicted this many at a time.
+const BATCH: usize = 256;
+
+/// Why the map does not apply.
+enum Outside {
+    Timestep,
+    Fixed(usize),
+    Axis(usize, f64),
+}
+
+impl<C: Component> Surrogate<C> {
+    #[inline]
+    pub(super) fn note_write(&mut self, variable: usize) {
+        self.checked &=
+            self.map.as_ref().is_none_or(|map| map.domain.fixed.iter().all(|&(fixed, _)| fixed != variable));
+    }
+
+    /// Adds its scaled row to `rows`, if the map applies to this step.
+    #[inline]
+    fn enter(&mut self, map: &Map, ctx: &Context, rows: &mut Vec<f64>) -> Result<(), Outside> {
+        if !is_same_step(ctx.dt(), map.record.purpose.timestep) {
+            return Err(Outside::Timestep);
+        } else if !self.checked {
+            map.domain.changed(&self.component).map_or(Ok(()), |variable| Err(Outside::Fixed(variable)))?;
+            self.checked = true;
+        }
+        let start = rows.len();
+        map.domain.read(&self.component, ctx.time(), rows);
+        for (k, axis) in map.domain.axes.iter().enumerate() {
+            let value = rows[start + k];
+            if !(axis.low..=axis.high).contains(&value) {
+                rows.truncate(start);
+                return Err(Outside::Axis(k, value));
+            }
+            rows[start + k] = axis.scaled(value);
+        }
+        Ok(())
+    }
+
+    /// Takes on the scaled states that were predicted.
+    #[inline]
+    fn accept(&mut self, map: &Map, states: &mut [f64]) -> Result {
+        states.iter_mut().zip(&map.domain.axes).for_each(|(state, axis)| *state = axis.unscaled(*state));
+        if states.iter().any(|state| state.is_nan()) {
+            return Err(Error::new("its surrogate predicted NaN"));
+        }
+        map.domain.write(&mut self.component, states, |_| true)
+    }
+
+    #[cold]
+    fn explain(&self, map: &Map, outside: &Outside, ctx: &Context) -> String {
+        match *outside {
+            Outside::Timestep => {
+                format!(
+                    "its time step is {}, and its surrogate was trained for {}",
+                    ctx.dt(),
+                    map.record.purpose.timestep
+                )
+            }
+            Outside::Fixed(variable) => format!(
+                "`{}` is now {}, and its surrogate was trained for one other value; give it bounds",
+                C::VARIABLES[variable].name,
+                self.component.get(variable)
+            ),
+            Outside::Axis(k, value) => {
+                let axis = &map.domain.axes[k];
+                format!(
+                    "`{}` is {}, outside its surrogate's bounds of {:?}..={:?}",
+                    axis.name,
+                    Value::Float(value),
+                    axis.low,
+                    axis.high
+                )
+            }
+        }
+    }
+
+    /// Counts a real step, unless those are errors.
+    fn fall_back(&mut self, map: &Map, outside: &Outside, ctx: &Context) -> Result {
+        if self.options.surrogate_strict {
+            return Err(Error::new(self.explain(map, outside, ctx)));
+        }
+        self.fallbacks += 1;
+        if self.fallbacks == 1
+            && let Some(name) = ctx.claim_warning()
+        {
+            let reason = self.explain(map, outside, ctx);
+            crate::log!(crate::LogType::Warning, "`{name}` takes its real step, which `fallbacks` counts: {reason}");
+        }
+        Ok(())
+    }
+
+    /// Steps a batch by the map, and lists the places of those that it does not apply to.
+    fn predict(batch: &mut [Self], first: usize, map: &Arc<Map>, ctx: &Context, left: &mut Vec<usize>) {
+        let (mut rows, mut inside) = (Vec::new(), Vec::new());
+        for (k, one) in batch.iter_mut().enumerate() {
+            let shares = one.map.as_ref().is_some_and(|own| Arc::ptr_eq(own, map));
+            if shares && one.enter(map, ctx, &mut rows).is_ok() { inside.push(k) } else { left.push(first + k) }
+        }
+        for (k, states) in inside.into_iter().zip(map.predict(&rows).chunks_mut(map.domain.states)) {
+            // One that fails does so again by itself, where its id is known.
+            left.extend(batch[k].accept(map, states).is_err().then_some(first + k));
+        }
+    }
+}
+
+impl<C: Component> Component for Surrogate<C> {
+    const NAME: &'static str = C::NAME;
+    const DESCRIPTION: &'static str = C::DESCRIPTION;
+    const VARIABLES: &'static [Variable] = Self::DECLARED;
+    const ACTIONS: &'static [Action] = C::ACTIONS;
+
+    fn timestep(&self) -> f64 {
+        self.component.timestep()
+    }
+
+    fn get(&self, variable: usize) -> Value {
+        match variable {
+            FALLBACKS => self.fallbacks.into(),
+            ERROR => self.accuracy().map(|accuracy| accuracy.largest()).into(),
+            INNER.. => self.component.get(variable - INNER),
+            _ => self.options.get(variable),
+        }
+    }
+
+    fn get_default(&self, variable: usize) -> Value {
+        variable.checked_sub(INNER).map_or_else(|| self.get(variable), |inner| self.component.get_default(inner))
+    }
+
+    fn set(&mut self, variable: usize, value: &Value) -> Result {
+        match variable {
+            FALLBACKS | ERROR => Err(read_only()),
+            INNER.. => {
+                self.note_write(variable - INNER);
+                self.component.set(variable - INNER, value)
+            }
+            _ => self.options.set(variable, value),
+        }
+    }
+
+    fn prepare(&mut self, ctx: &Context, pattern: Option<&Self>) -> Result {
+        self.map = match pattern.and_then(|pattern| pattern.map.as_ref()) {
+            _ if !self.options.surrogate => None,
+            Some(map) => Some(Arc::clone(map)),
+            None => Some(self.obtain(ctx.name(), |own| ctx.planned_dt(own), ctx.engine())?),
+        };
+        self.prepared = true;
+        Ok(())
+    }
+
+    fn init(&mut self, ctx: &mut Context) -> Result {
+        if !(self.prepared && ctx.instance().is_some()) {
+            self.prepare(ctx, None)?;
+        }
+        (self.fallbacks, self.checked) = (0, false);
+        self.component.init(ctx)
+    }
+
+    fn step(&mut self, ctx: &mut Context) -> Result {
+        let Some(map) = self.map.clone() else { return self.component.step(ctx) };
+        let mut row = Vec::new();
+        match self.enter(&map, ctx, &mut row) {
+            Ok(()) => self.accept(&map, &mut map.predict(&row)),
+            Err(outside) => self.fall_back(&map, &outside, ctx).and_then(|()| self.component.step(ctx)),
+        }
+    }
+
+    fn step_many(many: &mut [Self], ids: &[AgentId], ctx: &Context, mut step: impl Step<Self>) -> Result {
+        let Some(map) = many.iter().find_map(|one| one.map.clone()) else {
+            // With no map, the components are set side by side, so that they can step as they would unwrapped.
+            let mut bare: Vec<C> = many.iter().map(|one| one.component.clone()).collect();
+            let outcome = C::step_many(&mut bare, ids, ctx, |(place, component): (usize, &mut C)| {
+                std::mem::swap(component, &mut many[place].component);
+                let outcome = step((place, &mut many[place]));
+                std::mem::swap(component, &mut many[place].component);
+                outcome
+            });
+            many.iter_mut().zip(bare).for_each(|(one, component)| one.component = component);
+            return outcome;
+        };
+        let mut left = Vec::new();
+        many.chunks_mut(BATCH).enumerate().for_each(|(k, batch)| Self::predict(batch, k * BATCH, &map, ctx, &mut left));
+        left.sort_unstable();
+        left.into_iter().try_for_each(|place| step((place, &mut many[place])))
+    }
+
+    fn act(&mut self, action: usize, ctx: &mut Context) -> Result {
+        self.checked = false;
+        self.component.act(action, ctx)
+    }
+
+    fn view(&self, scene: &mut Scene) {
+        self.component.view(scene);
+    }
+
+    fn digest(&self, digest: &mut Digest) {
+        digest.word(self.fallbacks);
+        self.component.digest(digest);
+    }
+
+    fn digest_variable(&self, variable: usize, digest: &mut Digest) {
+        match variable.checked_sub(INNER) {
+            Some(inner) => self.component.digest_variable(inner, digest),
+            None => digest.value(&self.get(variable)),
+        }
+    }
+}
