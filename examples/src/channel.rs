@@ -52,14 +52,13 @@ impl Model for Flow {
         self.medium = Sph::new(1.0 / f64::from(self.across), (100.0 * gradient * LENGTH).sqrt().max(20.0))
             .with_rest_density(1.0)
             .with_viscosity(1.0 / self.reynolds)
-            .with_background_pressure(2.0)
             .with_shifting(1.0)
             .tank(chip(0.0), Wall::NoSlip)
             .fill(chip(0.0))
             .inflow(Region::block([0.0, 0.0], [0.25, 1.0]), Vec2::X, parabola)
             .outflow(Region::block([LENGTH - 0.25, 0.0], [LENGTH, 1.0]), Vec2::X)
             .start_at_velocity(move |at| pump * parabola(at) * Vec2::X)
-            .start_at_pressure(move |at| 2.0 + pump * gradient * (LENGTH - 0.25 - at.x));
+            .start_at_pressure(move |at| pump * gradient * (LENGTH - 0.25 - at.x));
         self.medium.set_pumping(self.pump)
     }
 
@@ -80,7 +79,7 @@ struct Cell {
     age: f32,
 }
 
-/// Cells drift with the medium. Those in the trap stick and multiply, until they crowd each other out.
+/// Cells drift with the medium. Those in the trap stick, and multiply while they have room.
 #[component(timestep = 0.04)]
 struct Culture {
     #[param(default = 12)]
@@ -116,13 +115,16 @@ impl Model for Culture {
             let overlap = |offset: Vec2| 2.0 * RADIUS * offset.normalize_or_zero() - offset;
             let crowding: Vec2 = near.iter().map(|other| overlap(other.offset)).sum();
             let trapped = cell.pos.y > 1.0;
-            let slip = -8.0 * crowding - if trapped { self.adhesion * cell.flow } else { Vec2::ZERO };
+            let slip =
+                -(8.0 * crowding).clamp_length_max(0.5) - if trapped { self.adhesion * cell.flow } else { Vec2::ZERO };
             cell.drag = 0.1 * slip;
             // A cell that meets a wall slides along it.
             let step = dt * (cell.flow + slip);
             let moves = [step, step * Vec2::X, step * Vec2::Y].map(|step| cell.pos + step);
             cell.pos = moves.into_iter().find(|&pos| room.contains(pos)).unwrap_or(cell.pos);
-            cell.age += if trapped { rng.uniform(0.0, 2.0) * dt / self.doubling } else { 0.0 };
+            if trapped && near.iter().count() < 4 {
+                cell.age += rng.uniform(0.0, 2.0) * dt / self.doubling;
+            }
             let beside = cell.pos + RADIUS * rng.direction();
             if cell.age >= 1.0 && room.contains(beside) {
                 cell.age = 0.0;

@@ -93,6 +93,20 @@ fn heat_and_decay_have_the_errors_of_second_differences() {
     }
 }
 
+/// The mesh around it is so wide that its edges do not matter.
+#[test]
+fn the_error_at_a_spike_does_not_grow_with_the_mesh() {
+    let peak = |cells: usize, settings| {
+        let mut u = Mesh::new([cells; 2], [cells as f64; 2]).unwrap().fill(0.0);
+        u[[16, 16]] = 1.0;
+        solve::<2>(with_settings(Plane { diffusion: 1.0, u, ..Default::default() }.into(), settings), 1.0)[[16, 16]]
+    };
+    // Second differences give (exp(-2) I₀(2))².
+    let [small, large] =
+        [32, 256].map(|cells| (peak(cells, "rtol=1e-4 atol=1e-7") - 0.308_508_322_553_671_f64.powi(2)).abs());
+    assert!(large < 1.5 * small && small < 2e-4, "{small} {large}");
+}
+
 /// A Fourier mode of upwind differences decays and moves at known rates, so only the error in time is left.
 #[test]
 fn a_wave_in_a_periodic_box_moves_and_decays_as_the_differences_say() {

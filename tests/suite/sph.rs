@@ -167,12 +167,20 @@ fn the_dam_break_front_agrees_with_the_measurements() {
 
 #[test]
 fn a_dam_break_keeps_every_particle_inside_through_the_splash() {
-    let solution = Run::until(8.0).save(["position"]).save_at(0.5).solve(configured("dam-break", "across=12")).unwrap();
+    let solution = Run::until(12.0).save(["position"]).save_at(0.5).solve(configured("dam-break", "across=8")).unwrap();
     let rows: Vec<ById<Vec2>> = solution.series("position").unwrap();
     let inside = Region::<Vec2>::block([-0.04, -0.04], [6.04, 3.54]);
     assert!(rows.iter().all(|row| row.ids() == rows[0].ids()
-        && row.len() == 288
+        && row.len() == 128
         && row.values().iter().all(|&at| inside.contains(at))));
+}
+
+#[test]
+fn a_region_that_crosses_the_end_of_a_period_wraps() {
+    let gap = Region::block([-1.0, 0.0], [1.0, 1.0]);
+    let ring = Sph::<Vec2>::new(0.1, 10.0).periodic(0, 2.0).tank(gap.clone(), Wall::NoSlip).fill(gap);
+    let ring = ring.solid(Region::block([-0.2, 0.3], [0.2, 0.7]), Wall::NoSlip);
+    assert_eq!(Run::steps(0).init(ring).unwrap().get::<Vec<AgentId>>("#ids").unwrap().len(), 200 - 16);
 }
 
 fn momentum<V: SphVector>(fluid: &Sph<V>, widen: impl Fn(V) -> DVec3) -> DVec3 {
@@ -287,7 +295,10 @@ fn the_variables_agree_with_each_other() {
 fn overlaps_leaks_and_blow_ups_name_the_time_and_a_setting() {
     let run = || Run::until(3.0);
     let moved = run().set_at(1.0, "position[0]", Vec2::splat(0.5)).set_at(1.0, "position[1]", Vec2::splat(0.5));
-    assert_fails(moved.solve(pond(10)), &["at its own time 1: two particles overlap at (0.5, 0.5)", "`shifting=1`"]);
+    assert_fails(
+        moved.solve(pond(10)),
+        &["at its own time 1: two particles overlap at (0.5, 0.5)", "a write to `position`"],
+    );
     assert_fails(run().solve(pond(10).with_cfl(4.0)), &["at its own time 0.", "blew up", "lower `cfl`"]);
     assert_fails(run().solve(pond(10).with_gravity([0.0, -900.0])), &["at its own time 0.", "raise `sound_speed`"]);
     let bullet = Sph::<Vec2>::new(0.1, 1.0)
@@ -312,7 +323,15 @@ fn a_fluid_that_makes_no_sense_is_refused_at_once() {
     refused(pond(10).periodic(0, -1.0), "whole number of spacings");
     refused(pond(10).outflow(square(0.2), Vec2::X), "at least 3 spacings long");
     refused(pond(10).outflow(square(0.5), Vec2::ONE), "along one axis");
-    refused(pond(10).start_at_pressure(|_| -1e9), "starting velocity or pressure at (0.05, 0.05)");
+    refused(pond(10).start_at_pressure(|_| -1e9), "pressure or speed of inflow at (0.05, 0.05)");
+    refused(pond(10).inflow(square(0.5), Vec2::X, |_| -1.0), "speed of inflow at (0.05, 0.05)");
+    refused(pond(10).inflow(square(0.5), -Vec2::X, |_| 1.0), "the way that the fluid goes");
+    refused(pond(10).outflow(square(-0.5), Vec2::X), "must be inside the tank");
+    refused(pond(10).outflow(square(0.5), -Vec2::X).with_background_pressure(1e4), "`background_pressure` this high");
+    refused(
+        pond(10).solid(Region::block([0.4, 0.0], [0.6, 1.0]), Wall::NoSlip),
+        "around (0.5, 0.5) must be at least three",
+    );
     refused(pond(10).with_smoothing_length(0.1), "`smoothing_length` must be");
     refused(pond(10).with_viscosity(1e9), "check the units");
 }

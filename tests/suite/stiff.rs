@@ -96,6 +96,38 @@ fn a_dae_is_consistent_from_the_start_and_after_a_write() {
     }
 }
 
+/// A drug is cleared from its free part, in molar units, beside a count that no constraint reads.
+#[component(dae)]
+struct Plasma {
+    #[state]
+    cells: f64,
+    #[state(init = 1e-5)]
+    total: f64,
+    #[state(algebraic)]
+    free: f64,
+}
+
+impl Dae for Plasma {
+    fn rates(&self, _: f64, rate: &mut PlasmaState) {
+        rate.total = -self.free;
+    }
+
+    fn constraints(&self, _: f64, zero: &mut PlasmaConstraints) {
+        zero.free = self.free + self.free * self.free / 4e-6 - self.total;
+    }
+}
+
+/// With `f` for `free`, `f' (1 + 2 f / K) = -f`, so `ln f + 2 f / K` falls at the rate 1.
+#[test]
+fn a_large_state_does_not_blunt_a_small_constraint() {
+    for cells in [0.0, 1e8, 1e12] {
+        let free: Vec<f64> =
+            Run::until(2.0).solve(Plasma { cells, ..Default::default() }).unwrap().series("free").unwrap();
+        let potential = |free: f64| free.ln() + free / 2e-6;
+        assert_near(potential(free[0]) - potential(free[2]), 2.0, 0.01);
+    }
+}
+
 #[test]
 fn a_dae_with_no_solution_or_an_explicit_method_is_refused() {
     assert_fails(

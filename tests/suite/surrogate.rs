@@ -105,11 +105,44 @@ fn outside_its_bounds_it_takes_the_real_step_or_stops() {
 
 #[test]
 fn when_it_is_off_it_is_the_component() {
-    let many = |problem: Problem| Run::steps(3).save(["x"]).solve(problem).unwrap().last::<Vec<f64>>("x").unwrap();
+    let run = Run::until(1.7).save(["x"]).save_at(0.2);
+    let many = |problem: Problem| run.solve(problem).unwrap().series::<Vec<f64>>("x").unwrap();
     let real = many(Duplicated::new(Logistic::default()).with_instances(19).into());
     let off = || Problem::from(Duplicated::new(radial().disabled()).with_instances(19));
     assert_eq!(many(off()), real);
     assert_ne!(many(with_settings(off(), "surrogate=true")), real);
+}
+
+#[test]
+fn a_row_inside_a_learned_step_is_between_its_ends_and_the_clock_moves_on() {
+    let x: Vec<f64> = Run::until(0.9).save_at([0.125, 0.5, 0.9]).solve(radial()).unwrap().series("x").unwrap();
+    assert_near(x[0], 0.75 * 0.25 + 0.25 * x[1], 1e-12);
+    assert_near(x[2], 0.2 * logistic(0.25, 1.5, 0.5) + 0.8 * logistic(0.25, 1.5, 1.0), 2e-3);
+
+    let slowing = Surrogate::new(Fading::default()).bounds("x", 0.0..=1.0).with_regressor(Linear::default());
+    let solution = Run::until(3.0).solve(slowing).unwrap();
+    assert_eq!((solution.times(), solution.last::<u64>("fallbacks").unwrap()), (&[0.0, 1.0, 2.0, 2.5, 3.0][..], 2));
+}
+
+/// Decays, with a pulse of input from t = 8 to 14 and a little noise if asked for.
+#[component(sde, timestep = |t| if t < 2.0 { 1.0 } else { 0.5 })]
+struct Fading {
+    #[param]
+    pulse: f64,
+    #[param]
+    jitter: f64,
+    #[state(init = 1.0)]
+    x: f64,
+}
+
+impl Sde for Fading {
+    fn rates(&self, t: f64, rate: &mut FadingState) {
+        rate.x = -0.5 * self.x + if (8.0..14.0).contains(&t) { self.pulse } else { 0.0 };
+    }
+
+    fn noise(&self, _: f64, dw: &FadingState, change: &mut FadingState) {
+        change.x = self.jitter * dw.x;
+    }
 }
 
 /// Leaves the linear trend as the whole map, and counts its fits and batches.
@@ -196,16 +229,15 @@ fn bounds_can_be_logarithmic_for_one_item_or_for_the_time() {
 
 #[test]
 fn what_cannot_be_learned_is_refused() {
-    #[component]
-    struct Walk {
+    #[component(ode)]
+    struct Dosed {
         #[state]
         x: f64,
+        #[event(at = 10.0, |_, _| Ok(()))]
+        dose: (),
     }
-    impl Model for Walk {
-        fn step(&mut self, ctx: &mut Context) -> Result {
-            self.x += ctx.rng().normal(0.0, 1.0);
-            Ok(())
-        }
+    impl Ode for Dosed {
+        fn rates(&self, _: f64, _: &mut DosedState) {}
     }
     #[component]
     struct Tally {
@@ -217,7 +249,11 @@ fn what_cannot_be_learned_is_refused() {
         assert_fails(Run::steps(1).solve(learned), words);
     }
     let plain = || Surrogate::new(Logistic::default());
-    refused(Surrogate::new(Walk::default()).bounds("x", 0.0..=1.0), &["`x` depends on chance"]);
+    let fading =
+        |pulse, jitter| Surrogate::new(Fading { pulse, jitter, ..Default::default() }).bounds("x", 0.0..=100.0);
+    refused(fading(0.0, 1e-6), &["`x` depends on chance"]);
+    refused(fading(1.0, 0.0), &["`x` depends on the time"]);
+    refused(Surrogate::new(Dosed::default()).bounds("x", 0.0..=1.0), &["events at set times"]);
     refused(Surrogate::new(Tally::default()), &["`n` is a `u32`"]);
     refused(plain(), &["`x` has no bounds", ".bounds(\"x\""]);
     refused(Surrogate::new(Pair::default()).bounds("x[0]", 0.0..=1.0), &["`x[1]` has no bounds"]);
@@ -242,7 +278,7 @@ mod edited {
 
     impl Model for Counter {
         fn step(&mut self, _: &mut Context) -> Result {
-            self.n += 2.0;
+            self.n += 1.002;
             Ok(())
         }
     }

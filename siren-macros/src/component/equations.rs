@@ -127,6 +127,8 @@ pub fn code(component: &Component) -> KindCode {
         },
         members: quote! {
             const KIND: ::siren::Kind = ::siren::Kind::Continuous;
+            const TIMETABLED: bool = <#ident as __e::Events>::EVENTS.len() > <#ident as __e::Events>::CROSSINGS.len();
+            fn skip_to(&mut self, __time: f64) { self.__engine.time = __time; }
             fn init(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { __e::init::<#ident>(self, __ctx, <#ident as ::siren::#rule>::init) }
             fn step(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { __e::step::<#ident>(self, __ctx) }
             fn seek(&mut self, __ctx: &mut ::siren::Context, __time: f64) -> ::siren::Result { __e::seek::<#ident>(self, __ctx, __time) }

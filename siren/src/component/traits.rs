@@ -120,6 +120,14 @@ pub trait Component: Clone + Send + Sync + 'static {
         Ok(())
     }
 
+    /// Whether it has events at set times.
+    #[doc(hidden)]
+    const TIMETABLED: bool = false;
+
+    /// Its states have been set to those at `time`, with no step.
+    #[doc(hidden)]
+    fn skip_to(&mut self, _time: f64) {}
+
     /// Steps some instances of a `Duplicated`. `step` takes one by itself, and says which failed.
     #[doc(hidden)]
     fn step_many(many: &mut [Self], _ids: &[AgentId], _ctx: &Context, step: impl Step<Self>) -> Result {

@@ -38,9 +38,10 @@ macro_rules! with_problem {
     ($system:expr, $origin:expr, $from:expr, $solver:expr, |$problem:ident| $body:expr) => {{
         let (system, origin, from): (&RefCell<Differenced<'_>>, &[f64], f64) = ($system, $origin, $from);
         let algebraic = system.borrow().system.algebraic().to_vec();
+        let tolerances = system.borrow_mut().tolerances(from, origin);
         let builder = OdeBuilder::<Matrix>::new()
             .rtol($solver.rtol)
-            .atol(tolerances($solver.atol, origin, &algebraic))
+            .atol(tolerances)
             .rhs_implicit(
                 |y, _, t, out| system.borrow_mut().rates(from + t, y, out),
                 |y, _, t, along, out| system.borrow_mut().derivative(from + t, y, along, out),
@@ -57,16 +58,6 @@ macro_rules! with_problem {
             builder.build().map_err(other(from)).map(loosened).and_then(|$problem| $body)
         }
     }};
-}
-
-/// The absolute tolerance of each coordinate. diffsol divides by it, and squares the result.
-///
-/// A constraint may add up the largest coordinates, so an algebraic one is known only to within their rounding.
-fn tolerances(atol: f64, state: &[f64], algebraic: &[bool]) -> Vec<f64> {
-    let rounding = 32.0 * f64::EPSILON * state.iter().fold(0.0, |largest, x| x.abs().max(largest));
-    (0..state.len())
-        .map(|i| atol.max(1e-100).max(if algebraic.get(i) == Some(&true) { rounding } else { 0.0 }))
-        .collect()
 }
 
 /// Siren has its own limits on steps, and a step that was carried over may have to shrink a long way.

@@ -5,7 +5,7 @@ use super::flow::System;
 
 /// The square root of the rounding error, which balances it against the error of a difference.
 const NUDGE: f64 = 1.0 / (1 << 26) as f64;
-/// A change of this share of the largest coordinate keeps four digits in a sum with it.
+/// A change of this share of a sum's terms keeps four digits in it.
 const VISIBLE: f64 = 1e4 * f64::EPSILON;
 
 /// A system, with what its implicit solver asks of it.
@@ -18,15 +18,28 @@ pub(super) struct Differenced<'a> {
     base: Vec<f64>,
     base_rates: Vec<f64>,
     largest: f64,
+    /// For each constraint, the size of the terms that it adds up there.
+    terms: Vec<f64>,
     nudged: Vec<f64>,
     nudged_rates: Vec<f64>,
 }
 
 impl<'a> Differenced<'a> {
     pub(super) fn new(system: &'a mut dyn System, len: usize, solver: &Solver) -> Self {
-        let [base, base_rates, nudged, nudged_rates] = std::array::from_fn(|_| vec![0.0; len]);
+        let [base, base_rates, terms, nudged, nudged_rates] = std::array::from_fn(|_| vec![0.0; len]);
         let atol = solver.atol;
-        Self { system, evaluations: 0, atol, time: f64::NAN, base, base_rates, largest: 0.0, nudged, nudged_rates }
+        Self {
+            system,
+            evaluations: 0,
+            atol,
+            time: f64::NAN,
+            base,
+            base_rates,
+            largest: 0.0,
+            terms,
+            nudged,
+            nudged_rates,
+        }
     }
 
     #[inline]
@@ -35,13 +48,44 @@ impl<'a> Differenced<'a> {
         self.system.rates(t, state, rates);
     }
 
+    /// The absolute tolerance of each coordinate. diffsol divides by it, and squares the result.
+    ///
+    /// An algebraic one is known only to within the rounding of a constraint that decides it.
+    pub(super) fn tolerances(&mut self, t: f64, state: &[f64]) -> Vec<f64> {
+        let (algebraic, mut all) = (self.system.algebraic().to_vec(), vec![self.atol.max(1e-100); state.len()]);
+        let chosen = || (0..algebraic.len()).filter(|&i| algebraic[i]);
+        let (mut direction, mut column) = (vec![0.0; algebraic.len()], vec![0.0; algebraic.len()]);
+        for k in chosen() {
+            direction[k] = 1.0;
+            self.derivative(t, state, &direction, &mut column);
+            direction[k] = 0.0;
+            let grains = chosen().map(|i| self.terms[i] / column[i].abs()).filter(|grain| grain.is_finite());
+            all[k] = all[k].max(32.0 * f64::EPSILON * grains.reduce(f64::min).unwrap_or(0.0));
+        }
+        all
+    }
+
+    fn move_to(&mut self, t: f64, state: &[f64]) {
+        self.base.copy_from_slice(state);
+        self.system.rates(t, state, &mut self.base_rates);
+        self.largest = state.iter().fold(0.0, |largest, x| x.abs().max(largest));
+        (self.time, self.evaluations) = (t, self.evaluations + 1);
+        self.terms.iter_mut().zip(&self.base_rates).for_each(|(terms, rate)| *terms = rate.abs());
+        for j in 0..self.system.algebraic().len() {
+            self.nudged.copy_from_slice(state);
+            self.nudged[j] += NUDGE * state[j];
+            self.system.rates(t, &self.nudged, &mut self.nudged_rates);
+            self.evaluations += 1;
+            for ((terms, nudged), base) in self.terms.iter_mut().zip(&self.nudged_rates).zip(&self.base_rates) {
+                *terms += (nudged - base).abs() / NUDGE;
+            }
+        }
+    }
+
     /// The derivative along `direction`.
     pub(super) fn derivative(&mut self, t: f64, state: &[f64], direction: &[f64], out: &mut [f64]) {
         if self.time != t || self.base != state {
-            self.base.copy_from_slice(state);
-            self.system.rates(t, state, &mut self.base_rates);
-            self.largest = state.iter().fold(0.0, |largest, x| x.abs().max(largest));
-            (self.time, self.evaluations) = (t, self.evaluations + 1);
+            self.move_to(t, state);
         }
         let scale = if self.largest > 0.0 { self.largest } else { 1.0 };
         let least = if self.atol > 0.0 { self.atol.min(NUDGE * scale) } else { VISIBLE * scale };
@@ -49,16 +93,29 @@ impl<'a> Differenced<'a> {
             let each = state.iter().zip(direction).map(|(x, along)| (NUDGE * x.abs()).max(least) / along.abs());
             each.fold(f64::MAX, f64::min)
         };
-        let (small, visible) = (allowed(least), allowed(VISIBLE * scale));
-        self.nudge(direction, small);
+        let mut by = allowed(least);
+        self.nudge(direction, by);
         for (i, out) in out.iter_mut().enumerate() {
-            *out = (self.nudged_rates[i] - self.base_rates[i]) / small;
+            *out = (self.nudged_rates[i] - self.base_rates[i]) / by;
         }
-        // A constraint often adds small states to large ones. A nudge that is lost there makes it singular.
-        if visible > small && !self.system.algebraic().is_empty() {
-            self.nudge(direction, visible);
-            for (i, out) in out.iter_mut().enumerate().filter(|&(i, _)| self.system.algebraic()[i]) {
-                *out = (self.nudged_rates[i] - self.base_rates[i]) / visible;
+        // A constraint often adds small states to large ones. A nudge that is lost there makes it singular,
+        // so it grows until it shows, or until it is clear that the constraint does not read that state.
+        let rows = 0..self.system.algebraic().len();
+        let most = if rows.is_empty() { 0.0 } else { allowed(VISIBLE * scale) };
+        while by < most {
+            let is_lost = |own: &Self, i: usize, slope: f64, by: f64| {
+                own.system.algebraic()[i] && slope.abs() * by <= VISIBLE * own.terms[i]
+            };
+            if !rows.clone().any(|i| is_lost(self, i, out[i], by)) {
+                break;
+            }
+            let before = by;
+            by = most.min(1e4 * before);
+            self.nudge(direction, by);
+            for i in rows.clone() {
+                if is_lost(self, i, out[i], before) {
+                    out[i] = (self.nudged_rates[i] - self.base_rates[i]) / by;
+                }
             }
         }
     }

@@ -82,7 +82,8 @@ impl Family {
         rtol: 0.03,
         ..Self::ODE
     };
-    pub(super) const HYBRID: Self = Self { what: "a jump process whose rates change between jumps", ..Self::ODE };
+    pub(super) const HYBRID: Self =
+        Self { what: "a jump process that has a float state, or a rate that uses the time", ..Self::ODE };
 
     /// The type of the `method` variable.
     pub const fn method_type(self) -> Type {

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -16,6 +17,8 @@ pub(crate) struct Table {
     with_replicate: bool,
     /// Opened with the first rows, so that a run that cannot start destroys nothing.
     writer: Option<csv::Writer<File>>,
+    /// A slow run's rows reach the file within a second or a sync, so that it can be read meanwhile.
+    next_flush: Instant,
 }
 
 impl Table {
@@ -26,7 +29,7 @@ impl Table {
                 path.display()
             )));
         }
-        Ok(Self { path: path.to_owned(), overwrite, with_replicate, writer: None })
+        Ok(Self { path: path.to_owned(), overwrite, with_replicate, writer: None, next_flush: Instant::now() })
     }
 
     pub(crate) fn append(&mut self, solution: &Solution) -> Result {
@@ -52,6 +55,10 @@ impl Table {
                 .into_iter()
                 .chain([cell(&row.time().into())]);
             writer.write_record(lead.chain(row.values().iter().map(cell))).map_err(failed)?;
+        }
+        if Instant::now() >= self.next_flush {
+            self.next_flush = Instant::now() + Duration::from_secs(1);
+            self.flush()?;
         }
         Ok(())
     }

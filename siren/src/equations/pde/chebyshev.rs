@@ -23,6 +23,8 @@ const COURANT: f64 = 0.9;
 const STEPS_BETWEEN_ESTIMATES: u64 = 25;
 /// The fewest values of a plain loop that are worth a job of their own.
 const SMALLEST_JOB: usize = 1 << 15;
+/// How many cells an error is averaged over.
+const BLOCK: usize = 64;
 
 #[derive(Debug, Default)]
 pub(super) struct Chebyshev {
@@ -188,7 +190,9 @@ impl Chebyshev {
         Ok(())
     }
 
-    /// Leaves a step's end in `last_state` and `last_slope`, and gives the mean square of its error against the tolerances.
+    /// Leaves a step's end in `last_state` and `last_slope`, and gives the square of its error against the tolerances.
+    ///
+    /// That is the worst mean over a few cells. A mean over all would lose a local feature in a large mesh.
     fn attempt(&mut self, pde: &mut dyn Fields, engine: Engine, h: f64, stages: usize, solver: &Solver) -> f64 {
         let Self { time, state: start, slope, last_state: newer, last_slope, spare: [older, next], .. } = self;
         let (time, start, slope) = (*time, &*start, &*slope);
@@ -214,6 +218,7 @@ impl Chebyshev {
         at(pde, newer, engine, time + h, |operator| operator.evaluate(last_slope, None));
 
         let (atol, len) = (solver.atol.max(f64::MIN_POSITIVE), start[0].len());
+        let worse = |a: f64, b: f64| if b > a || b.is_nan() { b } else { a };
         let of_state = |k: usize| {
             let squares = |cells: std::ops::Range<usize>| {
                 let [y0, y1, f0, f1] = [start, &*newer, slope, &*last_slope].map(|all| &all[k][cells.clone()]);
@@ -221,10 +226,14 @@ impl Chebyshev {
                     let size = if y0[i].abs() > y1[i].abs() { y0[i].abs() } else { y1[i].abs() };
                     (0.8 * (y0[i] - y1[i]) + 0.4 * h * (f0[i] + f1[i])) / (atol + solver.rtol * size)
                 };
-                (0..y0.len()).map(error).map(|error| error * error).sum::<f64>()
+                let mean = |first: usize| {
+                    let block = first..y0.len().min(first + BLOCK);
+                    block.map(error).map(|error| error * error).sum::<f64>() / BLOCK.min(len) as f64
+                };
+                (0..y0.len()).step_by(BLOCK).map(mean).fold(0.0, worse)
             };
-            reduce(len, squares, |a, b| a + b)
+            reduce(len, squares, worse)
         };
-        (0..start.len()).map(of_state).sum::<f64>() / (start.len() * len) as f64
+        (0..start.len()).map(of_state).fold(0.0, worse)
     }
 }

@@ -157,9 +157,12 @@ fn accelerate(me: &mut Particle, near: Neighbors<Particle>, p: &Laws<V>) {
         for other in near {
             let share = slope(other.distance_squared, p);
             let relative = if other.part == Part::FreeSlip { V::ZERO } else { other.felt - me.velocity };
-            let parting = relative.dot(other.offset) / (other.distance_squared + 0.01 * p.h * p.h);
-            let along = p.artificial * parting - (me.stress + other.stress);
-            force += share * (along * other.offset + p.viscosity * relative);
+            let softened = 1.0 / (other.distance_squared + p.softening);
+            let parting = relative.dot(other.offset) * softened;
+            // The kernel's gradient vanishes at its centre, so pressure alone would let drops of spray merge.
+            let contact = p.hardness * (p.core * softened - 1.0).max(0.0);
+            let along = share * (p.artificial * parting - (me.stress + other.stress)) - contact;
+            force += along * other.offset + share * p.viscosity * relative;
             nearest = nearest.min(other.distance_squared);
             if p.shifts {
                 let close = (weight(other.distance_squared, p) * p.per_usual_weight).powi(4);

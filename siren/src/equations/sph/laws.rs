@@ -32,6 +32,11 @@ pub struct Laws<V: Vector> {
     pub(super) diffusion: V::Coordinate,
     pub(super) viscosity: V::Coordinate,
     pub(super) artificial: V::Coordinate,
+    /// What is added to a squared distance before dividing by it, and the one inside which particles repel.
+    pub(super) softening: V::Coordinate,
+    pub(super) core: V::Coordinate,
+    /// How hard they do. That stops a collision at a fifth of the speed of sound, and is stable at its step.
+    pub(super) hardness: V::Coordinate,
     pub(super) shifts: bool,
     pub(super) shifting: V::Coordinate,
     /// Past this, a step of shifting would overshoot.
@@ -74,6 +79,9 @@ impl<V: SphVector> Laws<V> {
             diffusion: real(2.0 * diffusion),
             viscosity: real(2.0 * settings.viscosity),
             artificial: real(artificial),
+            softening: real(0.0225 * spacing * spacing),
+            core: real(0.16 * spacing * spacing),
+            hardness: real(0.25 * (sound_speed / h) * (sound_speed / h)),
             shifts: settings.shifting > 0.0,
             shifting: real(settings.shifting),
             stiffest_shift: real(0.35 * sound_speed / settings.cfl),

@@ -7,6 +7,7 @@ use glam::DVec3;
 
 use super::particle::{Part, Particles, Plain};
 use super::settings::Settings;
+use super::stepping::place;
 use super::{Region, SphVector, Wall};
 use crate::error::{Error, Result};
 use crate::space::Field;
@@ -47,6 +48,12 @@ pub struct Zone<V> {
     pub(super) part: Part,
 }
 
+impl<V: SphVector> Zone<V> {
+    fn contains(&self, point: DVec3) -> bool {
+        point.clamp(self.low.widened(), self.high.widened()) == point
+    }
+}
+
 /// A box of lattice points, each in the middle of a cell.
 struct Lattice {
     first: DVec3,
@@ -64,14 +71,16 @@ impl Lattice {
     /// Each point takes the greatest value within `reach` along every axis.
     fn spread<T: Copy + Ord>(&self, mut values: Vec<T>, reach: usize, periods: DVec3) -> Vec<T> {
         let mut stride = 1;
-        for (count, period) in self.counts.into_iter().zip(periods.to_array()) {
-            let greatest = |i: usize| {
-                let (at, turn) = (i / stride % count, reach * count);
-                let places = (turn + at - reach..=turn + at + reach).filter(|k| period > 0.0 || k / count == reach);
-                places.map(|k| values[i - at * stride + k % count * stride]).fold(values[i], T::max)
-            };
-            if count > 1 {
-                values = (0..values.len()).map(greatest).collect();
+        for (count, period) in self.counts.into_iter().zip(periods.to_array()).filter(|&(count, _)| count > 1) {
+            let before = values.clone();
+            for (line, old) in values.chunks_mut(stride * count).zip(before.chunks(stride * count)) {
+                for shift in (1..=reach).map(|cells| cells * stride) {
+                    let (len, rest) = (old.len(), old.len() - shift);
+                    let moves = [(shift..len, 0), (0..rest, shift), (0..shift, rest), (rest..len, 0)];
+                    for (from, to) in moves.into_iter().take(if period > 0.0 { 4 } else { 2 }) {
+                        line[to..].iter_mut().zip(&old[from]).for_each(|(own, &other)| *own = other.max(*own));
+                    }
+                }
             }
             stride *= count;
         }
@@ -116,6 +125,7 @@ impl<V: SphVector> Layout<V> {
                 "the fluid reaches over 20,000 spacings from the origin, which is too far for `f32`; use `DVec2` or `DVec3`",
             ));
         }
+        crate::memory::check(4 * points as u128, "laying out the fluid")?;
         Ok(Lattice { first, counts: counts.to_array().map(|count| count as usize), spacing })
     }
 
@@ -129,7 +139,7 @@ impl<V: SphVector> Layout<V> {
         } else if length.length() < (least as f64 - 0.5) * settings.spacing {
             return Err(Error::usage(format!(
                 "an inflow or an outflow must be at least {least} spacings long, which is {}",
-                least as f64 * settings.spacing
+                (least as f64 * settings.spacing) as f32
             )));
         }
         let [low, high, length] = [low, high, length].map(V::narrowed);
@@ -138,20 +148,19 @@ impl<V: SphVector> Layout<V> {
 
     /// What is at a point that is not in a wall, if anything.
     fn content(&self, position: DVec3, zones: &[Zone<V>], settings: &Settings) -> Option<Plain> {
-        let (at, within) = (V::narrowed(position), |zone: &Zone<V>| {
-            position.clamp(zone.low.widened(), zone.high.widened()) == position
-        });
+        let at = V::narrowed(position);
         let filled = self.fluids.iter().any(|region| (region.test)(position));
         let velocity = self.velocity.as_ref().map_or(DVec3::ZERO, |velocity| velocity(at).widened());
         let plain = Plain { position, velocity, ..Plain::default() };
-        let Some((zone, opening)) = zones.iter().zip(&self.openings).find(|(zone, _)| within(zone)) else {
+        let Some((zone, opening)) = zones.iter().zip(&self.openings).find(|(zone, _)| zone.contains(position)) else {
             let compression = self.pressure.as_ref().map_or(0.0, |pressure| settings.compression(pressure(at)));
             return filled.then_some(Plain { compression, ..plain });
         };
         let (direction, part) = (opening.direction.normalize(), zone.part);
         match &opening.speed {
             Some(speed) => {
-                (opening.region.test)(position).then(|| Plain { part, drive: direction * speed(at).max(0.0), ..plain })
+                let speed = || Some(speed(at)).filter(|&speed| speed >= 0.0).unwrap_or(f64::NAN);
+                (opening.region.test)(position).then(|| Plain { part, drive: direction * speed(), ..plain })
             }
             None => filled.then(|| Plain {
                 part,
@@ -162,9 +171,15 @@ impl<V: SphVector> Layout<V> {
         }
     }
 
-    /// The fluid comes first, so that its ids count up from 0.
     pub(super) fn lay_out(&self, settings: &Settings) -> Result<(Particles<V>, Vec<Zone<V>>)> {
-        let lattice = self.lattice(settings)?;
+        let (lattice, mut wrapped) = (self.lattice(settings)?, self.clone());
+        let walled = wrapped.tanks.iter_mut().chain(&mut wrapped.solids).map(|(region, _)| region);
+        walled.chain(&mut wrapped.fluids).for_each(|region| *region = region.clone().wrapped(self.periods));
+        wrapped.place_on(&lattice, settings)
+    }
+
+    /// The fluid comes first, so that its ids count up from 0.
+    fn place_on(&self, lattice: &Lattice, settings: &Settings) -> Result<(Particles<V>, Vec<Zone<V>>)> {
         let zones = self.openings.iter().map(|opening| Self::zone(opening, settings)).collect::<Result<Vec<_>>>()?;
         let wall_of = |regions: &[(Region<V>, Wall)], point| {
             regions.iter().find(|(region, _)| (region.test)(point)).map(|&(_, wall)| wall)
@@ -175,8 +190,22 @@ impl<V: SphVector> Layout<V> {
             None => wall_of(&self.tanks, point),
             Some(_) => None,
         };
+        for zone in &zones {
+            let across = zone.length.widened() * if zone.part == Part::Inflow { 1.0 } else { -1.0 };
+            if !lattice.points().any(|point| zone.contains(point) && open(point).and(open(point + across)).is_some()) {
+                return Err(Error::usage(
+                    "an inflow or an outflow must be inside the tank, with its direction the way that the fluid goes",
+                ));
+            }
+        }
         let open: Vec<_> = lattice.points().map(open).collect();
         let [touched, seen] = [1, settings.layers()].map(|reach| lattice.spread(open.clone(), reach, self.periods));
+        // Only a buried particle can tell that fluid has got in.
+        let buried = || lattice.points().zip(&touched).filter(|(_, touched)| touched.is_none());
+        if let Some((thin, _)) = self.solids.iter().find(|(solid, _)| !buried().any(|(point, _)| (solid.test)(point))) {
+            let place = place::<V>(thin.low.midpoint(thin.high));
+            return Err(Error::usage(format!("the solid around {place} must be at least three spacings thick")));
+        }
 
         let inside = lattice.points().zip(&open).filter(|(_, open)| open.is_some());
         let fluid = inside.filter_map(|(point, _)| self.content(point, &zones, settings));
@@ -189,9 +218,9 @@ impl<V: SphVector> Layout<V> {
         let mut particles = Particles::<V>::new(V::Field::open(V::narrowed(sides)));
         for plain in fluid {
             if !(plain.velocity.is_finite() && plain.drive.is_finite() && plain.compression.is_finite()) {
-                let place = super::stepping::place::<V>(plain.position);
+                let place = place::<V>(plain.position);
                 return Err(Error::usage(format!(
-                    "the starting velocity or pressure at {place} is not one that the fluid can have"
+                    "the starting velocity, pressure or speed of inflow at {place} is not one that the fluid can have"
                 )));
             }
             particles.spawn(V::particle(plain))?;

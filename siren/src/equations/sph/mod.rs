@@ -116,6 +116,12 @@ impl<V: SphVector> Sph<V> {
         self
     }
 
+    /// The solver's longest step: by default, as long as is stable.
+    pub fn with_max_step(mut self, step: f64) -> Self {
+        self.solver.max_step = Some(step);
+        self
+    }
+
     /// Changes the force on each unit of mass, during a run.
     pub fn set_gravity(&mut self, gravity: impl Into<V>) {
         self.gravity = gravity.into();

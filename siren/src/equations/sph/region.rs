@@ -54,6 +54,17 @@ impl<V: SphVector> Region<V> {
         (self.test)(point.into().widened())
     }
 
+    /// With what sticks out of a period brought in from the other side.
+    pub(super) fn wrapped(self, periods: DVec3) -> Self {
+        (0..3).fold(self, |region, axis| {
+            let (shift, low, high) = (DVec3::AXES[axis] * periods, region.low, region.high);
+            if periods[axis] == 0.0 || (low[axis] >= 0.0 && high[axis] <= periods[axis]) {
+                return region;
+            }
+            Self::new(low, high, move |point| [point, point - shift, point + shift].into_iter().any(&*region.test))
+        })
+    }
+
     pub(super) fn is_finite(&self) -> bool {
         self.low.is_finite() && self.high.is_finite()
     }

@@ -4,7 +4,8 @@ use glam::DVec3;
 
 use super::laws::{Laws, real};
 use super::particle::{Part, Plain};
-use super::{DensityBy, Smoothing, Sph, SphVector};
+use super::settings::Settings;
+use super::{DensityBy, Sph, SphVector};
 use crate::component::support::check_parameters;
 use crate::context::Context;
 use crate::equations::settings::Family;
@@ -31,6 +32,13 @@ impl<V: SphVector> Sph<V> {
         Family::SPH.check(&self.solver)?;
         if self.settings.smoothing_ratio() < 0.9 || self.settings.alpha() < 0.0 {
             return Err(Error::usage("`smoothing_length` must be 0.9 or more, and `artificial_viscosity` 0 or more"));
+        }
+        let Settings { background_pressure, rest_density, sound_speed, .. } = self.settings;
+        let drains = self.layout.openings.iter().any(|opening| opening.speed.is_none());
+        if drains && background_pressure > 0.01 * rest_density * sound_speed * sound_speed {
+            return Err(Error::usage(
+                "a `background_pressure` this high would squeeze fluid through the outflow; use `shifting=1` in its place",
+            ));
         }
         (self.particles, self.zones) = self.layout.lay_out(&self.settings)?;
         (self.solver, self.forced) = (crate::Solver { max_step: self.solver.max_step, ..Family::SPH.solver() }, false);
@@ -97,25 +105,23 @@ impl<V: SphVector> Sph<V> {
         let faulty = self.particles.iter().map(V::plain).filter(|it| !it.pace.is_finite());
         let it = faulty.min_by_key(|it| (is_intact(it), it.part == Part::Fluid)).expect("one has no finite pace");
         let place = place::<V>(it.position);
-        Error::new(if !is_intact(&it) {
-            let fix = match settings.cfl > 1.0 {
-                true => "lower `cfl` to 0.5",
-                false => "raise `sound_speed` to ten times the fastest flow, or else `artificial_viscosity`",
-            };
-            format!(
-                "the fluid blew up at {place}, with a speed of {} and a density of {}; {fix}",
-                it.velocity.length() as f32,
-                ((1.0 + it.compression) * settings.rest_density) as f32
-            )
-        } else if it.part != Part::Fluid {
-            format!(
-                "fluid has leaked into the wall at {place}; raise `sound_speed`, so that pressure can stop it sooner"
-            )
+        let has = |part| self.zones.iter().any(|zone| zone.part == part);
+        let fix = if settings.cfl > 1.0 {
+            "lower `cfl` to 0.5"
+        } else if has(Part::Inflow) && !has(Part::Outflow) {
+            "add an `outflow` if the tank is full, or else raise `sound_speed`"
+        } else if self.forced {
+            "shorten the `timestep` if `forces` are strong, or else raise `sound_speed`"
         } else {
-            let fix = match settings.smoothing {
-                Smoothing::Cubic => "use `smoothing=wendland`, or a lower `smoothing_length`",
-                Smoothing::Wendland => "use `shifting=1`",
-            };
+            "raise `sound_speed` to ten times the fastest flow"
+        };
+        Error::new(if !is_intact(&it) {
+            let [speed, density] =
+                [it.velocity.length(), (1.0 + it.compression) * settings.rest_density].map(|x| x as f32);
+            format!("the fluid blew up at {place}, with a speed of {speed} and a density of {density}; {fix}")
+        } else if it.part != Part::Fluid {
+            format!("fluid has leaked into the wall at {place}; {fix}")
+        } else {
             format!("two particles overlap at {place}; unless a write to `position` put them there, {fix}")
         })
     }

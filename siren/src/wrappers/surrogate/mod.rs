@@ -22,7 +22,7 @@ pub use regressor::{Lesson, Predictor, Regressor};
 use self::domain::{Axis, Domain};
 use self::map::{Map, Purpose, Record};
 use self::options::Options;
-use self::training::Teacher;
+use self::training::{SOLVER_NOISE, Teacher};
 use crate::component::Component;
 use crate::component::support::check_parameters;
 use crate::compute::SimdLevel;
@@ -73,6 +73,8 @@ pub struct Surrogate<C> {
     /// The variables with no bounds are known to be as they were in training.
     checked: bool,
     fallbacks: u64,
+    /// In a clone that goes ahead to be looked at: its step's number, and the scaled states at both ends if the map applies.
+    ahead: (u64, Option<Box<[Vec<f64>; 2]>>),
 }
 
 /// What all clones share.
@@ -97,6 +99,7 @@ impl<C: Component> Surrogate<C> {
             prepared: false,
             checked: false,
             fallbacks: 0,
+            ahead: (0, None),
         }
     }
 
@@ -248,10 +251,12 @@ fn restore<C: Component>(
     regressor: &dyn Regressor,
 ) -> Result<Map> {
     record.purpose.check(wanted)?;
-    if let Some(state) = teacher.dissent(&domain, &record.witnesses, 0, 0.0)? {
-        return Err(Error::usage(format!(
-            "it was trained for other equations, since the real step now gives another `{state}`"
-        )));
+    for witness in &record.witnesses {
+        if let Some(state) = teacher.dissent(&domain, witness, (0, 0.0), SOLVER_NOISE)? {
+            let message =
+                format!("it was trained for other equations, since the real step now gives another `{state}`");
+            return Err(Error::usage(message));
+        }
     }
     Map::new(record.clone(), domain, regressor)
 }

@@ -6,7 +6,7 @@ use super::Surrogate;
 use super::map::{Map, is_same_step};
 use super::options::{ERROR, FALLBACKS, INNER};
 use crate::component::support::read_only;
-use crate::component::{Action, Component, Step};
+use crate::component::{Action, Component, Kind, Step};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::report::Scene;
@@ -53,11 +53,12 @@ impl<C: Component> Surrogate<C> {
 
     /// Takes on the scaled states that were predicted.
     #[inline]
-    fn accept(&mut self, map: &Map, states: &mut [f64]) -> Result {
+    fn accept(&mut self, map: &Map, states: &mut [f64], time: f64) -> Result {
         states.iter_mut().zip(&map.domain.axes).for_each(|(state, axis)| *state = axis.unscaled(*state));
         if states.iter().any(|state| state.is_nan()) {
             return Err(Error::new("its surrogate predicted NaN"));
         }
+        self.component.skip_to(time);
         map.domain.write(&mut self.component, states, |_| true)
     }
 
@@ -113,7 +114,7 @@ impl<C: Component> Surrogate<C> {
         }
         for (k, states) in inside.into_iter().zip(map.predict(&rows).chunks_mut(map.domain.states)) {
             // One that fails does so again by itself, where its id is known.
-            left.extend(batch[k].accept(map, states).is_err().then_some(first + k));
+            left.extend(batch[k].accept(map, states, ctx.end_time()).is_err().then_some(first + k));
         }
     }
 }
@@ -123,6 +124,7 @@ impl<C: Component> Component for Surrogate<C> {
     const DESCRIPTION: &'static str = C::DESCRIPTION;
     const VARIABLES: &'static [Variable] = Self::DECLARED;
     const ACTIONS: &'static [Action] = C::ACTIONS;
+    const KIND: Kind = C::KIND;
 
     fn timestep(&self) -> f64 {
         self.component.timestep()
@@ -174,9 +176,26 @@ impl<C: Component> Component for Surrogate<C> {
         let Some(map) = self.map.clone() else { return self.component.step(ctx) };
         let mut row = Vec::new();
         match self.enter(&map, ctx, &mut row) {
-            Ok(()) => self.accept(&map, &mut map.predict(&row)),
+            Ok(()) => self.accept(&map, &mut map.predict(&row), ctx.end_time()),
             Err(outside) => self.fall_back(&map, &outside, ctx).and_then(|()| self.component.step(ctx)),
         }
+    }
+
+    /// A learned step is a straight line between its ends.
+    fn seek(&mut self, ctx: &mut Context, time: f64) -> Result {
+        let Some(map) = self.map.clone() else { return self.component.seek(ctx, time) };
+        if self.ahead.0 != ctx.step() {
+            let mut row = Vec::new();
+            let ends = match self.enter(&map, ctx, &mut row) {
+                Ok(()) => Some(Box::new([map.predict(&row), row])),
+                Err(outside) => self.fall_back(&map, &outside, ctx).map(|()| None)?,
+            };
+            self.ahead = (ctx.step(), ends);
+        }
+        let Some([end, start]) = self.ahead.1.as_deref() else { return self.component.seek(ctx, time) };
+        let left = (ctx.end_time() - time) / ctx.dt();
+        let mut states: Vec<_> = end.iter().zip(start).map(|(end, start)| end + left * (start - end)).collect();
+        self.accept(&map, &mut states, time)
     }
 
     fn step_many(many: &mut [Self], ids: &[AgentId], ctx: &Context, mut step: impl Step<Self>) -> Result {

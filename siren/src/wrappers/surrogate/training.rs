@@ -20,8 +20,10 @@ use crate::report::board::{self, Board};
 use crate::value::{Role, Value};
 
 const WITNESSES: usize = 8;
-/// Two real steps that differ by more than this, in scaled units, differ by more than their solver explains.
-const DIFFERENT: f64 = 2e-3;
+/// Rounding can make a solver take other steps. That changes its result by less than this share of the change.
+pub(super) const SOLVER_NOISE: f64 = 1e-3;
+/// How many other starting times are tried, each 15% later than the last.
+const TIMES: usize = 96;
 /// An error above this share of the bounds gets a warning.
 const POOR: f64 = 0.05;
 
@@ -64,32 +66,41 @@ impl<C: Component> Teacher<'_, C> {
         })
     }
 
-    /// The first state that comes out differently, when the witnesses are stepped again.
+    /// The first state that comes out differently when a witness is stepped again, by over a `share` of its change.
     pub(super) fn dissent<'d>(
         &self,
         domain: &'d Domain,
-        witnesses: &[[Vec<f64>; 2]],
-        seed: u64,
-        start: f64,
+        [row, before]: &[Vec<f64>; 2],
+        (seed, time): (u64, f64),
+        share: f64,
     ) -> Result<Option<&'d str>> {
-        for (k, [row, before]) in witnesses.iter().enumerate() {
-            crate::value::check_length(row.len(), domain.axes.len())?;
-            let now = self.step(domain, row, seed, start * crate::math::powf(3.0, k as f64))?;
-            if let Some(state) = now.iter().zip(before).position(|(now, before)| (now - before).abs() > DIFFERENT) {
-                return Ok(Some(&domain.axes[state].name));
-            }
-        }
-        Ok(None)
+        crate::value::check_length(row.len(), domain.axes.len())?;
+        let now = self.step(domain, row, seed, time)?;
+        let differs = |((now, before), start): ((&f64, &f64), &f64)| {
+            (now - before).abs() > share * (1e-4 + (before - start).abs())
+        };
+        Ok(now.iter().zip(before).zip(row).position(differs).map(|state| &*domain.axes[state].name))
     }
 
-    /// Refuses a step that is not a function of the row.
+    /// Refuses a step that is seen not to be a function of the row.
     fn check_repeats(&self, domain: &Domain, witnesses: &[[Vec<f64>; 2]]) -> Result {
-        if let Some(state) = self.dissent(domain, witnesses, 1, 0.0)? {
-            return Err(Error::usage(format!("`{state}` depends on chance, and a surrogate would lose its noise")));
-        } else if let Some(state) = self.dissent(domain, witnesses, 0, 0.618 * self.timestep)? {
-            return Err(Error::usage(format!(
-                "`{state}` depends on the time; add `.bounds(\"{TIME}\", start..=end)` to the surrogate"
-            )));
+        if C::TIMETABLED {
+            return Err(Error::usage(
+                "a surrogate would skip its events at set times; give those to another component, and connect it",
+            ));
+        }
+        for witness in witnesses {
+            if let Some(state) = self.dissent(domain, witness, (1, 0.0), 0.0)? {
+                return Err(Error::usage(format!("`{state}` depends on chance, and a surrogate would lose its noise")));
+            }
+        }
+        let times = std::iter::successors(Some(0.618 * self.timestep), |time| Some(1.15 * time));
+        for (witness, time) in witnesses.iter().cycle().zip(times).take(if domain.timed { 0 } else { TIMES }) {
+            if let Some(state) = self.dissent(domain, witness, (0, time), SOLVER_NOISE)? {
+                return Err(Error::usage(format!(
+                    "`{state}` depends on the time; add `.bounds(\"{TIME}\", start..=end)` to the surrogate"
+                )));
+            }
         }
         Ok(())
     }
