@@ -302,7 +302,10 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     #[inline]
     fn items(&self, slots: Range<usize>) -> impl DoubleEndedIterator<Item = A::Ref<'_>> + ExactSizeIterator {
         let (lanes, ids) = (A::Fields::part(self.slices(), slots.clone()), &self.ids[slots]);
-        (0..ids.len()).map(move |at| A::read(lanes, at, ids[at]))
+        (0..ids.len()).map(
+            #[inline(always)]
+            move |at| A::read(lanes, at, ids[at]),
+        )
     }
 
     #[inline]

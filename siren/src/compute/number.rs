@@ -199,8 +199,8 @@ impl<B: Backend, T: Number> Varying<B, T> {
 
         pub fn abs(self) -> Self { self.with(self.pack.abs()) }
         /// Ignores a NaN, as std does. Of two zeros it returns `self`, where std may return either.
-        pub fn min(self, other: Self) -> Self { (other.below(self) | self.unordered()).select(other, self) }
-        pub fn max(self, other: Self) -> Self { (self.below(other) | self.unordered()).select(other, self) }
+        pub fn min(self, other: Self) -> Self { (self.at_most(other) | other.unordered()).select(self, other) }
+        pub fn max(self, other: Self) -> Self { (other.at_most(self) | other.unordered()).select(self, other) }
         /// Keeps a NaN, as std does. With `low` above `high` it returns `high`, where std panics.
         pub fn clamp(self, low: Self, high: Self) -> Self {
             let raised = self.below(low).select(low, self);

@@ -11,6 +11,8 @@ use crate::equations::sph::particle::{Part, Particles, Plain, SphVector};
 use crate::{Agent, Context, Fate, Neighbors, Result, kernel};
 
 const DIMENSIONS: R = <V as crate::Vector>::DIMENSIONS as R;
+/// Where the kernel is cut off. Nearer to 2, its products are subnormal, which processors are very slow on.
+const EDGE: R = 1.999;
 
 /// Fluid, or a stand-in for the fluid that would be inside a wall or beyond an opening.
 #[derive(Agent, Clone, Default)]
@@ -40,7 +42,7 @@ pub struct Particle {
 #[kernel]
 fn weight(distance_squared: R, p: &Laws<V>) -> R {
     let q = distance_squared.sqrt() * p.per_h;
-    let far = (2.0 - q).max(0.0);
+    let far = if q < EDGE { 2.0 - q } else { 0.0 };
     let shape = if p.cubic {
         let near = (1.0 - q).max(0.0);
         far * far * far - 4.0 * near * near * near
@@ -54,7 +56,7 @@ fn weight(distance_squared: R, p: &Laws<V>) -> R {
 #[kernel]
 fn slope(distance_squared: R, p: &Laws<V>) -> R {
     let q = distance_squared.sqrt() * p.per_h;
-    let far = (2.0 - q).max(0.0);
+    let far = if q < EDGE { 2.0 - q } else { 0.0 };
     let shape = if p.cubic { if q < 1.0 { 4.0 - 3.0 * q } else { far * far / q } } else { far * far * far };
     p.slope_scale * shape
 }
@@ -112,7 +114,7 @@ fn compress(me: &mut Particle, near: Neighbors<Particle>, p: &Laws<V>) {
                     excess += share * (other.compression - me.compression - p.stratification.dot(halfway));
                 }
             }
-            me.compression += p.dt * (closing + p.diffusion * excess);
+            me.compression += (p.dt * (closing + p.diffusion * excess) + R::EPSILON) - R::EPSILON;
         }
         let pressure = p.background + p.stiffness * ((1.0 + me.compression).powf(p.exponent) - 1.0);
         me.pressure = if p.summation { pressure.max(0.0) } else { pressure };
@@ -171,7 +173,7 @@ fn accelerate(me: &mut Particle, near: Neighbors<Particle>, p: &Laws<V>) {
                 strain = strain.max(parting * parting * other.distance_squared);
             }
         }
-        me.acceleration = p.gravity + me.drive + force;
+        me.acceleration = p.gravity + me.drive + ((force + p.grain) - p.grain);
         me.velocity += 0.5 * p.dt * me.acceleration;
         if p.shifts {
             // The support is the number of dimensions, and less near a free surface, where shifting would pull outward.
@@ -198,7 +200,7 @@ impl SphVector for V {
         Particle { position, velocity, drive, compression: compression as R, part, buried, ..Particle::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn plain(me: ParticleRef<'_>) -> Plain {
         let [position, velocity, felt, drive] = [me.position, me.velocity, me.felt, me.drive].map(V::widened);
         let [compression, pressure, pace] = [me.compression, me.pressure, me.pace].map(f64::from);

@@ -28,6 +28,9 @@ pub struct Laws<V: Vector> {
     pub(super) gravity: V,
     /// The gradient of compression in still water.
     pub(super) stratification: V,
+    /// Adding this to a force and taking it away again rounds the tiniest to zero, as is also done to a change of
+    /// density. Ahead of a wave in still fluid they would fade to subnormal numbers, which processors are very slow on.
+    pub(super) grain: V,
     /// 2δhc, 2ν and αhc.
     pub(super) diffusion: V::Coordinate,
     pub(super) viscosity: V::Coordinate,
@@ -60,6 +63,7 @@ impl<V: SphVector> Laws<V> {
         let (h, dimensions) = (settings.smoothing_ratio() * spacing, V::DIMENSIONS as f64);
         let (diffusion, artificial) =
             (settings.density_diffusion * h * sound_speed, settings.alpha() * h * sound_speed);
+        let rounding = if size_of::<V::Coordinate>() == 4 { f32::EPSILON.into() } else { f64::EPSILON };
         let mut laws = Self {
             dt: real(0.0),
             radius: real(2.0 * h),
@@ -76,6 +80,7 @@ impl<V: SphVector> Laws<V> {
             background: real(settings.background_pressure / rest_density),
             gravity,
             stratification: V::narrowed(weight / (sound_speed * sound_speed)),
+            grain: V::narrowed(DVec3::splat(rounding * sound_speed * sound_speed / h)),
             diffusion: real(2.0 * diffusion),
             viscosity: real(2.0 * settings.viscosity),
             artificial: real(artificial),

@@ -67,7 +67,7 @@ pub trait SphVector: Vector + Data {
     fn slope(distance_squared: Self::Coordinate, laws: &Laws<Self>) -> f64;
 
     #[doc(hidden)]
-    #[inline]
+    #[inline(always)]
     fn widened(self) -> DVec3 {
         coordinates(self).into()
     }

@@ -8,7 +8,7 @@ use crate::{Outcome, fastest};
 
 /// A column 1 wide and 2 high, early in its collapse, with `across` particles to a unit of length.
 fn column<V: SphVector>(across: u16, vector: fn(f32, f32, f32) -> V) -> Sph<V> {
-    Sph::new(1.0 / f64::from(across), 20.0)
+    Sph::<V>::new(1.0 / f64::from(across), 20.0)
         .with_gravity(vector(0.0, -1.0, 0.0))
         .tank(Region::block(vector(0.0, 0.0, 0.0), vector(2.0, 2.25, 1.0)), Wall::FreeSlip)
         .fill(Region::block(vector(0.0, 0.0, 0.0), vector(1.0, 2.0, 1.0)))

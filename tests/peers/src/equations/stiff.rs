@@ -88,7 +88,7 @@ pub fn report() -> Outcome {
                     }
                 })
             };
-            let [theirs, one, many] = fastest(40, [&|| seconds(|| peer(method)), &|| own(1.0), &|| own(100.0)])?;
+            let [theirs, one, many] = fastest(200, [&|| seconds(|| peer(method)), &|| own(1.0), &|| own(100.0)])?;
             let cells = |own: f64| format!("{:.2} ms | {:.2}×", 1e3 * own, own / theirs);
             println!("| `{name}` | `{method}` | {:.2} ms | {} | {} |", 1e3 * theirs, cells(one), cells(many));
         }
