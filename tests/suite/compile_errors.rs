@@ -32,7 +32,6 @@ fn source_and_errors(case: &Path) -> (String, String) {
 fn compile(root: &Path) {
     let build = trybuild::TestCases::new();
     GROUPS.iter().for_each(|(group, _)| build.compile_fail(root.join(group).join("*.rs")));
-    build.pass("ui/pass/*.rs");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Prints the tables of `docs/performance.md`. Name some benchmarks to run only those.
 //!
-//! Each time is the fastest of a few runs, and the two sides of a ratio take turns.
+//! Each time is the fastest or the median of a few runs, and the two sides of a ratio take turns.
 
 mod agreement;
 mod boids;
@@ -62,6 +62,17 @@ fn fastest<const N: usize>(rounds: usize, contenders: [&dyn Fn() -> Outcome<f64>
         }
     }
     Ok(best)
+}
+
+/// The first contender's median result, and for each other, that times the median of its ratio to the one in the same round.
+///
+/// Where rounds are short, the fastest of each may come from moments when the host ran at different speeds.
+fn paired<const N: usize>(rounds: usize, contenders: [&dyn Fn() -> Outcome<f64>; N]) -> Outcome<[f64; N]> {
+    let all = (0..rounds).map(|_| fastest(1, contenders)).collect::<Outcome<Vec<_>>>()?;
+    let median = |of: &dyn Fn(&[f64; N]) -> f64| {
+        *Vec::from_iter(all.iter().map(of)).select_nth_unstable_by(rounds / 2, f64::total_cmp).1
+    };
+    Ok(std::array::from_fn(|k| median(&|round| round[0]) * median(&|round| round[k] / round[0])))
 }
 
 fn main() -> Outcome {

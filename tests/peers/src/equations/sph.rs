@@ -4,7 +4,7 @@ use siren::prelude::*;
 use siren::{SimdLevel, Solver, SphVector};
 
 use super::seconds;
-use crate::{Outcome, fastest};
+use crate::{Outcome, paired};
 
 /// A column 1 wide and 2 high, early in its collapse, with `across` particles to a unit of length.
 fn column<V: SphVector>(across: u16, vector: fn(f32, f32, f32) -> V) -> Sph<V> {
@@ -31,11 +31,11 @@ fn cost<V: SphVector>(fluid: &Sph<V>, steps: f64, level: SimdLevel, threads: usi
 fn row<V: SphVector>(name: &str, across: [u16; 2], steps: f64, vector: fn(f32, f32, f32) -> V) -> Outcome {
     let ([small, large], widest) =
         (across.map(|across| column(across, vector)), SimdLevel::available().last().ok_or("no level")?);
-    let [scalar, packed, scaled, threaded] = fastest(
-        3,
+    let [packed, scalar, scaled, threaded] = paired(
+        5,
         [
-            &|| cost(&small, steps, SimdLevel::Scalar, 1),
             &|| cost(&small, 2.0 * steps, widest, 1),
+            &|| cost(&small, steps, SimdLevel::Scalar, 1),
             &|| cost(&large, 0.5 * steps, widest, 1),
             &|| cost(&large, 0.5 * steps, widest, 2),
         ],

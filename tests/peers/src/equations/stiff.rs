@@ -4,7 +4,7 @@ use diffsol::{NalgebraLU, OdeBuilder, OdeEquationsImplicit, OdeSolverMethod, Ode
 use siren::prelude::*;
 
 use super::{Matrix, seconds};
-use crate::{Outcome, fastest, gallery};
+use crate::{Outcome, gallery, paired};
 
 const RTOL: f64 = 1e-8;
 const MU: f64 = 1000.0;
@@ -88,7 +88,7 @@ pub fn report() -> Outcome {
                     }
                 })
             };
-            let [theirs, one, many] = fastest(200, [&|| seconds(|| peer(method)), &|| own(1.0), &|| own(100.0)])?;
+            let [theirs, one, many] = paired(201, [&|| seconds(|| peer(method)), &|| own(1.0), &|| own(100.0)])?;
             let cells = |own: f64| format!("{:.2} ms | {:.2}×", 1e3 * own, own / theirs);
             println!("| `{name}` | `{method}` | {:.2} ms | {} | {} |", 1e3 * theirs, cells(one), cells(many));
         }
