@@ -47,7 +47,7 @@ fn it_reports_the_mistakes_of_connect_in_the_same_words() {
         let Some(builder) = rebuild(&source).filter(|_| name.ends_with(".rs") && !name.contains("via")) else {
             continue;
         };
-        let errors = std::fs::read_to_string(path.with_extension("stderr")).unwrap();
+        let errors = std::fs::read_to_string(path.with_extension("stderr")).unwrap().replace("`siren::", "`");
         let headlines =
             errors.lines().filter(|line| line.starts_with("error")).filter_map(|line| line.split_once(": "));
         let wanted: Vec<_> = headlines.map(|(_, words)| words.trim_start_matches("evaluation panicked: ")).collect();
