@@ -115,14 +115,13 @@ impl Model for Culture {
             let overlap = |offset: Vec2| 2.0 * RADIUS * offset.normalize_or_zero() - offset;
             let crowding: Vec2 = near.iter().map(|other| overlap(other.offset)).sum();
             let trapped = cell.pos.y > 1.0;
-            let slip =
-                -(8.0 * crowding).clamp_length_max(0.5) - if trapped { self.adhesion * cell.flow } else { Vec2::ZERO };
-            cell.drag = 0.1 * slip;
+            let resisted = if trapped { self.adhesion * cell.flow } else { Vec2::ZERO };
+            cell.drag = -0.03 * resisted;
             // A cell that meets a wall slides along it.
-            let step = dt * (cell.flow + slip);
+            let step = dt * (cell.flow - resisted - (8.0 * crowding).clamp_length_max(0.5));
             let moves = [step, step * Vec2::X, step * Vec2::Y].map(|step| cell.pos + step);
             cell.pos = moves.into_iter().find(|&pos| room.contains(pos)).unwrap_or(cell.pos);
-            if trapped && near.iter().count() < 4 {
+            if trapped && near.iter().count() < 3 {
                 cell.age += rng.uniform(0.0, 2.0) * dt / self.doubling;
             }
             let beside = cell.pos + RADIUS * rng.direction();

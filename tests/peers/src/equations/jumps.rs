@@ -1,4 +1,5 @@
 //! Exact jumps beside rebop's macro and its run-time interface. Each model takes some millions of them.
+#![allow(clippy::too_many_arguments, reason = "rebop writes a function with one for each rate")]
 
 use std::hint::black_box;
 
