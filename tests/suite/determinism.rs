@@ -3,7 +3,19 @@
 use siren::SimdLevel;
 use siren::prelude::*;
 
-use crate::support::{gallery, levels, on_threads};
+use crate::support::{configured, gallery, levels, on_threads, table};
+
+/// A seeded result changes only on purpose. `data/make_digests` then renews the table, and the changelog says why.
+#[test]
+fn every_gallery_model_has_its_pinned_digest() {
+    let rows = table("digests");
+    assert!(rows.iter().map(|row| &row["model"]).eq(siren_gallery::models().iter().map(|model| model.0)));
+    for row in rows {
+        let run = Run::steps(row["steps"].parse().unwrap()).seed(1).save(Save::None);
+        let digest = run.solve(configured(&row["model"], &row["settings"])).unwrap().digest().unwrap();
+        assert_eq!(format!("{digest:016x}"), row["digest"], "{}", row["model"]);
+    }
+}
 
 /// The counts fill no whole pack or chunk. That of `boids` is enough to cut the sort into jobs.
 #[test]
