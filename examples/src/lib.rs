@@ -58,3 +58,11 @@ pub fn models() -> Vec<(&'static str, siren::Problem)> {
         ("channel", channel::problem()),
     ]
 }
+
+/// The models that this build leaves out, each with its description and the cargo feature that brings it in.
+pub const LEFT_OUT: &[(&str, &str, &str)] = &[
+    #[cfg(not(feature = "stiff"))]
+    ("robertson", "Three chemicals whose reactions differ in speed by a factor of a billion.", "stiff"),
+    #[cfg(not(feature = "surrogate"))]
+    ("forest", "Fires spread through a forest in which each tree grows by an ODE of its own.", "surrogate"),
+];

@@ -3,9 +3,8 @@
 use std::fmt::Display;
 
 use glam::IVec2;
-use rayon::prelude::*;
 
-use crate::compute::Number;
+use crate::compute::{Number, parallel};
 use crate::error::{Error, Result};
 use crate::grid::DenseNumberGrid2D;
 
@@ -110,7 +109,7 @@ impl<T: Amount> Deposits<T> {
 
     pub(super) fn apply(mut self, grid: &mut DenseNumberGrid2D<T>) -> Result {
         let (own, mut jobs) = (std::mem::take(&mut self.lists), std::mem::take(&mut self.others));
-        let overflow = if rayon::current_num_threads() == 1 || jobs.iter().map(count).sum::<usize>() < 2 * JOB {
+        let overflow = if parallel::threads() == 1 || jobs.iter().map(count).sum::<usize>() < 2 * JOB {
             land(&mut grid.values, 0, jobs.iter().chain([&own]))
         } else {
             jobs.push(own);
@@ -147,7 +146,7 @@ fn land<'a, T: Amount>(values: &mut [T], first: u32, jobs: impl Iterator<Item = 
     }
     let (mut added, mut overflow) = (Vec::new(), None);
     jobs.for_each(|lists| added.extend_from_slice(&lists[Way::Add as usize]));
-    added.par_sort_unstable_by_key(|&(number, _)| number);
+    added.sort_unstable_by_key(|&(number, _)| number);
     for same in added.chunk_by(|a, b| a.0 == b.0) {
         let value = &mut values[(same[0].0 - first) as usize];
         match value.total(same.iter().map(|&(_, amount)| amount)) {
@@ -160,7 +159,7 @@ fn land<'a, T: Amount>(values: &mut [T], first: u32, jobs: impl Iterator<Item = 
 
 /// [`land`] on threads: each shares out some jobs' deposits among bands of cells, and then each takes some bands.
 fn land_in_bands<T: Amount>(values: &mut [T], jobs: &[Lists<T>]) -> Option<u32> {
-    let threads = rayon::current_num_threads();
+    let threads = parallel::threads();
     let shift = values.len().div_ceil(8 * threads).next_power_of_two().ilog2();
     let share_out = |jobs: &[Lists<T>]| {
         let mut bands = vec![Lists::default(); values.len().div_ceil(1 << shift)];
@@ -169,7 +168,7 @@ fn land_in_bands<T: Amount>(values: &mut [T], jobs: &[Lists<T>]) -> Option<u32> 
         }
         bands
     };
-    let shared: Vec<_> = jobs.par_chunks(jobs.len().div_ceil(2 * threads)).map(share_out).collect();
+    let shared = parallel::map(jobs.chunks(jobs.len().div_ceil(2 * threads)), share_out);
     let band = |(k, values): (usize, &mut [T])| land(values, (k << shift) as u32, shared.iter().map(|bands| &bands[k]));
-    values.par_chunks_mut(1 << shift).enumerate().filter_map(band).min()
+    parallel::map(values.chunks_mut(1 << shift).enumerate(), band).into_iter().flatten().min()
 }

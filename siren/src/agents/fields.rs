@@ -5,9 +5,8 @@
 use std::collections::TryReserveError;
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::Agent;
+use crate::compute::parallel;
 
 /// A part of every lane of `A`.
 pub type Slices<'a, A> = <<A as Agent>::Fields as Fields>::Slices<'a>;
@@ -91,8 +90,15 @@ impl Fields for () {
     }
 }
 
+/// Makes `to` hold the items of `from` that `order` lists.
 pub(crate) fn gather<T: Clone + Send + Sync>(from: &[T], order: &[u32], to: &mut Vec<T>) {
-    order.par_iter().with_min_len(8192).map(|&slot| from[slot as usize].clone()).collect_into_vec(to);
+    /// The fewest items worth a job of their own.
+    const JOB: usize = 8192;
+    let Some(filler) = from.first() else { return to.clear() };
+    to.resize(order.len(), filler.clone());
+    parallel::for_each(to.chunks_mut(JOB).zip(order.chunks(JOB)), |(to, order)| {
+        to.iter_mut().zip(order).for_each(|(item, &slot)| item.clone_from(&from[slot as usize]));
+    });
 }
 
 impl<T: Clone + Send + Sync + 'static, Rest: Fields> Fields for (T, Rest) {

@@ -11,7 +11,7 @@ use super::{Agent, Population, Slices, Space};
 use crate::error::{Error, Result};
 use crate::report::{Color, Scene, Web};
 use crate::space::{HNetwork, HyperedgeId, Hypergraph, Label, Link};
-use crate::value::{AgentId, Digest};
+use crate::value::{sort_ids, AgentId, Digest};
 
 /// Adds to a sorted list or removes from it, and says whether that changed it.
 fn set<T: Ord>(list: &mut Vec<T>, item: T, present: bool) -> bool {
@@ -93,7 +93,7 @@ impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
         if !link.weight.is_finite() {
             return Err(Error::new(format!("a hyperedge cannot have the weight {}", link.weight)));
         }
-        members.sort_unstable();
+        sort_ids(&mut members);
         members.dedup();
         let slots: Vec<_> = members.iter().map(|&id| self.find(id)).collect::<Result<_>>()?;
         slots.into_iter().for_each(|slot| self.index.memberships[slot].push(edge));
@@ -167,10 +167,10 @@ impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
     /// The other agents that share a hyperedge with the agent `id`, each once, in id order.
     pub fn neighbors(&self, id: AgentId) -> impl Iterator<Item = A::Ref<'_>> {
         let mut others: Vec<_> =
-            self.edges_of(id).flat_map(|edge| self.member_ids(edge)).filter(|&&other| other != id).collect();
-        others.sort_unstable();
+            self.edges_of(id).flat_map(|edge| self.member_ids(edge)).copied().filter(|&other| other != id).collect();
+        sort_ids(&mut others);
         others.dedup();
-        others.into_iter().filter_map(|&other| self.get(other))
+        others.into_iter().filter_map(|other| self.get(other))
     }
 
     fn onward(&self, stop: Stop) -> Vec<Stop> {

@@ -246,8 +246,8 @@ impl<A: Agent, T: Amount> Parameter<A> for Writes<T> {
     const WRITES: bool = true;
     layer!();
 
-    fn merge(deposits: &mut Self::Scratch, later: Self::Scratch) {
-        deposits.get_mut().merge(later.into_inner());
+    fn merge(deposits: &mut Self::Scratch, other: Self::Scratch) {
+        deposits.get_mut().merge(other.into_inner());
     }
 
     fn finish(grid: Self::Given<'_>, deposits: Self::Scratch) -> Result {

@@ -40,7 +40,7 @@ pub(crate) use lending::BATCH;
 pub use network::{Edge, LinkIter, LinkPacks, Linked, Links, OnNetwork};
 #[cfg(not(gpu))]
 pub use parameter::Parameter as Lent;
-pub(crate) use parameter::Site;
+pub(crate) use parameter::{Merged, Site};
 pub use parameter::{Arguments, Given, One, Pack, Parameter, Shared};
 pub use placement::{AnySpace, NoSpace, Space};
 pub use population::Population;

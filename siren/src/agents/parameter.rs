@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 #[cfg(gpu)]
 use std::sync::Arc;
+use std::sync::{Mutex, PoisonError};
 
 #[cfg(gpu)]
 use super::gpu::{Lent, Thread};
@@ -48,10 +49,31 @@ pub trait Parameter<A: Agent>: 'static {
     fn check(_given: &Self::Given<'_>) -> Result<Option<f64>> {
         Ok(None)
     }
-    /// Adds the scratch of a later job.
-    fn merge(_scratch: &mut Self::Scratch, _later: Self::Scratch) {}
+    /// Adds the scratch of another job. Jobs end in any order, which must not show in the result.
+    fn merge(_scratch: &mut Self::Scratch, _other: Self::Scratch) {}
     fn finish(_given: Self::Given<'_>, _scratch: Self::Scratch) -> Result {
         Ok(())
+    }
+}
+
+/// Collects what the jobs of a pass have written through the parameters `P`.
+pub(crate) struct Merged<A: Agent, P: Parameter<A>>(Mutex<P::Scratch>);
+
+impl<A: Agent, P: Parameter<A>> Merged<A, P> {
+    pub(crate) fn add(&self, scratch: P::Scratch) {
+        if P::WRITES {
+            P::merge(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), scratch);
+        }
+    }
+
+    pub(crate) fn into_inner(self) -> P::Scratch {
+        self.0.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<A: Agent, P: Parameter<A>> Default for Merged<A, P> {
+    fn default() -> Self {
+        Self(Mutex::default())
     }
 }
 
@@ -119,8 +141,8 @@ macro_rules! tuples {
             fn check(given: &Self::Given<'_>) -> Result<Option<f64>> {
                 Ok([None, $($p::check(&given.$i)?),*].into_iter().flatten().reduce(f64::max))
             }
-            fn merge(scratch: &mut Self::Scratch, later: Self::Scratch) {
-                $($p::merge(&mut scratch.$i, later.$i);)*
+            fn merge(scratch: &mut Self::Scratch, other: Self::Scratch) {
+                $($p::merge(&mut scratch.$i, other.$i);)*
             }
             fn finish(given: Self::Given<'_>, scratch: Self::Scratch) -> Result {
                 Ok(())$(.and($p::finish(given.$i, scratch.$i)))*

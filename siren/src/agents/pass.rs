@@ -13,9 +13,9 @@ use super::fields::{Fields, gather};
 use super::gpu::Viewpoint;
 use super::turnover::Turnover;
 use super::{
-    Agent, Arguments, Fate, FatePack, Given, Kernel, One, Parameter, Population, Site, Slices, SlicesMut, Space,
+    Agent, Arguments, Fate, FatePack, Given, Kernel, Merged, One, Parameter, Population, Site, Slices, SlicesMut, Space,
 };
-use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying};
+use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying, parallel};
 use crate::context::Context;
 use crate::error::Result;
 use crate::random::{DrawPack, Draws, Key};
@@ -37,39 +37,34 @@ pub(super) struct Chunk<'a, A: Agent> {
     strips: Option<&'a Strips>,
 }
 
-/// What a job leaves behind.
-pub(super) struct Yield<A: Agent, N: Parameter<A>, P: Parameter<A>> {
+/// What a job keeps for itself: its scratch for the neighbours `N` and the parameters `P`, and its births and deaths.
+pub(super) struct Yield<'a, A: Agent, N: Parameter<A>, P: Parameter<A>> {
     near: N::Scratch,
     given: P::Scratch,
-    turnover: Turnover<A>,
-    /// Those of the later jobs that have been merged into this one.
-    later: Vec<Turnover<A>>,
-    outcome: Result,
+    turnover: &'a mut Turnover<A>,
 }
 
 /// What the agents of a pass do, with the neighbours `N` and the parameters `P`.
 pub(super) trait Rule<A: Agent, N: Parameter<A>, P: Parameter<A>>: Sync {
-    fn apply(&self, chunk: &mut Chunk<'_, A>, near: &N::Given<'_>, given: &P::Given<'_>, left: &mut Yield<A, N, P>);
+    fn apply(&self, chunk: &mut Chunk<'_, A>, near: &N::Given<'_>, given: &P::Given<'_>, left: &mut Yield<'_, A, N, P>);
 }
 
+/// One job of a pass. Behind `dyn`, it leaves the rest of the pass to be compiled once for each population.
+type Work<'a, A, S> = &'a (dyn Fn(&Frozen<'_, A, S>, &mut Chunk<'_, A>, &mut Turnover<A>) + Sync);
+
 impl<A: Agent> Chunk<'_, A> {
-    /// Runs `work` in parallel, on pieces of from `size` agents to twice as many.
-    fn spread<N: Parameter<A>, P: Parameter<A>>(
-        self,
-        size: usize,
-        work: &(impl Fn(Chunk<'_, A>) -> Yield<A, N, P> + Sync),
-    ) -> Yield<A, N, P> {
-        if self.ids.len() < 2 * size {
-            return work(self);
+    /// Cuts it into equal pieces of from `size` agents to about twice as many.
+    fn cut(self, size: usize) -> Vec<Self> {
+        let Self { mut first, mut lanes, ids, key, strips } = self;
+        let size = ids.len().div_ceil((ids.len() / size).max(1)).max(1).next_multiple_of(16);
+        let mut pieces = Vec::new();
+        for ids in ids.chunks(size) {
+            let own;
+            (own, lanes) = A::Fields::split(lanes, ids.len());
+            pieces.push(Self { first, lanes: own, ids, key, strips });
+            first += ids.len();
         }
-        let (middle, key, strips) = ((self.ids.len() / 2).next_multiple_of(16), self.key, self.strips);
-        let (lanes, ids) = (A::Fields::split(self.lanes, middle), self.ids.split_at(middle));
-        let low = Chunk { first: self.first, lanes: lanes.0, ids: ids.0, key, strips };
-        let high = Chunk { first: self.first + middle, lanes: lanes.1, ids: ids.1, key, strips };
-        let (mut low, high) = rayon::join(|| low.spread(size, work), || high.spread(size, work));
-        P::merge(&mut low.given, high.given);
-        low.later.extend(Some(high.turnover).filter(|turnover| turnover.len() > 0).into_iter().chain(high.later));
-        Yield { outcome: low.outcome.and(high.outcome), ..low }
+        pieces
     }
 
     /// `at` counts from the start of the chunk.
@@ -86,7 +81,7 @@ impl<A: Agent> Chunk<'_, A> {
         &mut self,
         near: &N::Given<'_>,
         given: &P::Given<'_>,
-        left: &mut Yield<A, N, P>,
+        left: &mut Yield<'_, A, N, P>,
         step: impl Fn(&mut SlicesMut<'_, A>, usize, AgentId, N::One<'_>, P::One<'_>, &mut Draws, &mut Fate<A>),
     ) {
         let mut fate = Fate::default();
@@ -102,16 +97,18 @@ impl<A: Agent> Chunk<'_, A> {
     #[inline(always)]
     fn record<B: Cpu>(&mut self, at: Range<usize>, fate: FatePack<B, A>, turnover: &mut Turnover<A>) {
         turnover.dead.extend(fate.dead.set_slots().map(|i| self.first + at.start + i));
-        let mut born = Vec::new();
+        let first = turnover.born.len();
+        // The place in the pack of each child's parent. Children are kept in that order, and then in the order of birth.
+        let mut places = Vec::new();
         for (parents, pack) in fate.young {
             A::store(&pack, A::Fields::part_mut(&mut self.lanes, at.clone()));
             let lanes = A::Fields::shared(&self.lanes);
-            born.extend(
-                parents.set_slots().map(|i| (at.start + i, A::from_fields(Fields::cloned(lanes, at.start + i)))),
-            );
+            for slot in parents.set_slots().map(|i| at.start + i) {
+                let rank = places.partition_point(|&place| place <= slot);
+                places.insert(rank, slot);
+                turnover.born.insert(first + rank, (self.ids[slot], A::from_fields(Fields::cloned(lanes, slot))));
+            }
         }
-        born.sort_by_key(|&(parent, _)| parent);
-        turnover.born.extend(born.into_iter().map(|(parent, child)| (self.ids[parent], child)));
     }
 }
 
@@ -121,7 +118,7 @@ struct Closure<F>(F);
 impl<A: Agent, N: Parameter<A>, P: Parameter<A>, F: Fn(&mut A::Mut<'_>, N::One<'_>, P::One<'_>, &mut Draws) + Sync>
     Rule<A, N, P> for Closure<F>
 {
-    fn apply(&self, chunk: &mut Chunk<'_, A>, near: &N::Given<'_>, given: &P::Given<'_>, left: &mut Yield<A, N, P>) {
+    fn apply(&self, chunk: &mut Chunk<'_, A>, near: &N::Given<'_>, given: &P::Given<'_>, left: &mut Yield<'_, A, N, P>) {
         chunk.each(near, given, left, |lanes, at, id, near, given, draws, fate| {
             A::edit(lanes, at, id, fate, |me| self.0(me, near, given, draws))
         });
@@ -137,20 +134,20 @@ impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Rule<A, N, K::Parameters> for C
         chunk: &mut Chunk<'_, A>,
         near: &N::Given<'_>,
         given: &Given<'_, K::Parameters, A>,
-        left: &mut Yield<A, N, K::Parameters>,
+        left: &mut Yield<'_, A, N, K::Parameters>,
     ) {
         self.0.run(Stepping::<A, N, K> { chunk, near, given, left });
     }
 }
 
-struct Stepping<'a, 'b, 'c, 'd, A: Agent, N: Parameter<A>, K: Kernel<A, N>> {
+struct Stepping<'a, 'b, 'c, 'd, 'e, A: Agent, N: Parameter<A>, K: Kernel<A, N>> {
     chunk: &'a mut Chunk<'b, A>,
     near: &'a N::Given<'c>,
     given: &'a Given<'d, K::Parameters, A>,
-    left: &'a mut Yield<A, N, K::Parameters>,
+    left: &'a mut Yield<'e, A, N, K::Parameters>,
 }
 
-impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Job for Stepping<'_, '_, '_, '_, A, N, K> {
+impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Job for Stepping<'_, '_, '_, '_, '_, A, N, K> {
     type Output = ();
 
     fn scalar(self) {
@@ -194,8 +191,8 @@ impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Job for Stepping<'_, '_, '_, '_
             };
             let live = Live::between(b, 0, at.len() as i64);
             K::packed(b, live, &mut me, near, given, &mut DrawPack::new(chunk.key, ids), &mut fate);
-            if fate.dead.any() || !fate.young.is_empty() {
-                chunk.record(at.clone(), fate, &mut left.turnover);
+            if const { K::TAKES_FATE } && (fate.dead.any() || !fate.young.is_empty()) {
+                chunk.record(at.clone(), fate, left.turnover);
             }
             A::store(&me, A::Fields::part_mut(&mut chunk.lanes, at));
         }
@@ -212,7 +209,7 @@ pub(super) struct Frozen<'a, A: Agent, S: Space<A>> {
 }
 
 /// How the agents of a population see each other in a pass.
-pub(super) trait Outlook<A: Agent, S: Space<A>> {
+pub(super) trait Outlook<A: Agent, S: Space<A>>: Sync {
     type Near: Parameter<A>;
     const SEES: bool = true;
 
@@ -298,46 +295,42 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         ctx: &mut Context,
     ) -> Result {
         self.check_idle("a pass")?;
-        let radius = outlook.radius().or(P::check(&given)?);
+        let (radius, scratch) = (outlook.radius().or(P::check(&given)?), Merged::<A, P>::default());
+        let [confined, renewed] = self.run_jobs(radius, O::SEES, ctx, &|frozen, chunk, turnover| {
+            let mut left = Yield { near: Default::default(), given: Default::default(), turnover };
+            rule.apply(chunk, &outlook.near(frozen), &given, &mut left);
+            scratch.add(left.given);
+        });
+        confined.and(P::finish(given, scratch.into_inner())).and(renewed)
+    }
+
+    /// Returns whether the agents could be kept inside the space, and whether their births and deaths could be carried out.
+    fn run_jobs(&mut self, radius: Option<f64>, sees: bool, ctx: &mut Context, work: Work<'_, A, S>) -> [Result; 2] {
         S::scattered(&mut self.index);
         let sorted = radius.is_some_and(|radius| self.sort(radius));
-        let set_aside = sorted || (O::SEES && self.set_aside());
+        let set_aside = sorted || (sees && self.set_aside());
 
         let frozen =
             Frozen { space: &self.space, index: &self.index, before: A::Fields::slices(&self.before), ids: &self.ids };
-        let (near, key) = (outlook.near(&frozen), ctx.next_pass());
-        let strips = S::strips(&self.index).filter(|_| sorted);
+        let (key, strips) = (ctx.next_pass(), S::strips(&self.index).filter(|_| sorted));
         let all = Chunk { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &self.ids, key, strips };
         let smallest = if sorted { SMALLEST_NEAR_JOB } else { SMALLEST_JOB };
-        let size = if ctx.engine().finely_cut {
-            16
-        } else {
-            smallest.max(all.ids.len() / (32 * rayon::current_num_threads()))
-        };
-        let Yield { given: scratch, turnover, mut later, outcome, .. } =
-            all.spread(size, &|mut chunk: Chunk<'_, A>| {
-                if set_aside {
-                    A::Fields::copy(
-                        A::Fields::part(frozen.before, chunk.first..chunk.first + chunk.ids.len()),
-                        &mut chunk.lanes,
-                    );
-                }
-                let mut left = Yield {
-                    near: Default::default(),
-                    given: Default::default(),
-                    turnover: Turnover::default(),
-                    later: Vec::new(),
-                    outcome: Ok(()),
-                };
-                rule.apply(&mut chunk, &near, &given, &mut left);
-                Yield { outcome: frozen.space.confine(chunk.lanes, chunk.ids), ..left }
-            });
-        drop(near);
-        if turnover.len() > 0 {
-            later.insert(0, turnover);
+        let size = if ctx.engine().finely_cut { 16 } else { smallest.max(all.ids.len() / (32 * parallel::threads())) };
+        let done = parallel::map(all.cut(size), |mut chunk: Chunk<'_, A>| {
+            if set_aside {
+                let slots = chunk.first..chunk.first + chunk.ids.len();
+                A::Fields::copy(A::Fields::part(frozen.before, slots), &mut chunk.lanes);
+            }
+            let mut turnover = Turnover::default();
+            work(&frozen, &mut chunk, &mut turnover);
+            (turnover, frozen.space.confine(chunk.lanes, chunk.ids))
+        });
+        let (mut turnovers, mut confined) = (Vec::new(), Ok(()));
+        for (turnover, outcome) in done {
+            turnovers.extend((turnover.len() > 0).then_some(turnover));
+            confined = confined.and(outcome);
         }
-        let (deposited, renewed) = (P::finish(given, scratch), self.renew(later, key, ctx.step()));
-        outcome.and(deposited).and(renewed)
+        [confined, self.renew(turnovers, key, ctx.step())]
     }
 
     /// Puts everyone in `before`. Returns whether they are only there, for jobs to copy back.

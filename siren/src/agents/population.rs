@@ -14,7 +14,7 @@ use super::{Agent, Fate, NoSpace, Slices, SlicesMut, Space};
 use crate::compute::{Resident, summaries};
 use crate::error::{Error, Result};
 use crate::random::Random;
-use crate::value::AgentId;
+use crate::value::{AgentId, id_order};
 
 /// Slots are 32 bits wide.
 const MOST_AGENTS: usize = u32::MAX as usize - 1;
@@ -275,9 +275,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.carry_out(turnover)
     }
 
-    fn carry_out(&mut self, Turnover { mut dead, born }: Turnover<A>) -> Result {
-        dead.sort_unstable();
-        dead.into_iter().rev().for_each(|slot| drop(self.remove_slot(slot)));
+    fn carry_out(&mut self, Turnover { dead, born }: Turnover<A>) -> Result {
+        descending(dead).into_iter().for_each(|slot| drop(self.remove_slot(slot)));
         self.spawn_all(born.into_iter().map(|(_, child)| child))
     }
 
@@ -329,11 +328,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     pub(super) fn slots_in_id_order(&self) -> impl ExactSizeIterator<Item = usize> {
-        let order = self.in_id_order.get_or_init(|| {
-            let mut order: Vec<u32> = (0..self.len() as u32).collect();
-            order.sort_unstable_by_key(|&slot| self.ids[slot as usize]);
-            order
-        });
+        let order = self.in_id_order.get_or_init(|| id_order(&self.ids));
         order.iter().map(|&slot| slot as usize)
     }
 
@@ -342,6 +337,12 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.slots = OnceLock::new();
         self.in_id_order = OnceLock::new();
     }
+}
+
+fn descending(mut slots: Vec<usize>) -> Vec<usize> {
+    slots.sort_unstable();
+    slots.reverse();
+    slots
 }
 
 impl<A: Agent, S: AnySpace> Default for Population<A, S> {

@@ -1,9 +1,8 @@
 //! Carrying out the deaths and births of a pass.
 
-use rayon::prelude::*;
-
 use super::fields::{Fields, Lanes};
 use super::{Agent, Fate, Population, SlicesMut, Space};
+use crate::compute::parallel;
 use crate::error::Result;
 use crate::random::Key;
 use crate::value::AgentId;
@@ -65,14 +64,20 @@ impl<A: Agent> Side<'_, A> {
         )
     }
 
-    fn swap(mut self, mut other: Self) {
-        if self.slots.len() >= 2 * JOB {
-            let at = self.slots.len() / 2;
-            let (own, others) = (self.slots[at], other.slots[at]);
-            let (own, others) = (self.split(own, at), other.split(others, at));
-            rayon::join(|| own.0.swap(others.0), || own.1.swap(others.1));
-            return;
+    /// Swaps each of its listed slots with the one that `other` lists in the same place, on threads.
+    fn swap(self, other: Self) {
+        let (mut jobs, mut rest) = (Vec::new(), (self, other));
+        while rest.0.slots.len() >= 2 * JOB {
+            let (own, others) = (rest.0.slots[JOB], rest.1.slots[JOB]);
+            let (own, others) = (rest.0.split(own, JOB), rest.1.split(others, JOB));
+            jobs.push((own.0, others.0));
+            rest = (own.1, others.1);
         }
+        jobs.push(rest);
+        parallel::for_each(jobs, |(own, others)| own.swap_here(others));
+    }
+
+    fn swap_here(mut self, mut other: Self) {
         for (own, others) in self.slots.iter().zip(other.slots) {
             let (own, others) = (own - self.first, others - other.first);
             A::Fields::swap(&mut self.lanes, own, &mut other.lanes, others);
@@ -132,7 +137,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
             (hashes, lanes)
         };
         let mut hashes = Vec::with_capacity(count);
-        for (more, lanes) in jobs.into_par_iter().map(litter).collect::<Vec<_>>() {
+        for (more, lanes) in parallel::map(jobs, litter) {
             hashes.extend(more);
             A::Fields::extend(&mut self.lanes, lanes);
         }

@@ -14,10 +14,10 @@ use super::{Around, AroundPack, CellGrid, bits};
 #[cfg(gpu)]
 use crate::agents::Traced;
 use crate::agents::fields::Fields;
-use crate::agents::{Agent, Given, Lent, One, Pack, Parameter, Site, Slices, SlicesMut};
+use crate::agents::{Agent, Given, Lent, Merged, One, Pack, Parameter, Site, Slices, SlicesMut};
 #[cfg(gpu)]
 use crate::compute::gpu::Wgsl;
-use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying};
+use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying, parallel};
 use crate::context::Context;
 use crate::error::Result;
 use crate::grid::Reach;
@@ -140,34 +140,30 @@ impl<C: Cell, K: CellKernel<C>> Job for Stepping<'_, '_, '_, '_, C, K> {
 }
 
 /// What the jobs of a pass share.
-struct Sweep<'a, C: Cell, W, M> {
+struct Sweep<'a, C: Cell> {
     grid: &'a CellGrid<C>,
     stencil: &'a Stencil,
     key: Key,
-    /// The most rows that a job takes.
-    rows: usize,
-    work: W,
-    merge: M,
+    work: &'a (dyn Fn(Band<'_, '_, C>) + Sync),
 }
 
-impl<C: Cell, S: Send, W: Fn(Band<'_, '_, C>) -> S + Sync, M: Fn(&mut S, S) + Sync> Sweep<'_, C, W, M> {
-    /// One of `lanes` and `words` is for these rows, and the other is empty.
-    fn spread(&self, rows: Range<i32>, lanes: SlicesMut<'_, Record<C>>, words: &mut [u32]) -> S {
-        if rows.len() <= self.rows {
-            return self.job(rows, lanes, words);
+impl<C: Cell> Sweep<'_, C> {
+    /// Makes a job of every `rows_per_job` rows. One of `lanes` and `words` is for the whole grid, and the other is empty.
+    fn run(&self, rows_per_job: usize, mut lanes: SlicesMut<'_, Record<C>>, mut words: &mut [u32]) {
+        let (height, mut jobs) = (self.grid.size().y, Vec::new());
+        let cells_per_row = if CellGrid::<C>::BITS { 0 } else { self.grid.width() };
+        let words_per_row = words.len() / height as usize;
+        for first in (0..height).step_by(rows_per_job) {
+            let (own_lanes, own_words);
+            let rows = first..height.min(first + rows_per_job as i32);
+            (own_lanes, lanes) = Columns::<C>::split(lanes, rows.len() * cells_per_row);
+            (own_words, words) = words.split_at_mut(rows.len() * words_per_row);
+            jobs.push((rows, own_lanes, own_words));
         }
-        let half = rows.len() / 2;
-        let lanes = Columns::<C>::split(lanes, if CellGrid::<C>::BITS { 0 } else { half * self.grid.width() });
-        let (words, middle) = (words.split_at_mut(words.len() / rows.len() * half), rows.start + half as i32);
-        let (mut low, high) = rayon::join(
-            || self.spread(rows.start..middle, lanes.0, words.0),
-            || self.spread(middle..rows.end, lanes.1, words.1),
-        );
-        (self.merge)(&mut low, high);
-        low
+        parallel::for_each(jobs, |(rows, lanes, words)| self.job(rows, lanes, words));
     }
 
-    fn job(&self, rows: Range<i32>, lanes: SlicesMut<'_, Record<C>>, words: &mut [u32]) -> S {
+    fn job(&self, rows: Range<i32>, lanes: SlicesMut<'_, Record<C>>, words: &mut [u32]) {
         let (tile, stencil, key) = (self.tile(rows.clone()), self.stencil, self.key);
         let tile = Columns::<C>::slices(&tile);
         if !CellGrid::<C>::BITS {
@@ -175,9 +171,8 @@ impl<C: Cell, S: Send, W: Fn(Band<'_, '_, C>) -> S + Sync, M: Fn(&mut S, S) + Sy
         }
         let (mut unpacked, count) = (Store::<C>::default(), rows.len() * self.grid.width());
         Columns::<C>::repeat(tile, count, &mut unpacked);
-        let scratch = (self.work)(Band { stencil, tile, rows, lanes: Columns::<C>::slices_mut(&mut unpacked), key });
+        (self.work)(Band { stencil, tile, rows, lanes: Columns::<C>::slices_mut(&mut unpacked), key });
         self.grid.now.planes.pack(words, |at| C::Kind::state(&read(Columns::<C>::slices(&unpacked), at)));
-        scratch
     }
 
     fn tile(&self, rows: Range<i32>) -> Store<C> {
@@ -238,9 +233,11 @@ impl<C: Cell> CellGrid<C> {
             std::mem::swap(&mut self.now, &mut self.next);
             return Ok(());
         }
-        let work = |band: Band<'_, '_, C>| simd.run(Stepping::<C, K> { band, given: &given, kernel: PhantomData });
-        let scratch = self.sweep(&stencil, key, ctx, work, K::Parameters::merge);
-        K::Parameters::finish(given, scratch)
+        let scratch = Merged::<Record<C>, K::Parameters>::default();
+        self.sweep(&stencil, key, ctx, &|band| {
+            scratch.add(simd.run(Stepping::<C, K> { band, given: &given, kernel: PhantomData }));
+        });
+        K::Parameters::finish(given, scratch.into_inner())
     }
 
     /// Steps every cell with any closure, on threads. It gets the cell and the cell's own draws.
@@ -263,18 +260,11 @@ impl<C: Cell> CellGrid<C> {
     ) -> Result {
         let (stencil, key) = (Stencil::new(self.lattice, reach)?, ctx.next_pass());
         ctx.note(PassReport::closure("cell"));
-        self.sweep(&stencil, key, ctx, |mut band| band.each(&rule), |(), ()| ());
+        self.sweep(&stencil, key, ctx, &|mut band| band.each(&rule));
         Ok(())
     }
 
-    fn sweep<S: Send>(
-        &mut self,
-        stencil: &Stencil,
-        key: Key,
-        ctx: &Context,
-        work: impl Fn(Band<'_, '_, C>) -> S + Sync,
-        merge: impl Fn(&mut S, S) + Sync,
-    ) -> S {
+    fn sweep(&mut self, stencil: &Stencil, key: Key, ctx: &Context, work: &(dyn Fn(Band<'_, '_, C>) + Sync)) {
         let mut next = std::mem::take(&mut self.next);
         // Few enough rows for the tile to stay in cache, and enough for its margin not to matter.
         let rows = if ctx.engine().finely_cut {
@@ -282,9 +272,8 @@ impl<C: Cell> CellGrid<C> {
         } else {
             (JOB / self.width()).max(1 + 15 * stencil.margin.y.min(1) as usize)
         };
-        let sweep = Sweep { grid: self, stencil, key, rows, work, merge };
-        let scratch = sweep.spread(0..self.size().y, Columns::<C>::slices_mut(&mut next.lanes), &mut next.planes.words);
+        let sweep = Sweep { grid: self, stencil, key, work };
+        sweep.run(rows, Columns::<C>::slices_mut(&mut next.lanes), &mut next.planes.words);
         self.next = std::mem::replace(&mut self.now, next);
-        scratch
     }
 }

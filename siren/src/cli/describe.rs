@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::LeftOut;
 use crate::component::{Action, Kind};
 use crate::compute::placing::Backend;
 use crate::coupling::check::Place;
@@ -11,19 +12,16 @@ use crate::files::to_json;
 use crate::text::aligned;
 use crate::value::{Role, Type, Value, Variable};
 
-pub(super) fn list(models: &[(String, Problem)], as_json: bool) -> String {
-    let rows: Vec<_> = models
-        .iter()
-        .map(|(name, problem)| [name.clone(), problem.description().lines().next().unwrap_or("").to_owned()])
-        .collect();
+pub(super) fn list(models: &[(String, Problem)], left_out: &[LeftOut], as_json: bool) -> String {
+    let summary = |problem: &Problem| problem.description().lines().next().unwrap_or("").to_owned();
     if as_json {
-        return rows
-            .iter()
-            .map(|[name, summary]| json!({ "name": name, "description": summary }))
-            .collect::<serde_json::Value>()
-            .to_string();
+        let built = models.iter().map(|(name, problem)| json!({ "name": name, "description": summary(problem) }));
+        let others = left_out.iter().map(|it| json!({ "name": it.name, "description": it.description, "needs": it.feature }));
+        return built.chain(others).collect::<serde_json::Value>().to_string();
     }
-    aligned("", &rows).join("\n")
+    let built = models.iter().map(|(name, problem)| [name.clone(), summary(problem)]);
+    let others = left_out.iter().map(|it| [it.name.clone(), format!("{} Needs `--features {}`.", it.description, it.feature)]);
+    aligned("", &built.chain(others).collect::<Vec<_>>()).join("\n")
 }
 
 pub(super) fn wgsl(problem: &Problem) -> Result<String> {

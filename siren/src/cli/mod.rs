@@ -36,12 +36,21 @@ pub struct Cli {
     name: &'static str,
     version: &'static str,
     models: Vec<(String, Problem)>,
+    left_out: Vec<LeftOut>,
+}
+
+/// A model that was not compiled in, for want of a cargo feature.
+#[derive(Debug)]
+struct LeftOut {
+    name: String,
+    description: String,
+    feature: String,
 }
 
 impl Cli {
     /// A program with no models yet. Its help calls it `name`.
     pub fn new(name: &'static str) -> Self {
-        Self { name, version: "unknown", models: Vec::new() }
+        Self { name, version: "unknown", models: Vec::new(), left_out: Vec::new() }
     }
 
     /// Sets the version that goes in the record beside results, such as `env!("CARGO_PKG_VERSION")`.
@@ -52,6 +61,18 @@ impl Cli {
     /// Adds a problem or a lone component.
     pub fn model(mut self, name: impl Into<String>, model: impl Into<Problem>) -> Self {
         self.models.push((name.into(), model.into()));
+        self
+    }
+
+    /// Names a model that this build lacks, since it needs a cargo `feature` that is off.
+    ///
+    /// `list` shows it with that feature, and asking for it gives an error that says how to build it.
+    ///
+    /// ```
+    /// let cli = siren::cli::Cli::new("my-models").model_needing("stiff", "kinetics", "Fast and slow reactions.");
+    /// ```
+    pub fn model_needing(mut self, feature: &str, name: &str, description: &str) -> Self {
+        self.left_out.push(LeftOut { name: name.into(), description: description.into(), feature: feature.into() });
         self
     }
 
@@ -83,16 +104,25 @@ impl Cli {
         ExitCode::from(if error.is_usage() { 2 } else { 1 })
     }
 
+    fn find(&self, name: &str) -> Result<&Problem> {
+        if let Some((_, problem)) = self.models.iter().find(|(known, _)| known == name) {
+            return Ok(problem);
+        } else if let Some(LeftOut { feature, .. }) = self.left_out.iter().find(|model| model.name == name) {
+            return Err(Error::usage(format!("`{name}` needs the `{feature}` feature; build with `--features {feature}`")));
+        }
+        let names = self.models.iter().map(|(name, _)| name).chain(self.left_out.iter().map(|model| &model.name));
+        Err(Error::unknown("there is no model", name, names.map(String::as_str)))
+    }
+
     fn dispatch(&self, matches: &ArgMatches) -> Result {
         let Some((command, options)) = matches.subcommand() else { return Ok(()) };
         if command == "list" {
-            return print(&describe::list(&self.models, options.get_flag("json")));
+            return print(&describe::list(&self.models, &self.left_out, options.get_flag("json")));
         } else if command == "merge" {
             return studies::merge(options);
         }
         let name = options.get_one::<String>("model").map_or("", String::as_str);
-        let unknown = || Error::unknown("there is no model", name, self.models.iter().map(|(name, _)| name.as_str()));
-        let (_, problem) = self.models.iter().find(|(known, _)| known == name).ok_or_else(unknown)?;
+        let problem = self.find(name)?;
         match command {
             "run" | "sweep" | "fit" | "sensitivity" => {
                 carry_out(command, name, Study::new(problem, Run::default()).named(name, self.version), options)

@@ -36,6 +36,7 @@ mod histogram;
 mod level;
 mod number;
 pub mod operators;
+pub(crate) mod parallel;
 pub mod placing;
 mod reduce;
 mod resident;

@@ -3,18 +3,24 @@
 use std::ops::{Add, Range};
 
 use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
-use rayon::prelude::*;
+
+use super::parallel;
 
 /// How many values are folded before partial results are merged. Changing it changes results.
 const CHUNK: usize = 4096;
 
 /// Folds fixed chunks of `0..len` in parallel, then merges their results in index order.
+#[inline]
 pub(crate) fn reduce<T: Send>(len: usize, fold: impl Fn(Range<usize>) -> T + Sync, merge: impl Fn(T, T) -> T) -> T {
+    reduce_dyn(len, &fold, &merge)
+}
+
+/// Compiled once for each type of result, and not for each closure.
+fn reduce_dyn<T: Send>(len: usize, fold: &(dyn Fn(Range<usize>) -> T + Sync), merge: &dyn Fn(T, T) -> T) -> T {
     if len <= CHUNK {
         return fold(0..len);
     }
-    let chunk = |k: usize| fold(k * CHUNK..len.min((k + 1) * CHUNK));
-    let partials: Vec<T> = (0..len.div_ceil(CHUNK)).into_par_iter().map(chunk).collect();
+    let partials = parallel::map_indices(len.div_ceil(CHUNK), &|k| fold(k * CHUNK..len.min((k + 1) * CHUNK)));
     partials.into_iter().reduce(merge).expect("there are at least two chunks")
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rayon::prelude::*;
+use crate::compute::parallel;
 use web_time::Instant;
 
 use super::access::Located;
@@ -267,12 +267,10 @@ impl System {
             .zip(&mut state.clocks)
             .zip(&self.plan.entries)
             .zip(state.costs.iter_mut().map(Some).chain(std::iter::repeat_with(|| None)));
-        let jobs: Vec<_> = all.zip(due).filter_map(|(job, due)| due.then_some(job)).collect();
-        let outcomes: Vec<Result> = (jobs.into_par_iter().with_max_len(1))
-            .map(|((((part, ctx), clock), entry), cost)| {
-                timed(cost, || finish_step(part, ctx, clock)).map_err(|error| failed(error, &entry.name, clock.global))
-            })
-            .collect();
+        let jobs = all.zip(due).filter_map(|(job, due)| due.then_some(job));
+        let outcomes = parallel::map(jobs, |((((part, ctx), clock), entry), cost)| {
+            timed(cost, || finish_step(part, ctx, clock)).map_err(|error| failed(error, &entry.name, clock.global))
+        });
         state.stopped |= state.contexts.iter().any(Context::is_stopped);
         outcomes.into_iter().collect()
     }

@@ -3,7 +3,6 @@
 use std::ops::{Deref, Index, IndexMut, Range};
 
 use glam::IVec2;
-use rayon::prelude::*;
 
 use super::{Lattice, Side};
 use crate::compute::{Resident, summaries};
@@ -120,11 +119,7 @@ impl<T: Send + Sync> DenseNumberGrid2D<T> {
                 row.iter_mut().enumerate().for_each(|(x, value)| rule(IVec2::new(x as i32, y as i32), value));
             }
         };
-        if self.len() <= band {
-            job((0, &mut self.values))
-        } else {
-            self.values.par_chunks_mut(band).enumerate().for_each(job)
-        }
+        crate::compute::parallel::for_each(self.values.chunks_mut(band).enumerate(), job);
     }
 
     /// How many values pass `test`.

@@ -1,9 +1,7 @@
 //! Decay and diffusion on a grid of floats.
 
-use rayon::prelude::*;
-
 use super::DenseNumberGrid2D;
-use crate::compute::Float;
+use crate::compute::{Float, parallel};
 use crate::error::{Error, Result};
 
 /// The most that one explicit step passes to each neighbour. At 1/4 a chequerboard would never fade.
@@ -18,7 +16,7 @@ impl<T: Float> DenseNumberGrid2D<T> {
             return self.decay_on(&gpu, keep, floor);
         }
         let (zero, band) = (T::default(), self.band());
-        self.values.par_chunks_mut(band).for_each(|values| {
+        parallel::for_each(self.values.chunks_mut(band), |values| {
             // Trails leave most cells empty, and memory is faster to read than to write.
             for run in values.chunks_mut(64).filter(|run| run.iter().fold(false, |any, &value| any | (value != zero))) {
                 for value in run {
@@ -61,7 +59,7 @@ impl<T: Float> DenseNumberGrid2D<T> {
             (row(y.checked_sub(1).unwrap_or(before_first)), row(if y + rows < height { y + rows } else { after_last }))
         };
         let borders: Vec<_> = (0..height).step_by(rows).map(borders).collect();
-        self.values.par_chunks_mut(rows * width).zip(borders).for_each(|(mut band, (mut before, beyond))| {
+        parallel::for_each(self.values.chunks_mut(rows * width).zip(borders), |(mut band, (mut before, beyond))| {
             let mut old = vec![T::default(); width + 2];
             while let Some(row) = band.split_off_mut(..width) {
                 old[1..=width].copy_from_slice(row);

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::{Extent, coordinates};
 use crate::compute::Vector;
-use crate::value::AgentId;
+use crate::value::{AgentId, id_order};
 
 /// At level `k` the longest side has 2ᵏ cells. The last keeps a cell's number within 64 bits.
 const LEVELS: usize = 21;
@@ -79,9 +79,7 @@ impl Buckets {
             shared: cells > room as u64,
             most: if cells > room as u64 { room } else { usize::MAX - 1 },
         };
-        let mut slots: Vec<_> = (0..positions.len() as u32).collect();
-        slots.sort_unstable_by_key(|&slot| ids[slot as usize]);
-        slots.into_iter().for_each(|slot| all.bucket_mut(positions[slot as usize]).push(slot));
+        id_order(&ids[..positions.len()]).into_iter().for_each(|slot| all.bucket_mut(positions[slot as usize]).push(slot));
         all
     }
 

@@ -347,7 +347,7 @@ impl<L> Graph<L> {
             let entries = self.entries(order[next] as usize, Side::Both);
             order.extend(self.others[entries].iter().copied().filter(unseen));
         }
-        order.chunks_mut(2048).for_each(|run| run.sort_by_key(|&slot| self.rows[slot as usize].len));
+        sort_runs_by_degree(&mut order, &self.rows);
         let mut slots = vec![0; order.len()];
         order.iter().zip(0..).for_each(|(&old, new)| slots[old as usize] = new);
         *self.rows = order.iter().map(|&old| self.rows[old as usize]).collect();
@@ -359,6 +359,10 @@ impl<L> Graph<L> {
         self.changes = 0;
         Some(order)
     }
+}
+
+fn sort_runs_by_degree(order: &mut [u32], rows: &[Row]) {
+    order.chunks_mut(2048).for_each(|run| run.sort_by_key(|&slot| rows[slot as usize].len));
 }
 
 #[cfg(gpu)]

@@ -9,10 +9,8 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::extent::{Area, Extent, coordinates};
-use crate::compute::{Vector, reduce};
+use crate::compute::{Vector, parallel, reduce};
 use crate::value::AgentId;
 
 /// Thinner strips fit the disc or ball more closely, but stretch a pack further along them.
@@ -72,12 +70,17 @@ fn core<V: Vector>(area: Area, positions: &[V], ids: &[AgentId]) -> Area {
     let share = u64::MAX / (positions.len() / SAMPLE).max(1) as u64;
     let picked = |&slot: &usize| ids[slot].get().wrapping_mul(0x9e37_79b9_7f4a_7c15) <= share;
     let pick = |slots: Range<usize>| slots.filter(picked).map(|slot| coordinates(positions[slot])).collect::<Vec<_>>();
-    let mut sample = reduce(positions.len(), pick, |mut all, more| {
+    let sample = reduce(positions.len(), pick, |mut all, more| {
         all.extend(more);
         all
     });
+    trim(area, sample, V::DIMENSIONS)
+}
+
+/// Narrows `area` to twice the span of the middle nine tenths of `sample`.
+fn trim(area: Area, mut sample: Vec<[f64; 3]>, axes: usize) -> Area {
     let (len, mut core) = (sample.len(), area);
-    for axis in (0..V::DIMENSIONS).filter(|_| len >= SAMPLE / 2) {
+    for axis in (0..axes).filter(|_| len >= SAMPLE / 2) {
         let mut ranked = |rank| sample.select_nth_unstable_by(rank, |a, b| a[axis].total_cmp(&b[axis])).1[axis];
         let (low, high) = (ranked(len / 20), ranked(len - 1 - len / 20));
         core.low[axis] = area.low[axis].max(low - (high - low) / 2.0);
@@ -192,11 +195,18 @@ impl Strips {
         self.bins.resize(len + layout.count, 0);
 
         // Each chunk groups its own agents by strip, so that no two jobs write to one place.
-        let chunk = len.div_ceil(2 * rayon::current_num_threads()).max(JOB);
-        let chunks = positions.par_chunks(chunk).zip(self.entries.par_chunks_mut(chunk)).enumerate();
-        let offsets: Vec<_> = chunks.map(|(k, (from, to))| group_by_strip(&layout, from, k * chunk, to)).collect();
+        let chunk = len.div_ceil(2 * parallel::threads()).max(JOB);
+        let chunks = positions.chunks(chunk).zip(self.entries.chunks_mut(chunk)).enumerate();
+        let offsets = parallel::map(chunks, |(k, (from, to))| group_by_strip(&layout, from, k * chunk, to));
+        self.sort_strips(chunk, &offsets, ids);
+        &self.order
+    }
+
+    /// Orders each strip along `x`. The entries are in chunks, and `offsets` says where a chunk has each strip's.
+    fn sort_strips(&mut self, chunk: usize, offsets: &[Vec<u32>], ids: &[AgentId]) {
+        let (layout, len) = (self.layout, ids.len());
         let pieces = |strip: usize| {
-            let chunks = self.entries.chunks(chunk).zip(&offsets);
+            let chunks = self.entries.chunks(chunk).zip(offsets);
             chunks.map(move |(entries, offsets)| &entries[offsets[strip] as usize..offsets[strip + 1] as usize])
         };
 
@@ -212,13 +222,12 @@ impl Strips {
             );
         }
         let strips_per_job = (JOB / 2 * layout.count).div_ceil(len.max(1));
-        jobs.into_par_iter().enumerate().with_min_len(strips_per_job).for_each_init(
-            Vec::new,
-            |scratch, (strip, (order, bins))| {
-                sort_strip(pieces(strip), ids, scratch, bins, order);
-            },
-        );
-        &self.order
+        parallel::for_each(jobs.chunks_mut(strips_per_job).enumerate(), |(job, strips)| {
+            let mut scratch = Vec::new();
+            for (strip, (order, bins)) in (job * strips_per_job..).zip(strips) {
+                sort_strip(pieces(strip), ids, &mut scratch, bins, order);
+            }
+        });
     }
 
     /// The slots of the strip that holds `slot`, from that slot on.

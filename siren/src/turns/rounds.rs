@@ -42,7 +42,7 @@ impl Order {
 fn enlist<A: Agent, M: Hosts<A, Space: Space<A>>>(model: &mut M, order: Order, ctx: &mut Context) -> Vec<AgentId> {
     let mut list = model.population().stored_ids().to_vec();
     if order == Order::ById {
-        list.sort_unstable()
+        crate::value::sort_ids(&mut list)
     } else {
         ctx.rng().shuffle(&mut list)
     }

@@ -121,6 +121,24 @@ impl<T> ById<T> {
         Self { ids, values }
     }
 
+    /// There is a value for each of `ids`. Of several for one id, the last is kept.
+    fn from_unordered(ids: Vec<AgentId>, values: Vec<T>) -> Self {
+        if ids.is_sorted_by(|a, b| a < b) {
+            return Self { ids, values };
+        }
+        let mut values: Vec<_> = values.into_iter().map(Some).collect();
+        let mut all = Self::default();
+        for place in id_order(&ids).into_iter().map(|place| place as usize) {
+            if all.ids.last() == Some(&ids[place]) {
+                all.values.pop();
+            } else {
+                all.ids.push(ids[place]);
+            }
+            all.values.extend(values[place].take());
+        }
+        all
+    }
+
     pub(crate) fn try_map<U>(&self, convert: impl FnMut(&T) -> Result<U>) -> Result<ById<U>> {
         Ok(ById { ids: self.ids.clone(), values: self.values.iter().map(convert).collect::<Result<_>>()? })
     }
@@ -134,6 +152,24 @@ impl<T> ById<T> {
     pub(crate) fn into_values(self) -> Vec<T> {
         self.values
     }
+}
+
+/// The places of `ids`, by ascending id and then by place.
+///
+/// A sort is large, so generic code calls this one and does not compile its own for each type.
+pub(crate) fn id_order(ids: &[AgentId]) -> Vec<u32> {
+    if ids.is_sorted() {
+        return (0..ids.len() as u32).collect();
+    }
+    let mut pairs: Vec<_> = ids.iter().copied().zip(0..).collect();
+    pairs.sort_unstable();
+    pairs.into_iter().map(|(_, place)| place).collect()
+}
+
+/// Sorts ids. Like [`id_order`], it is compiled once.
+#[inline(never)]
+pub(crate) fn sort_ids(ids: &mut [AgentId]) {
+    ids.sort_unstable();
 }
 
 /// Where each of `wanted` is among `all`. Both ascend.
@@ -162,22 +198,8 @@ impl<T> Default for ById<T> {
 /// Of several values for one id, the last is kept, as in a map.
 impl<T> FromIterator<(AgentId, T)> for ById<T> {
     fn from_iter<I: IntoIterator<Item = (AgentId, T)>>(pairs: I) -> Self {
-        let (ids, values): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
-        if ids.is_sorted_by(|a, b| a < b) {
-            return Self { ids, values };
-        }
-        let mut pairs: Vec<_> = ids.into_iter().zip(values).collect();
-        pairs.sort_by_key(|pair| pair.0);
-        let mut all = Self::default();
-        for (id, value) in pairs {
-            if all.ids.last() == Some(&id) {
-                all.values.pop();
-            } else {
-                all.ids.push(id);
-            }
-            all.values.push(value);
-        }
-        all
+        let (ids, values) = pairs.into_iter().unzip();
+        Self::from_unordered(ids, values)
     }
 }
 

@@ -14,7 +14,7 @@ pub mod unit;
 mod variable;
 
 pub use by_id::{AgentId, ById};
-pub(crate) use by_id::{FIRST_INHERITED, Highest, check_length};
+pub(crate) use by_id::{FIRST_INHERITED, Highest, check_length, id_order, sort_ids};
 pub use data::{Data, choose};
 pub use digest::{Digest, Digestible};
 pub use dynamic::Value;

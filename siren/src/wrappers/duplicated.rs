@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rayon::prelude::*;
 use web_time::Instant;
 
 use super::membership::Roll;
 use crate::component::support::check_parameters;
 use crate::component::{Action, Component, Kind, RecordSink};
+use crate::compute::parallel;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::report::Scene;
@@ -117,7 +117,7 @@ impl<C: Component> Duplicated<C> {
         if ctx.engine().finely_cut {
             return 3;
         }
-        let jobs = (self.work.as_nanos() / SMALLEST_JOB.as_nanos()).clamp(1, 4 * rayon::current_num_threads() as u128);
+        let jobs = (self.work.as_nanos() / SMALLEST_JOB.as_nanos()).clamp(1, 4 * parallel::threads() as u128);
         match self.len().div_ceil(jobs as usize) {
             size @ ..16 => size.max(1),
             size => size.next_multiple_of(16),
@@ -178,14 +178,14 @@ impl<C: Component> Component for Duplicated<C> {
 
     fn step(&mut self, ctx: &mut Context) -> Result {
         let (size, ids) = (self.job_size(ctx), &self.roll.ids);
-        let stopped = if rayon::current_num_threads() == 1 {
+        let stopped = if parallel::threads() == 1 {
             step_some(&mut self.instances, ids, ctx)?
         } else {
             let job = |(instances, ids)| {
                 let start = Instant::now();
                 (step_some(instances, ids, ctx), start.elapsed())
             };
-            let done: Vec<_> = self.instances.par_chunks_mut(size).zip(ids.par_chunks(size)).map(job).collect();
+            let done = parallel::map(self.instances.chunks_mut(size).zip(ids.chunks(size)), job);
             self.work = done.iter().map(|(_, work)| work).sum();
             done.into_iter().try_fold(false, |stopped, (outcome, _)| outcome.map(|own| stopped | own))?
         };
@@ -214,10 +214,12 @@ impl<C: Component> Component for Duplicated<C> {
             self.scouts.iter_mut().zip(&self.roll.ids).for_each(|(own, &id)| own.enter(id));
         }
         let size = self.job_size(ctx);
-        let all = self.instances.par_iter_mut().zip(&mut self.scouts).zip(&self.roll.ids).with_min_len(size);
-        let failure =
-            all.find_map_first(|((instance, own), &id)| instance.seek(own, time).map_err(in_instance(id)).err());
-        failure.map_or(Ok(()), Err)
+        let jobs = self.instances.chunks_mut(size).zip(self.scouts.chunks_mut(size)).zip(self.roll.ids.chunks(size));
+        let outcomes = parallel::map(jobs, |((instances, contexts), ids)| {
+            let mut all = instances.iter_mut().zip(contexts).zip(ids);
+            all.try_for_each(|((instance, own), &id)| instance.seek(own, time).map_err(in_instance(id)))
+        });
+        outcomes.into_iter().collect()
     }
 
     fn skip_to(&mut self, time: f64) {

@@ -6,7 +6,7 @@ use crate::component::{Component, numbers};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::store::stored;
-use crate::value::{AgentId, ById, Highest};
+use crate::value::{AgentId, ById, Highest, sort_ids};
 
 /// Who the instances are.
 #[derive(Clone, Default)]
@@ -59,7 +59,7 @@ impl<C: Component> Duplicated<C> {
     }
 
     pub(super) fn set_ids(&mut self, mut ids: Vec<AgentId>) -> Result {
-        ids.sort_unstable();
+        sort_ids(&mut ids);
         if let Some(pair) = ids.windows(2).find(|pair| pair[0] == pair[1]) {
             return Err(Error::new(format!("the id {} is there twice", pair[0])));
         }
@@ -80,7 +80,7 @@ impl<C: Component> Duplicated<C> {
                 }
             }
             self.roll.fresh.extend(born.iter().map(|(id, _)| id));
-            self.roll.fresh.sort_unstable();
+            sort_ids(&mut self.roll.fresh);
             born.iter().for_each(|(id, _)| self.roll.highest.raise(*id));
             self.merge(&ids, born);
         }
@@ -98,9 +98,8 @@ impl<C: Component> Duplicated<C> {
             kept.last() == Some(id)
         });
         let settled = born.first().map_or(kept.len(), |(first, _)| kept.partition_point(|id| id < first));
-        let mut later: Vec<_> = kept.drain(settled..).zip(self.instances.drain(settled..)).chain(born).collect();
-        later.sort_by_key(|(id, _)| *id);
-        self.instances.extend(later.into_iter().map(|(_, instance)| instance));
+        let later: ById<C> = kept.drain(settled..).zip(self.instances.drain(settled..)).chain(born).collect();
+        self.instances.extend(later.into_values());
     }
 
     fn newcomer(&mut self, id: AgentId, parent: Option<AgentId>, born: &mut [(AgentId, C)]) -> Result<C> {

@@ -9,7 +9,7 @@ use pathfinding::directed::dijkstra::dijkstra;
 use crate::agents::{Agent, Population, Space};
 use crate::error::{Error, Result};
 use crate::space::{Label, Network, Side};
-use crate::value::AgentId;
+use crate::value::{AgentId, sort_ids};
 
 impl<A: Agent, L: Label> Population<A, Network<L>> {
     /// A path whose weights have the smallest sum, if there is any: its nodes from `from` to `to`, and that sum.
@@ -49,12 +49,16 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         for start in self.slots_in_id_order() {
             if !seen[start] {
                 let mut group = group_of(start);
-                group.sort_unstable();
+                sort_ids(&mut group);
                 group.iter().filter_map(|&id| self.slot(id)).for_each(|slot| seen[slot] = true);
                 groups.push(group);
             }
         }
-        groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
-        groups
+        largest_first(groups)
     }
+}
+
+fn largest_first(mut groups: Vec<Vec<AgentId>>) -> Vec<Vec<AgentId>> {
+    groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
+    groups
 }

@@ -6,12 +6,11 @@
 use std::ops::Range;
 
 use glam::IVec2;
-use rayon::prelude::*;
 
 use super::Program;
 use super::planes::{Planes, spread};
 use crate::cells::stencil::Stencil;
-use crate::compute::{Cpu, Job, Scalar};
+use crate::compute::{Cpu, Job, Scalar, parallel};
 use crate::context::Engine;
 use crate::random::Key;
 
@@ -31,7 +30,7 @@ impl Program {
         engine: Engine,
     ) {
         let (height, row) = (stencil.lattice.size().y as usize, now.depth * now.run());
-        let share = height.div_ceil(4 * rayon::current_num_threads());
+        let share = height.div_ceil(4 * parallel::threads());
         let rows = if engine.finely_cut { 1 } else { share.max((2 * TILE).div_ceil(now.run())) };
         let job = |(k, next): (usize, &mut [u32])| {
             let rows = k * rows..k * rows + next.len() / row;
@@ -43,11 +42,7 @@ impl Program {
                 next,
             });
         };
-        if rows >= height {
-            job((0, &mut next.words))
-        } else {
-            next.words.par_chunks_mut(rows * row).enumerate().for_each(job)
-        }
+        parallel::for_each(next.words.chunks_mut(rows * row).enumerate(), job);
     }
 }
 

@@ -6,7 +6,7 @@
 
 use std::mem::swap;
 
-use rayon::prelude::*;
+use crate::compute::parallel;
 
 use super::operator::{Blend, Fields, Operator, States};
 use crate::compute::reduce;
@@ -56,7 +56,9 @@ fn first_not_finite(states: &States) -> Option<usize> {
 /// Sets each value of `out` from the number of its state and its place.
 fn fill(out: &mut States, value: impl Fn(usize, usize) -> f64 + Sync) {
     for (k, values) in out.iter_mut().enumerate() {
-        values.par_iter_mut().enumerate().with_min_len(SMALLEST_JOB).for_each(|(i, out)| *out = value(k, i));
+        parallel::for_each(values.chunks_mut(SMALLEST_JOB).enumerate(), |(job, values)| {
+            (job * SMALLEST_JOB..).zip(values).for_each(|(i, out)| *out = value(k, i));
+        });
     }
 }
 

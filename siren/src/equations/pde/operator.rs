@@ -1,6 +1,6 @@
 //! A PDE's rates on its whole mesh, computed in blocks on threads.
 
-use rayon::prelude::*;
+use crate::compute::parallel;
 
 use super::transport::Transport;
 use crate::compute::{Cpu, Job, SimdLevel};
@@ -83,7 +83,7 @@ impl Operator<'_> {
             blocks.iter_mut().zip(rates.chunks_mut(size)).for_each(|(block, part)| block.push(part));
         }
         self.pde.transports(self.t, &mut |transports| {
-            blocks.par_iter_mut().enumerate().with_min_len(job).for_each(|(k, rates)| {
+            let of_block = |(k, rates): (usize, &mut Vec<&mut [f64]>)| {
                 let first = k * size;
                 self.react(first, &self.block(first, rates[0].len()), rates);
                 for (state, (rates, transport)) in rates.iter_mut().zip(transports).enumerate() {
@@ -96,7 +96,8 @@ impl Operator<'_> {
                         blend,
                     });
                 }
-            });
+            };
+            parallel::for_each(blocks.chunks_mut(job).enumerate(), |(k, blocks)| (k * job..).zip(blocks).for_each(of_block));
         });
     }
 
@@ -147,7 +148,8 @@ impl Operator<'_> {
                 .map(|(i, cell)| row(i, cell))
                 .fold(0.0, f64::max)
         };
-        (0..len.div_ceil(size)).into_par_iter().with_min_len(job).map(|k| of_block(k * size)).reduce(|| 0.0, f64::max)
+        let of_job = |first: usize| (first..len.min(first + job * size)).step_by(size).map(of_block).fold(0.0, f64::max);
+        parallel::map((0..len).step_by(job * size), of_job).into_iter().fold(0.0, f64::max)
     }
 }
 

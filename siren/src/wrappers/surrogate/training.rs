@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use nalgebra::DMatrix;
-use rayon::prelude::*;
+use crate::compute::parallel;
 
 use super::domain::{Domain, TIME};
 use super::map::{Accuracy, Map, Output, Purpose, Record, StepError};
@@ -134,8 +134,7 @@ impl<C: Component> Teacher<'_, C> {
         let witnesses = rows.iter().take(WITNESSES).map(witness).collect::<Result<Vec<_>>>()?;
         self.check_repeats(&domain, &witnesses)?;
         let bar = Progress::new(format!("sampling `{}`", self.name), rows.len());
-        let results: Vec<_> =
-            rows.par_iter().map(|row| self.step(&domain, row, 0, 0.0).inspect(|_| bar.tick())).collect();
+        let results = parallel::map(&rows, |row| self.step(&domain, row, 0, 0.0).inspect(|_| bar.tick()));
         let results = results.into_iter().collect::<Result<Vec<_>>>()?;
         drop(bar);
 
