@@ -1,69 +1,77 @@
-//! Differential evolution, from `basin`.
+//! Differential evolution (Storn and Price, 1997) in the unit cube, as rand-to-best/1/bin.
 //!
-//! That asks for one cost at a time, and a generation must be shared among threads and ranks. So a twin with the
-//! same seed goes first, only to show which points will be asked for.
-
-use std::cell::RefCell;
-use std::convert::Infallible;
-
-use basin::{
-    BoxBounds, ConstraintDescription, ConstraintSet, Constraints, CostFunction, De, DeMutation, PopulationProgress,
-    Problem, Solver,
-};
+//! A whole generation is judged at once, so that threads and ranks can share its runs.
 
 use super::Judge;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::random::{Random, Stream};
+use crate::study::factor::stream;
 
-/// The unit cube, which notes the points that it is asked about and answers from a list.
-struct Script<'a> {
-    ends: &'a [Vec<f64>; 2],
-    asked: RefCell<Vec<Vec<f64>>>,
-    losses: &'a [f64],
-}
+/// The chance that a trial takes each coordinate from the mutant, and not from the point that it may replace.
+const CROSSOVER: f64 = 0.9;
 
-impl CostFunction for Script<'_> {
-    type Param = Vec<f64>;
-    type Output = f64;
-    type Error = Infallible;
-
-    fn cost(&self, point: &Vec<f64>) -> Result<f64, Infallible> {
-        let mut asked = self.asked.borrow_mut();
-        asked.push(point.clone());
-        Ok(self.losses.get(asked.len() - 1).map_or(0.0, |loss| loss.min(f64::MAX)))
-    }
-}
-
-impl Constraints for Script<'_> {
-    type Set = ConstraintSet<BoxBounds<Vec<f64>>>;
-
-    fn constraints(&self) -> <Self::Set as ConstraintDescription>::Borrowed<'_> {
-        ConstraintSet::new().with_bounds(BoxBounds::new(Some(&self.ends[0]), Some(&self.ends[1])))
-    }
-}
-
+/// Goes on until `judge` returns fewer losses than it was given points. `population` is at least 4.
 pub(super) fn search(size: usize, population: usize, seed: u64, judge: Judge<'_>) -> Result {
-    let ends = [vec![0.0; size], vec![1.0; size]];
-    let generation = |solver: &mut De, state: &mut PopulationProgress<Vec<f64>>, losses: &[f64]| {
-        let mut script = Problem::new(Script { ends: &ends, asked: RefCell::default(), losses });
-        let outcome = if state.costs().is_empty() {
-            solver.init(&mut script, state).map(drop)
-        } else {
-            solver.next_iter(&mut script, state).map(drop)
-        };
-        outcome
-            .map(|()| script.into_inner().asked.into_inner())
-            .map_err(|error| Error::new(format!("the genetic search failed: {error:?}")))
-    };
-    let solver =
-        || De::new(seed).with_pop_size(population).with_mutation(DeMutation::RandToBest1).with_dither(0.5, 1.0);
-    let (mut twin, mut real, mut state) = (solver(), solver(), PopulationProgress::empty());
+    let mut rng = stream(seed);
+    let mut trials: Vec<Vec<f64>> = (0..population).map(|_| (0..size).map(|_| rng.uniform(0.0, 1.0)).collect()).collect();
+    let (mut points, mut losses) = (trials.clone(), vec![f64::INFINITY; population]);
     loop {
-        let points = generation(&mut twin, &mut state.clone(), &[])?;
-        let losses = judge(&points)?;
-        if losses.len() < points.len() {
+        let judged = judge(&trials)?;
+        if judged.len() < population {
             return Ok(());
-        } else if generation(&mut real, &mut state, &losses)? != points {
-            return Err(Error::new("the genetic search asked for other points than its twin"));
+        }
+        for (i, (trial, loss)) in trials.into_iter().zip(judged).enumerate() {
+            if loss <= losses[i] {
+                (points[i], losses[i]) = (trial, loss);
+            }
+        }
+        let best = (0..population).min_by(|&a, &b| losses[a].total_cmp(&losses[b])).unwrap_or(0);
+        // A new scale for each generation, known as dither, helps where the best scale is not known.
+        let scale = rng.uniform(0.5, 1.0);
+        trials = (0..population).map(|target| trial(&points, target, best, scale, &mut rng)).collect();
+    }
+}
+
+/// A point that competes with `points[target]`.
+fn trial(points: &[Vec<f64>], target: usize, best: usize, scale: f64, rng: &mut Stream) -> Vec<f64> {
+    let mut chosen = vec![target];
+    while chosen.len() < 4 {
+        let other = rng.below(points.len() as u32) as usize;
+        chosen.extend((!chosen.contains(&other)).then_some(other));
+    }
+    let [own, base, plus, minus, best] = [target, chosen[1], chosen[2], chosen[3], best].map(|i| &points[i]);
+    let always = rng.below(own.len() as u32) as usize;
+    let coordinate = |k: usize| {
+        if k != always && !rng.chance(CROSSOVER) {
+            return own[k];
+        }
+        let mutant = base[k] + scale * (best[k] - base[k] + plus[k] - minus[k]);
+        if (0.0..=1.0).contains(&mutant) { mutant } else { rng.uniform(0.0, 1.0) }
+    };
+    (0..own.len()).map(coordinate).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Rosenbrock's valley in four dimensions, on the box from -2 to 2. Its least value is 0.
+    #[test]
+    fn follows_a_curved_valley_to_its_end() {
+        let valley = |point: &Vec<f64>| {
+            let x: Vec<f64> = point.iter().map(|share| 4.0 * share - 2.0).collect();
+            x.windows(2).map(|x| 100.0 * (x[1] - x[0] * x[0]).powi(2) + (1.0 - x[0]).powi(2)).sum::<f64>()
+        };
+        for seed in 0..5 {
+            let (mut generations, mut least) = (0, f64::INFINITY);
+            let mut judge = |points: &[Vec<f64>]| {
+                assert!(points.iter().flatten().all(|share| (0.0..=1.0).contains(share)));
+                let losses: Vec<f64> = points.iter().map(valley).collect();
+                (generations, least) = (generations + 1, losses.iter().copied().fold(least, f64::min));
+                Ok(if generations < 400 { losses } else { Vec::new() })
+            };
+            search(4, 40, seed, &mut judge).unwrap();
+            assert!(least < 1e-8, "{least} with seed {seed}");
         }
     }
 }

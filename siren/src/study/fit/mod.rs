@@ -25,7 +25,7 @@ use crate::value::{Table, Value};
 pub enum Search {
     /// Uniform draws: a baseline, and a way to see the whole landscape.
     Random,
-    /// Differential evolution, from `basin`. It is the default, and needs the `genetic` feature, which is on by default.
+    /// Differential evolution. It is the default, and needs the `genetic` feature, which is on by default.
     Genetic,
     /// A Gaussian process and expected improvement, from `egobox`, for runs that are slow. It needs the `bayesian` feature.
     Bayesian,

@@ -1,5 +1,6 @@
 //! A learned map in place of a component's step.
 
+mod backpropagation;
 mod domain;
 mod map;
 mod network;

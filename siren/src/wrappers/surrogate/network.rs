@@ -1,15 +1,11 @@
-//! The default regressor. candle trains it, and plain loops predict, so that no result depends on the batch.
+//! The default regressor. It predicts row by row, so that no result depends on the batch.
 
-use candle_core::{Device, Tensor, Var};
-use candle_nn::{AdamW, Optimizer, ParamsAdamW};
-use rand::seq::SliceRandom;
+use std::ops::Range;
 
+use super::backpropagation::{add_scaled, train};
 use super::{Lesson, Predictor, Regressor};
 use crate::error::{Error, Result};
-use crate::random::Random;
 
-const BATCH: usize = 100;
-const FIRST_RATE: f64 = 0.02;
 const MOST_UNITS: usize = 4096;
 
 /// A feed-forward network for a [`Surrogate`](crate::Surrogate): by default, two hidden layers of 32 units.
@@ -33,53 +29,56 @@ impl FeedForward {
         Self { hidden: hidden.into() }
     }
 
-    /// How many numbers each layer takes and gives.
-    fn layers(&self, inputs: usize, outputs: usize) -> Result<Vec<(usize, usize)>> {
+    pub(super) fn layers(&self, inputs: usize, outputs: usize) -> Result<Vec<Layer>> {
         if self.hidden.iter().any(|units| !(1..=MOST_UNITS).contains(units)) {
             return Err(Error::usage(format!("a hidden layer has from 1 to {MOST_UNITS} units")));
         }
         let widths = [&[inputs], &self.hidden[..], &[outputs]].concat();
-        Ok(widths.windows(2).map(|pair| (pair[0], pair[1])).collect())
+        let mut first = 0;
+        let layer = |pair: &[usize]| {
+            let layer = Layer { from: pair[0], to: pair[1], first };
+            first = layer.weights().end;
+            layer
+        };
+        Ok(widths.windows(2).map(layer).collect())
     }
 }
 
-fn train(layers: &[(usize, usize)], lesson: &mut Lesson<'_>) -> candle_core::Result<Vec<f64>> {
-    let mut parameters = Vec::new();
-    for &(from, to) in layers {
-        let limit = (3.0 / from as f32).sqrt();
-        for (rows, limit) in [(from, limit), (1, 0.5)] {
-            let values: Vec<f32> = (0..rows * to).map(|_| lesson.rng.uniform(-limit, limit)).collect();
-            parameters.push(Var::from_vec(values, (rows, to), &Device::Cpu)?);
-        }
+/// A layer that takes `from` numbers and gives `to`. Its weights are a matrix of `from` rows, and then a row of biases.
+pub(super) struct Layer {
+    pub(super) from: usize,
+    pub(super) to: usize,
+    first: usize,
+}
+
+impl Layer {
+    /// Where its weights are among the network's.
+    pub(super) fn weights(&self) -> Range<usize> {
+        self.first..self.first + (self.from + 1) * self.to
     }
-    let settings = ParamsAdamW { beta2: 0.99, weight_decay: 0.0, ..ParamsAdamW::default() };
-    let (mut adam, mut order) = (AdamW::new(parameters.clone(), settings)?, Vec::from_iter(0..lesson.inputs.len()));
-    let table = |rows: &[Vec<f64>], chosen: &[usize]| {
-        let values: Vec<f32> = chosen.iter().flat_map(|&row| &rows[row]).map(|&value| value as f32).collect();
-        Tensor::from_vec(values, (chosen.len(), rows[0].len()), &Device::Cpu)
-    };
-    for epoch in 0..lesson.epochs {
-        let left = 1.0 - epoch as f64 / lesson.epochs as f64;
-        adam.set_learning_rate(FIRST_RATE * left * left);
-        order.shuffle(&mut lesson.rng);
-        for batch in order.chunks(order.len().div_ceil(order.len().div_ceil(BATCH))) {
-            let (mut values, ones) = (
-                table(lesson.inputs, batch)?,
-                Tensor::from_vec(vec![1_f32; batch.len()], (batch.len(), 1), &Device::Cpu)?,
-            );
-            for (k, pair) in parameters.chunks(2).enumerate() {
-                if k > 0 {
-                    values = (&values / (values.sqr()? + 1.0)?.sqrt()?)?;
-                }
-                // As a product, the biases and their gradient cost far less than as a broadcast.
-                values = (values.matmul(&pair[0])? + ones.matmul(&pair[1])?)?;
-            }
-            adam.backward_step(&candle_nn::loss::mse(&values, &table(lesson.targets, batch)?)?)?;
-        }
-        lesson.finish_epoch();
+
+    /// Appends to `sums` what its units get for one row of `values`.
+    pub(super) fn append_sums(&self, weights: &[f32], values: &[f32], sums: &mut Vec<f32>) {
+        let ((matrix, biases), start) = (weights[self.weights()].split_at(self.from * self.to), sums.len());
+        sums.extend_from_slice(biases);
+        let sums = &mut sums[start..];
+        values.iter().zip(matrix.chunks_exact(self.to)).for_each(|(&value, line)| add_scaled(sums, value, line));
     }
-    let each = parameters.iter().map(|parameter| parameter.flatten_all()?.to_vec1::<f32>());
-    Ok(each.collect::<candle_core::Result<Vec<_>>>()?.concat().into_iter().map(f64::from).collect())
+}
+
+pub(super) fn predict(layers: &[Layer], weights: &[f32], rows: &[f64], answers: &mut [f64]) {
+    let (mut values, mut sums) = (Vec::new(), Vec::new());
+    for (row, answer) in rows.chunks(layers[0].from).zip(answers.chunks_mut(layers[layers.len() - 1].to)) {
+        values.clear();
+        values.extend(row.iter().map(|&value| value as f32));
+        for layer in layers {
+            sums.clear();
+            layer.append_sums(weights, &values, &mut sums);
+            values.clear();
+            values.extend(sums.iter().map(|x| x / (1.0 + x * x).sqrt()));
+        }
+        answer.iter_mut().zip(&sums).for_each(|(answer, &sum)| *answer = sum.into());
+    }
 }
 
 impl Regressor for FeedForward {
@@ -88,33 +87,14 @@ impl Regressor for FeedForward {
     }
 
     fn fit(&self, lesson: &mut Lesson<'_>) -> Result<Vec<f64>> {
-        train(&self.layers(lesson.inputs[0].len(), lesson.targets[0].len())?, lesson).map_err(Error::new)
+        let layers = self.layers(lesson.inputs[0].len(), lesson.targets[0].len())?;
+        Ok(train(&layers, lesson).into_iter().map(f64::from).collect())
     }
 
     fn predictor(&self, weights: &[f64], inputs: usize, outputs: usize) -> Result<Predictor> {
         let layers = self.layers(inputs, outputs)?;
-        crate::value::check_length(weights.len(), layers.iter().map(|(from, to)| (from + 1) * to).sum())?;
+        crate::value::check_length(weights.len(), layers.iter().map(|layer| layer.weights().len()).sum())?;
         let weights: Vec<f32> = weights.iter().map(|&weight| weight as f32).collect();
-        Ok(Box::new(move |rows, answers| {
-            let (mut values, mut sums) = (Vec::new(), Vec::new());
-            for (row, answer) in rows.chunks(inputs).zip(answers.chunks_mut(outputs)) {
-                let mut rest = &weights[..];
-                values.clear();
-                values.extend(row.iter().map(|&value| value as f32));
-                for &(from, to) in &layers {
-                    let (matrix, biases);
-                    (matrix, rest) = rest.split_at(from * to);
-                    (biases, rest) = rest.split_at(to);
-                    sums.clear();
-                    sums.extend_from_slice(biases);
-                    for (value, line) in values.iter().zip(matrix.chunks_exact(to)) {
-                        sums.iter_mut().zip(line).for_each(|(sum, weight)| *sum += value * weight);
-                    }
-                    values.clear();
-                    values.extend(sums.iter().map(|x| x / (1.0 + x * x).sqrt()));
-                }
-                answer.iter_mut().zip(&sums).for_each(|(answer, &sum)| *answer = sum.into());
-            }
-        }))
+        Ok(Box::new(move |rows, answers| predict(&layers, &weights, rows, answers)))
     }
 }
