@@ -76,6 +76,7 @@ pub fn derive(input: &DeriveInput) -> TokenStream {
             impl __p::Packed for #ident {
                 type Pack<__B: __p::Backend> = __B::U8;
                 const WORDS: usize = 1;
+                const BLANK: Self = <Self as __p::choice::Choice>::VARIANTS[0];
                 #[inline]
                 fn from_words<__B: __p::Backend>(__b: __B, __words: &mut impl ::core::iter::Iterator<Item = __p::Varying<__B, u32>>) -> __B::U8 {
                     <u8 as __p::Packed>::from_words(__b, __words)

@@ -2,8 +2,8 @@
 #![allow(missing_docs, missing_debug_implementations)]
 
 pub use crate::agents::{
-    AgentSet, Agents, FatePack, InField, Lane, Lanes, LayerPack, LinkPacks, Near, OnNetwork, One, Pack, Reads, Senses,
-    Shared, Slices, SlicesMut, Writes, probe,
+    AgentSet, Agents, FatePack, FieldSet, FieldUse, InField, Lane, Lanes, LayerPack, LinkPacks, Named, Near, OnNetwork,
+    One, Pack, Reads, Senses, Shared, Slices, SlicesMut, Writes, field_bits, probe,
 };
 pub use crate::cells::{AroundPack, Finite, Record, Twin};
 pub use crate::component::{Erase, Erased, RecordSink, Step, numbers, support};

@@ -71,6 +71,12 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
     let movable = by_property(agent, "DEFAULT", quote!(Movable));
     let variable = by_property(agent, "DATA", quote!(AsVariable));
 
+    let used: Vec<_> = names
+        .iter()
+        .map(|name| name_of(name))
+        .map(|name| quote!(const { __F::BITS & __p::field_bits(&[#name]) != 0 }))
+        .collect();
+
     let declarations = agent.lanes.iter().zip(&variable).map(|(lane, variable)| {
         let (name, type_name) = (name_of(lane.name), written(&lane.field.ty));
         let declaration = quote! {
@@ -180,20 +186,20 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                     Self { #(#names: #movable::take(&mut #lanes[__slot])),* }
                 }
                 #[inline(always)]
-                fn load<__B: __p::Cpu>(__b: __B, #all: __p::Slices<'_, Self>) -> __Pack<__B> {
-                    __Pack { #(#names: #packed::load(__b, #lanes),)* __backend: #marker }
+                fn load<__B: __p::Cpu, __F: __p::FieldSet>(__b: __B, #all: __p::Slices<'_, Self>) -> __Pack<__B> {
+                    __Pack { #(#names: if #used { #packed::load(__b, #lanes) } else { #packed::blank(__b) },)* __backend: #marker }
                 }
                 #[inline(always)]
-                fn store<__B: __p::Cpu>(__pack: &__Pack<__B>, #all: __p::SlicesMut<'_, Self>) {
-                    #(#packed::store::<__B>(&__pack.#names, #lanes);)*
+                fn store<__B: __p::Cpu, __F: __p::FieldSet>(__pack: &__Pack<__B>, #all: __p::SlicesMut<'_, Self>) {
+                    #(if #used { #packed::store::<__B>(&__pack.#names, #lanes); })*
                 }
                 #[inline(always)]
-                fn broadcast<__B: __p::Cpu>(__b: __B, #all: __p::Slices<'_, Self>, __slot: usize) -> __Pack<__B> {
-                    __Pack { #(#names: #packed::broadcast(__b, &#lanes[__slot]),)* __backend: #marker }
+                fn broadcast<__B: __p::Cpu, __F: __p::FieldSet>(__b: __B, #all: __p::Slices<'_, Self>, __slot: usize) -> __Pack<__B> {
+                    __Pack { #(#names: if #used { #packed::broadcast(__b, &#lanes[__slot]) } else { #packed::blank(__b) },)* __backend: #marker }
                 }
                 #[inline(always)]
-                fn gather<__B: __p::Cpu>(__b: __B, #all: __p::Slices<'_, Self>, __slots: __p::Varying<__B, u32>) -> __Pack<__B> {
-                    __Pack { #(#names: #packed::gather(__b, #lanes, __slots),)* __backend: #marker }
+                fn gather<__B: __p::Cpu, __F: __p::FieldSet>(__b: __B, #all: __p::Slices<'_, Self>, __slots: __p::Varying<__B, u32>) -> __Pack<__B> {
+                    __Pack { #(#names: if #used { #packed::gather(__b, #lanes, __slots) } else { #packed::blank(__b) },)* __backend: #marker }
                 }
                 #[inline]
                 fn from_words<__B: __p::Backend>(__b: __B, __words: &mut impl ::core::iter::Iterator<Item = __p::Varying<__B, u32>>) -> __Pack<__B> {

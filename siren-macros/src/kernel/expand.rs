@@ -40,6 +40,7 @@ pub fn expand(function: &ItemFn, parameters: &[Parameter], body: Option<&Block>)
     let callees = body.map(Block::callees).unwrap_or_default().into_iter();
     let callees = callees
         .map(|path| twin::with_callee(path, quote_spanned!(path.span()=> __Callee::KERNELS_CANNOT_CALL_THEMSELVES)));
+    let fields = field_use(parameters, body.unwrap_or(&Block::default()));
     quote! {
         #declaration
 
@@ -49,12 +50,23 @@ pub fn expand(function: &ItemFn, parameters: &[Parameter], body: Option<&Block>)
             impl #name {
                 #[doc(hidden)]
                 pub const KERNELS_CANNOT_CALL_THEMSELVES: () = { #(#callees;)* };
+                #[doc(hidden)]
+                pub const FIELDS: __p::FieldUse = #fields;
                 #twin
             }
             const _: () = #name::KERNELS_CANNOT_CALL_THEMSELVES;
             #impls
         };
     }
+}
+
+/// A `FieldUse` for the agent that the kernel takes.
+fn field_use(parameters: &[Parameter], body: &Block) -> TokenStream {
+    let agents: Vec<_> = parameters.iter().filter(|it| matches!(it.kind, Kind::Agent(_))).map(|it| &it.name).collect();
+    let (read, written) = (body.fields_used(&agents).into_iter(), body.fields_written(&agents).into_iter());
+    let callees =
+        body.callees().into_iter().map(|path| twin::with_callee(path, quote_spanned!(path.span()=> __Callee::FIELDS)));
+    quote!(__p::FieldUse::new(&[#(#read),*], &[#(#written),*]) #(.and(#callees))*)
 }
 
 fn twin_function(function: &ItemFn, parameters: &[Parameter], body: Option<&Block>) -> TokenStream {
@@ -167,6 +179,7 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, 
                 type Parameters = #markers;
                 const NAME: &'static ::core::primitive::str = #label;
                 const TAKES_FATE: bool = #takes_fate;
+                const FIELDS: __p::FieldUse = #name::FIELDS;
                 #[inline(always)]
                 fn scalar(
                     __me: &mut #agent,

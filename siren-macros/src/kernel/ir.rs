@@ -1,5 +1,7 @@
 //! The kernel subset. `match`, `&&`, `||` and compound assignment have been spelt out.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Span, TokenStream};
 use syn::{BinOp, Ident, Member, Pat, Path, Type, UnOp};
 
@@ -55,6 +57,8 @@ pub enum Expr {
     Neighbors {
         pattern: Box<Pat>,
         near: Ident,
+        /// Whether the neighbours are cells, which come as whole values.
+        on_grid: bool,
         body: Block,
     },
     Exit(Exit, Option<Box<Expr>>),
@@ -99,16 +103,33 @@ impl Block {
         })
     }
 
-    /// The kernels that it calls.
-    pub fn callees(&self) -> Vec<&Path> {
+    /// Every expression in it, at any depth.
+    fn descendants(&self) -> Vec<&Expr> {
         let (mut found, mut open): (_, Vec<_>) = (Vec::new(), self.exprs().collect());
         while let Some(expr) = open.pop() {
-            if let Expr::Call(path, _) = expr {
-                found.push(path);
-            }
+            found.push(expr);
             open.extend(expr.children());
         }
         found
+    }
+
+    /// The kernels that it calls.
+    pub fn callees(&self) -> Vec<&Path> {
+        self.descendants()
+            .into_iter()
+            .filter_map(|expr| if let Expr::Call(path, _) = expr { Some(path) } else { None })
+            .collect()
+    }
+
+    /// The names of the fields that it reads or writes, of any variable among `owners`.
+    pub fn fields_used(&self, owners: &[&Ident]) -> BTreeSet<String> {
+        self.descendants().into_iter().filter_map(|expr| expr.field_of(owners)).collect()
+    }
+
+    /// The names of the fields that it writes, in whole or in part.
+    pub fn fields_written(&self, owners: &[&Ident]) -> BTreeSet<String> {
+        let written = |expr: &Expr| if let Expr::Assign(place, _) = expr { place.field_of(owners) } else { None };
+        self.descendants().into_iter().filter_map(written).collect()
     }
 
     /// Roughly how many instructions it takes.
@@ -135,6 +156,17 @@ impl Expr {
             }
             Self::Count { bounds, body, .. } => bounds.iter().chain(body.exprs()).collect(),
             Self::Exit(_, value) => value.as_deref().into_iter().collect(),
+        }
+    }
+
+    /// The field of one of `owners` that this is, or is a part of.
+    fn field_of(&self, owners: &[&Ident]) -> Option<String> {
+        match self {
+            Self::Field(base, Member::Named(name)) if matches!(&**base, Self::Local(owner) if owners.contains(&owner)) => {
+                Some(crate::support::name_of(name))
+            }
+            Self::Field(base, _) | Self::Index(base, ..) => base.field_of(owners),
+            _ => None,
         }
     }
 

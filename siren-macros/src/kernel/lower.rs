@@ -407,7 +407,7 @@ impl Lowering<'_> {
             (_, Some((near, Binding::Neighbors(place)))) => {
                 // The cells around are copies.
                 self.declare(&pattern, if place == Place::Grid { Binding::Value } else { Binding::Neighbor });
-                Expr::Neighbors { pattern, near, body: self.block(&each.body) }
+                Expr::Neighbors { pattern, near, on_grid: place == Place::Grid, body: self.block(&each.body) }
             }
             (syn::Expr::Range(syn::ExprRange { start: Some(start), end: Some(end), limits, .. }), _) => {
                 let bounds = self.all([&**start, &**end]);

@@ -113,8 +113,11 @@ impl ToTokens for Expr {
                     _ => with_values(bounds, |ends| code!(__p::control::repeat(__live, #(#ends,)* #inclusive, #body))),
                 }
             }),
-            Self::Neighbors { pattern, near, body } => {
-                each(body, |step| code!(#near.each(__live, #[inline(always)] |mut __live, #pattern| { #step; })))
+            Self::Neighbors { pattern, near, on_grid, body } => {
+                let names = if let syn::Pat::Ident(other) = &**pattern { body.fields_used(&[&other.ident]) } else { [].into() };
+                let names = names.iter();
+                let used = (!on_grid).then(|| quote!(__p::Named::<{ __p::field_bits(&[#(#names),*]) }>,));
+                each(body, |step| code!(#near.each(#used __live, #[inline(always)] |mut __live, #pattern| { #step; })))
             }
             Self::Exit(exit, value) => {
                 let value = value.as_ref().map_or_else(|| quote!(()), ToTokens::to_token_stream);

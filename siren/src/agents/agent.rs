@@ -1,7 +1,7 @@
 //! What `#[derive(Agent)]` implements.
 
-use super::Fate;
 use super::fields::{Fields, Lanes, Slices, SlicesMut};
+use super::{Fate, FieldSet};
 use crate::compute::{Backend, Cpu, Varying, Vector};
 use crate::error::Result;
 use crate::files::{Cells, Source};
@@ -52,17 +52,17 @@ pub trait Agent: Sized + Send + Sync + 'static {
         Self::from_fields(Fields::cloned(Self::Fields::shared(&lanes), slot))
     }
 
-    /// The first agents of `lanes`, one to a slot.
+    /// The first agents of `lanes`, one to a slot. In this and the next three, fields outside `F` are blank or left alone.
     #[doc(hidden)]
-    fn load<B: Cpu>(b: B, lanes: Slices<'_, Self>) -> Self::Pack<B>;
+    fn load<B: Cpu, F: FieldSet>(b: B, lanes: Slices<'_, Self>) -> Self::Pack<B>;
     #[doc(hidden)]
-    fn store<B: Cpu>(pack: &Self::Pack<B>, lanes: SlicesMut<'_, Self>);
+    fn store<B: Cpu, F: FieldSet>(pack: &Self::Pack<B>, lanes: SlicesMut<'_, Self>);
     /// One agent in every slot.
     #[doc(hidden)]
-    fn broadcast<B: Cpu>(b: B, lanes: Slices<'_, Self>, slot: usize) -> Self::Pack<B>;
+    fn broadcast<B: Cpu, F: FieldSet>(b: B, lanes: Slices<'_, Self>, slot: usize) -> Self::Pack<B>;
     /// The agents in any `slots`.
     #[doc(hidden)]
-    fn gather<B: Cpu>(b: B, lanes: Slices<'_, Self>, slots: Varying<B, u32>) -> Self::Pack<B>;
+    fn gather<B: Cpu, F: FieldSet>(b: B, lanes: Slices<'_, Self>, slots: Varying<B, u32>) -> Self::Pack<B>;
     #[doc(hidden)]
     fn from_words<B: Backend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> Self::Pack<B>;
     #[doc(hidden)]

@@ -11,7 +11,7 @@ use super::{Agent, Population, Slices, Space};
 use crate::error::{Error, Result};
 use crate::report::{Color, Scene, Web};
 use crate::space::{HNetwork, HyperedgeId, Hypergraph, Label, Link};
-use crate::value::{sort_ids, AgentId, Digest};
+use crate::value::{AgentId, Digest, sort_ids};
 
 /// Adds to a sorted list or removes from it, and says whether that changed it.
 fn set<T: Ord>(list: &mut Vec<T>, item: T, present: bool) -> bool {

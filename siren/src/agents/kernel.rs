@@ -2,7 +2,7 @@
 
 #[cfg(gpu)]
 use super::Traced;
-use super::{Agent, Fate, FatePack, Lent, One, Pack, Parameter};
+use super::{Agent, Fate, FatePack, FieldUse, Lent, One, Pack, Parameter};
 #[cfg(gpu)]
 use crate::compute::gpu::Wgsl;
 use crate::compute::{Cpu, Live};
@@ -23,6 +23,8 @@ pub trait Kernel<A: Agent, N: Parameter<A> = ()> {
     const NAME: &'static str;
     #[doc(hidden)]
     const TAKES_FATE: bool;
+    #[doc(hidden)]
+    const FIELDS: FieldUse;
 
     #[doc(hidden)]
     fn scalar(

@@ -5,6 +5,7 @@ mod deposits;
 mod directory;
 mod fate;
 mod field;
+mod field_set;
 pub(crate) mod fields;
 #[cfg(gpu)]
 pub(crate) mod gpu;
@@ -30,6 +31,7 @@ pub use agent::{Agent, Lane, Positioned};
 pub use deposits::Amount;
 pub use fate::{Fate, FatePack};
 pub use field::{FieldIndex, InField, Near, Neighbor, NeighborIter, Neighbors, Seen, Senses, Sight};
+pub use field_set::{AllFields, FieldSet, FieldUse, Named, field_bits};
 pub use fields::{Lanes, Slices, SlicesMut};
 #[cfg(gpu)]
 pub use gpu::{Lent, Traced};
@@ -40,8 +42,8 @@ pub(crate) use lending::BATCH;
 pub use network::{Edge, LinkIter, LinkPacks, Linked, Links, OnNetwork};
 #[cfg(not(gpu))]
 pub use parameter::Parameter as Lent;
-pub(crate) use parameter::{Merged, Site};
 pub use parameter::{Arguments, Given, One, Pack, Parameter, Shared};
+pub(crate) use parameter::{Merged, Site};
 pub use placement::{AnySpace, NoSpace, Space};
 pub use population::Population;
 pub use variables::{AgentSet, Agents};

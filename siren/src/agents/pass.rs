@@ -13,9 +13,10 @@ use super::fields::{Fields, gather};
 use super::gpu::Viewpoint;
 use super::turnover::Turnover;
 use super::{
-    Agent, Arguments, Fate, FatePack, Given, Kernel, Merged, One, Parameter, Population, Site, Slices, SlicesMut, Space,
+    Agent, Arguments, Fate, FatePack, FieldSet, Given, Kernel, Merged, One, Parameter, Population, Site, Slices,
+    SlicesMut, Space,
 };
-use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying, parallel};
+use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying, by_width, padded, parallel};
 use crate::context::Context;
 use crate::error::Result;
 use crate::random::{DrawPack, Draws, Key};
@@ -93,15 +94,15 @@ impl<A: Agent> Chunk<'_, A> {
         }
     }
 
-    /// Turns a pack's fate into agents. It passes each child through the lanes, which hold the fields that packs do not.
+    /// Turns a pack's fate into agents. It passes each child through the lanes, which hold all but the fields `F`.
     #[inline(always)]
-    fn record<B: Cpu>(&mut self, at: Range<usize>, fate: FatePack<B, A>, turnover: &mut Turnover<A>) {
+    fn record<B: Cpu, F: FieldSet>(&mut self, at: Range<usize>, fate: FatePack<B, A>, turnover: &mut Turnover<A>) {
         turnover.dead.extend(fate.dead.set_slots().map(|i| self.first + at.start + i));
         let first = turnover.born.len();
         // The place in the pack of each child's parent. Children are kept in that order, and then in the order of birth.
         let mut places = Vec::new();
         for (parents, pack) in fate.young {
-            A::store(&pack, A::Fields::part_mut(&mut self.lanes, at.clone()));
+            A::store::<B, F>(&pack, A::Fields::part_mut(&mut self.lanes, at.clone()));
             let lanes = A::Fields::shared(&self.lanes);
             for slot in parents.set_slots().map(|i| at.start + i) {
                 let rank = places.partition_point(|&place| place <= slot);
@@ -118,7 +119,13 @@ struct Closure<F>(F);
 impl<A: Agent, N: Parameter<A>, P: Parameter<A>, F: Fn(&mut A::Mut<'_>, N::One<'_>, P::One<'_>, &mut Draws) + Sync>
     Rule<A, N, P> for Closure<F>
 {
-    fn apply(&self, chunk: &mut Chunk<'_, A>, near: &N::Given<'_>, given: &P::Given<'_>, left: &mut Yield<'_, A, N, P>) {
+    fn apply(
+        &self,
+        chunk: &mut Chunk<'_, A>,
+        near: &N::Given<'_>,
+        given: &P::Given<'_>,
+        left: &mut Yield<'_, A, N, P>,
+    ) {
         chunk.each(near, given, left, |lanes, at, id, near, given, draws, fate| {
             A::edit(lanes, at, id, fate, |me| self.0(me, near, given, draws))
         });
@@ -138,6 +145,15 @@ impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Rule<A, N, K::Parameters> for C
     ) {
         self.0.run(Stepping::<A, N, K> { chunk, near, given, left });
     }
+}
+
+/// The fields that the kernel `K` reads or, with `WRITTEN`, those that it writes.
+struct FieldsOf<A, N, K, const WRITTEN: bool>(PhantomData<(A, N, K)>);
+type Read<A, N, K> = FieldsOf<A, N, K, false>;
+type Written<A, N, K> = FieldsOf<A, N, K, true>;
+
+impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>, const WRITTEN: bool> FieldSet for FieldsOf<A, N, K, WRITTEN> {
+    const BITS: u128 = if WRITTEN { K::FIELDS.written } else { K::FIELDS.read };
 }
 
 struct Stepping<'a, 'b, 'c, 'd, 'e, A: Agent, N: Parameter<A>, K: Kernel<A, N>> {
@@ -175,26 +191,27 @@ impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Job for Stepping<'_, '_, '_, '_
             let site = chunk.site(at.clone());
             let (near, given) =
                 (N::pack(b, near, &mut left.near, &site), K::Parameters::pack(b, given, &mut left.given, &site));
-            let (mut me, mut fate) = (A::load(b, site.lanes), FatePack::new(b));
-            let ids = &chunk.ids[at.start..];
-            let ids = match ids.get(..B::WIDTH) {
-                Some(ids) => Varying::gather(
+            let (mut me, mut fate) = (A::load::<B, Read<A, N, K>>(b, site.lanes), FatePack::new(b));
+            let ids = by_width!(B, |MOST| {
+                let spare: [AgentId; MOST];
+                let ids = if let Some(full) = chunk.ids.get(at.start..at.start + B::WIDTH) {
+                    full
+                } else {
+                    spare = padded(&chunk.ids[at.clone()]);
+                    &spare[..B::WIDTH]
+                };
+                Varying::gather(
                     b,
                     #[inline(always)]
                     |i| ids[i].get(),
-                ),
-                None => Varying::gather(
-                    b,
-                    #[inline(always)]
-                    |i| ids.get(i).map_or(0, |id| id.get()),
-                ),
-            };
+                )
+            });
             let live = Live::between(b, 0, at.len() as i64);
             K::packed(b, live, &mut me, near, given, &mut DrawPack::new(chunk.key, ids), &mut fate);
             if const { K::TAKES_FATE } && (fate.dead.any() || !fate.young.is_empty()) {
-                chunk.record(at.clone(), fate, left.turnover);
+                chunk.record::<B, Written<A, N, K>>(at.clone(), fate, left.turnover);
             }
-            A::store(&me, A::Fields::part_mut(&mut chunk.lanes, at));
+            A::store::<B, Written<A, N, K>>(&me, A::Fields::part_mut(&mut chunk.lanes, at));
         }
     }
 }

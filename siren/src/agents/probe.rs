@@ -126,6 +126,8 @@ pub trait InKernel<T> {
 
     fn from_words<B: Backend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> Self::Pack<B>;
     fn to_words<B: Backend>(pack: Self::Pack<B>, words: &mut impl Extend<Varying<B, u32>>);
+    /// What stands in for a field that a kernel does not use.
+    fn blank<B: Cpu>(b: B) -> Self::Pack<B>;
     fn load<B: Cpu>(b: B, lane: &[T]) -> Self::Pack<B>;
     fn store<B: Cpu>(pack: &Self::Pack<B>, lane: &mut [T]);
     fn broadcast<B: Cpu>(b: B, field: &T) -> Self::Pack<B>;
@@ -143,6 +145,7 @@ impl<T: Packed> InKernel<T> for When<true> {
     inline! {
         fn from_words<B: Backend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> Varying<B, T> { Varying::from_words(b, words) }
         fn to_words<B: Backend>(pack: Varying<B, T>, words: &mut impl Extend<Varying<B, u32>>) { pack.to_words(words) }
+        fn blank<B: Cpu>(b: B) -> Varying<B, T> { splat(b, T::BLANK) }
         fn load<B: Cpu>(b: B, lane: &[T]) -> Varying<B, T> { Varying::load(b, lane) }
         fn store<B: Cpu>(pack: &Varying<B, T>, lane: &mut [T]) { pack.store(lane) }
         fn broadcast<B: Cpu>(b: B, field: &T) -> Varying<B, T> { splat(b, *field) }
@@ -160,6 +163,7 @@ impl<T> InKernel<T> for When<false> {
     inline! {
         fn from_words<B: Backend>(_: B, _: &mut impl Iterator<Item = Varying<B, u32>>) -> NotForKernels { NotForKernels }
         fn to_words<B: Backend>(_: NotForKernels, _: &mut impl Extend<Varying<B, u32>>) {}
+        fn blank<B: Cpu>(_: B) -> NotForKernels { NotForKernels }
         fn load<B: Cpu>(_: B, _: &[T]) -> NotForKernels { NotForKernels }
         fn store<B: Cpu>(_: &NotForKernels, _: &mut [T]) {}
         fn broadcast<B: Cpu>(_: B, _: &T) -> NotForKernels { NotForKernels }

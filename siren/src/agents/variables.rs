@@ -49,62 +49,80 @@ pub trait Agents {
         Self::Agent: Lane<N>;
 }
 
-/// The values of those selected that exist, among `len` agents. `all` gives their ids and places in id order.
-pub(crate) fn selected<P, T>(
+/// Those of the selected agents that exist, among `len`, with their places. `all` gives everyone's in id order.
+pub(crate) fn selected<'a, P>(
     selection: Option<&Selection>,
     len: usize,
-    all: impl Iterator<Item = (AgentId, P)>,
-    find: impl Fn(AgentId) -> Option<P>,
-    mut value: impl FnMut(P) -> T,
-) -> ById<T> {
+    all: &dyn Fn() -> Box<dyn Iterator<Item = (AgentId, P)> + 'a>,
+    find: &dyn Fn(AgentId) -> Option<P>,
+) -> ById<P> {
     match selection {
         // A few ids are looked up, and a range that may be huge is not.
         Some(selection) if selection.indices().is_some_and(|mut ids| ids.nth(len).is_none()) => {
             let ids = selection.indices().into_iter().flatten().map(AgentId::new);
-            ids.filter_map(|id| Some((id, value(find(id)?)))).collect()
+            ids.filter_map(|id| Some((id, find(id)?))).collect()
         }
-        _ => {
-            let chosen = all.filter(|(id, _)| selection.is_none_or(|selection| selection.contains(id.get())));
-            chosen.map(|(id, place)| (id, value(place))).collect()
-        }
+        _ => all().filter(|(id, _)| selection.is_none_or(|selection| selection.contains(id.get()))).collect(),
     }
 }
 
 impl<A: Agent, S: Space<A>> Population<A, S> {
-    fn collect<T>(&self, selection: Option<&Selection>, value: impl Fn(usize) -> T) -> ById<T> {
-        // Sorted only if it is gone through.
-        let all = std::iter::once(()).flat_map(|()| self.slots_in_id_order()).map(|slot| (self.ids[slot], slot));
-        selected(selection, self.len(), all, |id| self.slot(id), value)
+    /// The slots of those of the selected agents that exist.
+    fn slots_of(&self, selection: Option<&Selection>) -> ById<usize> {
+        if selection.is_none() {
+            return ById::from_parts(self.ids(), self.slots_in_id_order().collect());
+        }
+        let all = || Box::new(self.slots_in_id_order().map(|slot| (self.ids[slot], slot))) as _;
+        selected(selection, self.len(), &all, &|id| self.slot(id))
     }
 
     /// Agents with no value keep theirs, and a value for one that has died is dropped. If an id has never
     /// been used, nothing is written. All move at once.
     fn assign<T>(&mut self, values: ById<T>, put: impl Fn(SlicesMut<'_, A>, usize, T) -> Result) -> Result {
-        let find = |&id| match self.slot(id) {
-            None if !self.issued.may_have(id) => Err(AgentId::missing(id)),
-            slot => Ok(slot),
-        };
-        let slots: Vec<_> = values.ids().iter().map(find).collect::<Result<_>>()?;
-        let many = slots.len() > 1;
-        let mut entries = slots.into_iter().zip(values.into_values()).filter_map(|(slot, value)| Some((slot?, value)));
-        if !many {
-            return entries.try_for_each(|(slot, value)| {
-                self.change(slot, |lanes| put(A::Fields::part_mut(lanes, slot..slot + 1), 0, value))?
-            });
+        let slots = self.slots_to_write(values.ids())?;
+        let mut values = values.into_values().into_iter();
+        self.write_slots(&slots, &mut |skipped, lanes| put(lanes, 0, values.nth(skipped).expect("each id has a value")))
+    }
+
+    fn slots_to_write(&self, ids: &[AgentId]) -> Result<Vec<Option<usize>>> {
+        let mut slots = Vec::with_capacity(ids.len());
+        for &id in ids {
+            match self.slot(id) {
+                None if !self.issued.may_have(id) => return Err(id.missing()),
+                slot => slots.push(slot),
+            }
         }
-        S::scattered(&mut self.index);
-        let written = entries.try_for_each(|(slot, value)| {
+        Ok(slots)
+    }
+
+    /// `put` gets the lanes of each agent in turn, and how many dead ones have been skipped since its last call.
+    fn write_slots(
+        &mut self,
+        slots: &[Option<usize>],
+        put: &mut dyn FnMut(usize, SlicesMut<'_, A>) -> Result,
+    ) -> Result {
+        match *slots {
+            [] | [None] => return Ok(()),
+            [Some(slot)] => return self.change(slot, |lanes| put(0, A::Fields::part_mut(lanes, slot..slot + 1)))?,
+            _ => S::scattered(&mut self.index),
+        }
+        let mut skipped = 0;
+        for &slot in slots {
+            let Some(slot) = slot else {
+                skipped += 1;
+                continue;
+            };
             let mut lanes = A::Fields::slices_mut(&mut self.lanes);
-            put(A::Fields::part_mut(&mut lanes, slot..slot + 1), 0, value)?;
-            self.space.confine(A::Fields::part_mut(&mut lanes, slot..slot + 1), &self.ids[slot..=slot])
-        });
-        written.and_then(|()| self.space.check(&self.index, self.slices(), &self.ids))
+            put(std::mem::take(&mut skipped), A::Fields::part_mut(&mut lanes, slot..slot + 1))?;
+            self.space.confine(A::Fields::part_mut(&mut lanes, slot..slot + 1), &self.ids[slot..=slot])?;
+        }
+        self.space.check(&self.index, self.slices(), &self.ids)
     }
 }
 
 impl<A: Agent, S: Space<A>> AgentSet for Population<A, S> {
     fn values(&self, lane: usize, selection: Option<&Selection>) -> ById<Value> {
-        self.collect(selection, |slot| A::value(self.slices(), lane, slot))
+        self.slots_of(selection).map(|slot| A::value(self.slices(), lane, slot))
     }
 
     fn set_values(&mut self, lane: usize, values: ById<Value>) -> Result {
@@ -149,7 +167,7 @@ impl<A: Agent, S: Space<A>> Agents for Population<A, S> {
     where
         A: Lane<N>,
     {
-        self.collect(selection, |slot| A::lane(self.slices())[slot].clone())
+        self.slots_of(selection).map(|slot| A::lane(self.slices())[slot].clone())
     }
 
     fn set_lane<const N: usize>(&mut self, values: ById<<A as Lane<N>>::Item>) -> Result

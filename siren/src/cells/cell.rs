@@ -5,7 +5,7 @@ use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 
 use crate::agents::fields::{Fields, Lanes};
 use crate::agents::probe::{InCheckpoint, When};
-use crate::agents::{Agent, Fate, Lane, Slices, SlicesMut};
+use crate::agents::{Agent, Fate, FieldSet, Lane, Slices, SlicesMut};
 use crate::compute::choice::Choice;
 use crate::compute::operators::Equal;
 use crate::compute::{Backend, Cpu, Live, Packed, Varying, splat};
@@ -145,10 +145,10 @@ impl<T: Data + Stored + Packed> Agent for Plain<T> {
         fn edit<R>((lane, ()): &mut SlicesMut<'_, Self>, slot: usize, _: AgentId, _: &mut Fate<Self>, change: impl FnOnce(&mut Self::Mut<'_>) -> R) -> R {
             change(&mut lane[slot])
         }
-        fn load<B: Cpu>(b: B, (lane, ()): Slices<'_, Self>) -> Varying<B, T> { Varying::load(b, lane) }
-        fn store<B: Cpu>(pack: &Varying<B, T>, (lane, ()): SlicesMut<'_, Self>) { pack.store(lane) }
-        fn broadcast<B: Cpu>(b: B, (lane, ()): Slices<'_, Self>, slot: usize) -> Varying<B, T> { splat(b, lane[slot]) }
-        fn gather<B: Cpu>(_: B, (lane, ()): Slices<'_, Self>, slots: Varying<B, u32>) -> Varying<B, T> { Varying::look_up(lane, slots) }
+        fn load<B: Cpu, F: FieldSet>(b: B, (lane, ()): Slices<'_, Self>) -> Varying<B, T> { Varying::load(b, lane) }
+        fn store<B: Cpu, F: FieldSet>(pack: &Varying<B, T>, (lane, ()): SlicesMut<'_, Self>) { pack.store(lane) }
+        fn broadcast<B: Cpu, F: FieldSet>(b: B, (lane, ()): Slices<'_, Self>, slot: usize) -> Varying<B, T> { splat(b, lane[slot]) }
+        fn gather<B: Cpu, F: FieldSet>(_: B, (lane, ()): Slices<'_, Self>, slots: Varying<B, u32>) -> Varying<B, T> { Varying::look_up(lane, slots) }
         fn value((lane, ()): Slices<'_, Self>, _: usize, slot: usize) -> Value { lane[slot].to_value() }
         fn digest((lane, ()): Slices<'_, Self>, slot: usize, digest: &mut Digest) { digest.add(&lane[slot]) }
         fn set_value((lane, ()): SlicesMut<'_, Self>, _: usize, slot: usize, value: &Value) -> Result {

@@ -14,14 +14,14 @@ use super::{Around, AroundPack, CellGrid, bits};
 #[cfg(gpu)]
 use crate::agents::Traced;
 use crate::agents::fields::Fields;
-use crate::agents::{Agent, Given, Lent, Merged, One, Pack, Parameter, Site, Slices, SlicesMut};
+use crate::agents::{Agent, AllFields, Given, Lent, Merged, One, Pack, Parameter, Site, Slices, SlicesMut};
 #[cfg(gpu)]
 use crate::compute::gpu::Wgsl;
 use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying, parallel};
 use crate::context::Context;
 use crate::error::Result;
 use crate::grid::Reach;
-use crate::random::{DrawPack, Draws, Key, Words};
+use crate::random::{BitDraws, DrawPack, Draws, Key, Words};
 
 /// About how many cells a job takes.
 const JOB: usize = 1 << 15;
@@ -129,10 +129,15 @@ impl<C: Cell, K: CellKernel<C>> Job for Stepping<'_, '_, '_, '_, C, K> {
                     #[inline(always)]
                     |i| x as u32 + i as u32,
                 );
-                let mut draws = DrawPack::for_cells(band.key, columns, y as u32, CellGrid::<C>::BITS);
+                let mut draws = DrawPack::for_cells(band.key, columns, y as u32);
                 let (mut me, given) = (near.load(b, IVec2::ZERO), K::Parameters::pack(b, given, &mut scratch, &site));
-                K::packed(b, Live::between(b, 0, (width - x).into()), &mut me, near, given, &mut draws);
-                Record::<C>::store(&me, Columns::<C>::part_mut(&mut row, x as usize..width as usize));
+                let live = Live::between(b, 0, (width - x).into());
+                if const { CellGrid::<C>::BITS } {
+                    K::packed(b, live, &mut me, near, given, &mut BitDraws::new(draws));
+                } else {
+                    K::packed(b, live, &mut me, near, given, &mut draws);
+                }
+                Record::<C>::store::<B, AllFields>(&me, Columns::<C>::part_mut(&mut row, x as usize..width as usize));
             }
         }
         scratch

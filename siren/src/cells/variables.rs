@@ -22,9 +22,10 @@ impl<C: Cell> CellGrid<C> {
     }
 
     fn collect<T>(&self, selection: Option<&Selection>, value: impl Fn(Slices<'_, Record<C>>) -> T) -> ById<T> {
-        let (all, mut scratch) = ((0..self.area()).map(|number| (AgentId::new(number), number)), Store::<C>::default());
-        let find = |id: AgentId| Some(id.get()).filter(|&number| number < self.area());
-        selected(selection, self.len(), all, find, |number| value(self.lend(number, &mut scratch)))
+        let all = || Box::new((0..self.area()).map(|number| (AgentId::new(number), number))) as _;
+        let (find, mut scratch) =
+            (|id: AgentId| Some(id.get()).filter(|&number| number < self.area()), Store::<C>::default());
+        selected(selection, self.len(), &all, &find).map(|number| value(self.lend(number, &mut scratch)))
     }
 
     fn assign<T>(&mut self, values: ById<T>, put: impl Fn(SlicesMut<'_, Record<C>>, T) -> Result) -> Result {

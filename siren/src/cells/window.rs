@@ -5,6 +5,7 @@ use glam::IVec2;
 use super::around::Around;
 use super::cell::{Cell, Columns, Kind, Record, Twin};
 use crate::agents::Agent;
+use crate::agents::AllFields;
 use crate::agents::fields::Fields;
 use crate::compute::control::repeat;
 use crate::compute::{Backend, Cpu, Live, Varying, splat};
@@ -45,7 +46,7 @@ impl<C: Cell> Around<'_, C> {
     inline! {
         pub(super) fn load<B: Cpu>(self, b: B, offset: IVec2) -> Twin<B, C> {
             let first = self.stencil.shift(self.at, offset);
-            Record::<C>::load(b, Columns::<C>::part(self.tile, first..first + B::WIDTH))
+            Record::<C>::load::<B, AllFields>(b, Columns::<C>::part(self.tile, first..first + B::WIDTH))
         }
 
         /// Counts in bytes where it can.
@@ -79,7 +80,7 @@ impl<B: Cpu, C: Cell> AroundPack<B, C> for Around<'_, C> {
                 for i in live.set_slots() {
                     places[i] = self.stencil.shift(self.at + i, self.stencil.reduce(IVec2::new(dx.slot(i), dy.slot(i)))) as u32;
                 }
-                Record::<C>::gather(b, self.tile, Varying::load(b, &places))
+                Record::<C>::gather::<B, AllFields>(b, self.tile, Varying::load(b, &places))
             })
         }
 

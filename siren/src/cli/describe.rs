@@ -16,11 +16,13 @@ pub(super) fn list(models: &[(String, Problem)], left_out: &[LeftOut], as_json: 
     let summary = |problem: &Problem| problem.description().lines().next().unwrap_or("").to_owned();
     if as_json {
         let built = models.iter().map(|(name, problem)| json!({ "name": name, "description": summary(problem) }));
-        let others = left_out.iter().map(|it| json!({ "name": it.name, "description": it.description, "needs": it.feature }));
+        let others =
+            left_out.iter().map(|it| json!({ "name": it.name, "description": it.description, "needs": it.feature }));
         return built.chain(others).collect::<serde_json::Value>().to_string();
     }
     let built = models.iter().map(|(name, problem)| [name.clone(), summary(problem)]);
-    let others = left_out.iter().map(|it| [it.name.clone(), format!("{} Needs `--features {}`.", it.description, it.feature)]);
+    let others =
+        left_out.iter().map(|it| [it.name.clone(), format!("{} Needs `--features {}`.", it.description, it.feature)]);
     aligned("", &built.chain(others).collect::<Vec<_>>()).join("\n")
 }
 

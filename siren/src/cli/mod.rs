@@ -108,7 +108,9 @@ impl Cli {
         if let Some((_, problem)) = self.models.iter().find(|(known, _)| known == name) {
             return Ok(problem);
         } else if let Some(LeftOut { feature, .. }) = self.left_out.iter().find(|model| model.name == name) {
-            return Err(Error::usage(format!("`{name}` needs the `{feature}` feature; build with `--features {feature}`")));
+            return Err(Error::usage(format!(
+                "`{name}` needs the `{feature}` feature; build with `--features {feature}`"
+            )));
         }
         let names = self.models.iter().map(|(name, _)| name).chain(self.left_out.iter().map(|model| &model.name));
         Err(Error::unknown("there is no model", name, names.map(String::as_str)))

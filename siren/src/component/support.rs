@@ -84,7 +84,12 @@ pub fn read_only() -> Error {
 }
 
 pub fn get<C: Port<N>, const N: usize>(component: &C) -> Value {
-    component.read().map_or(Value::Missing, |value| value.to_value())
+    value_or_missing(component.read())
+}
+
+/// Apart from [`get`], it is compiled once for each type, and not for each variable.
+fn value_or_missing<T: Data>(read: Result<T>) -> Value {
+    read.map_or(Value::Missing, |value| value.to_value())
 }
 
 pub fn set<C: Port<N>, const N: usize>(component: &mut C, value: &Value) -> Result {

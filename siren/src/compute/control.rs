@@ -52,6 +52,7 @@ pub trait IsKernel<A> {}
 
 impl PlainFunction {
     pub const KERNELS_CANNOT_CALL_THEMSELVES: () = ();
+    pub const FIELDS: crate::agents::FieldUse = crate::agents::FieldUse::new(&[], &[]);
 
     pub fn twin<B: Backend, A, R>(_: B, _: Live<B>, _: A) -> R
     where

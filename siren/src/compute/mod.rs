@@ -60,6 +60,6 @@ pub use reduce::Summable;
 pub(crate) use reduce::{reduce, summaries};
 pub(crate) use resident::Resident;
 pub use scalar::Scalar;
-pub(crate) use varying::array_of;
 pub use varying::{Live, Packed, Varying, given, splat};
+pub(crate) use varying::{array_of, padded};
 pub use vector::{Real, Vector};

@@ -12,6 +12,7 @@ use super::vector::Coordinate;
 pub trait Number: Copy + PartialOrd + Default + Send + Sync + 'static {
     type Register<B: Backend>: NumberPack<B>;
     const IS_FLOAT: bool;
+    const ZERO: Self;
 
     fn to_register<B: Backend>(self, b: B) -> Self::Register<B>;
     fn gather_register<B: Cpu>(b: B, value: impl Fn(usize) -> Self) -> Self::Register<B>;
@@ -89,6 +90,7 @@ macro_rules! numbers {
         impl Number for $t {
             type Register<B: Backend> = B::$register;
             const IS_FLOAT: bool = $float;
+            const ZERO: Self = 0 as $t;
             halves!($t $register $cast);
 
             inline! {
@@ -170,6 +172,7 @@ floats!(f32 F32 u32, f64 F64 u64);
 impl<T: Number> Packed for T {
     type Pack<B: Backend> = T::Register<B>;
     const WORDS: usize = size_of::<T>().div_ceil(4);
+    const BLANK: Self = T::ZERO;
 
     inline! {
         fn from_words<B: Backend>(_: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> T::Register<B> {

@@ -16,6 +16,8 @@ pub trait Packed: Copy + 'static {
     type Pack<B: Backend>: Copy;
     /// How many 32-bit words it takes on a GPU.
     const WORDS: usize;
+    /// Any value, to fill a place that nobody reads.
+    const BLANK: Self;
 
     fn from_words<B: Backend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> Self::Pack<B>;
     fn to_words<B: Backend>(value: Varying<B, Self>, words: &mut impl Extend<Varying<B, u32>>);
@@ -27,7 +29,7 @@ pub trait Packed: Copy + 'static {
     inline! {
         /// `values` has one for each slot.
         fn load<B: Cpu>(b: B, values: &[Self]) -> Self::Pack<B> { Self::gather(b, #[inline(always)] |i| values[i]) }
-        /// `values` has one for each slot, or fewer.
+        /// `values` has one for each slot.
         fn store<B: Cpu>(_: B, pack: &Self::Pack<B>, values: &mut [Self]) {
             for (i, value) in values.iter_mut().enumerate() {
                 *value = Self::slot(pack, i);
@@ -85,13 +87,12 @@ impl<B: Cpu, T: Packed> Varying<B, T> {
         pub(crate) fn load(b: B, values: &[T]) -> Self {
             // One load for both cases, or the compiler would merge them value by value.
             by_width!(B, |N| {
-                let mut padded;
+                let spare: [T; N];
                 let full = if let Some(full) = values.get(..B::WIDTH) {
                     full
                 } else {
-                    padded = [values[values.len() - 1]; N];
-                    padded[..values.len()].copy_from_slice(values);
-                    &padded[..B::WIDTH]
+                    spare = padded(values);
+                    &spare[..B::WIDTH]
                 };
                 Self::from_pack(b, T::load(b, full))
             })
@@ -107,15 +108,33 @@ impl<B: Cpu, T: Packed> Varying<B, T> {
 
         /// Stores as many slots as `values` has room for.
         pub(crate) fn store(&self, values: &mut [T]) {
-            // A loop of known length becomes a vector store.
-            match values.get_mut(..B::WIDTH) {
-                Some(full) => T::store(self.backend, &self.pack, full),
-                None => T::store(self.backend, &self.pack, values),
-            }
+            // Only a loop of known length is compiled here. That becomes a vector store, and any other is slow to build.
+            by_width!(B, |N| {
+                if let Some(full) = values.get_mut(..B::WIDTH) {
+                    T::store(self.backend, &self.pack, full);
+                } else {
+                    let mut spare = [T::BLANK; N];
+                    T::store(self.backend, &self.pack, &mut spare[..B::WIDTH]);
+                    copy_start(&spare, values);
+                }
+            })
         }
 
         pub(crate) fn slot(&self, index: usize) -> T { T::slot(&self.pack, index) }
     }
+}
+
+/// `values`, and then copies of the last. Only the last pack of a stretch needs this.
+#[inline(never)]
+pub(crate) fn padded<T: Copy, const N: usize>(values: &[T]) -> [T; N] {
+    let mut padded = [values[values.len() - 1]; N];
+    padded[..values.len()].copy_from_slice(values);
+    padded
+}
+
+#[inline(never)]
+fn copy_start<T: Copy>(from: &[T], to: &mut [T]) {
+    to.copy_from_slice(&from[..to.len()]);
 }
 
 impl<B: Backend, T: Packed> Deref for Varying<B, T> {
@@ -130,6 +149,7 @@ impl<B: Backend, T: Packed> DerefMut for Varying<B, T> {
 impl Packed for bool {
     type Pack<B: Backend> = B::Mask;
     const WORDS: usize = 1;
+    const BLANK: Self = false;
 
     inline! {
         fn from_words<B: Backend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> B::Mask {
@@ -196,6 +216,7 @@ impl<B: Cpu> Live<B> {
 impl Packed for () {
     type Pack<B: Backend> = ();
     const WORDS: usize = 0;
+    const BLANK: Self = ();
 
     inline! {
         fn from_words<B: Backend>(_: B, _: &mut impl Iterator<Item = Varying<B, u32>>) {}
@@ -226,6 +247,7 @@ impl<B: Backend> Not for Varying<B, bool> {
 impl<T: Packed, const N: usize> Packed for [T; N] {
     type Pack<B: Backend> = [Varying<B, T>; N];
     const WORDS: usize = N * T::WORDS;
+    const BLANK: Self = [T::BLANK; N];
 
     inline! {
         fn from_words<B: Backend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> Self::Pack<B> {

@@ -124,6 +124,7 @@ macro_rules! vectors {
         impl Packed for $v {
             type Pack<B: Backend> = $pack<B, $t>;
             const WORDS: usize = $axes * $t::WORDS;
+            const BLANK: Self = <$v>::ZERO;
 
             inline! {
                 fn from_words<B: Backend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> $pack<B, $t> {

@@ -24,22 +24,25 @@ pub struct DrawPack<B: Backend> {
     left: Varying<B, u32>,
     /// Those words, next first.
     block: Block<B>,
-    /// For cells that are stored as bits, how many times `chance` has been called.
-    flips: Option<Varying<B, u32>>,
 }
 
 impl<B: Backend> DrawPack<B> {
     #[inline(always)]
     pub(crate) fn new(key: Key, ids: Varying<B, u64>) -> Self {
         let zero = ids.constant(0);
-        Self { key, ids, blocks: zero, left: zero, block: [zero; 4], flips: None }
+        Self { key, ids, blocks: zero, left: zero, block: [zero; 4] }
     }
 
-    /// The numbers of some cells. If they are stored as `bits`, their chances come from [`flip`].
     #[inline(always)]
-    pub(crate) fn for_cells(key: Key, x: Varying<B, u32>, y: u32, bits: bool) -> Self {
-        let ids = x.cast() | x.constant(u64::from(y) << 32);
-        Self { flips: bits.then_some(x.of(0.0)), ..Self::new(key, ids) }
+    pub(crate) fn for_cells(key: Key, x: Varying<B, u32>, y: u32) -> Self {
+        Self::new(key, x.cast() | x.constant(u64::from(y) << 32))
+    }
+
+    /// A chance from [`flip`]. `flips` counts those that each cell has had.
+    #[inline(always)]
+    fn flip<T: Float>(&self, flips: &mut Varying<B, u32>, live: Live<B>, probability: Varying<B, T>) -> Live<B> {
+        let number = std::mem::replace(flips, live.select(*flips + flips.of(1.0), *flips));
+        flip(self.key, [self.ids.cast(), self.ids.shr_all(32).cast()], number, live, probability)
     }
 }
 
@@ -67,14 +70,27 @@ impl<B: Backend> Words<B> for DrawPack<B> {
         self.left = live.select(self.left - blocks.of(1.0), self.left);
         word
     }
+}
 
+/// The random numbers of a pack of cells that are stored as bits, whose chances come from [`flip`].
+pub(crate) struct BitDraws<B: Backend> {
+    draws: DrawPack<B>,
+    flips: Varying<B, u32>,
+}
+
+impl<B: Backend> BitDraws<B> {
     #[inline(always)]
-    fn chance<T: Float>(&mut self, live: Live<B>, probability: Varying<B, T>) -> Live<B> {
-        let Some(flips) = self.flips else {
-            return self.unit::<T>(live).below(probability);
-        };
-        self.flips = Some(live.select(flips + flips.of(1.0), flips));
-        flip(self.key, [self.ids.cast(), self.ids.shr_all(32).cast()], flips, live, probability)
+    pub(crate) fn new(draws: DrawPack<B>) -> Self {
+        Self { flips: draws.left.of(0.0), draws }
+    }
+}
+
+impl<B: Backend> Words<B> for BitDraws<B> {
+    inline! {
+        fn word(&mut self, live: Live<B>) -> Varying<B, u32> { self.draws.word(live) }
+        fn chance<T: Float>(&mut self, live: Live<B>, probability: Varying<B, T>) -> Live<B> {
+            self.draws.flip(&mut self.flips, live, probability)
+        }
     }
 }
 
@@ -83,24 +99,31 @@ impl<B: Backend> Words<B> for DrawPack<B> {
 /// They follow from the seed, replicate, component, step, pass and agent id alone, so one agent's
 /// death shifts no other agent's draws. Draw with the methods of [`Random`](crate::Random); a
 /// closure pass can also use anything that takes a [`rand::Rng`].
-pub struct Draws(DrawPack<Scalar>);
+pub struct Draws {
+    words: DrawPack<Scalar>,
+    /// For a cell that is stored as bits, how many chances it has had.
+    flips: Option<Varying<Scalar, u32>>,
+}
 
 impl Draws {
     #[inline]
     pub(crate) fn new(key: Key, id: u64) -> Self {
-        Self(DrawPack::new(key, single(id)))
+        Self { words: DrawPack::new(key, single(id)), flips: None }
     }
 
     #[inline]
     pub(crate) fn for_cell(key: Key, cell: glam::IVec2, bits: bool) -> Self {
-        Self(DrawPack::for_cells(key, single(cell.x as u32), cell.y as u32, bits))
+        Self { words: DrawPack::for_cells(key, single(cell.x as u32), cell.y as u32), flips: bits.then_some(single(0)) }
     }
 
     /// True with the given probability. For a cell that is stored as bits, this draws as a kernel does, and
     /// [`Random::chance`](crate::Random::chance) takes other numbers. Elsewhere the two are the same.
     #[inline]
     pub fn chance<T: Float>(&mut self, probability: T) -> bool {
-        self.0.chance(single(true), single(probability)).slot(0)
+        match &mut self.flips {
+            Some(flips) => self.words.flip(flips, single(true), single(probability)).slot(0),
+            None => self.words.chance(single(true), single(probability)).slot(0),
+        }
     }
 }
 
@@ -109,7 +132,7 @@ impl TryRng for Draws {
 
     #[inline]
     fn try_next_u32(&mut self) -> Result<u32, Infallible> {
-        Ok(self.0.word(single(true)).slot(0))
+        Ok(self.words.word(single(true)).slot(0))
     }
     #[inline]
     fn try_next_u64(&mut self) -> Result<u64, Infallible> {

@@ -8,6 +8,7 @@ mod threefry;
 #[cfg(gpu)]
 mod traced;
 
+pub(crate) use draws::BitDraws;
 pub use draws::{DrawPack, Draws};
 pub(crate) use flips::{Digits, Odds, flip_words, spell};
 pub use sample::{Random, Words};

@@ -79,7 +79,9 @@ impl Buckets {
             shared: cells > room as u64,
             most: if cells > room as u64 { room } else { usize::MAX - 1 },
         };
-        id_order(&ids[..positions.len()]).into_iter().for_each(|slot| all.bucket_mut(positions[slot as usize]).push(slot));
+        id_order(&ids[..positions.len()])
+            .into_iter()
+            .for_each(|slot| all.bucket_mut(positions[slot as usize]).push(slot));
         all
     }
 

@@ -103,7 +103,10 @@ impl<T> ById<T> {
 
     /// The same agents with each value converted.
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> ById<U> {
-        ById { ids: self.ids, values: self.values.into_iter().map(convert).collect() }
+        // `collect` would compile a much larger routine, to reuse the memory.
+        let mut values = Vec::with_capacity(self.len());
+        values.extend(self.values.into_iter().map(convert));
+        ById { ids: self.ids, values }
     }
 
     /// The same agents, with each value combined with the one that `other` has for that id.

@@ -98,7 +98,7 @@ impl<C: Component> Duplicated<C> {
             self.iter().try_for_each(|pair| read(pair).map(|value| values.push(value)))?;
             return Ok(ById::from_parts(self.roll.ids.clone(), values));
         }
-        let chosen = selected(needed, self.len(), self.iter(), |id| self.instance(id), |instance| instance);
+        let chosen = selected(needed, self.len(), &|| Box::new(self.iter()), &|id| self.instance(id));
         chosen.into_iter().map(|pair| Ok((pair.0, read(pair)?))).collect()
     }
 

@@ -58,7 +58,12 @@ impl<A: Positioned> Nearby<A> {
 }
 
 impl<A: Positioned> Near<Wgsl, A> for Nearby<A> {
-    fn each(self, live: On<bool>, mut body: impl FnMut(On<bool>, &NeighborPack<Wgsl, A>)) {
+    fn each<F: crate::agents::FieldSet>(
+        self,
+        _: F,
+        live: On<bool>,
+        mut body: impl FnMut(On<bool>, &NeighborPack<Wgsl, A>),
+    ) {
         let (columns, limit) = (self.bins.count(0), given("radius squared", self.radius * self.radius));
         Wgsl.begin("row");
         self.rows(live, A::Position::DIMENSIONS - 1, (constant(0), constant(1.0)), &mut |row, left| {

@@ -4,15 +4,15 @@ use std::ops::Deref;
 
 use super::RealOf;
 use super::neighbors::Before;
-use crate::agents::Positioned;
 use crate::agents::fields::Fields;
+use crate::agents::{FieldSet, Positioned};
 use crate::compute::{Backend, Cpu, Live, Varying, splat};
 use crate::space::Stretch;
 
 /// What `Neighbors` becomes in a kernel's twin.
 pub trait Near<B: Backend, A: Positioned>: Copy {
     /// Calls `body` on each candidate, with the slots that have it as a neighbour.
-    fn each(self, live: Live<B>, body: impl FnMut(Live<B>, &NeighborPack<B, A>));
+    fn each<F: FieldSet>(self, used: F, live: Live<B>, body: impl FnMut(Live<B>, &NeighborPack<B, A>));
 }
 
 /// One candidate, as each agent of a pack sees it.
@@ -46,7 +46,7 @@ impl<B: Backend, A: Positioned> Clone for Candidates<'_, B, A> {
 
 impl<B: Cpu, A: Positioned> Near<B, A> for Candidates<'_, B, A> {
     #[inline(always)]
-    fn each(self, live: Live<B>, mut body: impl FnMut(Live<B>, &NeighborPack<B, A>)) {
+    fn each<F: FieldSet>(self, _: F, live: Live<B>, mut body: impl FnMut(Live<B>, &NeighborPack<B, A>)) {
         let (b, centers, Before { field, lanes, radius, .. }) = (live.backend(), self.centers, self.before);
         // Nothing is within a negative limit, which spares the loop a second mask.
         let limit: Varying<B, RealOf<A>> = splat(b, radius * radius);
@@ -63,7 +63,7 @@ impl<B: Cpu, A: Positioned> Near<B, A> for Candidates<'_, B, A> {
                         let pack = NeighborPack::<B, A> {
                             offset,
                             distance_squared: offset.inner(offset),
-                            agent: A::broadcast(b, lanes, $i),
+                            agent: A::broadcast::<B, F>(b, lanes, $i),
                         };
                         body(pack.distance_squared.at_most(limit) & $allowed, &pack);
                     }

@@ -67,7 +67,7 @@ impl<A: Agent, S: Space<A>> Viewpoint<A, S> for () {
 
 pub(crate) fn encode_lanes<A: Agent>(lanes: &Lanes<A>, len: usize) -> Vec<u32> {
     let (lanes, mut words) = (A::Fields::slices(lanes), Encoder(Vec::with_capacity(len * A::WORDS)));
-    (0..len).for_each(|slot| A::to_words(A::broadcast(Scalar, lanes, slot), &mut words));
+    (0..len).for_each(|slot| A::to_words(A::broadcast::<_, super::AllFields>(Scalar, lanes, slot), &mut words));
     words.0
 }
 
@@ -76,7 +76,10 @@ pub(crate) fn decode_lanes<A: Agent>(old: &Lanes<A>, words: Vec<u32>) -> Lanes<A
     let (len, mut lanes) = (words.len().checked_div(A::WORDS).unwrap_or(0), old.clone());
     let (mut words, mut all) = (words.into_iter().map(single), A::Fields::slices_mut(&mut lanes));
     for slot in 0..len {
-        A::store(&A::from_words(Scalar, &mut words), A::Fields::part_mut(&mut all, slot..slot + 1));
+        A::store::<_, super::AllFields>(
+            &A::from_words(Scalar, &mut words),
+            A::Fields::part_mut(&mut all, slot..slot + 1),
+        );
     }
     drop(all);
     lanes

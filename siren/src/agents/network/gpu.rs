@@ -38,7 +38,12 @@ impl<L: Packed> TracedRow<'_, L> {
 }
 
 impl<A: Agent, L: Packed> LinkPacks<Wgsl, A, L> for TracedRow<'_, L> {
-    fn each(self, live: On<bool>, mut body: impl FnMut(On<bool>, &LinkedPack<Wgsl, A, L>)) {
+    fn each<F: crate::agents::FieldSet>(
+        self,
+        _: F,
+        live: On<bool>,
+        mut body: impl FnMut(On<bool>, &LinkedPack<Wgsl, A, L>),
+    ) {
         let (start, len, [others, halves, links]) = self.bind();
         each(start..start + live.select(len, constant(0)), |entry| {
             let mut words = links.record(halves.get(entry).shr_all(1), f64::WORDS + L::WORDS);

@@ -6,8 +6,8 @@ use std::ops::Deref;
 use super::links::{Links, Nodes};
 use crate::agents::fields::Fields;
 use crate::agents::pass::{Frozen, Outlook};
-use crate::agents::{Agent, Given, Kernel, Parameter, Population, Site};
-use crate::compute::{Backend, Cpu, Live, Packed, Varying};
+use crate::agents::{Agent, FieldSet, Given, Kernel, Parameter, Population, Site, field_bits};
+use crate::compute::{Backend, Cpu, Live, Packed, Varying, splat};
 use crate::context::Context;
 use crate::error::Result;
 use crate::random::Draws;
@@ -17,7 +17,7 @@ use crate::space::{Label, Network, Side};
 #[allow(missing_docs, reason = "public only for the macros")]
 pub trait LinkPacks<B: Backend, A: Agent, L: Packed = ()>: Copy {
     /// Calls `body` on everyone's first neighbour, then their second, and so on.
-    fn each(self, live: Live<B>, body: impl FnMut(Live<B>, &LinkedPack<B, A, L>));
+    fn each<F: FieldSet>(self, used: F, live: Live<B>, body: impl FnMut(Live<B>, &LinkedPack<B, A, L>));
     fn degree(self, live: Live<B>) -> Varying<B, u32>;
 }
 
@@ -54,7 +54,7 @@ impl<B: Backend, A: Agent, L> Clone for Rows<'_, B, A, L> {
 
 impl<B: Cpu, A: Agent, L: Packed> LinkPacks<B, A, L> for Rows<'_, B, A, L> {
     inline! {
-        fn each(self, mut live: Live<B>, mut body: impl FnMut(Live<B>, &LinkedPack<B, A, L>)) {
+        fn each<F: FieldSet>(self, _: F, mut live: Live<B>, mut body: impl FnMut(Live<B>, &LinkedPack<B, A, L>)) {
             let (b, Nodes { graph, lanes, ids }, mut next) = (live.backend(), self.nodes, self.start);
             let (Some(any), others) = (graph.links().first(), graph.others()) else { return };
             // Lanes of one known length share their bounds checks.
@@ -66,11 +66,15 @@ impl<B: Cpu, A: Agent, L: Packed> LinkPacks<B, A, L> for Rows<'_, B, A, L> {
                 }
                 // The slots that are done all look at one node, which stays in cache.
                 let slots = live.select(Varying::look_up(others, next), next.of(0.0));
-                let link = LinkPack {
-                    weight: Varying::gather(b, #[inline(always)] |i| graph.link_of(next.slot(i) as usize, any).weight),
-                    label: Varying::gather(b, #[inline(always)] |i| graph.link_of(next.slot(i) as usize, any).label),
+                let link = if const { F::BITS & field_bits(&["link"]) == 0 } {
+                    LinkPack { weight: splat(b, 0.0), label: splat(b, L::BLANK) }
+                } else {
+                    LinkPack {
+                        weight: Varying::gather(b, #[inline(always)] |i| graph.link_of(next.slot(i) as usize, any).weight),
+                        label: Varying::gather(b, #[inline(always)] |i| graph.link_of(next.slot(i) as usize, any).label),
+                    }
                 };
-                body(live, &LinkedPack { link, agent: A::gather(b, lanes, slots) });
+                body(live, &LinkedPack { link, agent: A::gather::<B, F>(b, lanes, slots) });
                 next = next + next.of(1.0);
             }
         }

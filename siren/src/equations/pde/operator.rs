@@ -97,7 +97,9 @@ impl Operator<'_> {
                     });
                 }
             };
-            parallel::for_each(blocks.chunks_mut(job).enumerate(), |(k, blocks)| (k * job..).zip(blocks).for_each(of_block));
+            parallel::for_each(blocks.chunks_mut(job).enumerate(), |(k, blocks)| {
+                (k * job..).zip(blocks).for_each(of_block)
+            });
         });
     }
 
@@ -148,7 +150,8 @@ impl Operator<'_> {
                 .map(|(i, cell)| row(i, cell))
                 .fold(0.0, f64::max)
         };
-        let of_job = |first: usize| (first..len.min(first + job * size)).step_by(size).map(of_block).fold(0.0, f64::max);
+        let of_job =
+            |first: usize| (first..len.min(first + job * size)).step_by(size).map(of_block).fold(0.0, f64::max);
         parallel::map((0..len).step_by(job * size), of_job).into_iter().fold(0.0, f64::max)
     }
 }

@@ -13,7 +13,8 @@ const CROSSOVER: f64 = 0.9;
 /// Goes on until `judge` returns fewer losses than it was given points. `population` is at least 4.
 pub(super) fn search(size: usize, population: usize, seed: u64, judge: Judge<'_>) -> Result {
     let mut rng = stream(seed);
-    let mut trials: Vec<Vec<f64>> = (0..population).map(|_| (0..size).map(|_| rng.uniform(0.0, 1.0)).collect()).collect();
+    let mut trials: Vec<Vec<f64>> =
+        (0..population).map(|_| (0..size).map(|_| rng.uniform(0.0, 1.0)).collect()).collect();
     let (mut points, mut losses) = (trials.clone(), vec![f64::INFINITY; population]);
     loop {
         let judged = judge(&trials)?;

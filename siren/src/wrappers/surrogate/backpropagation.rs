@@ -69,7 +69,8 @@ fn gradient(layers: &[Layer], weights: &[f32], inputs: Vec<f32>, targets: &[f32]
 /// The derivatives of the loss by what a layer takes, from those by its sums.
 fn errors_before(layer: &Layer, own: &[f32], errors: &[f32]) -> Vec<f32> {
     // With the matrix transposed, the inner loop is no sum, and so can use SIMD.
-    let transposed: Vec<f32> = (0..layer.to).flat_map(|j| (0..layer.from).map(move |i| own[i * layer.to + j])).collect();
+    let transposed: Vec<f32> =
+        (0..layer.to).flat_map(|j| (0..layer.from).map(move |i| own[i * layer.to + j])).collect();
     let mut before = vec![0.0; errors.len() / layer.to * layer.from];
     for (before, errors) in before.chunks_exact_mut(layer.from).zip(errors.chunks_exact(layer.to)) {
         transposed.chunks_exact(layer.from).zip(errors).for_each(|(line, &error)| add_scaled(before, error, line));
@@ -119,7 +120,8 @@ mod tests {
         let loss = |weights: &[f32]| {
             let mut outputs = [0.0; 10];
             predict(&layers, weights, &Vec::from_iter(inputs.iter().map(|&x| f64::from(x))), &mut outputs);
-            outputs.iter().zip(&targets).map(|(output, &target)| (output - f64::from(target)).powi(2)).sum::<f64>() / 10.0
+            outputs.iter().zip(&targets).map(|(output, &target)| (output - f64::from(target)).powi(2)).sum::<f64>()
+                / 10.0
         };
         for (k, slope) in gradient(&layers, &weights, inputs.clone(), &targets).into_iter().enumerate() {
             let [above, below] = [0.01, -0.01].map(|nudge| {

@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
+use crate::compute::parallel;
 use indicatif::{ProgressBar, ProgressStyle};
 use nalgebra::DMatrix;
-use crate::compute::parallel;
 
 use super::domain::{Domain, TIME};
 use super::map::{Accuracy, Map, Output, Purpose, Record, StepError};
