@@ -48,7 +48,8 @@ impl Ode for Ball {
 
     fn rates(&self, _t: f64, rate: &mut BallState) {
         rate.y = self.v;
-        rate.v = -self.gravity;
+        let is_at_rest = self.y <= 0.0 && self.v == 0.0;
+        rate.v = if is_at_rest { 0.0 } else { -self.gravity };
     }
 
     fn view(&self, scene: &mut Scene) {

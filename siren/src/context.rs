@@ -14,6 +14,8 @@ pub struct Context {
     time: f64,
     dt: f64,
     end: f64,
+    /// The length of the whole time step, of which this step may be a part.
+    timestep: f64,
     steps: u64,
     passes: u32,
     replicate: u64,
@@ -94,6 +96,7 @@ impl Context {
             time,
             dt: 0.0,
             end: time,
+            timestep: 0.0,
             steps: 0,
             passes: 0,
             replicate,
@@ -206,8 +209,8 @@ impl Context {
     }
 
     #[inline]
-    pub(crate) fn begin_step(&mut self, time: f64, dt: f64, end: f64) {
-        (self.time, self.dt, self.end) = (time, dt, end);
+    pub(crate) fn begin_step(&mut self, time: f64, dt: f64, end: f64, timestep: f64) {
+        (self.time, self.dt, self.end, self.timestep) = (time, dt, end, timestep);
         self.steps += 1;
         self.passes = 0;
     }
@@ -215,6 +218,17 @@ impl Context {
     /// The component's own time at the start of this step, or that of the event under way. What the step computes is for [`end_time`](Self::end_time).
     pub fn time(&self) -> f64 {
         self.time
+    }
+
+    #[inline]
+    pub(crate) fn timestep(&self) -> f64 {
+        self.timestep
+    }
+
+    /// Anything in an equation that lasts this long is found.
+    #[inline]
+    pub(crate) fn resolution(&self) -> f64 {
+        crate::equations::RESOLUTION * self.timestep
     }
 
     /// For an event inside the step.
@@ -289,7 +303,10 @@ impl Context {
 
     /// The component's name, if it has not yet been given a warning in this run.
     pub(crate) fn claim_warning(&self) -> Option<&str> {
-        (!self.scouting && !self.owner.warned.swap(true, Ordering::Relaxed)).then_some(&self.owner.name)
+        (!self.scouting
+            && !crate::report::scope::Scope::current().muted
+            && !self.owner.warned.swap(true, Ordering::Relaxed))
+        .then_some(&self.owner.name)
     }
 
     pub(crate) fn engine(&self) -> Engine {

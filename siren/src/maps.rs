@@ -19,32 +19,43 @@ fn check_mesh<const D: usize>(field: &MeshField<D>) -> Result {
     if field.is_empty() { Err(Error::new("the field has no mesh; give it one in `init`")) } else { Ok(()) }
 }
 
+fn check_positions<const D: usize>(field: &MeshField<D>, positions: &ById<impl Point<D>>) -> Result {
+    check_mesh(field)?;
+    let mesh = field.mesh();
+    let Some((id, position)) = positions.iter().find(|(_, position)| field.0.layout.is_far_outside(position.padded()))
+    else {
+        return Ok(());
+    };
+    let (position, low, high) = (&position.padded()[..D], [0.0; D], mesh.size());
+    Err(Error::new(format!("agent {id} is at {position:?}, outside the mesh, which goes from {low:?} to {high:?}")))
+}
+
 /// The field's value [`at`](MeshField::at) each agent's position.
 ///
 /// # Errors
-/// If the field has no mesh.
+/// If the field has no mesh, or an agent is over a cell outside it.
 pub fn sample<const D: usize>(field: MeshField<D>, positions: ById<impl Point<D>>) -> Result<ById<f64>> {
-    check_mesh(&field).map(|()| positions.map(|position| field.at(position)))
+    check_positions(&field, &positions).map(|()| positions.map(|position| field.at(position)))
 }
 
 /// The field's [`gradient`](MeshField::gradient) at each agent's position.
 ///
 /// # Errors
-/// If the field has no mesh.
+/// If the field has no mesh, or an agent is over a cell outside it.
 pub fn gradient<const D: usize, P: Point<D>>(field: MeshField<D>, positions: ById<P>) -> Result<ById<P>> {
-    check_mesh(&field).map(|()| positions.map(|position| field.gradient(position)))
+    check_positions(&field, &positions).map(|()| positions.map(|position| field.gradient(position)))
 }
 
 /// The field with each agent's amount [added](MeshField::add) at its position. Its total rises by their sum.
 ///
 /// # Errors
-/// If the field has no mesh, or an agent has an amount and no position.
+/// As for [`sample`], and if an agent has an amount and no position.
 pub fn deposit<const D: usize>(
     mut field: MeshField<D>,
     positions: ById<impl Point<D>>,
     amounts: ById<impl Into<f64>>,
 ) -> Result<MeshField<D>> {
-    check_mesh(&field)?;
+    check_positions(&field, &positions)?;
     amounts.zip_with(&positions, |amount, &position| field.add(position, amount.into()))?;
     Ok(field)
 }
@@ -67,13 +78,13 @@ pub fn density<const D: usize>(
 /// below zero, and the total falls by the sum of what they got. A demand below zero counts as zero.
 ///
 /// # Errors
-/// If the field has no mesh, or an agent has a demand and no position.
+/// As for [`sample`], and if an agent has a demand and no position.
 pub fn withdraw<const D: usize>(
     mut field: MeshField<D>,
     positions: ById<impl Point<D>>,
     demands: ById<impl Into<f64>>,
 ) -> Result<(MeshField<D>, ById<f64>)> {
-    check_mesh(&field)?;
+    check_positions(&field, &positions)?;
     let demands = demands.map(|demand| demand.into().clamp(0.0, f64::INFINITY));
     let mut granted = field.mesh().fill(0.0);
     demands.clone().zip_with(&positions, |demand, &position| granted.add(position, demand))?;
@@ -81,7 +92,7 @@ pub fn withdraw<const D: usize>(
         let taken = asked.min(held.max(0.0));
         (*held, *asked) = (*held - taken, if taken < *asked { taken / *asked } else { 1.0 });
     }
-    Ok((field, demands.zip_with(&positions, |demand, &position| demand * granted.at(position))?))
+    Ok((field, demands.zip_with(&positions, |demand, &position| demand * granted.mean_around(position))?))
 }
 
 /// The first field, [resampled](MeshField::resampled) onto the mesh of the second. Its total is kept.

@@ -6,8 +6,10 @@ pub use crate::agents::{
     One, Pack, Reads, Senses, Shared, Slices, SlicesMut, Writes, field_bits, probe,
 };
 pub use crate::cells::{AroundPack, Finite, Record, Twin};
-pub use crate::component::{Erase, Erased, RecordSink, Step, numbers, support};
-pub use crate::compute::{Backend, Cpu, Live, Number, Packed, Varying, choice, control, given, operators, splat};
+pub use crate::component::{Erase, Erased, Measure, RecordSink, Step, numbers, support};
+pub use crate::compute::{
+    Backend, Cpu, Live, Number, Packed, Varying, choice, control, given, operators, overflow, splat,
+};
 pub use crate::coupling::{Clock, Parts, Shown, assemble, check, link, typed, unreachable_problem};
 pub use crate::equations::glue as equations;
 pub use crate::files::{Cells, Source};

@@ -197,7 +197,7 @@ proptest! {
 /// Several chances, some of them certain, whose number differs from cell to cell.
 #[kernel]
 fn gamble(me: Hand, near: Around<Hand>, p: &f64, rng: &mut Draws) -> Hand {
-    let share = near.count(Hand::Rock) as f32 / 3.0;
+    let share = near.count(Hand::Rock).min(3) as f32 / 3.0;
     if me == Hand::Paper && rng.chance(share) {
         return Hand::Rock;
     }

@@ -172,3 +172,10 @@ fn a_setting_that_will_have_no_effect_gets_a_warning() {
     assert!(warnings("run van-der-pol --save x").contains("without --out"));
     assert_eq!(warnings("run lotka-volterra-split --set prey.x=9 --seed 1"), "");
 }
+
+#[test]
+fn a_model_that_needs_a_feature_is_listed_and_says_which() {
+    let folder = Folder::new();
+    assert!(folder.succeed("list").lines().any(|line| line.contains("absent") && line.contains("extra")));
+    folder.fail("run absent", 2, "--features extra");
+}

@@ -67,8 +67,21 @@ fn the_macro_writes_defaults_names_accessors_and_params() {
 
     assert_eq!((FishPond::NAME, FishPond::DESCRIPTION), ("fish_pond", "A pond with fish.\n\nIt is small."));
     let names = FishPond::state_names();
-    let listed =
-        ["#ids", "#model", "algae", "algae.#ids", "closure", "depth", "fish", "label", "volume", "wind", "wiring"];
+    let listed = [
+        "#ids",
+        "#model",
+        "#parents",
+        "algae",
+        "algae.#ids",
+        "algae.#parents",
+        "closure",
+        "depth",
+        "fish",
+        "label",
+        "volume",
+        "wind",
+        "wiring",
+    ];
     assert!(names.keys().eq(&listed));
     let depth = FishPond::VARIABLES[names["depth"]];
     assert_eq!((depth.role, depth.unit, depth.doc), (Role::LiveParam, "m", "How deep it is."));

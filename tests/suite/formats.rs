@@ -2,38 +2,89 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use crate::folder::Folder;
 
-/// A copy of each folder in `data/formats`.
-fn samples() -> Vec<Folder> {
-    let entries = |path| fs::read_dir(path).unwrap().map(Result::unwrap);
-    let copy = |sample: fs::DirEntry| {
+/// A copy of each folder in `data/formats`, with where it is.
+fn samples() -> Vec<(Folder, PathBuf)> {
+    let copy = |sample: PathBuf| {
         let folder = Folder::new();
-        for file in entries(sample.path()) {
-            folder.write(file.file_name().to_str().unwrap(), fs::read(file.path()).unwrap());
+        for file in entries(&sample).filter(|path| path.is_file()) {
+            folder.write(name(&file), fs::read(&file).unwrap());
         }
-        folder
+        (folder, sample)
     };
-    let all: Vec<_> = entries("data/formats".into()).filter(|entry| entry.path().is_dir()).map(copy).collect();
+    let all: Vec<_> = entries("data/formats".as_ref()).filter(|path| path.is_dir()).map(copy).collect();
     assert!(!all.is_empty());
     all
 }
 
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())
+}
+
+fn name(path: &Path) -> &str {
+    path.file_name().unwrap().to_str().unwrap()
+}
+
+fn records(path: &Path) -> Vec<csv::StringRecord> {
+    csv::ReaderBuilder::new().has_headers(false).from_path(path).unwrap().records().map(Result::unwrap).collect()
+}
+
+/// The tables are those that the checkpoints' own release wrote on resuming them. Solvers may have changed since.
 #[test]
-fn a_stored_checkpoint_has_the_state_that_it_had_and_goes_on() {
-    for folder in samples() {
-        for row in folder.rows("checkpoints.csv") {
-            let resume = format!("run {0} --resume {0}.ckpt", row["model"]);
-            assert_eq!(folder.digest(&format!("{resume} --steps 0")), row["digest"], "{resume}");
-            assert_eq!(folder.json(&format!("{resume} --steps 2 --json"))["steps"], 5, "{resume}");
+fn a_stored_checkpoint_has_the_values_that_it_had_and_goes_on_from_them() {
+    for (folder, sample) in samples() {
+        for row in &records(&sample.join("values/options.csv"))[1..] {
+            folder.succeed(&format!("run {0} --resume {0}.ckpt --steps 2 {1} --out {0}.csv", &row[0], &row[1]));
+        }
+        for table in entries(&sample.join("values")).filter(|path| name(path) != "options.csv") {
+            let (then, now) = (records(&table), records(&folder.path(name(&table))));
+            assert_eq!((then.len(), &then[0]), (now.len(), &now[0]), "{table:?}");
+            let time = then[0].iter().position(|header| header == "t").unwrap();
+            for (old, new) in then.iter().zip(&now).skip(1) {
+                let is_at_the_checkpoint = old[time] == then[1][time];
+                for (a, b) in old.iter().zip(new).filter(|(a, b)| a != b) {
+                    let numbers = a.parse::<f64>().ok().zip(b.parse::<f64>().ok());
+                    let is_near = numbers.is_some_and(|(a, b)| (a - b).abs() <= 1e-4 * a.abs().max(1e-3));
+                    assert!(is_near && !is_at_the_checkpoint, "{table:?} had {a} and has {b}");
+                }
+            }
         }
     }
 }
 
+/// Has the journal of a sweep say that it is of version 1, which has the same layout.
+fn backdate(folder: &Folder, journal: &str) {
+    let mut bytes = fs::read(folder.path(journal)).unwrap();
+    bytes[8..12].copy_from_slice(&1_u32.to_le_bytes());
+    folder.write(journal, bytes);
+}
+
+#[test]
+fn an_old_journal_is_resumed_only_if_its_runs_repeat() {
+    let (folder, _) = samples().into_iter().find(|(_, path)| path.ends_with("1")).unwrap();
+    let before = ["sweep.csv", "sweep.journal"].map(|file| fs::read(folder.path(file)).unwrap());
+    folder.fail(
+        "sweep outbreak --config sweep.run.toml --out sweep.csv --resume",
+        2,
+        "no longer gives the same results",
+    );
+    assert_eq!(["sweep.csv", "sweep.journal"].map(|file| fs::read(folder.path(file)).unwrap()), before);
+
+    let shard =
+        |k: u32| format!("sweep plodder --seed 1 --steps 1 --vary number=1:4:1 --shard {k}/2 --out part{k}.csv");
+    [1, 2].into_iter().for_each(|k| _ = folder.succeed(&shard(k)));
+    backdate(&folder, "part1.journal");
+    folder.fail("merge part1.csv part2.csv --out all.csv", 2, "different releases");
+    assert!(folder.succeed(&format!("{} --resume", shard(1))).contains("2 of them from before"));
+    assert!(folder.succeed("merge part1.csv part2.csv --out all.csv").contains("4 runs"));
+}
+
 #[test]
 fn a_stored_journal_gives_its_tables_and_a_stored_record_its_design() {
-    for folder in samples() {
+    for (folder, _) in samples() {
         folder.succeed("merge sweep.csv --out merged.csv");
         for ending in ["csv", "summary.csv", "series.csv", "bands.csv"] {
             assert_eq!(folder.rows(&format!("merged.{ending}")), folder.rows(&format!("sweep.{ending}")));

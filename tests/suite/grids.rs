@@ -61,7 +61,7 @@ macro_rules! grids {
                             }
                             _ => {
                                 let born = pieces.spawn(Piece { cell: to }).ok();
-                                prop_assert_eq!(born.is_some(), free(None));
+                                prop_assert_eq!(born.is_some(), free(None) && (wraps || to == cell));
                                 list.extend(born.map(|id| (id, cell)));
                             }
                         }

@@ -100,14 +100,21 @@ fn a_colony_that_divides_and_starves_passes_the_kit() {
 }
 
 #[test]
-fn a_run_warns_of_cells_that_outpace_their_equations_and_of_a_start_that_init_replaces() {
+fn each_run_warns_of_a_start_that_init_replaces() {
     let folder = crate::folder::Folder::new();
     let warnings = |options| folder.run(&format!("run {options} --steps 1 --reps 2 --seed 1 --json")).err;
-    assert!(!warnings("colony").contains("steps more often"));
-    assert_eq!(
-        warnings("colony --set growth.timestep=0.1").matches("`colony` steps more often than `growth`").count(),
-        1
-    );
     assert!(!warnings("lotka-volterra --set x=2").contains("`init` has changed it"));
-    assert!(warnings("chatter --set n=5").contains("`init` has changed it"));
+    assert_eq!(warnings("chatter --set n=5").matches("`init` has changed it").count(), 2);
+}
+
+/// A division halves the mass that a cell has been told of. If that were told again, the halves would divide too.
+#[test]
+fn cells_that_step_more_often_than_their_equations_divide_once_on_each_result() {
+    let alive = |settings: &str| {
+        let solution = Run::until(4.0).seed(1).solve(configured("colony", settings)).unwrap();
+        assert!(solution.series::<f64>("mass_error").unwrap().iter().all(|&error| error < 1e-12), "{settings}");
+        solution.last::<usize>("alive").unwrap()
+    };
+    assert!(alive("") > 4);
+    assert_eq!(alive("growth.timestep=0.25"), alive(""));
 }

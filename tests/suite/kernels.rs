@@ -91,7 +91,8 @@ fn integers(me: &mut Probe) {
     me.ints[4] = me.small.saturating_add(i as u8) as i64 * 1000 + me.small.saturating_sub(j as u8) as i64;
     me.ints[5] = (me.short.wrapping_mul(i as i16) >> 3) as i64 + me.short.saturating_sub(j as i16) as i64;
     me.ints[6] = (me.big / 3 + (me.big >> 40)).max(me.big.wrapping_mul(me.big)) as i64;
-    me.ints[7] = (!me.small << 3) as i64 + (me.big > 1 << 63) as i64 + (i as u32 > j as u32) as i64;
+    me.ints[7] =
+        (!me.small << 3) as i64 + (me.big > 1 << 63) as i64 + (i as u32 > j as u32) as i64 + ((i as i64) < 0) as i64;
 }
 
 #[kernel]

@@ -5,7 +5,7 @@ use siren::prelude::*;
 
 use crate::support::{Affine, Counter, Summer, affine, assert_fails, assert_near, cases};
 
-/// `y` reads `u`, `z` reads `u` and `v`, and `w` reads no input.
+/// `y` reads `u`, `z` reads `u` and `v`, and `w` reads the state `x`.
 #[component]
 struct Node {
     #[state]
@@ -43,7 +43,7 @@ proptest! {
         let mut edges = [[false; 6 * NODES]; 6 * NODES];
         for node in 0..NODES {
             builder.component(format!("n{node}"), Node::default());
-            [(1, 3), (1, 4), (2, 4)].into_iter().for_each(|(from, to)| edges[6 * node + from][6 * node + to] = true);
+            [(1, 3), (1, 4), (2, 4), (0, 5)].into_iter().for_each(|(from, to)| edges[6 * node + from][6 * node + to] = true);
         }
         for (inputs, outputs, style) in &wires {
             let names = |ends: &[(usize, usize)]| ends.iter().map(|(node, name)| format!("n{node}.{}", NAMES[*name])).collect::<Vec<_>>();
@@ -56,7 +56,7 @@ proptest! {
                 _ => connector.via(|_| unreachable!()),
             };
             for ((i, from), (o, to)) in inputs.iter().enumerate().flat_map(|from| outputs.iter().enumerate().map(move |to| (from, to))) {
-                let update = outputs.contains(from) && inputs.contains(to);
+                let update = outputs.contains(from) && inputs.contains(to) || (from.0, from.1, to.1) == (to.0, 5, 0);
                 edges[6 * from.0 + from.1][6 * to.0 + to.1] |= *style != 1 && !update && (i == o || !pairwise);
             }
         }

@@ -8,6 +8,7 @@ mod cells;
 mod checkpoints;
 mod cli;
 mod components;
+mod defaults;
 mod determinism;
 mod duplicated;
 mod events;

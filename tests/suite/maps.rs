@@ -12,9 +12,9 @@ fn meshes() -> impl Strategy<Value = Mesh<2>> {
     })
 }
 
-/// Each with an amount, and some outside the mesh.
+/// Each with an amount, and some a little outside the mesh.
 fn agents() -> impl Strategy<Value = (ById<DVec2>, ById<f64>)> {
-    prop::collection::vec([-4.0..7.0, -1.0..3.0, 0.0..2.0], 0..30).prop_map(|all| {
+    prop::collection::vec([-0.25..3.25, -0.15..2.15, 0.0..2.0], 0..30).prop_map(|all| {
         let with_ids = || (0..).step_by(3).zip(&all);
         (by_id(with_ids().map(|(id, a)| (id, DVec2::new(a[0], a[1])))), by_id(with_ids().map(|(id, a)| (id, a[2]))))
     })
@@ -55,7 +55,7 @@ proptest! {
 fn a_coarse_cell_has_the_mean_of_those_that_it_covers_and_a_periodic_axis_wraps() {
     let line = |cells| Mesh::new([cells], [6.0]).unwrap();
     assert_eq!(line(6).field(f64::floor).resampled(line(2)).values(), [1.0, 4.0]);
-    assert_eq!([line(6), line(6).periodic()].map(|mesh| mesh.field(f64::floor).at(6.0)), [5.0, 2.5]);
+    assert_eq!([line(6), line(6).periodic()].map(|mesh| mesh.field(f64::floor).at(6.0)), [5.5, 2.5]);
 }
 
 #[test]

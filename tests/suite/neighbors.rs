@@ -56,7 +56,7 @@ macro_rules! precision {
 
             fn populate(world: &World) -> Dots {
                 let [width, height] = world.size.map(|side| side as $real);
-                let mut dots = Dots::new(if world.wraps { Field2D::torus(width, height) } else { Field2D::bounded(width, height) }.unwrap());
+                let mut dots = Dots::new(if world.wraps { Field2D::coarse_torus(width, height) } else { Field2D::coarse_bounded(width, height) }.unwrap());
                 for (i, &point) in (0..).zip(&world.points) {
                     dots.spawn(dot(point, i * i + i)).unwrap();
                 }
@@ -131,7 +131,8 @@ macro_rules! precision {
                     let mut dots = populate(&world);
                     for (kind, pick, [x, y], count) in changes {
                         let new = dot([x * world.size[0], y * world.size[1]], 0);
-                        let id = if dots.is_empty() || kind == 0 { dots.spawn(new.clone()).unwrap() } else { *pick.get(&dots.ids()) };
+                        let pos = if world.wraps { new.pos } else { new.pos.clamp($vector::ZERO, dots.space().size()) };
+                        let id = if dots.is_empty() || kind == 0 { dots.spawn(Dot { pos, ..new.clone() }).unwrap() } else { *pick.get(&dots.ids()) };
                         if kind == 1 {
                             dots.edit(id, |dot| dot.pos = new.pos).unwrap();
                         }

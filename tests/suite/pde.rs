@@ -117,41 +117,45 @@ fn the_error_at_a_spike_does_not_grow_with_the_mesh() {
     assert!(large < 1.5 * small && small < 2e-4, "{small} {large}");
 }
 
-/// A Fourier mode of upwind differences decays and moves at known rates, so only the error in time is left.
+/// The limiter barely touches a smooth wave, so a Fourier mode decays and moves at known rates.
 #[test]
 fn a_wave_in_a_periodic_box_moves_and_decays_as_the_differences_say() {
-    let (cells, size, velocity) = ([12, 7, 9], DVec3::new(1.0, 2.0, 3.0), DVec3::new(0.4, -0.7, 0.0));
+    let (cells, size, velocity) = ([24, 21, 9], DVec3::new(1.0, 2.0, 3.0), DVec3::new(0.4, -0.7, 0.0));
     let (mesh, wave) = (Mesh::new(cells, size.into()).unwrap().periodic(), 2.0 * PI / size);
     let (mut decay, mut phase) = (0.0, 0.0);
     for axis in 0..3 {
         let spacing = size[axis] / cells[axis] as f64;
-        decay += (2.0 * 0.01 / spacing + velocity[axis].abs()) / spacing * (1.0 - (wave[axis] * spacing).cos());
-        phase += velocity[axis] / spacing * (wave[axis] * spacing).sin();
+        let (sin, cos) = (wave[axis] * spacing).sin_cos();
+        // The symbol of upwind differences of order 5.
+        decay +=
+            (2.0 * 0.01 / spacing + velocity[axis].abs() * 2.0 / 15.0 * (1.0 - cos).powi(2)) / spacing * (1.0 - cos);
+        phase += velocity[axis] / spacing * sin * (22.0 - 9.0 * cos + 2.0 * cos * cos) / 15.0;
     }
     let exact = |t: f64| mesh.field(|p| 1.0 + (-decay * t).exp() * (wave.dot(p) - phase * t).sin());
     let block = Block { diffusion: 0.01, velocity, u: exact(0.0), ..Default::default() };
     assert!(distance(&solve(block.clone(), 0.7), &exact(0.7)) < 2e-5);
 
-    let error = |h: f64| {
+    let end = |h: f64| -> MeshField<3> {
         let mut run =
             Run::until(0.5).init(with_settings(block.clone().into(), &format!("atol=1e9 timestep={h}"))).unwrap();
         let mut solver: Solver = run.get("#integrator").unwrap();
         solver.step_size = h;
         run.set("#integrator", solver).unwrap();
         while run.step().unwrap() {}
-        distance(&run.get("u").unwrap(), &exact(0.5))
+        run.get("u").unwrap()
     };
-    assert_near((error(0.01) / error(0.005)).log2(), 2.0, 0.1);
+    assert_near((distance(&end(0.02), &end(0.01)) / distance(&end(0.01), &end(0.005))).log2(), 3.0, 0.1);
     Kit::default().steps(2).check(with_settings(block.into(), "rtol=1e-4 timestep=0.2")).unwrap();
 }
 
 #[test]
-fn upwind_advection_has_order_one() {
+fn advection_has_order_five_in_space() {
     let error = |cells| {
         let wave = |t: f64| unit(cells).periodic().field(|x| (2.0 * PI * (x + t)).sin());
-        distance(&solve(Line { velocity: -1.0, u: wave(0.0), ..Default::default() }, 0.25), &wave(0.25))
+        let line = Line { velocity: -1.0, u: wave(0.0), ..Default::default() };
+        distance(&solve(with_settings(line.into(), "max_step=1e-4"), 0.25), &wave(0.25))
     };
-    assert_near((error(100) / error(200)).log2(), 1.0, 0.05);
+    assert_near((error(32) / error(64)).log2(), 5.0, 0.1);
 }
 
 #[test]

@@ -158,3 +158,12 @@ fn what_cannot_be_drawn_is_refused_and_no_file_is_lost() {
     folder.fail("run plodder --picture old.png --force", 1, "draws nothing");
     assert_eq!(folder.read("old.png"), "precious");
 }
+
+#[test]
+fn a_plot_has_nothing_of_a_model_that_was_solved_earlier_in_the_process() {
+    let folder = Folder::new();
+    let mut command = folder.command("run van-der-pol --steps 3 --seed 1 --plot chart.svg");
+    assert!(command.env("PROBE_SOLVES_FIRST", "lotka-volterra").output().unwrap().status.success());
+    let (words, _) = svg(&folder.read("chart.svg"));
+    assert!(words.contains(&"Motion".into()) && !words.contains(&"Populations".into()), "{words:?}");
+}

@@ -204,7 +204,9 @@ proptest! {
 #[test]
 fn under_strang_a_row_inside_a_sync_is_on_the_path_taken() {
     let problem = connect! {
+        #[timestep(1.0)]
         let ramp: Decay = Decay { k: 0.0, u: 1.0, x: 0.0, ..Default::default() };
+        #[timestep(1.0)]
         let sum: Decay = Decay { k: 0.0, x: 0.0, ..Default::default() };
         ramp.x -> sum.u;
     };
@@ -218,7 +220,7 @@ fn under_strang_a_row_inside_a_sync_is_on_the_path_taken() {
 struct Counted {
     #[input]
     u: f64,
-    #[state(init = DVec2::X)]
+    #[state(init = DVec2::ONE)]
     orbit: DVec2,
     calls: Arc<AtomicUsize>,
 }

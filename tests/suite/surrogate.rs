@@ -100,7 +100,10 @@ fn outside_its_bounds_it_takes_the_real_step_or_stops() {
     let changed = Run::until(3.0).set_at(1.0, "rate", 2.0).set_at(2.0, "rate", 1.0);
     assert_eq!(changed.solve(radial()).unwrap().last::<u64>("fallbacks").unwrap(), 2);
     assert_fails(changed.solve(radial().strict()), &["`rate` is now 2", "give it bounds"]);
-    assert_eq!(changed.solve(radial().bounds("rate", 0.5..=2.5)).unwrap().last::<u64>("fallbacks").unwrap(), 0);
+    assert_eq!(
+        changed.solve(radial().with_samples(600).bounds("rate", 0.5..=2.5)).unwrap().last::<u64>("fallbacks").unwrap(),
+        0
+    );
 }
 
 #[test]
@@ -175,6 +178,8 @@ fn many_instances_and_replicates_train_once_and_predict_in_batches() {
         Surrogate::new(Decay::default()).bounds("x", 0.0..=1.0).with_samples(20).with_regressor(linear.clone());
     let mut problem = Problem::from(Duplicated::new(learned).with_instances(1_000));
     problem.set("decay[7].x", 5.0).unwrap().set("decay[8].k", 2.0).unwrap();
+    Run::steps(0).solve(&problem).unwrap();
+    linear.0[1].store(0, Relaxed);
     for replicate in 0..3 {
         let run = Run::steps(2).replicate(replicate).save(["x", "fallbacks"]);
         let solution = on_threads(1, || run.solve(&problem).unwrap());
@@ -197,9 +202,7 @@ fn many_instances_and_replicates_train_once_and_predict_in_batches() {
 #[test]
 fn training_repeats_from_its_seed_on_any_threads() {
     let digest = |seed, threads| {
-        on_threads(threads, || {
-            Run::steps(3).solve(small_network().with_epochs(10).with_seed(seed)).unwrap().last::<f64>("x").unwrap()
-        })
+        on_threads(threads, || Run::steps(3).solve(small_network().with_seed(seed)).unwrap().last::<f64>("x").unwrap())
     };
     assert!(digest(1, 1) == digest(1, 7) && digest(1, 1) != digest(2, 1));
 }
@@ -350,4 +353,69 @@ fn a_forest_with_a_surrogate_follows_the_real_one_and_passes_the_kit() {
     assert_near(own.last("mean_life").unwrap(), real.last("mean_life").unwrap(), 0.2);
     Kit::default().check(learned).unwrap();
     Kit::default().check(radial()).unwrap();
+}
+
+/// A burnt tree has a life of 1e-6 or less, and takes over a hundred steps to regrow from that.
+#[test]
+fn a_forest_with_a_surrogate_has_the_mean_life_of_the_real_one() {
+    let life = |settings| {
+        let solution = Run::steps(500).seed(1).solve(configured("forest", settings)).unwrap();
+        solution.series::<f64>("mean_life").unwrap().iter().sum::<f64>() / 501.0
+    };
+    let real = life("size=20 lightning=4e-4");
+    assert!(real < 8.0, "{real}");
+    assert_near(life("size=20 lightning=4e-4 surrogate=true"), real, 0.02 * real);
+}
+
+#[component(ode, timestep = 0.5)]
+struct Pendulum {
+    #[state(init = 1.0)]
+    angle: f64,
+    #[state]
+    speed: f64,
+}
+
+impl Ode for Pendulum {
+    fn rates(&self, _: f64, rate: &mut PendulumState) {
+        (rate.angle, rate.speed) = (self.speed, -self.angle.sin());
+    }
+}
+
+#[test]
+fn a_map_whose_errors_add_up_is_used_only_while_they_are_small() {
+    let mut learned =
+        Surrogate::new(Pendulum::default()).bounds("angle", -1.5..=1.5).bounds("speed", -1.5..=1.5).with_epochs(150);
+    let trusted = learned.train().unwrap().trusted_steps.unwrap();
+    let run = Run::steps(trusted + 400).save_at(SaveAt::Syncs);
+    let (own, real) = (run.solve(learned).unwrap(), run.solve(Pendulum::default()).unwrap());
+    assert!(trusted > 0 && own.last::<u64>("fallbacks").unwrap() >= 400);
+    // The map is of no use after that, and the pendulum's energy stays as the map left it.
+    let energy =
+        |end: &Solution| end.last::<f64>("speed").unwrap().powi(2) / 2.0 - end.last::<f64>("angle").unwrap().cos();
+    assert_near(energy(&own), energy(&real), 0.03);
+}
+
+/// Training starts each sample afresh, so it never sees the step that comes with age.
+#[component]
+struct Ageing {
+    #[state(init = 1.0)]
+    x: f64,
+    #[input(default = 1.0)]
+    drift: f64,
+}
+
+impl Model for Ageing {
+    fn step(&mut self, ctx: &mut Context) -> Result {
+        self.x += if ctx.step() > 2 { 5.0 } else { 1.0 } * self.drift;
+        Ok(())
+    }
+}
+
+#[test]
+fn an_audit_hands_over_to_the_real_step_where_the_map_errs() {
+    let learned = Surrogate::new(Ageing::default()).bounds("x", 0.0..=100.0).with_regressor(Linear::default());
+    let many = Problem::from(Duplicated::new(learned).with_instances(3));
+    let solution = Run::steps(10).save(["x", "fallbacks"]).solve(many).unwrap();
+    assert_near(solution.last::<Vec<f64>>("x").unwrap()[1], 1.0 + 2.0 + 8.0 * 5.0, 1e-9);
+    assert_eq!(solution.last::<Vec<u64>>("fallbacks").unwrap(), [8; 3]);
 }

@@ -69,13 +69,13 @@ fn a_design_file_gives_a_set_of_values_in_each_row() -> Result {
     Ok(())
 }
 
-/// The ball rises as 10 t - 5 t², so from 0 to 1.5 its mean is 3.75. Trapezoids of width h lose 10 h² / 12.
+/// The ball rises as 10 t - 5 t², so from 0 to 1.5 its mean is 3.75.
 #[test]
 fn reducers_match_closed_forms_whatever_is_saved() -> Result {
     let problem = configured("bouncing-ball", "gravity=10 y=1e-9 v=10 timestep=0.01");
     let sweep = Sweep::default().reduce([Reducer::Final, Reducer::Peak, Reducer::PeakTime, Reducer::Mean]);
     let runs = Study::new(problem, Run::until(1.5).save(["y"]).save_at(0.7)).sweep(&sweep)?.runs;
-    for (name, expected) in [("y", 3.75), ("y.peak", 5.0), ("y.peak_time", 1.0), ("y.mean", 3.75 - 1e-3 / 12.0)] {
+    for (name, expected) in [("y", 3.75), ("y.peak", 5.0), ("y.peak_time", 1.0), ("y.mean", 3.75)] {
         assert_near(runs.column(name)?[0], expected, 1e-7);
     }
     Ok(())

@@ -48,6 +48,7 @@ struct Broken {
 struct Lopsided;
 
 impl Kernel<Cell> for Lopsided {
+    const FIELDS: siren::__private::FieldUse = siren::__private::FieldUse { read: u128::MAX, written: u128::MAX };
     type Parameters = ();
     const NAME: &'static str = "lopsided";
     const TAKES_FATE: bool = false;
@@ -192,6 +193,6 @@ fn distributions_are_told_apart() {
         same_distribution(&sample(0.0), &sample(0.0)).unwrap();
         assert_fails(same_distribution(&sample(0.0), &sample(0.5)), &["differ", "0.085"]);
         assert_fails(same_distribution(&sample(0.0), &[100.0; 5]), &["too small"]);
-        assert_fails(same_distribution(&sample(0.0), &sample(f64::NAN)), &["NaN"]);
+        assert_fails(same_distribution(&sample(0.0), &[f64::NAN; 2_000]), &["NaN"]);
     });
 }

@@ -222,13 +222,13 @@ fn what_would_be_lost_when_the_turn_ends_is_refused() -> Result {
 }
 
 #[test]
-fn retain_spares_the_agent_whose_turn_it_is() -> Result {
+fn retain_removes_even_the_agent_whose_turn_it_is() -> Result {
     let mut yard = Yard::with(4, 0);
     let acted = yard.round(|_, yard, turn| {
         yard.cats.retain(|_| turn.id().get() != 3);
         Ok(())
     })?;
-    assert_eq!((acted.len(), yard.cats.ids()), (4, vec![AgentId::new(3)]));
+    assert_eq!((acted.len(), yard.cats.ids()), (4, vec![]));
     Ok(())
 }
 

@@ -68,8 +68,8 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
     let (all, fields) = (nested(&lanes), nested(&types));
     let access = by_property(agent, "COPY", quote!(Access));
     let packed = by_property(agent, "PACKED", quote!(InKernel));
-    let movable = by_property(agent, "DEFAULT", quote!(Movable));
     let variable = by_property(agent, "DATA", quote!(AsVariable));
+    let stored = by_property(agent, "STORED", quote!(InCheckpoint));
 
     let used: Vec<_> = names
         .iter()
@@ -88,11 +88,13 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
         describe(declaration, &lane.field.attrs, lane.unit.as_ref())
     });
     let positioned = agent.position.map(|i| {
-        let (ty, lane, before) = (types[i], &lanes[i], &packed[..i]);
+        let (ty, name, lane, before) = (types[i], names[i], &lanes[i], &packed[..i]);
         quote_spanned! {ty.span()=>
             impl ::siren::Positioned for #ident {
                 type Position = #ty;
                 const WORDS_BEFORE: usize = 0 #(+ #before::WORDS)*;
+                #[inline(always)]
+                fn position(&self) -> #ty { self.#name }
                 #[inline(always)]
                 fn positions<'a>(#all: __p::Slices<'a, Self>) -> &'a [#ty] { #lane }
                 #[inline(always)]
@@ -182,10 +184,6 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                     __result
                 }
                 #[inline(always)]
-                fn take(#all: __p::SlicesMut<'_, Self>, __slot: usize) -> Self {
-                    Self { #(#names: #movable::take(&mut #lanes[__slot])),* }
-                }
-                #[inline(always)]
                 fn load<__B: __p::Cpu, __F: __p::FieldSet>(__b: __B, #all: __p::Slices<'_, Self>) -> __Pack<__B> {
                     __Pack { #(#names: if #used { #packed::load(__b, #lanes) } else { #packed::blank(__b) },)* __backend: #marker }
                 }
@@ -217,7 +215,7 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                 }
                 #[inline]
                 fn digest(#all: __p::Slices<'_, Self>, __slot: usize, __digest: &mut ::siren::Digest) {
-                    #(#variable::add_to(&#lanes[__slot], __digest);)*
+                    #(#variable::add_to(&#lanes[__slot], __digest, #stored::digest);)*
                 }
                 fn set_value(#all: __p::SlicesMut<'_, Self>, __lane: usize, __slot: usize, __value: &::siren::Value) -> ::siren::Result {
                     match __lane {

@@ -51,7 +51,7 @@ pub fn code(component: &Component) -> KindCode {
     let (own, rates) = (Coordinates::new(&solved, None), Coordinates::new(&with_rates, rate_type));
 
     let Particulars { course, family, types, impls, packs } = match kind {
-        Kind::Dae => dae(component, &solved, &algebraic),
+        Kind::Dae => dae(component, &algebraic),
         Kind::Sde => sde(component, &state),
         Kind::Jump => jump(component),
         Kind::Pde => pde(component, &solved, &others),
@@ -97,6 +97,10 @@ pub fn code(component: &Component) -> KindCode {
         None => quote!(<#ident as ::siren::#rule>::init),
     };
     let (flat, spread, events) = (own.flat(ident), rates.spread(component, &state), events::expand(component));
+    let flags = solved.iter().filter(|_| kind == Kind::Dae).map(|field| field.is_algebraic());
+    let (may_read_time, has_timestep) = (may_read_time(component), component.options.value("timestep").is_some());
+    let (is_dae, counts) =
+        (kind == Kind::Dae, (kind == Kind::Jump).then(|| quote!(__out.add_counts(__p::numbers::get(self));)));
     let declaration =
         companion(component, &state, &format!("A rate for each state of `{ident}`."), &with_rates, rate_type);
     KindCode {
@@ -118,6 +122,8 @@ pub fn code(component: &Component) -> KindCode {
                 type State = #state;
                 type Course = __e::#course;
                 const FAMILY: __e::Family = #family;
+                const MAY_READ_TIME: bool = #may_read_time;
+                const ALGEBRAIC: &[bool] = &[#(#flags),*];
                 #[inline(always)]
                 fn blank_state(&self) -> #state { #blank }
                 #[inline(always)]
@@ -132,6 +138,11 @@ pub fn code(component: &Component) -> KindCode {
         members: quote! {
             const KIND: ::siren::Kind = ::siren::Kind::Continuous;
             const TIMETABLED: bool = <#ident as __e::Events>::EVENTS.len() > <#ident as __e::Events>::CROSSINGS.len();
+            const HAS_CONSTRAINTS: bool = #is_dae;
+            fn has_timestep(&self) -> bool { #has_timestep }
+            fn settle(&mut self) { __e::settle::<#ident>(self) }
+            fn measure(&self, __out: &mut __p::Measure) { __e::measure::<#ident>(self, __out); #counts }
+            fn horizon(&self) -> ::core::option::Option<f64> { ::core::option::Option::Some(self.__engine.horizon) }
             fn skip_to(&mut self, __time: f64) { self.__engine.time = __time; }
             fn init(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { __e::init::<#ident>(self, __ctx, #init) }
             fn step(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { __e::step::<#ident>(self, __ctx) }
@@ -144,11 +155,23 @@ pub fn code(component: &Component) -> KindCode {
     }
 }
 
-fn dae(component: &Component, states: &[&Field], algebraic: &[&Field]) -> Particulars {
+/// A constant that says whether its rates, or a PDE's transports, may depend on the time.
+fn may_read_time(component: &Component) -> TokenStream {
+    let ident = &component.item.ident;
+    let transports = component
+        .fields
+        .iter()
+        .flat_map(|field| ["diffusion", "velocity", "boundary"].map(|key| field.arguments.value(key)));
+    let timed = transports.flatten().any(|value| matches!(value, syn::Expr::Closure(_)));
+    let own = timed || !super::autonomy::ignores_time(ident, component.kind.rule());
+    let reactions = (component.kind == Kind::Jump).then(|| quote!(|| <#ident as ::siren::Jump>::TIMED));
+    quote!(#own #reactions)
+}
+
+fn dae(component: &Component, algebraic: &[&Field]) -> Particulars {
     let ident = &component.item.ident;
     let (constraints, fields) = (format_ident!("{ident}Constraints"), Coordinates::new(algebraic, None));
-    let (flat, blank, flags) =
-        (fields.flat(&constraints), fields.cloned(&constraints), states.iter().map(|field| field.is_algebraic()));
+    let (flat, blank) = (fields.flat(&constraints), fields.cloned(&constraints));
     let doc = format!("An expression that must be zero, for each algebraic state of `{ident}`.");
     Particulars {
         course: quote!(Constrained),
@@ -158,7 +181,6 @@ fn dae(component: &Component, states: &[&Field], algebraic: &[&Field]) -> Partic
             #flat
             impl __e::IsDae for #ident {
                 type Constraints = #constraints;
-                const ALGEBRAIC: &[bool] = &[#(#flags),*];
                 fn blank_constraints(&self) -> #constraints { #blank }
             }
         },

@@ -51,11 +51,13 @@ pub fn expand(component: &Component) -> TokenStream {
         let handler = quote_spanned!(handler.span()=> __p::support::action::<Self>(#handler));
         handlers.push(quote!(#n => #handler(self, __ctx),));
     }
+    let is_timed = events.iter().any(|(field, _)| matches!(crossing(&field.arguments), Some((_, Expr::Closure(_)))));
     let names = events.iter().map(|(field, _)| name_of(&field.name));
     quote! {
         impl __e::Events for #ident {
             const EVENTS: &[&str] = &[#(#names),*];
             const CROSSINGS: &[__e::Direction] = &[#(__e::Direction::#directions),*];
+            const TIMED_CROSSINGS: bool = #is_timed;
             #[inline]
             fn gauges(&self, __t: f64, __gauges: &mut [f64]) { #(#gauges)* }
             fn next_time(&self, __event: usize, __after: f64) -> ::siren::Result<f64> {

@@ -180,9 +180,13 @@ fn implementation(component: &Component, kind: &KindCode, variables: &[Variable<
     let unlisted = component.fields.iter().filter(|field| {
         matches!(field.role, Role::Agents | Role::Fluid | Role::Private | Role::Schedule | Role::Transient(_))
     });
-    let digests = unlisted.map(|Field { name, syntax: syn::Field { ty, .. }, .. }| {
-        let when = when(ty, "DIGESTIBLE");
-        quote!(<#when as __p::probe::InDigest<#ty>>::digest(&self.#name, __digest);)
+    let digests = unlisted.map(|Field { name, role, syntax: syn::Field { ty, .. }, .. }| {
+        let (digestible, stored) = (when(ty, "DIGESTIBLE"), when(ty, "STORED"));
+        let stored = quote!(<#stored as __p::probe::InCheckpoint<#ty>>::digest);
+        let otherwise = if matches!(role, Role::Transient(_)) { quote!(|_, _| {}) } else { stored.clone() };
+        // A schedule's own digest has only the times of its events.
+        let events = matches!(role, Role::Schedule).then(|| quote!(#stored(&self.#name, __digest);));
+        quote!(<#digestible as __p::probe::InDigest<#ty>>::digest(&self.#name, __digest, #otherwise); #events)
     });
     let timestep = component.options.value("timestep").map(|dt| timed(dt, quote!(self.__engine.time)));
     let timestep = timestep.map(|dt| quote!(#[inline] fn timestep(&self) -> f64 { #dt }));

@@ -1,5 +1,6 @@
 //! `#[component]`
 
+mod autonomy;
 mod equations;
 mod events;
 mod expand;

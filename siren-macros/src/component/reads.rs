@@ -1,4 +1,6 @@
-//! Which inputs an output is computed from. Each such pair is an implicit connector.
+//! Which variables an output is computed from. Each such pair is an implicit connector.
+
+use std::collections::BTreeSet;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
@@ -6,12 +8,42 @@ use quote::ToTokens;
 use super::parse::{Component, Field, Role};
 use crate::support::name_of;
 
-/// The names of the inputs that `output` may read, in the order declared.
-pub fn inputs_read(component: &Component, output: &Field) -> Vec<String> {
+/// The names of what `output` may read that a connector can write, in the order declared.
+///
+/// A population's lanes are not known here, so each name after a dot in the expression stands for one.
+pub fn variables_read(component: &Component, output: &Field) -> Vec<String> {
     let mut reached = Vec::new();
     let transparent = follow(component, output, &mut reached).is_some();
-    let read = |field: &&Field| field.role.is_input() && (!transparent || reached.contains(&&field.name));
-    component.fields.iter().filter(read).map(|field| name_of(&field.name)).collect()
+    let is_reached = |field: &&Field| reached.contains(&&field.name);
+    let mut members = BTreeSet::new();
+    for field in component.fields.iter().filter(is_reached) {
+        if let Role::Output(Some(expr)) = &field.role {
+            list_members(expr.to_token_stream(), &mut members);
+        }
+    }
+    let names = |field: &Field| match &field.role {
+        Role::Agents => members.iter().map(|member| format!("{}.{member}", name_of(&field.name))).collect(),
+        role if role.is_input() || matches!(role, Role::State) => vec![name_of(&field.name)],
+        _ => Vec::new(),
+    };
+    component.fields.iter().filter(|field| !transparent || is_reached(field)).flat_map(names).collect()
+}
+
+/// Collects each `name` in `x.name` that is not called, where `x` is not `self`.
+fn list_members(tokens: TokenStream, members: &mut BTreeSet<String>) {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    for (i, token) in tokens.iter().enumerate() {
+        match (token, &tokens[i + 1..]) {
+            (TokenTree::Group(group), _) => list_members(group.stream(), members),
+            (_, [_, _, TokenTree::Group(call), ..]) if call.delimiter() == Delimiter::Parenthesis => {}
+            (TokenTree::Ident(owner), [TokenTree::Punct(dot), TokenTree::Ident(name), ..])
+                if dot.as_char() == '.' && owner != "self" =>
+            {
+                members.insert(name_of(name));
+            }
+            _ => {}
+        }
+    }
 }
 
 /// Collects the fields behind `field`, or gives `None` where it cannot see, and so must assume all.
@@ -68,24 +100,26 @@ mod tests {
                 #[param] fixed: f64,
                 #[state] x: f64,
                 #[output(self.b * 2.0)] twice: f64,
+                #[agents] cells: Population<Cell>,
             }
         };
         let component = super::super::parse::parse(quote!(), item, &mut Default::default()).unwrap();
-        assert_eq!(inputs_read(&component, &component.fields[0]), expected);
+        assert_eq!(variables_read(&component, &component.fields[0]), expected);
     }
 
     #[test]
     fn sees_through_fields_accessors_and_macros() {
-        check(quote!(self.x * self.fixed), &[]);
+        check(quote!(self.x * self.fixed), &["x"]);
         check(quote!(self.a.max(self.k)), &["a", "k"]);
-        check(quote!(self.twice() + self.x()), &["b"]);
+        check(quote!(self.twice() + self.x()), &["b", "x"]);
+        check(quote!(self.cells.sum(|cell| cell.mass.abs())), &["cells.mass"]);
         check(quote!(vec![self.a][0]), &["a"]);
     }
 
     #[test]
     fn assumes_everything_behind_a_call() {
-        check(quote!(self.helper()), &["a", "b", "k"]);
-        check(quote!(helper(self)), &["a", "b", "k"]);
-        check(quote!(self.params().fixed), &["a", "b", "k"]);
+        check(quote!(self.helper()), &["a", "b", "k", "x"]);
+        check(quote!(helper(self)), &["a", "b", "k", "x"]);
+        check(quote!(self.params().fixed), &["a", "b", "k", "x"]);
     }
 }

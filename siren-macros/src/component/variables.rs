@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
 use super::parse::{Component, FLUID, Field, Kind, Role};
-use super::reads::inputs_read;
+use super::reads::variables_read;
 use crate::support::{describe, name_of, written};
 
 pub struct Variable<'a> {
@@ -33,15 +33,9 @@ pub fn variables(component: &Component) -> Vec<Variable<'_>> {
     match component.kind {
         Kind::Model => {
             let populations: Vec<_> = listed().filter(|(_, field)| matches!(field.role, Role::Agents)).collect();
-            let alone = populations.first().filter(|_| populations.len() == 1).map(|(n, _)| ("#ids".to_owned(), n));
-            for (path, n) in alone
-                .into_iter()
-                .chain(populations.iter().map(|(n, field)| (format!("{}.#ids", name_of(&field.name)), n)))
-            {
-                let (ty, read) =
-                    (quote!(::std::vec::Vec<::siren::AgentId>), quote!(__p::support::ids::<Self, #n>(self)));
-                all.push(special(&path, quote!(Output), "The agents' ids, in order.", ty, read, None));
-            }
+            let alone = populations.first().filter(|_| populations.len() == 1).map(|(n, _)| (String::new(), n));
+            let each = populations.iter().map(|(n, field)| (format!("{}.", name_of(&field.name)), n));
+            all.extend(alone.into_iter().chain(each).flat_map(|(prefix, &n)| of_population(&prefix, n)));
             all.extend(named(|role| matches!(role, Role::Fluid)).flat_map(of_fluid));
             let name = name_of(&component.item.ident);
             let declaration = quote! {
@@ -92,6 +86,25 @@ pub fn variables(component: &Component) -> Vec<Variable<'_>> {
     all
 }
 
+/// The special variables of the population that is variable `n`.
+fn of_population(prefix: &str, n: usize) -> [Variable<'static>; 2] {
+    let output = |name: &str, doc, ty, read| special(&format!("{prefix}{name}"), quote!(Output), doc, ty, read, None);
+    [
+        output(
+            "#ids",
+            "The agents' ids, in order.",
+            quote!(::std::vec::Vec<::siren::AgentId>),
+            quote!(__p::support::ids::<Self, #n>(self)),
+        ),
+        output(
+            "#parents",
+            "Each agent's parent, if it was born to one.",
+            quote!(::siren::ById<::core::option::Option<::siren::AgentId>>),
+            quote!(__p::support::parents::<Self, #n>(self)),
+        ),
+    ]
+}
+
 fn of_fluid(Field { name, syntax: syn::Field { ty, .. }, .. }: &Field) -> impl Iterator<Item = Variable<'_>> {
     (0..FLUID.len()).map(move |n| {
         let port = quote!(<#ty as ::siren::Port<#n>>);
@@ -134,7 +147,7 @@ fn of_field<'a>(component: &Component, n: usize, field: &'a Field) -> Option<Var
     };
     let mut declaration = described(quote!(::siren::Variable::new::<#ty>(#name, ::siren::Role::#role)));
     let (read, write) = if let Role::Output(expr) = &field.role {
-        let reads = inputs_read(component, field);
+        let reads = variables_read(component, field);
         declaration.extend(quote!(.reading(&[#(#reads),*])));
         let computed = || quote!(::core::clone::Clone::clone(&self.__outputs.get(self).#ident));
         (expr.as_ref().map_or_else(computed, ToTokens::to_token_stream), None)

@@ -1,16 +1,47 @@
-//! The scalar reference: the user's function, with the few std methods that vary replaced.
+//! The scalar reference: the user's function, with the few std methods that vary replaced, and overflow checked.
 
+use proc_macro2::{Span, TokenStream};
 use quote::quote_spanned;
+use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, parse_quote};
+use syn::{BinOp, Expr, ExprBinary, ExprLit, Ident, Lit, parse_quote};
 
 use super::methods::{BOUNDS, MATHS};
 
 struct Portable;
 
+/// An operation that may overflow, after a check that it does not.
+fn checked(ExprBinary { left, op, right, .. }: &ExprBinary) -> Option<TokenStream> {
+    let (check, assigns) = match op {
+        BinOp::Add(_) => ("check_add", false),
+        BinOp::Sub(_) => ("check_sub", false),
+        BinOp::Mul(_) => ("check_mul", false),
+        BinOp::AddAssign(_) => ("check_add", true),
+        BinOp::SubAssign(_) => ("check_sub", true),
+        BinOp::MulAssign(_) => ("check_mul", true),
+        _ => return None,
+    };
+    let is_float = |side: &Expr| matches!(side, Expr::Lit(ExprLit { lit: Lit::Float(_), .. }));
+    let (span, check) = (Span::mixed_site().located_at(op.span()), Ident::new(check, op.span()));
+    let check = quote_spanned!(span=> ::siren::__private::overflow::#check);
+    (!is_float(left) && !is_float(right)).then(|| match assigns {
+        true => quote_spanned!(span=> match (#right, &mut #left) { (y, x) => { #check(*x, y); *x #op y } }),
+        false => quote_spanned!(span=> (match (#left, #right) { (x, y) => { #check(x, y); x #op y } })),
+    })
+}
+
 impl VisitMut for Portable {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        visit_mut::visit_expr_mut(self, expr);
+        match expr {
+            // The length is a constant.
+            Expr::Repeat(array) => return self.visit_expr_mut(&mut array.expr),
+            _ => visit_mut::visit_expr_mut(self, expr),
+        }
+        if let Expr::Binary(binary) = expr
+            && let Some(checked) = checked(binary)
+        {
+            *expr = Expr::Verbatim(checked);
+        }
         let Expr::MethodCall(call) = expr else { return };
         let (name, arguments) = (&call.method, call.args.iter());
         let receiver = if let Expr::Paren(inner) = &*call.receiver { &inner.expr } else { &call.receiver };
@@ -24,6 +55,10 @@ impl VisitMut for Portable {
         };
         *expr = Expr::Verbatim(quote_spanned!(name.span()=> #function(#receiver #(, #arguments)*)));
     }
+
+    /// The compiler itself finds an overflow in a constant or a type.
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+    fn visit_type_mut(&mut self, _: &mut syn::Type) {}
 
     /// `matches!` is the only macro in the subset, and its arguments are just tokens.
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
@@ -52,6 +87,6 @@ pub fn reference(function: &syn::ItemFn) -> syn::ItemFn {
         ),
     );
     // Clippy takes a call of a kernel that is a unit struct for a constructor. Its other advice leads out of the subset.
-    function.attrs.push(parse_quote!(#[allow(unknown_lints, clippy::no_effect, clippy::needless_range_loop, clippy::manual_is_multiple_of)]));
+    function.attrs.push(parse_quote!(#[allow(unknown_lints, unused_parens, clippy::no_effect, clippy::needless_range_loop, clippy::manual_is_multiple_of)]));
     function
 }

@@ -46,12 +46,6 @@ pub trait Agent: Sized + Send + Sync + 'static {
         change: impl FnOnce(&mut Self::Mut<'_>) -> R,
     ) -> R;
 
-    /// The agent in `slot`. A field that owns memory and has a default is moved out, and that is left in its place.
-    #[doc(hidden)]
-    fn take(lanes: SlicesMut<'_, Self>, slot: usize) -> Self {
-        Self::from_fields(Fields::cloned(Self::Fields::shared(&lanes), slot))
-    }
-
     /// The first agents of `lanes`, one to a slot. In this and the next three, fields outside `F` are blank or left alone.
     #[doc(hidden)]
     fn load<B: Cpu, F: FieldSet>(b: B, lanes: Slices<'_, Self>) -> Self::Pack<B>;
@@ -104,6 +98,8 @@ pub trait Positioned: Agent {
     #[doc(hidden)]
     const WORDS_BEFORE: usize;
 
+    #[doc(hidden)]
+    fn position(&self) -> Self::Position;
     #[doc(hidden)]
     fn positions<'a>(lanes: Slices<'a, Self>) -> &'a [Self::Position];
     #[doc(hidden)]

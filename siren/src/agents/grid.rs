@@ -42,6 +42,15 @@ fn confine(lattice: &Lattice, cell: IVec2) -> IVec2 {
 }
 
 #[cold]
+fn outside<A: Positioned>(lattice: &Lattice, cell: IVec2) -> Error {
+    Error::new(format!(
+        "a new `{}` is in the cell {cell}, outside its grid, which goes from [0, 0] to {}",
+        A::NAME,
+        lattice.size() - 1
+    ))
+}
+
+#[cold]
 fn taken<A: Positioned>(cell: IVec2, [first, second]: [AgentId; 2]) -> Error {
     Error::new(format!("the cell {cell} holds one `{}`, so {first} and {second} cannot both be in it", A::NAME))
 }
@@ -85,6 +94,13 @@ macro_rules! grids {
 
             inline! {
                 fn place(lanes: Slices<'_, A>, slot: usize) -> IVec2 { A::positions(lanes)[slot] }
+
+                fn has_moved(agent: &A, lanes: Slices<'_, A>, slot: usize) -> bool { agent.position() != A::positions(lanes)[slot] }
+
+                fn admit(&self, agent: &A) -> Result {
+                    let is_outside = self.size().x > 0 && self.locate(agent.position()).is_none();
+                    if is_outside { Err(outside::<A>(self, agent.position())) } else { Ok(()) }
+                }
 
                 fn confine(&self, lanes: SlicesMut<'_, A>, ids: &[AgentId]) -> Result {
                     if self.size().x == 0 && !ids.is_empty() {
@@ -222,7 +238,7 @@ macro_rules! grids {
             /// The other agents within `reach` of the agent `id`, or in its cell.
             #[inline(always)]
             pub fn neighbors(&self, id: AgentId, reach: Reach) -> impl Iterator<Item = A::Ref<'_>> {
-                let own = self.slot(id);
+                let own = self.center(id);
                 self.found(own.map(|slot| A::positions(self.slices())[slot]), reach, own.unwrap_or(usize::MAX))
             }
 

@@ -1,5 +1,7 @@
 //! Lending an agent out as its own struct, for a turn in which the rest of its population can change.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use super::fields::Fields;
 use super::{Agent, Population, Space};
 use crate::error::{Error, Result};
@@ -13,7 +15,18 @@ pub(super) enum Loan {
     /// Its slot, which follows it if others are removed.
     Slot(usize),
     /// It was removed in its own turn.
-    Gone,
+    Gone(AgentId),
+}
+
+/// The queries for the neighbours of the acting agent, which answer from where it was when its turn began.
+#[derive(Default)]
+pub(super) struct SelfQueries {
+    /// How many there have been in this turn.
+    count: AtomicU32,
+    /// The number of the one that unwinds, or 0.
+    stop_at: u32,
+    /// In how many turns the agent has also moved.
+    turns: u64,
 }
 
 /// Whether turns keep the index up to date. They need not while none of them has ever asked it anything.
@@ -33,11 +46,11 @@ pub(crate) const BATCH: usize = 32;
 const CACHED: [usize; 2] = [1 << 10, 1 << 14];
 
 impl Loan {
-    /// `slot` is being removed, and `last` takes its place.
+    /// The agent `id` is being removed from `slot`, and `last` takes its place.
     #[inline]
-    pub(super) fn follow(&mut self, slot: usize, last: usize) {
+    pub(super) fn follow(&mut self, slot: usize, last: usize, id: AgentId) {
         match *self {
-            Self::Slot(own) if own == slot => *self = Self::Gone,
+            Self::Slot(own) if own == slot => *self = Self::Gone(id),
             Self::Slot(own) if own == last => *self = Self::Slot(slot),
             _ => {}
         }
@@ -83,7 +96,57 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.check_idle("another turn")?;
         let Some(slot) = self.slot(id) else { return Ok(None) };
         self.loan = Loan::Slot(slot);
-        Ok(Some(A::take(A::Fields::slices_mut(&mut self.lanes), slot)))
+        *self.self_queries.count.get_mut() = 0;
+        Ok(Some(A::from_fields(Fields::cloned(self.slices(), slot))))
+    }
+
+    /// The agent whose turn it is.
+    #[inline]
+    pub(super) fn acting(&self) -> Option<AgentId> {
+        match self.loan {
+            Loan::None => None,
+            Loan::Slot(slot) => Some(self.ids[slot]),
+            Loan::Gone(id) => Some(id),
+        }
+    }
+
+    /// The slot of an agent whose neighbours are wanted.
+    #[inline]
+    pub(super) fn center(&self, id: AgentId) -> Option<usize> {
+        let slot = self.slot(id)?;
+        if self.loan == Loan::Slot(slot) {
+            let count = self.self_queries.count.load(Relaxed).saturating_add(1);
+            self.self_queries.count.store(count, Relaxed);
+            if count == self.self_queries.stop_at {
+                std::panic::resume_unwind(Box::new(()));
+            }
+        }
+        Some(slot)
+    }
+
+    /// Whether the acting agent, which is now `agent`, has moved in this turn and has asked for its own neighbours.
+    #[inline]
+    pub(crate) fn has_moved_and_queried(&mut self, agent: &A) -> bool {
+        *self.self_queries.count.get_mut() > 0
+            && matches!(self.loan, Loan::Slot(slot) if S::has_moved(agent, self.slices(), slot))
+    }
+
+    /// Counts such a turn. Returns how many queries it made, if it is one of the few that are replayed.
+    #[inline]
+    pub(crate) fn queries_to_replay(&mut self) -> Option<u32> {
+        let SelfQueries { count, turns, .. } = &mut self.self_queries;
+        *turns += 1;
+        (*turns <= 2 || turns.is_power_of_two() && turns.trailing_zeros().is_multiple_of(5)).then(|| *count.get_mut())
+    }
+
+    /// In a copy that is made for a replay: drops any loan, and has the next turn unwind at its query of this number.
+    pub(crate) fn stop_at_query(&mut self, number: u32) {
+        (self.loan, self.self_queries.stop_at) = (Loan::None, number);
+    }
+
+    /// Whether that has happened.
+    pub(crate) fn has_stopped_at_query(&mut self) -> bool {
+        *self.self_queries.count.get_mut() == self.self_queries.stop_at
     }
 
     #[inline]
@@ -95,7 +158,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     pub(crate) fn restore(&mut self, agent: A, dies: bool) -> Result {
         let slot = match std::mem::take(&mut self.loan) {
             Loan::Slot(slot) => slot,
-            Loan::Gone => return Ok(()),
+            Loan::Gone(_) => return Ok(()),
             Loan::None => return Err(replaced()),
         };
         if dies {

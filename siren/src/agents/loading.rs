@@ -55,7 +55,10 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         for (at, id, agent) in batch.drain(..) {
             self.reserve(1)?;
             self.prepare();
-            self.insert(id, agent).map_err(|error| sheet.error(at, None, error))?;
+            self.space
+                .admit(&agent)
+                .and_then(|()| self.insert(id, None, agent))
+                .map_err(|error| sheet.error(at, None, error))?;
         }
         refused.map_or(Ok(()), |(_, error)| Err(error))
     }

@@ -19,6 +19,7 @@ mod lending;
 mod loading;
 mod network;
 mod parameter;
+mod parents;
 mod pass;
 mod placement;
 mod population;

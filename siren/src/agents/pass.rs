@@ -16,7 +16,7 @@ use super::{
     Agent, Arguments, Fate, FatePack, FieldSet, Given, Kernel, Merged, One, Parameter, Population, Site, Slices,
     SlicesMut, Space,
 };
-use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying, by_width, padded, parallel};
+use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying, by_width, in_kernel, padded, parallel};
 use crate::context::Context;
 use crate::error::Result;
 use crate::random::{DrawPack, Draws, Key};
@@ -143,7 +143,7 @@ impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Rule<A, N, K::Parameters> for C
         given: &Given<'_, K::Parameters, A>,
         left: &mut Yield<'_, A, N, K::Parameters>,
     ) {
-        self.0.run(Stepping::<A, N, K> { chunk, near, given, left });
+        in_kernel(K::NAME, &mut || self.0.run(Stepping::<A, N, K> { chunk, near, given, left }));
     }
 }
 
@@ -374,6 +374,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         A::Fields::gather(&self.lanes, order, &mut self.before);
         gather(&self.ids, order, &mut self.spare_ids);
         std::mem::swap(&mut *self.ids, &mut self.spare_ids);
+        self.parents.reorder(order, &mut self.spare_ids);
         self.forget_slots();
         self.sorted_for = Some(radius);
         true

@@ -22,6 +22,16 @@ pub trait Space<A: Agent>: AnySpace {
 
     #[doc(hidden)]
     fn place(lanes: Slices<'_, A>, slot: usize) -> Self::Place;
+    /// Whether an agent that is lent out is no longer where its lanes say.
+    #[doc(hidden)]
+    fn has_moved(_agent: &A, _lanes: Slices<'_, A>, _slot: usize) -> bool {
+        false
+    }
+    /// Refuses a new agent that is beyond a wall.
+    #[doc(hidden)]
+    fn admit(&self, _agent: &A) -> Result {
+        Ok(())
+    }
     /// Moves agents inside. It leaves them all there even if it fails, and names the first failure.
     #[doc(hidden)]
     fn confine(&self, _lanes: SlicesMut<'_, A>, _ids: &[AgentId]) -> Result {

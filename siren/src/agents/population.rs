@@ -7,7 +7,8 @@ use std::sync::OnceLock;
 use super::directory::Directory;
 use super::fields::{Fields, Lanes};
 use super::ids::Issued;
-use super::lending::{Loan, Upkeep};
+use super::lending::{Loan, SelfQueries, Upkeep};
+use super::parents::Parents;
 use super::placement::AnySpace;
 use super::turnover::Turnover;
 use super::{Agent, Fate, NoSpace, Slices, SlicesMut, Space};
@@ -48,6 +49,7 @@ pub struct Population<A: Agent, S: AnySpace = NoSpace> {
     pub(super) index: S::Index,
     pub(super) lanes: Resident<Lanes<A>>,
     pub(super) ids: Resident<Vec<AgentId>>,
+    pub(super) parents: Parents,
     /// In a pass with neighbours, everyone as they were before it.
     pub(super) before: Lanes<A>,
     /// The radius that those were sorted for, until an agent comes or goes.
@@ -55,6 +57,7 @@ pub struct Population<A: Agent, S: AnySpace = NoSpace> {
     pub(super) spare_ids: Vec<AgentId>,
     pub(super) issued: Issued,
     pub(super) loan: Loan,
+    pub(super) self_queries: SelfQueries,
     pub(super) upkeep: Upkeep,
     /// Made on the first look-up, and kept up to date until the lanes are next sorted.
     slots: OnceLock<Directory>,
@@ -83,16 +86,39 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.ids.is_empty()
     }
 
-    /// Adds an agent. Ids count up from 0.
+    /// Adds an agent. Ids count up from 0. In the turn of another agent of this population, that one is its parent.
     ///
     /// # Errors
-    /// If its position is not finite or is taken, or there is no room.
+    /// If its position is not finite, is beyond a wall or is taken, or there is no room.
     #[inline]
     pub fn spawn(&mut self, agent: A) -> Result<AgentId> {
+        self.space.admit(&agent)?;
+        self.add(self.acting(), agent)
+    }
+
+    /// Adds an agent as the child of `parent`, for a birth that is not in the parent's own turn, pass or edit.
+    ///
+    /// # Errors
+    /// If there has been no such parent, or as for [`spawn`](Self::spawn).
+    pub fn spawn_child(&mut self, parent: AgentId, child: A) -> Result<AgentId> {
+        if !self.issued.may_have(parent) {
+            return Err(parent.missing());
+        }
+        self.space.admit(&child)?;
+        self.add(Some(parent), child)
+    }
+
+    /// The parent of a living agent, if it was born to one. The parent may have died since.
+    pub fn parent(&self, id: AgentId) -> Option<AgentId> {
+        self.parents.get(self.slot(id)?)
+    }
+
+    #[inline]
+    fn add(&mut self, parent: Option<AgentId>, agent: A) -> Result<AgentId> {
         self.reserve(1)?;
         self.prepare();
         let id = self.issued.fresh();
-        self.insert(id, agent).map(|()| id)
+        self.insert(id, parent, agent).map(|()| id)
     }
 
     /// Adds an agent under an id of your choosing, such as one from a file.
@@ -101,9 +127,10 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     /// If the id has been used, even by an agent that has died, or as for [`spawn`](Self::spawn).
     pub fn spawn_with_id(&mut self, id: AgentId, agent: A) -> Result {
         self.reserve(1)?;
+        self.space.admit(&agent)?;
         self.issued.claim(id)?;
         self.prepare();
-        self.insert(id, agent)
+        self.insert(id, self.acting(), agent)
     }
 
     /// Adds `count` agents, each made by `make`.
@@ -152,7 +179,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     #[inline]
-    pub(super) fn insert(&mut self, id: AgentId, agent: A) -> Result {
+    pub(super) fn insert(&mut self, id: AgentId, parent: Option<AgentId>, agent: A) -> Result {
         let slot = self.len();
         agent.into_fields().push(&mut self.lanes);
         self.ids.push(id);
@@ -165,6 +192,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
             A::Fields::swap_remove(&mut self.lanes, slot);
             return outcome;
         }
+        parent.into_iter().for_each(|parent| self.parents.extend(slot, [parent]));
         match self.slots.get_mut() {
             Some(slots) if slots.is_worn(slot) => self.slots = OnceLock::new(),
             Some(slots) => slots.set(id, slot),
@@ -191,15 +219,13 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.slot(id).map(|slot| self.remove_slot(slot))
     }
 
-    /// Removes every agent for which `keep` is false, except one that is having its turn.
+    /// Removes every agent for which `keep` is false. One that is having its turn is judged as it was before that.
     pub fn retain(&mut self, keep: impl Fn(A::Ref<'_>) -> bool) {
         self.prepare();
         let mut end = self.len();
         loop {
             let Some(slot) = self.items(0..end).rposition(|agent| !keep(agent)) else { return };
-            if self.loan != Loan::Slot(slot) {
-                self.remove_slot(slot);
-            }
+            self.remove_slot(slot);
             end = slot;
         }
     }
@@ -207,7 +233,10 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     #[inline]
     pub(super) fn remove_slot(&mut self, slot: usize) -> A {
         self.space.removing(&mut self.index, A::Fields::slices(&self.lanes), &self.ids, slot);
-        self.loan.follow(slot, self.ids.len() - 1);
+        let last = self.ids.len() - 1;
+        self.loan.follow(slot, last, self.ids[slot]);
+        self.parents.fill(slot, last);
+        self.parents.truncate(last);
         let id = self.ids.swap_remove(slot);
         if let Some(slots) = self.slots.get_mut() {
             slots.remove(id);
@@ -277,7 +306,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     fn carry_out(&mut self, Turnover { dead, born }: Turnover<A>) -> Result {
         descending(dead).into_iter().for_each(|slot| drop(self.remove_slot(slot)));
-        self.spawn_all(born.into_iter().map(|(_, child)| child))
+        born.into_iter().try_for_each(|(parent, child)| self.add(Some(parent), child).map(drop))
     }
 
     /// Every agent, in id order.
@@ -352,11 +381,13 @@ impl<A: Agent, S: AnySpace> Default for Population<A, S> {
             index: Default::default(),
             lanes: Default::default(),
             ids: Resident::default(),
+            parents: Parents::default(),
             before: Default::default(),
             sorted_for: None,
             spare_ids: Vec::new(),
             issued: Issued::default(),
             loan: Loan::None,
+            self_queries: SelfQueries::default(),
             upkeep: Upkeep::Unasked,
             slots: OnceLock::new(),
             in_id_order: OnceLock::new(),
@@ -369,6 +400,7 @@ impl<A: Agent, S: AnySpace> Clone for Population<A, S> {
         Self {
             lanes: self.lanes.clone(),
             ids: self.ids.clone(),
+            parents: self.parents.clone(),
             issued: self.issued.clone(),
             space: self.space.clone(),
             index: self.index.clone(),

@@ -17,7 +17,6 @@ pub struct Probe<T>(PhantomData<T>);
 pub trait Otherwise {
     const COPY: bool = false;
     const PACKED: bool = false;
-    const DEFAULT: bool = false;
     const DATA: bool = false;
     const DIGESTIBLE: bool = false;
     const STORED: bool = false;
@@ -31,10 +30,6 @@ impl<T: Copy> Probe<T> {
 
 impl<T: Packed> Probe<T> {
     pub const PACKED: bool = true;
-}
-
-impl<T: Default> Probe<T> {
-    pub const DEFAULT: bool = true;
 }
 
 impl<T: Data> Probe<T> {
@@ -105,19 +100,6 @@ impl<T: 'static> Access<T> for When<false> {
     }
 }
 
-/// By [`Probe::DEFAULT`]: a field that would be costly to clone is moved.
-pub trait Movable<T> {
-    fn take(field: &mut T) -> T;
-}
-
-impl<T: Clone + Default> Movable<T> for When<true> {
-    inline! { fn take(field: &mut T) -> T { if std::mem::needs_drop::<T>() { std::mem::take(field) } else { field.clone() } } }
-}
-
-impl<T: Clone> Movable<T> for When<false> {
-    inline! { fn take(field: &mut T) -> T { field.clone() } }
-}
-
 /// By [`Probe::PACKED`]: other fields ride along untouched.
 pub trait InKernel<T> {
     type Pack<B: Backend>: Copy;
@@ -177,8 +159,8 @@ pub trait AsVariable<T> {
     const TYPE: Option<Type>;
 
     fn get(field: &T) -> Value;
-    /// Adds what [`get`](Self::get) gives to a digest.
-    fn add_to(field: &T, digest: &mut Digest);
+    /// Adds what [`get`](Self::get) gives to a digest. A field that is not a variable is left to `otherwise`.
+    fn add_to(field: &T, digest: &mut Digest, otherwise: fn(&T, &mut Digest));
     fn set(field: &mut T, value: &Value) -> Result;
     /// What a file's row has for a lane, or else `default`.
     fn from_row(row: &Cells<'_>, lane: usize, default: impl FnOnce() -> Option<T>) -> Result<T>;
@@ -191,7 +173,7 @@ impl<T: Data> AsVariable<T> for When<true> {
         field.to_value()
     }
     #[inline]
-    fn add_to(field: &T, digest: &mut Digest) {
+    fn add_to(field: &T, digest: &mut Digest, _: fn(&T, &mut Digest)) {
         digest.add(field);
     }
     fn set(field: &mut T, value: &Value) -> Result {
@@ -209,8 +191,9 @@ impl<T> AsVariable<T> for When<false> {
     fn get(_: &T) -> Value {
         Value::Missing
     }
-    fn add_to(_: &T, digest: &mut Digest) {
+    fn add_to(field: &T, digest: &mut Digest, otherwise: fn(&T, &mut Digest)) {
         digest.missing();
+        otherwise(field, digest);
     }
     fn set(_: &mut T, _: &Value) -> Result {
         Err(Error::usage("its type does not implement `Data`"))
@@ -220,25 +203,28 @@ impl<T> AsVariable<T> for When<false> {
     }
 }
 
-/// By [`Probe::DIGESTIBLE`].
+/// By [`Probe::DIGESTIBLE`]. Any other field is left to `otherwise`.
 pub trait InDigest<T> {
-    fn digest(field: &T, digest: &mut Digest);
+    fn digest(field: &T, digest: &mut Digest, otherwise: fn(&T, &mut Digest));
 }
 
 impl<T: Digestible> InDigest<T> for When<true> {
-    fn digest(field: &T, digest: &mut Digest) {
+    fn digest(field: &T, digest: &mut Digest, _: fn(&T, &mut Digest)) {
         field.digest(digest);
     }
 }
 
 impl<T> InDigest<T> for When<false> {
-    fn digest(_: &T, _: &mut Digest) {}
+    fn digest(field: &T, digest: &mut Digest, otherwise: fn(&T, &mut Digest)) {
+        otherwise(field, digest);
+    }
 }
 
 /// By [`Probe::STORED`]. The layout of any other field is refused, so nothing gets as far as storing one.
 pub trait InCheckpoint<T> {
     fn layout(layout: &mut Layout, name: &str, ty: &str);
     fn store(_field: &T, _out: &mut Writer) {}
+    fn digest(_field: &T, _digest: &mut Digest) {}
     fn load(_from: &mut Reader<'_>) -> Result<T> {
         Err(Reader::senseless())
     }
@@ -254,6 +240,9 @@ impl<T: Stored> InCheckpoint<T> for When<true> {
     }
     fn store(field: &T, out: &mut Writer) {
         out.put(field);
+    }
+    fn digest(field: &T, digest: &mut Digest) {
+        digest.add_stored(field);
     }
     fn load(from: &mut Reader<'_>) -> Result<T> {
         from.take()

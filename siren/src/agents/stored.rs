@@ -5,7 +5,7 @@ use super::lending::Upkeep;
 use super::placement::AnySpace;
 use super::{Agent, Population};
 use crate::error::Result;
-use crate::store::{Layout, Reader, Stored, Writer};
+use crate::store::{Layout, Reader, Stored, Writer, migration};
 
 impl<A: Agent, S: AnySpace> Stored for Population<A, S> {
     fn layout(layout: &mut Layout) {
@@ -18,7 +18,8 @@ impl<A: Agent, S: AnySpace> Stored for Population<A, S> {
         out.put(&self.index);
         out.put(&self.ids);
         out.put(&self.issued);
-        out.put(&(self.upkeep == Upkeep::Asked));
+        out.put(&(self.upkeep == Upkeep::Asked && !out.is_canonical()));
+        out.put(&self.parents);
         A::store_lanes(A::Fields::slices(&self.lanes), out);
     }
 
@@ -26,6 +27,8 @@ impl<A: Agent, S: AnySpace> Stored for Population<A, S> {
         let mut loaded = Self::default();
         (loaded.space, loaded.index, loaded.ids, loaded.issued) = from.take()?;
         loaded.upkeep = if from.take()? { Upkeep::Asked } else { Upkeep::Unasked };
+        loaded.parents = migration::since(2, from, Default::default)?;
+        loaded.parents.truncate(loaded.ids.len());
         *loaded.lanes = A::load_lanes(from, loaded.ids.len())?;
         Ok(loaded)
     }

@@ -30,12 +30,12 @@ impl<A> Turnover<A> {
         self.dead.len() + self.born.len()
     }
 
-    /// Each child, with the hash that its id comes from.
-    fn children(self, key: Key) -> impl Iterator<Item = (u64, A)> {
+    /// Each child, with the hash that its id comes from and its parent.
+    fn children(self, key: Key) -> impl Iterator<Item = (u64, AgentId, A)> {
         let (mut mother, mut sibling) = (None, 0);
         self.born.into_iter().map(move |(parent, child)| {
             sibling = if mother.replace(parent) == Some(parent) { sibling + 1 } else { 0 };
-            (key.lineage(parent.get(), sibling), child)
+            (key.lineage(parent.get(), sibling), parent, child)
         })
     }
 }
@@ -96,9 +96,9 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         } else {
             jobs.iter().flat_map(|job| &job.dead).rev().for_each(|&slot| drop(self.remove_slot(slot)));
             self.reserve(jobs.iter().map(|job| job.born.len()).sum())?;
-            for (hash, child) in jobs.into_iter().flat_map(|job| job.children(key)) {
+            for (hash, parent, child) in jobs.into_iter().flat_map(|job| job.children(key)) {
                 let id = self.issued.inherit(step, hash);
-                self.insert(id, child)?;
+                self.insert(id, Some(parent), child)?;
             }
         }
         self.space.check(&self.index, self.slices(), &self.ids)
@@ -115,6 +115,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
                 _ => slots.push(slot),
             }
         }
+        gaps.iter().zip(&slots[gaps.len()..]).for_each(|(&gap, &survivor)| self.parents.fill(gap, survivor));
+        self.parents.truncate(left);
         let all =
             Side::<A> { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &mut self.ids, slots: &slots };
         let (kept, end) = all.split(left, gaps.len());
@@ -128,9 +130,12 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     fn bear_at_once(&mut self, jobs: Vec<Turnover<A>>, key: Key, step: u64) -> Result {
         let (first, count) = (self.len(), jobs.iter().map(|job| job.born.len()).sum());
         self.reserve(count)?;
+        if count > 0 {
+            self.parents.extend(first, jobs.iter().flat_map(|job| &job.born).map(|&(parent, _)| parent));
+        }
         let litter = |job: Turnover<A>| {
             let (mut hashes, mut lanes) = (Vec::with_capacity(job.born.len()), Lanes::<A>::default());
-            for (hash, child) in job.children(key) {
+            for (hash, _, child) in job.children(key) {
                 hashes.push(hash);
                 child.into_fields().push(&mut lanes);
             }

@@ -40,6 +40,9 @@ pub trait Agents {
     fn as_set(&self) -> &dyn AgentSet;
     fn as_set_mut(&mut self) -> &mut dyn AgentSet;
     fn id_list(&self) -> Vec<AgentId>;
+    fn parents(&self) -> ById<Option<AgentId>> {
+        self.id_list().into_iter().map(|id| (id, None)).collect()
+    }
     /// Those of the selected agents that exist, with their values.
     fn lane<const N: usize>(&self, selection: Option<&Selection>) -> ById<<Self::Agent as Lane<N>>::Item>
     where
@@ -161,6 +164,10 @@ impl<A: Agent, S: Space<A>> Agents for Population<A, S> {
 
     fn id_list(&self) -> Vec<AgentId> {
         self.ids()
+    }
+
+    fn parents(&self) -> ById<Option<AgentId>> {
+        self.slots_of(None).map(|slot| self.parents.get(slot))
     }
 
     fn lane<const N: usize>(&self, selection: Option<&Selection>) -> ById<<A as Lane<N>>::Item>

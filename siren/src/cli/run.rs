@@ -74,7 +74,7 @@ pub(super) fn run(model: &str, mut study: Study, config: &Config, options: &ArgM
         let outcome = pool.install(|| {
             let mut keeper = Keeper::new(&study, file("out").map(Output::resume).as_ref(), &mut report)?;
             let outcome =
-                illustrated(&study, options, file, &mut keeper, |recorder| study.carry_out(watcher, recorder));
+                illustrated(&study, options, file, &mut keeper, |study, recorder| study.carry_out(watcher, recorder));
             keeper.keep(|_| outcome)
         });
         outcome.map_err(
@@ -92,7 +92,7 @@ fn illustrated(
     options: &ArgMatches,
     file: impl Fn(&str) -> Option<Output>,
     recorder: &mut dyn Recorder,
-    work: impl FnOnce(&mut dyn Recorder) -> Result,
+    work: impl FnOnce(&Study, &mut dyn Recorder) -> Result,
 ) -> Result {
     use crate::view::pictures::{Illustrator, Orders};
     let number = |flag, default| options.get_one(flag).copied().unwrap_or(default);
@@ -103,21 +103,23 @@ fn illustrated(
         return Err(Error::usage("--out, --checkpoint, --plot and --picture each need a file of their own"));
     }
     let orders = Orders { plot: file("plot"), log_scale, picture: file("picture"), pixels, frames };
+    let needs_board = orders.plot.is_some() && study.run.board.is_none();
+    let study = if needs_board { &study.clone().posting_to(crate::report::board::Board::open()) } else { study };
     let mut illustrator = Illustrator::new(orders, study, recorder)?;
-    work(&mut illustrator).and_then(|()| illustrator.finish())
+    work(study, &mut illustrator).and_then(|()| illustrator.finish())
 }
 
 #[cfg(not(feature = "pictures"))]
 fn illustrated(
-    _: &Study,
+    study: &Study,
     _: &ArgMatches,
     file: impl Fn(&str) -> Option<Output>,
     recorder: &mut dyn Recorder,
-    work: impl FnOnce(&mut dyn Recorder) -> Result,
+    work: impl FnOnce(&Study, &mut dyn Recorder) -> Result,
 ) -> Result {
     match file("plot").or_else(|| file("picture")) {
         Some(_) => Err(Error::usage("--plot and --picture need Siren's `pictures` feature")),
-        None => work(recorder),
+        None => work(study, recorder),
     }
 }
 

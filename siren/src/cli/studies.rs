@@ -42,12 +42,13 @@ pub(super) fn carry_out(
     match (command, out.clone()) {
         ("sweep", Some(out)) if !is_set(options, "dry-run") => {
             let sweep = Sweep::from_config(config)?;
-            report(&follow(title, || study.write_sweep(&sweep, out.clone()))?, &out, say)
+            report(&follow(title, &study, |study| study.write_sweep(&sweep, out.clone()))?, &out, say)
         }
         ("sweep", _) => say(&study.plan(&Sweep::from_config(config)?)?),
         ("fit", out) => {
             let fit = Fit::from_config(config)?;
-            let fitted = follow(title, || out.map_or_else(|| study.fit(&fit), |out| study.write_fit(&fit, out)))?;
+            let fitted =
+                follow(title, &study, |study| out.map_or_else(|| study.fit(&fit), |out| study.write_fit(&fit, out)))?;
             let (loss, evaluations) = (fitted.loss, fitted.history.len());
             if is_set(options, "json") {
                 let best: serde_json::Value = fitted.best.iter().map(|(name, value)| (name, to_json(value))).collect();
@@ -63,7 +64,7 @@ pub(super) fn carry_out(
         }
         (_, out) => {
             let analysis = Sensitivity::from_config(config)?;
-            let table = follow(title, || {
+            let table = follow(title, &study, |study| {
                 out.map_or_else(|| study.sensitivity(&analysis), |out| study.write_sensitivity(&analysis, out))
             })?;
             let index = |cells: &[Value]| {
@@ -83,12 +84,16 @@ pub(super) fn carry_out(
 
 /// Does `work`, in the monitor if it has a title.
 #[cfg_attr(not(monitor), expect(unused_variables))]
-fn follow<T>(title: Option<String>, work: impl FnOnce() -> Result<T>) -> Result<T> {
+fn follow<T>(title: Option<String>, study: &Study, work: impl FnOnce(&Study) -> Result<T>) -> Result<T> {
     #[cfg(monitor)]
     if let Some(title) = title {
-        return crate::view::monitor::follow(&title, work);
+        return crate::view::monitor::follow(&title, |follower| {
+            let mut study = study.clone();
+            study.follower = follower;
+            work(&study)
+        });
     }
-    work()
+    work(study)
 }
 
 pub(super) fn merge(options: &ArgMatches) -> Result {

@@ -3,7 +3,7 @@
 
 use std::any::Any;
 
-use super::{Action, Component, Kind, RecordSink};
+use super::{Action, Component, Kind, Measure, RecordSink};
 use crate::agents::AgentSet;
 use crate::context::Context;
 use crate::error::Result;
@@ -22,6 +22,9 @@ macro_rules! erased {
             fn records(&self) -> (&'static [Variable], bool);
             fn resume(&mut self, ctx: &Context) -> Result;
             fn follows_time(&self) -> bool;
+            fn has_constraints(&self) -> bool;
+            /// `other` is a clone of it.
+            fn swap(&mut self, other: &mut dyn Erased);
             $(fn $name($($receiver)* $this $(, $arg: $ty)*) $(-> $result)?;)*
         }
 
@@ -47,6 +50,12 @@ macro_rules! erased {
             fn follows_time(&self) -> bool {
                 C::FOLLOWS_TIME
             }
+            fn has_constraints(&self) -> bool {
+                C::HAS_CONSTRAINTS
+            }
+            fn swap(&mut self, other: &mut dyn Erased) {
+                std::mem::swap(self, (other as &mut dyn Any).downcast_mut().expect("a clone has the same type"));
+            }
             fn resume(&mut self, ctx: &Context) -> Result {
                 Component::resume(self, ctx, None)
             }
@@ -67,6 +76,13 @@ erased! {
     fn act(&mut)(self, action: usize, ctx: &mut Context) -> Result;
     fn seek(&mut)(self, ctx: &mut Context, time: f64) -> Result;
     fn skip_to(&mut)(self, time: f64);
+    fn next_change(&)(self, after: f64) -> f64;
+    fn changes_smoothly(&)(self) -> bool;
+    fn has_timestep(&)(self) -> bool;
+    fn measure(&)(self, out: &mut Measure);
+    fn settle(&mut)(self);
+    fn divides(&)(self) -> bool;
+    fn horizon(&)(self) -> Option<f64>;
     fn epoch(&)(self) -> Option<(&str, bool)>;
     fn view(&)(self, scene: &mut Scene);
     fn digest(&)(self, digest: &mut Digest);

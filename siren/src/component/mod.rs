@@ -2,6 +2,7 @@
 
 mod erased;
 mod kinds;
+mod measure;
 pub mod numbers;
 mod records;
 pub mod support;
@@ -10,6 +11,7 @@ mod traits;
 
 pub use erased::{Erase, Erased};
 pub use kinds::{Function, Model};
+pub use measure::Measure;
 pub use records::{Record, RecordSink, Records};
 pub use time_series::TimeSeries;
 pub use traits::{Action, Component, Kind, Port, Step};

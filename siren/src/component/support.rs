@@ -115,6 +115,10 @@ pub fn ids<C: Holds<N>, const N: usize>(component: &C) -> Vec<AgentId> {
     component.agents().id_list()
 }
 
+pub fn parents<C: Holds<N>, const N: usize>(component: &C) -> crate::ById<Option<AgentId>> {
+    component.agents().parents()
+}
+
 pub fn agent_set<C: Holds<N>, const N: usize>(component: &C) -> &dyn AgentSet {
     component.agents().as_set()
 }

@@ -16,7 +16,7 @@ use crate::value::{Role, Value, Variable};
 ///
 /// Times are in a column `t`, `time`, `date` or `day`. Dates count in days from the earliest, or from `origin`.
 /// A value holds until the next row unless `interpolate` is set, and rows with no value are passed over. Outside
-/// its rows it keeps the nearest value, with a warning. It takes no steps, so it adds no syncs.
+/// its rows it keeps the nearest value, with a warning. It adds no syncs, but an equation that it feeds takes each row at its own time.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -172,6 +172,15 @@ impl Component for TimeSeries {
 
     fn step(&mut self, _: &mut Context) -> Result {
         Ok(())
+    }
+
+    fn next_change(&self, after: f64) -> f64 {
+        let next = self.rows.partition_point(|&(time, _)| time <= after);
+        self.rows.get(next).map_or(f64::INFINITY, |&(time, _)| time)
+    }
+
+    fn changes_smoothly(&self) -> bool {
+        self.interpolate
     }
 
     fn epoch(&self) -> Option<(&str, bool)> {

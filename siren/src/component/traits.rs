@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::RecordSink;
+use super::{Measure, RecordSink};
 use crate::agents::AgentSet;
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -196,6 +196,48 @@ pub trait Component: Clone + Send + Sync + 'static {
     /// Its states have been set to those at `time`, with no step.
     #[doc(hidden)]
     fn skip_to(&mut self, _time: f64) {}
+
+    /// For one that follows the time: the first time later than `after` at which its value jumps or bends.
+    #[doc(hidden)]
+    fn next_change(&self, _after: f64) -> f64 {
+        f64::INFINITY
+    }
+
+    /// Whether its value also changes between those times.
+    #[doc(hidden)]
+    fn changes_smoothly(&self) -> bool {
+        false
+    }
+
+    /// Whether its [`timestep`](Self::timestep) was given. If not, Siren chooses when it exchanges values with other equations.
+    #[doc(hidden)]
+    fn has_timestep(&self) -> bool {
+        true
+    }
+
+    /// Lists the states by which the error of such an exchange is judged.
+    #[doc(hidden)]
+    fn measure(&self, _out: &mut Measure) {}
+
+    /// Whether it has states that follow from its other variables.
+    #[doc(hidden)]
+    const HAS_CONSTRAINTS: bool = false;
+
+    /// Brings those up to date after a write.
+    #[doc(hidden)]
+    fn settle(&mut self) {}
+
+    /// Whether it changes a mother and her daughter when it is told of a division.
+    #[doc(hidden)]
+    fn divides(&self) -> bool {
+        false
+    }
+
+    /// After a [`seek`](Self::seek): how far its path is sure to be smooth, if it knows.
+    #[doc(hidden)]
+    fn horizon(&self) -> Option<f64> {
+        None
+    }
 
     /// Steps some instances of a `Duplicated`. `step` takes one by itself, and says which failed.
     #[doc(hidden)]

@@ -36,6 +36,7 @@ mod histogram;
 mod level;
 mod number;
 pub mod operators;
+pub mod overflow;
 pub(crate) mod parallel;
 pub mod placing;
 mod reduce;
@@ -49,7 +50,7 @@ mod varying;
 mod vector;
 
 pub use backend::{Backend, Cpu};
-pub(crate) use fault::{fault, rehearse};
+pub(crate) use fault::{catching_faults, fault, in_kernel, rehearse};
 pub use histogram::Histogram;
 pub(crate) use level::Job;
 pub use level::SimdLevel;

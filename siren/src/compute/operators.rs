@@ -9,6 +9,7 @@ use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 
 use super::backend::Backend;
 use super::number::{Integer, Number};
+use super::overflow;
 use super::varying::{Live, Packed, Varying};
 use super::vector::Vector;
 
@@ -53,9 +54,9 @@ macro_rules! implement {
 }
 
 implement! { [T: Number] T, T => T;
-    Plus |_, a, b| a + b;
-    Minus |_, a, b| a - b;
-    Times |_, a, b| a * b;
+    Plus |live, a, b| overflow::add(live, a, b);
+    Minus |live, a, b| overflow::sub(live, a, b);
+    Times |live, a, b| overflow::mul(live, a, b);
     Over |live, a, b| a.quotient(b, live);
     Modulo |live, a, b| a.remainder(b, live);
 }

@@ -7,6 +7,8 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
+use crate::report::scope::Scope;
+
 /// How many threads the jobs are shared among.
 pub(crate) fn threads() -> usize {
     rayon::current_num_threads()
@@ -17,7 +19,11 @@ pub(crate) fn for_each_index(count: usize, job: &(dyn Fn(usize) + Sync)) {
     if count < 2 || threads() == 1 {
         (0..count).for_each(job);
     } else {
-        (0..count).into_par_iter().with_max_len(1).for_each(job);
+        let scope = Scope::current();
+        (0..count).into_par_iter().with_max_len(1).for_each(|k| {
+            let _entered = scope.clone().enter();
+            job(k);
+        });
     }
 }
 

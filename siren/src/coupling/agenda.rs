@@ -48,6 +48,29 @@ impl Agenda {
         self.pending.contains(plan) || self.done.contains(plan)
     }
 
+    /// What is still to be done, earliest first.
+    pub(super) fn pending(&self) -> impl Iterator<Item = &(f64, Intervention)> {
+        self.pending.iter().rev()
+    }
+
+    /// The time of the earliest of those, or infinity.
+    #[inline]
+    pub(super) fn next_time(&self) -> f64 {
+        self.pending.last().map_or(f64::INFINITY, |(time, _)| *time)
+    }
+
+    /// Takes the earliest plan that is `due` and `chosen`.
+    pub(super) fn take_first(
+        &mut self,
+        due: impl Fn(f64) -> bool,
+        chosen: impl Fn(&Intervention) -> bool,
+    ) -> Option<Intervention> {
+        let earlier = self.pending().take_while(|(time, _)| due(*time)).position(|(_, what)| chosen(what))?;
+        let plan = self.pending.remove(self.pending.len() - 1 - earlier);
+        self.done.push(plan.clone());
+        Some(plan.1)
+    }
+
     #[inline]
     pub(super) fn take_if(&mut self, due: impl FnOnce(f64) -> bool) -> Option<Intervention> {
         let next = self.pending.pop_if(|(time, _)| due(*time))?;

@@ -13,9 +13,9 @@ use crate::context::Mark;
 use crate::error::{Error, Result};
 use crate::files::{cannot_read, cannot_write};
 use crate::store::sealed::{Format, read_frame};
-use crate::store::{Layout, Reader, Writer};
+use crate::store::{Layout, Reader, Writer, migration};
 
-const FORMAT: Format = Format { what: "Siren checkpoint", magic: *b"SIRENCKP", version: 1 };
+const FORMAT: Format = Format { what: "Siren checkpoint", magic: *b"SIRENCKP", version: migration::VERSION };
 
 /// The whole state of a run between two syncs: agents, events, random streams, solvers and planned changes.
 ///
@@ -41,6 +41,10 @@ const FORMAT: Format = Format { what: "Siren checkpoint", magic: *b"SIRENCKP", v
 pub struct Checkpoint {
     pub(super) origin: Arc<Origin>,
     layout: Vec<(String, String)>,
+    /// The version of the format that the next two are in.
+    version: u32,
+    /// The origin and the layout.
+    head: Vec<u8>,
     /// Each component, in order.
     parts: Vec<u8>,
     /// What a study needs to go on with its files.
@@ -143,7 +147,16 @@ impl Checkpoint {
     pub(super) fn new(origin: Origin, plan: &Plan, assembly: &dyn Assembly) -> Result<Self> {
         let (layout, mut parts) = (layout(plan, assembly)?, Writer::default());
         (0..plan.entries.len()).for_each(|i| assembly.part(i).store(&mut parts));
-        Ok(Self { origin: Arc::new(origin), layout, parts: parts.finish()?, notes: Vec::new(), path: None })
+        let (head, parts) = ([Writer::whole(&origin)?, Writer::whole(&layout)?].concat(), parts.finish()?);
+        Ok(Self {
+            origin: Arc::new(origin),
+            layout,
+            version: FORMAT.version,
+            head,
+            parts,
+            notes: Vec::new(),
+            path: None,
+        })
     }
 
     /// The problem's time at the last sync.
@@ -161,10 +174,8 @@ impl Checkpoint {
     /// # Errors
     /// If the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result {
-        let mut head = Writer::default();
-        head.put(&*self.origin);
-        head.put(&self.layout);
-        let saved = FORMAT.save(path.as_ref(), &[&head.finish()?, &self.notes, &self.parts]);
+        let saved =
+            Format { version: self.version, ..FORMAT }.save(path.as_ref(), &[&self.head, &self.notes, &self.parts]);
         saved.map_err(|error| cannot_write(path.as_ref(), error))
     }
 
@@ -176,11 +187,20 @@ impl Checkpoint {
         let path = path.as_ref();
         let load = || {
             let mut file = std::fs::File::open(path)?;
-            FORMAT.check_header(&mut file)?;
+            let version = FORMAT.check_header(&mut file)?;
             let mut next = || read_frame(&mut file)?.whole();
             let (head, notes, parts) = (next()?, next()?, next()?);
-            let (origin, layout) = Reader::whole(&head)?;
-            Ok(Self { origin: Arc::new(origin), layout, parts, notes, path: Some(path.to_string_lossy().into()) })
+            let mut from = Reader::of_version(&head, version);
+            let (origin, layout) = from.take().and_then(|read| from.finish().map(|()| read))?;
+            Ok(Self {
+                origin: Arc::new(origin),
+                layout,
+                version,
+                head,
+                parts,
+                notes,
+                path: Some(path.to_string_lossy().into()),
+            })
         };
         load().map_err(|error: Error| cannot_read(path, error))
     }
@@ -199,7 +219,7 @@ impl Problem {
         let mut problem = self.clone();
         let mut restore = || {
             Layout::compare(&checkpoint.layout, &layout(&self.plan, &*self.assembly)?)?;
-            let (mut from, count) = (Reader::new(parts), self.plan.entries.len());
+            let (mut from, count) = (Reader::of_version(parts, checkpoint.version), self.plan.entries.len());
             Reader::expect(origin.clocks.len() == count && origin.marks.len() == count)?;
             (0..count).try_for_each(|i| problem.assembly.part_mut(i).restore(&mut from)).and_then(|()| from.finish())
         };

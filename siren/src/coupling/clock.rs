@@ -1,6 +1,8 @@
 //! Each component's time.
 
+use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::store::{Layout, Reader, Stored, Writer, migration};
 use crate::value::Value;
 
 /// How a component's clock runs, as set in a [`Builder`](crate::Builder).
@@ -79,7 +81,7 @@ impl Tolerance {
 }
 
 /// A clock is `start + ticks * dt`, and never a running sum. It restarts when `dt` changes.
-#[derive(Clone, Copy, Debug, crate::Stored)]
+#[derive(Clone, Copy, Debug)]
 pub struct Clock {
     pub(super) timing: Timing,
     start: f64,
@@ -94,13 +96,46 @@ pub struct Clock {
     /// The problem's time at each of those.
     pub(super) global: f64,
     pub(super) due: f64,
+    /// The problem's time as connectors into the component see it. Moving [early](Self::move_early) leaves it behind.
+    pub(super) admits: f64,
+    /// In the first of some equations that choose their own exchanges: the length to try next, or 0.
+    pub(super) exchange: f64,
+}
+
+impl Stored for Clock {
+    fn layout(layout: &mut Layout) {
+        layout.name("Clock");
+    }
+
+    fn store(&self, out: &mut Writer) {
+        let Self { timing, start, dt, ticks, left, local, next, global, due, admits, exchange } = *self;
+        out.put(&(timing, [start, dt, ticks, left, local, next, global, due], admits, exchange));
+    }
+
+    fn load(from: &mut Reader<'_>) -> Result<Self> {
+        let (timing, [start, dt, ticks, left, local, next, global, due]) = from.take()?;
+        let (admits, exchange) = migration::since(2, from, || (global, 0.0))?;
+        Ok(Self { timing, start, dt, ticks, left, local, next, global, due, admits, exchange })
+    }
 }
 
 impl Clock {
     /// A clock that does not tick until it is given a time step.
     pub(super) fn new(timing: Timing, global: f64) -> Self {
         let (start, never) = (global / timing.timescale, f64::INFINITY);
-        Self { timing, start, dt: never, ticks: 1.0, left: never, local: start, next: never, global, due: never }
+        Self {
+            timing,
+            start,
+            dt: never,
+            ticks: 1.0,
+            left: never,
+            local: start,
+            next: never,
+            global,
+            due: never,
+            admits: global,
+            exchange: 0.0,
+        }
     }
 
     #[inline]
@@ -135,19 +170,37 @@ impl Clock {
 
     /// Goes part of the way to the next tick.
     pub(super) fn move_to(&mut self, local: f64) {
+        self.move_early(local);
+        self.admits = self.global;
+    }
+
+    /// The same where Siren has split the step. Connectors that wait for its end still do.
+    pub(super) fn move_early(&mut self, local: f64) {
         (self.local, self.global, self.left) = (local, local * self.timing.timescale, self.next - local);
     }
 
     #[inline]
     pub(super) fn tick(&mut self) {
-        (self.local, self.global) = (self.next, self.due);
+        (self.local, self.global, self.admits) = (self.next, self.due, self.due);
         self.aim_at(self.ticks + 1.0);
     }
 
     /// From now to the next tick.
     #[inline]
     pub(super) fn rest_of_step(&self) -> Span {
-        Span { from: self.local, dt: self.left, to: self.next }
+        Span { from: self.local, dt: self.left, to: self.next, timestep: self.dt }
+    }
+
+    /// From now to the problem's `time` or else to the next tick, unless the clock is there already.
+    pub(super) fn span_toward(&self, time: f64, tolerance: Tolerance) -> Option<Span> {
+        let span = || if tolerance.before(time, self.due) { self.span_until(time) } else { self.rest_of_step() };
+        tolerance.before(self.global, time).then(span)
+    }
+
+    /// From now to the problem's `time`, which is before the next tick.
+    pub(super) fn span_until(&self, time: f64) -> Span {
+        let to = time / self.timing.timescale;
+        Span { from: self.local, dt: to - self.local, to, timestep: self.dt }
     }
 }
 
@@ -157,6 +210,8 @@ pub(super) struct Span {
     pub(super) from: f64,
     pub(super) dt: f64,
     pub(super) to: f64,
+    /// The length of the time step that it is in.
+    pub(super) timestep: f64,
 }
 
 impl Span {
@@ -165,6 +220,11 @@ impl Span {
     pub(super) fn piece(self, k: u32, count: u32) -> Self {
         let dt = self.dt / f64::from(count);
         let at = |k: u32| if k == count { self.to } else { self.from + f64::from(k) * dt };
-        Self { from: at(k), dt, to: at(k + 1) }
+        Self { from: at(k), dt, to: at(k + 1), ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn begin(self, ctx: &mut Context) {
+        ctx.begin_step(self.from, self.dt, self.to, self.timestep);
     }
 }

@@ -1,10 +1,10 @@
 //! Deciding which connectors run in a sync, and running them.
 
-use super::System;
 use super::assembly::Phase;
 use super::check::Mode;
 use super::plan::{Connection, Plan, Turn};
 use super::system::State;
+use super::{Clock, System};
 use crate::component::Kind;
 use crate::error::{Error, Result};
 use crate::value::Value;
@@ -17,13 +17,28 @@ impl System {
     /// If a value is NaN, of the wrong length or for a missing agent, or a loop does not converge.
     #[inline]
     pub fn connect(&mut self) -> Result {
+        if self.state.is_connected { Ok(()) } else { self.connect_those(|_| true) }
+    }
+
+    /// The same for a copy of the system, whose observers would see a sync that never happens.
+    pub(super) fn connect_without_observers(&mut self) -> Result {
+        self.connect_those(|connection| !connection.outputs.is_empty())
+    }
+
+    #[inline]
+    fn connect_those(&mut self, chosen: impl Fn(&Connection) -> bool) -> Result {
         let (plan, state) = (&*self.plan, &mut self.state);
-        for &k in &plan.delayed {
-            if state.is_eligible(&plan.connections[k]) {
-                state.fire(plan, k, Phase::Read)?;
+        let runs = |state: &State, k: usize| chosen(&plan.connections[k]) && state.is_eligible(&plan.connections[k]);
+        for &k in &plan.leading {
+            if runs(state, k) {
+                state.fire(
+                    plan,
+                    k,
+                    if plan.connections[k].mode == Mode::Delayed { Phase::Read } else { Phase::Whole },
+                )?;
             }
         }
-        state.run_connectors(plan, State::is_eligible)
+        state.run_connectors(plan, runs)
     }
 
     /// Brings inputs up to date in the middle of a sync, whatever the clocks say.
@@ -34,18 +49,18 @@ impl System {
     /// # Errors
     /// As for `connect`.
     pub fn refresh(&mut self) -> Result {
-        self.state.run_connectors(&self.plan, |_, connection| connection.repeatable)
+        self.state.run_connectors(&self.plan, |_, k| self.plan.connections[k].repeatable)
     }
 }
 
 impl State {
     #[inline]
-    fn run_connectors(&mut self, plan: &Plan, runs: impl Fn(&Self, &Connection) -> bool) -> Result {
+    pub(super) fn run_connectors(&mut self, plan: &Plan, runs: impl Fn(&Self, usize) -> bool) -> Result {
         for (k, connection) in plan.connections.iter().enumerate() {
             match &connection.turn {
                 // It holds a value only if it was eligible when it read.
                 Turn::Fire if matches!(connection.mode, Mode::Delayed) => self.fire(plan, k, Phase::Write)?,
-                Turn::Fire if runs(self, connection) => self.fire(plan, k, Phase::Whole)?,
+                Turn::Fire if runs(self, k) => self.fire(plan, k, Phase::Whole)?,
                 Turn::Solve(cycle) => cycle.solve(self, plan, &runs)?,
                 Turn::Fire | Turn::Skip => {}
             }
@@ -55,10 +70,17 @@ impl State {
 
     #[inline]
     fn is_eligible(&self, connection: &Connection) -> bool {
-        connection
-            .gates
-            .iter()
-            .all(|&(from, to)| !self.tolerance.before(self.clocks[to].global, self.clocks[from].global))
+        let is_in_time =
+            |&(from, to): &(usize, usize)| !self.tolerance.before(self.clocks[to].admits, self.clocks[from].global);
+        connection.gates.iter().all(is_in_time)
+            && connection.answers.is_none_or(|[inner, outer]| self.is_news(inner, outer))
+    }
+
+    /// Whether agents may be told what their instances in `inner` say. If they have divided on that already, it must have changed.
+    fn is_news(&self, inner: usize, outer: usize) -> bool {
+        let Clock { global, dt, timing, .. } = self.clocks[outer];
+        self.tolerance.before(global, self.clocks[inner].global + dt * timing.timescale)
+            || self.assembly.part(inner).divides()
     }
 
     #[inline(always)]
@@ -68,15 +90,18 @@ impl State {
             .run(k, phase, &mut self.clocks, None)
             .map_err(|error| self.connector_failed(error, connection))?;
         if !connection.watchers.is_empty() && !matches!(phase, Phase::Read) {
-            self.tell_watchers(connection);
+            self.tell_watchers(plan, connection);
         }
         Ok(())
     }
 
-    fn tell_watchers(&mut self, connection: &Connection) {
+    fn tell_watchers(&mut self, plan: &Plan, connection: &Connection) {
         for &(i, kind) in &connection.watchers {
             if kind == Kind::Continuous {
                 self.lookahead.note_write(i);
+                if plan.entries[i].has_constraints {
+                    self.assembly.part_mut(i).settle();
+                }
                 continue;
             }
             // A function is as late as the latest value that it was given.

@@ -8,7 +8,7 @@
 
 use super::assembly::Phase;
 use super::check::{Mode, Wire};
-use super::plan::{Connection, Plan};
+use super::plan::Plan;
 use super::system::State;
 use crate::error::{Error, Result};
 use crate::value::Value;
@@ -80,7 +80,7 @@ impl Loop {
     }
 
     #[inline(never)]
-    pub(super) fn solve(&self, state: &mut State, plan: &Plan, runs: &impl Fn(&State, &Connection) -> bool) -> Result {
+    pub(super) fn solve(&self, state: &mut State, plan: &Plan, runs: &impl Fn(&State, usize) -> bool) -> Result {
         self.converge(state, plan, runs).map_err(|error| {
             let names: Vec<_> = self.connectors().map(|k| format!("`{}`", plan.connections[k])).collect();
             error
@@ -89,7 +89,7 @@ impl Loop {
         })
     }
 
-    fn converge(&self, state: &mut State, plan: &Plan, runs: &impl Fn(&State, &Connection) -> bool) -> Result {
+    fn converge(&self, state: &mut State, plan: &Plan, runs: &impl Fn(&State, usize) -> bool) -> Result {
         let unknowns = || self.closers.iter().flat_map(|&k| &plan.connections[k].outputs);
         let read = |state: &State| {
             let values = unknowns().map(|x| x.get(state.assembly.part(x.component), state.clocks[x.component].local));
@@ -100,11 +100,11 @@ impl Loop {
             value.each_float(&mut |x| floats.push(x));
             floats
         };
-        let (mut relaxation, mut last_change, mut largest) = (1.0, Vec::new(), 0.0);
+        let (mut relaxation, mut last_change, mut largest, mut peaks) = (1.0, Vec::new(), 0.0, Vec::<f64>::new());
         for _ in 0..self.limit {
             let guess = read(state)?;
             for k in self.connectors() {
-                if runs(state, &plan.connections[k]) {
+                if runs(state, k) {
                     state.fire(plan, k, Phase::Whole)?;
                 }
             }
@@ -116,7 +116,11 @@ impl Loop {
             }
             let (x, g) = (floats(&guess), floats(&result));
             let change: Vec<f64> = g.iter().zip(&x).map(|(g, x)| g - x).collect();
-            if change.iter().zip(&g).all(|(change, g)| change.abs() / (1.0 + g.abs()) <= self.tolerance) {
+            // A value that is tending to zero is judged against a little of the largest that the loop has given it.
+            peaks.resize(g.len(), 0.0);
+            peaks.iter_mut().zip(&g).for_each(|(peak, g)| *peak = g.abs().max(*peak));
+            let is_settled = |j: usize| change[j].abs() <= (self.tolerance * g[j].abs()).max(1e-14 * peaks[j]);
+            if (0..g.len()).all(is_settled) {
                 return Ok(());
             }
             largest = change.iter().fold(0.0, |largest: f64, change| largest.max(change.abs()));
@@ -128,7 +132,7 @@ impl Loop {
             last_change = change;
         }
         Err(Error::new(format!(
-            "it did not converge in {} rounds; the last changed a value by {largest:.3e}, against a tolerance of {:e}",
+            "it did not converge in {} rounds; the last changed a value by {largest:.3e}, against a relative tolerance of {:e}",
             self.limit, self.tolerance
         )))
     }

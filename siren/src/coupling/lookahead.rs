@@ -9,23 +9,15 @@ use std::collections::VecDeque;
 use super::System;
 use super::access::Located;
 use super::clock::Span;
+use super::path::PathSummary;
 use super::plan::Plan;
+use super::scout::Scout;
 use super::system::{State, failed};
+use super::tracing::Tracing;
 use crate::component::{Erased, Kind};
 use crate::context::Context;
 use crate::error::Result;
 use crate::value::{Digest, Value};
-
-/// A clone, on its way across a span.
-struct Scout {
-    part: Box<dyn Erased>,
-    ctx: Context,
-    span: Span,
-    /// The substep that it is in, how many it has begun, and its own time.
-    piece: u32,
-    begun: u32,
-    time: f64,
-}
 
 #[derive(Default)]
 struct Trail {
@@ -37,8 +29,10 @@ struct Trail {
     written: bool,
     /// Somebody may look at it. No other is cloned.
     watched: bool,
+    tracing: Tracing,
 }
 
+#[derive(Default)]
 pub(super) struct Lookahead {
     trails: Vec<Trail>,
     /// Those that are watched.
@@ -62,6 +56,26 @@ impl Lookahead {
         }
     }
 
+    /// From now on, sums up the whole path of those of these variables that are an equation's.
+    pub(super) fn trace(&mut self, plan: &Plan, variables: &[Located]) {
+        for variable in variables.iter().filter(|it| plan.entries[it.component].kind == Kind::Continuous) {
+            let summaries = vec![PathSummary::default(); variable.columns().len()];
+            self.trails[variable.component].tracing.0.push((variable.clone(), summaries));
+        }
+    }
+
+    /// A summary for each column of a variable, if it has been traced.
+    pub(super) fn traced(&self, variable: &Located) -> Option<&[PathSummary]> {
+        let found = self.trails[variable.component].tracing.0.iter().find(|(own, _)| own.name == variable.name);
+        found.map(|(_, summaries)| &summaries[..])
+    }
+
+    /// Whether a clone would retrace a move of this component.
+    pub(super) fn wants_moves(&self, component: usize) -> bool {
+        let trail = &self.trails[component];
+        (self.recording && trail.watched) || !trail.tracing.0.is_empty()
+    }
+
     #[inline]
     pub(super) fn note_write(&mut self, component: usize) {
         self.trails[component].written = true;
@@ -78,8 +92,7 @@ impl Lookahead {
 
 impl State {
     fn scout(&self, i: usize, span: Span) -> Scout {
-        let (part, ctx) = (self.assembly.part(i).boxed(), self.contexts[i].scout());
-        Scout { part, ctx, span, piece: 0, begun: 0, time: span.from }
+        Scout::new(self.assembly.part(i), &self.contexts[i], span)
     }
 
     fn fingerprint(&self, component: usize) -> u64 {
@@ -88,13 +101,33 @@ impl State {
         digest.finish()
     }
 
-    /// An equation is about to cross `span`.
+    /// An equation is about to cross `span`, or has done so from the state `earlier`.
     #[inline(never)]
-    pub(super) fn before_move(&mut self, i: usize, span: Span) {
-        self.lookahead.trails[i].ahead = None;
-        if self.lookahead.recording && self.lookahead.trails[i].watched {
-            let scout = self.scout(i, span);
-            self.lookahead.trails[i].moves.push_back(scout);
+    pub(super) fn note_move(&mut self, i: usize, span: Span, earlier: Option<(&dyn Erased, &Context)>) {
+        let trail = &mut self.lookahead.trails[i];
+        let scout = || {
+            let (part, ctx) = earlier.unwrap_or_else(|| (self.assembly.part(i), &self.contexts[i]));
+            Scout::new(part, ctx, span)
+        };
+        trail.ahead = None;
+        if self.lookahead.recording && trail.watched {
+            trail.moves.push_back(scout());
+        }
+        if !trail.tracing.0.is_empty() {
+            // If it fails, so does the move itself.
+            let _ = trail.tracing.follow(&mut scout(), span.to, self.clocks[i].timing);
+        }
+    }
+
+    /// Traces each equation that is behind up to the end of the run.
+    pub(super) fn trace_until(&mut self, end: f64) {
+        for i in 0..self.clocks.len() {
+            let clock = self.clocks[i];
+            if self.tolerance.before(clock.global, end) && !self.lookahead.trails[i].tracing.0.is_empty() {
+                let mut scout = self.scout(i, clock.rest_of_step());
+                // If it fails, so does the look at the end.
+                let _ = self.lookahead.trails[i].tracing.follow(&mut scout, end / clock.timing.timescale, clock.timing);
+            }
         }
     }
 
@@ -124,19 +157,25 @@ impl System {
                 moves.pop_front();
             }
             let Some(scout) = moves.front_mut().or(ahead.as_mut().map(|(scout, _)| scout)) else { continue };
-            while scout.time < local.min(scout.span.to) {
-                let Span { from, dt, to } = scout.span.piece(scout.piece, timing.substeps);
-                if scout.begun == scout.piece {
-                    scout.ctx.begin_step(from, dt, to);
-                    scout.begun += 1;
-                }
-                scout.time = local.min(to);
-                let outcome = scout.part.seek(&mut scout.ctx, scout.time);
-                outcome.map_err(|error| failed(error, &self.plan.entries[i].name, from * timing.timescale))?;
-                scout.piece += u32::from(scout.time == to);
-            }
+            let outcome = scout.seek(local, timing.substeps);
+            outcome
+                .map_err(|error| failed(error, &self.plan.entries[i].name, scout.step_start() * timing.timescale))?;
         }
         Ok(())
+    }
+
+    /// Leaves a scout of every equation at `time`, to stand for it once this state has been put back as it was.
+    pub(super) fn leave_scouts(&mut self, time: f64) -> Result {
+        self.state.lookahead.watch(&self.plan, self.components());
+        self.state.send_scouts(time);
+        for k in 0..self.state.lookahead.equations.len() {
+            let i = self.state.lookahead.equations[k];
+            if self.state.lookahead.trails[i].ahead.is_none() {
+                let here = Span { to: self.state.clocks[i].local, ..self.state.clocks[i].rest_of_step() };
+                self.state.lookahead.trails[i].ahead = Some((self.state.scout(i, here), 0));
+            }
+        }
+        self.seek(time)
     }
 
     /// Brings every equation's scout to the time of the last sync, or to the end of the run.

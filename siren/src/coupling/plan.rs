@@ -22,6 +22,7 @@ pub(crate) struct Entry {
     /// Its tables, and whether their rows come from instances.
     pub(crate) records: (&'static [Variable], bool),
     pub(super) follows_time: bool,
+    pub(super) has_constraints: bool,
 }
 
 #[derive(Debug)]
@@ -35,6 +36,8 @@ pub(crate) struct Connection {
     pub(super) turn: Turn,
     /// Pairs of components, the first read and the second written, whose clocks can hold it back.
     pub(super) gates: Vec<(usize, usize)>,
+    /// If it gives agents the results of instances that follow their `#parents`: the components of those, and of the agents.
+    pub(super) answers: Option<[usize; 2]>,
     /// The equations and functions that it writes to, which must be told.
     pub(super) watchers: Vec<(usize, Kind)>,
 }
@@ -43,7 +46,7 @@ pub(crate) struct Connection {
 #[derive(Debug)]
 pub(super) enum Turn {
     Fire,
-    /// It is implicit, or part of a loop that is solved later.
+    /// It is implicit, has run before the others, or is part of a loop that is solved later.
     Skip,
     /// It is the last connector of this loop.
     Solve(Loop),
@@ -53,7 +56,8 @@ pub(super) enum Turn {
 pub(crate) struct Plan {
     pub(crate) entries: Vec<Entry>,
     pub(crate) connections: Vec<Connection>,
-    pub(super) delayed: Vec<usize>,
+    /// The connectors that read before any other writes: those that are delayed, and then those that tell of divisions.
+    pub(super) leading: Vec<usize>,
     /// The components that have records or follow the time, and so need a visit after each sync.
     pub(super) tended: Vec<usize>,
 }
@@ -75,6 +79,7 @@ impl Plan {
             inputs: wire.inputs.iter().map(Located::new).collect(),
             outputs: wire.outputs.iter().map(Located::new).collect(),
             repeatable,
+            answers: None,
             gates: (components(wire.outputs).into_iter())
                 .filter(|&to| entries[to].kind != Kind::Function)
                 .flat_map(|to| {
@@ -93,10 +98,11 @@ impl Plan {
             cycle.connectors().for_each(|k| connections[k].turn = Turn::Skip);
             connections[last].turn = Turn::Solve(cycle);
         }
-        let delayed = (0..connections.len()).filter(|&k| connections[k].mode == Mode::Delayed).collect();
+        let mut leading: Vec<_> = (0..connections.len()).filter(|&k| connections[k].mode == Mode::Delayed).collect();
+        leading.extend(follow_divisions(&mut connections));
         let tended =
             (0..entries.len()).filter(|&i| entries[i].follows_time || !entries[i].records.0.is_empty()).collect();
-        Self { entries, connections, delayed, tended }
+        Self { entries, connections, leading, tended }
     }
 
     /// The date that is time 0 in its first time series, once those have started. Only the user may make another's differ.
@@ -224,6 +230,44 @@ impl Plan {
         }
         Error::unknown("there is no variable", text, names.iter().map(String::as_str))
     }
+}
+
+/// Sees to it that an agent never divides twice on one result. Returns the connectors that must run before the others.
+///
+/// A connector to `#parents` runs in every sync whatever the clocks say, and before the instances' results are read. So
+/// a division has changed those by the time that the agent next sees them.
+fn follow_divisions(connections: &mut [Connection]) -> Vec<usize> {
+    let has = |ends: &[Located], i: usize| ends.iter().any(|end| end.component == i);
+    let mut leading = Vec::new();
+    for k in 0..connections.len() {
+        let Some(inner) =
+            connections[k].outputs.iter().find(|end| end.name.variable() == "#parents").map(|end| end.component)
+        else {
+            continue;
+        };
+        let Some(outer) = connections[k].inputs.iter().map(|end| end.component).find(|&i| i != inner) else { continue };
+        connections[k].gates.clear();
+        let writes_lane = |it: &Connection| {
+            it.outputs.iter().any(|end| end.component == outer && matches!(end.place, Place::Lane(..)))
+        };
+        let answers =
+            connections.iter_mut().filter(|it| it.inputs.iter().all(|end| end.component == inner) && writes_lane(it));
+        answers.for_each(|it| it.answers = Some([inner, outer]));
+        let (earlier, own) = (&connections[..k], &connections[k]);
+        let is_read = |written: &Located| {
+            own.inputs.iter().any(|end| (end.component, end.place) == (written.component, written.place))
+        };
+        let is_awaited = |it: &Connection| has(&it.outputs, inner) || it.outputs.iter().any(is_read);
+        if own.mode == Mode::InOrder
+            && matches!(own.turn, Turn::Fire)
+            && earlier.iter().any(|it| has(&it.inputs, inner))
+            && !earlier.iter().any(is_awaited)
+        {
+            connections[k].turn = Turn::Skip;
+            leading.push(k);
+        }
+    }
+    leading
 }
 
 /// Which connectors only set inputs from other values, so that a stepper may run them again.

@@ -59,6 +59,7 @@ pub fn assemble<P: Parts>(
             actions: part.actions(),
             records: part.records(),
             follows_time: part.follows_time(),
+            has_constraints: part.has_constraints(),
         }
     };
     let plan = Arc::new(Plan::new(wiring.members.iter().enumerate().map(entry).collect(), wiring));

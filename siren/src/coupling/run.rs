@@ -8,12 +8,13 @@ use std::time::Duration;
 use super::agenda::Agenda;
 use super::saving::Calendar;
 use super::{
-    Integrator, Intervention, Length, Problem, Save, SaveAt, Solution, Stepper, StepperChoice, Stop, Tolerance,
+    Integrator, Intervention, Length, Located, Problem, Save, SaveAt, Solution, Stepper, StepperChoice, Stop, Tolerance,
 };
 use crate::compute::SimdLevel;
 use crate::compute::gpu::Session;
 use crate::compute::placing::Backend;
 use crate::error::{Error, Result};
+use crate::report::board::Board;
 use crate::value::Value;
 
 /// How to run a [`Problem`] or a lone component: for how long, from which seed, and what to save.
@@ -43,6 +44,10 @@ pub struct Run {
     pub(crate) planned: Vec<(f64, Intervention)>,
     pub(crate) stops: Vec<Stop>,
     pub(crate) stepper: Option<StepperChoice>,
+    /// Where its plots and log go, if anybody will look at them.
+    pub(crate) board: Option<Board>,
+    /// The variables whose peak and mean are wanted.
+    pub(crate) traced: Vec<Located>,
 }
 
 /// A run of the problem's own [length](Problem::with_length), from time 0 and seed 0.
@@ -62,6 +67,8 @@ impl Default for Run {
             planned: Vec::new(),
             stops: Vec::new(),
             stepper: None,
+            board: None,
+            traced: Vec::new(),
         }
     }
 }
@@ -109,7 +116,7 @@ impl Run {
         Self { save_at: save_at.into(), ..self }
     }
 
-    /// Plans an [action](Integrator::act) for the first gap between syncs that is at or after `time`.
+    /// Plans an [action](Integrator::act). An equation takes it at `time`, and a model before its first step from then on.
     pub fn act_at(mut self, time: f64, action: &str) -> Self {
         self.planned.push((time, Intervention::Act(action.to_owned())));
         self

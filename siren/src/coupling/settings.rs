@@ -78,19 +78,16 @@ impl Problem {
         Ok((self.full_name(&setting), setting.ty(), declaration))
     }
 
-    /// The connector, if any, that writes over this variable without reading it first.
-    #[cfg(feature = "cli")]
+    /// The connector, if any, that writes over this variable before any connector has read it.
     pub(crate) fn overwriter(&self, name: &str) -> Option<String> {
         let found = self.plan.locate(name, &[]).ok()?;
-        let has = |ends: &[Located]| {
-            ends.iter().any(|end| end.component == found.component && end.place == found.place && end.name.is_whole())
+        let is_it = |end: &Located| end.component == found.component && end.place == found.place;
+        let reads_it = |end: &Located| {
+            is_it(end) || end.component == found.component && end.declaration.reads.contains(&found.declaration.name)
         };
-        let writer = self
-            .plan
-            .connections
-            .iter()
-            .find(|connection| connection.mode != super::check::Mode::Implicit && has(&connection.outputs))?;
-        (!has(&writer.inputs)).then(|| writer.to_string())
+        let connectors = self.plan.connections.iter().filter(|it| it.mode != super::check::Mode::Implicit);
+        let mut unread = connectors.take_while(|it| !it.inputs.iter().any(reads_it));
+        unread.find(|it| it.outputs.iter().any(|end| is_it(end) && end.name.is_whole())).map(ToString::to_string)
     }
 
     fn setting(&self, name: &str) -> Result<Setting> {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::compute::parallel;
+use crate::compute::{catching_faults, parallel};
 use web_time::Instant;
 
 use super::access::Located;
@@ -39,6 +39,8 @@ pub(super) struct State {
     pub(super) now: f64,
     pub(super) next: f64,
     pub(super) stopped: bool,
+    /// The sync is being taken in parts, and its connectors have had their turn.
+    pub(super) is_connected: bool,
     /// The time that each component has taken. It is empty unless a viewer wants it.
     pub(super) costs: Vec<Duration>,
 }
@@ -60,19 +62,23 @@ pub(super) fn failed(error: Error, name: &str, time: f64) -> Error {
 
 #[inline(always)]
 fn run_span(part: &mut dyn Erased, ctx: &mut Context, span: Span, substeps: u32) -> Result {
-    if substeps == 1 {
-        ctx.begin_step(span.from, span.dt, span.to);
-        return part.step(ctx);
-    }
-    run_substeps(part, ctx, span, substeps)
+    catching_faults(
+        #[inline(always)]
+        || {
+            if substeps == 1 {
+                span.begin(ctx);
+                return part.step(ctx);
+            }
+            run_substeps(part, ctx, span, substeps)
+        },
+    )
 }
 
 /// Kept out of line, so that the usual single step stays small.
 #[inline(never)]
 fn run_substeps(part: &mut dyn Erased, ctx: &mut Context, span: Span, substeps: u32) -> Result {
     for k in 0..substeps {
-        let Span { from, dt, to } = span.piece(k, substeps);
-        ctx.begin_step(from, dt, to);
+        span.piece(k, substeps).begin(ctx);
         part.step(ctx)?;
     }
     Ok(())
@@ -111,7 +117,9 @@ impl System {
             let (started, paced) = match resumed.as_ref().map(|resumed| &resumed.origin) {
                 None => {
                     let edits = edits.iter().filter(|edit| edit.component == i);
-                    let started = super::pitfalls::watching_init(&plan, edits, part, |part| part.init(&mut ctx));
+                    let started = super::pitfalls::watching_init(&plan, edits, part, |part| {
+                        catching_faults(|| part.init(&mut ctx))
+                    });
                     (started.map(|()| ctx.finish_init()), true)
                 }
                 Some(origin) => {
@@ -119,7 +127,8 @@ impl System {
                     clock.timing = timings[i];
                     // One that is in the middle of a step keeps that step's length.
                     let edited = edits.iter().any(|edit| edit.component == i);
-                    (part.resume(&ctx), edited && !tolerance.before(clock.global, now))
+                    let resumed = part.resume(&ctx).map(|()| edited.then(|| part.settle())).map(drop);
+                    (resumed, edited && !tolerance.before(clock.admits, now))
                 }
             };
             started.map_err(|error| error.within(format!("starting `{}`", entry.name)))?;
@@ -129,7 +138,6 @@ impl System {
             clocks.push(clock);
             contexts.push(ctx);
         }
-        super::pitfalls::check_divisions(&plan, &clocks);
         plan.epoch(|i| assembly.part(i))?;
         let (stopped, lookahead) = (contexts.iter().any(Context::is_stopped), Lookahead::new(&plan));
         Ok(Self {
@@ -143,6 +151,7 @@ impl System {
                 now,
                 next: now,
                 stopped,
+                is_connected: false,
                 costs: Vec::new(),
             },
         })
@@ -211,7 +220,7 @@ impl System {
     #[inline]
     fn announce(&mut self, component: usize, span: impl FnOnce(&Clock) -> Span) {
         if self.kind(component) == Kind::Continuous {
-            self.state.before_move(component, span(&self.state.clocks[component]));
+            self.state.note_move(component, span(&self.state.clocks[component]), None);
         }
     }
 
@@ -227,14 +236,34 @@ impl System {
         } else if !tolerance.before(time, clock.due) {
             self.finish(component)
         } else if tolerance.before(clock.global, time) {
-            let (from, to) = (clock.local, time / clock.timing.timescale);
-            let span = Span { from, dt: to - from, to };
+            let span = clock.span_until(time);
             self.announce(component, |_| span);
             self.drive(component, |part, ctx, clock| {
-                run_span(part, ctx, span, clock.timing.substeps).map(|()| clock.move_to(ctx.halted().unwrap_or(to)))
+                run_span(part, ctx, span, clock.timing.substeps)
+                    .map(|()| clock.move_to(ctx.halted().unwrap_or(span.to)))
             })
         } else {
             Ok(())
+        }
+    }
+
+    /// Takes an equation to `time`, which is not past its next tick, if it is behind.
+    pub(super) fn catch_up(&mut self, component: usize, time: f64) -> Result {
+        let span = self.state.clocks[component].span_toward(time, self.state.tolerance);
+        span.into_iter().for_each(|span| self.announce(component, |_| span));
+        self.move_early(component, time)
+    }
+
+    /// The same without telling the lookahead, for a move that may be taken back.
+    pub(super) fn move_early(&mut self, component: usize, time: f64) -> Result {
+        let (clock, tolerance) = (&self.state.clocks[component], self.state.tolerance);
+        match clock.span_toward(time, tolerance) {
+            None => Ok(()),
+            Some(_) if !tolerance.before(time, clock.due) => self.drive(component, finish_step),
+            Some(span) => self.drive(component, |part, ctx, clock| {
+                run_span(part, ctx, span, clock.timing.substeps)
+                    .map(|()| clock.move_early(ctx.halted().unwrap_or(span.to)))
+            }),
         }
     }
 
@@ -285,11 +314,11 @@ impl System {
         if tolerance.before(*now, earliest) { Ok(earliest) } else { Err(self.stuck(earliest)) }
     }
 
-    /// Where a sync has got to: short of its time, if an event stopped the run and nothing went further.
+    /// Where a sync that began at `start` has got to: short of its time, if an event stopped the run and nothing went further.
     #[cold]
-    pub(super) fn reached(&self) -> f64 {
-        let State { clocks, contexts, now, next, tolerance, .. } = &self.state;
-        let latest = clocks.iter().fold(*now, |latest, clock| latest.max(clock.global));
+    pub(super) fn reached(&self, start: f64) -> f64 {
+        let State { clocks, contexts, next, tolerance, .. } = &self.state;
+        let latest = clocks.iter().fold(start, |latest, clock| latest.max(clock.global));
         let halted = contexts.iter().any(|ctx| ctx.halted().is_some());
         if halted && tolerance.before(latest, *next) { latest } else { *next }
     }
@@ -332,7 +361,28 @@ impl State {
     pub(super) fn set(&mut self, variable: &Located, value: Value) -> Result {
         let i = variable.component;
         self.lookahead.note_write(i);
-        variable.set(self.assembly.part_mut(i), &mut self.clocks[i], value)
+        variable.set(self.assembly.part_mut(i), &mut self.clocks[i], value)?;
+        self.assembly.part_mut(i).settle();
+        Ok(())
+    }
+
+    /// Returns the real state, and leaves a copy in its place. The copy has the lookahead.
+    pub(super) fn fork(&mut self) -> Self {
+        let (assembly, clocks, contexts) = (self.assembly.clone(), self.clocks.clone(), self.contexts.clone());
+        let copy = Self {
+            assembly,
+            clocks,
+            contexts,
+            lookahead: std::mem::take(&mut self.lookahead),
+            costs: Vec::new(),
+            ..*self
+        };
+        std::mem::replace(self, copy)
+    }
+
+    /// Puts back the state that [`fork`](Self::fork) returned.
+    pub(super) fn rejoin(&mut self, real: Self) {
+        *self = Self { lookahead: std::mem::take(&mut self.lookahead), ..real };
     }
 }
 

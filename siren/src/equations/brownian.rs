@@ -24,10 +24,10 @@ pub(super) struct Scheme {
 }
 
 inline! {
-    fn normals<B: Backend, T: Stored<B>>(draws: &mut DrawPack<B>, live: Live<B>, deviation: f64, out: &mut [T]) {
+    fn normals<B: Backend, T: Stored<B>>(draws: &mut DrawPack<B>, live: Live<B>, deviation: Wide<B>, out: &mut [T]) {
         for pair in out.chunks_mut(2) {
             let (radius, angle) = draws.polar::<f64>(live);
-            let ((sin, cos), radius) = (angle.sin_cos(), radius * radius.of(deviation));
+            let ((sin, cos), radius) = (angle.sin_cos(), radius * deviation);
             pair[0] = T::put(radius * cos);
             if let Some(second) = pair.get_mut(1) {
                 *second = T::put(radius * sin);
@@ -36,9 +36,9 @@ inline! {
     }
 
     /// `out = base + share * more`
-    fn shifted<B: Backend, T: Stored<B>>(out: &mut [T], base: &[T], share: f64, more: &[T]) {
+    pub(super) fn shifted<B: Backend, T: Stored<B>>(out: &mut [T], base: &[T], share: Wide<B>, more: &[T]) {
         for j in 0..base.len() {
-            out[j] = T::put(base[j].get() + base[j].get().of(share) * more[j].get());
+            out[j] = T::put(base[j].get() + share * more[j].get());
         }
     }
 
@@ -50,31 +50,45 @@ inline! {
 }
 
 impl Scheme {
-    /// How many coordinates [`step`](Self::step) needs to work in.
+    /// How many coordinates any of its methods needs to work in.
     pub(super) fn room(self) -> usize {
-        let sources = self.sources.unwrap_or(self.len);
-        3 * self.len + 2 * sources + self.sources.map_or(0, |sources| sources * sources)
+        8 * self.len + 2 * self.source_count() + self.sources.map_or(0, |sources| sources * sources)
     }
 
     inline! {
-        /// Puts in `next` the state after a step of `h` from `time`.
+        pub(super) fn source_count(self) -> usize { self.sources.unwrap_or(self.len) }
+
+        /// Puts in `next` the state after a step of `h` from `t`.
         pub(super) fn step<B: Backend, T: Stored<B>>(
             self,
             terms: &mut impl Terms<B, T>,
-            (draws, live): (&mut DrawPack<B>, Live<B>),
-            [time, h]: [f64; 2],
+            draws: (&mut DrawPack<B>, Live<B>),
+            [t, h]: [Wide<B>; 2],
             state: &[T],
             next: &mut [T],
             room: &mut [T],
         ) {
-            let (t, root, sources) = (live.constant(time), h.sqrt(), self.sources.unwrap_or(self.len));
+            terms.rates(t, state, &mut room[..self.len]);
+            shifted(next, state, h, room);
+            self.add_noise(terms, draws, [t, h], state, next, room);
+        }
+
+        /// Adds to `next` the random change over a step of `h`, with the noise as it is at `t` and `state`.
+        pub(super) fn add_noise<B: Backend, T: Stored<B>>(
+            self,
+            terms: &mut impl Terms<B, T>,
+            (draws, live): (&mut DrawPack<B>, Live<B>),
+            [t, h]: [Wide<B>; 2],
+            state: &[T],
+            next: &mut [T],
+            room: &mut [T],
+        ) {
+            let (root, sources) = (h.sqrt(), self.source_count());
             let (change, room) = room.split_at_mut(self.len);
             let (size, room) = room.split_at_mut(self.len);
             let (beside, room) = room.split_at_mut(self.len);
             let (dw, room) = room.split_at_mut(sources);
             let (probe, integrals) = room.split_at_mut(sources);
-            terms.rates(t, state, change);
-            shifted(next, state, h, change);
             normals(draws, live, root, dw);
             if self.method == Method::Milstein && self.sources.is_none() {
                 probe.fill(T::put(t.of(1.0)));
@@ -82,7 +96,7 @@ impl Scheme {
                 shifted(beside, state, root, size);
                 terms.noise(t, beside, probe, change);
                 for j in 0..self.len {
-                    let integral = (dw[j].get() * dw[j].get() - t.of(h)) * t.of(0.5 / root);
+                    let integral = (dw[j].get() * dw[j].get() - h) * (t.of(0.5) / root);
                     next[j] = T::put(next[j].get() + (change[j].get() - size[j].get()) * integral);
                 }
             } else if self.method == Method::Milstein {
@@ -94,7 +108,7 @@ impl Scheme {
                     shifted(beside, state, root, size);
                     // The noise is linear in its increments, so each difference leaves its near half to the last call.
                     for j in 0..sources {
-                        probe[j] = T::put(integrals[k * sources + j].get() * t.of(1.0 / root));
+                        probe[j] = T::put(integrals[k * sources + j].get() * (t.of(1.0) / root));
                         dw[j] = T::put(dw[j].get() - probe[j].get());
                     }
                     terms.noise(t, beside, probe, change);
@@ -116,18 +130,18 @@ inline! {
     fn iterated_integrals<B: Backend, T: Stored<B>>(
         draws: &mut DrawPack<B>,
         live: Live<B>,
-        h: f64,
+        h: Wide<B>,
         dw: &[T],
         bridge: &mut [T],
         integrals: &mut [T],
     ) {
         let (sources, half) = (dw.len(), live.constant(0.5_f64));
         if sources > 1 {
-            normals(draws, live, (h / 12.0).sqrt(), bridge);
+            normals(draws, live, (h / h.of(12.0)).sqrt(), bridge);
         }
         for k in 0..sources {
-            normals(draws, live, h / 12.0_f64.sqrt(), &mut integrals[k * sources..][k + 1..sources]);
-            integrals[k * sources + k] = T::put(half * (dw[k].get() * dw[k].get() - half.of(h)));
+            normals(draws, live, h / h.of(12.0_f64.sqrt()), &mut integrals[k * sources..][k + 1..sources]);
+            integrals[k * sources + k] = T::put(half * (dw[k].get() * dw[k].get() - h));
             for j in k + 1..sources {
                 let area = bridge[k].get() * dw[j].get() - bridge[j].get() * dw[k].get() + integrals[k * sources + j].get();
                 let shared = half * dw[k].get() * dw[j].get();

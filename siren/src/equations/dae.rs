@@ -1,8 +1,10 @@
 //! `#[component(dae)]`
 
 use super::engine::{Course, Equations, Leg};
-use super::flow::{Flow, System};
+use super::flow::{Flow, System, find_cuts};
 use super::implicit::make_consistent;
+use super::pulses::{Probes, Window};
+use super::scale::Peaks;
 use super::stall::{Cause, Stall};
 use super::state::{Answer, Flat, gather, scatter, state};
 use crate::error::Result;
@@ -57,8 +59,6 @@ pub trait Dae: IsDae {
 #[allow(missing_docs, reason = "public only for the macros")]
 pub trait IsDae: Equations<Course = Constrained> {
     type Constraints: Flat;
-    /// For each state, in order.
-    const ALGEBRAIC: &[bool];
 
     fn blank_constraints(&self) -> Self::Constraints;
 }
@@ -77,15 +77,16 @@ struct Merged<'a, C: Dae> {
     /// The rates, and after them the constraints.
     answers: Vec<f64>,
     differential: usize,
+    window: Window,
 }
 
 impl<'a, C: Dae> Merged<'a, C> {
-    fn new(dae: &'a mut C) -> Self {
+    fn new(dae: &'a mut C, window: Window) -> Self {
         let (mut algebraic, mut flags) = (Vec::new(), C::ALGEBRAIC.iter());
         dae.each(|_, part| algebraic.extend(std::iter::repeat_n(flags.next() == Some(&true), part.len())));
         let (rates, constraints) = (Answer::new(dae.blank_state()), Answer::new(dae.blank_constraints()));
         let (answers, differential) = (vec![0.0; algebraic.len()], algebraic.iter().filter(|&&is| !is).count());
-        Self { dae, rates, constraints, algebraic, answers, differential }
+        Self { dae, rates, constraints, algebraic, answers, differential, window }
     }
 
     fn finish(self, outcome: Result<&[f64], Stall>, time: f64) -> Result {
@@ -99,6 +100,7 @@ impl<'a, C: Dae> Merged<'a, C> {
 
 impl<C: Dae> System for Merged<'_, C> {
     fn rates(&mut self, t: f64, state: &[f64], merged: &mut [f64]) {
+        let t = self.window.admit::<C>(t);
         scatter(state, self.dae);
         let (rates, constraints) = self.answers.split_at_mut(self.differential);
         self.rates.ask(rates, |rate| self.dae.rates(t, rate));
@@ -121,27 +123,41 @@ impl<C: Dae> System for Merged<'_, C> {
 }
 
 impl<C: Dae> Course<C> for Constrained {
+    fn cuts(&mut self, dae: &mut C, probes: Probes) -> Vec<f64> {
+        let state = state(dae);
+        find_cuts(&mut Merged::new(dae, Window::ALL_TIME), &state, probes)
+    }
+
+    fn horizon(&self, leg: &Leg, time: f64) -> f64 {
+        self.0.horizon(leg, time)
+    }
+
     fn settle(&mut self, dae: &mut C, time: f64) -> Result {
-        let (mut state, solver) = (state(dae), dae.engine().solver);
-        let mut system = Merged::new(dae);
-        let outcome = make_consistent(&mut system, &mut state, time, &solver);
-        system.finish(outcome.map(|()| &state[..]), time)
+        solve_constraints(dae, time, Window::ALL_TIME, dae.engine().peaks.clone())
     }
 
     fn begin(&mut self, dae: &mut C, leg: &mut Leg) -> Result {
-        // The solver does this too, but the watch must start from the same state.
-        if !C::CROSSINGS.is_empty() {
-            self.settle(dae, leg.from)?;
+        // The solver does this too, but the watch and the scales must start from the same state.
+        if !C::CROSSINGS.is_empty() || leg.solver.is_self_scaling() && leg.scales.peaks.contains(&0.0) {
+            solve_constraints(dae, leg.from, leg.window, leg.scales.peaks.clone())?;
         }
         self.0.begin(leg, leg.from, |state| gather(dae, state));
         Ok(())
     }
 
     fn reach(&mut self, dae: &mut C, leg: &mut Leg, time: f64) -> Result {
-        let mut system = Merged::new(dae);
+        let mut system = Merged::new(dae, leg.window);
         let outcome = self.0.reach(&mut system, leg, time);
         system.finish(outcome, time)?;
         // Between a solver's steps, its algebraic states are less accurate than the others.
-        if time < leg.to && leg.watch.hit.is_none_or(|hit| hit > time) { self.settle(dae, time) } else { Ok(()) }
+        let is_inside = time < leg.to && leg.watch.hit.is_none_or(|hit| hit > time);
+        if is_inside { solve_constraints(dae, time, leg.window, leg.scales.peaks.clone()) } else { Ok(()) }
     }
+}
+
+fn solve_constraints<C: Dae>(dae: &mut C, time: f64, window: Window, peaks: Peaks) -> Result {
+    let (mut state, solver) = (state(dae), dae.engine().solver);
+    let mut system = Merged::new(dae, window);
+    let outcome = make_consistent(&mut system, &mut state, time, &solver, peaks);
+    system.finish(outcome.map(|()| &state[..]), time)
 }

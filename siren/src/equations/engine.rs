@@ -3,19 +3,21 @@
 
 use std::fmt;
 
-use super::Solver;
 use super::events::Events;
+use super::pulses::{Probes, Window, margin};
+use super::scale::{Peaks, Scales};
 use super::settings::Family;
 use super::stall::STIFF_FIX;
 use super::state::{Flat, Spread, Twin};
 use super::watch::Watch;
-use crate::component::Step;
+use super::{Method, Solver};
+use crate::component::{Measure, Step};
 use crate::compute::control::Handle;
 use crate::compute::{Backend, Cpu};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::report::board;
-use crate::store::stored;
+use crate::report::scope;
+use crate::store::{Layout, Reader, Stored, Writer, migration};
 use crate::value::Digest;
 
 /// The most events in one time step.
@@ -31,6 +33,10 @@ pub trait Equations: Flat + Events + Handle + Clone + Send + Sync {
     type State: Spread;
     type Course: Default;
     const FAMILY: Family;
+    /// False if its rates are known not to depend on the time, so that they need not be probed for pulses.
+    const MAY_READ_TIME: bool;
+    /// For each state of a DAE, in order, whether it has a constraint in place of a rate.
+    const ALGEBRAIC: &[bool] = &[];
 
     /// One of the right size, with any values.
     fn blank_state(&self) -> Self::State;
@@ -45,13 +51,17 @@ pub trait Equations: Flat + Events + Handle + Clone + Send + Sync {
     fn swap_state<B: Backend>(_instances: &mut Twin<Self, B>, _state: &mut Twin<Self::State, B>) {}
 }
 
-/// A stretch of time that ends with a time step or at an event.
+/// A stretch of time that ends with a time step, at an event, or where the solver must start afresh.
 #[derive(Debug)]
 pub struct Leg {
     pub(super) from: f64,
     pub(super) to: f64,
     pub(super) solver: Solver,
     pub(super) watch: Watch,
+    pub(super) scales: Scales,
+    pub(super) window: Window,
+    /// The length of the whole time step.
+    pub(super) timestep: f64,
     /// The component will be looked at on the way.
     pub(super) scouting: bool,
 }
@@ -65,6 +75,17 @@ pub trait Course<C: Equations> {
     fn settle(&mut self, _component: &mut C, _time: f64) -> Result {
         Ok(())
     }
+
+    /// Whether its solutions depend on chance.
+    const IS_RANDOM: bool = false;
+    /// Whether it keeps one peak for each field, and not one for each coordinate.
+    const PEAKS_BY_FIELD: bool = false;
+
+    /// Where to stop the solver so that it misses no pulse in a rate, latest first.
+    fn cuts(&mut self, component: &mut C, probes: Probes) -> Vec<f64>;
+
+    /// The end of the solver's step that `time`, which it has reached, is in.
+    fn horizon(&self, leg: &Leg, time: f64) -> f64;
 
     /// Starts a time step.
     fn open(&mut self, _ctx: &Context) {}
@@ -88,15 +109,18 @@ pub struct Engine<K> {
     pub time: f64,
     /// An event has stopped the run, so it moves no more.
     halted: bool,
-    /// Those of the watch, between time steps.
+    /// The watch's margin for each event, kept from one time step to the next.
     margins: Vec<f64>,
+    pub(super) peaks: Peaks,
+    /// After a scout has moved, the end of the solver's step that it is in.
+    pub horizon: f64,
     /// Only a scout needs this from one call to the next. Otherwise it is kept for its memory.
     journey: Option<Box<Journey<K>>>,
 }
 
 impl<K> Clone for Engine<K> {
     fn clone(&self) -> Self {
-        Self { margins: self.margins.clone(), journey: None, ..*self }
+        Self { margins: self.margins.clone(), peaks: self.peaks.clone(), journey: None, ..*self }
     }
 }
 
@@ -108,7 +132,8 @@ impl<K> fmt::Debug for Engine<K> {
 
 impl<K> Engine<K> {
     pub fn new(family: Family) -> Self {
-        Self { solver: family.solver(), time: 0.0, halted: false, margins: Vec::new(), journey: None }
+        let (margins, peaks) = Default::default();
+        Self { solver: family.solver(), time: 0.0, halted: false, margins, peaks, horizon: 0.0, journey: None }
     }
 
     /// The settings are variables already, and the counters change no result.
@@ -116,6 +141,7 @@ impl<K> Engine<K> {
         digest.add(&self.solver.step_size);
         digest.add(&self.halted);
         digest.add(&self.margins);
+        self.peaks.iter().for_each(|peak| digest.add(peak));
     }
 
     pub fn configure(&mut self, family: Family, change: impl FnOnce(&mut Solver)) -> Result {
@@ -148,6 +174,11 @@ struct Journey<K> {
     /// For each event: when it last crossed in this step, or when it is next due.
     times: Vec<f64>,
     events: u32,
+    /// How many legs the solver has ended early.
+    interruptions: u32,
+    /// Where legs must end so that no pulse is missed, latest first, and how far the rates have been probed for those.
+    cuts: Vec<f64>,
+    probed: f64,
 }
 
 /// A time just after `time`, so that one which rounding has put between them counts as the same.
@@ -164,7 +195,7 @@ fn handle<C: Equations>(component: &mut C, event: usize, time: f64, ctx: &mut Co
     let (start, stopped) = (ctx.time(), ctx.take_stop());
     ctx.set_time(time);
     let outcome = match ctx.is_scouting() {
-        true => board::muted(|| component.handle(event, ctx)),
+        true => scope::muted(|| component.handle(event, ctx)),
         false => component.handle(event, ctx),
     };
     ctx.set_time(start);
@@ -185,14 +216,16 @@ impl<K> Journey<K> {
     {
         if !(ctx.is_scouting() && self.step == Some(ctx.step())) {
             (self.step, self.under_way, self.events) = (Some(ctx.step()), false, 0);
-            (self.leg.from, self.leg.scouting) = (ctx.time(), ctx.is_scouting());
+            (self.leg.from, self.leg.scouting, self.leg.timestep) = (ctx.time(), ctx.is_scouting(), ctx.timestep());
+            (self.interruptions, self.probed) = (0, f64::NEG_INFINITY);
+            self.leg.watch.resolution = if C::CROSSINGS.is_empty() { f64::INFINITY } else { ctx.resolution() };
             self.times.clear();
             self.times.resize(C::EVENTS.len(), f64::NEG_INFINITY);
             self.course.open(ctx);
         }
         loop {
             if !std::mem::replace(&mut self.under_way, true) {
-                self.begin(component, ctx.end_time())?;
+                self.begin(component, ctx)?;
             }
             let goal = if self.leg.to <= just_after(time) { self.leg.to } else { time };
             self.course.reach(component, &mut self.leg, goal)?;
@@ -210,11 +243,11 @@ impl<K> Journey<K> {
     }
 
     #[inline]
-    fn begin<C: Equations>(&mut self, component: &mut C, end: f64) -> Result
+    fn begin<C: Equations>(&mut self, component: &mut C, ctx: &Context) -> Result
     where
         K: Course<C>,
     {
-        let from = self.leg.from;
+        let (from, end) = (self.leg.from, ctx.end_time());
         self.leg.to = end;
         for event in C::CROSSINGS.len()..C::EVENTS.len() {
             let due = component.next_time(event, just_after(from)).map_err(in_event::<C>(event, from))?;
@@ -223,12 +256,28 @@ impl<K> Journey<K> {
                 self.leg.to = self.leg.to.min(due);
             }
         }
+        self.leg.window = Window::ALL_TIME;
+        if const { C::MAY_READ_TIME } && self.leg.solver.is_adaptive() {
+            self.stop_at_next_cut(ctx.resolution(), &mut |course, probes| course.cuts(component, probes));
+        }
         self.course.begin(component, &mut self.leg)?;
         self.course.arm(component, &mut self.leg);
         match self.leg.watch.unreadable().filter(|&event| event < C::CROSSINGS.len()) {
             Some(event) => Err(in_event::<C>(event, from)(Error::new("its expression is NaN"))),
             None => Ok(()),
         }
+    }
+
+    /// Shortens the leg so that no pulse is inside it. `find` probes the rates, if that has not been done since they changed.
+    fn stop_at_next_cut(&mut self, resolution: f64, find: &mut dyn FnMut(&mut K, Probes) -> Vec<f64>) {
+        let Leg { from, to, solver, .. } = self.leg;
+        if from >= self.probed {
+            let probes = Probes::new(from, to, resolution, solver.max_step);
+            (self.cuts, self.probed) = (probes.map(|probes| find(&mut self.course, probes)).unwrap_or_default(), to);
+        }
+        while self.cuts.pop_if(|cut| *cut <= from + margin(from, *cut)).is_some() {}
+        self.leg.to = self.cuts.last().copied().filter(|cut| *cut < to - margin(*cut, to)).unwrap_or(to);
+        self.leg.window = Window::inside(from, self.leg.to);
     }
 
     /// Handles the events that end a leg.
@@ -243,13 +292,20 @@ impl<K> Journey<K> {
             if if crossing { self.leg.watch.has_crossed(event) } else { self.times[event] <= just_after(now) } {
                 let gap = now - std::mem::replace(&mut self.times[event], now);
                 self.events += 1;
-                if self.events > MOST_EVENTS || (crossing && K::LOCATES && gap < SHORTEST_GAP * now.abs()) {
+                if self.events > MOST_EVENTS
+                    || (crossing && K::LOCATES && gap < SHORTEST_GAP * now.abs().max(self.leg.timestep))
+                {
                     return Err(in_event::<C>(event, now)(chatter(self.events)));
                 }
                 handle(component, event, now, ctx)?;
             }
         }
-        if self.events > before { self.course.settle(component, now) } else { Ok(()) }
+        if self.events > before {
+            self.probed = f64::NEG_INFINITY;
+            return self.course.settle(component, now);
+        }
+        self.interruptions += u32::from(self.leg.watch.hit.is_some());
+        if self.interruptions > MOST_EVENTS { Err(held_at_zero(now)) } else { Ok(()) }
     }
 }
 
@@ -261,6 +317,14 @@ fn chatter(events: u32) -> Error {
     };
     Error::new(format!(
         "it chatters without end: {symptom}; have its handler move the state clear of the event, or stop the run"
+    ))
+}
+
+#[cold]
+fn held_at_zero(time: f64) -> Error {
+    Error::new(format!(
+        "a state has been driven back to zero over {MOST_EVENTS} times in one time step, by its own time {time}, so the \
+         equations are stiff or have a rate that jumps there; {STIFF_FIX}"
     ))
 }
 
@@ -295,18 +359,74 @@ pub fn seek<C: Equations<Course: Course<C>>>(component: &mut C, ctx: &mut Contex
     }
     let solver = engine.solver;
     let mut journey = engine.journey.take().unwrap_or_else(|| {
-        let leg = Leg { from: 0.0, to: 0.0, solver, watch: Watch::default(), scouting: false };
-        let course = C::Course::default();
-        Box::new(Journey { course, leg, step: None, under_way: false, times: Vec::new(), events: 0 })
+        let (watch, scales, window) = (Watch::default(), Scales::default(), Window::ALL_TIME);
+        let leg = Leg { from: 0.0, to: 0.0, solver, watch, scales, window, timestep: 0.0, scouting: false };
+        let (course, times, cuts) = Default::default();
+        Box::new(Journey {
+            course,
+            leg,
+            step: None,
+            under_way: false,
+            times,
+            events: 0,
+            interruptions: 0,
+            cuts,
+            probed: 0.0,
+        })
     });
     journey.leg.solver = solver;
-    std::mem::swap(&mut journey.leg.watch.margins, &mut engine.margins);
+    journey.leg.trade(engine);
     let outcome = journey.go(component, ctx, time);
     let engine = component.engine_mut();
-    std::mem::swap(&mut journey.leg.watch.margins, &mut engine.margins);
+    journey.leg.trade(engine);
+    if ctx.is_scouting() {
+        let Journey { course, leg, under_way, .. } = &*journey;
+        let end = leg.watch.hit.unwrap_or(leg.to);
+        engine.horizon = if *under_way { Course::<C>::horizon(course, leg, time).min(end) } else { time };
+    }
     (engine.solver, engine.time, engine.journey) = (journey.leg.solver, time, Some(journey));
     engine.review(ctx);
     outcome
+}
+
+impl Leg {
+    /// Exchanges what is kept from one time step to the next.
+    #[inline]
+    fn trade<K>(&mut self, engine: &mut Engine<K>) {
+        std::mem::swap(&mut self.watch.margins, &mut engine.margins);
+        std::mem::swap(&mut self.scales.peaks, &mut engine.peaks);
+    }
+}
+
+/// After a write, solves a DAE's constraints again. If they have no solution yet, its next step says so.
+pub fn settle<C: Equations<Course: Course<C>>>(component: &mut C) {
+    if const { !C::ALGEBRAIC.is_empty() } {
+        let (before, time) = (super::state::state(component), component.engine().time);
+        if C::Course::default().settle(component, time).is_err() {
+            super::state::scatter(&before, component);
+        }
+    }
+}
+
+/// Lists the states by which the error of an exchange with other equations is judged.
+pub fn measure<C: Equations<Course: Course<C>>>(component: &C, out: &mut Measure) {
+    let Engine { solver, peaks, .. } = component.engine();
+    // A PDE's `rtol` is a hundred times an ODE's for about the same accuracy at the end of a run.
+    out.tolerate(if solver.method == Method::Rkc { solver.rtol } else { 20.0 * solver.rtol });
+    out.solver_steps = out.solver_steps.max(solver.steps);
+    out.is_random |= C::Course::IS_RANDOM;
+    out.is_abrupt |= C::MAY_READ_TIME || !C::EVENTS.is_empty();
+    (out.floor_share, out.least) = (if C::Course::PEAKS_BY_FIELD { 1e-2 } else { 1e-6 }, solver.atol / solver.rtol);
+    let (mut field, mut first) = (0, 0);
+    component.each(|_, values| {
+        let peak =
+            |j: usize| peaks.get(if C::Course::PEAKS_BY_FIELD { field } else { first + j }).copied().unwrap_or(0.0);
+        if C::ALGEBRAIC.get(field) != Some(&true) {
+            out.values.extend_from_slice(values);
+            out.peaks.extend((0..values.len()).map(peak));
+        }
+        (field, first) = (field + 1, first + values.len());
+    });
 }
 
 /// Steps the instances at some places, one at a time. They take turns with the solver's memory.
@@ -320,4 +440,24 @@ pub fn step_each<C: Equations>(many: &mut [C], places: impl Iterator<Item = usiz
     Ok(())
 }
 
-stored!("Engine" [K] for Engine<K> { solver, time, halted, margins } with { journey: None });
+impl<K> Stored for Engine<K> {
+    fn layout(layout: &mut Layout) {
+        layout.name("Engine");
+    }
+
+    fn store(&self, out: &mut Writer) {
+        out.put(&(self.solver, self.time, self.halted));
+        out.put(&self.margins);
+        out.put(&self.peaks.to_vec());
+    }
+
+    fn load(from: &mut Reader<'_>) -> Result<Self> {
+        let ((solver, time, halted), mut margins): (_, Vec<f64>) = from.take()?;
+        let peaks = migration::since(2, from, Vec::new)?.into();
+        if from.version() < 2 {
+            // Version 1 did not say whether a gauge at zero had moved there, and none crossed by leaving.
+            margins.iter_mut().for_each(|margin| *margin = margin.max(super::watch::ARRIVED));
+        }
+        Ok(Self { solver, time, halted, margins, peaks, horizon: 0.0, journey: None })
+    }
+}

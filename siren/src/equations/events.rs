@@ -23,12 +23,24 @@ impl Direction {
             Self::Crosses => rose || fell,
         }
     }
+
+    /// Whether a gauge is on the side that it passes to. One that can pass either way has no such side.
+    #[inline]
+    pub(super) fn is_past(self, gauge: f64) -> bool {
+        match self {
+            Self::Rises => gauge > 0.0,
+            Self::Falls => gauge < 0.0,
+            Self::Crosses => false,
+        }
+    }
 }
 
 /// A component's events. The crossings are numbered first, and then those at fixed times.
 pub trait Events {
     const EVENTS: &[&str] = &[];
     const CROSSINGS: &[Direction] = &[];
+    /// Whether the expression of a crossing takes the time.
+    const TIMED_CROSSINGS: bool = false;
 
     /// The value of each crossing's expression.
     fn gauges(&self, _t: f64, _gauges: &mut [f64]) {}

@@ -15,9 +15,12 @@ use diffsol::{
 use super::engine::Leg;
 use super::flow::System;
 use super::jacobian::Differenced;
+use super::scale::{Peaks, Scales, raise};
 use super::stall::{Cause, MOST_STEPS, Stall, check_finite};
 use super::watch::Watch;
+use super::zero::{Ends, Trespass};
 use super::{Method, Solver};
+use crate::compute::single;
 
 type Matrix = NalgebraMat<f64>;
 type Lu = NalgebraLU<f64>;
@@ -27,6 +30,11 @@ const POINTS: usize = 6;
 /// BDF starts from order 1, and over many short legs those errors would add up. So it takes over only
 /// when `esdirk34` has not finished the leg in this many steps.
 const STARTING_STEPS: u64 = 24;
+
+/// A solver keeps its tolerances. So a leg ends once a state has outgrown its scale by this factor.
+const OUTGROWN: f64 = 1e3;
+/// After this many steps in one leg, a tiny state is taken for rounding noise.
+const STEPS_BEFORE_NOISE: u64 = 20_000;
 
 /// Equations as diffsol takes them.
 trait Problem: OdeEquationsImplicit<T = f64, V = NalgebraVec<f64>, M = Matrix, C = diffsol::NalgebraContext> {}
@@ -100,25 +108,46 @@ pub(super) fn make_consistent(
     state: &mut [f64],
     time: f64,
     solver: &Solver,
+    peaks: Peaks,
 ) -> Result<(), Stall> {
     if state.is_empty() {
         return Ok(());
     }
     check_start(system, state, time)?;
-    let system = RefCell::new(Differenced::new(system, state.len(), solver));
-    let solved: RkState<_> =
-        with_problem!(&system, state, time, solver, |problem| start(&problem, 1, 0.0, [time, 1.0]))?;
-    state.copy_from_slice(solved.as_ref().y.inner().as_slice());
+    let mut scales = Scales { peaks: peaks.clone(), current: Vec::new() };
+    // A first guess says little of a state's scale, so the solution is polished until its scale holds.
+    for _ in 0..8 {
+        scales.peaks.clone_from(&peaks);
+        scales.begin(state, solver);
+        // A guess of zero takes the smallest scale, since the nudges of a derivative can grow but not shrink.
+        let smallest = scales.current.iter().copied().fold(f64::INFINITY, f64::min);
+        scales
+            .current
+            .iter_mut()
+            .zip(&scales.peaks)
+            .filter(|(_, peak)| **peak == 0.0)
+            .for_each(|(scale, _)| *scale = smallest);
+        let system = RefCell::new(Differenced::new(system, state.len(), solver, &scales.current));
+        let solved: RkState<_> =
+            with_problem!(&system, state, time, solver, |problem| start(&problem, 1, 0.0, [time, 1.0]))?;
+        state.copy_from_slice(solved.as_ref().y.inner().as_slice());
+        let is_fair =
+            |j: usize| state[j] == 0.0 || scales.current[j] <= 1e4 * state[j].abs().max(*peaks.get(j).unwrap_or(&0.0));
+        if (0..scales.current.len()).all(is_fair) {
+            break;
+        }
+    }
     Ok(())
 }
 
 /// An implicit method's way along a leg.
 #[derive(Debug, Default)]
 pub(super) struct Replay {
-    pub(super) origin: Vec<f64>,
+    origin: Vec<f64>,
     from: f64,
-    /// The solver and the watch as they were at the start, once a scout has run.
-    outset: Option<(Solver, Watch)>,
+    /// The solver, the watch and the scales as they were at the start, once a scout has run.
+    outset: Option<(Solver, Watch, Scales)>,
+    trespass: Trespass,
     /// How many steps the last run took, and where it got to.
     steps: u64,
     reached: f64,
@@ -130,11 +159,19 @@ pub(super) struct Replay {
     spans: Vec<[f64; 2]>,
     points: Vec<f64>,
     sample: Vec<f64>,
+    /// The state and the rates at the start of the step under way.
+    before: [Vec<f64>; 2],
 }
 
 impl Replay {
-    /// Starts from `self.origin`.
-    pub(super) fn begin(&mut self, time: f64) {
+    /// The end of the step that `time` is in, for a scout.
+    pub(super) fn horizon(&self, time: f64) -> f64 {
+        self.spans.get(self.spans.partition_point(|&[_, end]| end <= time)).map_or(self.reached, |&[_, end]| end)
+    }
+
+    pub(super) fn begin(&mut self, time: f64, state: &[f64]) {
+        self.origin.clear();
+        self.origin.extend_from_slice(state);
         (self.from, self.reached, self.steps, self.outset, self.last) = (time, time, 0, None, None);
     }
 
@@ -145,7 +182,8 @@ impl Replay {
         }
         if self.last.is_none() && time >= self.reached {
             if leg.scouting {
-                (leg.solver, leg.watch) = self.outset.get_or_insert_with(|| (leg.solver, leg.watch.clone())).clone();
+                let outset = self.outset.get_or_insert_with(|| (leg.solver, leg.watch.clone(), leg.scales.clone()));
+                (leg.solver, leg.watch, leg.scales) = outset.clone();
             }
             // A failure further on is reported when it is reached.
             self.run(system, leg, time).or_else(|stall| if time < self.reached { Ok(()) } else { Err(stall) })?;
@@ -160,7 +198,7 @@ impl Replay {
         let (origin, from, Solver { method, step_size, .. }) = (self.origin.clone(), self.from, leg.solver);
         let times = [from, leg.to - from];
         check_start(system, &origin, from)?;
-        let system = RefCell::new(Differenced::new(system, origin.len(), &leg.solver));
+        let system = RefCell::new(Differenced::new(system, origin.len(), &leg.solver, &leg.scales.current));
         let enough = 2 * self.steps + 8;
         (self.steps, self.reached, self.piece) = (0, from, 1.0);
         self.spans.clear();
@@ -191,7 +229,17 @@ impl Replay {
             Ok(())
         });
         leg.solver.evaluations += system.borrow().evaluations;
-        outcome
+        match outcome {
+            Err(Stall { cause: Cause::StepTooSmall | Cause::Other(_), .. })
+                if leg.scales.excuse_noise(|_, peak| peak > 0.0) =>
+            {
+                // The next leg starts from the last good step, with tolerances that can be met.
+                self.last = Some(if self.steps > 0 { self.before[0].clone() } else { origin });
+                leg.watch.interrupt(self.reached);
+                Ok(())
+            }
+            outcome => outcome,
+        }
     }
 
     /// Steps until it is past `time` and has taken `enough` steps in all, or has taken the `most`.
@@ -217,12 +265,22 @@ impl Replay {
                 solver.set_stop_time(span * (self.piece / pieces)).map_err(other(start))?;
             }
             let planned = solver.state().h;
+            for (kept, now) in self.before.iter_mut().zip([solver.state().y, solver.state().dy]) {
+                kept.clear();
+                kept.extend_from_slice(now.inner().as_slice());
+            }
             let outcome = match solver.step() {
                 // A step may be accepted with a constraint a little off, which no later one is short enough to hide.
                 Err(_) if !system.borrow().system.algebraic().is_empty() => {
                     let own = solver.state_mut();
                     let mut mended = own.y.inner().as_slice().to_vec();
-                    make_consistent(system.borrow_mut().system, &mut mended, start, &leg.solver)?;
+                    make_consistent(
+                        system.borrow_mut().system,
+                        &mut mended,
+                        start,
+                        &leg.solver,
+                        leg.scales.peaks.clone(),
+                    )?;
                     (*own.y, *own.h) = (diffsol::Vector::from_vec(mended, Default::default()), planned);
                     solver.step()
                 }
@@ -259,16 +317,38 @@ impl Replay {
                     self.points.extend_from_slice(state.inner().as_slice());
                 }
             }
+            let [after, rates] = [solver.state().y, solver.state().dy].map(|all| all.inner().as_slice());
+            let step = Ends { times: [start, end], states: [&self.before[0], after], rates: [&self.before[1], rates] };
+            let floor = |j| leg.solver.floor(&leg.scales.current, j);
+            let mut at_zero = None;
+            if step.changes_any_sign() && self.trespass.find(system.borrow_mut().system, step, &floor) {
+                let (time, stopped) = self.trespass.locate([start, end], &mut |t, out| {
+                    read(t - from, &mut state);
+                    out.copy_from_slice(state.inner().as_slice());
+                });
+                (end, at_zero) = (time, Some(stopped.to_vec()));
+            }
             let hit = !leg.watch.is_idle()
                 && leg.watch.inspect(start, end, &mut |t, gauges| {
                     read(t - from, &mut state);
-                    system.borrow_mut().system.gauges(t, state.inner().as_slice(), gauges);
+                    let state = at_zero.as_deref().filter(|_| t >= end).unwrap_or(state.inner().as_slice());
+                    system.borrow_mut().system.gauges(t, state, gauges);
                 });
-            if hit || finished {
+            raise(&mut leg.scales.peaks[..leg.scales.current.len()], at_zero.as_deref().unwrap_or(after), single(true));
+            let outgrown =
+                leg.scales.peaks.iter().zip(&leg.scales.current).any(|(peak, scale)| *peak > OUTGROWN * scale);
+            let noisy = self.steps == STEPS_BEFORE_NOISE && leg.scales.excuse_noise(|_, peak| peak > 0.0);
+            let interrupted = at_zero.is_some() || !finished && (outgrown || noisy);
+            if hit || finished || interrupted {
+                let at_zero = at_zero.filter(|_| leg.watch.hit.is_none_or(|hit| hit >= end));
                 end = leg.watch.hit.unwrap_or(end);
                 read(if hit { end - from } else { right }, &mut state);
-                check_finite(state.inner().as_slice(), end)?;
-                self.last = Some(state.inner().as_slice().to_vec());
+                let last = at_zero.unwrap_or_else(|| state.inner().as_slice().to_vec());
+                check_finite(&last, end)?;
+                self.last = Some(last);
+                if interrupted {
+                    leg.watch.interrupt(end);
+                }
             }
             self.reached = end;
         }

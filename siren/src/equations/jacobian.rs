@@ -12,7 +12,9 @@ const VISIBLE: f64 = 1e4 * f64::EPSILON;
 pub(super) struct Differenced<'a> {
     pub(super) system: &'a mut dyn System,
     pub(super) evaluations: u64,
-    atol: f64,
+    /// The absolute tolerance of each coordinate, and whether those follow their scales.
+    floors: Vec<f64>,
+    self_scaling: bool,
     /// The point of the last derivative, its rates, and its largest coordinate.
     time: f64,
     base: Vec<f64>,
@@ -25,13 +27,13 @@ pub(super) struct Differenced<'a> {
 }
 
 impl<'a> Differenced<'a> {
-    pub(super) fn new(system: &'a mut dyn System, len: usize, solver: &Solver) -> Self {
+    pub(super) fn new(system: &'a mut dyn System, len: usize, solver: &Solver, scales: &[f64]) -> Self {
         let [base, base_rates, terms, nudged, nudged_rates] = std::array::from_fn(|_| vec![0.0; len]);
-        let atol = solver.atol;
         Self {
             system,
             evaluations: 0,
-            atol,
+            floors: (0..len).map(|j| solver.floor(scales, j)).collect(),
+            self_scaling: !scales.is_empty(),
             time: f64::NAN,
             base,
             base_rates,
@@ -52,7 +54,8 @@ impl<'a> Differenced<'a> {
     ///
     /// An algebraic one is known only to within the rounding of a constraint that decides it.
     pub(super) fn tolerances(&mut self, t: f64, state: &[f64]) -> Vec<f64> {
-        let (algebraic, mut all) = (self.system.algebraic().to_vec(), vec![self.atol.max(1e-100); state.len()]);
+        let (algebraic, mut all) =
+            (self.system.algebraic().to_vec(), Vec::from_iter(self.floors.iter().map(|floor| floor.max(1e-150))));
         let chosen = || (0..algebraic.len()).filter(|&i| algebraic[i]);
         let (mut direction, mut column) = (vec![0.0; algebraic.len()], vec![0.0; algebraic.len()]);
         for k in chosen() {
@@ -88,12 +91,14 @@ impl<'a> Differenced<'a> {
             self.move_to(t, state);
         }
         let scale = if self.largest > 0.0 { self.largest } else { 1.0 };
-        let least = if self.atol > 0.0 { self.atol.min(NUDGE * scale) } else { VISIBLE * scale };
-        let allowed = |least: f64| {
-            let each = state.iter().zip(direction).map(|(x, along)| (NUDGE * x.abs()).max(least) / along.abs());
-            each.fold(f64::MAX, f64::min)
+        // A state that is near zero is nudged by its tolerance. One that the user gave may be too large for that.
+        let least = |floor: f64| if self.self_scaling { floor } else { floor.min(NUDGE * scale) };
+        let allowed = |least: &dyn Fn(usize) -> f64| {
+            (0..state.len())
+                .map(|j| (NUDGE * state[j].abs()).max(least(j)) / direction[j].abs())
+                .fold(f64::MAX, f64::min)
         };
-        let mut by = allowed(least);
+        let mut by = allowed(&|j| least(self.floors[j]));
         self.nudge(direction, by);
         for (i, out) in out.iter_mut().enumerate() {
             *out = (self.nudged_rates[i] - self.base_rates[i]) / by;
@@ -101,7 +106,7 @@ impl<'a> Differenced<'a> {
         // A constraint often adds small states to large ones. A nudge that is lost there makes it singular,
         // so it grows until it shows, or until it is clear that the constraint does not read that state.
         let rows = 0..self.system.algebraic().len();
-        let most = if rows.is_empty() { 0.0 } else { allowed(VISIBLE * scale) };
+        let most = if rows.is_empty() { 0.0 } else { allowed(&|_| VISIBLE * scale) };
         while by < most {
             let is_lost = |own: &Self, i: usize, slope: f64, by: f64| {
                 own.system.algebraic()[i] && slope.abs() * by <= VISIBLE * own.terms[i]

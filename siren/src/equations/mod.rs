@@ -54,8 +54,11 @@ mod jump;
 mod ode;
 mod packs;
 mod pde;
+mod pulses;
 mod runge_kutta;
+mod scale;
 mod sde;
+mod sde_steps;
 mod settings;
 mod sph;
 mod stall;
@@ -63,12 +66,14 @@ mod state;
 mod tableau;
 mod walk;
 mod watch;
+mod zero;
 
 #[cfg(feature = "stiff")]
 pub use dae::Dae;
 pub use jump::Jump;
 pub use ode::Ode;
 pub use pde::{Boundary, Pde};
+pub(crate) use pulses::RESOLUTION;
 pub use sde::Sde;
 pub use settings::{Method, Solver};
 pub use sph::{DensityBy, Particle, Region, Smoothing, Sph, SphProbe, SphVector, Wall};
@@ -77,7 +82,7 @@ pub use sph::{DensityBy, Particle, Region, Smoothing, Sph, SphProbe, SphVector, 
 pub mod glue {
     #[cfg(feature = "stiff")]
     pub use super::dae::{Constrained, IsDae};
-    pub use super::engine::{Engine, Equations, init, seek, step, step_each};
+    pub use super::engine::{Engine, Equations, init, measure, seek, settle, step, step_each};
     pub use super::events::{Direction, Events, Times, next_time};
     pub use super::flow::Flow;
     pub use super::jump::glue::*;

@@ -1,9 +1,10 @@
 //! `#[component(ode)]`
 
 use super::engine::{Course, Equations, Leg};
-use super::flow::{Flow, System};
+use super::flow::{Flow, System, find_cuts};
+use super::pulses::{Probes, Window};
 use super::stall::Cause;
-use super::state::{Answer, gather, scatter};
+use super::state::{Answer, gather, scatter, state};
 use crate::error::Result;
 
 /// The rule of a `#[component(ode)]`: the rate of change of each `#[state]`.
@@ -50,13 +51,21 @@ pub trait Ode: IsOde {
 #[allow(missing_docs, reason = "public only for the macros")]
 pub trait IsOde: Equations<Course = Flow> {}
 
-struct Plain<'a, C: Ode>(&'a mut C, Answer<C::State>);
+struct Plain<'a, C: Ode>(&'a mut C, Answer<C::State>, Window);
+
+impl<'a, C: Ode> Plain<'a, C> {
+    #[inline]
+    fn new(ode: &'a mut C, window: Window) -> Self {
+        let answer = Answer::new(ode.blank_state());
+        Self(ode, answer, window)
+    }
+}
 
 impl<C: Ode> System for Plain<'_, C> {
     #[inline]
     fn rates(&mut self, t: f64, state: &[f64], rates: &mut [f64]) {
         scatter(state, self.0);
-        self.1.ask(rates, |rate| self.0.rates(t, rate));
+        self.1.ask(rates, |rate| self.0.rates(self.2.admit::<C>(t), rate));
     }
 
     fn gauges(&mut self, t: f64, state: &[f64], gauges: &mut [f64]) {
@@ -66,6 +75,15 @@ impl<C: Ode> System for Plain<'_, C> {
 }
 
 impl<C: Ode> Course<C> for Flow {
+    fn cuts(&mut self, ode: &mut C, probes: Probes) -> Vec<f64> {
+        let state = state(ode);
+        find_cuts(&mut Plain::new(ode, Window::ALL_TIME), &state, probes)
+    }
+
+    fn horizon(&self, leg: &Leg, time: f64) -> f64 {
+        Flow::horizon(self, leg, time)
+    }
+
     #[inline]
     fn begin(&mut self, ode: &mut C, leg: &mut Leg) -> Result {
         Flow::begin(self, leg, leg.from, |state| gather(ode, state));
@@ -74,8 +92,7 @@ impl<C: Ode> Course<C> for Flow {
 
     #[inline]
     fn reach(&mut self, ode: &mut C, leg: &mut Leg, time: f64) -> Result {
-        let answer = Answer::new(ode.blank_state());
-        let mut system = Plain(ode, answer);
+        let mut system = Plain::new(ode, leg.window);
         let outcome = Flow::reach(self, &mut system, leg, time);
         let outcome = if system.1.resized { Err(Cause::Resized.at(time)) } else { outcome };
         outcome.map(|state| scatter(state, ode)).map_err(|stall| stall.explain(ode, &leg.solver))

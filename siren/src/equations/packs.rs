@@ -6,10 +6,15 @@
 
 use super::brownian::{Scheme, Terms};
 use super::engine::{Equations, step_each};
-use super::runge_kutta::{Attempt, Pace, STIFFNESS_SAMPLE};
+use super::pulses::{Probes, Window, hold, is_rough, limit};
+use super::runge_kutta::{Attempt, Pace, STIFFNESS_SAMPLE, floor};
+use super::scale::{assume, is_too_loose, may_hold_noise, raise};
 use super::sde::Stride;
+use super::sde_steps::{STEPS, Stretch};
 use super::stall::MOST_STEPS;
 use super::state::{Spread, Twin, Wide};
+use super::walk::REJECTIONS_BEFORE_NOISE;
+use super::zero::{changes_sign, forbids, is_vanishing};
 use super::{Ode, Sde, Solver};
 use crate::component::Step;
 use crate::compute::{Cpu, Job, Live, Varying, by_width, splat};
@@ -48,6 +53,9 @@ struct Pack<'a, B: Cpu, C: Equations> {
     live: Live<B>,
     ids: &'a [AgentId],
     step_size: Wide<B>,
+    /// The peak of each coordinate, if the solver follows those.
+    peaks: &'a mut [Wide<B>],
+    window: Window,
     /// What to add to the solvers' `steps`, `rejected`, `evaluations` and `stiff`.
     counts: [Varying<B, u32>; 4],
 }
@@ -61,6 +69,24 @@ impl<B: Cpu, C: Equations> Pack<'_, B, C> {
             method(&self.fields, &mut answer);
             C::State::unpack(&answer, #[inline(always)] |j, value| out[j] = value);
         }
+
+        /// Gives up the slots whose `rates`, of `len` numbers, have a pulse in this time step.
+        fn leave_pulses(&mut self, state: &[Wide<B>], len: usize, solver: &Solver, ctx: &Context, mut rates: impl FnMut(&mut Self, Wide<B>, &[Wide<B>], &mut [Wide<B>])) {
+            self.window = Window::inside(ctx.time(), ctx.end_time());
+            let Some(probes) = Probes::new(ctx.time(), ctx.end_time(), ctx.resolution(), solver.max_step) else { return };
+            let mut room = vec![splat(self.b, 0.0); state.len() + (probes.intervals + 1) * len];
+            let (held, samples) = room.split_at_mut(state.len());
+            hold(state, held);
+            for (k, row) in samples.chunks_mut(len).enumerate() {
+                rates(self, splat(self.b, probes.time(k)), held, row);
+            }
+            for j in 0..len {
+                self.live = self.live & !is_rough(samples, len, j, 0..probes.intervals, limit(samples, len, j));
+            }
+        }
+
+        /// The time to ask for rates at.
+        fn admit(&self, t: Wide<B>) -> Wide<B> { if C::MAY_READ_TIME { self.window.clamp(t) } else { t } }
 
         fn count(&mut self, counter: usize, slots: Live<B>, more: u64) {
             self.counts[counter] = self.counts[counter] + slots.select(slots.constant(more as u32), slots.constant(0));
@@ -99,10 +125,10 @@ impl<C: Equations, K: Solves<C>> Job for Packs<'_, C, K> {
     #[inline(always)]
     fn packed<B: Cpu>(self, b: B) -> Vec<usize> {
         let (len, zero) = (C::State::LEN.0, splat(b, 0.0));
-        let (mut state, mut room, mut left) = (vec![zero; len], Vec::new(), Vec::new());
+        let (mut state, mut peaks, mut room, mut left) = (vec![zero; len], vec![zero; len], Vec::new(), Vec::new());
         let state = &mut state[..len];
         for (k, (instances, ids)) in self.many.chunks_mut(B::WIDTH).zip(self.ids.chunks(B::WIDTH)).enumerate() {
-            let (mut pack, solver) = load(b, instances, ids);
+            let (mut pack, solver) = load(b, instances, ids, &mut peaks[..len]);
             let mut own = C::State::pack(
                 b,
                 #[inline(always)]
@@ -132,14 +158,18 @@ impl<C: Equations, K: Solves<C>> Job for Packs<'_, C, K> {
 
 inline! {
     /// A pack, and the settings of its live slots.
-    fn load<'a, B: Cpu, C: Equations>(b: B, instances: &[C], ids: &'a [AgentId]) -> (Pack<'a, B, C>, Solver) {
+    fn load<'a, B: Cpu, C: Equations>(b: B, instances: &[C], ids: &'a [AgentId], peaks: &'a mut [Wide<B>]) -> (Pack<'a, B, C>, Solver) {
         let solver = instances[0].engine().solver;
         by_width!(B, |N| {
             let all: [&C; N] = std::array::from_fn(|i| &instances[i.min(instances.len() - 1)]);
             let live = Varying::gather(b, #[inline(always)] |i| i < instances.len() && all[i].engine().solver.is_set_like(&solver));
             let step_size = Varying::gather(b, #[inline(always)] |i| all[i].engine().solver.step_size);
             let fields = C::gather(b, #[inline(always)] |i| all[i]);
-            (Pack { b, fields, live, ids, step_size, counts: [splat(b, 0); 4] }, solver)
+            let peaks = if solver.follows_peaks() { peaks } else { &mut [] };
+            for (j, peak) in peaks.iter_mut().enumerate() {
+                *peak = Varying::gather(b, #[inline(always)] |i| all[i].engine().peaks.get(j).copied().unwrap_or(0.0));
+            }
+            (Pack { b, fields, live, ids, step_size, peaks, window: Window::ALL_TIME, counts: [splat(b, 0); 4] }, solver)
         })
     }
 
@@ -156,6 +186,12 @@ inline! {
             *counter += u64::from(more.slot(slot));
         }
         (*step_size, engine.time) = (pack.step_size.slot(slot), ctx.end_time());
+        if engine.peaks.len() < pack.peaks.len() {
+            engine.peaks.resize(pack.peaks.len(), 0.0);
+        }
+        for (own, peak) in engine.peaks.iter_mut().zip(&*pack.peaks) {
+            *own = peak.slot(slot);
+        }
         engine.review(ctx);
     }
 }
@@ -172,8 +208,21 @@ impl<C: Ode> Solves<C> for Odes {
             if solver.method.is_implicit() || solver.max_step.is_some_and(|most| ctx.dt() > most * MOST_STEPS as f64) {
                 pack.live = splat(b, false);
             }
-            room.resize((last + 2) * len, splat(b, 0.0));
-            let (trial, stages) = room.split_at_mut(len);
+            if const { C::MAY_READ_TIME } && adaptive {
+                pack.leave_pulses(state, len, solver, ctx, #[inline(always)] |pack, t, state, out| {
+                    let live = pack.live;
+                    pack.ask(state, out, #[inline(always)] |me, rate| C::rates_twin(b, live, (me, t, rate)));
+                });
+            }
+            room.resize((last + 5) * len, splat(b, 0.0));
+            let (trial, room) = room.split_at_mut(len);
+            let (spare, room) = room.split_at_mut(2 * len);
+            let (scales, stages) = room.split_at_mut(len);
+            let scales = &mut scales[..pack.peaks.len()];
+            if !scales.is_empty() {
+                raise(pack.peaks, state, pack.live);
+                assume(pack.peaks, scales);
+            }
             let mut pace = Pace::new(splat(b, ctx.time()), splat(b, ctx.end_time()), pack.step_size);
             for attempts in 1.. {
                 let mut going = pack.live & pace.time.below(pace.end);
@@ -181,18 +230,20 @@ impl<C: Ode> Solves<C> for Odes {
                     break;
                 }
                 if attempts == 1 || !adaptive {
-                    pack.ask(state, &mut stages[..len], #[inline(always)] |me, rate| C::rates_twin(b, going, (me, pace.time, rate)));
+                    let t = pack.admit(pace.time);
+                    pack.ask(state, &mut stages[..len], #[inline(always)] |me, rate| C::rates_twin(b, going, (me, t, rate)));
                     pack.count(2, going, 1);
                     if adaptive {
-                        pace.estimate(state, &stages[..len], solver);
+                        pace.estimate(state, &stages[..len], scales, solver);
                     }
                 }
                 let h = pace.next_step(tableau, solver);
                 let stuck = (h.below(pace.end - pace.time) & h.at_most(pace.shortest())) | h.is_nan() | splat(b, attempts > MOST_STEPS);
                 (pack.live, going) = (pack.live & !(going & stuck), going & !stuck);
 
-                let mut attempt = Attempt { tableau, state, stages, trial };
+                let mut attempt = Attempt { tableau, state, stages, trial, scales };
                 attempt.take(pace.time, h, #[inline(always)] |t, state, out| {
+                    let t = pack.admit(t);
                     pack.ask(state, out, #[inline(always)] |me, rate| C::rates_twin(b, going, (me, t, rate)));
                 });
                 if adaptive && attempts.is_multiple_of(STIFFNESS_SAMPLE) {
@@ -202,10 +253,42 @@ impl<C: Ode> Solves<C> for Odes {
                 pack.count(0, accepted, 1);
                 pack.count(1, going & !accepted, 1);
                 pack.count(2, going, last as u64);
+                if adaptive {
+                    let (rejected, span) = (going & !accepted, splat(b, ctx.end_time() - ctx.time()));
+                    let (mut crossed, mut doubtful) = (splat(b, false), splat(b, false));
+                    for j in 0..len {
+                        crossed = crossed | (accepted & changes_sign(state[j], stages[j], trial[j]));
+                    }
+                    if crossed.any() {
+                        let ((point, at_zero), t) = (spare.split_at_mut(len), pack.admit(pace.time));
+                        for j in 0..len {
+                            point[j] = changes_sign(state[j], stages[j], trial[j]).select(t.of(0.0), trial[j]);
+                        }
+                        pack.ask(point, at_zero, #[inline(always)] |me, rate| C::rates_twin(b, crossed, (me, t, rate)));
+                        for j in 0..len {
+                            doubtful = doubtful | (crossed & changes_sign(state[j], stages[j], trial[j]) & forbids(at_zero[j], trial[j]));
+                        }
+                    }
+                    if rejected.any() {
+                        for j in 0..len {
+                            let floor = floor(solver, solver.floor_share(), scales, j, span);
+                            doubtful = doubtful | (rejected & is_vanishing(state[j], stages[j], floor, span));
+                        }
+                        if attempts > REJECTIONS_BEFORE_NOISE && !scales.is_empty() {
+                            doubtful = doubtful | (rejected & may_hold_noise(scales));
+                        }
+                    }
+                    pack.live = pack.live & !doubtful;
+                    raise(pack.peaks, trial, accepted);
+                    raise(scales, trial, accepted);
+                }
                 for j in 0..len {
                     state[j] = accepted.select(trial[j], state[j]);
                     stages[j] = accepted.select(stages[last * len + j], stages[j]);
                 }
+            }
+            if !scales.is_empty() {
+                pack.live = pack.live & !is_too_loose(pack.peaks, scales);
             }
             pack.step_size = pace.step_size;
         }
@@ -217,11 +300,12 @@ struct Sdes;
 impl<B: Cpu, C: Sde> Terms<B, Wide<B>> for Pack<'_, B, C> {
     inline! {
         fn rates(&mut self, t: Wide<B>, state: &[Wide<B>], rates: &mut [Wide<B>]) {
-            let (b, live) = (self.b, self.live);
+            let (b, live, t) = (self.b, self.live, self.admit(t));
             self.ask(state, rates, #[inline(always)] |me, rate| C::rates_twin(b, live, (me, t, rate)));
         }
 
         fn noise(&mut self, t: Wide<B>, state: &[Wide<B>], dw: &[Wide<B>], change: &mut [Wide<B>]) {
+            let t = self.admit(t);
             let (b, live, dw) = (self.b, self.live, C::Noise::pack(self.b, #[inline(always)] |j| dw[j]));
             self.ask(state, change, #[inline(always)] |me, change| C::noise_twin(b, live, (me, t, dw, change)));
         }
@@ -233,21 +317,53 @@ impl<C: Sde> Solves<C> for Sdes {
 
     inline! {
         fn solve<B: Cpu>(pack: &mut Pack<'_, B, C>, state: &mut [Wide<B>], room: &mut Vec<Wide<B>>, solver: &Solver, ctx: &Context) {
-            let Ok(stride) = Stride::new(ctx.time(), ctx.end_time(), solver) else {
-                pack.live = splat(pack.b, false);
-                return;
-            };
-            let scheme = Scheme { method: solver.method, len: state.len(), sources: C::SOURCES };
-            room.resize(state.len() + scheme.room(), splat(pack.b, 0.0));
+            let (b, scheme) = (pack.b, Scheme { method: solver.method, len: state.len(), sources: C::SOURCES });
+            room.resize(2 * state.len() + scheme.room(), splat(b, 0.0));
             let (next, room) = room.split_at_mut(state.len());
-            let ids = Varying::gather(pack.b, #[inline(always)] |i| pack.ids.get(i).map_or(0, |id| id.get()));
-            let (mut draws, live) = (DrawPack::new(ctx.noise_key(), ids), pack.live);
-            for k in 0..stride.count {
-                scheme.step(pack, (&mut draws, live), stride.after(k), state, next, room);
-                state.copy_from_slice(next);
+            let (peaks, room) = room.split_at_mut(state.len());
+            let ids = Varying::gather(b, #[inline(always)] |i| pack.ids.get(i).map_or(0, |id| id.get()));
+            let mut draws = DrawPack::new(ctx.noise_key(), ids);
+            if !solver.is_adaptive() {
+                let Ok(stride) = Stride::new(ctx.time(), ctx.end_time(), solver) else {
+                    pack.live = splat(b, false);
+                    return;
+                };
+                let live = pack.live;
+                for k in 0..stride.count {
+                    let [time, h] = stride.after(k);
+                    scheme.step(pack, (&mut draws, live), [splat(b, time), splat(b, h)], state, next, room);
+                    state.copy_from_slice(next);
+                }
+                pack.count(0, live, stride.count);
+                return pack.count(2, live, stride.count);
             }
-            pack.count(0, live, stride.count);
-            pack.count(2, live, stride.count);
+            if const { C::MAY_READ_TIME } {
+                pack.leave_pulses(state, 2 * state.len(), solver, ctx, #[inline(always)] |pack, t, state, out| scheme.probe(pack, t, state, out, room));
+            }
+            let peaks = &mut peaks[..pack.peaks.len()];
+            let mut stretch = Stretch { from: splat(b, ctx.time()), to: splat(b, ctx.time()) };
+            for taken in (0..).step_by(STEPS as usize) {
+                let going = pack.live & stretch.to.below(splat(b, ctx.end_time()));
+                if !going.any() {
+                    break;
+                }
+                raise(pack.peaks, state, going);
+                peaks.copy_from_slice(pack.peaks);
+                let (ends, mut step_size) = ([stretch.to, splat(b, ctx.end_time())], pack.step_size);
+                let chosen = scheme.choose(pack, ends, &mut step_size, [ctx.timestep(); 2], [state, peaks], room);
+                pack.step_size = going.select(step_size, pack.step_size);
+                stretch = Stretch { from: stretch.to, to: going.select(chosen.to, stretch.to) };
+                pack.live = pack.live & !(going & (!stretch.from.below(stretch.to) | splat(b, taken >= MOST_STEPS)));
+                for k in 0..STEPS {
+                    scheme.corrected_step(pack, (&mut draws, going), stretch.after(k), state, next, room);
+                    for j in 0..state.len() {
+                        state[j] = going.select(next[j], state[j]);
+                        pack.live = pack.live & state[j].is_finite();
+                    }
+                }
+                pack.count(0, going, STEPS);
+                pack.count(2, going, 2 * STEPS);
+            }
         }
     }
 }

@@ -52,6 +52,8 @@ pub(super) struct Attempt<'a, T> {
     pub(super) stages: &'a mut [T],
     /// The state after it.
     pub(super) trial: &'a mut [T],
+    /// The scale of each coordinate, or nothing if the user gave `atol`.
+    pub(super) scales: &'a [T],
 }
 
 impl<T> Attempt<'_, T> {
@@ -80,7 +82,7 @@ impl<T> Attempt<'_, T> {
             for j in 0..len {
                 let (before, after) = (self.state[j].get().abs(), self.trial[j].get().abs());
                 let size = after.below(before).select(before, after);
-                let scaled = h * weighted(weights, self.stages, len, j) / tolerance(solver, size);
+                let scaled = h * weighted(weights, self.stages, len, j) / tolerance(solver, solver.floor_share(), self.scales, j, size);
                 sum = sum + (scaled * scaled + size * h.of(0.0));
             }
             sum.is_nan().select(h.of(f64::INFINITY), sum * h.of(1.0 / len as f64))
@@ -107,8 +109,13 @@ impl<T> Attempt<'_, T> {
 }
 
 inline! {
-    fn tolerance<B: Backend>(solver: &Solver, size: Wide<B>) -> Wide<B> {
-        size.of(solver.atol.max(f64::MIN_POSITIVE)) + size.of(solver.rtol) * size
+    /// The absolute tolerance of coordinate `j`: a `share` of its scale, or else `atol`.
+    pub(super) fn floor<B: Backend, T: Stored<B>>(solver: &Solver, share: f64, scales: &[T], j: usize, like: Wide<B>) -> Wide<B> {
+        if j < scales.len() { scales[j].get() * like.of(share) + like.of(f64::MIN_POSITIVE) } else { like.of(solver.atol) }
+    }
+
+    fn tolerance<B: Backend, T: Stored<B>>(solver: &Solver, share: f64, scales: &[T], j: usize, size: Wide<B>) -> Wide<B> {
+        floor(solver, share, scales, j, size) + size.of(solver.rtol) * size
     }
 }
 
@@ -135,15 +142,15 @@ impl<B: Backend> Pace<B> {
         }
 
         /// Where there is no step size yet, takes one over which the state changes by about a hundredth.
-        pub(super) fn estimate<T: Stored<B>>(&mut self, state: &[T], rates: &[T], solver: &Solver) {
+        pub(super) fn estimate<T: Stored<B>>(&mut self, state: &[T], rates: &[T], scales: &[T], solver: &Solver) {
             let (zero, left) = (self.time.of(0.0), self.end - self.time);
             let unset = self.step_size.at_most(zero);
             if !unset.any() {
                 return;
             }
             let (mut size, mut speed) = (zero, zero);
-            for (x, rate) in state.iter().zip(rates) {
-                let tolerance = tolerance(solver, x.get().abs());
+            for (j, (x, rate)) in state.iter().zip(rates).enumerate() {
+                let tolerance = tolerance(solver, 1e-3 * solver.rtol, scales, j, x.get().abs());
                 let (x, rate) = (x.get() / tolerance, rate.get() / tolerance);
                 (size, speed) = (size + x * x, speed + rate * rate);
             }

@@ -3,8 +3,11 @@
 use super::Solver;
 use super::brownian::{Scheme, Terms};
 use super::engine::{Course, Equations, Leg};
+use super::pulses::{Probes, Window, hold};
+use super::scale::raise;
+use super::sde_steps::{STEPS, Stretch};
 use super::stall::{Cause, MOST_STEPS, Stall, check_finite};
-use super::state::{Answer, Spread, Wide, gather, len, name_of, scatter};
+use super::state::{Answer, Spread, Wide, gather, len, name_of, scatter, state};
 use crate::compute::{Scalar, single};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -15,7 +18,7 @@ use crate::value::AgentId;
 ///
 /// ```
 /// # use siren::prelude::*;
-/// #[component(sde, max_step = 0.01)]
+/// #[component(sde)]
 /// struct Price {
 ///     #[state(init = 1.0)]
 ///     x: f64,
@@ -93,19 +96,21 @@ impl Stride {
 pub struct Wander {
     draws: Option<DrawPack<Scalar>>,
     stride: Stride,
+    /// How many steps of the stride have been taken, and how many in the leg.
     taken: u64,
+    in_leg: u64,
     /// The state before and after the last step.
     before: Vec<f64>,
     after: Vec<f64>,
     room: Vec<f64>,
 }
 
-struct Plain<'a, C: Sde>(&'a mut C, Answer<C::State>, C::Noise);
+struct Plain<'a, C: Sde>(&'a mut C, Answer<C::State>, C::Noise, Window);
 
 impl<'a, C: Sde> Plain<'a, C> {
-    fn new(sde: &'a mut C) -> Self {
+    fn new(sde: &'a mut C, window: Window) -> Self {
         let (answer, dw) = (Answer::new(sde.blank_state()), sde.blank_noise());
-        Self(sde, answer, dw)
+        Self(sde, answer, dw, window)
     }
 }
 
@@ -113,24 +118,65 @@ impl<C: Sde> Terms<Scalar, f64> for Plain<'_, C> {
     #[inline]
     fn rates(&mut self, t: Wide<Scalar>, state: &[f64], rates: &mut [f64]) {
         scatter(state, self.0);
-        self.1.ask(rates, |rate| self.0.rates(t.slot(0), rate));
+        self.1.ask(rates, |rate| self.0.rates(self.3.admit::<C>(t.slot(0)), rate));
     }
 
     #[inline]
     fn noise(&mut self, t: Wide<Scalar>, state: &[f64], dw: &[f64], change: &mut [f64]) {
         scatter(state, self.0);
         scatter(dw, &mut self.2);
-        self.1.ask(change, |change| self.0.noise(t.slot(0), &self.2, change));
+        self.1.ask(change, |change| self.0.noise(self.3.admit::<C>(t.slot(0)), &self.2, change));
+    }
+}
+
+impl Wander {
+    /// Starts the next few equal steps of a solver that chooses its own.
+    #[inline(never)]
+    fn choose_stride<C: Sde>(&mut self, scheme: Scheme, terms: &mut Plain<'_, C>, leg: &mut Leg) -> Result<(), Stall> {
+        let peaks = &mut leg.scales.peaks[..if leg.solver.follows_peaks() { self.after.len() } else { 0 }];
+        raise(peaks, &self.after, single(true));
+        // A crossing is seen only at the end of a step.
+        let longest = leg.timestep.min(STEPS as f64 * leg.watch.resolution);
+        let (from, mut step_size) = (self.stride.to, single(leg.solver.step_size));
+        let ends = [from, leg.to].map(single);
+        let Stretch { to, .. } =
+            scheme.choose(terms, ends, &mut step_size, [leg.timestep, longest], [&self.after, peaks], &mut self.room);
+        if self.in_leg >= MOST_STEPS {
+            return Err(Cause::TooManySteps.at(from));
+        } else if !single(from).below(to).any() {
+            return Err(Cause::StepTooSmall.at(from));
+        }
+        (self.stride, self.taken, self.in_leg) =
+            (Stride { from, to: to.slot(0), count: STEPS }, 0, self.in_leg + STEPS);
+        leg.solver.step_size = step_size.slot(0);
+        Ok(())
     }
 }
 
 impl<C: Sde> Course<C> for Wander {
     const LOCATES: bool = false;
+    const IS_RANDOM: bool = true;
+
+    fn cuts(&mut self, sde: &mut C, probes: Probes) -> Vec<f64> {
+        let state = state(sde);
+        let scheme = Scheme { method: sde.engine().solver.method, len: state.len(), sources: C::SOURCES };
+        let (mut held, mut room, mut terms) =
+            (state.clone(), vec![0.0; scheme.room()], Plain::new(sde, Window::ALL_TIME));
+        hold(&state, &mut held);
+        let cuts =
+            probes.cuts(2 * state.len(), &mut |t, out| scheme.probe(&mut terms, single(t), &held, out, &mut room));
+        scatter(&state, sde);
+        cuts
+    }
+
+    fn horizon(&self, _: &Leg, _: f64) -> f64 {
+        self.stride.after(self.taken)[0]
+    }
 
     /// Catches noise that has not been multiplied by `dw`.
     fn settle(&mut self, sde: &mut C, time: f64) -> Result {
         gather(sde, &mut self.room);
-        let mut terms = Plain::new(sde);
+        let mut terms = Plain::new(sde, Window::ALL_TIME);
         let (dw, mut change) = (vec![0.0; len(&terms.2)], self.room.clone());
         terms.noise(single(time), &self.room, &dw, &mut change);
         change.iter().position(|change| change.abs() > 0.0).map_or(Ok(()), |at| {
@@ -146,9 +192,15 @@ impl<C: Sde> Course<C> for Wander {
     }
 
     fn begin(&mut self, sde: &mut C, leg: &mut Leg) -> Result {
-        self.stride = Stride::new(leg.from, leg.to, &leg.solver).map_err(|stall| stall.explain(sde, &leg.solver))?;
-        self.taken = 0;
+        self.stride = match leg.solver.is_adaptive() {
+            true => Stride { from: leg.from, to: leg.from, count: 0 },
+            false => Stride::new(leg.from, leg.to, &leg.solver).map_err(|stall| stall.explain(sde, &leg.solver))?,
+        };
+        (self.taken, self.in_leg) = (0, 0);
         gather(sde, &mut self.after);
+        if leg.solver.follows_peaks() {
+            leg.scales.peaks.resize(self.after.len(), 0.0);
+        }
         self.before.clone_from(&self.after);
         Ok(())
     }
@@ -156,16 +208,25 @@ impl<C: Sde> Course<C> for Wander {
     fn reach(&mut self, sde: &mut C, leg: &mut Leg, time: f64) -> Result {
         let scheme = Scheme { method: leg.solver.method, len: self.after.len(), sources: C::SOURCES };
         self.room.resize(scheme.room(), 0.0);
-        let (mut terms, draws) = (Plain::new(sde), self.draws.as_mut().expect("the time step has been opened"));
+        let (mut terms, adaptive) = (Plain::new(sde, leg.window), leg.solver.is_adaptive());
         while self.stride.after(self.taken)[0] < time && leg.watch.hit.is_none() {
+            if self.taken == self.stride.count {
+                self.choose_stride(scheme, &mut terms, leg).map_err(|stall| stall.explain(terms.0, &leg.solver))?;
+            }
             std::mem::swap(&mut self.before, &mut self.after);
-            let times = self.stride.after(self.taken);
-            scheme.step(&mut terms, (draws, single(true)), times, &self.before, &mut self.after, &mut self.room);
+            let (times, Self { before, after, room, draws, .. }) = (self.stride.after(self.taken), &mut *self);
+            let draws = (draws.as_mut().expect("the time step has been opened"), single(true));
+            if adaptive {
+                scheme.corrected_step(&mut terms, draws, times.map(single), before, after, room);
+            } else {
+                scheme.step(&mut terms, draws, times.map(single), before, after, room);
+            }
             let outcome =
                 if terms.1.resized { Err(Cause::Resized.at(time)) } else { check_finite(&self.after, times[0]) };
             outcome.map_err(|stall| stall.explain(terms.0, &leg.solver))?;
             self.taken += 1;
-            (leg.solver.steps, leg.solver.evaluations) = (leg.solver.steps + 1, leg.solver.evaluations + 1);
+            leg.solver.steps += 1;
+            leg.solver.evaluations += 1 + u64::from(adaptive);
             if !C::CROSSINGS.is_empty() {
                 let [now, _] = self.stride.after(self.taken);
                 scatter(&self.after, terms.0);

@@ -23,9 +23,9 @@ pub enum Method {
     Esdirk34,
     /// The same of order 2, for loose tolerances.
     TrBdf2,
-    /// For SDEs, and their default: fixed steps, of strong order ½ and weak order 1.
+    /// For SDEs, and their default: of strong order ½ and weak order 1.
     EulerMaruyama,
-    /// For SDEs: fixed steps, of strong order 1.
+    /// For SDEs: of strong order 1.
     Milstein,
     /// For jumps: Gillespie's exact method, which computes every rate after each jump.
     Direct,
@@ -57,7 +57,6 @@ pub struct Family {
     methods: &'static [&'static str],
     pub(super) method: Method,
     rtol: f64,
-    atol: f64,
 }
 
 #[allow(missing_docs, reason = "public only for the macros")]
@@ -67,13 +66,12 @@ impl Family {
         methods: &["rk45", "rk4", "euler", "bdf", "esdirk34", "tr_bdf2"],
         method: Method::Rk45,
         rtol: 1e-6,
-        atol: 1e-9,
     };
     pub const DAE: Self =
         Self { what: "a DAE", methods: Self::ODE.methods.split_at(3).1, method: Method::Bdf, ..Self::ODE };
     pub const SDE: Self =
         Self { what: "an SDE", methods: &["euler_maruyama", "milstein"], method: Method::EulerMaruyama, ..Self::ODE };
-    pub const PDE: Self = Self { what: "a PDE", methods: &["rkc"], method: Method::Rkc, rtol: 1e-4, atol: 1e-7 };
+    pub const PDE: Self = Self { what: "a PDE", methods: &["rkc"], method: Method::Rkc, rtol: 1e-4 };
     pub(super) const SPH: Self = Self { what: "a fluid", methods: &["verlet"], method: Method::Verlet, ..Self::ODE };
     pub(super) const JUMP: Self = Self {
         what: "a jump process",
@@ -119,8 +117,18 @@ impl Family {
     }
 
     pub(super) fn solver(self) -> Solver {
-        let Self { method, rtol, atol, .. } = self;
-        Solver { method, rtol, atol, max_step: None, step_size: 0.0, steps: 0, rejected: 0, evaluations: 0, stiff: 0 }
+        let Self { method, rtol, .. } = self;
+        Solver {
+            method,
+            rtol,
+            atol: 0.0,
+            max_step: None,
+            step_size: 0.0,
+            steps: 0,
+            rejected: 0,
+            evaluations: 0,
+            stiff: 0,
+        }
     }
 
     pub(super) fn check(self, solver: &Solver) -> Result {
@@ -151,9 +159,9 @@ pub struct Solver {
     pub method: Method,
     /// The relative tolerance of an adaptive method: by default 10⁻⁶, or 10⁻⁴ for a PDE and 0.03 for leaps.
     pub rtol: f64,
-    /// Its absolute tolerance: by default 10⁻⁹, or 10⁻⁷ for a PDE.
+    /// Its absolute tolerance. At 0, the default, each state has its own, which follows the largest value that it has had.
     pub atol: f64,
-    /// The longest step. Without it, a method with fixed steps takes one to each time step.
+    /// The longest step. Without it, an SDE chooses its own steps, and `Rk4` and `Euler` take one to each time step.
     pub max_step: Option<f64>,
     /// The step that an adaptive method will try next, or 0 to have it estimate one.
     pub step_size: f64,
@@ -168,6 +176,16 @@ pub struct Solver {
 }
 
 impl Solver {
+    /// Whether it chooses its own steps through continuous states.
+    #[inline(always)]
+    pub(super) fn is_adaptive(&self) -> bool {
+        match self.method {
+            Method::Rk45 | Method::Bdf | Method::Esdirk34 | Method::TrBdf2 | Method::Rkc => true,
+            Method::EulerMaruyama | Method::Milstein => self.max_step.is_none(),
+            _ => false,
+        }
+    }
+
     /// Whether both would take the same steps from the same `step_size`.
     #[inline(always)]
     pub(super) fn is_set_like(&self, other: &Self) -> bool {

@@ -56,7 +56,8 @@ impl Stall {
                         format!("; if the equations are stiff, {STIFF_FIX}, or else shorten `max_step`")
                     }
                     Method::EulerMaruyama | Method::Milstein => {
-                        "; shorten `max_step`, or keep what is under a square root from going below zero".to_owned()
+                        "; keep what is under a square root from going below zero, or give a shorter `max_step`"
+                            .to_owned()
                     }
                     _ => String::new(),
                 };

@@ -5,10 +5,15 @@ use std::mem::swap;
 use super::Solver;
 use super::engine::Leg;
 use super::flow::System;
-use super::runge_kutta::{Attempt, Pace, STIFFNESS_SAMPLE, combine};
+use super::runge_kutta::{Attempt, Pace, STIFFNESS_SAMPLE, combine, weighted};
+use super::scale::Scales;
 use super::stall::{Cause, MOST_STEPS, Stall, check_finite};
 use super::tableau::Tableau;
+use super::zero::{Ends, Trespass, is_vanishing};
 use crate::compute::single;
+
+/// After this many rejections in one leg, a tiny state whose rate is erratic is taken for rounding noise.
+pub(super) const REJECTIONS_BEFORE_NOISE: u64 = 200;
 
 #[derive(Debug, Default)]
 pub(super) struct Walk {
@@ -21,30 +26,66 @@ pub(super) struct Walk {
     stages: Vec<f64>,
     trial: Vec<f64>,
     attempts: u64,
+    rejections: u64,
+    trespass: Trespass,
 }
 
 impl Walk {
     /// Starts from `self.state`.
     #[inline]
     pub(super) fn begin(&mut self, time: f64, tableau: &Tableau) {
-        (self.time, self.attempts) = (time, 0);
+        (self.time, self.attempts, self.rejections) = (time, 0, 0);
         self.stages.resize(tableau.stages.len() * self.state.len(), 0.0);
         self.trial.resize(self.state.len(), 0.0);
         self.last_state.resize(self.state.len(), 0.0);
     }
 
-    /// Steps until `time` is reached or passed, or the watch has a hit. Gives the state at the earlier of those.
+    /// The end of the last accepted step.
+    pub(super) fn horizon(&self) -> f64 {
+        self.time
+    }
+
+    /// Steps until `time` is reached or passed, or the leg ends early. Gives the state at the earlier of those.
     #[inline]
     pub(super) fn reach(&mut self, system: &mut impl System, leg: &mut Leg, time: f64) -> Result<&[f64], Stall> {
         let tableau = leg.solver.method.tableau();
         while self.time < time && leg.watch.hit.is_none() {
-            self.step(tableau, system, leg.to, &mut leg.solver)?;
+            self.step(tableau, system, leg)?;
+            let cut =
+                tableau.error.is_some() && self.ends().changes_any_sign() && self.stop_at_zero(tableau, system, leg);
+            leg.scales.note(&self.state);
             if !leg.watch.is_idle() {
                 let (from, to) = (self.last_time, self.time);
                 leg.watch.inspect(from, to, &mut |t, gauges| system.gauges(t, self.sample(tableau, t), gauges));
             }
+            if cut {
+                leg.watch.interrupt(self.time);
+            }
         }
         Ok(self.sample(tableau, leg.watch.hit.map_or(time, |hit| hit.min(time))))
+    }
+
+    /// Of the last accepted step of an adaptive method.
+    #[inline]
+    fn ends(&self) -> Ends<'_> {
+        let len = self.state.len();
+        let rates = [&self.stages[..len], &self.stages[self.stages.len() - len..]];
+        Ends { times: [self.last_time, self.time], states: [&self.last_state[..len], &self.state], rates }
+    }
+
+    /// Cuts the last step short if it took a coordinate across zero against its own rate. Says whether it did.
+    #[cold]
+    fn stop_at_zero(&mut self, tableau: &Tableau, system: &mut dyn System, leg: &Leg) -> bool {
+        let mut trespass = std::mem::take(&mut self.trespass);
+        let found = trespass.find(system, self.ends(), &|j| leg.solver.floor(&leg.scales.current, j));
+        if found {
+            let times = [self.last_time, self.time];
+            let (time, state) = trespass.locate(times, &mut |t, state| state.copy_from_slice(self.sample(tableau, t)));
+            self.time = time;
+            self.state.copy_from_slice(state);
+        }
+        self.trespass = trespass;
+        found
     }
 
     /// The state at `time`, which is in the last accepted step.
@@ -60,13 +101,8 @@ impl Walk {
 
     /// Attempts ever shorter steps until one meets the tolerances.
     #[inline]
-    fn step(
-        &mut self,
-        tableau: &'static Tableau,
-        system: &mut impl System,
-        end: f64,
-        solver: &mut Solver,
-    ) -> Result<(), Stall> {
+    fn step(&mut self, tableau: &'static Tableau, system: &mut impl System, leg: &mut Leg) -> Result<(), Stall> {
+        let (end, span, Leg { solver, scales, .. }) = (leg.to, leg.to - leg.from, leg);
         let (len, time, adaptive) = (self.state.len(), self.time, tableau.error.is_some());
         if self.attempts > 0 && adaptive {
             self.stages.copy_within((tableau.stages.len() - 1) * len.., 0);
@@ -82,16 +118,18 @@ impl Walk {
         }
         let mut pace = Pace::new(single(time), single(end), single(solver.step_size));
         if adaptive {
-            pace.estimate(&self.state, &self.stages[..len], solver);
+            pace.estimate(&self.state, &self.stages[..len], &scales.current, solver);
         }
-        let mut attempt = Attempt { tableau, state: &self.state, stages: &mut self.stages, trial: &mut self.trial };
         let h = loop {
-            let h = pace.next_step(tableau, solver);
+            let (state, stages, trial) = (&self.state, &mut self.stages, &mut self.trial);
+            let mut attempt = Attempt { tableau, state, stages, trial, scales: &scales.current };
+            let mut h = pace.next_step(tableau, solver);
+            let is_shortest = h.slot(0) < end - time && h.at_most(pace.shortest()).any();
             if self.attempts >= MOST_STEPS || solver.max_step.is_some_and(|most| end - time > most * MOST_STEPS as f64)
             {
                 return Err(Cause::TooManySteps.at(time));
-            } else if h.slot(0) < end - time && h.at_most(pace.shortest()).any() {
-                return Err(check_finite(attempt.trial, time).err().unwrap_or(Cause::StepTooSmall.at(time)));
+            } else if is_shortest {
+                h = (pace.shortest() * single(2.0)).min(single(end - time));
             }
             attempt.take(pace.time, h, |t, state, out| system.rates(t.slot(0), state, out));
             self.attempts += 1;
@@ -101,8 +139,13 @@ impl Walk {
             }
             if pace.judge(single(true), &attempt, h, solver).any() {
                 break h.slot(0);
+            } else if is_shortest {
+                self.check_forced_step(time, scales)?;
+                (pace.time, pace.step_size) = ((single(time) + h).min(pace.end), h * single(5.0));
+                break h.slot(0);
             }
-            solver.rejected += 1;
+            (solver.rejected, self.rejections) = (solver.rejected + 1, self.rejections + 1);
+            self.ease(tableau, system, solver, scales, span);
         };
         if !adaptive {
             check_finite(&self.trial, time)?;
@@ -112,5 +155,37 @@ impl Walk {
         swap(&mut self.last_state, &mut self.state);
         swap(&mut self.state, &mut self.trial);
         Ok(())
+    }
+
+    /// The shortest step that the clock allows has missed the tolerances. If it changes little, it has only met a jump in a rate.
+    #[cold]
+    fn check_forced_step(&self, time: f64, scales: &Scales) -> Result<(), Stall> {
+        check_finite(&self.trial, time)?;
+        let scale = |j: usize| scales.current.get(j).copied().unwrap_or(self.state[j].abs());
+        let is_slight = (0..self.state.len()).all(|j| (self.trial[j] - self.state[j]).abs() <= 1e-6 * scale(j));
+        if is_slight { Ok(()) } else { Err(Cause::StepTooSmall.at(time)) }
+    }
+
+    /// After a rejection, deals with coordinates that would keep the steps short for no gain.
+    #[inline(never)]
+    fn ease(&mut self, tableau: &Tableau, system: &mut dyn System, solver: &Solver, scales: &mut Scales, span: f64) {
+        let len = self.state.len();
+        let vanishes = |state: &[f64], rates: &[f64], j: usize| {
+            is_vanishing(single(state[j]), single(rates[j]), single(solver.floor(&scales.current, j)), single(span))
+                .any()
+        };
+        if (0..len).any(|j| vanishes(&self.state, &self.stages, j)) {
+            (0..len)
+                .for_each(|j| self.trial[j] = if vanishes(&self.state, &self.stages, j) { 0.0 } else { self.state[j] });
+            let (rates, at_zero) = self.stages.split_at_mut(len);
+            system.rates(self.time, &self.trial, &mut at_zero[..len]);
+            (0..len).filter(|&j| at_zero[j] == 0.0).for_each(|j| self.state[j] = self.trial[j]);
+            system.rates(self.time, &self.state, rates);
+        } else if let Some(weights) = tableau.error.filter(|_| self.rejections > REJECTIONS_BEFORE_NOISE) {
+            scales.excuse_noise(|j, peak| {
+                let fastest = self.stages[j..].iter().step_by(len).fold(0.0, |fastest, rate| rate.abs().max(fastest));
+                weighted(weights, &self.stages, len, j).slot(0).abs() > 1e-3 * fastest && peak <= fastest * span
+            });
+        }
     }
 }

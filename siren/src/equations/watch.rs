@@ -4,8 +4,10 @@ use std::mem::swap;
 
 use super::events::Direction;
 
-/// The parts that each step is cut into. Two crossings of one gauge inside one part are missed.
-const PARTS: u32 = 4;
+/// The fewest parts that a step is cut into. Two crossings of one gauge inside one part are missed.
+const PARTS: f64 = 4.0;
+/// The margin of a gauge that has moved to exactly zero. One that was put there has none.
+pub(crate) const ARRIVED: f64 = f64::MIN_POSITIVE;
 
 /// The gauges of a leg, as last seen.
 #[derive(Clone, Debug, Default)]
@@ -14,12 +16,16 @@ pub(super) struct Watch {
     before: Vec<f64>,
     after: Vec<f64>,
     spare: Vec<f64>,
+    /// Which gauges ended the leg.
+    crossed: Vec<bool>,
     /// For a gauge that has just crossed, how far from zero rounding has left it. Until it gets
     /// further than that it counts as zero, so that turning back is not a second crossing.
     pub(super) margins: Vec<f64>,
     /// No step of the leg has been seen yet.
     fresh: bool,
-    /// The time of the first crossing, which ends the leg.
+    /// No part of a step that is searched is longer than this.
+    pub(super) resolution: f64,
+    /// The time of the first crossing or interruption, which ends the leg.
     pub(super) hit: Option<f64>,
 }
 
@@ -31,7 +37,9 @@ impl Watch {
         for gauges in [&mut self.before, &mut self.after, &mut self.spare, &mut self.margins] {
             gauges.resize(self.directions.len(), 0.0);
         }
+        self.crossed.resize(self.directions.len(), false);
         read(&mut self.after);
+        self.before.fill(0.0);
         self.accept();
         (self.fresh, self.hit) = (true, None);
     }
@@ -48,27 +56,66 @@ impl Watch {
 
     fn accept(&mut self) {
         for ((before, &after), margin) in self.before.iter_mut().zip(&self.after).zip(&mut self.margins) {
-            (*before, *margin) = if after.abs() <= *margin { (0.0, *margin) } else { (after, 0.0) };
+            (*before, *margin) = match after.abs() <= *margin {
+                true if *before != 0.0 => (0.0, margin.max(ARRIVED)),
+                true => (0.0, *margin),
+                false => (after, 0.0),
+            };
         }
     }
 
+    /// A gauge that was put at zero, as a ball is on the floor, crosses as soon as it leaves in the event's direction.
+    #[inline]
+    fn crosses(&self, gauge: usize, now: f64) -> bool {
+        let (direction, before) = (self.directions[gauge], self.before[gauge]);
+        direction.between(before, now) || before == 0.0 && self.margins[gauge] == 0.0 && direction.is_past(now)
+    }
+
     fn first_crossed(&self, now: &[f64]) -> Option<usize> {
-        (0..now.len()).find(|&i| self.directions[i].between(self.before[i], now[i]))
+        (0..now.len()).find(|&i| self.crosses(i, now[i]))
     }
 
     /// Whether this gauge is one that ended the leg.
     pub(super) fn has_crossed(&self, gauge: usize) -> bool {
-        self.hit.is_some() && self.directions[gauge].between(self.before[gauge], self.after[gauge])
+        self.hit.is_some() && self.crossed[gauge]
+    }
+
+    /// Ends the leg at `time` with no event, unless a crossing has ended it already.
+    pub(super) fn interrupt(&mut self, time: f64) {
+        if self.hit.is_none() {
+            self.hit = Some(time);
+            self.crossed.fill(false);
+        }
+    }
+
+    /// Ends the leg at `time`, where the gauges are as in `after`.
+    fn strike(&mut self, time: f64, is_rounded: bool) {
+        for i in 0..self.after.len() {
+            self.crossed[i] = self.crosses(i, self.after[i]);
+            if self.crossed[i] && (is_rounded || self.after[i] == 0.0) {
+                self.margins[i] = self.after[i].abs().max(ARRIVED);
+            }
+        }
+        self.hit = Some(time);
     }
 
     /// Looks at a state that was reached with nothing in between, as by a jump. Says whether a gauge crossed.
     pub(super) fn glance(&mut self, time: f64, read: impl FnOnce(&mut [f64])) -> bool {
+        let crossed = self.look(read);
+        if crossed {
+            self.strike(time, false);
+        }
+        crossed
+    }
+
+    /// Says whether a gauge has crossed. If none has, they are remembered.
+    fn look(&mut self, read: impl FnOnce(&mut [f64])) -> bool {
         read(&mut self.after);
-        self.hit = self.first_crossed(&self.after).map(|_| time);
-        if self.hit.is_none() {
+        let crossed = self.first_crossed(&self.after).is_some();
+        if !crossed {
             self.accept();
         }
-        self.hit.is_some()
+        crossed
     }
 
     /// Goes on after a hit that did not end the leg.
@@ -79,7 +126,8 @@ impl Watch {
 
     /// Looks along a step, at any time of which `read` gives the gauges. Says whether one crossed.
     pub(super) fn inspect(&mut self, from: f64, to: f64, read: &mut dyn FnMut(f64, &mut [f64])) -> bool {
-        let part = (to - from) / f64::from(PARTS);
+        let parts = ((to - from) / self.resolution).ceil().max(PARTS);
+        let part = (to - from) / parts;
         // A gauge that starts at zero, like a ball that has just bounced, may leave and come back in any
         // short time. So the first part is cut ever finer toward its start.
         let at_zero = std::mem::take(&mut self.fresh) && {
@@ -88,10 +136,12 @@ impl Watch {
         };
         let fine = (1..=if at_zero { 16 } else { 0 }).rev().map(|k| from + part / (1u64 << (3 * k)) as f64);
         let mut left = from;
-        for right in fine.chain((1..PARTS).map(|k| from + f64::from(k) * part)).chain([to]) {
+        for right in fine.chain((1..parts as u32).map(|k| from + f64::from(k) * part)).chain([to]) {
             if right > left {
-                if self.glance(right, |gauges| read(right, gauges)) {
-                    self.locate(left, right, read);
+                if self.look(|gauges| read(right, gauges)) {
+                    // Leaving zero has no moment of its own. It is given long enough for a bounce to be seen.
+                    let is_leaving = self.first_crossed(&self.after).is_some_and(|gauge| self.before[gauge] == 0.0);
+                    self.locate(left, right, if is_leaving { 1e-9 * part } else { 0.0 }, read);
                     return true;
                 }
                 left = right;
@@ -102,11 +152,11 @@ impl Watch {
 
     /// Narrows the hit to the first time at which a gauge has crossed, by the Illinois method (Dowell and
     /// Jarratt, 1971) with a halving now and then.
-    fn locate(&mut self, mut left: f64, mut right: f64, read: &mut dyn FnMut(f64, &mut [f64])) {
+    fn locate(&mut self, mut left: f64, mut right: f64, finest: f64, read: &mut dyn FnMut(f64, &mut [f64])) {
         let mut weights = [1.0, 1.0];
         for round in 1..=400 {
-            let resolution = f64::EPSILON * left.abs().max(right.abs());
-            let inexact = (0..self.after.len()).find(|&i| self.has_crossed(i) && self.after[i] != 0.0);
+            let resolution = finest.max(f64::EPSILON * left.abs().max(right.abs()));
+            let inexact = (0..self.after.len()).find(|&i| self.crosses(i, self.after[i]) && self.after[i] != 0.0);
             let Some(i) = inexact.filter(|_| right - left > 2.0 * resolution) else { break };
             let (near, far) = (weights[0] * self.before[i], weights[1] * self.after[i]);
             let share = Some(near / (near - far)).filter(|share| round % 6 != 0 && share.is_finite());
@@ -122,11 +172,6 @@ impl Watch {
                 (left, weights) = (time, [1.0, if weights[0] == 1.0 && round > 1 { 0.5 * weights[1] } else { 1.0 }]);
             }
         }
-        for i in 0..self.after.len() {
-            if self.has_crossed(i) {
-                self.margins[i] = self.after[i].abs();
-            }
-        }
-        self.hit = Some(right);
+        self.strike(right, true);
     }
 }

@@ -1,29 +1,41 @@
 //! Moving values between a field and points, or another mesh.
 //!
 //! A point shares itself among the nearest cell centres with linear weights, which add up to 1.
-//! Reading and depositing use the same weights, so what is taken by the one is lost by the other.
+//! Between a wall and the outer centres, a deposit goes to the outer cells, and a reading continues the slope.
 
 use super::{Layout, Mesh, MeshField, Point, Samples};
 
 impl Layout {
     /// The cells on either side of `x` along an axis, and the weight of the second.
+    ///
+    /// Up to `beyond` cells past the outer centres, they are the outer two, and one weight is negative.
     #[inline]
-    fn straddle(&self, axis: usize, x: f64) -> ([usize; 2], f64) {
+    fn straddle(&self, axis: usize, x: f64, beyond: f64) -> ([usize; 2], f64) {
         let count = self.cells[axis];
         let position = x * (count as f64 / self.size[axis]) - 0.5;
-        let (position, after_last) = match self.periodic[axis] {
-            true if (0.0..count as f64).contains(&position) => (position, 0),
-            true => (position.rem_euclid(count as f64), 0),
-            false => (position.clamp(0.0, count as f64 - 1.0), count - 1),
-        };
-        let low = (position as usize).min(count - 1);
-        ([low, if low + 1 < count { low + 1 } else { after_last }], position - low as f64)
+        if self.periodic[axis] {
+            let position =
+                if (0.0..count as f64).contains(&position) { position } else { position.rem_euclid(count as f64) };
+            let low = (position as usize).min(count - 1);
+            return ([low, if low + 1 < count { low + 1 } else { 0 }], position - low as f64);
+        }
+        let position = position.clamp(-beyond, count as f64 - 1.0 + beyond);
+        let low = (position as usize).min(count.saturating_sub(2));
+        ([low, (low + 1).min(count - 1)], position - low as f64)
+    }
+
+    /// Whether a point is over a cell's width outside the mesh, or is not finite.
+    pub(crate) fn is_far_outside(&self, point: [f64; 3]) -> bool {
+        (0..self.dimensions).any(|axis| {
+            let reach = if self.periodic[axis] { f64::MAX } else { 0.5 * self.size[axis] + self.spacing(axis) };
+            !(0.0..=reach).contains(&(point[axis] - 0.5 * self.size[axis]).abs())
+        })
     }
 
     /// Visits the cells around a point, with their weights. Those are NaN if the point is.
     #[inline]
-    fn around<const D: usize>(&self, point: [f64; 3], mut visit: impl FnMut(usize, f64)) {
-        let sides: [_; D] = std::array::from_fn(|axis| self.straddle(axis, point[axis]));
+    fn around<const D: usize>(&self, point: [f64; 3], beyond: f64, mut visit: impl FnMut(usize, f64)) {
+        let sides: [_; D] = std::array::from_fn(|axis| self.straddle(axis, point[axis], beyond));
         for corner in 0..1 << D {
             let (mut place, mut weight) = (0, 1.0);
             for (axis, (cells, share)) in sides.iter().enumerate() {
@@ -39,31 +51,50 @@ impl Layout {
 impl<const D: usize> MeshField<D> {
     /// The value at a point, by linear interpolation between cell centres.
     ///
-    /// A point beyond the outer centres is moved to the nearest within them, or wraps along a periodic
-    /// axis. The value is NaN if the field has no cells.
+    /// From the outer centres to a wall the slope continues, but not to a sign that none of the cells nearby has. A point
+    /// beyond a wall is moved to it, or wraps along a periodic axis. The value is NaN if the field has no cells.
     #[inline]
     pub fn at(&self, point: impl Point<D>) -> f64 {
-        self.interpolate(point.padded())
+        let (value, [low, high]) = self.interpolate(point.padded(), 0.5);
+        if value < 0.0 && low >= 0.0 || value > 0.0 && high <= 0.0 { 0.0 } else { value }
     }
 
+    /// The mean around a point, with the weights that [`add`](Self::add) uses.
     #[inline]
-    fn interpolate(&self, point: [f64; 3]) -> f64 {
-        if self.is_empty() {
-            return f64::NAN;
-        }
-        let mut sum = 0.0;
-        self.0.layout.around::<D>(point, |place, weight| sum += weight * self[place]);
-        sum
+    pub(crate) fn mean_around(&self, point: impl Point<D>) -> f64 {
+        self.interpolate(point.padded(), 0.0).0
     }
 
-    /// The gradient at a point, from the values half a cell to either side. It fades to zero at a wall.
+    /// Also gives the least and the greatest of the values that it uses.
+    #[inline]
+    fn interpolate(&self, point: [f64; 3], beyond: f64) -> (f64, [f64; 2]) {
+        let (mut sum, mut low, mut high) =
+            (if self.is_empty() { f64::NAN } else { 0.0 }, f64::INFINITY, f64::NEG_INFINITY);
+        if !self.is_empty() {
+            self.0.layout.around::<D>(point, beyond, |place, weight| {
+                let value = self[place];
+                (sum, low, high) = (
+                    sum + weight * value,
+                    if value < low { value } else { low },
+                    if value > high { value } else { high },
+                );
+            });
+        }
+        (sum, [low, high])
+    }
+
+    /// The gradient at a point, from the values half a cell to either side. Near a wall it is that between the outer cells.
     pub fn gradient<P: Point<D>>(&self, point: P) -> P {
+        let (layout, point) = (&self.0.layout, point.padded());
+        let inside: [f64; 3] = std::array::from_fn(|axis| {
+            if layout.periodic[axis] { point[axis] } else { point[axis].clamp(0.0, layout.size[axis]) }
+        });
         P::from_padded(std::array::from_fn(|axis| {
-            let spacing = self.0.layout.spacing(axis);
+            let spacing = layout.spacing(axis);
             let beside = |side: f64| {
-                let mut point = point.padded();
+                let mut point = inside;
                 point[axis] += side * spacing;
-                self.interpolate(point)
+                self.interpolate(point, 1.0).0
             };
             if axis < D { (beside(0.5) - beside(-0.5)) / spacing } else { 0.0 }
         }))
@@ -78,7 +109,7 @@ impl<const D: usize> MeshField<D> {
         assert!(!self.is_empty(), "the field has no mesh");
         let Samples { layout, values } = &mut self.0;
         let density = amount / layout.cell_volume();
-        layout.around::<D>(point.padded(), |place, weight| values[place] += weight * density);
+        layout.around::<D>(point.padded(), 0.0, |place, weight| values[place] += weight * density);
     }
 
     /// The field on another mesh over the same region. Each new cell has the mean of what it overlaps,

@@ -11,7 +11,7 @@ use rand::rand_core::utils;
 
 use super::Key;
 use super::flips::flip;
-use super::sample::Words;
+use super::sample::{Words, check_probability};
 use super::threefry::{Block, USUAL, threefry};
 use crate::compute::{Backend, Float, Live, Scalar, Varying, single};
 
@@ -88,7 +88,7 @@ impl<B: Backend> BitDraws<B> {
 impl<B: Backend> Words<B> for BitDraws<B> {
     inline! {
         fn word(&mut self, live: Live<B>) -> Varying<B, u32> { self.draws.word(live) }
-        fn chance<T: Float>(&mut self, live: Live<B>, probability: Varying<B, T>) -> Live<B> {
+        fn trial<T: Float>(&mut self, live: Live<B>, probability: Varying<B, T>) -> Live<B> {
             self.draws.flip(&mut self.flips, live, probability)
         }
     }
@@ -121,7 +121,10 @@ impl Draws {
     #[inline]
     pub fn chance<T: Float>(&mut self, probability: T) -> bool {
         match &mut self.flips {
-            Some(flips) => self.words.flip(flips, single(true), single(probability)).slot(0),
+            Some(flips) => {
+                check_probability(single(true), single(probability));
+                self.words.flip(flips, single(true), single(probability)).slot(0)
+            }
             None => self.words.chance(single(true), single(probability)).slot(0),
         }
     }

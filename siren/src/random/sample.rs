@@ -26,17 +26,27 @@ pub trait Words<B: Backend> {
         }
 
         fn uniform<T: Float>(&mut self, live: Live<B>, low: Varying<B, T>, high: Varying<B, T>) -> Varying<B, T> {
+            let is_valid = low.at_most(high) & (high - low).is_finite();
+            (live & !is_valid).fault(format_args!("`uniform(low, high)` needs finite ends, and `low` no greater than `high`"));
             let value = low + (high - low) * self.unit::<T>(live);
             // Rounding can reach `high`.
             value.equals(high).select(low, value)
         }
 
         fn chance<T: Float>(&mut self, live: Live<B>, probability: Varying<B, T>) -> Live<B> {
-            self.unit::<T>(live).below(probability)
+            check_probability(live, probability);
+            self.trial(live, probability)
+        }
+
+        /// Whether a random fraction is below a valid probability.
+        fn trial<T: Float>(&mut self, live: Live<B>, probability: Varying<B, T>) -> Live<B> {
+            compare_digits(self, live, probability)
         }
 
         /// Box and Muller (1958).
         fn normal<T: Float>(&mut self, live: Live<B>, mean: Varying<B, T>, deviation: Varying<B, T>) -> Varying<B, T> {
+            let is_valid = deviation.of(0.0).at_most(deviation) & !mean.is_nan();
+            (live & !is_valid).fault(format_args!("`normal(mean, deviation)` needs a mean, and a deviation of 0 or more"));
             let (radius, angle) = self.polar::<T>(live);
             mean + deviation * radius * angle.cos()
         }
@@ -48,7 +58,9 @@ pub trait Words<B: Backend> {
         }
 
         fn exponential<T: Float>(&mut self, live: Live<B>, rate: Varying<B, T>) -> Varying<B, T> {
-            (rate.of(1.0) - self.unit(live)).ln().abs() / rate
+            (live & !rate.of(0.0).at_most(rate)).fault(format_args!("`exponential(rate)` needs a rate of 0 or more"));
+            let wait = (rate.of(1.0) - self.unit(live)).ln().abs() / rate;
+            rate.equals(rate.of(0.0)).select(rate.of(f64::INFINITY), wait)
         }
 
         /// The top 32 bits of `count` times 64 random bits, so no value is favoured by more than 2⁻³².
@@ -78,6 +90,61 @@ pub trait Words<B: Backend> {
     }
 }
 
+inline! {
+    /// A sum of probabilities can be off by rounding, so a millionth beyond either end is allowed.
+    pub(super) fn check_probability<B: Backend, T: Float>(live: Live<B>, probability: Varying<B, T>) {
+        let is_valid = (probability - probability.of(0.5)).abs().at_most(probability.of(0.500_001));
+        (live & !is_valid).fault(format_args!("`chance(probability)` needs a probability from 0 to 1"));
+    }
+
+    /// Draws more digits of the fraction for as long as they tie with the probability's, so that a tiny one is exact too.
+    pub(super) fn compare_digits<B: Backend, T: Float>(
+        words: &mut (impl Words<B> + ?Sized),
+        live: Live<B>,
+        probability: Varying<B, T>,
+    ) -> Live<B> {
+        let (zero, scale) = (probability.of(0.0), probability.of((1_u64 << (T::FRACTION_BITS + 1)) as f64));
+        // What the rest of the fraction must be below. While there is a tie, the subtraction is exact.
+        let mut rest = probability;
+        live.repeat(#[inline(always)] |open| {
+            rest = open.select((rest - words.unit::<T>(open)) * scale, rest);
+            open & zero.below(rest) & rest.below(zero.of(1.0))
+        });
+        zero.below(rest)
+    }
+}
+
+/// A primitive integer, for [`Random::between`].
+#[doc(hidden)]
+pub trait Whole: Copy + Ord {
+    /// Its two's complement.
+    fn to_bits(self) -> u128;
+    fn from_bits(bits: u128) -> Self;
+}
+
+macro_rules! whole {
+    ($($t:ty),*) => {$(
+        impl Whole for $t {
+            inline! {
+                fn to_bits(self) -> u128 { self as u128 }
+                fn from_bits(bits: u128) -> $t { bits as $t }
+            }
+        }
+    )*};
+}
+
+whole!(i8, u8, i16, u16, i32, u32, i64, u64, i128, u128, isize, usize);
+
+/// A number from 0 to `most`, which is not 0, by rejection.
+fn up_to(rng: &mut (impl Rng + ?Sized), most: u128) -> u128 {
+    loop {
+        let bits = (u128::from(rng.next_u64()) << 64 | u128::from(rng.next_u64())) >> most.leading_zeros();
+        if bits <= most {
+            return bits;
+        }
+    }
+}
+
 struct Plain<'a, R: ?Sized>(&'a mut R);
 
 impl<R: Rng + ?Sized> Words<Scalar> for Plain<'_, R> {
@@ -88,6 +155,9 @@ macro_rules! draws {
     ($($(#[$doc:meta])* fn $name:ident$(<$t:ident>)?($($arg:ident: $ty:ty),*) -> $result:ty;)*) => {
         /// The draws that models use most, the same on a [`Stream`](crate::Stream), in a closure pass
         /// and in a kernel. They give the same bits on every system.
+        ///
+        /// An argument that makes no sense, such as a chance of 30 or a negative deviation, fails the run with an error
+        /// that names the draw. Outside a run it panics.
         ///
         /// ```
         /// # use siren::prelude::*;
@@ -110,14 +180,15 @@ macro_rules! draws {
             }
 
             /// A whole number of any type in a range, such as `1..=6`. Kernels do not have this.
-            ///
-            /// # Panics
-            /// If the range is empty, or holds 2³² numbers or more.
             #[inline]
             #[track_caller]
-            fn between<T>(&mut self, range: RangeInclusive<T>) -> T where RangeInclusive<T>: Iterator<Item = T> {
-                let fits = range.size_hint().1.is_some_and(|len| u32::try_from(len).is_ok());
-                fits.then(|| self.pick(range)).flatten().expect("`between` takes a range of from 1 to 2³² - 1 numbers")
+            fn between<T: Whole>(&mut self, range: RangeInclusive<T>) -> T {
+                single(range.is_empty()).fault(format_args!("`between(range)` needs a range that is not empty"));
+                let (low, high) = (range.start().to_bits(), range.end().to_bits());
+                T::from_bits(low.wrapping_add(match high.wrapping_sub(low) {
+                    most @ ..0xffff_ffff => self.below(most as u32 + 1).into(),
+                    most => up_to(self, most),
+                }))
             }
 
             /// One of up to 2³² items, if there are any. Kernels do not have this.
@@ -137,7 +208,7 @@ macro_rules! draws {
 draws! {
     /// A number from `low` up to, but not including, `high`.
     fn uniform<T>(low: T, high: T) -> T;
-    /// True with the given probability. In `f32` that is rounded up to a multiple of 2⁻²⁴.
+    /// True with the given probability. It is exact however small that is, in `f32` too.
     fn chance<T>(probability: T) -> bool;
     /// A normally distributed number.
     fn normal<T>(mean: T, deviation: T) -> T;
@@ -147,7 +218,7 @@ draws! {
     fn below(count: u32) -> u32;
     /// A vector of length 1 that points anywhere.
     fn direction() -> Vec2;
-    /// The same in three dimensions.
+    /// A vector of length 1 in three dimensions.
     fn direction3() -> Vec3;
 }
 

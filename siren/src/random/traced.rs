@@ -1,6 +1,7 @@
 //! The draws of `draws` and `flips`, in a shader.
 
 use super::flips::BLOCKS;
+use super::sample::compare_digits;
 use super::{Digits, Key, Words};
 use crate::compute::Float;
 use crate::compute::gpu::{Arg, On, Wgsl, Word, answer, block, constant, each, four, given, leave_if, parts};
@@ -72,9 +73,9 @@ impl Words<Wgsl> for TracedDraws {
         answer(live, "draw_word($1, $2, $3)", &[self.key, self.id[0].arg, self.id[1].arg])
     }
 
-    fn chance<T: Float>(&mut self, live: On<bool>, probability: On<T>) -> On<bool> {
+    fn trial<T: Float>(&mut self, live: On<bool>, probability: On<T>) -> On<bool> {
         if !self.flips {
-            return self.unit::<T>(live).below(probability);
+            return compare_digits(self, live, probability);
         }
         let (x, mut rest) = (self.id[0], probability);
         let is_open = |&rest: &On<T>| live & rest.of(0.0).below(rest) & rest.below(rest.of(1.0));

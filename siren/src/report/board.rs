@@ -1,12 +1,13 @@
-//! The plots, log and description that model code posts from any thread, and a viewer reads.
+//! The plots, log and description that the code of a run posts, and a viewer reads.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fmt;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::scope::Scope;
 use super::{Series, Track};
 use crate::text::printable;
 
@@ -62,67 +63,75 @@ pub(crate) struct Progress {
     pub(crate) abandoned: bool,
 }
 
-#[derive(Debug)]
-pub(crate) struct Board {
+#[derive(Debug, Default)]
+pub(crate) struct Posts {
     pub(crate) description: String,
     pub(crate) plots: Vec<Plot>,
     /// The latest lines.
     pub(crate) log: VecDeque<(LogType, String)>,
     /// How many lines there have been.
     pub(crate) logged: u64,
-    pub(crate) progress: Option<Progress>,
+    pub(crate) progress: Progress,
 }
 
-static BOARD: Mutex<Board> = Mutex::new(Board {
-    description: String::new(),
-    plots: Vec::new(),
-    log: VecDeque::new(),
-    logged: 0,
-    progress: None,
-});
+/// Where one run, or the replicates of one study, post to. A run that nobody will look at has none.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Board(Arc<Mutex<Posts>>);
+
 /// The monitor has the terminal.
 static WATCHED: AtomicBool = AtomicBool::new(false);
+/// The boards that are being looked at, and how many they are.
+static SHOWN: Mutex<Vec<Board>> = Mutex::new(Vec::new());
 static AUDIENCES: AtomicUsize = AtomicUsize::new(0);
 
-/// While there is one, plots and the log are kept.
-pub(crate) struct Audience(());
+fn shown() -> MutexGuard<'static, Vec<Board>> {
+    SHOWN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+thread_local! {
+    /// What has been set up outside any run, for the next viewer that this thread opens.
+    static PREPARED: RefCell<Board> = RefCell::default();
+}
+
+/// Says that a board is being looked at. The latest such also takes what is posted from no run, as by a model's own thread.
+pub(crate) struct Audience(pub(crate) Board);
 
 impl Audience {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn of(board: Board) -> Self {
+        shown().push(board.clone());
         AUDIENCES.fetch_add(1, Ordering::SeqCst);
-        Self(())
+        Self(board)
     }
 }
 
 impl Drop for Audience {
     fn drop(&mut self) {
-        if AUDIENCES.fetch_sub(1, Ordering::SeqCst) == 1 {
-            let mut board = Board::lock();
-            (board.description, board.plots, board.log) = Default::default();
-        }
+        let mut shown = shown();
+        shown.iter().rposition(|board| Arc::ptr_eq(&board.0, &self.0.0)).map(|place| shown.remove(place));
+        AUDIENCES.fetch_sub(1, Ordering::SeqCst);
     }
-}
-
-thread_local! {
-    static MUTED: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Drops what `work` plots and logs on this thread.
-pub(crate) fn muted<R>(work: impl FnOnce() -> R) -> R {
-    struct Restore(bool);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            MUTED.set(self.0);
-        }
-    }
-    let _restore = Restore(MUTED.replace(true));
-    work()
 }
 
 impl Board {
+    /// One for a viewer. It starts with the description and the empty plots that this thread has set up.
+    pub(crate) fn open() -> Self {
+        PREPARED.take()
+    }
+
     /// Hold this only to copy: a simulation that posts waits for it.
-    pub(crate) fn lock() -> MutexGuard<'static, Self> {
-        BOARD.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Posts> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The one that the code on this thread posts to.
+    fn current() -> Option<Self> {
+        let scope = Scope::current();
+        if scope.in_run { scope.board } else { shown().last().cloned() }
+    }
+
+    /// Like [`current`](Self::current), for what may be set up before there is a run.
+    fn current_or_next() -> Option<Self> {
+        Self::current().or_else(|| (!Scope::current().in_run).then(|| PREPARED.with_borrow(Self::clone)))
     }
 
     /// Says whether a monitor is up.
@@ -133,7 +142,9 @@ impl Board {
     pub(crate) fn is_watched() -> bool {
         WATCHED.load(Ordering::Relaxed)
     }
+}
 
+impl Posts {
     /// Starts a replicate. If it is a later one, the latest few are remembered.
     pub(crate) fn renew(&mut self, later: bool) {
         let kept = if later { OVERLAID } else { 0 };
@@ -162,22 +173,47 @@ fn find_or_add<T>(
 /// Behind `description!`.
 pub fn describe(text: impl fmt::Display) {
     let text = text.to_string();
-    Board::lock().description = text;
+    Board::current_or_next().into_iter().for_each(|board| board.lock().description.clone_from(&text));
 }
 
 /// Behind `addplot!`.
 pub fn add_plot(name: &str, x: &str, y: &str) {
-    if let Some(plot) = Board::lock().plot(name) {
+    if let Some(board) = Board::current_or_next()
+        && let Some(plot) = board.lock().plot(name)
+    {
         plot.axes = [x.to_owned(), y.to_owned()];
+    }
+}
+
+/// A call of `plot!` or `log!` that is being held back.
+pub(super) enum Post {
+    Point([String; 2], [f64; 2]),
+    Line(LogType, String),
+}
+
+impl Post {
+    pub(super) fn send(self) {
+        match self {
+            Self::Point([name, series], [x, y]) => plot(&name, &series, x, y),
+            Self::Line(level, message) => log(level, message),
+        }
     }
 }
 
 /// Behind `plot!`.
 #[inline]
 pub fn plot(name: &str, series: &str, x: f64, y: f64) {
-    if AUDIENCES.load(Ordering::Relaxed) > 0
-        && !MUTED.get()
-        && let Some(plot) = Board::lock().plot(name)
+    if AUDIENCES.load(Ordering::Relaxed) > 0 {
+        add_point(name, series, x, y);
+    }
+}
+
+fn add_point(name: &str, series: &str, x: f64, y: f64) {
+    let Scope { muted: false, held, .. } = Scope::current() else { return };
+    if let Some(held) = held {
+        held.push(Post::Point([name, series].map(String::from), [x, y]));
+    } else if let Some(board) = Board::current()
+        && let Some(plot) = board.lock().plot(name)
         && let Some(series) =
             find_or_add(&mut plot.series, SERIES_PER_PLOT, |s| s.name == series, || Track::new(series))
     {
@@ -187,34 +223,24 @@ pub fn plot(name: &str, series: &str, x: f64, y: f64) {
 
 /// Behind `log!`.
 pub fn log(level: LogType, message: impl fmt::Display) {
-    if MUTED.get() {
-        return;
+    let Scope { muted: false, held, .. } = Scope::current() else { return };
+    if let Some(held) = held {
+        return held.push(Post::Line(level, message.to_string()));
     }
-    let message = printable(&message.to_string());
-    if !Board::is_watched() {
+    let (message, is_watched) = (printable(&message.to_string()), Board::is_watched());
+    if !is_watched {
         // A closed standard error is no reason to fail a run.
         let _ = writeln!(std::io::stderr(), "{level}: {message}");
-        if AUDIENCES.load(Ordering::Relaxed) == 0 {
-            return;
-        }
     }
-    let mut board = Board::lock();
+    // While a monitor has the terminal, its log stands in for standard error.
+    let Some(board) = Board::current().or_else(|| shown().last().filter(|_| is_watched).cloned()) else { return };
+    let mut board = board.lock();
     for line in message.lines() {
         if board.log.len() == LOG_LINES {
             board.log.pop_front();
         }
         board.log.push_back((level, line.chars().take(LONGEST_LINE).collect()));
         board.logged += 1;
-    }
-}
-
-/// A warning that every run of a study would otherwise repeat. Only the first few different ones are given.
-pub(crate) fn warn_once(message: String) {
-    static GIVEN: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
-    let mut given = GIVEN.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-    if given.len() < 64 && !given.contains(&message) {
-        log(LogType::Warning, &message);
-        given.push(message);
     }
 }
 

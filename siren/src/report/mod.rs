@@ -5,6 +5,7 @@ pub mod board;
 mod color;
 mod raster;
 mod scene;
+pub(crate) mod scope;
 mod series;
 mod web;
 

@@ -85,6 +85,8 @@ pub(crate) struct Track {
     pub(crate) name: String,
     pub(crate) now: Series,
     pub(crate) earlier: VecDeque<Arc<[Point]>>,
+    /// Some steps between its points were not recorded, so lines between them would not be its path.
+    pub(crate) has_gaps: bool,
 }
 
 impl Track {
@@ -97,6 +99,7 @@ impl Track {
         let ended = std::mem::take(&mut self.now);
         self.earlier.extend((!ended.points.is_empty()).then(|| ended.shrunk()));
         self.earlier.drain(..self.earlier.len().saturating_sub(kept));
+        self.has_gaps &= !self.earlier.is_empty();
     }
 }
 

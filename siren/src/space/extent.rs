@@ -6,6 +6,8 @@ use crate::store::{Stored, stored};
 
 /// The longest side, at which a squared distance still fits an `f32`.
 const LONGEST: f64 = 1e18;
+/// The furthest apart that neighbouring floats may be in a field, unless the user accepts more.
+const COARSEST: f64 = 0.01;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Extent<V> {
@@ -21,6 +23,33 @@ impl<V: Vector> Extent<V> {
         }
         let sides: Vec<_> = sides.iter().map(|side| format!("{side:?}")).collect();
         Err(Error::usage(format!("a field's sides must be above 0 and at most {LONGEST:e}, not {}", sides.join(" × "))))
+    }
+
+    /// Refuses a field in which a short move could be lost to rounding.
+    pub(super) fn check_precision(self) -> Result<Self> {
+        let (is_single, side) =
+            (size_of::<V::Coordinate>() == 4, coordinates(self.size).into_iter().fold(0.0, f64::max));
+        let far = side.next_down();
+        let spacing = (far.next_up() - far) * if is_single { f64::from(1 << 29) } else { 1.0 };
+        let cure = if is_single {
+            "use `f64` positions, as in `Field2D<f64>` with `DVec2`, or a larger unit"
+        } else {
+            "use a larger unit"
+        };
+        if spacing <= COARSEST {
+            return Ok(self);
+        }
+        Err(Error::usage(format!(
+            "in a field of side {side}, positions are up to {spacing} apart, so a shorter move would be lost; {cure}. If that is \
+             fine enough, make it with `coarse_torus` or `coarse_bounded`"
+        )))
+    }
+
+    /// Whether a finite point is outside a bounded field by more than rounding.
+    #[inline]
+    pub(crate) fn is_beyond_a_wall(&self, point: V) -> bool {
+        let is_beyond = |(x, side): (f64, f64)| x.is_finite() && (x - 0.5 * side).abs() > 0.500_001 * side;
+        !self.wraps && self.is_set() && coordinates(point).into_iter().zip(coordinates(self.size)).any(is_beyond)
     }
 
     /// The shortest vector from one point to another, and its squared length.

@@ -37,16 +37,32 @@ macro_rules! field {
             /// A field whose opposite edges are joined.
             ///
             /// # Errors
-            /// Unless every side is above 0 and at most 10¹⁸.
+            /// Unless every side is above 0, and short enough for floats to be at most 0.01 apart: 131,072 in `f32`.
             pub fn torus($($side: T),+) -> Result<Self> {
-                Extent::new(&[$($side),+], true).map(Self)
+                Self::coarse_torus($($side),+)?.0.check_precision().map(Self)
             }
 
             /// A field with walls.
             ///
             /// # Errors
-            /// Unless every side is above 0 and at most 10¹⁸.
+            /// As for [`torus`](Self::torus).
             pub fn bounded($($side: T),+) -> Result<Self> {
+                Self::coarse_bounded($($side),+)?.0.check_precision().map(Self)
+            }
+
+            /// A [`torus`](Self::torus) whose floats may be any distance apart. A move of less than half that is lost.
+            ///
+            /// # Errors
+            /// Unless every side is above 0 and at most 10¹⁸.
+            pub fn coarse_torus($($side: T),+) -> Result<Self> {
+                Extent::new(&[$($side),+], true).map(Self)
+            }
+
+            /// A [`bounded`](Self::bounded) field whose floats may be any distance apart.
+            ///
+            /// # Errors
+            /// As for [`coarse_torus`](Self::coarse_torus).
+            pub fn coarse_bounded($($side: T),+) -> Result<Self> {
                 Extent::new(&[$($side),+], false).map(Self)
             }
 

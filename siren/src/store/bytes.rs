@@ -18,6 +18,7 @@ pub struct Writer {
     /// Kept alive, so that no other takes the address of one.
     shared: FxHashMap<usize, (usize, Shared)>,
     failure: Option<Error>,
+    is_canonical: bool,
 }
 
 impl Writer {
@@ -26,6 +27,25 @@ impl Writer {
         let mut out = Self::default();
         out.put(value);
         out.finish()
+    }
+
+    /// Bytes for a digest, and not for reading back. Equal values give the same ones on every system and in every process.
+    pub(crate) fn canonical(value: &impl Stored) -> Vec<u8> {
+        let mut out = Self { is_canonical: true, ..Self::default() };
+        out.put(value);
+        out.bytes
+    }
+
+    #[inline]
+    pub(crate) fn is_canonical(&self) -> bool {
+        self.is_canonical
+    }
+
+    /// Appends the canonical bytes of some items whose order means nothing.
+    pub(super) fn unordered(&mut self, items: impl Iterator<Item = Vec<u8>>) {
+        let mut items: Vec<_> = items.collect();
+        items.sort_unstable();
+        self.put(&items);
     }
 
     /// Appends a value.
@@ -70,11 +90,21 @@ pub struct Reader<'a> {
     rest: &'a [u8],
     shared: Vec<Shared>,
     depth: u32,
+    version: u32,
 }
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(bytes: &'a [u8]) -> Self {
-        Self { rest: bytes, shared: Vec::new(), depth: 0 }
+        Self::of_version(bytes, super::migration::VERSION)
+    }
+
+    /// For the bytes of a checkpoint whose format has this version.
+    pub(crate) fn of_version(bytes: &'a [u8], version: u32) -> Self {
+        Self { rest: bytes, shared: Vec::new(), depth: 0, version }
+    }
+
+    pub(crate) fn version(&self) -> u32 {
+        self.version
     }
 
     /// Reads a part of a type that can hold itself. Nesting that could use up the stack makes no sense.

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod layout;
+pub(crate) mod migration;
 pub(crate) mod sealed;
 mod types;
 

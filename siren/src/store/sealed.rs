@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 pub(crate) struct Format {
     pub(crate) what: &'static str,
     pub(crate) magic: [u8; 8],
+    /// The latest, which is the one that is written.
     pub(crate) version: u32,
 }
 
@@ -19,14 +20,15 @@ impl Format {
         [&self.magic[..], &self.version.to_le_bytes()].concat()
     }
 
-    pub(crate) fn check_header(&self, file: &mut impl Read) -> Result {
+    /// Returns the version that the file has.
+    pub(crate) fn check_header(&self, file: &mut impl Read) -> Result<u32> {
         let mut header = Vec::new();
         file.take(12).read_to_end(&mut header)?;
         match header.strip_prefix(&self.magic).and_then(|version| version.try_into().ok()).map(u32::from_le_bytes) {
             None => Err(Error::usage(format!("it is not a {}", self.what))),
-            Some(version) if version == self.version => Ok(()),
+            Some(version) if (1..=self.version).contains(&version) => Ok(version),
             Some(version) => Err(Error::usage(format!(
-                "it has the format version {version}, and this Siren reads version {}",
+                "it has the format version {version}, and this Siren reads none after {}",
                 self.version
             ))),
         }

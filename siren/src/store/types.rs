@@ -14,18 +14,21 @@ use super::{Layout, Reader, Stored, Writer, stored};
 use crate::error::{Error, Result};
 
 macro_rules! numbers {
-    ($($t:ident)*) => {$(
+    ($($t:ident $(or $nan:ident)?),*) => {$(
         impl Stored for $t {
             fn layout(layout: &mut Layout) { layout.name(stringify!($t)) }
             #[inline]
-            fn store(&self, out: &mut Writer) { out.raw(&self.to_le_bytes()) }
+            fn store(&self, out: &mut Writer) {
+                $(if out.is_canonical() && self.is_nan() { return out.raw(&Self::$nan.to_le_bytes()); })?
+                out.raw(&self.to_le_bytes())
+            }
             #[inline]
             fn load(from: &mut Reader<'_>) -> Result<Self> { from.raw().map(Self::from_le_bytes) }
         }
     )*};
 }
 
-numbers!(i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64);
+numbers!(i8, i16, i32, i64, i128, u8, u16, u32, u64, u128, f32 or NAN, f64 or NAN);
 
 /// Types that are stored as another.
 macro_rules! converted {
@@ -156,7 +159,7 @@ impl<T: Stored, const N: usize> Stored for [T; N] {
 
 /// Types that hold a `T` or nothing.
 macro_rules! optional {
-    ($($t:ident: $get:expr, $from:expr;)*) => {$(
+    ($($t:ident: $get:expr, $from:expr, cache $is_cache:literal;)*) => {$(
         impl<T: Stored> Stored for $t<T> {
             fn layout(layout: &mut Layout) {
                 layout.name("Option");
@@ -164,7 +167,7 @@ macro_rules! optional {
             }
             #[inline]
             fn store(&self, out: &mut Writer) {
-                let inner: Option<&T> = $get(self);
+                let inner: Option<&T> = $get(self).filter(|_| !($is_cache && out.is_canonical()));
                 out.put(&inner.is_some());
                 inner.into_iter().for_each(|value| value.store(out));
             }
@@ -177,8 +180,8 @@ macro_rules! optional {
 }
 
 optional! {
-    Option: Option::as_ref, Some;
-    OnceLock: OnceLock::get, OnceLock::from;
+    Option: Option::as_ref, Some, cache false;
+    OnceLock: OnceLock::get, OnceLock::from, cache true;
 }
 
 impl<T: Stored> Stored for Box<T> {
@@ -230,24 +233,26 @@ fn load_all<T: Stored>(from: &mut Reader<'_>) -> Result<Vec<T>> {
 }
 
 macro_rules! lists {
-    ($($name:ident [$($generics:tt)*] $t:ty;)*) => {$(
+    ($($name:ident [$($generics:tt)*] $t:ty, ordered $is_ordered:literal;)*) => {$(
         impl<$($generics)*> Stored for $t {
             fn layout(layout: &mut Layout) {
                 layout.name(stringify!($name));
                 T::layout(layout);
             }
-            fn store(&self, out: &mut Writer) { store_all(self.iter(), out) }
+            fn store(&self, out: &mut Writer) {
+                if !$is_ordered && out.is_canonical() { out.unordered(self.iter().map(Writer::canonical)) } else { store_all(self.iter(), out) }
+            }
             fn load(from: &mut Reader<'_>) -> Result<Self> { load_all(from).map(Self::from_iter) }
         }
     )*};
 }
 
 lists! {
-    Vec [T: Stored] Vec<T>;
-    VecDeque [T: Stored] VecDeque<T>;
-    BinaryHeap [T: Stored + Ord] BinaryHeap<T>;
-    Set [T: Stored + Ord] BTreeSet<T>;
-    Set [T: Stored + Eq + Hash, S: BuildHasher + Default] HashSet<T, S>;
+    Vec [T: Stored] Vec<T>, ordered true;
+    VecDeque [T: Stored] VecDeque<T>, ordered true;
+    BinaryHeap [T: Stored + Ord] BinaryHeap<T>, ordered false;
+    Set [T: Stored + Ord] BTreeSet<T>, ordered true;
+    Set [T: Stored + Eq + Hash, S: BuildHasher + Default] HashSet<T, S>, ordered false;
 }
 
 macro_rules! maps {
@@ -258,6 +263,9 @@ macro_rules! maps {
                 <(K, V)>::layout(layout);
             }
             fn store(&self, out: &mut Writer) {
+                if out.is_canonical() {
+                    return out.unordered(self.iter().map(|(key, value)| [Writer::canonical(key), Writer::canonical(value)].concat()));
+                }
                 store_all(self.keys(), out);
                 store_all(self.values(), out);
             }

@@ -7,28 +7,26 @@ use crate::report::board::{Board, Progress};
 pub(super) struct Bar {
     #[cfg(feature = "cli")]
     plain: Option<indicatif::ProgressBar>,
-    /// The monitor is following the study.
-    followed: bool,
+    follower: Option<Board>,
 }
 
 impl Bar {
-    #[cfg_attr(not(feature = "cli"), expect(unused_variables))]
     pub(super) fn new(study: &Study, runs: u64) -> Self {
-        let followed = Board::lock().progress.as_mut().map(|progress| progress.total = runs).is_some();
+        let follower = study.follower.clone().inspect(|board| board.lock().progress.total = runs);
         Self {
             #[cfg(feature = "cli")]
             plain: {
                 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
                 let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} runs, {eta} left {msg}");
                 let bar = |style| ProgressBar::new(runs).with_style(style).with_finish(ProgressFinish::AndClear);
-                style.ok().filter(|_| study.progress && !followed).map(bar).inspect(ProgressBar::tick)
+                style.ok().filter(|_| study.progress && follower.is_none()).map(bar).inspect(ProgressBar::tick)
             },
-            followed,
+            follower,
         }
     }
 
     fn post<T>(&self, change: impl FnOnce(&mut Progress) -> T) -> Option<T> {
-        self.followed.then(|| Board::lock().progress.as_mut().map(change)).flatten()
+        self.follower.as_ref().map(|board| change(&mut board.lock().progress))
     }
 
     /// Counts a run. It fails if the user has quit.
@@ -51,7 +49,7 @@ impl Bar {
     /// Counts the runs that have failed. The monitor's log gets the reasons of the first few.
     pub(super) fn fail(&self, count: u64, run: u64, reason: &str) {
         self.say(format!("{count} failed"));
-        if self.followed && count <= 5 {
+        if self.follower.is_some() && count <= 5 {
             crate::log!(crate::LogType::Warning, "run {run}: {reason}");
         }
     }

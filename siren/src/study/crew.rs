@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::Study;
 use crate::error::Result;
-use crate::report::board::muted;
+use crate::report::scope::muted;
 use crate::store::Stored;
 
 pub(super) type Work<'a, J, R> = &'a (dyn Fn(&J) -> R + Sync);

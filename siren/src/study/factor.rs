@@ -72,6 +72,11 @@ pub(super) struct Knob {
 impl Knob {
     pub(super) fn find(problem: &Problem, name: &str) -> Result<Self> {
         let (name, ty, declaration) = problem.settable(name)?;
+        let is_input =
+            declaration.is_some_and(|it| matches!(it.role, Role::Input | Role::OptionalInput | Role::LiveParam));
+        if let Some(connector) = problem.overwriter(&name).filter(|_| is_input) {
+            return Err(Error::usage(format!("cannot vary `{name}`, since `{connector}` writes over it")));
+        }
         let is_state = declaration.is_some_and(|variable| variable.role == Role::State);
         Ok(Self { name, ty, declared: declaration.map_or("", |variable| variable.range), is_state })
     }

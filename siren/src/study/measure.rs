@@ -3,12 +3,13 @@
 use web_time::Instant;
 
 use super::Study;
-use crate::coupling::{Integrator, Located, Problem, Run, Save, SaveAt};
+use crate::coupling::{Integrator, Located, PathSummary, Problem, Run, Save, SaveAt};
 use crate::error::{Error, Result, guarded};
+use crate::store::Writer;
 use crate::value::{Column, Form, Role, Value};
 use crate::{Choice, Stored};
 
-/// A way to turn a variable's course into one number. It sees every sync, whatever is saved.
+/// A way to turn a variable's course into one number. Whatever is saved, it sees every step of a model, and the whole path of an equation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Choice)]
 #[non_exhaustive]
 pub enum Reducer {
@@ -18,7 +19,7 @@ pub enum Reducer {
     Peak,
     /// When it first had that value.
     PeakTime,
-    /// Its mean over time, by the trapezoid rule.
+    /// Its mean over time. A model's variable counts as going straight from one step to the next.
     Mean,
 }
 
@@ -30,37 +31,13 @@ impl Reducer {
             _ => Column::new(format!("{}.{}", variable.name, Value::from(self)), Form::Double),
         }
     }
-}
 
-/// What the reducers need to know of one variable so far. Times when it is missing or NaN do not count.
-#[derive(Clone, Default)]
-struct Course {
-    peak: Option<(Value, f64)>,
-    previous: Option<(f64, f64)>,
-    area: f64,
-    duration: f64,
-}
-
-impl Course {
-    fn see(&mut self, time: f64, value: &Value) {
-        let number = value.as_number().filter(|number| !number.is_nan());
-        if number > self.peak.as_ref().and_then(|(peak, _)| peak.as_number()) {
-            self.peak = Some((value.clone(), time));
-        }
-        if let Some(((before, a), b)) = self.previous.zip(number).filter(|&((before, _), _)| before < time) {
-            self.area += (time - before) * (a + b) / 2.0;
-            self.duration += time - before;
-        }
-        self.previous = number.map(|number| (time, number));
-    }
-
-    fn reduce(&self, reducer: Reducer, last: &Value) -> Value {
-        match reducer {
-            Reducer::Final => last.clone(),
-            Reducer::Peak => self.peak.as_ref().map_or(Value::Missing, |(peak, _)| peak.clone()),
-            Reducer::PeakTime => self.peak.as_ref().map(|&(_, time)| time).into(),
-            Reducer::Mean if self.duration > 0.0 => (self.area / self.duration).into(),
-            Reducer::Mean => last.as_number().into(),
+    fn of(self, path: &PathSummary, last: &Value) -> Value {
+        match self {
+            Self::Final => last.clone(),
+            Self::Peak => path.peak.as_ref().map_or(Value::Missing, |(peak, _)| peak.clone()),
+            Self::PeakTime => path.peak.as_ref().map(|&(_, time)| time).into(),
+            Self::Mean => path.mean().or(last.as_number()).into(),
         }
     }
 }
@@ -83,13 +60,16 @@ impl Study {
         let (started, mut timed_out) = (Instant::now(), false);
         let outcome = guarded(|| {
             let mut run = run.init(problem)?;
+            // A state that starts as NaN has that for a meaning of its own, such as "not yet".
+            let blank = run.nan_states();
             let mut step_through = || {
                 watch(&run)?;
                 while run.step()? {
                     watch(&run)?;
                     self.check_time(|| started.elapsed()).inspect_err(|_| timed_out = true)?;
                 }
-                watch(&run)
+                let lost = run.nan_states().into_iter().find(|state| !blank.contains(state));
+                lost.map_or_else(|| watch(&run), |state| Err(Error::new(format!("the state `{state}` has become NaN"))))
             };
             let outcome = step_through();
             close(run);
@@ -118,6 +98,16 @@ pub(super) enum Outcome {
     Done(Measured),
     Failed(String),
     TimedOut(String),
+}
+
+impl Outcome {
+    /// Whether it has the same results as an earlier one, to the bit, or failed as that did.
+    pub(super) fn repeats(&self, earlier: &Self) -> Result<bool> {
+        Ok(match (self, earlier) {
+            (Self::Done(now), Self::Done(before)) => Writer::whole(now)? == Writer::whole(before)?,
+            _ => matches!((self, earlier), (Self::Failed(_), Self::Failed(_))),
+        })
+    }
 }
 
 /// The numbers that are taken from each run.
@@ -164,17 +154,29 @@ impl Measure {
             .for_each(|found| Column::fill(&run.read(found).unwrap_or(Value::Missing), found.ty(), row));
     }
 
+    /// Replaces what was seen of an equation at the syncs by its whole path.
+    fn prefer_traced(&self, run: &Integrator, mut paths: &mut [PathSummary]) {
+        for found in &self.variables {
+            let own = paths.split_off_mut(..found.columns().len()).unwrap_or_default();
+            own.iter_mut().zip(run.traced(found).unwrap_or_default()).for_each(|(path, traced)| path.refine(traced));
+        }
+    }
+
     pub(super) fn take(&self, study: &Study, problem: Problem, run: Run) -> Outcome {
         let run = match self.series {
             true => run.save(self.variables.iter().map(|found| &found.name).collect::<Vec<_>>()),
             false => run.save(Save::None).save_at(SaveAt::Never),
         };
-        let (mut courses, mut row) = (vec![Course::default(); self.columns.len()], Vec::new());
+        let (mut paths, mut row) = (vec![PathSummary::default(); self.columns.len()], Vec::new());
         let (follows, mut measured) = (self.reducers != [Reducer::Final], None);
+        let run = Run { traced: if follows { self.variables.clone() } else { Vec::new() }, ..run };
         let watch = |run: &Integrator| {
             if follows || !run.is_running() {
                 self.read(run, &mut row);
-                courses.iter_mut().zip(&row).for_each(|(course, value)| course.see(run.time(), value));
+                paths.iter_mut().zip(&row).for_each(|(path, value)| path.see(run.time(), value));
+            }
+            if follows && !run.is_running() {
+                self.prefer_traced(run, &mut paths);
             }
             Ok(())
         };
@@ -198,10 +200,9 @@ impl Measure {
         };
         match study.drive(problem, &run, watch, close).map(|()| measured.expect("a run that ends has started")) {
             Ok(measured) => {
-                let each =
-                    |(course, last)| self.reducers.iter().map(move |&reducer| Course::reduce(course, reducer, last));
+                let each = |(path, last)| self.reducers.iter().map(move |reducer| reducer.of(path, last));
                 Outcome::Done(Measured {
-                    reduced: courses.iter().zip(&row).flat_map(each).collect(),
+                    reduced: paths.iter().zip(&row).flat_map(each).collect(),
                     last: row,
                     ..measured
                 })

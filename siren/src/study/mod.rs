@@ -8,6 +8,7 @@ mod continued;
 mod crew;
 mod factor;
 mod fit;
+mod influence;
 mod keeper;
 mod measure;
 mod sensitivity;
@@ -35,6 +36,7 @@ pub(crate) use {continued::Notes, keeper::Keeper};
 use crate::coupling::{Failure, Problem, Run, Solution};
 use crate::error::{Error, Result};
 use crate::files::Output;
+use crate::report::board::Board;
 use crate::value::Value;
 
 /// The most runs in one sweep, fit or sensitivity analysis.
@@ -81,6 +83,8 @@ pub struct Study {
     time_limit: Option<Duration>,
     #[cfg(feature = "cli")]
     progress: bool,
+    /// The board of a monitor that shows how far it has got.
+    pub(crate) follower: Option<Board>,
     /// The full names of what `--set` has given. A search varies those only if it names them.
     held: Vec<String>,
     checkpoint: Option<(Output, Duration)>,
@@ -100,6 +104,7 @@ impl Study {
             time_limit: None,
             #[cfg(feature = "cli")]
             progress: false,
+            follower: None,
             held: Vec::new(),
             checkpoint: None,
             name: None,
@@ -198,6 +203,13 @@ impl Study {
             )));
         }
         Ok(())
+    }
+
+    /// Sends the plots and the log of its runs to a board.
+    #[cfg(any(viewer, all(feature = "cli", feature = "pictures")))]
+    pub(crate) fn posting_to(mut self, board: Board) -> Self {
+        self.run.board = Some(board);
+        self
     }
 
     pub(crate) fn seed(&self) -> u64 {

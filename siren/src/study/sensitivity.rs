@@ -111,6 +111,17 @@ fn estimate(terms: impl Iterator<Item = f64>) -> [f64; 2] {
     [mean, (terms.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>() / (count - 1.0) / count).sqrt()]
 }
 
+/// Whether some results differ only by rounding, as those of a total that is conserved do.
+fn is_rounding(results: &[f64], form: Form) -> bool {
+    let (low, high) =
+        results.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &y| (low.min(y), high.max(y)));
+    let (size, noise) = (low.abs().max(high.abs()), if form == Form::Single { 1e-5 } else { 1e-12 });
+    // What is left when nearly equal numbers are subtracted is tiny, and has only a few significant bits.
+    let is_remainder = |y: &f64| y.to_bits().trailing_zeros() >= 40;
+    let is_whole = matches!(form, Form::Int | Form::Unsigned) && high - low >= 1.0;
+    !is_whole && (high - low <= noise * size || size < 1e-6 && results.iter().all(is_remainder))
+}
+
 impl Plan {
     fn new(study: &Study, analysis: &Sensitivity) -> Result<Self> {
         let (factors, samples) = (Factor::all(study, &analysis.factors)?, analysis.samples);
@@ -172,7 +183,7 @@ impl Plan {
             let base = || samples().flat_map(|points| [points[0][k], points[1][k]]);
             let [mean, _] = estimate(base());
             let [variance, _] = estimate(base().map(|y| (y - mean) * (y - mean)));
-            let varies = base().any(|y| y != results[0][k]);
+            let varies = !is_rounding(&base().collect::<Vec<_>>(), variable.form);
             for (axis, factor) in self.factors.iter().enumerate() {
                 let change = |points: &[Vec<f64>]| points[axis + 2][k] - points[0][k];
                 let first = estimate(samples().map(|points| (points[1][k] - mean) * change(points)));
@@ -202,7 +213,7 @@ impl Plan {
 impl Study {
     /// Estimates Sobol indices: a row for each variable, reducer and parameter, with `first` and `total` and their standard errors.
     ///
-    /// The errors are those of random points, so they overstate the truth. A result that never varies has no indices.
+    /// The errors are those of random points, so they overstate the truth. A result that varies only by rounding has no indices.
     ///
     /// # Errors
     /// If a name or an interval is wrong, or any run fails.
@@ -224,6 +235,7 @@ impl Study {
             output.iter().try_for_each(|output| {
                 self.check_apart(output, None).and(output.check([output.beside(config::ENDING)]))
             })?;
+            plan.study.check_factors(&plan.factors)?;
             let mut results = vec![Vec::new(); plan.samples as usize * plan.width()];
             let bar = Bar::new(self, results.len() as u64 * self.replicates);
             crew.share(0..results.len(), |point, means| {

@@ -8,7 +8,6 @@ use web_time::Instant;
 use super::Study;
 use crate::coupling::{Integrator, Intervention, Solution};
 use crate::error::Result;
-use crate::report::board::Board;
 
 /// Watches a study. It can hold a run up or end it. What it improvises in the first replicate, the others repeat.
 pub(crate) trait Watcher {
@@ -60,6 +59,7 @@ impl Study {
     /// Initialises a replicate, with some more plans.
     pub(crate) fn start(&self, replicate: u64, planned: &[(f64, Intervention)]) -> Result<Integrator> {
         let mut run = self.replicate(replicate);
+        run.board.iter().for_each(|board| board.lock().renew(replicate > 0));
         run.planned.extend_from_slice(planned);
         run.init(&self.problem)
     }
@@ -67,7 +67,6 @@ impl Study {
     pub(crate) fn carry_out(&self, watcher: &mut dyn Watcher, recorder: &mut dyn Recorder) -> Result {
         let mut improvised = Vec::new();
         for k in 0..self.replicates {
-            Board::lock().renew(k > 0);
             watcher.starting();
             recorder.starting();
             let started = Instant::now();

@@ -22,7 +22,8 @@ fn check_variable(part: &mut dyn Erased, index: usize, name: &ConnectedVariable)
         return Err(Error::new("this is not a valid name"));
     } else if variable.name == "#time" || variables[..index].iter().any(|earlier| earlier.name == variable.name) {
         return Err(Error::new("this name is used twice"));
-    } else if let Some(missing) = variable.reads.iter().find(|read| variables.iter().all(|other| other.name != **read))
+    } else if let Some(missing) =
+        variable.reads.iter().find(|read| variables.iter().all(|other| Some(other.name) != read.split('.').next()))
     {
         return Err(Error::new(format!("it reads `{missing}`, which is not a variable")));
     } else if matches!(variable.role, Role::Agents | Role::Output) {

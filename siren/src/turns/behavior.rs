@@ -2,18 +2,21 @@
 
 use std::convert::Infallible;
 use std::ops::{Deref, DerefMut};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rand::TryRng;
 
 use crate::agents::{Agent, Population, Space};
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::report::scope::muted;
 use crate::value::AgentId;
 
 /// What an agent does in its turn, in the model `M`.
 ///
 /// `self` is the agent, and `model` is everything else, so both can be changed freely. What `self`
-/// becomes is stored when the turn ends: until then, queries find the agent as it was.
+/// becomes is stored when the turn ends: until then, queries find the agent as it was. So after a move, look around
+/// with `within(self.position, ..)`. Asking then for the `neighbors` of its id fails the run.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -87,7 +90,7 @@ pub trait Behavior<M>: Agent {
     message = "`{Self}` has no single population of `{A}` to take turns",
     note = "it needs exactly one `#[agents]` field written as `Population<{A}, ..>`; give each population a type of its own"
 )]
-pub trait Hosts<A: Agent> {
+pub trait Hosts<A: Agent>: Clone {
     /// The space of that population.
     type Space: crate::agents::AnySpace;
 
@@ -177,23 +180,69 @@ pub(super) fn take<A: Behavior<M>, M: Hosts<A, Space: Space<A>>>(
         ctx,
         #[inline(always)]
         |me: &mut A, model, turn| {
-            if me.is_stopped(model) {
-                return Ok(false);
+            let lived = act(me, model, turn, stage)?;
+            if model.population().has_moved_and_queried(me)
+                && let Some(queries) = model.population().queries_to_replay()
+            {
+                check_order(model, turn, stage, queries)?;
             }
-            let due = |part, model: &mut M, turn: &Turn<'_>| {
-                (stage == part || stage == Stage::Whole) && !turn.dies && model.population().is_acting()
-            };
-            if due(Stage::Before, model, turn) {
-                me.before_step(model, turn)?;
-            }
-            if due(Stage::Step, model, turn) {
-                me.step(model, turn)?;
-            }
-            if due(Stage::After, model, turn) {
-                me.after_step(model, turn)?;
-            }
-            Ok(!turn.dies && model.population().is_acting())
+            Ok(lived)
         },
     );
     lived.map(|lived| lived == Some(true))
+}
+
+#[inline(always)]
+fn act<A: Behavior<M>, M: Hosts<A, Space: Space<A>>>(
+    me: &mut A,
+    model: &mut M,
+    turn: &mut Turn<'_>,
+    stage: Stage,
+) -> Result<bool> {
+    if me.is_stopped(model) {
+        return Ok(false);
+    }
+    let due = |part, model: &mut M, turn: &Turn<'_>| {
+        (stage == part || stage == Stage::Whole) && !turn.dies && model.population().is_acting()
+    };
+    if due(Stage::Before, model, turn) {
+        me.before_step(model, turn)?;
+    }
+    if due(Stage::Step, model, turn) {
+        me.step(model, turn)?;
+    }
+    if due(Stage::After, model, turn) {
+        me.after_step(model, turn)?;
+    }
+    Ok(!turn.dies && model.population().is_acting())
+}
+
+/// Fails if the acting agent moves before it asks for its own neighbours, since it would get those of its old place.
+///
+/// A query cannot see `self`. So the turn is replayed on a copy of the model, and unwound at a query to see where `self` is.
+#[cold]
+#[inline(never)]
+fn check_order<A: Behavior<M>, M: Hosts<A, Space: Space<A>>>(
+    model: &M,
+    turn: &Turn<'_>,
+    stage: Stage,
+    queries: u32,
+) -> Result {
+    if cfg!(not(panic = "unwind")) {
+        return Ok(());
+    }
+    let (mut copy, mut ctx) = (model.clone(), turn.ctx.scout());
+    for query in 1..=queries.min(4) {
+        copy.population().stop_at_query(query);
+        let Some(mut me) = copy.population().lend(turn.id)? else { break };
+        let replay = || muted(|| act(&mut me, &mut copy, &mut Turn { ctx: &mut ctx, id: turn.id, dies: false }, stage));
+        let has_unwound = catch_unwind(AssertUnwindSafe(replay)).is_err();
+        if has_unwound && copy.population().has_stopped_at_query() && copy.population().has_moved_and_queried(&me) {
+            return Err(Error::new(
+                "it moved, and then asked for the neighbours of its id, which stays at its old place until the turn ends; ask with \
+                 `within(self.position, ..)`, and leave out `turn.id()`",
+            ));
+        }
+    }
+    Ok(())
 }

@@ -7,6 +7,7 @@ use xxhash_rust::xxh64::Xxh64;
 use super::{AgentId, Data, Value};
 use crate::grid::{Lattice, SparseNumberGrid2D};
 use crate::mesh::Samples;
+use crate::store::{Stored, Writer};
 
 /// Collects the state behind [`Integrator::digest`](crate::Integrator::digest), with XXH64.
 ///
@@ -27,6 +28,11 @@ impl Digest {
     #[inline]
     pub fn add(&mut self, data: &impl Data) {
         data.add_to(self);
+    }
+
+    /// Adds a piece of state that is not [`Data`], by what a checkpoint would hold of it.
+    pub fn add_stored(&mut self, state: &impl Stored) {
+        self.bytes(&Writer::canonical(state));
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use web_time::Instant;
 
 use super::membership::Roll;
 use crate::component::support::check_parameters;
-use crate::component::{Action, Component, Kind, RecordSink};
+use crate::component::{Action, Component, Kind, Measure, RecordSink};
 use crate::compute::parallel;
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -148,6 +148,36 @@ impl<C: Component> Component for Duplicated<C> {
     const RECORDS: &'static [Variable] = C::RECORDS;
     const INSTANCES: bool = true;
     const FOLLOWS_TIME: bool = C::FOLLOWS_TIME;
+
+    const HAS_CONSTRAINTS: bool = C::HAS_CONSTRAINTS;
+
+    fn has_timestep(&self) -> bool {
+        self.default.has_timestep()
+    }
+
+    fn measure(&self, out: &mut Measure) {
+        // The default says what kind of equation they are, even while there are none.
+        self.default.measure(out);
+        self.instances.iter().for_each(|instance| instance.measure(out));
+    }
+
+    fn settle(&mut self) {
+        if C::HAS_CONSTRAINTS {
+            parallel::for_each(self.instances.chunks_mut(16), |some| some.iter_mut().for_each(C::settle));
+        }
+    }
+
+    fn divides(&self) -> bool {
+        self.division.is_some()
+    }
+
+    fn next_change(&self, after: f64) -> f64 {
+        self.instances.iter().map(|instance| instance.next_change(after)).fold(f64::INFINITY, f64::min)
+    }
+
+    fn changes_smoothly(&self) -> bool {
+        self.instances.iter().any(C::changes_smoothly)
+    }
 
     /// The shortest that any instance asks for.
     fn timestep(&self) -> f64 {

@@ -33,6 +33,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("turns", turns::report),
     ("turns-agreement", turns::agreement),
     ("sync", sync::report),
+    ("defaults", equations::defaults::report),
     ("instances", equations::instances::report),
     ("jumps", equations::jumps::report),
     ("stiff", equations::stiff::report),

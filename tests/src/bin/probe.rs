@@ -95,7 +95,15 @@ impl Model for Plodder {
 }
 
 fn main() -> std::process::ExitCode {
+    if let Ok(name) = std::env::var("PROBE_SOLVES_FIRST") {
+        let (_, problem) =
+            siren_gallery::models().into_iter().find(|model| model.0 == name).expect("it is in the gallery");
+        Run::steps(3).solve(problem).expect("it can be solved");
+    }
     let own = [("chatter", Chatter::default().into()), ("plodder", Plodder::default().into())];
     let models = siren_gallery::models().into_iter().chain(own);
-    models.fold(Cli::new("probe"), |cli, (name, problem)| cli.model(name, problem)).main()
+    models
+        .fold(Cli::new("probe"), |cli, (name, problem)| cli.model(name, problem))
+        .model_needing("extra", "absent", "It is left out.")
+        .main()
 }

@@ -59,10 +59,26 @@ fn confine<A: Positioned>(field: Extent<A::Position>, positions: &mut [A::Positi
     outcome
 }
 
+fn listed(point: impl Vector, dimensions: usize) -> String {
+    (0..dimensions).map(|axis| point.axis(axis).to_string()).collect::<Vec<_>>().join(", ")
+}
+
 #[cold]
 fn not_finite<A: Positioned>(id: AgentId, position: A::Position) -> Error {
-    let parts: Vec<_> = (0..A::Position::DIMENSIONS).map(|axis| position.axis(axis).to_string()).collect();
-    Error::new(format!("the position of `{}` {id} is not finite: ({})", A::NAME, parts.join(", ")))
+    Error::new(format!(
+        "the position of `{}` {id} is not finite: ({})",
+        A::NAME,
+        listed(position, A::Position::DIMENSIONS)
+    ))
+}
+
+#[cold]
+fn outside<A: Positioned>(size: A::Position, position: A::Position) -> Error {
+    let [position, low, high] = [position, A::Position::default(), size].map(|it| listed(it, A::Position::DIMENSIONS));
+    Error::new(format!(
+        "a new `{}` is at ({position}), outside its field, which goes from ({low}) to ({high})",
+        A::NAME
+    ))
 }
 
 /// As seen along `z`.
@@ -83,6 +99,12 @@ macro_rules! fields {
 
             inline! {
                 fn place(lanes: Slices<'_, A>, slot: usize) -> A::Position { A::positions(lanes)[slot] }
+
+                fn has_moved(agent: &A, lanes: Slices<'_, A>, slot: usize) -> bool { agent.position() != A::positions(lanes)[slot] }
+
+                fn admit(&self, agent: &A) -> Result {
+                    if self.extent().is_beyond_a_wall(agent.position()) { Err(outside::<A>(self.size(), agent.position())) } else { Ok(()) }
+                }
 
                 fn confine(&self, lanes: SlicesMut<'_, A>, ids: &[AgentId]) -> Result {
                     confine::<A>(self.extent(), A::positions_mut(lanes), ids)

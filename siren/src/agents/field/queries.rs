@@ -58,7 +58,7 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
     /// The other agents no further than `radius` from the agent `id`.
     #[inline]
     pub fn neighbors(&self, id: AgentId, radius: RealOf<A>) -> impl Iterator<Item = Neighbor<'_, A>> {
-        let slot = self.slot(id);
+        let slot = self.center(id);
         self.in_range(slot.map(|slot| A::positions(self.slices())[slot]), radius, slot.unwrap_or(usize::MAX))
     }
 
@@ -69,7 +69,7 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
 
     /// The `count` other agents nearest to the agent `id`: nearest first, and then by id.
     pub fn nearest_neighbors(&self, id: AgentId, count: usize) -> Vec<Neighbor<'_, A>> {
-        self.slot(id).map_or_else(Vec::new, |slot| self.closest(A::positions(self.slices())[slot], count, Some(slot)))
+        self.center(id).map_or_else(Vec::new, |slot| self.closest(A::positions(self.slices())[slot], count, Some(slot)))
     }
 
     /// A point beyond a wall is measured from where it is. One that is not finite is near nobody.

@@ -131,6 +131,7 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
             A::Fields::gather(&self.lanes, &order, &mut self.before);
             std::mem::swap(&mut *self.lanes, &mut self.before);
             *self.ids = order.iter().map(|&slot| self.ids[slot as usize]).collect();
+            self.parents.reorder(&order, &mut self.spare_ids);
             self.forget_slots();
         }
     }

@@ -106,7 +106,7 @@ impl Words<Scalar> for Oracle<'_> {
         single(0)
     }
 
-    fn chance<T: Float>(&mut self, live: Live<Scalar>, probability: Varying<Scalar, T>) -> Live<Scalar> {
+    fn trial<T: Float>(&mut self, live: Live<Scalar>, probability: Varying<Scalar, T>) -> Live<Scalar> {
         let number = self.interview.borrow().flips;
         self.interview.borrow_mut().flips += u32::from(live.any());
         single(match Odds::of(probability.slot(0).into()) {

@@ -54,6 +54,11 @@ impl<T: Element> Value<T> {
         T::WRAP.map_or(self, |text| Self::pure(text, &[self.arg]))
     }
 
+    /// What to compare in its place. On Mesa 22, `i64(x) < 0` is false for every `i32`, so an `i64` is ordered as a `u64`.
+    fn comparable(self) -> Arg {
+        if T::TY == Ty::I64 { self.convert::<u64>().xor(Value::constant(1 << 63)).arg } else { self.arg }
+    }
+
     fn choose(mask: Value<bool>, yes: Self, no: Self) -> Self {
         Self::op(Op::Select, "select($2, $1, $0)", &[mask.arg, yes.arg, no.arg])
     }
@@ -159,8 +164,8 @@ macro_rules! number {
             binary!(add "($0 + $1)", sub "($0 - $1)", mul "($0 * $1)");
             fn splat(_: Wgsl, value: $t) -> Self { Self::number(value) }
             fn select(mask: Value<bool>, yes: Self, no: Self) -> Self { Self::choose(mask, yes, no) }
-            fn lt(self, other: Self) -> Value<bool> { Value::op(Op::Less, "($0 < $1)", &[self.arg, other.arg]) }
-            fn le(self, other: Self) -> Value<bool> { Value::op(Op::AtMost, "($0 <= $1)", &[self.arg, other.arg]) }
+            fn lt(self, other: Self) -> Value<bool> { Value::op(Op::Less, "($0 < $1)", &[self.comparable(), other.comparable()]) }
+            fn le(self, other: Self) -> Value<bool> { Value::op(Op::AtMost, "($0 <= $1)", &[self.comparable(), other.comparable()]) }
             fn eq(self, other: Self) -> Value<bool> { Value::op(Op::Equal, "($0 == $1)", &[self.arg, other.arg]) }
             fn to_f32(self) -> Value<f32> { self.convert() }
             fn to_f64(self) -> Value<f64> { self.convert() }

@@ -73,9 +73,17 @@ impl Wire<'_> {
         if self.is_pairwise() { self.inputs[output].overlaps(&self.outputs[output]) } else { self.updates(output) }
     }
 
+    /// Whether it writes a state from something that is computed from that state. That is an update, and no loop.
+    const fn feeds_back(&self, input: usize, output: usize) -> bool {
+        let target = &self.outputs[output];
+        self.inputs[input].is_computed_from(target)
+            && matches!(target.declaration(), Some(Variable { role: Role::State, .. }))
+    }
+
     /// Whether an output depends on an input, other than by being updated along with it.
     pub(super) const fn carries(&self, input: usize, output: usize) -> bool {
         (input == output || !self.is_pairwise())
+            && !self.feeds_back(input, output)
             && !(self.updates(output) && any_overlaps(self.outputs, &self.inputs[input]))
     }
 

@@ -4,10 +4,11 @@ use std::any::Any;
 
 use super::{Integrator, Progress};
 use crate::component::{Component, Kind};
+use crate::compute::catching_faults;
 use crate::coupling::assembly::Phase;
 use crate::coupling::{ConnectedVariable, Located};
 use crate::error::{Error, Result};
-use crate::value::{Data, Value, Variable};
+use crate::value::{Data, Role, Value, Variable};
 
 impl Integrator {
     /// Every variable and lane, special ones too.
@@ -30,6 +31,26 @@ impl Integrator {
         }
         let (part, time) = self.system.seen(variable.component);
         variable.get(part, time)
+    }
+
+    /// The names of the states that hold a NaN.
+    pub(crate) fn nan_states(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for (i, entry) in self.system.plan.entries.iter().enumerate() {
+            let part = self.system.state.assembly.part(i);
+            let states =
+                entry.variables.iter().enumerate().filter(|(_, it)| it.role == Role::State && !it.is_special());
+            let lost = states.filter(|&(k, _)| part.get(k).any_float(f64::is_nan));
+            names.extend(lost.map(|(_, state)| format!("{}.{}", entry.name, state.name)));
+        }
+        names
+    }
+
+    /// The digest that it would have if a parameter were at some value.
+    pub(crate) fn digest_with(mut self, parameter: &Located, value: Value) -> Result<u64> {
+        let state = &mut self.system.state;
+        parameter.set(state.assembly.part_mut(parameter.component), &mut state.clocks[parameter.component], value)?;
+        Ok(self.digest())
     }
 
     /// Like [`value`](Self::value), as a `T`.
@@ -60,9 +81,11 @@ impl Integrator {
     pub fn act(&mut self, name: &str) -> Result {
         let [i, action] = self.system.plan.action(name)?;
         self.check_running()?;
-        let state = &mut self.system.state;
+        let (_entered, state) = (self.enter(), &mut self.system.state);
         state.lookahead.note_write(i);
-        let outcome = state.contexts[i].act(state.clocks[i].local, |ctx| state.assembly.part_mut(i).act(action, ctx));
+        let part = state.assembly.part_mut(i);
+        let outcome = state.contexts[i].act(state.clocks[i].local, |ctx| catching_faults(|| part.act(action, ctx)));
+        part.settle();
         state.stopped |= state.contexts[i].is_stopped();
         self.tend();
         outcome.and_then(|()| self.repace(i)).map_err(|error| error.within(format!("taking the action `{name}`")))
@@ -77,7 +100,8 @@ impl Integrator {
     fn repace(&mut self, i: usize) -> Result {
         let state = &mut self.system.state;
         if self.system.plan.entries[i].kind != Kind::Function
-            && !state.tolerance.before(state.clocks[i].global, state.now)
+            && !state.is_connected
+            && !state.tolerance.before(state.clocks[i].admits, state.now)
         {
             state.clocks[i].pace(|| state.assembly.part(i).timestep())?;
         }

@@ -2,6 +2,8 @@
 
 mod gpu;
 mod handling;
+mod parts;
+mod rows;
 mod watching;
 
 use std::fmt;
@@ -11,17 +13,19 @@ use std::sync::Arc;
 
 use web_time::Instant;
 
+use self::parts::Splitters;
 use super::access::Located;
 use super::agenda::{Agenda, Intervention, Stop};
 use super::checkpoint::{Ending, Origin};
 use super::saving::Calendar;
-use super::{Checkpoint, Failure, Length, Problem, Run, SaveAt, Solution, Stepper, StepperChoice, System};
+use super::{Checkpoint, Failure, Length, PathSummary, Problem, Run, SaveAt, Solution, Stepper, StepperChoice, System};
 use crate::component::Kind;
-use crate::compute::SimdLevel;
 use crate::compute::gpu::Session;
+use crate::compute::{SimdLevel, catching_faults};
 use crate::context::{Context, Engine};
 use crate::error::{Error, Result};
-use crate::value::Value;
+use crate::report::board::Board;
+use crate::report::scope::Scope;
 
 /// A run in progress, from [`Run::init`]. Between steps, any variable or clock can be read or set.
 ///
@@ -43,6 +47,9 @@ pub struct Integrator {
     system: System,
     stepper: Box<dyn Stepper>,
     stepper_name: &'static str,
+    splitters: Splitters,
+    /// Where its plots and log go.
+    board: Option<Board>,
     /// With any steps counted from the very start, and not from a checkpoint.
     length: Length,
     simd: SimdLevel,
@@ -75,6 +82,11 @@ enum Progress {
 
 impl Integrator {
     pub(super) fn new(problem: Problem, run: &Run) -> Result<Self> {
+        let _entered = Scope::of_run(run.board.clone()).enter();
+        catching_faults(|| Self::start(problem, run))
+    }
+
+    fn start(problem: Problem, run: &Run) -> Result<Self> {
         let origin = problem.resumed.as_ref().map(|resumed| Arc::clone(&resumed.origin));
         let (origin, (seed, replicate)) = (origin.as_deref(), run.source(&problem));
         let ((start, now, length), steps) = (run.span_of(&problem)?, origin.map_or(0, |origin| origin.steps));
@@ -104,6 +116,7 @@ impl Integrator {
         system.state.stopped |= met;
         system.tend(&mut records);
         system.state.lookahead.watch(&system.plan, saved.iter().map(|variable| variable.component));
+        system.state.lookahead.trace(&system.plan, &run.traced);
         let horizon = match length {
             Length::Until(end) => end,
             Length::Steps(count) => now + count.saturating_sub(steps) as f64 * (system.next_sync()? - now),
@@ -112,6 +125,8 @@ impl Integrator {
         calendar.skip_to(now);
         let solution = Solution::new(saved.iter().map(|found| found.name.clone()).collect(), records, seed, replicate);
         Ok(Self {
+            splitters: Splitters::find(&system, &stepper),
+            board: run.board.clone(),
             system,
             stepper: (stepper.make)(),
             stepper_name: stepper.name,
@@ -139,10 +154,24 @@ impl Integrator {
     /// If a component or connector fails. The run then stays failed, and keeps what it has saved.
     #[inline]
     pub fn step(&mut self) -> Result<bool> {
+        let _entered = self.enter();
+        self.step_in_scope()
+    }
+
+    /// Until the guard is dropped, what this thread plots and logs is the run's.
+    #[inline]
+    fn enter(&self) -> impl Drop + use<> {
+        Scope::of_run(self.board.clone()).enter()
+    }
+
+    #[inline]
+    fn step_in_scope(&mut self) -> Result<bool> {
         match &self.progress {
             Progress::Finished => Ok(false),
             Progress::Failed(error) => Err(error.clone()),
-            Progress::Ready | Progress::Running => self.sync().inspect_err(|error| self.fail(error)),
+            Progress::Ready | Progress::Running => {
+                catching_faults(|| self.sync()).inspect_err(|error| self.fail(error))
+            }
         }
     }
 
@@ -157,8 +186,9 @@ impl Integrator {
     /// # Errors
     /// As for [`step`](Self::step), with what was saved until then.
     pub fn solve(mut self) -> Result<Solution, Failure> {
+        let _entered = self.enter();
         loop {
-            match self.step() {
+            match self.step_in_scope() {
                 Ok(true) => {}
                 Ok(false) => return Ok(self.into_solution()),
                 Err(error) => return Err(Failure { error, saved: vec![self.into_solution()] }),
@@ -190,13 +220,6 @@ impl Integrator {
         Ok(Continue(end))
     }
 
-    fn apply(&mut self, intervention: Intervention) -> Result {
-        match intervention {
-            Intervention::Act(name) => self.act(&name),
-            Intervention::Set(name, value) => self.set(&name, value),
-        }
-    }
-
     #[inline]
     fn sync(&mut self) -> Result<bool> {
         let (tolerance, end) = match self.begin_sync()? {
@@ -210,20 +233,9 @@ impl Integrator {
         let next = if tolerance.before(next, end) { next } else { end };
         self.system.state.next = next;
 
-        // Rows before this sync show equations as they move through it, and all else as it was.
-        let held = tolerance.before(self.calendar.next, next).then(|| self.hold());
-        self.system.state.lookahead.recording = held.is_some();
         self.check_gpu()?;
-        let outcome = self.stepper.sync(&mut self.system);
-        let next = if self.system.state.stopped { self.system.reached() } else { next };
-        match held {
-            // After a failure, the rows up to it are kept if any equation got under way.
-            Some(held) if outcome.is_ok() || self.system.state.lookahead.has_moves() => {
-                let saved = self.save_before(next, &held);
-                outcome.and(saved)?;
-            }
-            _ => outcome?,
-        }
+        let is_whole = self.splitters.is_empty() && tolerance.before(next, self.agenda.next_time());
+        let next = if is_whole { self.sync_whole(next)? } else { self.sync_in_parts(next)? };
         self.system.state.now = next;
         self.system.state.stopped |= self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
         self.steps += 1;
@@ -238,6 +250,24 @@ impl Integrator {
         Ok(true)
     }
 
+    /// Carries out the sync at `next`. Returns where it has got to, which is earlier if an event has stopped the run.
+    #[inline(always)]
+    fn sync_whole(&mut self, next: f64) -> Result<f64> {
+        let held = self.hold_before(next);
+        self.system.state.lookahead.recording = held.is_some();
+        let outcome = self.stepper.sync(&mut self.system);
+        let next = if self.system.state.stopped { self.system.reached(self.time()) } else { next };
+        match held {
+            // After a failure, the rows up to it are kept if any equation got under way.
+            Some(held) if outcome.is_ok() || self.system.state.lookahead.has_moves() => {
+                let saved = self.save_before(next, &held);
+                outcome.and(saved)?;
+            }
+            _ => outcome?,
+        }
+        Ok(next)
+    }
+
     #[inline]
     fn tend(&mut self) {
         if !self.system.plan.tended.is_empty() {
@@ -250,8 +280,11 @@ impl Integrator {
         self.wait()?;
         let tolerance = self.system.state.tolerance;
         let moved = tolerance.before(self.time(), end);
-        if tolerance.before(self.calendar.next, end) {
-            self.save_before(end, &self.hold())?;
+        self.system.state.lookahead.recording = false;
+        if moved {
+            self.cross_last_stretch(end)?;
+        } else {
+            self.system.state.trace_until(end);
         }
         self.synced = std::mem::replace(&mut self.system.state.now, end);
         self.tend();
@@ -271,63 +304,6 @@ impl Integrator {
     /// Ends the run where it is, as [`Context::stop`] does.
     pub fn stop(&mut self) {
         self.system.state.stopped = true;
-    }
-
-    /// The saved variables as the components hold them.
-    fn hold(&self) -> Vec<Value> {
-        let state = &self.system.state;
-        self.saved
-            .iter()
-            .map(|x| x.observe(state.assembly.part(x.component), state.clocks[x.component].local))
-            .collect()
-    }
-
-    fn save_before(&mut self, time: f64, held: &[Value]) -> Result {
-        self.system.state.send_scouts(time);
-        while self.system.state.tolerance.before(self.calendar.next, time) {
-            let time = self.calendar.take();
-            self.system.seek(time)?;
-            let values = self.saved.iter().zip(held).map(|(variable, held)| {
-                self.system
-                    .scouted(variable.component)
-                    .map_or_else(|| held.clone(), |(part, time)| variable.observe(part, time))
-            });
-            self.solution.push(time, values);
-            self.last_row = time;
-        }
-        self.system.state.lookahead.forget_moves();
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn save_now(&mut self) -> Result {
-        let now = self.time();
-        match &self.calendar.when {
-            SaveAt::Syncs => self.save_row(now),
-            SaveAt::When(wanted) if wanted.0(self) => self.save_row(now),
-            _ if self.system.state.tolerance.before(now, self.calendar.next) => Ok(()),
-            _ => {
-                let planned = self.calendar.take();
-                self.save_row(if self.length == Length::Until(now) { now } else { planned })
-            }
-        }
-    }
-
-    fn save_row(&mut self, time: f64) -> Result {
-        if !self.saved.is_empty() {
-            self.system.look()?;
-        }
-        let values = self.saved.iter().map(|variable| self.system.observe(variable));
-        if let Some(gpu) = &self.gpu {
-            // Reading is what brings a fault to light, and what is read after one is out of date.
-            let values: Vec<_> = values.collect();
-            gpu.check()?;
-            self.solution.push(time, values.into_iter());
-        } else {
-            self.solution.push(time, values);
-        }
-        self.last_row = time;
-        Ok(())
     }
 
     /// The problem's time: that of the last sync or, once the run has finished, its end.
@@ -353,7 +329,7 @@ impl Integrator {
 
     /// A hash of the whole state, in id order. Two runs that agree to the bit have the same one.
     ///
-    /// It covers clocks, streams, solvers, and every field and lane whose type implements [`Data`](crate::Data).
+    /// It covers clocks, streams, solvers, and every field and lane that a checkpoint would hold.
     pub fn digest(&self) -> u64 {
         self.system.digest()
     }
@@ -394,6 +370,11 @@ impl Integrator {
     /// What has been saved so far.
     pub fn solution(&self) -> &Solution {
         &self.solution
+    }
+
+    /// The summary of each column of a variable over its whole path, if the run has traced it.
+    pub(crate) fn traced(&self, variable: &Located) -> Option<&[PathSummary]> {
+        self.system.state.lookahead.traced(variable)
     }
 
     /// Whether any component has used `ctx.rng()`.

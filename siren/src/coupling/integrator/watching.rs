@@ -50,6 +50,7 @@ impl Integrator {
 
     /// Makes an action or a write just as a run would that had it planned for now.
     pub(crate) fn improvise(&mut self, intervention: Intervention) -> Result {
+        let _entered = self.enter();
         if !self.is_running() || self.begin_sync().inspect_err(|error| self.fail(error))?.is_break() {
             return Err(Error::usage("the run has ended"));
         }

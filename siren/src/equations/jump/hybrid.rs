@@ -11,14 +11,15 @@ use super::reaction::{bad_rate, fire, is_valid};
 use super::{Jump, Jumps, check_pace};
 use crate::equations::engine::Leg;
 use crate::equations::events::Direction;
-use crate::equations::flow::System;
+use crate::equations::flow::{System, find_cuts};
+use crate::equations::pulses::{Probes, Window};
 use crate::equations::stall::Cause;
-use crate::equations::state::{Answer, gather, scatter};
+use crate::equations::state::{Answer, gather, scatter, state};
 use crate::error::Result;
 
 /// The solver may take a state a little below zero. So a rate down to here counts as zero.
 fn floor(leg: &Leg) -> f64 {
-    -100.0 * leg.solver.atol
+    if leg.solver.is_self_scaling() { -1e-7 / leg.timestep } else { -100.0 * leg.solver.atol }
 }
 
 /// The user's gauges, then the extra coordinate, and then one that falls when a rate is not valid.
@@ -35,10 +36,12 @@ struct Hazardous<'a, C: Jump> {
     direct: &'a mut Direct,
     answer: Answer<C::State>,
     floor: f64,
+    window: Window,
 }
 
 impl<C: Jump> System for Hazardous<'_, C> {
     fn rates(&mut self, t: f64, state: &[f64], rates: &mut [f64]) {
+        let t = self.window.admit::<C>(t);
         let (hazard, rates) = rates.split_last_mut().expect("the hazard is a coordinate");
         scatter(state, self.process);
         self.answer.ask(rates, |rate| self.process.rates(t, rate));
@@ -52,8 +55,15 @@ impl<C: Jump> System for Hazardous<'_, C> {
 }
 
 impl Jumps {
+    pub(super) fn cuts_of_hybrid<C: Jump>(&mut self, process: &mut C, probes: Probes) -> Vec<f64> {
+        let (answer, state) = (Answer::new(process.blank_state()), [state(process), vec![0.0]].concat());
+        self.direct.begin(process);
+        let mut system = Hazardous { process, direct: &mut self.direct, answer, floor: 0.0, window: Window::ALL_TIME };
+        find_cuts(&mut system, &state, probes)
+    }
+
     /// Starts the wait for a jump.
-    pub(super) fn begin_hybrid<C: Jump>(&mut self, process: &C, leg: &Leg) -> Result {
+    pub(super) fn begin_hybrid<C: Jump>(&mut self, process: &C, leg: &mut Leg) -> Result {
         let (now, hazard) = (self.progress.now, -self.progress.dice.sample::<f64, _>(Exp1).max(f64::EPSILON));
         self.hazard = hazard;
         self.flow.begin(leg, now, |state| {
@@ -76,7 +86,8 @@ impl Jumps {
         let mut checked = self.progress.now;
         for jumps in 1_u64.. {
             let answer = Answer::new(process.blank_state());
-            let mut system = Hazardous { process, direct: &mut self.direct, answer, floor: floor(leg) };
+            let mut system =
+                Hazardous { process, direct: &mut self.direct, answer, floor: floor(leg), window: leg.window };
             let outcome = self.flow.reach(&mut system, leg, time);
             let outcome = if system.answer.resized { Err(Cause::Resized.at(time)) } else { outcome };
             outcome.map(|state| scatter(state, process)).map_err(|stall| stall.explain(process, &leg.solver))?;
@@ -84,10 +95,12 @@ impl Jumps {
             let Some(now) = leg.watch.hit.filter(|&hit| hit <= time) else { break };
             if leg.watch.has_crossed(C::CROSSINGS.len() + 1) {
                 return Err(bad_rate(process, now, floor(leg)));
-            } else if (0..C::CROSSINGS.len()).any(|event| leg.watch.has_crossed(event)) {
+            } else if (0..C::CROSSINGS.len()).any(|event| leg.watch.has_crossed(event))
+                || !leg.watch.has_crossed(C::CROSSINGS.len())
+            {
                 break;
             }
-            if self.direct.add_up(process, now, |rate| rate.max(0.0)) > 0.0 {
+            if self.direct.add_up(process, leg.window.admit::<C>(now), |rate| rate.max(0.0)) > 0.0 {
                 fire(process, self.direct.choose::<C>(&mut self.progress.dice), now)?;
             }
             if jumps.is_multiple_of(BETWEEN_CHECKS) {

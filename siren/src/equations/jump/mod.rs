@@ -15,6 +15,7 @@ use self::reaction::{Place, Reading};
 use super::Method;
 use super::engine::{Course, Equations, Leg};
 use super::flow::Flow;
+use super::pulses::Probes;
 use super::settings::Family;
 use super::state::Spread;
 use crate::context::Context;
@@ -170,6 +171,16 @@ fn check_pace(pace: f64, now: f64, leg: &Leg, most: f64) -> Result {
     )))
 }
 
+/// When the counts next change, or never if a crossing comes first.
+#[inline(always)]
+fn propose<C: Jump>(sampler: &mut impl Sampler, process: &C, now: f64, leg: &mut Leg, dice: &mut Dice) -> Result<f64> {
+    let due = sampler.propose(process, now, leg, dice)?;
+    // Until then only the time changes, which an event's expression may read.
+    let crosses = const { C::TIMED_CROSSINGS }
+        && leg.watch.inspect(now, due.min(leg.to), &mut |t, gauges| process.gauges(t, gauges));
+    Ok(if crosses { f64::INFINITY } else { due })
+}
+
 #[inline(never)]
 fn follow<C: Jump>(
     sampler: &mut impl Sampler,
@@ -182,7 +193,7 @@ fn follow<C: Jump>(
     // A local copy stays in registers.
     let (Progress { mut dice, mut now, due }, mut steps) = (kept.clone(), 0_u64);
     let mut checked = now;
-    let mut due = due.map_or_else(|| sampler.propose(process, now, leg, &mut dice), Ok)?;
+    let mut due = due.map_or_else(|| propose(sampler, process, now, leg, &mut dice), Ok)?;
     while due <= time {
         (now, steps) = (due, steps + 1);
         sampler.commit(process, now, &mut dice)?;
@@ -191,7 +202,7 @@ fn follow<C: Jump>(
         } else if steps.is_multiple_of(BETWEEN_CHECKS) {
             check_pace(BETWEEN_CHECKS as f64 / (now - std::mem::replace(&mut checked, now)), now, leg, 1e11)?;
         }
-        due = sampler.propose(process, now, leg, &mut dice)?;
+        due = propose(sampler, process, now, leg, &mut dice)?;
     }
     leg.solver.steps += steps;
     *kept = Progress { dice, now, due: Some(due) };
@@ -200,6 +211,15 @@ fn follow<C: Jump>(
 
 impl<C: Jump> Course<C> for Jumps {
     const LOCATES: bool = is_hybrid::<C>();
+    const IS_RANDOM: bool = true;
+
+    fn cuts(&mut self, process: &mut C, probes: Probes) -> Vec<f64> {
+        if const { is_hybrid::<C>() } { self.cuts_of_hybrid(process, probes) } else { Vec::new() }
+    }
+
+    fn horizon(&self, leg: &Leg, time: f64) -> f64 {
+        if is_hybrid::<C>() { self.flow.horizon(leg, time) } else { self.progress.due.unwrap_or(time) }
+    }
 
     fn open(&mut self, ctx: &Context) {
         self.progress.dice = Dice::from_seed(ctx.jump_seed());

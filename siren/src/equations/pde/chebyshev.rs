@@ -3,16 +3,22 @@
 //!
 //! With `s` stages it is stable for a step of about `0.65 s²` over the spectral radius. So accuracy
 //! decides the step, and halving the mesh's spacing only doubles the stages.
+//!
+//! Where a velocity outweighs diffusion, it gives way to the method of order 3 of Shu and Osher, "Efficient implementation
+//! of essentially non-oscillatory shock-capturing schemes" (1988), which makes no new extremes at a front.
 
 use std::mem::swap;
 
 use crate::compute::parallel;
 
+use super::advection::MONOTONE_COURANT;
+use super::bounds::{Bounds, first_not_finite, range, repay};
 use super::operator::{Blend, Fields, Operator, States};
-use crate::compute::reduce;
+use crate::compute::{reduce, single};
 use crate::context::Engine;
 use crate::equations::Solver;
 use crate::equations::engine::Leg;
+use crate::equations::pulses::{Probes, Window};
 use crate::equations::stall::{Cause, MOST_STEPS, Stall};
 use crate::error::Result;
 use crate::math::powf;
@@ -25,6 +31,8 @@ const STEPS_BETWEEN_ESTIMATES: u64 = 25;
 const SMALLEST_JOB: usize = 1 << 15;
 /// How many cells an error is averaged over.
 const BLOCK: usize = 64;
+/// After this many attempts in one leg, a tiny field that its rates could remake in that time is taken for rounding noise.
+const ATTEMPTS_BEFORE_NOISE: u64 = 2000;
 
 #[derive(Debug, Default)]
 pub(super) struct Chebyshev {
@@ -39,18 +47,43 @@ pub(super) struct Chebyshev {
     spare: [States; 2],
     attempts: u64,
     reaction_radius: f64,
+    bounds: Vec<Bounds>,
 }
 
-/// Lends `states` to the component, so that `self` is at the trial point in all that the user wrote.
-fn at<R>(pde: &mut dyn Fields, states: &mut States, engine: Engine, t: f64, work: impl FnOnce(Operator<'_>) -> R) -> R {
-    pde.swap(states);
-    let result = work(Operator { pde, engine, t });
-    pde.swap(states);
-    result
+/// A component, and how to ask for its rates.
+pub(super) struct Subject<'a> {
+    pub(super) pde: &'a mut dyn Fields,
+    pub(super) engine: Engine,
+    pub(super) window: Window,
 }
 
-fn first_not_finite(states: &States) -> Option<usize> {
-    states.iter().flatten().position(|value| !value.is_finite())
+impl Subject<'_> {
+    /// Lends `states` to the component, so that `self` is at the trial point in all that the user wrote.
+    fn at<R>(&mut self, states: &mut States, t: f64, bounds: &[Bounds], work: impl FnOnce(Operator<'_>) -> R) -> R {
+        self.pde.swap(states);
+        let result =
+            work(Operator { pde: self.pde, engine: self.engine, t: self.window.clamp(single(t)).slot(0), bounds });
+        self.pde.swap(states);
+        result
+    }
+
+    /// Where to stop the solver so that it misses no pulse. It watches a weighted sum of each state's rates.
+    pub(super) fn cuts(&mut self, probes: Probes) -> Vec<f64> {
+        let mut held: States = (0..self.pde.counts()[0]).map(|k| self.pde.field(k).1.values.clone()).collect();
+        let largest = held.iter().map(|values| range(values)[1]).fold(0.0, f64::max);
+        // A state at zero may multiply a pulse to come.
+        let small = 1e-3 * if largest > 0.0 { largest } else { 1.0 };
+        held.iter_mut().flatten().filter(|x| **x == 0.0).for_each(|x| *x = small);
+        let mut rates = held.clone();
+        // The weights differ, so that what only moves between cells shows too.
+        let weight = |i: usize| 1.0 + f64::from((i as u32).wrapping_mul(0x9e37_79b9) >> 8) / f64::from(1 << 24);
+        probes.cuts(held.len(), &mut |t, sums| {
+            self.at(&mut held, t, &[], |operator| operator.evaluate(&mut rates, None));
+            for (sum, rates) in sums.iter_mut().zip(&rates) {
+                *sum = reduce(rates.len(), |cells| cells.map(|i| weight(i) * rates[i]).sum::<f64>(), |a, b| a + b);
+            }
+        })
+    }
 }
 
 /// Sets each value of `out` from the number of its state and its place.
@@ -78,7 +111,7 @@ impl Polynomials {
 }
 
 impl Chebyshev {
-    pub(super) fn begin(&mut self, pde: &dyn Fields, time: f64) -> Result {
+    pub(super) fn begin(&mut self, pde: &dyn Fields, leg: &mut Leg) -> Result {
         let (states, len) = (pde.counts()[0], pde.field(0).1.values.len());
         if self.state.first().is_none_or(|state| state.len() != len) {
             crate::memory::check(6 * 8 * states as u128 * len as u128, "the solver")?;
@@ -88,37 +121,43 @@ impl Chebyshev {
             }
         }
         self.state.iter_mut().enumerate().for_each(|(k, state)| state.copy_from_slice(&pde.field(k).1.values));
-        (self.time, self.attempts) = (time, 0);
+        leg.scales.peaks.resize(states, 0.0);
+        let bounds = |(state, peak): (&Vec<f64>, &f64)| {
+            let [lowest, size] = range(state);
+            Bounds { lowest, peak: peak.max(size), clipped: false, kinked: false }
+        };
+        self.bounds = self.state.iter().zip(&leg.scales.peaks).map(bounds).collect();
+        (self.time, self.attempts) = (leg.from, 0);
         Ok(())
     }
 
+    /// The end of the last accepted step.
+    pub(super) fn horizon(&self) -> f64 {
+        self.time
+    }
+
     /// Takes the component's states to `time`, or to an earlier hit of the watch.
-    pub(super) fn reach(
-        &mut self,
-        pde: &mut dyn Fields,
-        engine: Engine,
-        leg: &mut Leg,
-        time: f64,
-    ) -> Result<Result<(), Stall>> {
+    pub(super) fn reach(&mut self, subject: &mut Subject<'_>, leg: &mut Leg, time: f64) -> Result<Result<(), Stall>> {
         while self.time < time && leg.watch.hit.is_none() {
-            let bounds = at(pde, &mut self.state, engine, self.time, |operator| operator.transport_bounds())?;
-            if let Err(stall) = self.step(pde, engine, bounds, leg.to, &mut leg.solver) {
+            let transport = subject.at(&mut self.state, self.time, &[], |operator| operator.transport_bounds())?;
+            if let Err(stall) = self.step(subject, transport, leg.to, &mut leg.solver) {
                 return Ok(Err(stall));
             }
+            leg.scales.peaks.iter_mut().zip(&self.bounds).for_each(|(peak, bounds)| *peak = bounds.peak);
             if !leg.watch.is_idle() {
                 leg.watch.inspect(self.last_time, self.time, &mut |t, gauges| {
-                    self.sample(pde, t);
-                    pde.gauges(t, gauges);
+                    self.sample(subject.pde, t);
+                    subject.pde.gauges(t, gauges);
                 });
             }
         }
-        self.sample(pde, leg.watch.hit.map_or(time, |hit| hit.min(time)));
+        self.sample(subject.pde, leg.watch.hit.map_or(time, |hit| hit.min(time)));
         Ok(Ok(()))
     }
 
     /// Gives the component its states at `time`, which is in the last accepted step, by Hermite's cubic.
     fn sample(&mut self, pde: &mut dyn Fields, time: f64) {
-        let Self { state, slope, last_state, last_slope, spare: [out, _], .. } = self;
+        let Self { state, slope, last_state, last_slope, spare: [out, _], bounds, .. } = self;
         if time >= self.time {
             out.clone_from(state);
         } else {
@@ -129,22 +168,44 @@ impl Chebyshev {
                 let start = last_state[k][i];
                 start + weights[0] * (state[k][i] - start) + weights[1] * last_slope[k][i] + weights[2] * slope[k][i]
             });
+            for k in (0..out.len()).filter(|&k| bounds[k].is_non_negative()) {
+                if range(&out[k])[0] < 0.0 && range(&last_state[k])[0] >= 0.0 {
+                    repay(&mut out[k]);
+                }
+            }
         }
         pde.swap(out);
+    }
+
+    /// Estimates how stiff the reactions are. A kink at zero counts only as far as the relative tolerance can see it.
+    fn estimate_stiffness(&mut self, subject: &mut Subject<'_>, left: f64, solver: &Solver) {
+        let mut radius = |floor: &dyn Fn(&Bounds) -> f64| {
+            let floors: Vec<_> = self.bounds.iter().map(floor).collect();
+            let estimate = subject.at(&mut self.state, self.time, &[], |operator| operator.reaction_radius(&floors));
+            if estimate.is_finite() { 1.2 * estimate } else { 0.0 }
+        };
+        let is_near_zero = |bounds: &Bounds| (0.0..bounds.coarse_floor(0.0, solver)).contains(&bounds.lowest);
+        let fine = radius(&|bounds| bounds.fine_floor(0.0, solver));
+        let may_be_kinked = fine * left > 100.0 && self.bounds.iter().any(is_near_zero);
+        let coarse = if may_be_kinked { radius(&|bounds| bounds.coarse_floor(0.0, solver)) } else { fine };
+        self.reaction_radius = if fine > 4.0 * coarse { coarse } else { fine };
+        for bounds in &mut self.bounds {
+            bounds.kinked = fine > 4.0 * coarse && is_near_zero(bounds);
+            bounds.clipped |= bounds.kinked;
+        }
     }
 
     /// Attempts ever shorter steps until one meets the tolerances.
     fn step(
         &mut self,
-        pde: &mut dyn Fields,
-        engine: Engine,
-        [radius, courant]: [f64; 2],
+        subject: &mut Subject<'_>,
+        [diffusion, courant]: [f64; 2],
         end: f64,
         solver: &mut Solver,
     ) -> Result<(), Stall> {
         let (time, left) = (self.time, end - self.time);
         if self.attempts == 0 {
-            at(pde, &mut self.state, engine, time, |operator| operator.evaluate(&mut self.slope, None));
+            subject.at(&mut self.state, time, &[], |operator| operator.evaluate(&mut self.slope, None));
             solver.evaluations += 1;
             if let Some(place) = first_not_finite(&self.state).or_else(|| first_not_finite(&self.slope)) {
                 return Err(Cause::NotFinite(place).at(time));
@@ -154,11 +215,18 @@ impl Chebyshev {
         let most_stages = (solver.rtol / (10.0 * f64::EPSILON)).sqrt().clamp(2.0, 2000.0).floor();
         for retry in 0.. {
             if retry == 1 || self.attempts.is_multiple_of(STEPS_BETWEEN_ESTIMATES) {
-                let estimate = at(pde, &mut self.state, engine, time, |operator| operator.reaction_radius(solver.atol));
-                self.reaction_radius = if estimate.is_finite() { 1.2 * estimate } else { 0.0 };
+                self.estimate_stiffness(subject, left, solver);
             }
-            let radius = radius + self.reaction_radius;
-            let stable = (COURANT / courant).min((most_stages * most_stages - 1.0) / (1.54 * radius));
+            if self.attempts == ATTEMPTS_BEFORE_NOISE {
+                self.excuse_noise(left);
+            }
+            let (stiffness, radius) =
+                (diffusion + self.reaction_radius, diffusion + self.reaction_radius + 2.0 * courant);
+            let is_carried = courant > 0.0 && stiffness <= 16.0 * courant;
+            let stable = match is_carried {
+                true => 1.0 / (courant / MONOTONE_COURANT + 0.5 * stiffness),
+                false => (COURANT / courant).min((most_stages * most_stages - 1.0) / (1.54 * radius)),
+            };
             let longest = stable.min(solver.max_step.unwrap_or(f64::INFINITY));
             if solver.step_size <= 0.0 {
                 solver.step_size = (1.0 / radius).min(0.01 * left);
@@ -170,14 +238,32 @@ impl Chebyshev {
             } else if h < left && h <= 4.0 * f64::EPSILON * time.abs().max(left * f64::EPSILON) {
                 return Err(first_not_finite(&self.last_state).map_or(Cause::StepTooSmall, Cause::NotFinite).at(time));
             }
-            let stages = 1 + (1.0 + 1.54 * h * radius).sqrt() as usize;
-            let error = self.attempt(pde, engine, h, stages, solver);
+            let stages = if is_carried { 3 } else { 1 + (1.0 + 1.54 * h * radius).sqrt() as usize };
+            if is_carried {
+                self.take_monotone_step(subject, h);
+            } else {
+                self.take_chebyshev_step(subject, h, stages);
+            }
+            let mut ranges: Vec<_> = self.last_state.iter().map(|state| range(state)).collect();
+            let overshoot = self.keep_above_zero(subject, time + h, &mut ranges, solver);
+            subject.at(&mut self.last_state, time + h, &self.bounds, |operator| {
+                operator.evaluate(&mut self.last_slope, None)
+            });
+            let error = self.error(h, &ranges, solver).clamp(overshoot, f64::INFINITY);
             (self.attempts, solver.evaluations) = (self.attempts + 1, solver.evaluations + stages as u64);
             let proposal = h * if error.is_finite() {
                 (0.8 * powf(error, -1.0 / 6.0)).clamp(0.1, if retry > 0 { 1.0 } else { 10.0 })
             } else {
                 0.1
             };
+            for (bounds, [lowest, size]) in self.bounds.iter_mut().zip(ranges) {
+                if error <= 1.0 {
+                    (bounds.lowest, bounds.peak) = (lowest, bounds.peak.max(size));
+                } else if bounds.peak == 0.0 && size.is_finite() {
+                    // A field that starts at zero takes its scale from the first step that is tried.
+                    bounds.peak = size;
+                }
+            }
             if error <= 1.0 {
                 // A step that was cut short says little about how long one can be.
                 solver.step_size = if proposal > h { proposal.max(solver.step_size) } else { proposal };
@@ -192,11 +278,18 @@ impl Chebyshev {
         Ok(())
     }
 
-    /// Leaves a step's end in `last_state` and `last_slope`, and gives the square of its error against the tolerances.
-    ///
-    /// That is the worst mean over a few cells. A mean over all would lose a local feature in a large mesh.
-    fn attempt(&mut self, pde: &mut dyn Fields, engine: Engine, h: f64, stages: usize, solver: &Solver) -> f64 {
-        let Self { time, state: start, slope, last_state: newer, last_slope, spare: [older, next], .. } = self;
+    fn excuse_noise(&mut self, left: f64) {
+        let largest = self.bounds.iter().map(|bounds| bounds.peak).fold(0.0, f64::max);
+        for (bounds, slope) in self.bounds.iter_mut().zip(&self.slope) {
+            if bounds.peak <= (1e-13 * largest).min(range(slope)[1] * left) {
+                bounds.peak = largest;
+            }
+        }
+    }
+
+    /// Leaves the end of a step in `last_state`.
+    fn take_chebyshev_step(&mut self, subject: &mut Subject<'_>, h: f64, stages: usize) {
+        let Self { time, state: start, slope, last_state: newer, spare: [older, next], bounds, .. } = self;
         let (time, start, slope) = (*time, &*start, &*slope);
         let w0 = 1.0 + 2.0 / (13 * stages * stages) as f64;
         let [_, dz, ddz] = Polynomials::at(w0).nth(stages - 2).expect("they never end");
@@ -212,21 +305,74 @@ impl Chebyshev {
                 slope,
                 weights: [mu, nu, h * share, -h * share * a],
             };
-            at(pde, newer, engine, time + h * theta[0], |operator| operator.evaluate(next, Some(blend)));
+            subject.at(newer, time + h * theta[0], bounds, |operator| operator.evaluate(next, Some(blend)));
             swap(older, newer);
             swap(newer, next);
             (b, theta, value) = ([own, b[0]], [mu * theta[0] + nu * theta[1] + share * (1.0 - a), theta[0]], z);
         }
-        at(pde, newer, engine, time + h, |operator| operator.evaluate(last_slope, None));
+    }
 
-        let (atol, len) = (solver.atol.max(f64::MIN_POSITIVE), start[0].len());
+    /// The same by Shu and Osher's method, each stage of which is a mean of the start and a step of Euler's.
+    fn take_monotone_step(&mut self, subject: &mut Subject<'_>, h: f64) {
+        let Self { time, state: start, slope, last_state: newer, spare: [next, _], bounds, .. } = self;
+        let (start, slope) = (&*start, &*slope);
+        fill(newer, |k, i| start[k][i] + h * slope[k][i]);
+        for (after, share) in [(h, 0.25), (0.5 * h, 2.0 / 3.0)] {
+            let blend = Blend { start, older: start, slope, weights: [share, 0.0, share * h, 0.0] };
+            subject.at(newer, *time + after, bounds, |operator| operator.evaluate(next, Some(blend)));
+            swap(newer, next);
+        }
+    }
+
+    /// Mends each state that a step has taken below zero, unless its rates at zero lead there.
+    ///
+    /// Returns the square of the largest such overshoot, against the tolerance.
+    fn keep_above_zero(
+        &mut self,
+        subject: &mut Subject<'_>,
+        time: f64,
+        ranges: &mut [[f64; 2]],
+        solver: &Solver,
+    ) -> f64 {
+        let Self { last_state: end, spare: [at_zero, rates], bounds, .. } = self;
+        let crossed: Vec<_> =
+            bounds.iter().zip(&*ranges).map(|(it, [lowest, _])| it.is_non_negative() && *lowest < 0.0).collect();
+        if !crossed.contains(&true) {
+            return 0.0;
+        }
+        fill(at_zero, |k, i| if crossed[k] { end[k][i].max(0.0) } else { end[k][i] });
+        subject.at(at_zero, time, &[], |operator| operator.evaluate(rates, None));
+        let mut worst: f64 = 0.0;
+        for k in (0..end.len()).filter(|&k| crossed[k]) {
+            let ([lowest, size], bounds) = (&mut ranges[k], &mut bounds[k]);
+            if end[k].iter().zip(&rates[k]).any(|(value, rate)| *value < 0.0 && *rate < 0.0) {
+                // If its reactions were kept from seeing that, the step is taken again.
+                worst = worst.max(if std::mem::take(&mut bounds.clipped) { 2.0 } else { 0.0 });
+                (bounds.kinked, bounds.lowest) = (false, *lowest);
+            } else {
+                let overshoot = *lowest / bounds.floor(*size, solver);
+                (worst, *lowest) = (worst.max(overshoot * overshoot), 0.0);
+                bounds.clipped |= overshoot < -1.0;
+                repay(&mut end[k]);
+            }
+        }
+        worst
+    }
+
+    /// The square of the error of the step in `last_state` and `last_slope`, against the tolerances.
+    ///
+    /// That is the worst mean over a few cells. A mean over all would lose a local feature in a large mesh.
+    fn error(&self, h: f64, ranges: &[[f64; 2]], solver: &Solver) -> f64 {
+        let len = self.state[0].len();
         let worse = |a: f64, b: f64| if b > a || b.is_nan() { b } else { a };
         let of_state = |k: usize| {
+            let floor = self.bounds[k].floor(ranges[k][1], solver);
             let squares = |cells: std::ops::Range<usize>| {
-                let [y0, y1, f0, f1] = [start, &*newer, slope, &*last_slope].map(|all| &all[k][cells.clone()]);
+                let [y0, y1, f0, f1] =
+                    [&self.state, &self.last_state, &self.slope, &self.last_slope].map(|all| &all[k][cells.clone()]);
                 let error = |i: usize| {
                     let size = if y0[i].abs() > y1[i].abs() { y0[i].abs() } else { y1[i].abs() };
-                    (0.8 * (y0[i] - y1[i]) + 0.4 * h * (f0[i] + f1[i])) / (atol + solver.rtol * size)
+                    (0.8 * (y0[i] - y1[i]) + 0.4 * h * (f0[i] + f1[i])) / (floor + solver.rtol * size)
                 };
                 let mean = |first: usize| {
                     let block = first..y0.len().min(first + BLOCK);
@@ -236,6 +382,6 @@ impl Chebyshev {
             };
             reduce(len, squares, worse)
         };
-        (0..start.len()).map(of_state).fold(0.0, worse)
+        (0..self.state.len()).map(of_state).fold(0.0, worse)
     }
 }

@@ -1,14 +1,17 @@
 //! `#[component(pde)]`
 
+mod advection;
+mod bounds;
 mod chebyshev;
 mod operator;
 mod transport;
 
-use self::chebyshev::Chebyshev;
+use self::chebyshev::{Chebyshev, Subject};
 use self::operator::{Fields, Reactions};
 pub use self::transport::Boundary;
 use self::transport::Transport;
 use super::engine::{Course, Equations, Leg};
+use super::pulses::{Probes, Window};
 use super::state::Flat;
 use crate::compute::{Cpu, Job, SimdLevel, array_of};
 use crate::context::{Context, Engine};
@@ -184,6 +187,18 @@ fn react_along<C: Pde, const N: usize, const M: usize>(
 }
 
 impl<C: Pde, const N: usize, const M: usize> Course<C> for Lines<N, M> {
+    const PEAKS_BY_FIELD: bool = true;
+
+    fn cuts(&mut self, pde: &mut C, probes: Probes) -> Vec<f64> {
+        // Fields that do not fit are reported when the leg begins.
+        let (Ok(()), Some(engine)) = (self.settle(pde, 0.0), self.engine) else { return Vec::new() };
+        Subject { pde: &mut Typed::<C, N, M>(pde), engine, window: Window::ALL_TIME }.cuts(probes)
+    }
+
+    fn horizon(&self, _: &Leg, _: f64) -> f64 {
+        self.method.horizon()
+    }
+
     /// Checks that the fields share a mesh.
     fn settle(&mut self, pde: &mut C, _: f64) -> Result {
         let (first, layout) = (C::FIELDS[0], pde.field(0).layout);
@@ -211,12 +226,16 @@ impl<C: Pde, const N: usize, const M: usize> Course<C> for Lines<N, M> {
 
     fn begin(&mut self, pde: &mut C, leg: &mut Leg) -> Result {
         self.settle(pde, leg.from)?;
-        self.method.begin(&Typed::<C, N, M>(pde), leg.from)
+        self.method.begin(&Typed::<C, N, M>(pde), leg)
     }
 
     fn reach(&mut self, pde: &mut C, leg: &mut Leg, time: f64) -> Result {
         let engine = self.engine.expect("the time step has been opened");
-        let outcome = self.method.reach(&mut Typed::<C, N, M>(pde), engine, leg, time)?;
+        let outcome = self.method.reach(
+            &mut Subject { pde: &mut Typed::<C, N, M>(pde), engine, window: leg.window },
+            leg,
+            time,
+        )?;
         outcome.map_err(|stall| stall.explain(pde, &leg.solver))
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::compute::parallel;
 
+use super::bounds::Bounds;
 use super::transport::Transport;
 use crate::compute::{Cpu, Job, SimdLevel};
 use crate::context::Engine;
@@ -52,6 +53,7 @@ pub(super) struct Operator<'a> {
     pub(super) pde: &'a dyn Fields,
     pub(super) engine: Engine,
     pub(super) t: f64,
+    pub(super) bounds: &'a [Bounds],
 }
 
 impl Operator<'_> {
@@ -72,7 +74,17 @@ impl Operator<'_> {
     }
 
     fn react(&self, first: usize, fields: &[&[f64]], rates: &mut [&mut [f64]]) {
-        self.pde.react(self.engine.simd, Reactions { t: self.t, layout: self.layout(), first, fields, rates });
+        let react = |fields: &[&[f64]], rates: &mut [&mut [f64]]| {
+            self.pde.react(self.engine.simd, Reactions { t: self.t, layout: self.layout(), first, fields, rates });
+        };
+        if !self.bounds.iter().any(|bounds| bounds.clipped) {
+            return react(fields, rates);
+        }
+        let clip =
+            |(bounds, values): (&Bounds, &&[f64])| bounds.clipped.then(|| values.iter().map(|x| x.max(0.0)).collect());
+        let clipped: Vec<Option<Vec<f64>>> = self.bounds.iter().zip(fields).map(clip).collect();
+        let own = |k: usize| clipped.get(k).and_then(Option::as_deref).unwrap_or(fields[k]);
+        react(&Vec::from_iter((0..fields.len()).map(own)), rates);
     }
 
     /// Puts the rates in `out`, or what `blend` makes of them.
@@ -119,8 +131,8 @@ impl Operator<'_> {
     /// About the largest spectral radius of the reactions in any cell.
     ///
     /// It is Gershgorin's bound with each pair of entries across the diagonal replaced by their geometric
-    /// mean, so that the units of the states do not matter.
-    pub(super) fn reaction_radius(self, atol: f64) -> f64 {
+    /// mean, so that the units of the states do not matter. Each state is nudged by at least its own of `floors`.
+    pub(super) fn reaction_radius(self, floors: &[f64]) -> f64 {
         let ((size, job), states, len) = (self.cut(), self.pde.counts()[0], self.layout().len());
         let of_block = |first: usize| {
             let len = size.min(len - first);
@@ -132,7 +144,7 @@ impl Operator<'_> {
             };
             let base = rates_at(&fields);
             let column = |j: usize| {
-                let nudged: Vec<_> = fields[j].iter().map(|x| x + 1e-7 * x.abs() + atol.max(1e-100)).collect();
+                let nudged: Vec<_> = fields[j].iter().map(|x| x + 1e-7 * x.abs() + floors[j].max(1e-100)).collect();
                 let mut moved = fields.clone();
                 moved[j] = &nudged;
                 let mut slopes = rates_at(&moved);

@@ -1,4 +1,4 @@
-//! Diffusion and upwind advection, as flows through the faces between cells.
+//! Diffusion, advection and walls, as flows through the faces between cells.
 //!
 //! Both cells at a face compute the same flow, so what one loses the other gains.
 #![allow(missing_docs, reason = "public only for the macros")]
@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use glam::{DVec2, DVec3, Vec2, Vec3};
 
+use super::advection::carry;
 use crate::error::{Error, Result};
 use crate::mesh::{Layout, MeshField, Point, Samples};
 
@@ -154,7 +155,7 @@ impl<'a> Transport<'a> {
         fits(&self.diffusion) && self.velocity.iter().all(fits)
     }
 
-    /// Gershgorin's bound on the spectral radius, and the share of a cell that can flow out in a unit of time.
+    /// Gershgorin's bound on the spectral radius of diffusion, and the share of a cell that can flow out in a unit of time.
     pub(super) fn bounds(&self, layout: &Layout) -> Result<[f64; 2]> {
         let [lowest, highest] = self.diffusion.range();
         if !self.fits(layout) {
@@ -172,7 +173,7 @@ impl<'a> Transport<'a> {
             radius += 4.0 * highest / (spacing * spacing);
             courant += (high.max(0.0) - low.min(0.0)) / spacing;
         }
-        Ok([radius + 2.0 * courant, courant])
+        Ok([radius, courant])
     }
 
     /// Adds to the `rates` of the cells from `first` on what flows into them.
@@ -182,6 +183,9 @@ impl<'a> Transport<'a> {
         for axis in 0..layout.dimensions {
             let (stride, per_length) = (layout.stride(axis), 1.0 / layout.spacing(axis));
             let period = stride * layout.cells[axis];
+            if !matches!(self.velocity[axis], Coefficient::Uniform(0.0)) {
+                carry(layout, axis, self.velocity[axis], values, first, rates);
+            }
             for high in [false, true] {
                 let side = Side { transport: self, values, axis, per_length, outward: if high { 1.0 } else { -1.0 } };
                 // Each period has a layer of cells at the wall, and the others have a neighbour on this side.
@@ -223,34 +227,29 @@ struct Side<'a> {
 
 impl Side<'_> {
     inline! {
-        /// What comes in, from a place with the value `other`.
+        /// What comes in through a wall, from a place with the value `other`.
         fn inflow(&self, own: f64, other: f64, diffusion: f64, velocity: f64) -> f64 {
             let leaving = self.outward * velocity;
             (diffusion * self.per_length * (other - own) - leaving * if leaving > 0.0 { own } else { other }) * self.per_length
         }
 
-        /// For a run of cells from `own` on, whose neighbours are from `other` on.
+        /// Diffusion for a run of cells from `own` on, whose neighbours are from `other` on.
         fn exchange(&self, own: usize, other: usize, rates: &mut [f64]) {
             let pairs = self.values[own..][..rates.len()].iter().zip(&self.values[other..][..rates.len()]);
-            match (self.transport.diffusion, self.transport.velocity[self.axis]) {
-                (Coefficient::Uniform(0.0), Coefficient::Uniform(0.0)) => {}
-                (Coefficient::Uniform(diffusion), Coefficient::Uniform(0.0)) => {
+            let per_area = self.per_length * self.per_length;
+            match self.transport.diffusion {
+                Coefficient::Uniform(0.0) => {}
+                Coefficient::Uniform(diffusion) => {
                     let share = diffusion * self.per_length * self.per_length;
                     for (rate, (own, other)) in rates.iter_mut().zip(pairs) {
                         *rate += share * (other - own);
                     }
                 }
-                (Coefficient::Uniform(diffusion), Coefficient::Uniform(velocity)) => {
-                    for (rate, (&own, &other)) in rates.iter_mut().zip(pairs) {
-                        *rate += self.inflow(own, other, diffusion, velocity);
-                    }
-                }
-                (diffusion, velocity) => {
-                    for (i, (rate, (&near, &far))) in rates.iter_mut().zip(pairs).enumerate() {
+                diffusion => {
+                    for (i, (rate, (near, far))) in rates.iter_mut().zip(pairs).enumerate() {
                         // Two halves of a cell conduct in series, so a cell where nothing diffuses is a barrier.
                         let (a, b) = (diffusion.at(own + i), diffusion.at(other + i));
-                        let harmonic = 2.0 * (a * b) / (a + b + f64::MIN_POSITIVE);
-                        *rate += self.inflow(near, far, harmonic, 0.5 * (velocity.at(own + i) + velocity.at(other + i)));
+                        *rate += 2.0 * (a * b) / (a + b + f64::MIN_POSITIVE) * per_area * (far - near);
                     }
                 }
             }

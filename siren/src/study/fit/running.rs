@@ -141,6 +141,7 @@ impl<'a> Plan<'a> {
 
     /// Searches, and adds each batch to the history as it ends.
     fn lead(&self, crew: &mut Crew<'_, Job, Answer>, mut file: Option<&mut TableWriter>) -> Result<(Best, Table)> {
+        self.study.check_factors(&self.factors)?;
         let (replicates, mut history) = (self.study.replicates, Table::new(self.columns()));
         let (bar, mut best, mut failures) =
             (Bar::new(&self.study, self.evaluations * replicates), None::<Best>, (0, None));

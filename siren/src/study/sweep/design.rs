@@ -15,6 +15,9 @@ use crate::value::{Column, Digest, Form, Role, Type, Value, items};
 /// The most values in one list, series of steps, hypercube or file.
 pub(super) const MOST_VALUES: usize = 1_000_000;
 
+/// The most runs that are tried before a parameter counts as having no effect.
+const MOST_TRIALS: u64 = 256;
+
 /// Parameters that vary together, with a row for each set of their values.
 struct Axis {
     knobs: Vec<Knob>,
@@ -251,6 +254,18 @@ impl<'a> Design<'a> {
             .try_for_each(|(name, value)| problem.set(name, value.clone()).map(drop))?;
         run.planned.extend(scenario.iter().flat_map(|scenario| scenario.planned.iter().cloned()));
         Ok((problem, run))
+    }
+
+    /// Does [`Study::check_influence`] for each parameter, on runs that are spread over the whole design.
+    pub(super) fn check_influence(&self) -> Result {
+        let tried = self.runs.min(MOST_TRIALS);
+        for (axis, k) in self.axes.iter().flat_map(|axis| (0..axis.knobs.len()).map(move |k| (axis, k))) {
+            let first = &axis.rows[0][k];
+            let other = axis.rows.iter().map(|row| &row[k]).rfind(|value| *value != first).unwrap_or(first);
+            let mut trials = (0..tried).map(|n| self.prepare(n * (self.runs - 1) / (tried - 1).max(1)));
+            self.study.check_influence(&axis.knobs[k].name, [first, other], &mut trials)?;
+        }
+        Ok(())
     }
 
     /// A hash of what the record only names: the values from a file, and the state in a checkpoint.

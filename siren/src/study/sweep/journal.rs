@@ -12,7 +12,8 @@ use crate::store::{Reader, Writer};
 use crate::study::measure::Outcome;
 
 pub(super) const ENDING: &str = "journal";
-const FORMAT: Format = Format { what: "Siren sweep's journal", magic: *b"SIRENSWP", version: 1 };
+/// Version 2 has the layout of version 1. It marks results from solvers and draws that may differ from that version's.
+const FORMAT: Format = Format { what: "Siren sweep's journal", magic: *b"SIRENSWP", version: 2 };
 
 /// Where a run is in a journal. No run starts at 0, so that means none.
 #[derive(Clone, Copy, Default)]
@@ -38,7 +39,10 @@ pub(super) struct Journal {
     path: PathBuf,
     file: BufReader<File>,
     pub(super) shape: Shape,
-    /// Of the last whole entry.
+    /// An earlier release wrote it, so its runs may not repeat.
+    pub(super) is_old: bool,
+    /// Where the first entry starts, and where the last whole one ends.
+    first: u64,
     end: u64,
 }
 
@@ -61,21 +65,22 @@ impl Journal {
     }
 
     pub(super) fn open(path: &Path, writing: bool) -> Result<Self> {
-        let file = File::options().read(true).append(writing).open(path).map_err(|error| cannot_read(path, error))?;
+        let file = File::options().read(true).write(writing).open(path).map_err(|error| cannot_read(path, error))?;
         if writing {
             Self::lock(&file, path)?;
         }
         let open = |mut file| {
-            FORMAT.check_header(&mut file)?;
+            let is_old = FORMAT.check_header(&mut file)? < FORMAT.version;
             let shape = Reader::whole(&read_frame(&mut file)?.whole()?)?;
-            Ok(Self { path: path.to_owned(), end: BufReader::stream_position(&mut file)?, file, shape })
+            let first = BufReader::stream_position(&mut file)?;
+            Ok(Self { path: path.to_owned(), first, end: first, file, shape, is_old })
         };
         open(BufReader::new(file)).map_err(|error: Error| cannot_read(path, error))
     }
 
     /// Visits every entry. One that is damaged, or that a crash cut short, counts as a run that is still to be done.
     pub(super) fn scan(&mut self, mut visit: impl FnMut(&Entry, Spot) -> Result) -> Result {
-        let mut start = self.end;
+        let mut start = self.file.seek(SeekFrom::Start(self.first))?;
         loop {
             let frame = read_frame(&mut self.file).map_err(|error| cannot_read(&self.path, error))?;
             let next = self.file.stream_position()?;
@@ -97,6 +102,12 @@ impl Journal {
         entry.map_err(|error| cannot_read(&self.path, error))
     }
 
+    /// Marks it as of this release, once its runs are known to repeat.
+    pub(super) fn renew(&mut self) -> Result {
+        let written = self.file.rewind().and_then(|()| self.file.get_mut().write_all(&FORMAT.header()));
+        written.map_err(|error| cannot_write(&self.path, error))
+    }
+
     /// Drops whatever follows the last whole entry.
     pub(super) fn cut(&mut self) -> Result {
         self.file.get_ref().set_len(self.end).map_err(|error| cannot_write(&self.path, error))
@@ -105,7 +116,8 @@ impl Journal {
     pub(super) fn append(&mut self, entry: &Entry) -> Result<Spot> {
         let (mut frame, spot) = (Vec::new(), Spot::new(self.end, entry));
         write_frame(&mut frame, &Writer::whole(entry)?)?;
-        self.file.get_mut().write_all(&frame).map_err(|error| cannot_write(&self.path, error))?;
+        let written = self.file.seek(SeekFrom::Start(self.end)).and_then(|_| self.file.get_mut().write_all(&frame));
+        written.map_err(|error| cannot_write(&self.path, error))?;
         self.end += frame.len() as u64;
         Ok(spot)
     }

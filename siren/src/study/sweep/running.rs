@@ -112,12 +112,32 @@ impl<'a> Plan<'a> {
         })
     }
 
+    /// Takes over the journal of an earlier release, if every run that it has finished comes out the same again.
+    fn adopt(&self, crew: &mut Crew<'_, u64, Outcome>, journal: &mut Journal) -> Result {
+        let mut spots = BTreeMap::new();
+        journal.scan(|entry, spot| {
+            spots.extend(spot.is_settled().then_some((entry.run, spot)));
+            Ok(())
+        })?;
+        crew.share(spots.keys().copied(), |run, outcome| {
+            if outcome.repeats(&journal.get(spots[&run])?.outcome)? {
+                return Ok(());
+            }
+            Err(Error::usage(format!(
+                "an earlier release of Siren began it, and run {run} no longer gives the same results; keep those with `merge \
+                 --partial`, or start again with --force"
+            )))
+        })?;
+        journal.renew()
+    }
+
     fn share_on_disk(&self, crew: &mut Crew<'_, u64, Outcome>, output: &Output) -> Result<RunCounts> {
         let (path, forced) = (output.beside(journal::ENDING), output.clone().force());
         let mut journal = if output.resume && path.exists() {
             forced.check([])?;
-            let journal = Journal::open(&path, true)?;
+            let mut journal = Journal::open(&path, true)?;
             same_sweep(&journal.shape, &self.shape)
+                .and_then(|()| if journal.is_old { self.adopt(crew, &mut journal) } else { Ok(()) })
                 .map_err(|error| error.within(format!("cannot resume `{}`", output.path.display())))?;
             journal
         } else {
@@ -203,6 +223,7 @@ impl Study {
     pub fn sweep(&self, sweep: &Sweep) -> Result<Swept> {
         let plan = self.together(Plan::new(self, sweep))?;
         self.lead(&|run| plan.work(run), |crew| {
+            plan.design.check_influence()?;
             let [runs, others @ ..] = plan.shape.columns().map(Table::new);
             let mut tables = Tables::new(&plan.shape, runs, others.map(Some));
             plan.share_in_order(crew, &mut tables)?;
@@ -220,6 +241,7 @@ impl Study {
     pub fn write_sweep(&self, sweep: &Sweep, output: impl Into<Output>) -> Result<RunCounts> {
         let (plan, output) = (self.together(Plan::new(self, sweep))?, output.into());
         self.lead(&|run| plan.work(run), |crew| {
+            plan.design.check_influence()?;
             self.check_apart(&output, sweep.design.as_deref())?;
             if !output.is_stream() {
                 return plan.share_on_disk(crew, &output);
@@ -282,7 +304,8 @@ impl Sweep {
 
 fn merge(shards: Vec<Output>, output: &Output, partial: bool) -> Result<RunCounts> {
     let paths: Vec<_> = shards.iter().map(|shard| shard.beside(journal::ENDING)).collect();
-    let shape = Journal::open(paths.first().ok_or_else(|| Error::usage("there are no shards to merge"))?, false)?.shape;
+    let first = paths.first().ok_or_else(|| Error::usage("there are no shards to merge"))?;
+    let Journal { shape, is_old, .. } = Journal::open(first, false)?;
     crate::store::Reader::expect((1..=crate::study::MOST_RUNS).contains(&shape.runs) && shape.replicates > 0)?;
     let mut spots = vec![(0, Spot::default()); shape.runs as usize];
     for (k, path) in paths.iter().enumerate() {
@@ -290,6 +313,11 @@ fn merge(shards: Vec<Output>, output: &Output, partial: bool) -> Result<RunCount
         let unlike =
             |error: Error| error.within(format!("cannot merge `{}` with `{}`", path.display(), paths[0].display()));
         same_sweep(&journal.shape, &shape).map_err(unlike)?;
+        if journal.is_old != is_old {
+            return Err(unlike(Error::usage(
+                "they are from different releases of Siren; resume the earlier one, which checks that its runs repeat",
+            )));
+        }
         journal.scan(|entry, spot| {
             let known = &mut spots[entry.run as usize];
             *known = if known.1.is_settled() { *known } else { (k, spot) };

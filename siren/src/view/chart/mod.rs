@@ -35,7 +35,7 @@ impl Curve {
     pub(crate) fn of(track: &Track, overlaid: usize) -> Self {
         Self {
             label: track.name.clone(),
-            style: if track.now.is_scattered() { Style::Dots } else { Style::Line },
+            style: if track.has_gaps || track.now.is_scattered() { Style::Dots } else { Style::Line },
             points: track.now.points.clone(),
             others: track.earlier.iter().rev().take(overlaid).cloned().collect(),
             band: Vec::new(),

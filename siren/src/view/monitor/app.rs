@@ -65,6 +65,7 @@ pub(super) struct App {
 impl App {
     pub(super) fn new(desk: Desk) -> Self {
         Self {
+            log: Log::new(desk.link.board.clone()),
             desk,
             palette: Palette::Full,
             chosen: None,
@@ -73,7 +74,6 @@ impl App {
             is_aiming: false,
             control: 0,
             scroll: 0,
-            log: Log::default(),
             usage: Usage::default(),
             canvas: None,
             grip: None,

@@ -12,6 +12,7 @@ use crate::report::LogType;
 use crate::report::board::Board;
 
 pub(super) struct Log {
+    pub(super) board: Board,
     least: LogType,
     /// How many lines it is scrolled up from its end.
     pub(super) scroll: usize,
@@ -19,13 +20,11 @@ pub(super) struct Log {
     seen: u64,
 }
 
-impl Default for Log {
-    fn default() -> Self {
-        Self { least: LogType::Info, scroll: 0, seen: 0 }
-    }
-}
-
 impl Log {
+    pub(super) fn new(board: Board) -> Self {
+        Self { board, least: LogType::Info, scroll: 0, seen: 0 }
+    }
+
     pub(super) fn cycle(&mut self) {
         self.scroll = 0;
         self.least = match self.least {
@@ -38,7 +37,7 @@ impl Log {
 
     /// How many lines above `Info` have come since it was last drawn.
     pub(super) fn unseen(&self) -> usize {
-        let board = Board::lock();
+        let board = self.board.lock();
         board
             .log
             .iter()
@@ -49,7 +48,7 @@ impl Log {
     }
 
     pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect) {
-        let (board, height, least) = (Board::lock(), usize::from(area.height.saturating_sub(2)), self.least);
+        let (board, height, least) = (self.board.lock(), usize::from(area.height.saturating_sub(2)), self.least);
         let new = board.logged - std::mem::replace(&mut self.seen, board.logged);
         let latest = |count: usize| board.log.iter().rev().take(count).filter(|(level, _)| *level >= least);
         // Someone who has scrolled up stays on the same lines.

@@ -38,8 +38,8 @@ enum Exit {
 }
 
 /// The screen has gone, and with it the log. This prints what mattered there, and says why it went.
-fn part(exit: io::Result<Exit>) -> Result {
-    for (level, line) in std::mem::take(&mut Board::lock().log).iter().filter(|(level, _)| *level > LogType::Info) {
+fn part(exit: io::Result<Exit>, board: &Board) -> Result {
+    for (level, line) in std::mem::take(&mut board.lock().log).iter().filter(|(level, _)| *level > LogType::Info) {
         let _ = writeln!(io::stderr(), "{level}: {line}");
     }
     match exit.map_err(|error| Error::new(format!("the terminal failed: {error}")))? {
@@ -50,7 +50,8 @@ fn part(exit: io::Result<Exit>) -> Result {
 }
 
 pub(super) fn watch(screen: Screen, study: &Study, showing: &Showing, job: &mut Job<'_>) -> Result {
-    let ((mut pilot, desk), _audience) = (session::open(study, showing, THRIFT), Audience::new());
+    let (mut pilot, desk) = session::open(study, showing, THRIFT);
+    let audience = Audience::of(desk.link.board.clone());
     let (outcome, exit) = std::thread::scope(|scope| {
         let screen = scope.spawn(|| {
             let link = desk.link.clone();
@@ -59,7 +60,7 @@ pub(super) fn watch(screen: Screen, study: &Study, showing: &Showing, job: &mut 
         });
         (pilot.conduct(job, false), screen.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
-    let parted = part(exit);
+    let parted = part(exit, &audience.0);
     pilot.sign_off();
     outcome.and(parted)
 }

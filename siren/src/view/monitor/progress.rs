@@ -19,7 +19,7 @@ use super::usage::Usage;
 use super::widgets::{brand, gauge, hints};
 use super::{Exit, chart, part};
 use crate::error::Result;
-use crate::report::board::{Board, Progress};
+use crate::report::board::{Audience, Board, Progress};
 use crate::view::Viewer;
 use crate::view::chart::{Chart, Curve, Style};
 use crate::view::session::Finally;
@@ -42,7 +42,7 @@ struct Follower<'a> {
 
 impl Follower<'_> {
     fn draw(&mut self, frame: &mut Frame<'_>, palette: Palette) {
-        let Progress { done, total, note, axes, results, .. } = Board::lock().progress.clone().unwrap_or_default();
+        let Progress { done, total, note, axes, results, .. } = self.log.board.lock().progress.clone();
         let [top, body, status, bottom] = rows(frame.area());
         let [upper, lower] = Layout::vertical([Constraint::Fill(3), Constraint::Fill(1)]).areas(body);
         draw_top(frame, top, brand(self.title), &self.usage.text);
@@ -93,27 +93,31 @@ impl Follower<'_> {
 }
 
 /// Shows the progress of `work` until it ends, if there is a terminal. If the user quits, no more runs start.
-pub(crate) fn follow<T>(title: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn follow<T>(title: &str, work: impl FnOnce(Option<Board>) -> Result<T>) -> Result<T> {
     let Some(screen) = (Viewer::named()? != Some(Viewer::None)).then(Screen::open).transpose()?.flatten() else {
-        return work();
+        return work(None);
     };
     screen.tolerate_panics();
-    Board::lock().progress = Some(Progress::default());
+    let Audience(board) = &Audience::of(Board::open());
     let has_ended = AtomicBool::new(false);
-    let follower =
-        Follower { title, started: Instant::now(), log: Log::default(), usage: Usage::default(), is_log_scale: false };
+    let follower = Follower {
+        title,
+        started: Instant::now(),
+        log: Log::new(board.clone()),
+        usage: Usage::default(),
+        is_log_scale: false,
+    };
     let (outcome, exit) = std::thread::scope(|scope| {
         let screen = scope.spawn(|| {
             let mut screen = screen;
-            let _quit = Finally(|| Board::lock().progress.iter_mut().for_each(|progress| progress.abandoned = true));
+            let _quit = Finally(|| board.lock().progress.abandoned = true);
             follower.run(&mut screen, &has_ended)
         });
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(Some(board.clone()))));
         has_ended.store(true, SeqCst);
         (outcome, screen.join())
     });
-    Board::lock().progress = None;
     // Work that was finished stands, even if the user had just quit.
-    let _ = part(exit.unwrap_or(Ok(Exit::Panicked)));
+    let _ = part(exit.unwrap_or(Ok(Exit::Panicked)), board);
     outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

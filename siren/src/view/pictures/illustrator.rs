@@ -6,7 +6,7 @@ use super::{Animation, format_of};
 use crate::coupling::{Integrator, Save};
 use crate::error::{Error, Result};
 use crate::files::Output;
-use crate::report::board::{Audience, Board};
+use crate::report::board::Audience;
 use crate::report::{Focus, LogType, Track};
 use crate::study::{Cost, Recorder, Study};
 use crate::value::{Column, Form, Role, Type};
@@ -45,7 +45,7 @@ pub(crate) struct Illustrator<'a> {
     film: Option<Animation>,
     filmed: u32,
     inner: &'a mut dyn Recorder,
-    _audience: Option<Audience>,
+    audience: Option<Audience>,
 }
 
 impl<'a> Illustrator<'a> {
@@ -69,8 +69,8 @@ impl<'a> Illustrator<'a> {
                 _ => film = Some(Animation::new(picture.clone(), orders.pixels)?),
             }
         }
-        let (_audience, chosen) = (orders.plot.is_some().then(Audience::new), chosen && !variables.is_empty());
-        Ok(Self { orders, variables, chosen, plots: Vec::new(), still, film, filmed: 0, inner, _audience })
+        let (audience, chosen) = (run.board.clone().map(Audience::of), chosen && !variables.is_empty());
+        Ok(Self { orders, variables, chosen, plots: Vec::new(), still, film, filmed: 0, inner, audience })
     }
 
     fn focus(&self) -> Focus {
@@ -79,7 +79,7 @@ impl<'a> Illustrator<'a> {
 
     /// Adds the model's plots of a replicate that has ended.
     fn gather(&mut self) {
-        let mut plots = Board::lock().plots.clone();
+        let mut plots = self.audience.as_ref().map(|Audience(board)| board.lock().plots.clone()).unwrap_or_default();
         for (plot, known) in plots.iter_mut().zip(&mut self.plots) {
             for (track, known) in plot.series.iter_mut().zip(&mut known.series) {
                 known.renew(usize::MAX);

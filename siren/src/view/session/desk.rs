@@ -13,7 +13,7 @@ use super::link::{Control, Link, Request, Wish};
 use super::plots::Plots;
 use super::snapshot::{Phase, Snapshot};
 use crate::report::Focus;
-use crate::report::board::{Audience, Board};
+use crate::report::board::Audience;
 use crate::study::Study;
 use crate::value::Value;
 use crate::view::paint::{Camera, Frame, World};
@@ -70,7 +70,7 @@ impl Desk {
             unsettled: 0,
             readings: VecDeque::new(),
             notice: None,
-            _audience: Audience::new(),
+            _audience: Audience::of(link.board.clone()),
             link,
             catalogue,
         }
@@ -90,7 +90,7 @@ impl Desk {
             }
             None => {}
         }
-        let board = Board::lock();
+        let board = self.link.board.lock();
         if !board.description.is_empty() {
             self.description.clone_from(&board.description);
         }

@@ -10,9 +10,14 @@ use super::link::Link;
 use crate::coupling::{Integrator, Located};
 use crate::report::board::OVERLAID;
 use crate::report::{Point, Track};
-use crate::value::Value;
+use crate::value::{Role, Value};
 
 const RECENT: usize = 2048;
+/// An output is read at every step if that takes no longer than this, or than one part in [`CHEAP_SHARE`] of a step.
+const CHEAP: Duration = Duration::from_micros(2);
+const CHEAP_SHARE: u32 = 20;
+/// A reading that is shorter than this may only have been interrupted, so its cost is not believed until it recurs.
+const BRIEF: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub(crate) struct Trace {
@@ -21,19 +26,39 @@ pub(crate) struct Trace {
     pub(super) recent: VecDeque<Point>,
 }
 
-/// An output can cost as much to work out as a step. So each source that is out of sight is read only as often as its
-/// own cost allows.
+/// When one source is read.
+#[derive(Clone, Copy)]
+struct Reader {
+    due: Instant,
+    /// What its last two readings took.
+    costs: [Duration; 2],
+    /// A step has passed unread since its last point.
+    skipped: bool,
+}
+
+/// States are recorded at every step. An output can cost as much to work out as a step, so a costly one that is out of
+/// sight is read only as often as its cost allows.
 #[derive(Default)]
 pub(super) struct Historian {
-    due: Vec<Instant>,
-    soonest: Option<Instant>,
+    readers: Vec<Reader>,
+    /// When the last step had been recorded.
+    recorded: Option<Instant>,
+    /// Each source that has just been read, with its number.
+    fresh: Vec<(usize, f64)>,
     /// The values that are listed, and when each is next to be read.
     listed: Vec<(Instant, Value)>,
 }
 
-/// How long to wait after a reading of this `cost`. A brief one may only have been interrupted, and must not leave a long gap.
+/// How long to wait after a reading of this `cost`.
 fn rest(cost: Duration, patience: u32) -> Duration {
-    (cost * patience).min(Duration::from_secs(if cost < Duration::from_millis(20) { 2 } else { 600 }))
+    (cost * patience).min(Duration::from_secs(if cost < BRIEF { 2 } else { 600 }))
+}
+
+impl Reader {
+    fn is_cheap_beside(&self, step: Duration) -> bool {
+        let [earlier, last] = self.costs;
+        (if last < BRIEF { last.min(earlier) } else { last }) <= CHEAP.max(step / CHEAP_SHARE)
+    }
 }
 
 impl Historian {
@@ -59,37 +84,87 @@ impl Historian {
         self.listed.iter().map(|(_, value)| value.clone()).collect()
     }
 
-    /// Reads what is `charted`, and as much else as takes one part in `thrift` of the time.
+    /// Reads what is cheap or `charted`, and as much else as takes one part in `thrift` of the time.
     #[inline]
     pub(super) fn record(&mut self, run: &Integrator, link: &Link, sources: &[Source], charted: &[usize], thrift: u32) {
         let mut now = Instant::now();
-        if charted.is_empty() && thrift > 0 && self.soonest.is_some_and(|soonest| now < soonest) {
-            return;
-        }
-        self.due.resize(sources.len(), now);
-        let courses = sources.iter().enumerate().filter(|(_, source)| !source.is_spread);
-        let patience = thrift * courses.clone().count() as u32;
-        for (k, source) in courses.clone() {
-            if thrift == 0 || now >= self.due[k] || charted.contains(&k) {
-                let number = run.read(&source.found).ok().and_then(|value| source.number(&value));
-                add(link, k, [run.time(), number.unwrap_or(f64::NAN)]);
+        let step = self.recorded.map_or(Duration::MAX, |recorded| now - recorded);
+        self.readers.resize(sources.len(), Reader { due: now, costs: [Duration::ZERO; 2], skipped: false });
+        let patience = thrift * sources.len() as u32;
+        for (k, (source, reader)) in
+            sources.iter().zip(&mut self.readers).enumerate().filter(|(_, (it, _))| !it.is_spread)
+        {
+            let is_output = source.found.declaration.role == Role::Output;
+            if is_output && thrift > 0 && now < reader.due && !reader.is_cheap_beside(step) && !charted.contains(&k) {
+                reader.skipped = true;
+                continue;
+            }
+            let number = run.read(&source.found).ok().and_then(|value| source.number(&value));
+            self.fresh.push((k, number.unwrap_or(f64::NAN)));
+            if is_output {
                 let before = std::mem::replace(&mut now, Instant::now());
-                self.due[k] = now + rest(now - before, patience);
+                (reader.due, reader.costs) = (now + rest(now - before, patience), [reader.costs[1], now - before]);
             }
         }
-        self.soonest = courses.map(|(k, _)| self.due[k]).min();
+        self.recorded = Some(now);
+        let mut traces = link.traces();
+        traces.resize_with(sources.len(), Trace::default);
+        for (k, number) in self.fresh.drain(..) {
+            traces[k].add([run.time(), number], &mut self.readers[k].skipped);
+        }
     }
 }
 
-fn add(link: &Link, source: usize, point @ [time, number]: Point) {
-    let mut traces = link.traces();
-    if traces.len() <= source {
-        traces.resize_with(source + 1, Trace::default);
+impl Trace {
+    /// `skipped` says whether a step has been passed over since the last point.
+    fn add(&mut self, point @ [time, number]: Point, skipped: &mut bool) {
+        let Self { track, recent } = self;
+        if recent.back() != Some(&point) {
+            track.has_gaps |= *skipped && number.is_finite() && !track.now.points.is_empty();
+            track.now.push(time, number);
+            recent.drain(..usize::from(recent.len() == RECENT));
+            recent.push_back(point);
+        }
+        *skipped = !number.is_finite();
     }
-    let Trace { track, recent } = &mut traces[source];
-    if recent.back() != Some(&point) {
-        track.now.push(time, number);
-        recent.drain(..usize::from(recent.len() == RECENT));
-        recent.push_back(point);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::catalogue::Catalogue;
+    use super::*;
+    use crate::{Context, Model, Problem, Result, Run, component};
+
+    #[component]
+    struct Slow {
+        #[state]
+        n: f64,
+        #[output(2.0 * self.n)]
+        cheap: f64,
+        #[output({ std::thread::sleep(BRIEF); self.n })]
+        costly: f64,
+    }
+
+    impl Model for Slow {
+        fn step(&mut self, _: &mut Context) -> Result {
+            std::thread::sleep(Duration::from_millis(2));
+            self.n += 1.0;
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn states_and_cheap_outputs_have_every_step_and_a_costly_output_is_not_joined_up() -> Result {
+        let (problem, link, mut historian) = (Problem::from(Slow::default()), Link::default(), Historian::default());
+        let (sources, mut run) =
+            (Catalogue::new(&problem).sources, Run::steps(20).save(crate::Save::None).init(problem)?);
+        historian.record(&run, &link, &sources, &[], 100);
+        while run.step()? {
+            historian.record(&run, &link, &sources, &[], 100);
+        }
+        historian.record(&run, &link, &sources, &[], 0);
+        let seen: Vec<_> = link.traces().iter().map(|trace| (trace.recent.len() == 21, trace.track.has_gaps)).collect();
+        assert_eq!(seen, [(true, false), (true, false), (false, true)]);
+        Ok(())
     }
 }

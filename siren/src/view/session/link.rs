@@ -9,6 +9,7 @@ use super::history::Trace;
 use super::inspect::Pick;
 use super::snapshot::Snapshot;
 use crate::report::Focus;
+use crate::report::board::Board;
 use crate::value::Value;
 
 /// What a viewer has in sight. Nothing else is worked out for it.
@@ -53,6 +54,7 @@ struct Mail {
 
 #[derive(Default)]
 pub(crate) struct Link {
+    pub(crate) board: Board,
     mail: Mutex<Mail>,
     posted: Condvar,
     /// There is mail, or the viewer is ready for a snapshot. At full speed, a step reads only this.
@@ -69,7 +71,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Link {
     pub(super) fn new(paused: bool) -> Self {
-        let link = Self::default();
+        let link = Self { board: Board::open(), ..Self::default() };
         link.command(|control| (control.paused, control.wish.scene) = (paused, Some(Focus::default())));
         link
     }

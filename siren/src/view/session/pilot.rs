@@ -62,7 +62,7 @@ pub(crate) struct Pilot {
 impl Pilot {
     pub(super) fn new(study: &Study, link: Arc<Link>, catalogue: Catalogue, thrift: u32) -> Self {
         Self {
-            study: study.clone(),
+            study: study.clone().posting_to(link.board.clone()),
             control: link.control(),
             link,
             catalogue,

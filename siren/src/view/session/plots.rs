@@ -4,7 +4,7 @@ use super::catalogue::Source;
 use super::desk::Desk;
 use super::link::Request;
 use crate::error::{Error, Result};
-use crate::report::board::{Board, OVERLAID};
+use crate::report::board::OVERLAID;
 use crate::value::{Role, Type};
 use crate::view::chart::{Chart, Curve, Style, round_step};
 use crate::view::words::with_unit;
@@ -129,7 +129,7 @@ impl Desk {
     pub(crate) fn chart(&self) -> Chart {
         let chart = match self.subject() {
             Some(Subject::Plot(k)) => {
-                Board::lock().plots.get(k).map(|plot| Chart::of(plot, |it| Curve::of(it, OVERLAID)))
+                self.link.board.lock().plots.get(k).map(|plot| Chart::of(plot, |it| Curve::of(it, OVERLAID)))
             }
             _ if self.course().is_some() => Some(self.courses()),
             subject => self.now.histogram.clone().filter(|it| subject == Some(Subject::Source(it.0))).map(|it| it.1),
@@ -150,7 +150,8 @@ impl Desk {
                 Some(across) => {
                     let at = |time: f64| across.recent.binary_search_by(|point| point[0].total_cmp(&time)).ok();
                     let pairs = trace.recent.iter().filter_map(|&[time, y]| Some([across.recent[at(time)?][1], y]));
-                    Curve { points: pairs.collect(), ..Curve::default() }
+                    let style = if trace.track.has_gaps || across.track.has_gaps { Style::Dots } else { Style::Line };
+                    Curve { points: pairs.collect(), style, ..Curve::default() }
                 }
             });
             Curve { label: named(k), ..curve.unwrap_or_default() }

@@ -7,7 +7,6 @@ use web_time::Instant;
 
 use super::world::Canvas;
 use crate::report::LogType;
-use crate::report::board::Board;
 use crate::view::session::{Desk, Request};
 
 /// A title that changed with every frame would be hard to read.
@@ -118,10 +117,10 @@ impl App {
                 None => ui.weak(&self.desk.now.engine),
             }
         });
-        let count = Board::lock().log.iter().filter(|(level, _)| *level >= self.least).count();
+        let count = self.desk.link.board.lock().log.iter().filter(|(level, _)| *level >= self.least).count();
         let (height, area) = (ui.text_style_height(&egui::TextStyle::Body), ScrollArea::vertical().auto_shrink(false));
         area.stick_to_bottom(true).show_rows(ui, height, count, |ui, rows| {
-            let board = Board::lock();
+            let board = self.desk.link.board.lock();
             let lines: Vec<_> = board
                 .log
                 .iter()

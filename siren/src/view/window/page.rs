@@ -9,7 +9,6 @@ use web_time::Instant;
 use super::app::App;
 use crate::coupling::{Integrator, Save, SaveAt};
 use crate::error::{Error, Result};
-use crate::report::board::Board;
 use crate::study::{Study, Watcher};
 use crate::view::session::{self, Next, Pilot};
 use crate::view::{Job, Showing};
@@ -54,7 +53,6 @@ impl Page {
     /// Does one thing, and returns whether there is more to do now.
     fn advance(&mut self, replicate: u64) -> Result<bool> {
         let Some(run) = &mut self.run else {
-            Board::lock().renew(replicate > 0);
             self.pilot.starting();
             self.run = Some(self.pilot.study.start(replicate, self.pilot.improvised())?);
             return Ok(true);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::domain::{Axis, Domain, Fixed};
 use super::{Predictor, Regressor};
 use crate::error::{Error, Result};
-use crate::store::{Reader, Writer};
+use crate::store::{Reader, Writer, migration};
 use crate::value::Value;
 
 const FORMAT: &str = "siren-surrogate";
@@ -24,6 +24,12 @@ pub struct Accuracy {
     pub samples: usize,
     /// One for each number in the states.
     pub errors: Vec<StepError>,
+    /// The largest error in whole runs of up to 64 steps, as a share of the bounds.
+    #[serde(skip)]
+    pub over_runs: f64,
+    /// If errors add up, how many learned steps keep them within 1% of the bounds. Real steps follow those.
+    #[serde(skip)]
+    pub trusted_steps: Option<u64>,
 }
 
 /// The error in one number after one step, as a share of the width of its bounds.
@@ -39,9 +45,9 @@ pub struct StepError {
 }
 
 impl Accuracy {
-    /// The largest error of all.
+    /// The largest error of all, in one step or over a run.
     pub fn largest(&self) -> f64 {
-        self.errors.iter().map(|error| error.largest).fold(0.0, f64::max)
+        self.errors.iter().map(|error| error.largest).fold(self.over_runs, f64::max)
     }
 }
 
@@ -51,7 +57,11 @@ impl fmt::Display for Accuracy {
         self.errors.iter().enumerate().try_for_each(|(i, StepError { name, largest, typical })| {
             let comma = if i > 0 { ";" } else { "" };
             write!(f, "{comma} {:.3}% in `{name}`, and at most {:.3}%", 100.0 * typical, 100.0 * largest)
-        })
+        })?;
+        write!(f, ". Over whole runs it is at most {:.3}%", 100.0 * self.over_runs)?;
+        self.trusted_steps
+            .iter()
+            .try_for_each(|steps| write!(f, ", and it grows, so only {steps} steps of a run are learned"))
     }
 }
 
@@ -74,6 +84,9 @@ impl Purpose {
             format!("for `{}` in {:?}..={:?}{scale}", axis.name, axis.low, axis.high)
         };
         let value = |fixed: &Fixed| format!("with `{}` = {}", fixed.name, fixed.value);
+        // The default `atol` follows the states. Whether a map from a fixed one still fits is for its witnesses to show.
+        let differs =
+            |(theirs, ours): &(&Fixed, &Fixed)| theirs != ours && (&*ours.name, &*ours.value) != ("atol", "0");
         if self.component != wanted.component {
             other(format!("for `{}`", self.component), format!("`{}`", wanted.component))
         } else if !is_same_step(self.timestep, wanted.timestep) {
@@ -85,7 +98,7 @@ impl Purpose {
             other(bounds(theirs), bounds(ours))
         } else if (self.bounds.len(), self.fixed.len()) != (wanted.bounds.len(), wanted.fixed.len()) {
             other("for other variables".into(), "these".into())
-        } else if let Some((theirs, ours)) = self.fixed.iter().zip(&wanted.fixed).find(|(a, b)| a != b) {
+        } else if let Some((theirs, ours)) = self.fixed.iter().zip(&wanted.fixed).find(differs) {
             other(value(theirs), value(ours))
         } else if self.regressor != wanted.regressor {
             other(format!("as {}", self.regressor), wanted.regressor.clone())
@@ -192,11 +205,13 @@ impl Map {
             Ok(record) => out.blob(&record),
             Err(error) => out.fail(Error::new(error)),
         }
+        out.put(&(self.record.accuracy.over_runs, self.record.accuracy.trusted_steps));
         out.put(&self.domain);
     }
 
     pub(super) fn load(from: &mut Reader<'_>, regressor: &dyn Regressor) -> Result<Self> {
-        let record: Record = serde_json::from_slice(from.blob()?).map_err(|_| Reader::senseless())?;
+        let mut record: Record = serde_json::from_slice(from.blob()?).map_err(|_| Reader::senseless())?;
+        (record.accuracy.over_runs, record.accuracy.trusted_steps) = migration::since(2, from, Default::default)?;
         record.purpose.check(&Purpose { regressor: regressor.name(), ..record.purpose.clone() })?;
         Self::new(record, from.take()?, regressor)
     }

@@ -9,6 +9,7 @@ mod radial;
 mod regressor;
 mod stepping;
 mod training;
+mod trust;
 
 use std::fmt;
 use std::ops::{Deref, DerefMut, RangeInclusive};
@@ -29,7 +30,7 @@ use crate::component::support::check_parameters;
 use crate::compute::SimdLevel;
 use crate::context::{Context, Engine};
 use crate::error::{Error, Result};
-use crate::report::board;
+use crate::report::scope;
 
 /// A component whose step is replaced by a learned map. It needs the `surrogate` feature.
 ///
@@ -41,8 +42,8 @@ use crate::report::board;
 /// |---|---|
 /// | `surrogate` | a setting: whether the map is used at all |
 /// | `surrogate_strict`, `surrogate_samples`, `surrogate_epochs`, `surrogate_seed` | settings, as the methods below |
-/// | `fallbacks` | how many steps were outside the bounds, and so were real |
-/// | `surrogate_error` | the [largest](Accuracy::largest) error on unseen samples |
+/// | `fallbacks` | how many steps were real, since the map does not hold there or is not accurate enough |
+/// | `surrogate_error` | the [largest](Accuracy::largest) error on unseen samples and runs |
 ///
 /// ```
 /// # use siren::{RadialBasis, prelude::*};
@@ -74,6 +75,9 @@ pub struct Surrogate<C> {
     /// The variables with no bounds are known to be as they were in training.
     checked: bool,
     fallbacks: u64,
+    /// How many steps the map has taken, and whether it has failed an audit.
+    learned: u64,
+    distrusted: bool,
     /// In a clone that goes ahead to be looked at: its step's number, and the scaled states at both ends if the map applies.
     ahead: (u64, Option<Box<[Vec<f64>; 2]>>),
 }
@@ -103,6 +107,8 @@ impl<C: Component> Surrogate<C> {
             prepared: false,
             checked: false,
             fallbacks: 0,
+            learned: 0,
+            distrusted: false,
             ahead: (0, None),
         }
     }
@@ -222,7 +228,7 @@ impl<C: Component> Surrogate<C> {
         let (Recipe { bounds, regressor, loaded, latest }, mut options) = (&*self.recipe, self.options);
         check_parameters(&mut options)?;
         let mut started = self.component.clone();
-        board::muted(|| started.init(&mut Context::new(0, 0, name, 0.0, engine)))?;
+        scope::muted(|| started.init(&mut Context::new(0, 0, name, 0.0, engine)))?;
         let (domain, timestep) = (Domain::new(&started, bounds)?, timestep(started.timestep()));
         if !(timestep > 0.0 && timestep.is_finite()) {
             return Err(Error::usage(format!("a time step must be a finite number above 0, not {timestep}")));
@@ -262,7 +268,9 @@ fn restore<C: Component>(
             return Err(Error::usage(message));
         }
     }
-    Map::new(record.clone(), domain, regressor)
+    let mut map = Map::new(record.clone(), domain, regressor)?;
+    teacher.try_on_runs(&mut map);
+    Ok(map)
 }
 
 fn in_file(path: &Path) -> impl Fn(Error) -> Error {

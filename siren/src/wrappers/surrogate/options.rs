@@ -44,10 +44,10 @@ impl<C: Component> Surrogate<C> {
             "a function component has no step for a `Surrogate` to learn"
         );
         let fallbacks =
-            Variable::new::<u64>("fallbacks", Role::Output).with_doc("How many steps were outside the map's bounds.");
+            Variable::new::<u64>("fallbacks", Role::Output).with_doc("How many steps were real, and not learned.");
         let (mut table, mut i) = ([fallbacks; INNER + MOST_INNER], 0);
         table[ERROR] = Variable::new::<Option<f64>>("surrogate_error", Role::Output)
-            .with_doc("The map's largest error on unseen samples, as a share of the bounds.");
+            .with_doc("The map's largest error on unseen samples and runs, as a share of the bounds.");
         while i < FALLBACKS {
             (table[i], i) = (Variable { role: Role::Setting, ..Options::VARIABLES[i] }, i + 1);
         }

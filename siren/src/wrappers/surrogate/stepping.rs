@@ -5,12 +5,14 @@ use std::sync::Arc;
 use super::Surrogate;
 use super::map::{Map, is_same_step};
 use super::options::{ERROR, FALLBACKS, INNER};
+use super::trust::is_audited;
 use crate::component::support::read_only;
-use crate::component::{Action, Component, Kind, Step};
+use crate::component::{Action, Component, Kind, Measure, Step};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::report::Scene;
-use crate::store::{Layout, Reader, Writer};
+use crate::report::scope::muted;
+use crate::store::{Layout, Reader, Writer, migration};
 use crate::value::{AgentId, Digest, Value, Variable};
 
 /// Instances are predicted this many at a time.
@@ -50,6 +52,35 @@ impl<C: Component> Surrogate<C> {
             rows[start + k] = axis.scaled(value);
         }
         Ok(())
+    }
+
+    /// Whether the map may give these scaled states for this step.
+    #[inline]
+    fn trusts(&self, map: &Map, states: &[f64]) -> bool {
+        let is_spent = map.record.accuracy.trusted_steps.is_some_and(|most| self.learned >= most);
+        !(self.distrusted || is_spent || map.cannot_resolve(states))
+    }
+
+    /// Whether a copy that takes the real step ends near the predicted states.
+    fn audit(&self, map: &Map, predicted: &[f64], ctx: &Context) -> bool {
+        let (mut copy, mut real) = (self.component.clone(), Vec::new());
+        let outcome = muted(|| copy.step(&mut ctx.clone()));
+        map.domain.read(&copy, ctx.end_time(), &mut real);
+        real.iter_mut().zip(&map.domain.axes).for_each(|(state, axis)| *state = axis.scaled(*state));
+        outcome.is_ok() && map.passes_audit(predicted, &real)
+    }
+
+    /// The scaled states at the end of this step and the scaled row at its start, unless the step is to be real.
+    fn choose(&mut self, map: &Map, ctx: &Context) -> Result<Option<[Vec<f64>; 2]>> {
+        let mut row = Vec::new();
+        if let Err(outside) = self.enter(map, ctx, &mut row) {
+            return self.fall_back(map, &outside, ctx).map(|()| None);
+        }
+        let states = map.predict(&row);
+        self.distrusted |= is_audited(self.learned) && self.trusts(map, &states) && !self.audit(map, &states, ctx);
+        let is_trusted = self.trusts(map, &states);
+        *(if is_trusted { &mut self.learned } else { &mut self.fallbacks }) += 1;
+        Ok(is_trusted.then_some([states, row]))
     }
 
     /// Takes on the scaled states that were predicted.
@@ -97,9 +128,7 @@ impl<C: Component> Surrogate<C> {
             return Err(Error::new(self.explain(map, outside, ctx)));
         }
         self.fallbacks += 1;
-        if self.fallbacks == 1
-            && let Some(name) = ctx.claim_warning()
-        {
+        if let Some(name) = ctx.claim_warning() {
             let reason = self.explain(map, outside, ctx);
             crate::log!(crate::LogType::Warning, "`{name}` takes its real step, which `fallbacks` counts: {reason}");
         }
@@ -115,7 +144,10 @@ impl<C: Component> Surrogate<C> {
         }
         for (k, states) in inside.into_iter().zip(map.predict(&rows).chunks_mut(map.domain.states)) {
             // One that fails does so again by itself, where its id is known.
-            left.extend(batch[k].accept(map, states, ctx.end_time()).is_err().then_some(first + k));
+            let one = &mut batch[k];
+            let is_done =
+                !is_audited(one.learned) && one.trusts(map, states) && one.accept(map, states, ctx.end_time()).is_ok();
+            if is_done { one.learned += 1 } else { left.push(first + k) }
         }
     }
 }
@@ -127,6 +159,25 @@ impl<C: Component> Component for Surrogate<C> {
     const ACTIONS: &'static [Action] = C::ACTIONS;
     const KIND: Kind = C::KIND;
     const RECORDS: &'static [Variable] = C::RECORDS;
+
+    const HAS_CONSTRAINTS: bool = C::HAS_CONSTRAINTS;
+
+    /// A map is for steps of one length.
+    fn has_timestep(&self) -> bool {
+        self.map.is_some() || self.component.has_timestep()
+    }
+
+    fn measure(&self, out: &mut Measure) {
+        self.component.measure(out);
+    }
+
+    fn settle(&mut self) {
+        self.component.settle();
+    }
+
+    fn horizon(&self) -> Option<f64> {
+        self.component.horizon().filter(|_| self.map.is_none())
+    }
 
     fn timestep(&self) -> f64 {
         self.component.timestep()
@@ -170,16 +221,15 @@ impl<C: Component> Component for Surrogate<C> {
         if !(self.prepared && ctx.instance().is_some()) {
             self.prepare(ctx, None)?;
         }
-        (self.fallbacks, self.checked) = (0, false);
+        (self.fallbacks, self.learned, self.distrusted, self.checked) = (0, 0, false, false);
         self.component.init(ctx)
     }
 
     fn step(&mut self, ctx: &mut Context) -> Result {
         let Some(map) = self.map.clone() else { return self.component.step(ctx) };
-        let mut row = Vec::new();
-        match self.enter(&map, ctx, &mut row) {
-            Ok(()) => self.accept(&map, &mut map.predict(&row), ctx.end_time()),
-            Err(outside) => self.fall_back(&map, &outside, ctx).and_then(|()| self.component.step(ctx)),
+        match self.choose(&map, ctx)? {
+            Some([mut states, _]) => self.accept(&map, &mut states, ctx.end_time()),
+            None => self.component.step(ctx),
         }
     }
 
@@ -187,12 +237,7 @@ impl<C: Component> Component for Surrogate<C> {
     fn seek(&mut self, ctx: &mut Context, time: f64) -> Result {
         let Some(map) = self.map.clone() else { return self.component.seek(ctx, time) };
         if self.ahead.0 != ctx.step() {
-            let mut row = Vec::new();
-            let ends = match self.enter(&map, ctx, &mut row) {
-                Ok(()) => Some(Box::new([map.predict(&row), row])),
-                Err(outside) => self.fall_back(&map, &outside, ctx).map(|()| None)?,
-            };
-            self.ahead = (ctx.step(), ends);
+            self.ahead = (ctx.step(), self.choose(&map, ctx)?.map(Box::new));
         }
         let Some([end, start]) = self.ahead.1.as_deref() else { return self.component.seek(ctx, time) };
         let left = (ctx.end_time() - time) / ctx.dt();
@@ -237,6 +282,7 @@ impl<C: Component> Component for Surrogate<C> {
         self.options.store(out);
         out.put(&(self.fallbacks, self.map.is_some()));
         self.map.iter().for_each(|map| out.share(map, |out| map.store(out)));
+        out.put(&(self.learned, self.distrusted));
         self.component.store(out);
     }
 
@@ -245,6 +291,7 @@ impl<C: Component> Component for Surrogate<C> {
         self.fallbacks = from.take()?;
         let (mapped, regressor) = (from.take()?, &*self.recipe.regressor);
         self.map = if mapped { Some(from.share(|from| Map::load(from, regressor))?) } else { None };
+        (self.learned, self.distrusted) = migration::since(2, from, Default::default)?;
         (self.prepared, self.checked) = (true, false);
         self.component.restore(from)
     }
@@ -260,6 +307,9 @@ impl<C: Component> Component for Surrogate<C> {
 
     fn digest(&self, digest: &mut Digest) {
         digest.word(self.fallbacks);
+        if self.learned > 0 {
+            digest.pair([self.learned, self.distrusted.into()]);
+        }
         self.component.digest(digest);
     }
 

@@ -16,7 +16,8 @@ use crate::context::{Context, Engine};
 use crate::error::{Error, Result};
 use crate::random::{Key, Purpose as Use, Random};
 use crate::report::LogType;
-use crate::report::board::{self, Board};
+use crate::report::board::Board;
+use crate::report::scope;
 use crate::value::{Role, Value};
 
 const WITNESSES: usize = 8;
@@ -37,16 +38,16 @@ pub(super) struct Teacher<'a, C> {
 
 impl<C: Component> Teacher<'_, C> {
     /// The scaled states one step after a scaled row. `seed` and `time` should make no difference.
-    fn step(&self, domain: &Domain, row: &[f64], seed: u64, time: f64) -> Result<Vec<f64>> {
+    pub(super) fn step(&self, domain: &Domain, row: &[f64], seed: u64, time: f64) -> Result<Vec<f64>> {
         let values: Vec<_> = domain.axes.iter().zip(row).map(|(axis, &place)| axis.unscaled(place)).collect();
         let time = values.last().copied().filter(|_| domain.timed).unwrap_or(time);
         let (mut component, mut ctx) = (self.component.clone(), Context::new(seed, 0, self.name, time, self.engine));
-        let outcome = board::muted(|| {
+        let outcome = scope::muted(|| {
             domain.write(&mut component, &values, |role| role != Role::State)?;
             component.init(&mut ctx)?;
             domain.write(&mut component, &values, |_| true)?;
             ctx.finish_init();
-            ctx.begin_step(time, self.timestep, time + self.timestep);
+            ctx.begin_step(time, self.timestep, time + self.timestep, self.timestep);
             component.step(&mut ctx)?;
             let mut after = Vec::new();
             domain.read(&component, time, &mut after);
@@ -144,13 +145,14 @@ impl<C: Component> Teacher<'_, C> {
         let weights = regressor.fit(&mut Lesson { inputs: &rows[..seen], targets: &targets, epochs, rng, progress })?;
         drop(bar);
 
-        let accuracy = Accuracy { samples: rows.len() - seen, errors: Vec::new() };
+        let accuracy = Accuracy { samples: rows.len() - seen, errors: Vec::new(), over_runs: 0.0, trusted_steps: None };
         let mut map = Map::new(Record { purpose, accuracy, witnesses, outputs, weights }, domain, regressor)?;
         let predicted = map.predict(&rows[seen..].concat());
         if !predicted.iter().chain(&map.record.weights).all(|number| number.is_finite()) {
             return Err(Error::new(format!("training {} gave numbers that are not finite", regressor.name())));
         }
         map.record.accuracy.errors = compare(&map.domain, &predicted, &results[seen..]);
+        self.try_on_runs(&mut map);
         let (accuracy, seconds) = (&map.record.accuracy, started.elapsed().as_secs_f64());
         let level = if accuracy.largest() > POOR { LogType::Warning } else { LogType::Info };
         crate::log!(level, "trained a surrogate for `{}` in {seconds:.1} s: {accuracy}", self.name);

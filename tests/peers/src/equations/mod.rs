@@ -1,6 +1,7 @@
 //! Equations beside diffsol and rebop, the cost of a cell in `colony`, fluids and surrogates.
 
 pub mod colony;
+pub mod defaults;
 pub mod instances;
 pub mod jumps;
 pub mod sph;

@@ -1,0 +1,50 @@
+//! Each agent's parent, in a lane that takes no room until the first birth.
+
+use super::fields::gather;
+use crate::store::stored;
+use crate::value::AgentId;
+
+/// Stands for no parent. No id is as large.
+const NOBODY: AgentId = AgentId::new(u64::MAX);
+
+/// It has a slot for each agent up to the last that has a parent, or more.
+#[derive(Clone, Default)]
+pub(super) struct Parents(Vec<AgentId>);
+
+impl Parents {
+    #[inline]
+    pub(super) fn get(&self, slot: usize) -> Option<AgentId> {
+        self.0.get(slot).copied().filter(|&parent| parent != NOBODY)
+    }
+
+    /// Notes the parents of those who have been added from the slot `first` on.
+    #[inline]
+    pub(super) fn extend(&mut self, first: usize, parents: impl IntoIterator<Item = AgentId>) {
+        self.0.resize(first, NOBODY);
+        self.0.extend(parents);
+    }
+
+    /// The agent in the slot `from` takes the slot `to`.
+    #[inline]
+    pub(super) fn fill(&mut self, to: usize, from: usize) {
+        if to < self.0.len() {
+            self.0[to] = self.0.get(from).copied().unwrap_or(NOBODY);
+        }
+    }
+
+    #[inline]
+    pub(super) fn truncate(&mut self, len: usize) {
+        self.0.truncate(len);
+    }
+
+    /// `order` has the old slot of each agent.
+    pub(super) fn reorder(&mut self, order: &[u32], spare: &mut Vec<AgentId>) {
+        if !self.0.is_empty() {
+            self.0.resize(order.len(), NOBODY);
+            gather(&self.0, order, spare);
+            std::mem::swap(&mut self.0, spare);
+        }
+    }
+}
+
+stored!("Parents" for Parents { 0 });

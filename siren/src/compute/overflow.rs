@@ -1,0 +1,82 @@
+//! Integer arithmetic in a kernel that fails when it overflows, whatever the build profile.
+#![allow(missing_docs, reason = "public only for the macros")]
+
+use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
+
+use super::backend::Backend;
+use super::number::{Number, single};
+use super::varying::{Live, Varying};
+
+inline! {
+    pub(super) fn add<B: Backend, T: Number>(live: Live<B>, a: Varying<B, T>, b: Varying<B, T>) -> Varying<B, T> {
+        let sum = a + b;
+        if const { !T::IS_FLOAT } {
+            (live & (sum.below(a) ^ b.below(b.of(0.0))))
+                .fault(format_args!("an integer `+` overflowed; use a wider type, `saturating_add` or `wrapping_add`"));
+        }
+        sum
+    }
+
+    pub(super) fn sub<B: Backend, T: Number>(live: Live<B>, a: Varying<B, T>, b: Varying<B, T>) -> Varying<B, T> {
+        let difference = a - b;
+        if const { !T::IS_FLOAT } {
+            (live & (a.below(difference) ^ b.below(b.of(0.0))))
+                .fault(format_args!("an integer `-` overflowed; use a signed type, `saturating_sub` or `wrapping_sub`"));
+        }
+        difference
+    }
+
+    pub(super) fn mul<B: Backend, T: Number>(live: Live<B>, a: Varying<B, T>, b: Varying<B, T>) -> Varying<B, T> {
+        let product = a * b;
+        if const { !T::IS_FLOAT } {
+            // A product that has wrapped is off by a multiple of the type's range, which is far more than an `f32` rounds by.
+            let gap = (a.cast::<f32>() * b.cast() - product.cast()).abs();
+            (live & gap.of((1_u64 << (8 * size_of::<T>() - 2)) as f64).below(gap))
+                .fault(format_args!("an integer `*` overflowed; use a wider type or `wrapping_mul`"));
+        }
+        product
+    }
+}
+
+/// A side of `+`, `-` or `*` in the scalar reference.
+#[diagnostic::on_unimplemented(message = "a kernel cannot apply this operator to `{Self}`")]
+pub trait Operand: Copy {
+    type Item: Number;
+
+    /// The two coordinates of an `IVec2`, or else any one number twice.
+    fn items(self) -> [Self::Item; 2];
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Number> Operand for T {
+    type Item = T;
+    inline! { fn items(self) -> [T; 2] { [self; 2] } }
+}
+
+macro_rules! vectors {
+    ($($v:ident $t:ident),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Operand for $v {
+            type Item = $t;
+            inline! { fn items(self) -> [$t; 2] { [self.x, self.y] } }
+        }
+    )*};
+}
+
+vectors!(Vec2 f32, DVec2 f64, IVec2 i32, Vec3 f32, DVec3 f64);
+
+macro_rules! checks {
+    ($($check:ident $operation:ident),*) => {$(
+        /// Has the scalar reference fail just where the twin does.
+        #[inline]
+        pub fn $check<T: Operand, U: Operand>(a: T, b: U) {
+            if const { !T::Item::IS_FLOAT } {
+                for (a, b) in a.items().into_iter().zip(b.items()) {
+                    $operation(single(true), single(a), single(b).cast());
+                }
+            }
+        }
+    )*};
+}
+
+checks!(check_add add, check_sub sub, check_mul mul);

@@ -1,0 +1,85 @@
+//! Saving the rows of a run, at its syncs and between them.
+
+use super::Integrator;
+use crate::component::{Erased, Kind};
+use crate::coupling::{Length, Located, SaveAt, System};
+use crate::error::Result;
+use crate::report::scope;
+use crate::value::Value;
+
+impl Integrator {
+    /// If any row is before `time`: the saved variables as the components hold them.
+    ///
+    /// Rows before a sync show equations as they move through it, and models as they were.
+    #[inline]
+    pub(super) fn hold_before(&self, time: f64) -> Option<Vec<Value>> {
+        let state = &self.system.state;
+        let held = |x: &Located| x.observe(state.assembly.part(x.component), state.clocks[x.component].local);
+        state.tolerance.before(self.calendar.next, time).then(|| self.saved.iter().map(held).collect())
+    }
+
+    pub(super) fn save_before(&mut self, time: f64, held: &[Value]) -> Result {
+        self.system.state.send_scouts(time);
+        while self.system.state.tolerance.before(self.calendar.next, time) {
+            let time = self.calendar.take();
+            self.system.seek(time)?;
+            self.save_between(time, held, System::scouted);
+        }
+        self.system.state.lookahead.forget_moves();
+        Ok(())
+    }
+
+    /// Saves a row that is not at a sync. `equation` gives an equation as it is then, with its own time.
+    pub(super) fn save_between(
+        &mut self,
+        time: f64,
+        held: &[Value],
+        equation: fn(&System, usize) -> Option<(&dyn Erased, f64)>,
+    ) {
+        let system = &self.system;
+        let values = self.saved.iter().zip(held).map(|(variable, held)| {
+            let i = variable.component;
+            if system.plan.entries[i].follows_time {
+                let (mut series, local) =
+                    (system.state.assembly.part(i).boxed(), time / system.state.clocks[i].timing.timescale);
+                scope::muted(|| series.skip_to(local));
+                return variable.observe(&*series, system.state.clocks[i].local);
+            }
+            let seen = equation(system, i).filter(|_| system.kind(i) == Kind::Continuous);
+            seen.map_or_else(|| held.clone(), |(part, time)| variable.observe(part, time))
+        });
+        self.solution.push(time, values);
+        self.last_row = time;
+    }
+
+    #[inline(always)]
+    pub(super) fn save_now(&mut self) -> Result {
+        let now = self.time();
+        match &self.calendar.when {
+            SaveAt::Syncs => self.save_row(now),
+            SaveAt::When(wanted) if wanted.0(self) => self.save_row(now),
+            _ if self.system.state.tolerance.before(now, self.calendar.next) => Ok(()),
+            _ => {
+                let planned = self.calendar.take();
+                self.save_row(if self.length == Length::Until(now) { now } else { planned })
+            }
+        }
+    }
+
+    pub(super) fn save_row(&mut self, time: f64) -> Result {
+        if !self.saved.is_empty() {
+            self.system.look()?;
+        }
+        let values = self.saved.iter().map(|variable| self.system.observe(variable));
+        if let Some(gpu) = &self.gpu {
+            // Reading is what brings a fault to light, and what is read after one is out of date.
+            let values: Vec<_> = values.collect();
+            gpu.check()?;
+            self.solution.push(time, values.into_iter());
+        } else {
+            self.solution.push(time, values);
+        }
+        self.last_row = time;
+        Ok(())
+    }
+}
