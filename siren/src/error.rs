@@ -28,25 +28,61 @@ pub struct Error(Box<Inner>);
 #[derive(Clone, PartialEq, Eq)]
 struct Inner {
     message: String,
-    usage: bool,
+    kind: ErrorKind,
+}
+
+/// What sort of trouble an [`Error`] is, for a program that must tell them apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The run could not go on, or a file could not be written.
+    Failed,
+    /// What was asked for is wrong, such as a name, a setting or an input file.
+    Usage,
+    /// A signal or the user stopped the work.
+    Interrupted,
+    /// A run passed its [time limit](crate::Study::time_limit).
+    TimedOut,
+    /// The program that was reading the results has closed its end of the pipe.
+    BrokenPipe,
+}
+
+impl ErrorKind {
+    /// In the order of the numbers that they are stored as.
+    pub(crate) const ALL: [Self; 5] = [Self::Failed, Self::Usage, Self::Interrupted, Self::TimedOut, Self::BrokenPipe];
 }
 
 impl Error {
     /// A failure of the run, from a message or from another error.
     #[cold]
     pub fn new(message: impl Display) -> Self {
-        Self(Box::new(Inner { message: message.to_string(), usage: false }))
+        Self::of_kind(ErrorKind::Failed, message)
     }
 
     /// A mistake in what was asked for, such as a parameter that makes no sense.
     #[cold]
     pub fn usage(message: impl Display) -> Self {
-        Self(Box::new(Inner { message: message.to_string(), usage: true }))
+        Self::of_kind(ErrorKind::Usage, message)
+    }
+
+    #[cold]
+    pub(crate) fn of_kind(kind: ErrorKind, message: impl Display) -> Self {
+        Self(Box::new(Inner { message: message.to_string(), kind }))
+    }
+
+    /// What sort of trouble it is.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// assert_eq!(Error::usage("`rate` is negative").kind(), siren::ErrorKind::Usage);
+    /// ```
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
     }
 
     /// Whether the request was at fault and not the run. The command line exits with 2 if so, else 1.
     pub fn is_usage(&self) -> bool {
-        self.0.usage
+        self.0.kind == ErrorKind::Usage
     }
 
     /// A usage error of the form "`lead` `wrong`; did you mean ...?".
@@ -65,8 +101,18 @@ impl Error {
         self
     }
 
+    /// Adds what can be done about it.
+    #[cold]
+    pub(crate) fn advising(mut self, advice: impl Display) -> Self {
+        self.0.message = format!("{}; {advice}", self.0.message);
+        self
+    }
+
+    /// Says whether the request or the run is at fault. Any other kind stays as it is.
     pub(crate) fn with_usage(mut self, usage: bool) -> Self {
-        self.0.usage = usage;
+        if matches!(self.0.kind, ErrorKind::Failed | ErrorKind::Usage) {
+            self.0.kind = if usage { ErrorKind::Usage } else { ErrorKind::Failed };
+        }
         self
     }
 }

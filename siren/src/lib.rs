@@ -89,6 +89,7 @@ macro_rules! debug_by_name {
 }
 
 mod agents;
+mod cancel;
 mod cells;
 #[cfg(feature = "cli")]
 pub mod cli;
@@ -125,7 +126,7 @@ pub use agents::{
     Neighbor, NeighborIter, Neighbors, NoSpace, Population, Positioned, Seen, Sight, Space,
 };
 pub use cells::{Around, AroundIter, Cell, CellGrid, CellKernel, Pattern};
-pub use component::{Action, Component, Function, Kind, Model, Port, Record, Records, TimeSeries};
+pub use component::{Action, Component, Function, Gaps, Kind, Model, Port, Record, Records, TimeSeries};
 pub use compute::placing::Backend;
 pub use compute::{Float, GpuReport, Histogram, PassReport, Real, SimdLevel, Summable, Vector};
 pub use context::Context;
@@ -139,7 +140,7 @@ pub use equations::{
     Boundary, DensityBy, Jump, Method, Ode, Particle, Pde, Region, Sde, Smoothing, Solver, Sph, SphProbe, SphVector,
     Wall,
 };
-pub use error::{Error, Result};
+pub use error::{Error, ErrorKind, Result};
 pub use files::{Output, load_matrix};
 /// The version of `glam` that the vectors come from.
 pub use glam;

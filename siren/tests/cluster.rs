@@ -84,11 +84,39 @@ fn check() -> Result {
             (Some(2), 1)
         );
     }
+    for trouble in ["returns", "panics"] {
+        let ended = run(&folder, Some(3), trouble)?;
+        let message = String::from_utf8_lossy(&ended.stderr);
+        assert!(
+            !ended.status.success() && message.contains("rank 1 gave up") && !message.contains("time limit"),
+            "{message}"
+        );
+    }
+    let large = run(&folder, Some(2), "large")?;
+    assert!(large.status.success(), "{}", String::from_utf8_lossy(&large.stderr));
+    let mut apart = Command::new(std::env::current_exe()?);
+    let apart = apart.args(["sweep", "walk", "--mpi", "--dry-run"]).env("SLURM_STEP_NUM_TASKS", "4").output()?;
+    assert!(apart.status.code() == Some(2) && String::from_utf8_lossy(&apart.stderr).contains("one of 4 tasks"));
     println!("3 ranks gave the tables of 1 process");
     Ok(())
 }
 
+/// A program in which one rank leaves early, or whose result takes several messages.
+fn program(trouble: &str) -> Result {
+    let cluster = siren::Cluster::join()?;
+    if std::env::var("OMPI_COMM_WORLD_RANK").is_ok_and(|rank| rank == "1") && trouble != "large" {
+        assert!(trouble != "panics", "rank 1 gave up");
+        return Err(Error::new("rank 1 gave up"));
+    }
+    let study = Study::new(Walk::default(), Run::until(500_000.0).save_at(1.0)).on(&cluster);
+    assert_eq!(study.sweep(&Sweep::default())?.series.len(), 500_001);
+    Ok(())
+}
+
 fn main() -> Result<ExitCode> {
+    if let Some(trouble) = std::env::args().nth(1).filter(|it| ["returns", "panics", "large"].contains(&it.as_str())) {
+        return program(&trouble).map(|()| ExitCode::SUCCESS);
+    }
     if std::env::args().nth(2).is_some_and(|model| model == "walk") {
         return Ok(Cli::new("cluster").model("walk", Walk::default()).main());
     }

@@ -1,6 +1,6 @@
 //! A scratch folder, and the command line run as a process in it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -55,6 +55,23 @@ impl Folder {
         std::fs::read(self.path(name)).map_or(0, |bytes| bytes.iter().filter(|&&byte| byte == b'\n').count())
     }
 
+    /// Every file with its bytes, hidden ones too.
+    pub fn contents(&self) -> BTreeMap<String, Vec<u8>> {
+        let read = |entry: std::fs::DirEntry| {
+            (entry.file_name().into_string().unwrap(), std::fs::read(entry.path()).unwrap_or_default())
+        };
+        std::fs::read_dir(&self.0).unwrap().map(|entry| read(entry.unwrap())).collect()
+    }
+
+    /// Checks that a command is refused, and changes nothing.
+    #[track_caller]
+    pub fn refuse(&self, arguments: &str, words: &str) {
+        let before = self.contents();
+        let Outcome { status, err, .. } = self.run(arguments);
+        assert!(status != 0 && err.contains(words), "`{arguments}` ended with {status}: {err}");
+        assert!(self.contents() == before, "`{arguments}` left {:?}", self.contents().keys());
+    }
+
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(PROBE);
         command.args(arguments.split_whitespace()).env_remove("SIREN_SIMD").current_dir(&self.0);
@@ -101,4 +118,10 @@ pub fn wait_until(mut holds: impl FnMut() -> bool) {
         assert!(started.elapsed() < Duration::from_secs(120), "it never happened");
         std::thread::sleep(Duration::from_millis(1));
     }
+}
+
+/// Sends a signal such as `TERM`.
+#[cfg(unix)]
+pub fn signal(process: u32, name: &str) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).status().unwrap().success());
 }

@@ -1,13 +1,11 @@
 //! Jump processes against the Discrete Stochastic Model Test Suite and closed forms.
 
-use std::path::Path;
-
 use proptest::prelude::*;
 use siren::prelude::*;
 use siren::testing::Kit;
 use siren::{Component, Solver};
 
-use crate::support::{assert_fails, assert_mean, assert_near, cases, configured, gallery, say};
+use crate::support::{assert_fails, assert_mean, assert_near, cases, configured, gallery, published};
 
 const METHODS: [Method; 3] = [Method::Direct, Method::SumTree, Method::TauLeap];
 
@@ -69,7 +67,7 @@ fn check_against_suite(case: &str, species: usize, counts: &[Vec<f64>]) {
     let [means, deviations] = ["mean", "sd"].map(|what| {
         let mut reader = csv::ReaderBuilder::new()
             .trim(csv::Trim::All)
-            .from_path(format!("{SUITE}/dsmts-{case}-{what}.csv"))
+            .from_path(published("dsmts").unwrap().join(format!("dsmts-{case}-{what}.csv")))
             .unwrap();
         reader.deserialize().map(|row: Result<Vec<f64>, _>| row.unwrap()[1 + species]).collect::<Vec<_>>()
     });
@@ -86,7 +84,6 @@ fn check_against_suite(case: &str, species: usize, counts: &[Vec<f64>]) {
     }
 }
 
-const SUITE: &str = "../../shared/reference/dsmts";
 const RUNS: usize = 10_000;
 const CASES: [(&str, &str); 8] = [
     ("001-01", "birth=0.1 death=0.11 x=100"),
@@ -99,17 +96,9 @@ const CASES: [(&str, &str); 8] = [
     ("003-03", "bind=0.001 split=0.01 x=100 reset_time=25 reset_to=100"),
 ];
 
-fn has_suite() -> bool {
-    let found = Path::new(SUITE).is_dir();
-    if !found {
-        say(&format!("skipping the Discrete Stochastic Model Test Suite, which is not in {SUITE}"));
-    }
-    found
-}
-
 #[test]
 fn every_method_passes_the_suite() {
-    for (case, settings) in CASES.into_iter().filter(|_| has_suite()) {
+    for (case, settings) in CASES.into_iter().filter(|_| published("dsmts").is_some()) {
         // With long time steps, the rows come from inside them.
         for method in ["direct", "sum_tree timestep=12.5", "tau_leap timestep=10"] {
             let problem = many(Suite::default(), RUNS, &format!("{settings} method={method}"));
@@ -125,7 +114,9 @@ fn every_method_passes_the_suite() {
 #[test]
 fn the_gallery_passes_the_suite() {
     let births = CASES[..5].iter().map(|&(case, settings)| (case, configured("birth-death", settings), "x"));
-    for (case, problem, name) in births.chain([("003-01", gallery("dimer"), "p")]).filter(|_| has_suite()) {
+    for (case, problem, name) in
+        births.chain([("003-01", gallery("dimer"), "p")]).filter(|_| published("dsmts").is_some())
+    {
         let mut counts = vec![Vec::new(); 51];
         for replicate in 0..RUNS as u64 {
             let solution = Run::until(50.0).replicate(replicate).save([name]).solve(&problem).unwrap();

@@ -78,9 +78,9 @@ fn a_malformed_pattern_says_where_and_why() {
     assert_fails(live_cells("#C\nx = 3, y = many\no!"), &["line 2", "write the header as"]);
     assert_fails(live_cells("99999999999999999999o!"), &["outside"]);
     assert_fails(live_cells("x = 900000000, y = 1\n900000000o!"), &["does not fit", "12 × 12"]);
-    assert_fails(Pattern::load("data/life/none.rle"), &["reading `data/life/none.rle`"]);
+    assert_fails(Pattern::load("data/life/none.rle"), &["cannot read `data/life/none.rle`"]);
     if cfg!(unix) {
-        assert_fails(Pattern::load("/dev/zero"), &["at most 64 MiB"]);
+        assert_fails(Pattern::load("/dev/zero"), &["over the limit of 64 MiB"]);
     }
 }
 

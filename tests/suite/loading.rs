@@ -106,7 +106,7 @@ fn what_is_wrong_or_ambiguous_is_named_with_its_line_and_column() {
         &["could be 1234 or 1.234"],
     );
     let latin: Vec<u8> = HARES.chars().map(|c| c as u8).collect();
-    assert_fails(load_hares(latin), &["line 2, column 6 (`name`): it is not UTF-8"]);
+    assert_fails(load_hares(latin), &["hares.csv`: it is not UTF-8 text; save it as UTF-8"]);
 }
 
 proptest! {
@@ -146,7 +146,6 @@ fn edges_keep_the_files_ids() -> Result {
     assert_eq!(load_edges("Source;Target;Label\n10;20;White")?, [(10, 20, Link { weight: 1.0, label: Coat::White })]);
     for (contents, words) in [
         ("from,to\n10,20\n20,21", "edges.csv`, line 3, column 2 (`to`): there is no agent with id 21"),
-        ("from,to\n10,10", "line 2, column 2 (`to`): the node 10 cannot be linked to itself"),
         ("from,to,weight\n10,20,1\n20,10,2", "line 3, column 2 (`to`): 20 and 10 are already linked"),
         ("from,until\n10,20", "no column `to` or `target`"),
     ] {

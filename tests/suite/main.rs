@@ -38,6 +38,7 @@ mod parallel_models;
 mod pde;
 mod pictures;
 mod random;
+mod safety;
 mod saving;
 mod schedule;
 mod sde;

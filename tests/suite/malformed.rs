@@ -60,9 +60,13 @@ fn damaged(good: impl AsRef<[u8]>) -> impl Strategy<Value = Vec<u8>> {
     })
 }
 
-fn answered<T>(outcome: Result<T>, file: &str) -> Result<(), TestCaseError> {
+/// An error must have one of `names`: the file's, or that of the part of it which is at fault.
+fn answered<T>(outcome: Result<T>, names: &[&str]) -> Result<(), TestCaseError> {
     let message = outcome.err().map(|error| error.to_string());
-    prop_assert!(message.as_ref().is_none_or(|it| it.contains(file) && !it.contains("panicked")), "{message:?}");
+    prop_assert!(
+        message.as_ref().is_none_or(|it| names.iter().any(|name| it.contains(name)) && !it.contains("panicked")),
+        "{message:?}"
+    );
     Ok(())
 }
 
@@ -86,6 +90,10 @@ vary.k = "0..2"
 reduce = "peak,mean"
 "#;
 
+/// What a study that these options set up may blame.
+const PARTS_OF_CONFIG: [&str; 5] =
+    ["c.toml", "cannot read the name `", "cannot vary `", "the scenario `", "there is no variable `"];
+
 fn journal() -> Vec<u8> {
     let folder = Folder::new();
     Study::new(Walk::default(), 2).replicates(3).write_sweep(&Sweep::default(), folder.path("r.csv")).unwrap();
@@ -98,41 +106,41 @@ proptest! {
     #[test]
     fn matrices(bytes in damaged("age,young,old\nyoung,1.5,2\nold,3,4\n")) {
         let (folder, ages) = (Folder::new(), ["young", "old"]);
-        answered(siren::load_matrix(folder.write("m.csv", bytes), &ages, &ages), "m.csv")?;
+        answered(siren::load_matrix(folder.write("m.csv", bytes), &ages, &ages), &["m.csv"])?;
     }
 
     #[test]
     fn agents(bytes in prop_oneof![damaged(HARES), damaged(HARES.replace(',', ";").replace('.', ","))]) {
-        answered(load_hares(bytes), "hares.csv")?;
+        answered(load_hares(bytes), &["hares.csv"])?;
     }
 
     #[test]
     fn edges(bytes in damaged("from,to,weight,label\n10,20,0.5,\"[1, 2]\"\n20,30,1.250,\"3,4\"")) {
-        answered(load_edges::<[u8; 2]>(bytes), "edges.csv")?;
+        answered(load_edges::<[u8; 2]>(bytes), &["edges.csv"])?;
     }
 
     #[test]
     fn time_series(bytes in prop_oneof![damaged("t,rain\n0,1\n2.5,3"), damaged("date;rain\n13/01/2024 06:30;1\n2024-01-15;2,5")]) {
-        answered(drive(bytes, TimeSeries::interpolated), "rain")?;
+        answered(drive(bytes, TimeSeries::interpolated), &["rain"])?;
     }
 
     #[test]
     fn designs(bytes in damaged("k,x.start,method\n1,2,rk4\n0.5,3,bdf")) {
-        answered(Study::new(Decay::default(), 1).plan(&Sweep::default().design(Folder::new().write("d.csv", bytes))), "")?;
+        answered(Study::new(Decay::default(), 1).plan(&Sweep::default().design(Folder::new().write("d.csv", bytes))), &["d.csv"])?;
     }
 
     #[test]
     fn observations(bytes in damaged("t,x,note\n0,1,a\n2,,b\n1,3,c")) {
         let (folder, study) = (Folder::new(), Study::new(Walk::default(), Run::default().stop_when("x", ..)));
-        answered(study.fit(&Fit::to_data(folder.write("d.csv", bytes)).search(Search::Random).evaluations(1)), "")?;
+        answered(study.fit(&Fit::to_data(folder.write("d.csv", bytes)).search(Search::Random).vary("x", 0.0..=1.0).evaluations(1)), &["d.csv", "the loss is"])?;
     }
 
     #[test]
     fn options(bytes in damaged(CONFIG)) {
         let folder = Folder::new();
         let path = folder.write("c.toml", bytes);
-        answered(Fit::from_file(&path), "").and(answered(Sensitivity::from_file(&path), "c.toml"))?;
-        answered(Study::new(Decay::default(), 1).configure(&path).and_then(|study| study.plan(&Sweep::from_file(&path)?)), "")?;
+        answered(Fit::from_file(&path), &["c.toml", "a fit needs data"]).and(answered(Sensitivity::from_file(&path), &["c.toml"]))?;
+        answered(Study::new(Decay::default(), 1).configure(&path).and_then(|study| study.plan(&Sweep::from_file(&path)?)), &PARTS_OF_CONFIG)?;
     }
 }
 
@@ -142,7 +150,7 @@ proptest! {
     #[test]
     fn journals(bytes in damaged(journal())) {
         let folder = Folder::new();
-        answered(Sweep::merge_partial([folder.write("r.journal", bytes)], folder.path("all.csv")), "r.journal")?;
+        answered(Sweep::merge_partial([folder.write("r.journal", bytes)], folder.path("all.csv")), &["r.journal"])?;
     }
 }
 

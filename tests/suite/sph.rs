@@ -7,7 +7,7 @@ use siren::prelude::*;
 use siren::testing::Kit;
 use siren::{DensityBy, Smoothing, Solver, SphVector};
 
-use crate::support::{assert_fails, assert_near, by_id, cases, configured, say, with_settings};
+use crate::support::{assert_fails, assert_near, by_id, cases, configured, published, with_settings};
 
 /// The fluid at each of some times, in a run with this time step.
 fn at_times<V: SphVector>(fluid: impl Into<Problem>, timestep: f64, times: &[f64]) -> Vec<Sph<V>> {
@@ -135,13 +135,10 @@ fn the_integrator_has_order_two_and_is_reversible() {
     assert!(distance(&run.get::<Vec<DVec2>>("velocity").unwrap(), &start) < 1e-3 * distance(&a, &start));
 }
 
-const MEASURED: &str = "../../shared/reference/sph/dam_break.csv";
-
 #[test]
 fn the_dam_break_front_agrees_with_the_measurements() {
-    let Ok(mut file) = csv::Reader::from_path(MEASURED) else {
-        return say(&format!("skipping the dam-break measurements, which are not in {MEASURED}"));
-    };
+    let Some(path) = published("sph/dam_break.csv") else { return };
+    let mut file = csv::Reader::from_path(path).unwrap();
     let all: Vec<[f64; 3]> = file.deserialize().map(Result::unwrap).collect();
     for aspect in [1.0_f64, 2.0] {
         let rows: Vec<_> = all.iter().filter(|row| row[0] == aspect).collect();

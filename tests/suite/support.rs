@@ -20,6 +20,17 @@ pub fn say(note: &str) {
     std::io::Write::write_all(&mut std::io::stderr(), format!("{note}\n").as_bytes()).unwrap();
 }
 
+/// A file or folder of published data, which is kept beside the checkout. If `SIREN_SHARED` says where, it must be there.
+pub fn published(name: &str) -> Option<std::path::PathBuf> {
+    let given = std::env::var_os("SIREN_SHARED");
+    let path = std::path::PathBuf::from(given.clone().unwrap_or("../../shared".into())).join("reference").join(name);
+    assert!(path.exists() || given.is_none(), "`{}` is missing", path.display());
+    if !path.exists() {
+        say(&format!("skipping a check against published data, since `{}` is missing", path.display()));
+    }
+    path.exists().then_some(path)
+}
+
 /// A Python with pandas and pyarrow: the one in `SIREN_PYTHON`, or else `python3` if that has them.
 pub fn python() -> Option<Command> {
     let has_them =

@@ -1,11 +1,9 @@
 //! The files that a run writes.
 
-use std::io::BufRead;
-
 use siren::Output;
 use siren::prelude::*;
 
-use crate::folder::{Folder, Outcome};
+use crate::folder::Folder;
 use crate::support::{
     Colony, Counter, Decay, assert_fails, configured, flags, gallery, on_threads, python, small_gallery, sorted,
 };
@@ -221,7 +219,7 @@ fn a_failed_run_exits_with_1_and_keeps_its_rows() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_full_disk_or_a_closed_pipe_is_a_clean_error() {
+fn a_full_disk_is_a_clean_error() {
     let folder = Folder::new();
     std::os::unix::fs::symlink("/dev/full", folder.path("full.parquet")).unwrap();
     for command in
@@ -229,15 +227,6 @@ fn a_full_disk_or_a_closed_pipe_is_a_clean_error() {
     {
         folder.fail(&format!("{command} --out /dev/full"), 1, "cannot write `/dev/full`: No space left");
         folder.fail(&format!("{command} --out full.parquet"), 1, "No space left");
-    }
-    for command in ["run van-der-pol --steps 1e9", "sweep van-der-pol --steps 1 --reps 1e6"] {
-        let mut child = folder.start(&format!("{command} --out -"));
-        let header = std::io::BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        let Outcome { status, err, .. } = Outcome::of(child);
-        assert!(
-            header.contains("van_der_pol.x") && status == 1 && err.contains("Broken pipe") && !err.contains("panic"),
-            "{err}"
-        );
     }
 }
 

@@ -114,7 +114,7 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
     quote! {
         #[doc = #ref_doc]
         #[derive(::core::clone::Clone, ::core::marker::Copy)]
-        #[allow(dead_code, missing_docs, missing_debug_implementations)]
+        #[allow(non_snake_case, dead_code, missing_docs, missing_debug_implementations)]
         #vis struct #ref_type<'a> {
             #id_field
             #(#field_docs #visibilities #names: #access::Ref<'a>,)*
@@ -122,14 +122,14 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
         }
 
         #[doc = #mut_doc]
-        #[allow(dead_code, missing_docs, missing_debug_implementations)]
+        #[allow(non_snake_case, dead_code, missing_docs, missing_debug_implementations)]
         #vis struct #mut_type<'a> {
             #id_field
             #(#field_docs #visibilities #names: #access::Mut<'a>,)*
             __fate: &'a mut ::siren::Fate<#ident>,
         }
 
-        #[allow(unused_variables, missing_debug_implementations, unnameable_types, clippy::all, clippy::pedantic)]
+        #[allow(non_snake_case, unused_variables, missing_debug_implementations, unnameable_types, clippy::all, clippy::pedantic)]
         const _: () = {
             use ::siren::__private as __p;
 

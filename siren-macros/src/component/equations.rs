@@ -260,7 +260,7 @@ fn pde(component: &Component, states: &[&Field], others: &[&Field]) -> Particula
         types: quote! {
             #[doc = #doc]
             #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug)]
-            #[allow(dead_code, missing_docs)]
+            #[allow(non_snake_case, dead_code, missing_docs)]
             #vis struct #cell { pub position: <::siren::Mesh<#d> as ::siren::__private::equations::Placed>::Point, #(pub #names: f64),* }
         },
         impls: quote! {

@@ -3,8 +3,9 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Attribute, Expr};
+use syn::{Attribute, Expr, Ident};
 
+use super::linearity;
 use super::parse::{Component, Field, Role};
 use crate::support::{Arguments, Errors, name_of, timed};
 
@@ -52,12 +53,17 @@ pub fn expand(component: &Component) -> TokenStream {
         handlers.push(quote!(#n => #handler(self, __ctx),));
     }
     let is_timed = events.iter().any(|(field, _)| matches!(crossing(&field.arguments), Some((_, Expr::Closure(_)))));
+    let is_state =
+        |name: &Ident| component.fields.iter().any(|field| matches!(field.role, Role::State) && field.name == *name);
+    let mut crossings = events.iter().filter_map(|(field, _)| crossing(&field.arguments));
+    let is_linear = crossings.all(|(_, gauge)| linearity::is_linear(gauge, &is_state));
     let names = events.iter().map(|(field, _)| name_of(&field.name));
     quote! {
         impl __e::Events for #ident {
             const EVENTS: &[&str] = &[#(#names),*];
             const CROSSINGS: &[__e::Direction] = &[#(__e::Direction::#directions),*];
             const TIMED_CROSSINGS: bool = #is_timed;
+            const LINEAR_CROSSINGS: bool = #is_linear;
             #[inline]
             fn gauges(&self, __t: f64, __gauges: &mut [f64]) { #(#gauges)* }
             fn next_time(&self, __event: usize, __after: f64) -> ::siren::Result<f64> {

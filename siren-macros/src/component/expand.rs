@@ -23,7 +23,7 @@ pub fn expand(component: &Component) -> TokenStream {
         #params
         #types
 
-        #[allow(dead_code, unused_mut, unused_parens, unused_braces, unused_variables, missing_docs, missing_debug_implementations, unnameable_types, clippy::all, clippy::pedantic)]
+        #[allow(non_snake_case, dead_code, unused_mut, unused_parens, unused_braces, unused_variables, missing_docs, missing_debug_implementations, unnameable_types, clippy::all, clippy::pedantic)]
         const _: () = {
             use ::siren::__private as __p;
             #default
@@ -81,7 +81,7 @@ fn params(component: &Component) -> (TokenStream, TokenStream) {
     let declaration = quote! {
         #[doc = #doc]
         #[derive(::core::clone::Clone, ::core::marker::Copy)]
-        #[allow(dead_code, missing_docs, missing_debug_implementations)]
+        #[allow(non_snake_case, dead_code, missing_docs, missing_debug_implementations)]
         #vis struct #params { #(#declared),* }
     };
     (declaration, quote!(impl #ident { #[doc = #doc] #vis fn params(&self) -> #params { #params { #(#copied),* } } }))

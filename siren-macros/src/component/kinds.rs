@@ -46,7 +46,7 @@ pub fn companion(
     quote! {
         #[doc = #doc]
         #[derive(::core::clone::Clone)]
-        #[allow(missing_docs, missing_debug_implementations)]
+        #[allow(non_snake_case, missing_docs, missing_debug_implementations)]
         #vis struct #name { #(#fields),* }
     }
 }

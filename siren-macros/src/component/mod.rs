@@ -5,6 +5,7 @@ mod equations;
 mod events;
 mod expand;
 mod kinds;
+mod linearity;
 mod parse;
 mod reads;
 mod states;

@@ -44,7 +44,7 @@ pub fn expand(function: &ItemFn, parameters: &[Parameter], body: Option<&Block>)
     quote! {
         #declaration
 
-        #[allow(unused, private_interfaces, clippy::all, clippy::pedantic)]
+        #[allow(non_snake_case, unused, private_interfaces, clippy::all, clippy::pedantic)]
         const _: () = {
             use ::siren::__private as __p;
             impl #name {

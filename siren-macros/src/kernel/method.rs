@@ -67,7 +67,7 @@ pub fn expand(function: &ItemFn, errors: &mut Errors) -> Option<TokenStream> {
         const #flag: bool = true;
 
         #[inline(always)]
-        #[allow(unused, clippy::all, clippy::pedantic)]
+        #[allow(non_snake_case, unused, clippy::all, clippy::pedantic)]
         fn #twin<__B: ::siren::__private::Backend>(
             #b: __B,
             mut #live: ::siren::__private::Live<__B>,

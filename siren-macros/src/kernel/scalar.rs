@@ -10,12 +10,14 @@ use super::methods::{BOUNDS, MATHS};
 
 struct Portable;
 
-/// An operation that may overflow, after a check that it does not.
+/// An operation that may overflow or divide by zero, after a check that it does not.
 fn checked(ExprBinary { left, op, right, .. }: &ExprBinary) -> Option<TokenStream> {
     let (check, assigns) = match op {
         BinOp::Add(_) => ("check_add", false),
         BinOp::Sub(_) => ("check_sub", false),
         BinOp::Mul(_) => ("check_mul", false),
+        BinOp::Div(_) | BinOp::Rem(_) => ("check_div", false),
+        BinOp::DivAssign(_) | BinOp::RemAssign(_) => ("check_div", true),
         BinOp::AddAssign(_) => ("check_add", true),
         BinOp::SubAssign(_) => ("check_sub", true),
         BinOp::MulAssign(_) => ("check_mul", true),

@@ -27,7 +27,7 @@ pub fn expand(items: &[Item]) -> TokenStream {
     let (species, fixed) = (species.iter().map(name_of), fixed.iter().map(name_of));
     let [visit, place, reading, times] = ["visit", "place", "reading", "times"].map(local);
     let glue = quote!(::siren::__private::equations);
-    let lints = quote!(#[inline(always)] #[allow(unused, clippy::all, clippy::pedantic)]);
+    let lints = quote!(#[inline(always)] #[allow(non_snake_case, unused, clippy::all, clippy::pedantic)]);
     quote! {
         const REACTIONS: &[#glue::Statement] = &[#(#statements),*];
         const LOOPS: bool = #loops;

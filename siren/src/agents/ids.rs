@@ -50,7 +50,13 @@ impl Issued {
         // The other half is left for counting on from the largest.
         const LARGEST: u64 = FIRST_INHERITED / 2 - 1;
         let number = id.get();
-        if number > LARGEST {
+        // Siren's own tables have the ids of agents that were born in a pass.
+        if (FIRST_INHERITED..=i64::MAX as u64).contains(&number) {
+            return match number > self.highest_inherited && self.chosen.insert(number) {
+                true => Ok(()),
+                false => Err(Error::new(format!("the id {id} was given to two agents"))),
+            };
+        } else if number > LARGEST {
             return Err(Error::new(format!("the id {id} is too large; the limit is {LARGEST}")));
         }
         if number == self.next {
@@ -76,7 +82,7 @@ impl Issued {
         let (first, room) = self.begin(step);
         self.inherited.extend(self.litter.drain(..));
         let mut id = first | hash >> (64 - room);
-        while !self.inherited.insert(id) {
+        while self.chosen.contains(&id) || !self.inherited.insert(id) {
             id = first | (id + 1) & ((1 << room) - 1);
         }
         self.highest_inherited = self.highest_inherited.max(id);
@@ -90,7 +96,7 @@ impl Issued {
         let mut litter: Vec<u64> = self.litter.iter().chain(&self.inherited).copied().collect();
         litter.extend(hashes.iter().map(id));
         litter.par_sort_unstable();
-        if litter.windows(2).any(|pair| pair[0] == pair[1]) {
+        if litter.windows(2).any(|pair| pair[0] == pair[1]) || litter.iter().any(|id| self.chosen.contains(id)) {
             return ids.extend(hashes.into_iter().map(|hash| self.inherit(step, hash)));
         }
         ids.extend(hashes.iter().map(id).map(AgentId::new));

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::{Agent, Population, Space};
 use crate::error::Result;
 use crate::files::{Cells, Line, Sheet, places};
+use crate::report::LogType;
 use crate::space::{Label, Link, Network};
 use crate::value::{AgentId, Value};
 
@@ -23,7 +24,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     /// With the file, line and column of whatever is wrong or ambiguous. The rows above that have been added.
     pub fn load(&mut self, path: impl AsRef<Path>) -> Result {
         let headers: Vec<_> = A::SOURCES.iter().zip(A::LANES).flat_map(|(source, lane)| source.headers(lane)).collect();
-        let own_id = format!("{} id", A::NAME);
+        let own_id = format!("{} id", A::NAME.to_lowercase());
         let id_headers = ["id", &own_id];
         let sheet =
             Sheet::open(path.as_ref(), &headers.iter().map(String::as_str).chain(id_headers).collect::<Vec<_>>())?;
@@ -68,19 +69,33 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     /// Adds an edge for each row of a CSV file, whose columns `from` and `to`, or `source` and `target`, are ids.
     ///
     /// A column `weight` is optional. If edges have labels, they are in the column `label`. An edge may be listed
-    /// again, such as from its other end, with the same weight and label.
+    /// again, such as from its other end, with the same weight and label. That is dropped, as is an edge from a node to
+    /// itself, and the log says how many were.
+    ///
+    /// Lines that start with `#` or `%` are comments. With no header, the first two columns are the ends, and a third
+    /// that no comment names is the weight.
     ///
     /// # Errors
     /// With the file, line and column of whatever is wrong, such as an edge to nobody.
     pub fn load_edges(&mut self, path: impl AsRef<Path>) -> Result {
-        let sheet = Sheet::open(path.as_ref(), &[FROM, TO, ["weight", "label"]].concat())?;
+        let sheet = Sheet::open_edges(path.as_ref(), &[FROM, TO, ["weight", "label"]].concat())?;
         let (from, to, weights) = (sheet.require(&FROM)?, sheet.require(&TO)?, sheet.find(&["weight"])?);
         let labels = L::LABEL.map(|ty| sheet.require(&["label"]).map(|column| (column, ty))).transpose()?;
         if weights.is_none() {
             sheet.warn_of_absent("weight", |_| true);
         }
+        if sheet.lacks_header() && sheet.headers().len() > 2 {
+            let rest =
+                if weights.is_some() { "the third is taken for the weight" } else { "only the first two are read" };
+            crate::log!(LogType::Info, "`{}` has no header above its columns, and {rest}", path.as_ref().display());
+        }
+        let (mut loops, mut repeats) = (0, 0);
         sheet.each(|line| {
             let (a, b) = (self.node(line, from)?, self.node(line, to)?);
+            if a == b {
+                loops += 1;
+                return Ok(());
+            }
             let weight = weights.map_or(Ok(1.0), |column| line.get(column))?;
             let label = match labels {
                 Some((column, ty)) => {
@@ -89,13 +104,22 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
                 None => L::from_label(&Value::Missing)?,
             };
             let said = (weight, label.label_value());
-            if !self.link_with(a, b, Link { weight, label }).map_err(|error| line.error(to, error))?
-                && self.link_between(a, b).is_some_and(|link| (link.weight, link.label.label_value()) != said)
-            {
+            if self.link_with(a, b, Link { weight, label }).map_err(|error| line.error(to, error))? {
+                return Ok(());
+            } else if self.link_between(a, b).is_some_and(|link| (link.weight, link.label.label_value()) != said) {
                 return Err(line.error(to, format!("{a} and {b} are already linked, with another weight or label")));
             }
+            repeats += 1;
             Ok(())
         })?;
+        let dropped =
+            [(loops, "from a node to itself"), (repeats, "listed again")].into_iter().filter(|&(count, _)| count > 0);
+        let dropped: Vec<_> =
+            dropped.map(|(count, why)| format!("{count} edge{} {why}", if count == 1 { "" } else { "s" })).collect();
+        if !dropped.is_empty() {
+            crate::log!(LogType::Info, "`{}`: dropped {}", path.as_ref().display(), dropped.join(" and "));
+        }
+        sheet.mention_totals();
         self.tidy();
         Ok(())
     }

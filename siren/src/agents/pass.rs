@@ -16,7 +16,9 @@ use super::{
     Agent, Arguments, Fate, FatePack, FieldSet, Given, Kernel, Merged, One, Parameter, Population, Site, Slices,
     SlicesMut, Space,
 };
-use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying, by_width, in_kernel, padded, parallel};
+use crate::compute::{
+    Cpu, Job, Live, PassReport, SimdLevel, Varying, blame_kernel, by_width, fault_in, padded, parallel,
+};
 use crate::context::Context;
 use crate::error::Result;
 use crate::random::{DrawPack, Draws, Key};
@@ -36,6 +38,8 @@ pub(super) struct Chunk<'a, A: Agent> {
     key: Key,
     /// How the lanes are sorted, if they are.
     strips: Option<&'a Strips>,
+    /// How many of its agents have been stepped.
+    done: usize,
 }
 
 /// What a job keeps for itself: its scratch for the neighbours `N` and the parameters `P`, and its births and deaths.
@@ -56,13 +60,13 @@ type Work<'a, A, S> = &'a (dyn Fn(&Frozen<'_, A, S>, &mut Chunk<'_, A>, &mut Tur
 impl<A: Agent> Chunk<'_, A> {
     /// Cuts it into equal pieces of from `size` agents to about twice as many.
     fn cut(self, size: usize) -> Vec<Self> {
-        let Self { mut first, mut lanes, ids, key, strips } = self;
+        let Self { mut first, mut lanes, ids, key, strips, done } = self;
         let size = ids.len().div_ceil((ids.len() / size).max(1)).max(1).next_multiple_of(16);
         let mut pieces = Vec::new();
         for ids in ids.chunks(size) {
             let own;
             (own, lanes) = A::Fields::split(lanes, ids.len());
-            pieces.push(Self { first, lanes: own, ids, key, strips });
+            pieces.push(Self { first, lanes: own, ids, key, strips, done });
             first += ids.len();
         }
         pieces
@@ -86,7 +90,8 @@ impl<A: Agent> Chunk<'_, A> {
         step: impl Fn(&mut SlicesMut<'_, A>, usize, AgentId, N::One<'_>, P::One<'_>, &mut Draws, &mut Fate<A>),
     ) {
         let mut fate = Fate::default();
-        for (at, &id) in self.ids.iter().enumerate() {
+        for (at, &id) in self.ids.iter().enumerate().skip(self.done) {
+            self.done = at;
             let site = self.site(at..at + 1);
             let (near, given) = (N::one(near, &mut left.near, &site), P::one(given, &mut left.given, &site));
             step(&mut self.lanes, at, id, near, given, &mut Draws::new(self.key, id.get()), &mut fate);
@@ -143,7 +148,18 @@ impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Rule<A, N, K::Parameters> for C
         given: &Given<'_, K::Parameters, A>,
         left: &mut Yield<'_, A, N, K::Parameters>,
     ) {
-        in_kernel(K::NAME, &mut || self.0.run(Stepping::<A, N, K> { chunk, near, given, left }));
+        // After a fault, the scalar reference takes the pack again, and so stops at the agent that has the fault.
+        let mut first = None;
+        for level in [self.0, SimdLevel::Scalar] {
+            match (fault_in(&mut || level.run(Stepping::<A, N, K> { chunk, near, given, left })), first.take()) {
+                (None, None) => return,
+                (None, Some(fault)) => blame_kernel(fault, K::NAME, None),
+                (Some(fault), _) if level == SimdLevel::Scalar => {
+                    blame_kernel(fault, K::NAME, Some(format!("`{}` {}", A::NAME, chunk.ids[chunk.done])))
+                }
+                (fault, _) => first = fault,
+            }
+        }
     }
 }
 
@@ -186,7 +202,7 @@ impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Job for Stepping<'_, '_, '_, '_
                 stop = start + strip.min(chunk.ids.len() - start);
             }
             let at = start..stop.min(start + B::WIDTH);
-            start = at.end;
+            (chunk.done, start) = (start, at.end);
 
             let site = chunk.site(at.clone());
             let (near, given) =
@@ -330,7 +346,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         let frozen =
             Frozen { space: &self.space, index: &self.index, before: A::Fields::slices(&self.before), ids: &self.ids };
         let (key, strips) = (ctx.next_pass(), S::strips(&self.index).filter(|_| sorted));
-        let all = Chunk { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &self.ids, key, strips };
+        let all =
+            Chunk { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &self.ids, key, strips, done: 0 };
         let smallest = if sorted { SMALLEST_NEAR_JOB } else { SMALLEST_JOB };
         let size = if ctx.engine().finely_cut { 16 } else { smallest.max(all.ids.len() / (32 * parallel::threads())) };
         let done = parallel::map(all.cut(size), |mut chunk: Chunk<'_, A>| {

@@ -17,7 +17,7 @@ use crate::agents::fields::Fields;
 use crate::agents::{Agent, AllFields, Given, Lent, Merged, One, Pack, Parameter, Site, Slices, SlicesMut};
 #[cfg(gpu)]
 use crate::compute::gpu::Wgsl;
-use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying, in_kernel, parallel};
+use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying, blame_kernel, fault_in, parallel};
 use crate::context::Context;
 use crate::error::Result;
 use crate::grid::Reach;
@@ -240,8 +240,11 @@ impl<C: Cell> CellGrid<C> {
         }
         let scratch = Merged::<Record<C>, K::Parameters>::default();
         self.sweep(&stencil, key, ctx, &|band| {
+            let rows = band.rows.clone();
             let mut job = Some(Stepping::<C, K> { band, given: &given, kernel: PhantomData });
-            in_kernel(K::NAME, &mut || job.take().into_iter().for_each(|job| scratch.add(simd.run(job))));
+            if let Some(fault) = fault_in(&mut || job.take().into_iter().for_each(|job| scratch.add(simd.run(job)))) {
+                blame_kernel(fault, K::NAME, Some(format!("a cell with y from {} to {}", rows.start, rows.end - 1)));
+            }
         });
         K::Parameters::finish(given, scratch.into_inner())
     }

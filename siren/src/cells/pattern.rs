@@ -1,6 +1,5 @@
 //! Patterns of live cells, from the run-length encoded (RLE) files that Life programs share.
 
-use std::io::Read;
 use std::path::Path;
 use std::str::FromStr;
 
@@ -8,6 +7,7 @@ use glam::IVec2;
 
 use super::CellGrid;
 use crate::error::{Error, Result};
+use crate::files::{Use, read_text};
 
 const LARGEST_FILE: u64 = 64 << 20;
 const LONGEST_SIDE: i32 = 1_000_000_000;
@@ -15,7 +15,8 @@ const LONGEST_SIDE: i32 = 1_000_000_000;
 /// A rectangle of live and dead cells, from an RLE file. Its first line is row 0.
 ///
 /// Whatever is above the `x = .., y = ..` header or after the `!` is a comment, as are lines that
-/// start with `#`. Letter case, blank lines and spaces do not matter, and the header may be left out.
+/// start with `#`. Letter case, blank lines and spaces do not matter, and the header may be left out or give
+/// a size of 0. A dead cell is `b` or `.`, and a live one `o`, `x`, `y` or `A`. A plain picture of `.` and `O` is read too.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -39,14 +40,28 @@ impl Pattern {
     /// # Errors
     /// If it cannot be read, or is malformed. The message has the line.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let (path, mut bytes) = (path.as_ref(), Vec::new());
-        let parsed =
-            match std::fs::File::open(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes)) {
-                Ok(len) if len as u64 > LARGEST_FILE => Err(Error::usage("a pattern file is at most 64 MiB")),
-                Ok(_) => String::from_utf8_lossy(&bytes).parse(),
-                Err(error) => Err(Error::usage(error)),
-            };
-        parsed.map_err(|error| error.within(format!("reading `{}`", path.display())))
+        let path = path.as_ref();
+        let parsed = read_text(path, LARGEST_FILE, Use::Data)?.parse();
+        parsed.map_err(|error: Error| error.within(format!("reading `{}`", path.display())))
+    }
+
+    /// Reads the plain format, with a line for each row and comments that start with `!`.
+    fn from_picture(text: &str) -> Option<Self> {
+        let rows = text.lines().map(str::trim_end).filter(|line| !line.starts_with(['!', '#']));
+        let is_picture =
+            rows.clone().all(|row| row.chars().all(|c| ".O*".contains(c))) && rows.clone().any(|row| !row.is_empty());
+        let mut pattern = Self { size: IVec2::ZERO, rule: None, runs: Vec::new() };
+        for (y, row) in
+            (0..).zip(rows.skip_while(|row| row.is_empty())).filter(|(_, row)| is_picture && !row.is_empty())
+        {
+            let mut x = 0;
+            for live in row.split('.').map(|live| live.len() as i32) {
+                pattern.runs.extend((live > 0).then_some((IVec2::new(x, y), live)));
+                x += live + 1;
+            }
+            pattern.size = pattern.size.max(IVec2::new(row.len() as i32, y + 1));
+        }
+        is_picture.then_some(pattern)
     }
 
     /// Its width and height.
@@ -77,7 +92,7 @@ impl FromStr for Pattern {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')).map(str::trim);
+        let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim);
         let mut lines = (1..).zip(lines).filter(|(_, line)| !line.starts_with('#'));
         let mut pattern = Self { size: IVec2::ZERO, rule: None, runs: Vec::new() };
         let (mut limit, mut after_header) = (IVec2::splat(LONGEST_SIDE), lines.clone());
@@ -87,15 +102,26 @@ impl FromStr for Pattern {
                     "line {number}: write the header as `x = 3, y = 2`, with sides up to {LONGEST_SIDE}"
                 ))
             };
-            (limit, pattern.rule) = header(line).ok_or_else(wrong)?;
-            (pattern.size, lines) = (limit, after_header);
+            (pattern.size, pattern.rule) = header(line).ok_or_else(wrong)?;
+            (limit, lines) = (IVec2::select(pattern.size.cmpeq(IVec2::ZERO), limit, pattern.size), after_header);
+        } else if let Some(picture) = Self::from_picture(text) {
+            return Ok(picture);
         }
+        // Where states are letters, `B` is the second live one.
+        let cells = lines.clone().flat_map(|(_, line)| line.chars()).take_while(|&symbol| symbol != '!');
+        let has_states = cells.into_iter().any(|symbol| symbol == 'A' || symbol == '.');
 
         let (mut at, mut count) = (IVec2::ZERO, None::<i32>);
         for (number, symbol) in lines.flat_map(|(number, line)| line.chars().map(move |symbol| (number, symbol))) {
             let wrong = |what: String| Err(Error::usage(format!("line {number}: {what}")));
             let length = count.unwrap_or(1).min(LONGEST_SIDE + 1);
-            match (symbol.to_ascii_lowercase(), symbol.to_digit(10)) {
+            let meaning = match symbol {
+                'B'..='X' if has_states => return wrong(format!("`{symbol}` is a state other than dead and alive")),
+                'x' | 'y' | 'X' | 'Y' | 'A' => 'o',
+                '.' => 'b',
+                other => other.to_ascii_lowercase(),
+            };
+            match (meaning, symbol.to_digit(10)) {
                 (_, Some(digit)) => {
                     count = Some(count.unwrap_or(0).saturating_mul(10).saturating_add(digit as i32));
                     continue;

@@ -45,6 +45,7 @@ fn running(name: &'static str, about: &'static str, own: impl IntoIterator<Item 
         option("steps", "N", "Run for this many syncs").conflicts_with("until"),
         option("until", "T", "Run to this time"),
         repeated("stop", "CONDITION", "End a run early, as in 'infected<1'"),
+        option("time-limit", "SECONDS", "Give up on a run that takes longer"),
         option("seed", "S", "The seed; without it, one is chosen and printed"),
         option("reps", "R", "How many replicates to run"),
         option("rep", "K", "The number of the first replicate [default: 0]"),
@@ -62,7 +63,6 @@ fn running(name: &'static str, about: &'static str, own: impl IntoIterator<Item 
 fn studying(name: &'static str, about: &'static str, own: impl IntoIterator<Item = Arg>) -> Command {
     let shared = [
         option("from", "FILE", "Start every run from this checkpoint"),
-        option("time-limit", "SECONDS", "Give up on a run that takes longer"),
         flag("mpi", "Share the runs among the ranks of an MPI job"),
         flag("no-monitor", "Show no progress"),
     ];
@@ -85,7 +85,7 @@ pub(super) fn command(name: &'static str) -> Command {
         file("out", "Write the saved rows as CSV, or as Parquet if FILE ends in .parquet"),
         repeated("save", "VAR", "Save only the variables, populations and records named"),
         option("saveat", "DT", "Save at this interval, and not at every sync"),
-        file("checkpoint", "Keep the whole state here: at intervals, on SIGINT or SIGTERM, and at the end"),
+        file("checkpoint", "Keep the whole state here: at intervals, on a signal, and at the end"),
         option("checkpoint-every", "SECONDS", "The interval between checkpoints [default: 300]").requires("checkpoint"),
         option("resume", "FILE", "Go on from this checkpoint; --steps then counts from there"),
         file("plot", "Chart the run as SVG or PNG, with bands across replicates"),
@@ -128,12 +128,14 @@ pub(super) fn command(name: &'static str) -> Command {
         option("data", "FILE", "The observations: a column of times or dates, and one for each variable"),
         interval(),
         repeated("match", "COLUMN=VAR", "Compare a column with a variable of another name"),
+        option("time-column", "COLUMN", "The column of times, if the data has several"),
         option("origin", "DATE", "The date that is time 0 [default: the earliest]"),
         option("loss", "NAME", "squares, scaled or poisson [default: squares]"),
         option("search", "NAME", "random, genetic or bayesian [default: genetic]"),
         option("evaluations", "N", "How many sets of parameters to try"),
         option("batch", "N", "How many to try at once"),
         file("out", "Write the history here, and the best parameters beside it"),
+        flag("resume", "Go on with the fit that --out has").requires("out").conflicts_with("force"),
         flag("json", "Print the best parameters as JSON"),
     ];
     let sensitivity = [
@@ -211,6 +213,7 @@ pub(super) fn config(command: &str, options: &ArgMatches) -> Result<Config> {
                 "save" => (vec![flag], vec![text.clone()].into()),
                 "resume" => (vec!["from"], text.as_str().into()),
                 "time-limit" => (vec!["time_limit"], text.as_str().into()),
+                "time-column" => (vec![command, "time_column"], text.as_str().into()),
                 "change" | "act" | "steps" | "until" | "stop" | "seed" | "reps" | "rep" | "stepper" | "backend"
                 | "saveat" | "from" => (vec![flag], text.as_str().into()),
                 _ => (vec![command, flag], text.as_str().into()),

@@ -23,7 +23,8 @@ use clap::ArgMatches;
 
 use self::arguments::is_set;
 use crate::coupling::{Problem, Run};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::files::cannot_send;
 use crate::report::LogType;
 use crate::study::Study;
 use crate::study::config::syntax::write_intervention;
@@ -80,7 +81,8 @@ impl Cli {
     ///
     /// In a browser, the page's address has the arguments, as in `?model=decay&until=10`.
     pub fn main(&self) -> ExitCode {
-        crate::study::signals::catch();
+        crate::study::signals::own_main();
+        print_panics_as_text();
         let mut arguments: Vec<_> = std::env::args_os().collect();
         if let ([] | [_], [(first, _), ..]) = (&arguments[..], &self.models[..]) {
             #[cfg(all(web, feature = "visualization"))]
@@ -97,7 +99,10 @@ impl Cli {
             Err(help) if !help.use_stderr() => print(help.to_string().trim_end()),
             Err(error) => Err(Error::usage(error.to_string().trim_start_matches("error: ").trim_end())),
         };
-        let Err(error) = outcome else { return ExitCode::SUCCESS };
+        // A reader such as `head` has had all that it wanted.
+        let Some(error) = outcome.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) else {
+            return ExitCode::SUCCESS;
+        };
         let _ = writeln!(stderr(), "error: {}", printable(&error.to_string()));
         #[cfg(all(web, feature = "visualization"))]
         crate::view::window::page::report(&format!("error: {error}"));
@@ -145,11 +150,11 @@ fn carry_out(command: &str, model: &str, study: Study, options: &ArgMatches) -> 
         return configured(command, model, study, options, true);
     }
     let cluster = crate::Cluster::join()?;
-    if cluster.is_leader() {
-        return configured(command, model, study.on(&cluster), options, true);
-    }
-    let _ = configured(command, model, study.on(&cluster), options, false);
-    Ok(())
+    let outcome =
+        crate::error::guarded(|| configured(command, model, study.on(&cluster), options, cluster.is_leader()));
+    // This brings the leader the message of a rank that has failed alone.
+    let heard = cluster.together(outcome.clone());
+    if cluster.is_leader() { outcome.and(heard) } else { Ok(()) }
 }
 
 #[cfg(not(feature = "mpi"))]
@@ -203,6 +208,17 @@ fn announce(seed: u64) {
 fn print(text: &str) -> Result {
     let safe =
         text.chars().map(|c| if c.is_control() && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.into() });
-    writeln!(stdout(), "{}", safe.collect::<String>())
-        .map_err(|error| Error::new(format!("cannot write the output: {error}")))
+    writeln!(stdout(), "{}", safe.collect::<String>()).map_err(|error| cannot_send("standard output".as_ref(), error))
+}
+
+/// Has the message of a panic printed with escapes if it has control characters, which a terminal would obey.
+fn print_panics_as_text() {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        let message = panic.to_string();
+        match printable(&message) {
+            shown if shown == message => usual(panic),
+            shown => drop(writeln!(stderr(), "{shown}")),
+        }
+    }));
 }

@@ -8,13 +8,13 @@ use serde_json::json;
 use super::arguments::output;
 use super::{Pool, announce, print};
 use crate::compute::{GpuReport, PassReport};
-use crate::coupling::{Integrator, Located, Save, SaveAt};
-use crate::error::{Error, Result};
+use crate::coupling::{Integrator, Located, Save, SaveAt, Solution};
+use crate::error::{Error, ErrorKind, Result};
 use crate::files::{Output, to_json};
 use crate::report::LogType;
 use crate::study::config::Config;
 use crate::study::config::syntax::seconds;
-use crate::study::{Cost, Keeper, Notes, Recorder, Study, choose_seed};
+use crate::study::{Cost, Ending, Keeper, Notes, Order, Recorder, Study, choose_seed};
 use crate::text::aligned;
 use crate::value::{Role, Value};
 use crate::view::{Files, Showing};
@@ -72,10 +72,18 @@ pub(super) fn run(model: &str, mut study: Study, config: &Config, options: &ArgM
         let (chosen, shown) = (chosen.take(), study.problem.plan.summarised());
         let mut report = Report { model, as_json, chosen, shown, summaries: &mut summaries };
         let outcome = pool.install(|| {
-            let mut keeper = Keeper::new(&study, file("out").map(Output::resume).as_ref(), &mut report)?;
+            let study = study.supervised(Order::InTurn, has_files)?;
+            let pictures: Vec<_> = ["plot", "picture"].into_iter().filter_map(file).collect();
+            let mut keeper = Keeper::new(&study, file("out").map(Output::resume).as_ref(), &pictures, &mut report)?;
             let outcome =
                 illustrated(&study, options, file, &mut keeper, |study, recorder| study.carry_out(watcher, recorder));
-            keeper.keep(|_| outcome)
+            match keeper.finish(outcome)? {
+                // Quitting is how a run ends that is only being watched.
+                Ending::Quit(k, time) if has_files || study.replicates > 1 => {
+                    Err(unfinished(k, study.replicates, time))
+                }
+                _ => Ok(()),
+            }
         });
         outcome.map_err(
             |error| if error.is_usage() { error } else { error.within(format!("{model}, seed {}", study.seed())) },
@@ -85,28 +93,33 @@ pub(super) fn run(model: &str, mut study: Study, config: &Config, options: &ArgM
     outcome.and(printed)
 }
 
+fn unfinished(replicate: u64, replicates: u64, time: f64) -> Error {
+    let which = if replicates > 1 { format!(" in replicate {} of {replicates}", replicate + 1) } else { String::new() };
+    Error::of_kind(
+        ErrorKind::Interrupted,
+        format!("the run is unfinished, since it was quit at t = {}{which}", Value::Float(time)),
+    )
+}
+
 /// Lends `work` a recorder that also draws what the options ask for.
 #[cfg(feature = "pictures")]
 fn illustrated(
     study: &Study,
     options: &ArgMatches,
     file: impl Fn(&str) -> Option<Output>,
-    recorder: &mut dyn Recorder,
-    work: impl FnOnce(&Study, &mut dyn Recorder) -> Result,
-) -> Result {
+    keeper: &mut Keeper<'_>,
+    work: impl FnOnce(&Study, &mut dyn Recorder) -> Result<Ending>,
+) -> Result<Ending> {
     use crate::view::pictures::{Illustrator, Orders};
     let number = |flag, default| options.get_one(flag).copied().unwrap_or(default);
     let (pixels, frames, log_scale) =
         (number("picture-size", 640), number("frames", 100), options.get_flag("plot-log"));
-    let files: Vec<_> = FILES.into_iter().filter_map(&file).collect();
-    if (0..files.len()).any(|k| files[..k].iter().any(|other| other.is(&files[k].path))) {
-        return Err(Error::usage("--out, --checkpoint, --plot and --picture each need a file of their own"));
-    }
-    let orders = Orders { plot: file("plot"), log_scale, picture: file("picture"), pixels, frames };
+    let orders =
+        Orders { plot: file("plot"), log_scale, picture: file("picture"), pixels, frames, claim: keeper.claim() };
     let needs_board = orders.plot.is_some() && study.run.board.is_none();
     let study = if needs_board { &study.clone().posting_to(crate::report::board::Board::open()) } else { study };
-    let mut illustrator = Illustrator::new(orders, study, recorder)?;
-    work(study, &mut illustrator).and_then(|()| illustrator.finish())
+    let mut illustrator = Illustrator::new(orders, study, keeper)?;
+    work(study, &mut illustrator).and_then(|ending| illustrator.finish().map(|()| ending))
 }
 
 #[cfg(not(feature = "pictures"))]
@@ -114,12 +127,12 @@ fn illustrated(
     study: &Study,
     _: &ArgMatches,
     file: impl Fn(&str) -> Option<Output>,
-    recorder: &mut dyn Recorder,
-    work: impl FnOnce(&Study, &mut dyn Recorder) -> Result,
-) -> Result {
+    keeper: &mut Keeper<'_>,
+    work: impl FnOnce(&Study, &mut dyn Recorder) -> Result<Ending>,
+) -> Result<Ending> {
     match file("plot").or_else(|| file("picture")) {
         Some(_) => Err(Error::usage("--plot and --picture need Siren's `pictures` feature")),
-        None => work(study, recorder),
+        None => work(study, keeper),
     }
 }
 
@@ -139,6 +152,11 @@ struct Report<'a> {
 }
 
 impl Recorder for Report<'_> {
+    fn drain(&mut self, rows: &mut Solution) -> Result {
+        rows.clear();
+        Ok(())
+    }
+
     fn record(&mut self, run: &mut Integrator) -> Result {
         self.chosen.take().into_iter().for_each(announce);
         run.solution_mut().clear();

@@ -28,7 +28,13 @@ pub(super) fn carry_out(
     }
     let out = output(options, "out").map(|out| Output { resume: is_set(options, "resume"), ..out });
     if study.run.seed.is_none() && study.problem.resumed.is_none() {
-        let earlier = || out.as_ref().filter(|out| out.resume).and_then(Study::seed_at);
+        let earlier = || {
+            out.as_ref().filter(|out| out.resume).and_then(if command == "fit" {
+                Study::seed_of_fit
+            } else {
+                Study::seed_of_sweep
+            })
+        };
         let choose = || match config.0.iter().any(|entry| entry.path == [command, "shard"]) {
             true => Err(Error::usage("the shards of a sweep need the same seed, so give --seed")),
             _ => Ok(Some(choose_seed()).inspect(|&seed| announce(seed))),

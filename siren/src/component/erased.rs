@@ -84,6 +84,7 @@ erased! {
     fn divides(&)(self) -> bool;
     fn horizon(&)(self) -> Option<f64>;
     fn epoch(&)(self) -> Option<(&str, bool)>;
+    fn file_units(&)(self) -> [Option<&str>; 2];
     fn view(&)(self, scene: &mut Scene);
     fn digest(&)(self, digest: &mut Digest);
     fn digest_variable(&)(self, variable: usize, digest: &mut Digest);

@@ -3,20 +3,22 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::gaps::{self, Gaps, Row};
 use super::support::{self, read_only};
 use super::{Component, Kind, Port};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::files::{self, Origin, Sheet, TIME_HEADERS};
+use crate::files::{Hints, Origin, Sheet, TIME_HEADERS, TimeColumn, unit_of};
 use crate::report::LogType;
-use crate::store::{Layout, Reader, Stored, Writer};
+use crate::store::{Layout, Reader, Stored, Writer, migration};
 use crate::value::{Role, Value, Variable};
 
 /// A column of a CSV file, such as rainfall, whose `value` follows the problem's time and can drive inputs.
 ///
 /// Times are in a column `t`, `time`, `date` or `day`. Dates count in days from the earliest, or from `origin`.
-/// A value holds until the next row unless `interpolate` is set, and rows with no value are passed over. Outside
-/// its rows it keeps the nearest value, with a warning. It adds no syncs, but an equation that it feeds takes each row at its own time.
+/// A value holds until the next row unless `interpolate` is set, and two rows at one time make a step. Up to three empty
+/// cells in a row are passed over, and more need [`with_gaps`](Self::with_gaps). Outside its rows it keeps the nearest value,
+/// with a warning. It adds no syncs, but an equation that it feeds takes each row at its own time.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -48,6 +50,31 @@ pub struct TimeSeries {
     epoch: Option<String>,
     time: f64,
     warned: bool,
+    reading: Reading,
+}
+
+/// How the file is read, and what its headers say. Version 1 of checkpoints has none of this.
+#[derive(Clone, Debug, Default)]
+struct Reading {
+    time_column: String,
+    gaps: Gaps,
+    /// Those two as they were when the file was read.
+    read_with: (String, Gaps),
+    /// Of the times and of the values.
+    units: [Option<String>; 2],
+}
+
+impl Stored for Reading {
+    fn layout(_: &mut Layout) {}
+
+    fn store(&self, out: &mut Writer) {
+        out.put(&(self.time_column.clone(), self.gaps, self.read_with.clone(), self.units.clone()));
+    }
+
+    fn load(from: &mut Reader<'_>) -> Result<Self> {
+        let (time_column, gaps, read_with, units) = migration::since(2, from, Default::default)?;
+        Ok(Self { time_column, gaps, read_with, units })
+    }
 }
 
 impl TimeSeries {
@@ -66,29 +93,62 @@ impl TimeSeries {
         Self { origin: date.into(), ..self }
     }
 
+    /// Names the column of times, for a file in which two could be that. `"date+time"` joins a date and a time of day.
+    pub fn with_time_column(mut self, column: impl Into<String>) -> Self {
+        self.reading.time_column = column.into();
+        self
+    }
+
+    /// Says how to fill its empty cells.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let rain = TimeSeries::new("weather.csv", "rain").with_gaps(siren::Gaps::Zero);
+    /// ```
+    pub fn with_gaps(mut self, gaps: Gaps) -> Self {
+        self.reading.gaps = gaps;
+        self
+    }
+
     fn read_file(&mut self) -> Result {
         if self.file.is_empty() || self.column.is_empty() {
             return Err(Error::usage("a time series needs its `file` and its `column`"));
         }
         let sheet = Sheet::open(self.file.as_ref(), &[&TIME_HEADERS[..], &[&self.column]].concat())?;
-        let (clock, column) = (files::clock(&sheet)?, sheet.require(&[&self.column])?);
+        let column = sheet.require(&[&self.column])?;
         let origin = if self.origin.is_empty() { Origin::Earliest } else { Origin::Given(&self.origin) };
-        let (times, epoch) = files::times(&sheet, clock, origin)?;
-        let (mut times, mut rows) = (times.into_iter(), Vec::new());
+        let hints =
+            Hints { named: &self.reading.time_column, option: "`time_column`", data: &[column], variables: &[] };
+        let (clock, mut rows) = (TimeColumn::read(&sheet, &hints, origin)?, Vec::new());
         sheet.each(|line| {
-            rows.extend(times.next().zip(line.get::<Option<f64>>(column)?).map(|row| (row, line.at())));
+            rows.push(Row {
+                time: clock.times[rows.len()],
+                value: line.get(column)?,
+                at: line.at(),
+                number: rows.len(),
+            });
             Ok(())
         })?;
-        rows.sort_by(|((a, _), _), ((b, _), _)| a.total_cmp(b));
-        let differs = |pair: &&[((f64, f64), usize)]| pair[0].0.0 == pair[1].0.0 && pair[0].0.1 != pair[1].0.1;
-        if let Some(&[(_, first), (_, second)]) = rows.windows(2).find(differs) {
-            let message = format!("line {} has another value for this time", sheet.line_number(first));
-            return Err(sheet.error(second, Some(clock), message));
-        } else if rows.is_empty() {
+        gaps::put_in_order(&mut rows, self.interpolate).map_err(|[first, second]| {
+            let message = format!("line {} has another value for this time", sheet.line_number(first.at));
+            sheet.error(second.at, Some(clock.column), message)
+        })?;
+        if rows.iter().all(|row| row.value.is_none()) {
             return Err(sheet.header_error(Some(column), "it has no values"));
         }
-        self.rows = Arc::new(rows.into_iter().map(|(row, _)| row).collect());
-        self.epoch = epoch;
+        self.rows = Arc::new(self.reading.gaps.fill(&rows).map_err(|gap| {
+            let (count, from, to) = (gap.len(), Value::Float(gap[0].time), Value::Float(gap[gap.len() - 1].time));
+            let advice = "say how to fill them, by setting `gaps` to `hold`, `interpolate` or `zero`";
+            sheet.error(
+                gap[0].at,
+                Some(column),
+                format!("{count} cells in a row have no value, from t = {from} to {to}; {advice}"),
+            )
+        })?);
+        sheet.mention_totals();
+        self.reading.units = [clock.unit(&sheet), unit_of(&sheet.headers()[column])].map(|unit| unit.map(String::from));
+        self.reading.read_with = (self.reading.time_column.clone(), self.reading.gaps);
+        self.epoch = clock.epoch;
         self.read_with = [&self.file, &self.column, &self.origin].map(String::clone);
         Ok(())
     }
@@ -107,15 +167,15 @@ impl TimeSeries {
 }
 
 macro_rules! ports {
-    ($($n:literal $field:ident: $t:ty, $doc:literal;)*) => {
+    ($($n:literal $field:ident $(in $group:ident)?: $t:ty, $doc:literal;)*) => {
         $(impl Port<$n> for TimeSeries {
             type Type = $t;
 
             fn read(&self) -> Result<$t> {
-                Ok(self.$field.clone())
+                Ok(Clone::clone(&self$(.$group)?.$field))
             }
             fn write(&mut self, value: $t) -> Result {
-                self.$field = value;
+                self$(.$group)?.$field = value;
                 Ok(())
             }
         })*
@@ -141,9 +201,11 @@ ports! {
     1 column: String, "The header of the column to read.";
     2 interpolate: bool, "Whether to draw straight lines between rows.";
     3 origin: String, "The date that is time 0, if not the earliest.";
+    4 time_column in reading: String, "The header of the column of times, if two could be that.";
+    5 gaps in reading: Gaps, "How to fill empty cells.";
 }
 
-impl Port<4> for TimeSeries {
+impl Port<6> for TimeSeries {
     type Type = f64;
 
     fn read(&self) -> Result<f64> {
@@ -187,6 +249,10 @@ impl Component for TimeSeries {
         self.epoch.as_deref().map(|date| (date, !self.origin.is_empty()))
     }
 
+    fn file_units(&self) -> [Option<&str>; 2] {
+        self.reading.units.each_ref().map(Option::as_deref)
+    }
+
     fn skip_to(&mut self, time: f64) {
         self.time = time;
         let (Some(&(first, _)), Some(&(last, _))) = (self.rows.first(), self.rows.last()) else { return };
@@ -214,6 +280,8 @@ impl Component for TimeSeries {
     }
 
     fn resume(&mut self, _: &Context, _: Option<&Self>) -> Result {
-        if self.read_with.each_ref() == [&self.file, &self.column, &self.origin] { Ok(()) } else { self.read_file() }
+        let Reading { time_column, gaps, read_with, .. } = &self.reading;
+        let is_same = self.read_with.each_ref() == [&self.file, &self.column, &self.origin];
+        if is_same && (&read_with.0, &read_with.1) == (time_column, gaps) { Ok(()) } else { self.read_file() }
     }
 }

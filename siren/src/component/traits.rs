@@ -193,6 +193,12 @@ pub trait Component: Clone + Send + Sync + 'static {
         None
     }
 
+    /// After `init`: the units that its file gives for its times and for its `value`.
+    #[doc(hidden)]
+    fn file_units(&self) -> [Option<&str>; 2] {
+        [None, None]
+    }
+
     /// Its states have been set to those at `time`, with no step.
     #[doc(hidden)]
     fn skip_to(&mut self, _time: f64) {}

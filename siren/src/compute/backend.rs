@@ -102,7 +102,10 @@ pub trait NumberPack<B: Backend>: Copy {
     fn lt(self, other: Self) -> B::Mask;
     fn le(self, other: Self) -> B::Mask;
     fn eq(self, other: Self) -> B::Mask;
-    inline! { fn is_nan(self) -> B::Mask { self.eq(self).not() } }
+    inline! {
+        fn is_nan(self) -> B::Mask { self.eq(self).not() }
+        fn is_finite(self, infinity: Self) -> B::Mask { self.abs().lt(infinity) }
+    }
 
     // Rust's `as`.
     fn to_f32(self) -> B::F32;

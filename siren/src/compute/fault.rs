@@ -17,15 +17,29 @@ thread_local! {
 struct Fault(Error);
 
 /// Does not return, unless this is a rehearsal. Then the caller goes on with any value.
-#[cold]
+///
+/// The only call in it does not return, so a loop that checks for a fault keeps its sums in registers.
+#[inline(always)]
 #[track_caller]
 pub(crate) fn fault(message: fmt::Arguments<'_>) {
-    if REHEARSAL.get().is_some() {
-        REHEARSAL.set(Some(true));
-    } else if cfg!(panic = "unwind") && Scope::current().in_run {
-        resume_unwind(Box::new(Fault(Error::new(message))));
-    } else {
-        panic!("{message}");
+    match REHEARSAL.get() {
+        Some(_) => REHEARSAL.set(Some(true)),
+        None => raise(message),
+    }
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn raise(message: fmt::Arguments<'_>) -> ! {
+    unwind_run(Error::new(message));
+    panic!("{message}");
+}
+
+/// Fails the run that this thread is in. It returns only if there is none, or if the build cannot unwind.
+pub(crate) fn unwind_run(error: Error) {
+    if cfg!(panic = "unwind") && Scope::current().in_run {
+        resume_unwind(Box::new(Fault(error)));
     }
 }
 
@@ -40,11 +54,16 @@ fn error_of(payload: Box<dyn std::any::Any + Send>) -> Error {
     payload.downcast::<Fault>().unwrap_or_else(|panic| resume_unwind(panic)).0
 }
 
-/// Does `work`, and has any fault in it name a kernel.
-pub(crate) fn in_kernel(name: &str, work: &mut dyn FnMut()) {
-    if let Err(payload) = catch_unwind(AssertUnwindSafe(work)) {
-        resume_unwind(Box::new(Fault(error_of(payload).within(format_args!("the kernel `{name}`")))));
-    }
+/// Does `work`, and returns any fault in it.
+pub(crate) fn fault_in(work: &mut dyn FnMut()) -> Option<Error> {
+    catch_unwind(AssertUnwindSafe(work)).err().map(error_of)
+}
+
+/// Goes on with a fault that was caught in a kernel. `subject` is what the kernel was stepping, if that is known.
+#[cold]
+pub(crate) fn blame_kernel(fault: Error, name: &str, subject: Option<String>) -> ! {
+    let subject = subject.map(|subject| format!(", for {subject}")).unwrap_or_default();
+    resume_unwind(Box::new(Fault(fault.within(format_args!("the kernel `{name}`{subject}")))));
 }
 
 /// Runs a twin on a case that may never arise. A fault gives `None`.

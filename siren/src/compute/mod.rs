@@ -50,7 +50,7 @@ mod varying;
 mod vector;
 
 pub use backend::{Backend, Cpu};
-pub(crate) use fault::{catching_faults, fault, in_kernel, rehearse};
+pub(crate) use fault::{blame_kernel, catching_faults, fault, fault_in, rehearse, unwind_run};
 pub use histogram::Histogram;
 pub(crate) use level::Job;
 pub use level::SimdLevel;

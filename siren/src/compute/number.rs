@@ -303,7 +303,7 @@ impl<B: Backend, T: Float> Varying<B, T> {
         pub fn recip(self) -> Self { self.of(1.0) / self }
         pub fn signum(self) -> Self { self.is_nan().select(self, self.of(1.0).copysign(self)) }
         pub fn is_nan(self) -> Live<B> { self.unordered() }
-        pub fn is_finite(self) -> Live<B> { self.abs().below(self.of(f64::INFINITY)) }
+        pub fn is_finite(self) -> Live<B> { Varying::from_pack(self.backend, self.floats().is_finite(self.of(f64::INFINITY).floats())) }
     }
 }
 

@@ -3,6 +3,7 @@
 
 use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 
+use super::Scalar;
 use super::backend::Backend;
 use super::number::{Number, single};
 use super::varying::{Live, Varying};
@@ -38,7 +39,12 @@ inline! {
     }
 }
 
-/// A side of `+`, `-` or `*` in the scalar reference.
+#[inline(always)]
+fn div<T: Number>(live: Live<Scalar>, a: Varying<Scalar, T>, b: Varying<Scalar, T>) -> Varying<Scalar, T> {
+    a.remainder(b, live)
+}
+
+/// A side of an arithmetic operator in the scalar reference.
 #[diagnostic::on_unimplemented(message = "a kernel cannot apply this operator to `{Self}`")]
 pub trait Operand: Copy {
     type Item: Number;
@@ -79,4 +85,4 @@ macro_rules! checks {
     )*};
 }
 
-checks!(check_add add, check_sub sub, check_mul mul);
+checks!(check_add add, check_sub sub, check_mul mul, check_div div);

@@ -16,6 +16,10 @@ pub(crate) fn threads() -> usize {
 
 /// Calls `job` with each number below `count`. A lone job runs on the calling thread.
 pub(crate) fn for_each_index(count: usize, job: &(dyn Fn(usize) + Sync)) {
+    let job = |k| {
+        crate::cancel::poll();
+        job(k);
+    };
     if count < 2 || threads() == 1 {
         (0..count).for_each(job);
     } else {

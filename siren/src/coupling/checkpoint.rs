@@ -11,7 +11,7 @@ use super::{Clock, Intervention, Length, Problem, Run};
 use crate::Stored;
 use crate::context::Mark;
 use crate::error::{Error, Result};
-use crate::files::{cannot_read, cannot_write};
+use crate::files::{Claim, cannot_read, claim_like};
 use crate::store::sealed::{Format, read_frame};
 use crate::store::{Layout, Reader, Writer, migration};
 
@@ -169,14 +169,17 @@ impl Checkpoint {
         self.origin.steps
     }
 
-    /// Writes it to a file. One that is there already stays whole until this one is, and is then replaced.
+    /// Writes it to a file. A checkpoint that is there already stays whole until this one is, and is then replaced.
     ///
     /// # Errors
-    /// If the file cannot be written.
+    /// If the file cannot be written, or there is one that is not a checkpoint.
     pub fn save(&self, path: impl AsRef<Path>) -> Result {
-        let saved =
-            Format { version: self.version, ..FORMAT }.save(path.as_ref(), &[&self.head, &self.notes, &self.parts]);
-        saved.map_err(|error| cannot_write(path.as_ref(), error))
+        self.save_in(&claim_like(path.as_ref(), FORMAT.what, &FORMAT.magic)?, path.as_ref())
+    }
+
+    pub(crate) fn save_in(&self, claim: &Claim, path: &Path) -> Result {
+        let format = Format { version: self.version, ..FORMAT };
+        claim.save(path, |draft| format.write(draft, &[&self.head, &self.notes, &self.parts]))
     }
 
     /// Reads a file that [`save`](Self::save) wrote.

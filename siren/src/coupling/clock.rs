@@ -5,6 +5,11 @@ use crate::error::{Error, Result};
 use crate::store::{Layout, Reader, Stored, Writer, migration};
 use crate::value::Value;
 
+/// A run can be neither saved nor checkpointed between substeps.
+const MOST_SUBSTEPS: u32 = 100_000_000;
+/// With more steps than this to the end, rounding would stop the clock on the way.
+const MOST_TICKS: f64 = 1e15;
+
 /// How a component's clock runs, as set in a [`Builder`](crate::Builder).
 #[derive(Clone, Copy, Debug, PartialEq, crate::Stored)]
 pub struct Timing {
@@ -54,6 +59,9 @@ impl Timing {
     pub(super) fn check(&self) -> Result {
         self.timestep.map_or(Ok(()), |timestep| positive("timestep", timestep))?;
         positive("timescale", self.timescale)?;
+        if self.substeps > MOST_SUBSTEPS {
+            return Err(Error::usage(format!("`substeps` is {}, and the limit is {MOST_SUBSTEPS}", self.substeps)));
+        }
         positive("substeps", self.substeps.into())
     }
 }
@@ -156,6 +164,20 @@ impl Clock {
         (self.start, self.dt) = (self.local, dt);
         self.aim_at(1.0);
         Ok(())
+    }
+
+    /// Refuses a time step that is too short ever to reach `end`.
+    ///
+    /// An end that only means "until it stops", such as 1e300, is no mistake. So the step must also be under a billionth.
+    pub(super) fn check_reaches(&self, end: f64) -> Result {
+        let timestep = self.dt * self.timing.timescale;
+        match (end - self.global) / timestep {
+            ticks if ticks > MOST_TICKS && timestep < 1e-9 => Err(Error::usage(format!(
+                "a `timestep` of {timestep:e} would take {ticks:.0e} steps to reach t = {}, and the limit is {MOST_TICKS:e}",
+                Value::Float(end)
+            ))),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn set_time(&mut self, local: f64) -> Result {

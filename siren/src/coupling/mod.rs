@@ -12,6 +12,7 @@ mod connectors;
 mod diagram;
 mod downstream;
 mod exchange;
+mod file_units;
 mod integrator;
 mod iterate;
 mod lookahead;

@@ -65,6 +65,7 @@ fn run_span(part: &mut dyn Erased, ctx: &mut Context, span: Span, substeps: u32)
     catching_faults(
         #[inline(always)]
         || {
+            crate::cancel::poll();
             if substeps == 1 {
                 span.begin(ctx);
                 return part.step(ctx);
@@ -78,6 +79,7 @@ fn run_span(part: &mut dyn Erased, ctx: &mut Context, span: Span, substeps: u32)
 #[inline(never)]
 fn run_substeps(part: &mut dyn Erased, ctx: &mut Context, span: Span, substeps: u32) -> Result {
     for k in 0..substeps {
+        crate::cancel::poll();
         span.piece(k, substeps).begin(ctx);
         part.step(ctx)?;
     }
@@ -138,7 +140,9 @@ impl System {
             clocks.push(clock);
             contexts.push(ctx);
         }
-        plan.epoch(|i| assembly.part(i))?;
+        if plan.entries.iter().any(|entry| entry.follows_time) {
+            plan.epoch(|i| assembly.part(i)).and(plan.check_file_units(|i| assembly.part(i), &timings))?;
+        }
         let (stopped, lookahead) = (contexts.iter().any(Context::is_stopped), Lookahead::new(&plan));
         Ok(Self {
             plan,

@@ -120,7 +120,7 @@ pub struct Engine<K> {
 
 impl<K> Clone for Engine<K> {
     fn clone(&self) -> Self {
-        Self { margins: self.margins.clone(), peaks: self.peaks.clone(), journey: None, ..*self }
+        Self { margins: self.margins.clone(), peaks: Peaks::from_slice(&self.peaks), journey: None, ..*self }
     }
 }
 
@@ -219,6 +219,7 @@ impl<K> Journey<K> {
             (self.leg.from, self.leg.scouting, self.leg.timestep) = (ctx.time(), ctx.is_scouting(), ctx.timestep());
             (self.interruptions, self.probed) = (0, f64::NEG_INFINITY);
             self.leg.watch.resolution = if C::CROSSINGS.is_empty() { f64::INFINITY } else { ctx.resolution() };
+            self.leg.watch.is_linear = C::LINEAR_CROSSINGS;
             self.times.clear();
             self.times.resize(C::EVENTS.len(), f64::NEG_INFINITY);
             self.course.open(ctx);

@@ -41,6 +41,8 @@ pub trait Events {
     const CROSSINGS: &[Direction] = &[];
     /// Whether the expression of a crossing takes the time.
     const TIMED_CROSSINGS: bool = false;
+    /// Whether every such expression is linear in the states and the time, as `self.y - self.floor` is.
+    const LINEAR_CROSSINGS: bool = false;
 
     /// The value of each crossing's expression.
     fn gauges(&self, _t: f64, _gauges: &mut [f64]) {}

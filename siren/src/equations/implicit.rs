@@ -7,6 +7,7 @@
 
 use std::cell::RefCell;
 
+use diffsol::error::OdeSolverError;
 use diffsol::{
     BdfState, DiffsolError, NalgebraLU, NalgebraMat, NalgebraVec, OdeBuilder, OdeEquationsImplicit, OdeSolverMethod,
     OdeSolverProblem, OdeSolverState, OdeSolverStopReason, RkState, VectorCommon,
@@ -30,6 +31,9 @@ const POINTS: usize = 6;
 /// BDF starts from order 1, and over many short legs those errors would add up. So it takes over only
 /// when `esdirk34` has not finished the leg in this many steps.
 const STARTING_STEPS: u64 = 24;
+
+/// The time to factor the Jacobian grows with the cube of this, and is minutes here.
+const MOST_STATES: usize = 10_000;
 
 /// A solver keeps its tolerances. So a leg ends once a state has outgrown its scale by this factor.
 const OUTGROWN: f64 = 1e3;
@@ -77,11 +81,42 @@ fn loosened<E: Problem>(mut problem: OdeSolverProblem<E>) -> OdeSolverProblem<E>
     problem
 }
 
+/// diffsol's own messages are not used for a failed step, since their times count from the start of the leg.
 fn other(time: f64) -> impl Fn(DiffsolError) -> Stall {
-    move |error| Cause::Other(error.to_string()).at(time)
+    move |error| {
+        let reason = match error {
+            DiffsolError::OdeSolverError(OdeSolverError::TooManyNonlinearSolverFailures { .. }) => {
+                "its iterations do not converge".to_owned()
+            }
+            DiffsolError::OdeSolverError(OdeSolverError::TooManyErrorTestFailures { .. }) => {
+                "no step meets the tolerances".to_owned()
+            }
+            DiffsolError::OdeSolverError(OdeSolverError::StepSizeTooSmall { .. }) => {
+                return Cause::StepTooSmall.at(time);
+            }
+            other => other.to_string(),
+        };
+        Cause::Other(reason).at(time)
+    }
+}
+
+/// Each method keeps a few dense matrices, with a row and a column for each state.
+fn check_size(states: usize) -> crate::Result {
+    const MATRICES: u128 = 4;
+    match states {
+        ..1000 => Ok(()),
+        ..=MOST_STATES => crate::memory::check(
+            MATRICES * 8 * (states as u128).pow(2),
+            format_args!("an implicit method on {states} states"),
+        ),
+        _ => Err(crate::Error::new(format!(
+            "an implicit method takes at most {MOST_STATES} states, and this has {states}"
+        ))),
+    }
 }
 
 fn check_start(system: &mut dyn System, state: &[f64], time: f64) -> Result<(), Stall> {
+    check_size(state.len()).map_err(|error| Cause::TooLarge(error).at(time))?;
     check_finite(state, time)?;
     let mut rates = vec![0.0; state.len()];
     system.rates(time, state, &mut rates);
@@ -260,6 +295,7 @@ impl Replay {
         let pieces = leg.solver.max_step.map_or(1.0, |most| (span * (1.0 - 1e-9) / most).ceil().max(1.0));
         let mut stopped = true;
         while self.last.is_none() && (self.reached <= time || self.steps < enough) && self.steps < most {
+            crate::cancel::poll();
             let (left, start) = (solver.state().t, self.reached);
             if stopped {
                 solver.set_stop_time(span * (self.piece / pieces)).map_err(other(start))?;

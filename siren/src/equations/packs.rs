@@ -225,6 +225,7 @@ impl<C: Ode> Solves<C> for Odes {
             }
             let mut pace = Pace::new(splat(b, ctx.time()), splat(b, ctx.end_time()), pack.step_size);
             for attempts in 1.. {
+                crate::cancel::poll();
                 let mut going = pack.live & pace.time.below(pace.end);
                 if !going.any() {
                     break;
@@ -343,6 +344,7 @@ impl<C: Sde> Solves<C> for Sdes {
             let peaks = &mut peaks[..pack.peaks.len()];
             let mut stretch = Stretch { from: splat(b, ctx.time()), to: splat(b, ctx.time()) };
             for taken in (0..).step_by(STEPS as usize) {
+                crate::cancel::poll();
                 let going = pack.live & stretch.to.below(splat(b, ctx.end_time()));
                 if !going.any() {
                     break;

@@ -210,6 +210,7 @@ impl<C: Sde> Course<C> for Wander {
         self.room.resize(scheme.room(), 0.0);
         let (mut terms, adaptive) = (Plain::new(sde, leg.window), leg.solver.is_adaptive());
         while self.stride.after(self.taken)[0] < time && leg.watch.hit.is_none() {
+            crate::cancel::poll();
             if self.taken == self.stride.count {
                 self.choose_stride(scheme, &mut terms, leg).map_err(|stall| stall.explain(terms.0, &leg.solver))?;
             }

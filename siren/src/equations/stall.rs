@@ -23,7 +23,8 @@ pub(super) enum Cause {
     Resized,
     #[cfg(feature = "stiff")]
     Inconsistent,
-    /// In diffsol's words.
+    #[cfg(feature = "stiff")]
+    TooLarge(Error),
     #[cfg(feature = "stiff")]
     Other(String),
 }
@@ -76,6 +77,10 @@ impl Stall {
             #[cfg(feature = "stiff")]
             Cause::Inconsistent => format!(
                 "no values of the algebraic states near their present ones satisfy the constraints at its own time {time}; the constraints must decide each algebraic state, given the others"
+            ),
+            #[cfg(feature = "stiff")]
+            Cause::TooLarge(error) => format!(
+                "{error}; for diffusion use a `pde` component, and for many separate systems a `Duplicated`, or else `method=rk45`"
             ),
             #[cfg(feature = "stiff")]
             Cause::Other(reason) => format!(

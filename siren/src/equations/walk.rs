@@ -50,13 +50,14 @@ impl Walk {
     pub(super) fn reach(&mut self, system: &mut impl System, leg: &mut Leg, time: f64) -> Result<&[f64], Stall> {
         let tableau = leg.solver.method.tableau();
         while self.time < time && leg.watch.hit.is_none() {
+            crate::cancel::poll();
             self.step(tableau, system, leg)?;
             let cut =
                 tableau.error.is_some() && self.ends().changes_any_sign() && self.stop_at_zero(tableau, system, leg);
             leg.scales.note(&self.state);
             if !leg.watch.is_idle() {
                 let (from, to) = (self.last_time, self.time);
-                leg.watch.inspect(from, to, &mut |t, gauges| system.gauges(t, self.sample(tableau, t), gauges));
+                leg.watch.inspect_quartic(from, to, &mut |t, gauges| system.gauges(t, self.sample(tableau, t), gauges));
             }
             if cut {
                 leg.watch.interrupt(self.time);

@@ -25,6 +25,12 @@ pub(super) struct Watch {
     fresh: bool,
     /// No part of a step that is searched is longer than this.
     pub(super) resolution: f64,
+    /// The component's own gauges are linear in its states and the time.
+    pub(super) is_linear: bool,
+    /// Whether there are gauges beside the component's own.
+    has_more: bool,
+    /// The least and greatest value of each gauge in a step.
+    spans: Vec<[f64; 2]>,
     /// The time of the first crossing or interruption, which ends the leg.
     pub(super) hit: Option<f64>,
 }
@@ -32,6 +38,7 @@ pub(super) struct Watch {
 impl Watch {
     /// Starts a leg.
     pub(super) fn arm(&mut self, directions: &[Direction], more: &[Direction], read: impl FnOnce(&mut [f64])) {
+        self.has_more = !more.is_empty();
         self.directions.clear();
         self.directions.extend(directions.iter().chain(more));
         for gauges in [&mut self.before, &mut self.after, &mut self.spare, &mut self.margins] {
@@ -122,6 +129,30 @@ impl Watch {
     pub(super) fn dismiss(&mut self) {
         self.accept();
         self.hit = None;
+    }
+
+    /// As [`inspect`](Self::inspect), for a step along which the state is a polynomial of degree 4 or less.
+    ///
+    /// A linear gauge is then such a polynomial too, so five values of it can prove that it stays clear of zero.
+    pub(super) fn inspect_quartic(&mut self, from: f64, to: f64, read: &mut dyn FnMut(f64, &mut [f64])) -> bool {
+        /// How far a quartic can stray from the middle of its values at five even points, over how far those do.
+        const LEBESGUE_CONSTANT: f64 = 2.21;
+        if self.is_linear && !self.has_more {
+            self.spans.clear();
+            self.spans.extend(self.before.iter().map(|&gauge| [gauge; 2]));
+            for time in [0.25, 0.5, 0.75].map(|share| from + share * (to - from)).into_iter().chain([to]) {
+                read(time, &mut self.after);
+                for ([low, high], &gauge) in self.spans.iter_mut().zip(&self.after) {
+                    (*low, *high) = (if *low < gauge { *low } else { gauge }, high.max(gauge));
+                }
+            }
+            if self.spans.iter().all(|[low, high]| (low + high).abs() > LEBESGUE_CONSTANT * (high - low)) {
+                self.fresh = false;
+                self.accept();
+                return false;
+            }
+        }
+        self.inspect(from, to, read)
     }
 
     /// Looks along a step, at any time of which `read` gives the gauges. Says whether one crossed.

@@ -41,13 +41,11 @@ impl Source {
 
     /// `or_else` says how a field can do without a column.
     fn place(&self, lane: &Variable, sheet: &Sheet, or_else: &str) -> Result<Place> {
-        let find = |names: &[&str]| match sheet.find_with_unit(names)? {
-            Some((column, Some(unit)))
-                if !lane.unit.is_empty() && unit.trim().trim_end_matches('s') != lane.unit.trim_end_matches('s') =>
-            {
-                Err(sheet.header_error(Some(column), format!("the field `{}` is in `{}`", lane.name, lane.unit)))
-            }
-            found => Ok(found.map(|(column, _)| column)),
+        let find = |names: &[&str]| {
+            let found = sheet.find(names)?;
+            let checked =
+                found.map(|column| sheet.check_unit(column, format_args!("the field `{}`", lane.name), lane.unit));
+            checked.transpose().map(|_| found)
         };
         let parts = self.parts(lane);
         let found = parts.iter().map(|names| find(&names.iter().map(String::as_str).collect::<Vec<_>>()));
@@ -79,6 +77,7 @@ pub(crate) fn places(sources: &[Source], lanes: &[Variable], sheet: &Sheet, or_e
         let wanted = key(source.column);
         sheet.warn_of_absent(source.column, |header| is_near(header, &wanted));
     }
+    sheet.mention_totals();
     Ok(places)
 }
 

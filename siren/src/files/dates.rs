@@ -1,12 +1,6 @@
-//! A column of times, which are numbers or dates.
+//! Dates and times of day, as people and programs write them.
 
-use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
-
-use super::{Sheet, bare, key};
-use crate::error::{Error, Result};
-
-/// The headers that a column of times may have, in order of preference.
-pub(crate) const TIME_HEADERS: [&str; 8] = ["t", "time", "date", "day", "days", "week", "month", "year"];
+use chrono::{Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
 
 /// Those with a year of two digits come last.
 const CLEAR: [&str; 13] = [
@@ -24,96 +18,97 @@ const CLEAR: [&str; 13] = [
     "%d-%B-%y",
     "%d %B %y",
 ];
-const DAY_FIRST: [&str; 3] = ["%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"];
-const MONTH_FIRST: [&str; 3] = ["%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"];
-const CLOCKS: [&str; 5] = ["%H:%M:%S%.f", "%H:%M", "%H:%M:%S%.fZ", "%I:%M:%S %p", "%I:%M %p"];
+pub(super) const DAY_FIRST: [&str; 3] = ["%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"];
+pub(super) const MONTH_FIRST: [&str; 3] = ["%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"];
+/// A month or a week, after a `1` that makes it the first day of that.
+const PERIODS: [&str; 6] = ["%d %Y-%m", "%d %Y/%m", "%d %m/%Y", "%d %B %Y", "%d %B-%Y", "%u %G-W%V"];
+const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
 
-fn date(text: &str, order: &[&str]) -> Option<NaiveDateTime> {
-    CLEAR.iter().chain(order).find_map(|format| {
-        let (date, rest) = NaiveDate::parse_and_remainder(text, format).ok().filter(|(date, _)| date.year() >= 1000)?;
-        let clock = |rest: &str| CLOCKS.iter().find_map(|format| NaiveTime::parse_from_str(rest, format).ok());
-        let time = if rest.is_empty() { NaiveTime::MIN } else { clock(rest.strip_prefix([' ', 'T', ','])?.trim())? };
-        Some(date.and_time(time))
+/// One reading of a cell.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Stamp {
+    pub(super) local: NaiveDateTime,
+    /// Seconds ahead of UTC, if it says.
+    zone: Option<i32>,
+    /// Its century is a guess.
+    has_short_year: bool,
+}
+
+/// A time of day, and its zone if it has one.
+pub(super) fn clock(text: &str) -> Option<(NaiveTime, Option<i32>)> {
+    CLOCKS.iter().find_map(|format| match NaiveTime::parse_and_remainder(text, format).ok()? {
+        (time, "") => Some((time, None)),
+        (time, "Z" | " UTC" | " GMT") => Some((time, Some(0))),
+        (time, zone) => {
+            let zone = if zone.trim().len() == 3 { format!("{}00", zone.trim()) } else { zone.trim().to_owned() };
+            Some((time, Some(zone.parse::<FixedOffset>().ok().filter(|_| zone.len() <= 6)?.local_minus_utc())))
+        }
     })
 }
 
-/// A date as `20240331`, or as Excel's count of days, from 1927 to 2173.
-fn numbered(number: f64) -> Option<NaiveDateTime> {
-    if (1e4..1e5).contains(&number) {
-        let zero = NaiveDate::from_ymd_opt(1899, 12, 30)?.and_time(NaiveTime::MIN);
-        return Some(zero + TimeDelta::seconds((number * 86_400.0).round() as i64));
+impl Stamp {
+    fn plain(local: NaiveDateTime) -> Self {
+        Self { local, zone: None, has_short_year: false }
     }
-    let date =
-        NaiveDate::parse_from_str(&number.to_string(), "%Y%m%d").ok().filter(|_| (1e7..1e8).contains(&number))?;
-    Some(date.and_time(NaiveTime::MIN))
-}
 
-/// The column of times.
-pub(crate) fn clock(sheet: &Sheet) -> Result<usize> {
-    let column = sheet.require(&TIME_HEADERS)?;
-    let larger: &[&str] = match key(bare(&sheet.headers()[column])).as_str() {
-        "day" => &["month", "year"],
-        "week" | "month" => &["year"],
-        _ => &[],
-    };
-    match sheet.headers().iter().find(|header| larger.contains(&key(header).as_str())) {
-        Some(other) => Err(sheet.header_error(
-            Some(column),
-            format!("it may count within each `{other}`; join them in a column `date`, or rename it `t`"),
-        )),
-        None => Ok(column),
+    /// `order` has the formats in which either the day or the month comes first.
+    pub(super) fn parse(text: &str, order: &[&str]) -> Option<Self> {
+        let is_real = |date: &NaiveDate| date.year() >= 1000;
+        let day = CLEAR.iter().chain(order).find_map(|format| {
+            let (date, rest) = NaiveDate::parse_and_remainder(text, format).ok().filter(|(date, _)| is_real(date))?;
+            let (time, zone) = if rest.is_empty() {
+                (NaiveTime::MIN, None)
+            } else {
+                clock(rest.strip_prefix([' ', 'T', ','])?.trim())?
+            };
+            Some(Self { local: date.and_time(time), zone, has_short_year: format.contains("%y") })
+        });
+        day.or_else(|| {
+            let first = format!("1 {text}");
+            let date =
+                PERIODS.iter().find_map(|format| NaiveDate::parse_from_str(&first, format).ok().filter(is_real))?;
+            Some(Self::plain(date.and_time(NaiveTime::MIN)))
+        })
     }
-}
 
-/// The date that is time 0.
-#[derive(Clone, Copy)]
-pub(crate) enum Origin<'a> {
-    Earliest,
-    /// By the user, so the file must have dates.
-    Given(&'a str),
-    /// With another file, if this one has dates.
-    Shared(&'a str),
-}
-
-/// The time of each row, and the date that they count from if they are dates.
-pub(crate) fn times(sheet: &Sheet, column: usize, origin: Origin<'_>) -> Result<(Vec<f64>, Option<String>)> {
-    let (mut numbers, mut dates) = (Vec::new(), Vec::new());
-    sheet.each(|line| {
-        let dated =
-            numbers.is_empty().then(|| [&DAY_FIRST, &MONTH_FIRST].map(|order| date(line.text(column).trim(), order)));
-        match dated {
-            Some([None, None]) if !dates.is_empty() => {
-                return Err(
-                    line.error(column, format!("`{:.40}` is not a date, such as 2024-03-31", line.text(column)))
-                );
-            }
-            None | Some([None, None]) => numbers.push(line.get::<f64>(column)?),
-            Some(readings) => dates.push((line.at(), readings)),
+    /// A date as `20240331`, or as Excel's count of days, from 1927 to 2173.
+    pub(super) fn numbered(number: f64) -> Option<Self> {
+        if (1e4..1e5).contains(&number) {
+            let zero = NaiveDate::from_ymd_opt(1899, 12, 30)?.and_time(NaiveTime::MIN);
+            return Some(Self::plain(zero + TimeDelta::seconds((number * 86_400.0).round() as i64)));
         }
-        Ok(())
-    })?;
-    if key(&sheet.headers()[column]) == "date"
-        && let Some(all) = numbers.iter().map(|&number| numbered(number)).collect::<Option<Vec<_>>>()
-    {
-        dates.extend(all.into_iter().map(|date| (0, [Some(date); 2])));
+        let date =
+            NaiveDate::parse_from_str(&number.to_string(), "%Y%m%d").ok().filter(|_| (1e7..1e8).contains(&number))?;
+        Some(Self::plain(date.and_time(NaiveTime::MIN)))
     }
-    if dates.is_empty() {
-        let undated = || sheet.header_error(Some(column), "it has no dates, so it cannot count from an origin");
-        return if let Origin::Given(_) = origin { Err(undated()) } else { Ok((numbers, None)) };
-    }
-    let failing = [0, 1].map(|order| dates.iter().find(|(_, readings)| readings[order].is_none()).map(|&(at, _)| at));
-    let unclear = |at, why: &str| sheet.error(at, Some(column), format!("{why}; write dates as 2024-03-31"));
-    let order = match (failing, dates.iter().find(|(_, [a, b])| a != b)) {
-        ([Some(a), Some(b)], _) => return Err(unclear(a.max(b), "some dates have the day first, and some the month")),
-        ([None, None], Some(&(at, _))) => return Err(unclear(at, "either the day or the month could come first")),
-        ([day_first, _], _) => usize::from(day_first.is_some()),
+}
+
+/// The earliest year that some years of two digits can have, if they are to lie close together and near an `anchor`.
+fn first_year(stamps: &[Stamp], anchor: Option<i32>) -> Option<i32> {
+    let mut years: Vec<_> = stamps.iter().filter(|it| it.has_short_year).map(|it| it.local.year() % 100).collect();
+    years.sort_unstable();
+    years.dedup();
+    // They start after the widest gap, which may be the one across the turn of the century.
+    let before = std::iter::once(years.last()? - 100).chain(years.iter().copied());
+    let (gap, first) = years.iter().zip(before).map(|(&year, before)| (year - before, year)).max()?;
+    let span = 100 - gap;
+    Some(match anchor {
+        Some(anchor) => first + (anchor - first - span / 2 + 50).div_euclid(100) * 100,
+        // As in POSIX, none is after 2068.
+        None => first + if first + span <= 68 { 2000 } else { 1900 },
+    })
+}
+
+/// The stamps on one clock: that of the earliest one's zone. Years of two digits get a century, near any that is known.
+pub(super) fn settle(stamps: &[Stamp], known: Option<NaiveDateTime>) -> Vec<NaiveDateTime> {
+    let anchor = stamps.iter().find(|it| !it.has_short_year).map(|it| it.local).or(known);
+    let first = first_year(stamps, anchor.map(|anchor| anchor.year()));
+    let home = stamps.iter().filter(|it| it.zone.is_some()).min_by_key(|it| it.local).and_then(|it| it.zone);
+    let settled = |&Stamp { local, zone, has_short_year }: &Stamp| {
+        let year = first.filter(|_| has_short_year).map(|first| first + (local.year() - first).rem_euclid(100));
+        let shift = home.zip(zone).map_or(0, |(home, zone)| home - zone);
+        let local = year.and_then(|year| local.with_year(year)).unwrap_or(local);
+        local.checked_add_signed(TimeDelta::seconds(shift.into())).unwrap_or(local)
     };
-    let dates: Vec<_> = dates.iter().filter_map(|(_, readings)| readings[order]).collect();
-    let origin = match origin {
-        Origin::Earliest => dates.iter().min().copied().unwrap_or_default(),
-        Origin::Given(text) | Origin::Shared(text) => date(text.trim(), &[])
-            .ok_or_else(|| Error::usage(format!("the origin `{text}` is not a date, such as 2024-03-31")))?,
-    };
-    let days = dates.iter().map(|&date| (date - origin).num_milliseconds() as f64 / 86_400_000.0).collect();
-    Ok((days, Some(origin.to_string().trim_end_matches(" 00:00:00").to_owned())))
+    stamps.iter().map(settled).collect()
 }

@@ -5,22 +5,17 @@ use std::io::Read;
 use csv::{ReaderBuilder, StringRecord};
 use rustc_hash::FxHashSet;
 
+use super::names::{key, without_unit};
+
 /// How many lines that are not blank may come before the header.
 const MOST_ABOVE: usize = 100;
+/// What starts a comment in an edge list.
+pub(super) const COMMENTS: [char; 2] = ['#', '%'];
 const SEPARATORS: [u8; 5] = *b",;\t| ";
 
-/// What is left of a header without case, spaces and punctuation, so that `Body Mass` is `body_mass`.
-pub(crate) fn key(header: &str) -> String {
-    header.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-/// Splits a header such as `mass (kg)`.
-pub(super) fn without_unit(header: &str) -> Option<(&str, &str)> {
-    header.trim().strip_suffix([')', ']'])?.split_once(['(', '[']).filter(|(_, unit)| unit.parse::<u64>().is_err())
-}
-
-pub(crate) fn bare(header: &str) -> &str {
-    without_unit(header).map_or(header, |(name, _)| name)
+/// Each line, with where it starts.
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.split_inclusive(['\n', '\r']).scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)))
 }
 
 pub(super) fn reader(separator: u8) -> ReaderBuilder {
@@ -47,10 +42,7 @@ impl Header {
             let short = without_unit(name).map(|(name, _)| key(name));
             std::iter::once(key(name)).chain(short).find(|key| wanted.contains(key))
         };
-        let lines = text
-            .split_inclusive(['\n', '\r'])
-            .scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
-        let starts = lines.filter(|(_, line)| line.contains(char::is_alphanumeric)).take(MOST_ABOVE + 1);
+        let starts = lines(text).filter(|(_, line)| line.contains(char::is_alphanumeric)).take(MOST_ABOVE + 1);
         let (mut best, mut record) = (None::<(usize, Self)>, StringRecord::new());
         for (start, line) in starts {
             // A header may run over lines, but a stray quote in a title must not cost a pass over the file.
@@ -80,6 +72,37 @@ impl Header {
             }
         }
         best.map(|(_, header)| header.with_row_names(text))
+    }
+
+    /// That of an edge list whose first line, but for comments, is already two ids.
+    ///
+    /// Public collections of networks have those. Any names are in the last comment, where the first two are the ends.
+    pub(super) fn of_bare_edges(text: &str) -> Option<Self> {
+        let mut lines = lines(text).filter(|(_, line)| !line.trim().is_empty()).peekable();
+        let comments: Vec<_> = std::iter::from_fn(|| lines.next_if(|(_, line)| line.starts_with(COMMENTS))).collect();
+        // Matrix Market has a line of sizes before its entries.
+        let (start, line) = lines.nth(usize::from(text.starts_with("%%MatrixMarket")))?;
+        let separator = SEPARATORS.into_iter().find(|it| line.as_bytes().contains(it))?;
+        let cells: Vec<_> =
+            line.trim_end().split(char::from(separator)).map(|cell| cell.trim_matches(['"', ' '])).collect();
+        if cells.len() < 2 || cells[..2].iter().any(|cell| cell.parse::<u64>().is_err()) {
+            return None;
+        }
+        let words = |(_, comment): &(usize, &str)| {
+            let words =
+                comment[1..].split(|c: char| SEPARATORS.contains(&(c as u8)) && c.is_ascii() || c.is_whitespace());
+            words.filter(|word| !word.is_empty()).map(String::from).collect::<Vec<_>>()
+        };
+        let is_header = |words: &Vec<String>| {
+            words.len() == cells.len()
+                && words.iter().all(|word| word.starts_with(char::is_alphabetic) && !word.ends_with(':'))
+        };
+        let unnamed =
+            || (0..cells.len()).map(|_| if cells.len() == 3 { "weight".into() } else { String::new() }).collect();
+        let mut names = comments.last().map(words).filter(is_header).unwrap_or_else(unnamed);
+        let is_backward = ["to", "target"].iter().any(|end| key(&names[0]).starts_with(end));
+        names.splice(..2, if is_backward { ["to", "from"] } else { ["from", "to"] }.map(String::from));
+        Some(Self { separator, names, start, end: start, is_closed: true })
     }
 
     /// R's `write.table` leads each row with a name, for which the header has no cell.

@@ -60,7 +60,6 @@ impl Line<'_> {
         let cell = self.text(column).trim();
         let is = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(cell));
         match ty {
-            _ if cell.contains('\u{fffd}') => Err(Error::usage("it is not UTF-8; save the file as \"CSV UTF-8\"")),
             Type::Optional(_) if is(&MISSING) => Ok(Value::Missing),
             Type::Optional(&inner) => self.interpret(column, inner),
             Type::Text => Ok(cell.into()),

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
+use super::names::{as_r_writes, is_alike};
 use super::{Line, Sheet, key};
 use crate::error::{Error, Result};
 
@@ -32,33 +33,60 @@ pub fn load_matrix(
 struct Labels<'a> {
     names: Vec<&'a str>,
     exact: FxHashMap<&'a str, usize>,
-    /// Without case and punctuation. Those that only punctuation tells apart, such as `<5` and `5+`, have none.
-    loose: FxHashMap<String, Option<usize>>,
+    by_key: FxHashMap<String, Vec<usize>>,
 }
 
 impl<'a> Labels<'a> {
     fn new(names: Vec<&'a str>) -> Result<Self> {
-        let (mut exact, mut loose) = (FxHashMap::default(), FxHashMap::default());
+        let (mut exact, mut by_key) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
         for (at, name) in names.iter().enumerate() {
             if exact.insert(name.trim(), at).is_some() {
                 return Err(Error::usage(format!("the label `{name}` is asked for twice")));
             }
-            loose.entry(key(name)).and_modify(|known| *known = None).or_insert(Some(at));
+            by_key.entry(key(name)).or_default().push(at);
         }
-        loose.remove("");
-        Ok(Self { names, exact, loose })
+        Ok(Self { names, exact, by_key })
     }
 
+    /// The label that a cell is, or else the only one that it is like.
     fn find(&self, text: &str) -> Option<usize> {
-        self.exact.get(text.trim()).copied().or_else(|| *self.loose.get(&key(text))?)
+        self.exact.get(text.trim()).copied().or_else(|| {
+            let mut alike = self.by_key.get(&key(text))?.iter().filter(|&&at| is_alike(self.names[at], text));
+            alike.next().copied().filter(|_| alike.next().is_none())
+        })
     }
 }
 
+/// For each header that R may have made from the label of a row: that label, unless two give the same header.
+fn r_headers(sheet: &Sheet) -> Result<FxHashMap<String, Option<String>>> {
+    let mut labels = FxHashMap::<_, Option<String>>::default();
+    sheet.each(|line| {
+        // The labels may follow a column of row numbers.
+        for label in [line.text(0), line.text(1)] {
+            let known = labels.entry(as_r_writes(label)).or_insert_with(|| Some(label.to_owned()));
+            known.take_if(|known| known != label);
+        }
+        Ok(())
+    })?;
+    Ok(labels)
+}
+
 fn read(path: &Path, rows: &Labels<'_>, columns: &Labels<'_>) -> Result<Vec<Vec<f64>>> {
-    let sheet = Sheet::open(path, &columns.names)?;
-    let (mut places, mut others) = (vec![None; columns.names.len()], Vec::new());
+    let mangled: Vec<_> = columns.names.iter().map(|name| as_r_writes(name)).collect();
+    let mut sheet =
+        Sheet::open(path, &Vec::from_iter(mangled.iter().map(String::as_str).chain(columns.names.iter().copied())))?;
+    sheet.keep_totals();
+    let (mut places, mut others, from_r) = (vec![None; columns.names.len()], Vec::new(), r_headers(&sheet)?);
     for (place, header) in sheet.headers().iter().enumerate() {
-        match columns.find(header).map(|column| places[column].replace(sheet.choose(place))) {
+        let label = match from_r.get(header) {
+            Some(Some(label)) if !header.is_empty() => columns.find(label),
+            _ => None,
+        };
+        // With no row to confirm it, a `.` is taken only for the `-` of a range, and never for a sign.
+        let is_range = |&column: &usize| mangled[column] == *header && !header.ends_with('.') && !header.contains("X.");
+        let by_form = || (0..mangled.len()).find(is_range).filter(|_| !from_r.contains_key(header));
+        match columns.find(header).or(label).or_else(by_form).map(|column| places[column].replace(sheet.choose(place)))
+        {
             Some(Some(first)) => {
                 return Err(sheet.header_error(Some(place), format!("column {} has this name too", first + 1)));
             }

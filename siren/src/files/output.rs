@@ -3,14 +3,16 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use super::TableWriter;
+use super::claim::resolve;
+use super::{Claim, Inputs, TableWriter};
 use crate::error::{Error, Result};
 use crate::value::{Rows, Table};
 
 /// A file for results: Parquet if its name ends in `.parquet`, and otherwise CSV. A path converts into it.
 ///
 /// More tables go beside it, so that `flu.csv` may be joined by `flu.people.csv`. `-` is standard output.
-/// If any of the files exists, the work is refused before it starts, unless this says otherwise.
+/// If any of the files exists, the work is refused before it starts, unless this says otherwise. It is always refused if
+/// another process is writing one of them, or if one is among its own inputs. A symbolic link is followed.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Output {
@@ -36,7 +38,7 @@ impl Output {
         Self { force: true, ..self }
     }
 
-    /// Adds to the results of a sweep, or of a run with a checkpoint, that was cut short.
+    /// Adds to the results of a sweep or a fit, or of a run with a checkpoint, that was cut short.
     pub fn resume(self) -> Self {
         Self { resume: true, ..self }
     }
@@ -66,11 +68,7 @@ impl Output {
 
     /// Whether a path leads to its file, which need not exist yet.
     pub(crate) fn is(&self, other: &Path) -> bool {
-        let real = |path: &Path| {
-            let path = std::path::absolute(path).ok()?;
-            path.canonicalize().ok().or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
-        };
-        real(&self.path).is_some_and(|own| Some(own) == real(other))
+        resolve(&self.path).is_ok_and(|own| resolve(other).is_ok_and(|other| own == other))
     }
 
     /// Where another table goes.
@@ -79,31 +77,37 @@ impl Output {
         Self { path: self.beside(&format!("{name}.{ending}")), ..self.clone() }
     }
 
-    /// Refuses at once what would fail later. `others` are the files that go beside it.
-    pub(crate) fn check(&self, others: impl IntoIterator<Item = PathBuf>) -> Result {
+    /// Refuses a name that promises a format which Siren does not write.
+    pub(crate) fn check_format(&self) -> Result {
         let refuse = |why: &str| Err(cannot_write(&self.path, why).with_usage(true));
+        let is_foreign = |ending: &std::ffi::OsStr| {
+            ["xlsx", "xls", "tsv", "json", "gz", "feather", "rds"].iter().any(|it| ending.eq_ignore_ascii_case(it))
+        };
         if self.is_parquet() && !cfg!(feature = "parquet") {
-            return refuse("Parquet needs Siren's `parquet` feature");
-        } else if self.is_stream() {
-            return Ok(());
-        } else if self
-            .path
-            .extension()
-            .is_some_and(|ending| ["xlsx", "xls", "tsv", "json", "gz", "feather", "rds"].iter().any(|it| ending == *it))
-        {
-            return refuse("Siren does not write that format; tables are CSV or Parquet");
-        } else if self.path.is_dir() || self.path.file_name().is_none() {
-            return refuse("it is a folder");
-        } else if self.path.parent().is_some_and(|folder| !(folder.as_os_str().is_empty() || folder.is_dir())) {
-            return refuse("its folder does not exist");
+            refuse("Parquet needs Siren's `parquet` feature")
+        } else if self.path.extension().is_some_and(is_foreign) && !self.is_stream() {
+            refuse("Siren does not write that format; tables are CSV or Parquet")
+        } else {
+            Ok(())
         }
-        match std::iter::once(self.path.clone()).chain(others).find(|path| !self.force && path.exists()) {
+    }
+
+    /// Unless it is forced, refuses if its file exists, or any of the `others` that go beside it. They must be claimed first.
+    pub(crate) fn check_vacant(&self, others: impl IntoIterator<Item = PathBuf>) -> Result {
+        let is_guarded = !self.force && !self.is_stream();
+        match std::iter::once(self.path.clone()).chain(others).find(|path| is_guarded && path.exists()) {
             Some(path) => Err(Error::usage(format!(
                 "`{}` already exists; choose another file, or pass --force (`Output::force`)",
                 path.display()
             ))),
             None => Ok(()),
         }
+    }
+
+    /// Claims its one file, for what is saved apart from a study.
+    pub(crate) fn claim(&self) -> Result<Claim> {
+        let claim = Claim::new((!self.is_stream()).then(|| self.path.clone()), &Inputs::default())?;
+        self.check_vacant([]).map(|()| claim)
     }
 }
 
@@ -114,8 +118,11 @@ impl Table {
     /// If the file exists and is not to be [replaced](Output::force), or cannot be written.
     pub fn save(&self, output: impl Into<Output>) -> Result {
         let output = output.into();
-        output.check([])?;
-        let mut writer = TableWriter::whole(&output, &self.columns)?;
+        self.save_in(&output.check_format().and_then(|()| output.claim())?, &output)
+    }
+
+    pub(crate) fn save_in(&self, claim: &Claim, output: &Output) -> Result {
+        let mut writer = TableWriter::whole(claim, output, &self.columns)?;
         self.rows().try_for_each(|row| writer.push(row))?;
         writer.finish()
     }

@@ -7,63 +7,108 @@ use std::path::{Path, PathBuf};
 
 use csv::StringRecord;
 
-use super::Line;
-use super::header::{self, Header, key, without_unit};
+use super::header::{self, COMMENTS, Header};
+use super::names::{differ_in_case, is_alike, key, without_unit};
 use super::numbers::Marks;
 use super::output::cannot_read;
+use super::{Line, Use, is_same_unit, read_text, unit_of};
 use crate::error::{Error, Result};
 use crate::report::LogType;
 
 /// A file is read into memory whole.
 const LARGEST: u64 = 4 << 30;
 
-/// The text of a file of at most `largest` bytes, which is UTF-8 unless a byte-order mark says UTF-16.
-pub(crate) fn read_text(path: &Path, largest: u64) -> Result<String> {
-    let failed = |error: std::io::Error| cannot_read(path, error);
-    let (file, mut bytes) = (std::fs::File::open(path).map_err(failed)?, Vec::new());
-    let size = file.metadata().map_err(failed)?.len();
-    if size <= largest {
-        bytes.try_reserve_exact(size as usize).map_err(|error| cannot_read(path, error))?;
-        file.take(largest + 1).read_to_end(&mut bytes).map_err(failed)?;
-    }
-    if size.max(bytes.len() as u64) > largest {
-        return Err(cannot_read(path, format!("it is over the limit of {} MiB", largest >> 20)));
-    }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-}
+/// In a name this short, such as `Km` or `R0`, another case is another name.
+const LONGEST_SYMBOL: usize = 3;
+/// What a spreadsheet calls the row that sums up the others.
+const TOTALS: [&str; 5] = ["total", "totals", "grandtotal", "sum", "subtotal"];
 
 pub(crate) struct Sheet {
     path: PathBuf,
     text: String,
     pub(super) header: Header,
+    /// Every name that the caller may ask for.
+    wanted: Vec<String>,
+    /// Where its rows end, which is before any row of totals.
+    end: usize,
+    has_comments: bool,
     /// No number in it can have a decimal comma.
     pub(super) is_plain: bool,
     /// Which columns have been asked for.
     read: Vec<Cell<bool>>,
-    marks: OnceCell<(Vec<Marks>, Marks)>,
+    /// The decimal marks of each column, and of all that are read.
+    marks: (OnceCell<Vec<Marks>>, Cell<Option<Marks>>),
 }
 
 impl Sheet {
     /// `wanted` are the headers that the caller knows, by which the header is found.
     pub(crate) fn open(path: &Path, wanted: &[&str]) -> Result<Self> {
-        let text = read_text(path, LARGEST)?;
-        if ["PK\x03\x04", "PAR1", "\u{fffd}\u{fffd}\x11"].iter().any(|start| text.starts_with(start)) {
-            return Err(cannot_read(path, "it is not text; save it as CSV"));
+        Self::open_with(path, wanted, |_| None)
+    }
+
+    /// The same for a list of edges, which may have comments and no header.
+    pub(crate) fn open_edges(path: &Path, wanted: &[&str]) -> Result<Self> {
+        Self::open_with(path, wanted, Header::of_bare_edges).map(|sheet| Self { has_comments: true, ..sheet })
+    }
+
+    fn open_with(path: &Path, wanted: &[&str], implied: fn(&str) -> Option<Header>) -> Result<Self> {
+        let text = read_text(path, LARGEST, Use::Data)?;
+        if text.bytes().take_while(|&byte| byte != b'\n').any(|byte| byte < b'\t') {
+            return Err(cannot_read(path, "it is not text; save it as CSV, in UTF-8"));
         }
-        let header = Header::find(&text, wanted).ok_or_else(|| cannot_read(path, "it is empty"))?;
+        let header =
+            implied(&text).or_else(|| Header::find(&text, wanted)).ok_or_else(|| cannot_read(path, "it is empty"))?;
         let is_plain = !text.as_bytes()[header.end..].contains(if header.separator == b',' { &b'"' } else { &b',' });
-        let read = vec![Cell::new(false); header.names.len()];
-        let sheet = Self { path: path.to_owned(), text, header, is_plain, read, marks: OnceCell::new() };
-        if sheet.header.is_closed { Ok(sheet) } else { Err(sheet.header_error(None, "a quote is never closed")) }
+        let (read, end, marks) = (vec![Cell::new(false); header.names.len()], text.len(), Default::default());
+        let wanted = wanted.iter().map(|&name| name.to_owned()).collect();
+        let mut sheet =
+            Self { path: path.to_owned(), text, header, wanted, end, has_comments: false, is_plain, read, marks };
+        if !sheet.header.is_closed {
+            return Err(sheet.header_error(None, "a quote is never closed"));
+        }
+        sheet.end = sheet.start_of_totals().unwrap_or(end);
+        Ok(sheet)
+    }
+
+    /// Where the last row starts, if it is labelled as the total of others.
+    fn start_of_totals(&self) -> Option<usize> {
+        let separator = char::from(self.header.separator);
+        let body =
+            self.text[self.header.end..].trim_end_matches(|c: char| c.is_whitespace() || c == separator || c == '"');
+        let (above, last) = body.rsplit_once(['\n', '\r'])?;
+        let row = header::reader(self.header.separator).from_reader(last.as_bytes()).into_records().next()?.ok()?;
+        let label = row.iter().find(|cell| cell.contains(char::is_alphabetic)).map(key)?;
+        let leading = row.iter().take_while(|cell| !cell.contains(char::is_alphabetic)).zip(self.headers());
+        // R's row names and pandas' index come before the label. A number in any other column makes it a row of data.
+        let leads = leading.into_iter().all(|(cell, header)| cell.trim().is_empty() || header.is_empty());
+        let is_own_row = above.contains(char::is_alphanumeric) && above.matches('"').count() % 2 == 0;
+        (TOTALS.contains(&label.as_str()) && leads && is_own_row).then(|| self.header.end + above.len() + 1)
+    }
+
+    /// Has a last row of totals read like any other.
+    pub(super) fn keep_totals(&mut self) {
+        self.end = self.text.len();
+    }
+
+    /// Says so if a last row of totals has been left out.
+    pub(crate) fn mention_totals(&self) {
+        if self.end < self.text.len() {
+            crate::log!(LogType::Info, self.error(self.end, None, "this row is taken for the total, and is left out"));
+        }
     }
 
     pub(crate) fn headers(&self) -> &[String] {
         &self.header.names
     }
 
+    pub(crate) fn lacks_header(&self) -> bool {
+        self.header.start == self.header.end
+    }
+
     /// Says that a column will be read.
     pub(crate) fn choose(&self, column: usize) -> usize {
         self.read[column].set(true);
+        self.marks.1.set(None);
         column
     }
 
@@ -77,28 +122,61 @@ impl Sheet {
         }
     }
 
-    /// The column with any of these names, and the unit that its header gives.
-    pub(crate) fn find_with_unit(&self, names: &[&str]) -> Result<Option<(usize, Option<&str>)>> {
-        let headers = || self.headers().iter().enumerate();
-        for wanted in names.iter().map(|name| key(name)) {
-            let mut found: Vec<_> = headers().filter(|(_, name)| key(name) == wanted).map(|(i, _)| (i, None)).collect();
-            if found.is_empty() {
-                let split = headers().filter_map(|(i, name)| Some((i, without_unit(name)?)));
-                found.extend(split.filter(|(_, (name, _))| key(name) == wanted).map(|(i, (_, unit))| (i, Some(unit))));
-            }
-            match found[..] {
-                [] => {}
-                [(column, unit)] => return Ok(Some((self.choose(column), unit))),
-                [(first, _), (second, _), ..] => {
-                    return Err(self.header_error(Some(second), format!("column {} has this name too", first + 1)));
-                }
+    /// The column with a name, which may be followed by a unit. It does not count as read.
+    pub(crate) fn locate(&self, name: &str) -> Result<Option<usize>> {
+        let headers = || self.headers().iter().map(String::as_str).enumerate();
+        let is_another = |header: &str| header != name && self.wanted.iter().any(|other| other == header);
+        let is_it = |&(_, header): &(usize, &str)| {
+            is_alike(header, name) && !(differ_in_case(header, name) && is_another(header))
+        };
+        let mut found: Vec<_> = headers().filter(is_it).collect();
+        if found.is_empty() {
+            found
+                .extend(headers().filter_map(|(column, header)| Some((column, without_unit(header)?.0))).filter(is_it));
+        }
+        if found.len() > 1 && found.iter().any(|&(_, header)| header == name) {
+            let is_symbol = name.chars().count() <= LONGEST_SYMBOL;
+            found.retain(|&(_, header)| header == name || !(is_symbol || is_another(header)));
+        }
+        let rival = || self.wanted.iter().find(|other| differ_in_case(other, name));
+        match found[..] {
+            [] => Ok(None),
+            [(column, header)] => match rival().filter(|rival| header != name && !self.headers().contains(rival)) {
+                Some(rival) => Err(self.header_error(
+                    Some(column),
+                    format!("it could be `{name}` or `{rival}`; spell it as the one that it is"),
+                )),
+                None => Ok(Some(column)),
+            },
+            [(first, _), (second, _), ..] => {
+                Err(self.header_error(Some(second), format!("column {} has this name too", first + 1)))
             }
         }
-        Ok(None)
     }
 
+    /// For each column, the first of some names that it has.
+    pub(crate) fn locate_all<'a>(&self, names: &'a [String]) -> Result<Vec<Option<&'a str>>> {
+        let mut all = vec![None; self.headers().len()];
+        for name in names {
+            self.locate(name)?.into_iter().for_each(|column| all[column] = all[column].or(Some(name.as_str())));
+        }
+        Ok(all)
+    }
+
+    /// The column with the first of these names that any has.
     pub(crate) fn find(&self, names: &[&str]) -> Result<Option<usize>> {
-        Ok(self.find_with_unit(names)?.map(|(column, _)| column))
+        let found = names.iter().find_map(|name| self.locate(name).transpose()).transpose()?;
+        Ok(found.map(|column| self.choose(column)))
+    }
+
+    /// Refuses a column whose header gives another unit than that of `what` it is read into.
+    pub(crate) fn check_unit(&self, column: usize, what: impl Display, unit: &str) -> Result {
+        match unit_of(&self.headers()[column]) {
+            Some(written) if !is_same_unit(written, unit) => {
+                Err(self.header_error(Some(column), format!("{what} is in `{unit}`")))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn require(&self, names: &[&str]) -> Result<usize> {
@@ -136,7 +214,7 @@ impl Sheet {
     #[inline]
     pub(crate) fn each(&self, mut visit: impl FnMut(&Line<'_>) -> Result) -> Result {
         // A quote that is never closed would quietly take in the rest of the file, and with it this last line.
-        let body = &self.text.as_bytes()[self.header.end..];
+        let body = &self.text.as_bytes()[self.header.end..self.end];
         let mut rows = header::reader(self.header.separator).from_reader(body.chain(&b"\n\0"[..]));
         let (mut record, width) = (StringRecord::new(), self.headers().len());
         let has_quotes = body.contains(&b'"');
@@ -145,7 +223,8 @@ impl Sheet {
             if rows.position().byte() as usize > body.len() + 1 {
                 let ended = record.len() == 1 && &record[0] == "\0";
                 return if ended { Ok(()) } else { Err(line.error(record.len() - 1, "a quote is never closed")) };
-            } else if record.as_slice().trim_ascii().is_empty() {
+            } else if record.as_slice().trim_ascii().is_empty() || self.has_comments && record[0].starts_with(COMMENTS)
+            {
                 continue;
             } else if let Some(extra) = (width..record.len()).find(|&i| !line.text(i).is_empty()) {
                 let advice = "put quotes around a cell that holds the separator";
@@ -165,18 +244,30 @@ impl Sheet {
 
     /// The decimal marks in one column, and in all that are read.
     pub(super) fn marks(&self, column: usize) -> [Marks; 2] {
-        let (each, all) = self.marks.get_or_init(|| {
+        let each = self.marks.0.get_or_init(|| {
             let mut each = vec![Marks::default(); self.read.len()];
-            let read: Vec<_> = (0..each.len()).filter(|&i| self.read[i].get()).collect();
             // The caller's own pass reports any error.
             let _ = self.each(|line| {
-                read.iter().for_each(|&i| each[i].see(line.text(i)));
+                each.iter_mut().zip(line.record).for_each(|(marks, cell)| marks.see(cell.trim_ascii()));
                 Ok(())
             });
-            let all = each.iter().fold(Marks::default(), Marks::with);
-            (each, all)
+            each
         });
-        [each[column], *all]
+        let read = each.iter().zip(&self.read).filter(|(_, read)| read.get()).map(|(marks, _)| marks);
+        let all = self.marks.1.get().unwrap_or_else(|| read.fold(Marks::default(), Marks::with));
+        self.marks.1.set(Some(all));
+        [each[column], all]
+    }
+
+    /// The cells of the first row.
+    pub(super) fn first_row(&self) -> Vec<String> {
+        let mut first = Vec::new();
+        // The error only ends the pass.
+        let _ = self.each(|line| {
+            first.extend(line.record.iter().map(|cell| cell.trim().to_owned()));
+            Err(Error::new(""))
+        });
+        first
     }
 }
 

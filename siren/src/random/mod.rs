@@ -7,6 +7,7 @@ mod seed;
 mod threefry;
 #[cfg(gpu)]
 mod traced;
+mod variates;
 
 pub(crate) use draws::BitDraws;
 pub use draws::{DrawPack, Draws};
@@ -16,3 +17,4 @@ pub use seed::Stream;
 pub(crate) use seed::{Key, Purpose};
 #[cfg(gpu)]
 pub use traced::TracedDraws;
+pub(crate) use variates::{poisson, unit_exponential};

@@ -59,8 +59,6 @@ pub(crate) struct Progress {
     /// A result of each run, against what was varied.
     pub(crate) axes: [String; 2],
     pub(crate) results: Series,
-    /// The user has quit.
-    pub(crate) abandoned: bool,
 }
 
 #[derive(Debug, Default)]

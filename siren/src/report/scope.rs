@@ -1,9 +1,11 @@
-//! Which run the code on a thread belongs to, so that `plot!` and `log!` find that run's [`Board`].
+//! Which run the code on a thread belongs to, so that `plot!` and `log!` find that run's [`Board`], and readers its study.
 
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::board::{Board, Post};
+use crate::cancel::Cancel;
+use crate::files::Inputs;
 
 #[derive(Clone, Default)]
 pub(crate) struct Scope {
@@ -12,10 +14,18 @@ pub(crate) struct Scope {
     pub(super) board: Option<Board>,
     pub(crate) muted: bool,
     pub(super) held: Option<Held>,
+    pub(crate) job: Option<Arc<Job>>,
+}
+
+/// What a study shares with the code that it runs.
+pub(crate) struct Job {
+    /// One stops the whole study, and the other this run alone.
+    pub(crate) cancels: [Cancel; 2],
+    pub(crate) inputs: Inputs,
 }
 
 thread_local! {
-    static SCOPE: RefCell<Scope> = const { RefCell::new(Scope { in_run: false, board: None, muted: false, held: None }) };
+    static SCOPE: RefCell<Scope> = const { RefCell::new(Scope { in_run: false, board: None, muted: false, held: None, job: None }) };
 }
 
 impl Scope {
@@ -25,23 +35,31 @@ impl Scope {
         SCOPE.with_borrow(Self::clone)
     }
 
-    /// That of a run. It is muted if this thread is.
+    /// That of a run. It is muted if this thread is, and belongs to the same study.
     #[inline]
     pub(crate) fn of_run(board: Option<Board>) -> Self {
-        Self { in_run: true, board, muted: SCOPE.with_borrow(|outer| outer.muted), held: None }
+        SCOPE.with_borrow(|outer| Self { in_run: true, board, muted: outer.muted, held: None, job: outer.job.clone() })
+    }
+
+    /// That of this thread, as a part of a study.
+    pub(crate) fn of_job(job: Job) -> Self {
+        Self { job: Some(Arc::new(job)), ..Self::current() }
     }
 
     /// Makes it this thread's until the guard is dropped.
     #[inline]
-    pub(crate) fn enter(self) -> impl Drop {
-        struct Restore(Scope);
-        impl Drop for Restore {
-            #[inline]
-            fn drop(&mut self) {
-                SCOPE.with_borrow_mut(|scope| std::mem::swap(scope, &mut self.0));
-            }
-        }
-        Restore(SCOPE.replace(self))
+    pub(crate) fn enter(self) -> Entered {
+        Entered(SCOPE.replace(self))
+    }
+}
+
+/// Puts back the scope that a thread had.
+pub(crate) struct Entered(Scope);
+
+impl Drop for Entered {
+    #[inline]
+    fn drop(&mut self) {
+        SCOPE.with_borrow_mut(|scope| std::mem::swap(scope, &mut self.0));
     }
 }
 

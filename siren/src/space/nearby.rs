@@ -96,7 +96,7 @@ impl<'a, T: Table> Nearby<'a, T> {
 impl<T: Table> Iterator for Nearby<'_, T> {
     type Item = usize;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<usize> {
         let Self { occupancy, lattice, cells, center, reach, except, .. } = *self;
         loop {

@@ -107,6 +107,10 @@ impl<'a> Reader<'a> {
         self.version
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.rest.is_empty()
+    }
+
     /// Reads a part of a type that can hold itself. Nesting that could use up the stack makes no sense.
     pub(crate) fn nested<T: Stored>(&mut self) -> Result<T> {
         Self::expect(self.depth < 256)?;

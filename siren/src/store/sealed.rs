@@ -1,7 +1,6 @@
 //! A stored file: what it is, its version, its length, its contents and their checksum.
 
 use std::io::{Read, Write};
-use std::path::Path;
 
 use xxhash_rust::xxh64::xxh64;
 
@@ -34,12 +33,10 @@ impl Format {
         }
     }
 
-    /// A file that is there stays whole until the new one is.
-    pub(crate) fn save(&self, path: &Path, parts: &[&[u8]]) -> Result {
-        let mut draft = atomic_write_file::AtomicWriteFile::open(path)?;
-        draft.write_all(&self.header())?;
-        parts.iter().try_for_each(|part| write_frame(&mut draft, part))?;
-        Ok(draft.commit()?)
+    /// Writes a whole file, with a frame for each part.
+    pub(crate) fn write(&self, out: &mut impl Write, parts: &[&[u8]]) -> std::io::Result<()> {
+        out.write_all(&self.header())?;
+        parts.iter().try_for_each(|part| write_frame(out, part))
     }
 }
 

@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 
 use super::{Layout, Reader, Stored, Writer, stored};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 macro_rules! numbers {
     ($($t:ident $(or $nan:ident)?),*) => {$(
@@ -82,12 +82,14 @@ impl<T: Stored> Stored for Result<T> {
         T::layout(layout);
     }
     fn store(&self, out: &mut Writer) {
-        out.put(&self.as_ref().err().map(|error| (error.to_string(), error.is_usage())));
+        out.put(&self.as_ref().err().map(|error| (error.to_string(), error.kind() as u8)));
         self.iter().for_each(|value| out.put(value));
     }
     fn load(from: &mut Reader<'_>) -> Result<Self> {
-        match from.take::<Option<(String, bool)>>()? {
-            Some((message, usage)) => Ok(Err(Error::new(message).with_usage(usage))),
+        match from.take::<Option<(String, u8)>>()? {
+            Some((message, kind)) => {
+                Ok(Err(Error::of_kind(*ErrorKind::ALL.get(usize::from(kind)).ok_or_else(Reader::senseless)?, message)))
+            }
             None => from.take().map(Ok),
         }
     }

@@ -1,13 +1,17 @@
 //! The progress of a study, for the monitor or else for a bar on standard error.
 
+use std::sync::Arc;
+
 use super::Study;
-use crate::error::{Error, Result};
+use super::supervisor::Supervisor;
+use crate::error::Result;
 use crate::report::board::{Board, Progress};
 
 pub(super) struct Bar {
     #[cfg(feature = "cli")]
     plain: Option<indicatif::ProgressBar>,
     follower: Option<Board>,
+    supervisor: Arc<Supervisor>,
 }
 
 impl Bar {
@@ -22,6 +26,7 @@ impl Bar {
                 style.ok().filter(|_| study.progress && follower.is_none()).map(bar).inspect(ProgressBar::tick)
             },
             follower,
+            supervisor: Arc::clone(&study.supervisor),
         }
     }
 
@@ -29,15 +34,16 @@ impl Bar {
         self.follower.as_ref().map(|board| change(&mut board.lock().progress))
     }
 
-    /// Counts a run. It fails if the user has quit.
+    /// Counts a run. It fails if no more should start.
     pub(super) fn advance(&self) -> Result {
+        self.count(1);
+        self.supervisor.check()
+    }
+
+    pub(super) fn count(&self, runs: u64) {
         #[cfg(feature = "cli")]
-        self.plain.iter().for_each(|bar| bar.inc(1));
-        let abandoned = self.post(|progress| {
-            progress.done += 1;
-            progress.abandoned
-        });
-        if abandoned == Some(true) { Err(Error::new("the study was interrupted")) } else { Ok(()) }
+        self.plain.iter().for_each(|bar| bar.inc(runs));
+        self.post(|progress| progress.done += runs);
     }
 
     pub(super) fn say(&self, note: String) {

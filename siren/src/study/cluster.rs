@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use mpi::collective::SystemOperation;
+use mpi::datatype::Equivalence;
 use mpi::environment::{Threading, Universe};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
@@ -16,35 +16,102 @@ use crate::store::{Reader, Stored, Writer};
 /// The processes that `mpirun` or `srun` started, for [`Study::on`](crate::Study::on).
 ///
 /// Make it in `main`, and keep it there: MPI ends when its last clone is dropped, which must be on the same thread.
+///
+/// If one rank returns or panics, the others get an error at their next study, and so the job ends.
 #[derive(Clone)]
 pub struct Cluster {
-    _universe: Arc<Universe>,
+    _membership: Arc<Membership>,
     rank: i32,
     ranks: i32,
 }
 
+/// What a rank answers when all are asked how they are.
+const READY: u8 = 0;
+const FAILED: u8 = 1;
+const LEAVING: u8 = 2;
+
+/// Waits for every rank to give its answer, and returns them all.
+fn roll_call(own: u8) -> Vec<u8> {
+    let world = SimpleCommunicator::world();
+    let mut all = vec![READY; world.size() as usize];
+    world.all_gather_into(&own, &mut all[..]);
+    all
+}
+
+struct Membership {
+    _universe: Universe,
+}
+
+/// `MPI_Finalize` waits for every rank, and they might be waiting for this one. So it answers them until they leave too.
+impl Drop for Membership {
+    fn drop(&mut self) {
+        while roll_call(LEAVING).iter().any(|&answer| answer != LEAVING) {}
+    }
+}
+
+/// Ends every rank, for trouble that the others cannot be told of.
+fn abort(error: &Error) -> ! {
+    let world = SimpleCommunicator::world();
+    eprintln!("error: on rank {}: {error:?}", world.rank());
+    world.abort(1)
+}
+
+/// Does work that other ranks are waiting on, and would wait on for ever after a panic.
+fn or_abort(work: impl FnOnce()) {
+    let outcome = guarded(|| {
+        work();
+        Ok(())
+    });
+    outcome.unwrap_or_else(|error| abort(&error));
+}
+
+/// MPI counts in 32 bits, so a message goes in pieces. The last is shorter than this, and may be empty.
+const PIECE: usize = 1 << 24;
+
 fn send(rank: i32, message: &impl Stored) {
-    // Only an object cannot be stored, and no job or result has one.
-    let bytes = Writer::whole(message).expect("a message can be stored");
-    SimpleCommunicator::world().process_at_rank(rank).send(&bytes[..]);
+    let (bytes, world) = (Writer::whole(message).unwrap_or_else(|error| abort(&error)), SimpleCommunicator::world());
+    for start in (0..=bytes.len()).step_by(PIECE) {
+        world.process_at_rank(rank).send(&bytes[start..bytes.len().min(start + PIECE)]);
+    }
 }
 
 /// The next message from one rank or from any, and its sender. MPI's own wait would keep a core busy.
-fn receive<T: Stored>(from: Option<i32>) -> (T, i32) {
-    let (world, mut pause) = (SimpleCommunicator::world(), Duration::from_micros(10));
+fn receive<T: Stored>(mut from: Option<i32>) -> (T, i32) {
+    let (world, mut pause, mut bytes) = (SimpleCommunicator::world(), Duration::from_micros(10), Vec::new());
     loop {
         let waiting = match from {
             Some(rank) => world.process_at_rank(rank).immediate_matched_probe(),
             None => world.any_process().immediate_matched_probe(),
         };
-        if let Some((message, status)) = waiting {
-            let mut bytes =
-                vec![0_u8; status.count(<u8 as mpi::datatype::Equivalence>::equivalent_datatype()) as usize];
-            message.matched_receive_into(&mut bytes[..]);
-            return (Reader::whole(&bytes).expect("every rank runs the same program"), status.source_rank());
+        let Some((message, status)) = waiting else {
+            std::thread::sleep(pause);
+            pause = (pause + pause / 4).min(Duration::from_millis(2));
+            continue;
+        };
+        let (start, length) = (bytes.len(), status.count(u8::equivalent_datatype()) as usize);
+        bytes.resize(start + length, 0_u8);
+        message.matched_receive_into(&mut bytes[start..]);
+        from = Some(status.source_rank());
+        if length < PIECE {
+            let unlike = |_| {
+                abort(&Error::new(
+                    "a message makes no sense; every rank must run the same program, with the same calls",
+                ))
+            };
+            return (Reader::whole(&bytes).unwrap_or_else(unlike), status.source_rank());
         }
-        std::thread::sleep(pause);
-        pause = (pause + pause / 4).min(Duration::from_millis(2));
+    }
+}
+
+/// Refuses a world of one rank that is one of several tasks, as when `srun` has no plug-in for this MPI library.
+fn check_world(ranks: i32) -> Result {
+    let tasks = |name| std::env::var(name).ok()?.parse::<u32>().ok().map(|count| (name, count));
+    match ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"].into_iter().find_map(tasks) {
+        Some((name, count @ 2..)) if ranks == 1 => Err(Error::usage(format!(
+            "`{name}` says that this is one of {count} tasks, but MPI sees no other, so each would do all the work; start them with \
+             this library's `mpirun`, or with `srun --mpi=pmix`"
+        ))),
+        _ => Ok(()),
     }
 }
 
@@ -52,7 +119,7 @@ impl Cluster {
     /// Starts MPI. With no `mpirun`, the cluster is this process alone.
     ///
     /// # Errors
-    /// If MPI has been started before, or does not let threads take turns with it.
+    /// If MPI has been started before, does not let threads take turns with it, or has not joined the job's tasks.
     pub fn join() -> Result<Self> {
         let (universe, threading) = mpi::initialize_with_threading(Threading::Serialized)
             .ok_or_else(|| Error::usage("MPI has already been started in this process"))?;
@@ -60,7 +127,7 @@ impl Cluster {
             return Err(Error::new("this MPI library does not support MPI_THREAD_SERIALIZED"));
         }
         let (rank, ranks) = (universe.world().rank(), universe.world().size());
-        Ok(Self { _universe: Arc::new(universe), rank, ranks })
+        check_world(ranks).map(|()| Self { _membership: Arc::new(Membership { _universe: universe }), rank, ranks })
     }
 
     /// Whether this is the first rank. Every rank gets a study's results, and only this one should print or save them.
@@ -70,16 +137,21 @@ impl Cluster {
 
     /// Fails on every rank with the error of the first that failed.
     pub(crate) fn together<T>(&self, outcome: Result<T>) -> Result<T> {
-        let (own, mut first) = (if outcome.is_ok() { self.ranks } else { self.rank }, 0);
-        SimpleCommunicator::world().all_reduce_into(&own, &mut first, SystemOperation::min());
-        if first == self.ranks {
-            return outcome;
-        } else if first == self.rank {
-            let failure = outcome.as_ref().map(drop).map_err(Error::clone);
-            (0..self.ranks).filter(|&rank| rank != first).for_each(|rank| send(rank, &failure));
-            return outcome;
+        let answers = roll_call(if outcome.is_ok() { READY } else { FAILED });
+        let first = |wanted: u8| answers.iter().position(|&answer| answer == wanted).map(|rank| rank as i32);
+        match (first(FAILED), first(LEAVING)) {
+            (Some(first), _) if first == self.rank => {
+                let failure = outcome.as_ref().map(drop).map_err(Error::clone);
+                let others = (0..self.ranks).filter(|&rank| rank != first && answers[rank as usize] != LEAVING);
+                others.for_each(|rank| send(rank, &failure));
+                outcome
+            }
+            (Some(first), _) => {
+                receive::<Result>(Some(first)).0.map_err(|error| error.within(format!("on rank {first}"))).and(outcome)
+            }
+            (None, Some(first)) => Err(Error::new(format!("rank {first} has left the job"))),
+            (None, None) => outcome,
         }
-        receive::<Result>(Some(first)).0.map_err(|error| error.within(format!("on rank {first}"))).and(outcome)
     }
 
     /// The leader tells the others `false` for each queue that it opens, and in the end `true` and its outcome.
@@ -88,6 +160,7 @@ impl Cluster {
         work: Work<'_, J, R>,
         lead: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
+        self.together(Ok(()))?;
         if self.is_leader() {
             let outcome = guarded(lead);
             for rank in 1..self.ranks {
@@ -101,10 +174,12 @@ impl Cluster {
                 return receive(Some(0)).0;
             }
             let turn = Mutex::new(());
-            serve(work, &|done| {
-                let _turn = turn.lock().unwrap_or_else(PoisonError::into_inner);
-                send(0, &Some(done));
-                receive(Some(0)).0
+            or_abort(|| {
+                serve(work, &|done| {
+                    let _turn = turn.lock().unwrap_or_else(PoisonError::into_inner);
+                    send(0, &Some(done));
+                    receive(Some(0)).0
+                })
             });
             send(0, &None::<()>);
         }
@@ -116,12 +191,14 @@ impl Cluster {
         let mut busy = self.ranks - 1;
         std::thread::scope(|scope| {
             scope.spawn(move || {
-                while busy > 0 {
-                    match receive(None) {
-                        (Some(done), rank) => send(rank, &exchange(done)),
-                        (None, _) => busy -= 1,
+                or_abort(|| {
+                    while busy > 0 {
+                        match receive(None) {
+                            (Some(done), rank) => send(rank, &exchange(done)),
+                            (None, _) => busy -= 1,
+                        }
                     }
-                }
+                })
             });
             serve(work, exchange);
         });

@@ -1,11 +1,13 @@
 //! A run's files, and taking them up again from a checkpoint.
 
+use super::config::Config;
+use super::results::{Results, earlier_record};
 use super::tidy::Tidy;
 use super::{Study, config};
 use crate::Stored;
 use crate::coupling::{Intervention, Length, Problem};
 use crate::error::{Error, Result};
-use crate::files::{Bookmark, Output};
+use crate::files::{Bookmark, Inputs, Output, Since};
 use crate::store::{Reader, Writer};
 
 /// What a checkpoint says about the files of its run.
@@ -27,78 +29,90 @@ impl Notes {
     pub(crate) fn of(problem: &Problem) -> Option<Self> {
         Reader::whole(&problem.resumed.as_ref()?.notes).ok()
     }
-}
 
-pub(super) struct Files {
-    output: Output,
-    pub(super) tidy: Tidy,
-    notes: Notes,
-    continued: bool,
-    opened: bool,
-    /// How many of a viewer's changes the record has.
-    amended: usize,
-}
-
-impl Files {
-    pub(super) fn new(study: &Study, output: &Output) -> Result<Self> {
-        let (mut tidy, Study { problem, run, .. }) = (Tidy::new(study, output)?, study);
-        study.check_apart(output, None)?;
-        let (saved, origin) =
-            ((tidy.headers(), format!("{:?}", run.save_at)), problem.resumed.as_ref().map(|it| &it.origin));
-        let earlier =
-            Notes::of(problem).filter(|notes| output.resume && !problem.branches(run) && notes.saved == saved);
-        let Some((notes, origin)) = earlier.filter(|notes| tidy.reopen(&notes.bookmarks, notes.last)).zip(origin)
-        else {
-            let advice =
-                "a resumed run adds only to the CSV files of its checkpoint, and only if nothing but its length is new";
-            let refused = |error: Error| {
-                if origin.is_some() && output.resume && output.path.is_file() { error.within(advice) } else { error }
-            };
-            output.check(tidy.files().chain([output.beside(config::ENDING)])).map_err(refused)?;
-            let (record, earlier_steps) = (study.record(&tidy.beside), origin.map_or(0, |origin| origin.steps));
-            let notes = Notes { record, earlier_steps, saved, ..Notes::default() };
-            return Ok(Self { output: output.clone(), tidy, notes, continued: false, opened: false, amended: 0 });
-        };
-        let length = match run.length.unwrap_or(origin.rest()) {
-            Length::Steps(more) => Length::Steps(origin.steps.saturating_add(more).saturating_sub(notes.earlier_steps)),
-            until => until,
-        };
-        let redone = match (config::length_at(output), length) {
+    /// Refuses to cut the files back to the checkpoint, if a run of this `length` may not write their later rows again.
+    fn check_loses_no_rows(&self, output: &Output, tidy: &Tidy, length: Length) -> Result {
+        let is_redone = match (earlier_record(output).and_then(|record| record.length()), length) {
             (Some(Length::Steps(old)), Length::Steps(new)) => old <= new,
             (Some(Length::Until(old)), Length::Until(new)) => old <= new,
             _ => false,
         };
         let has_grown =
-            tidy.files().zip(&notes.lengths).any(|(path, &length)| path.metadata().is_ok_and(|now| now.len() > length));
-        if has_grown && !redone && !output.force {
+            tidy.files().zip(&self.lengths).any(|(path, &length)| path.metadata().is_ok_and(|now| now.len() > length));
+        if has_grown && !is_redone && !output.force {
             let path = output.path.display();
             return Err(Error::usage(format!(
                 "`{path}` has later rows that this run may not reach; choose another file, or pass --force"
             )));
         }
-        let notes = Notes { record: config::with_length(&notes.record, length), ..notes };
-        Ok(Self { output: output.clone(), tidy, notes, continued: true, opened: false, amended: 0 })
+        Ok(())
     }
+}
 
-    pub(super) fn paths(&self) -> impl Iterator<Item = std::path::PathBuf> {
-        self.tidy.files().chain([self.output.beside(config::ENDING)])
+pub(super) struct Files {
+    pub(super) tidy: Tidy,
+    notes: Notes,
+    inputs: Inputs,
+    is_continued: bool,
+    is_open: bool,
+    /// How many of a viewer's changes, and how many inputs, the record has.
+    amended: usize,
+    recorded: usize,
+}
+
+impl Files {
+    /// It refuses an output that has other results. The files are those of `tidy`, and have been claimed.
+    pub(super) fn new(study: &Study, output: &Output, mut tidy: Tidy, results: &Results) -> Result<Self> {
+        let (Study { problem, run, .. }, inputs) = (study, study.supervisor.inputs.clone());
+        let (saved, origin) =
+            ((tidy.headers(), format!("{:?}", run.save_at)), problem.resumed.as_ref().map(|it| &it.origin));
+        let earlier =
+            Notes::of(problem).filter(|notes| output.resume && !problem.branches(run) && notes.saved == saved);
+        let earlier = earlier.filter(|notes| tidy.reopen(&results.claim, &notes.bookmarks, notes.last));
+        let is_continued = earlier.is_some();
+        let notes = if let Some((notes, origin)) = earlier.zip(origin) {
+            let length = match run.length.unwrap_or(origin.rest()) {
+                Length::Steps(more) => {
+                    Length::Steps(origin.steps.saturating_add(more).saturating_sub(notes.earlier_steps))
+                }
+                until => until,
+            };
+            notes.check_loses_no_rows(output, &tidy, length)?;
+            inputs.inherit(&Config::parse(&notes.record, "the checkpoint")?.fingerprints()?, Since::Checkpoint)?;
+            Notes { record: config::with_length(&notes.record, length), ..notes }
+        } else {
+            let advice =
+                "a resumed run adds only to the CSV files of its checkpoint, and only if nothing but its length is new";
+            let refused = |error: Error| {
+                if origin.is_some() && output.resume && output.path.is_file() { error.within(advice) } else { error }
+            };
+            results.check_vacant().map_err(refused)?;
+            let (record, earlier_steps) = (study.record(&tidy.beside), origin.map_or(0, |origin| origin.steps));
+            Notes { record, earlier_steps, saved, ..Notes::default() }
+        };
+        Ok(Self { tidy, notes, inputs, is_continued, is_open: false, amended: 0, recorded: 0 })
     }
 
     /// The run has started, so what was there may go.
-    pub(super) fn open(&mut self) -> Result {
-        if std::mem::replace(&mut self.opened, true) {
+    pub(super) fn open(&mut self, results: &Results) -> Result {
+        if std::mem::replace(&mut self.is_open, true) {
             return Ok(());
-        } else if !self.continued {
-            config::clear_earlier(&self.output, false)?;
         }
-        self.tidy.open().and_then(|()| config::save(&self.output, config::ENDING, &self.notes.record))
+        if self.is_continued { results.take_up() } else { results.replace(&[]) }?;
+        self.save_record(results, false).and_then(|()| self.tidy.open(&results.claim))
+    }
+
+    fn save_record(&mut self, results: &Results, is_finished: bool) -> Result {
+        let inputs = self.inputs.fingerprints(0);
+        self.recorded = inputs.len();
+        results.save_record(&self.notes.record, is_finished, inputs)
     }
 
     /// Adds to the record what a viewer has done since this was last called.
-    pub(super) fn amend(&mut self, improvised: &[(f64, Intervention)]) -> Result {
+    pub(super) fn amend(&mut self, results: &Results, improvised: &[(f64, Intervention)]) -> Result {
         let Some(new @ [_, ..]) = improvised.get(self.amended..) else { return Ok(()) };
         (self.notes.record, self.amended) = (config::with_plans(&self.notes.record, new)?, improvised.len());
-        config::save(&self.output, config::ENDING, &self.notes.record)
+        self.save_record(results, false)
     }
 
     /// Notes where a run that is resumed would take the files up.
@@ -109,6 +123,14 @@ impl Files {
 
     pub(super) fn notes(&mut self) -> Result<Vec<u8>> {
         self.notes.lengths = self.tidy.bookmarks()?.iter().map(|bookmark| bookmark.length).collect();
+        self.notes.record = config::with_outcome(&self.notes.record, false, self.inputs.fingerprints(0));
         Writer::whole(&self.notes)
+    }
+
+    /// Completes the tables, and then says in the record whether the run reached its end.
+    pub(super) fn finish(&mut self, results: &Results, is_finished: bool) -> Result {
+        self.tidy.finish()?;
+        let has_news = is_finished || !self.inputs.fingerprints(self.recorded).is_empty();
+        if self.is_open && has_news { self.save_record(results, is_finished) } else { Ok(()) }
     }
 }

@@ -50,7 +50,6 @@ pub(super) fn share_locally<J: Send, R>(
 
 /// Every thread of every rank, as the leader sees them.
 pub(super) struct Crew<'a, J, R> {
-    #[cfg_attr(not(feature = "mpi"), expect(dead_code))]
     study: &'a Study,
     work: Work<'a, J, R>,
     fresh: bool,
@@ -63,6 +62,7 @@ impl<J: Stored + Send, R: Stored> Crew<'_, J, R> {
         jobs: impl Iterator<Item = J> + Send,
         done: impl FnMut(J, R) -> Result + Send,
     ) -> Result {
+        self.study.supervisor.expect_runs(jobs.size_hint().1);
         queue(jobs, std::mem::take(&mut self.fresh), done, |exchange| {
             #[cfg(feature = "mpi")]
             if let Some(cluster) = &self.study.cluster {

@@ -2,6 +2,7 @@
 
 use super::Study;
 use super::factor::{Factor, latin_hypercube, set_all, stream};
+use super::measure::drive;
 use crate::coupling::{Integrator, Located, Problem, Run};
 use crate::error::{Error, Result};
 use crate::report::scope::muted;
@@ -13,16 +14,20 @@ const POINTS: usize = 16;
 impl Study {
     /// A hash of all that a run leaves, but for the value of one parameter. A run that fails has none.
     fn effect(&self, problem: &Problem, run: &Run, parameter: &Located, neutral: &Value) -> Option<u64> {
-        let (mut digest, mut state) = (Digest::new(), None);
-        let results = problem.plan.variables().into_iter().filter(|it| it.declaration.role == Role::Output);
-        let results: Vec<_> = results.collect();
-        let watch = |run: &Integrator| {
-            results.iter().for_each(|found| digest.value(&run.read(found).unwrap_or(Value::Missing)));
-            Ok(())
+        let (problem, run, parameter, neutral) = (problem.clone(), run.clone(), parameter.clone(), neutral.clone());
+        let limit = self.time_limit;
+        let effect = move || {
+            let (mut digest, mut state) = (Digest::new(), None);
+            let results = problem.plan.variables().into_iter().filter(|it| it.declaration.role == Role::Output);
+            let results: Vec<_> = results.collect();
+            let watch = |run: &Integrator| {
+                results.iter().for_each(|found| digest.value(&run.read(found).unwrap_or(Value::Missing)));
+                Ok(())
+            };
+            drive(problem, &run, limit, watch, |run| state = run.digest_with(&parameter, neutral).ok())?;
+            Ok(state.map(|state| digest.finish() ^ state))
         };
-        let close = |run: Integrator| state = run.digest_with(parameter, neutral.clone()).ok();
-        muted(|| self.drive(problem, run, watch, close)).ok()?;
-        Some(digest.finish() ^ state?)
+        muted(|| self.among_many(effect)).ok()?
     }
 
     /// Fails if the study resumes a checkpoint, and each of some `trials` goes just as it does with either of two `values`.

@@ -1,72 +1,132 @@
 //! Writing a run's files and checkpoints as it goes, and leaving them whole on a signal.
 
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
 use web_time::Instant;
 
 use super::Study;
 use super::continued::Files;
-use super::serial::{Cost, Recorder};
-use super::signals::{self, Hold};
-use crate::coupling::Integrator;
+use super::results::Results;
+use super::serial::{Cost, Ending, Recorder};
+use super::signals::{self, AtExit};
+use super::tidy::Tidy;
+use crate::coupling::{Integrator, Solution};
 use crate::error::{Error, Result};
-use crate::files::Output;
+use crate::files::{Claim, Output};
 use crate::value::Value;
+
+/// Another thread finishes these if the run will not return from a step.
+struct Shared {
+    files: Option<Mutex<Files>>,
+    results: Results,
+}
+
+impl Shared {
+    fn files(&self) -> Option<MutexGuard<'_, Files>> {
+        self.files.as_ref().map(|files| files.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn finish(&self, is_finished: bool) -> Result {
+        self.files().map_or(Ok(()), |mut files| files.finish(&self.results, is_finished))
+    }
+}
 
 /// Passes everything on to another recorder.
 pub(crate) struct Keeper<'a> {
     study: &'a Study,
-    files: Option<Files>,
+    _at_exit: AtExit,
+    shared: Arc<Shared>,
     /// When the last checkpoint was written.
     saved: Option<Instant>,
-    hold: Option<Hold>,
+    /// The checkpoint is the one that the run goes on from.
+    is_own_checkpoint: bool,
     inner: &'a mut dyn Recorder,
 }
 
 impl<'a> Keeper<'a> {
-    /// It refuses now whatever it could not write later.
-    pub(crate) fn new(study: &'a Study, output: Option<&Output>, inner: &'a mut dyn Recorder) -> Result<Self> {
+    /// Claims the tables, the checkpoint and any `pictures`, and refuses now whatever it could not write later.
+    ///
+    /// The study must be [supervised](Study::supervised).
+    pub(crate) fn new(
+        study: &'a Study,
+        output: Option<&Output>,
+        pictures: &[Output],
+        inner: &'a mut dyn Recorder,
+    ) -> Result<Self> {
         let (resumed, branches) = (study.problem.resumed.as_ref(), study.problem.branches(&study.run));
         resumed.filter(|_| branches).map_or(Ok(()), |resumed| resumed.origin.check_more(&study.run))?;
-        let files = output.map(|output| Files::new(study, output)).transpose()?;
+        let (inputs, mut others, mut is_own_checkpoint) = (&study.supervisor.inputs, pictures.to_vec(), false);
         if let Some((file, _)) = &study.checkpoint {
-            let is_its_own =
-                !branches && resumed.and_then(|it| it.path.as_ref()).is_some_and(|from| file.is(from.as_ref()));
-            Output { force: file.force || is_its_own, ..file.clone() }.check([])?;
             if study.replicates != 1 {
                 return Err(Error::usage(
                     "a checkpoint is of one replicate; for many, use a sweep, which can be resumed",
                 ));
-            } else if file.is_stream() || files.iter().flat_map(Files::paths).any(|path| file.is(&path)) {
+            } else if file.is_stream() {
                 return Err(Error::usage("a checkpoint needs a file of its own"));
             }
             study.problem.check_stored()?;
+            is_own_checkpoint =
+                !branches && resumed.and_then(|it| it.path.as_ref()).is_some_and(|from| file.is(from.as_ref()));
+            // With no `force`, the refusal that it exists says more.
+            (is_own_checkpoint || !file.force).then(|| inputs.release(&file.path));
+            others.push(Output { force: file.force || is_own_checkpoint, ..file.clone() });
             signals::catch();
         }
-        Ok(Self { study, files, saved: None, hold: None, inner })
+        let tidy = output.map(|output| Tidy::new(study, output)).transpose()?;
+        let beside = tidy.iter().flat_map(|tidy| tidy.files().skip(1)).collect();
+        let results = Results::claim(inputs, output, beside, others.iter().map(|file| file.path.clone()).collect())?;
+        let files = output.zip(tidy).map(|(output, tidy)| Files::new(study, output, tidy, &results)).transpose()?;
+        others.iter().try_for_each(|file| file.check_vacant([]))?;
+        let shared = Arc::new(Shared { files: files.map(Mutex::new), results });
+        let ending = Arc::clone(&shared);
+        Ok(Self {
+            study,
+            _at_exit: AtExit::new(move || drop(ending.finish(false))),
+            shared,
+            saved: None,
+            is_own_checkpoint,
+            inner,
+        })
     }
 
-    /// Lends itself to `work`, and then finishes the files whatever came of that.
-    pub(crate) fn keep(mut self, work: impl FnOnce(&mut Self) -> Result) -> Result {
-        let outcome = work(&mut self);
-        outcome.and(self.files.as_mut().map_or(Ok(()), |files| files.tidy.finish()))
+    #[cfg_attr(not(all(feature = "cli", feature = "pictures")), expect(dead_code))]
+    pub(crate) fn claim(&self) -> Claim {
+        self.shared.results.claim.clone()
+    }
+
+    /// Finishes the files, whatever came of the run.
+    pub(crate) fn finish(self, outcome: Result<Ending>) -> Result<Ending> {
+        let finished = self.shared.finish(outcome == Ok(Ending::Finished));
+        outcome.and_then(|ending| finished.map(|()| ending))
     }
 
     fn save(&mut self, run: &Integrator) -> Result {
         let Some((file, _)) = &self.study.checkpoint else { return Ok(()) };
-        let mut checkpoint = run.checkpoint()?;
-        checkpoint.notes = self.files.as_mut().map_or(Ok(Vec::new()), Files::notes)?;
-        checkpoint.save(&file.path).map(|()| self.saved = Some(Instant::now()))
+        let (mut checkpoint, claim) = (run.checkpoint()?, &self.shared.results.claim);
+        checkpoint.notes = self.shared.files().map_or(Ok(Vec::new()), |mut files| files.notes())?;
+        if self.saved.is_none() && !self.is_own_checkpoint {
+            claim.begin(std::slice::from_ref(&file.path))?;
+        }
+        checkpoint.save_in(claim, &file.path)?;
+        self.study.supervisor.advise(|| format!("resume it from `{}`", file.path.display()));
+        self.saved = Some(Instant::now());
+        Ok(())
     }
 }
 
 impl Recorder for Keeper<'_> {
-    fn record(&mut self, run: &mut Integrator) -> Result {
-        let checkpoint = self.study.checkpoint.as_ref();
-        if self.files.is_some() || checkpoint.is_some() {
-            self.hold.get_or_insert_with(Hold::new);
+    fn drain(&mut self, rows: &mut Solution) -> Result {
+        if let Some(mut files) = self.shared.files() {
+            files.tidy.append(rows).map(|()| rows.clear())?;
         }
-        if let Some(files) = &mut self.files {
-            files.open().and_then(|()| files.amend(run.improvised()))?;
-            // A longer run would not have the rows of this one's last stretch.
+        self.inner.drain(rows)
+    }
+
+    fn record(&mut self, run: &mut Integrator) -> Result {
+        let (checkpoint, results) = (self.study.checkpoint.as_ref(), &self.shared.results);
+        if let Some(mut files) = self.shared.files() {
+            files.open(results).and_then(|()| files.amend(results, run.improvised()))?;
+            // A longer run would not have the last row of this one.
             (checkpoint.is_some() && !run.is_running()).then(|| files.mark()).transpose()?;
             files.tidy.append(run.solution())?;
             run.solution_mut().clear();
@@ -75,24 +135,28 @@ impl Recorder for Keeper<'_> {
         if !run.is_running() {
             return Ok(());
         }
-        let signalled = self.hold.is_some() && signals::is_signalled();
+        let is_signalled = self.study.supervisor.is_signalled();
         if checkpoint
-            .is_some_and(|(_, interval)| signalled || self.saved.is_none_or(|saved| saved.elapsed() >= *interval))
+            .is_some_and(|(_, interval)| is_signalled || self.saved.is_none_or(|saved| saved.elapsed() >= *interval))
         {
-            self.files.iter_mut().try_for_each(Files::mark).and_then(|()| self.save(run))?;
+            self.shared.files().map_or(Ok(()), |mut files| files.mark())?;
+            self.save(run)?;
         }
-        if signalled {
-            let advice =
-                checkpoint.map(|(file, _)| format!("; resume it from `{}`", file.path.display())).unwrap_or_default();
-            return Err(Error::new(format!("the run was interrupted at t = {}{advice}", Value::Float(run.time()))));
+        if is_signalled {
+            return Err(self
+                .study
+                .supervisor
+                .interrupted(format!("the run was interrupted at t = {}", Value::Float(run.time()))));
         }
         Ok(())
     }
 
     fn close(&mut self, run: &mut Integrator, cost: Option<Cost>) -> Result {
         let saved = if cost.is_some() { self.save(run) } else { Ok(()) };
-        let saved = saved.and(self.files.iter_mut().try_for_each(|files| files.amend(run.improvised())));
-        self.files.iter_mut().for_each(|files| files.tidy.last = None);
-        saved.and(self.inner.close(run, cost))
+        let amended = self.shared.files().map_or(Ok(()), |mut files| {
+            files.tidy.last = None;
+            files.amend(&self.shared.results, run.improvised())
+        });
+        saved.and(amended).and(self.inner.close(run, cost))
     }
 }

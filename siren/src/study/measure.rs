@@ -1,10 +1,14 @@
 //! One run of many, boiled down to a few numbers.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use web_time::Instant;
 
 use super::Study;
+use super::supervisor::timed_out;
 use crate::coupling::{Integrator, Located, PathSummary, Problem, Run, Save, SaveAt};
-use crate::error::{Error, Result, guarded};
+use crate::error::{Error, ErrorKind, Result, guarded};
 use crate::store::Writer;
 use crate::value::{Column, Form, Role, Value};
 use crate::{Choice, Stored};
@@ -42,41 +46,34 @@ impl Reducer {
     }
 }
 
-/// Why a run did not reach its end.
-pub(super) struct Trouble {
-    pub(super) error: Error,
-    pub(super) timed_out: bool,
-}
-
-impl Study {
-    /// Runs to the end or to the time limit. `watch` sees the start and every sync, and `close` gets a run that started.
-    pub(super) fn drive(
-        &self,
-        problem: impl Into<Problem>,
-        run: &Run,
-        mut watch: impl FnMut(&Integrator) -> Result,
-        close: impl FnOnce(Integrator),
-    ) -> Result<(), Trouble> {
-        let (started, mut timed_out) = (Instant::now(), false);
-        let outcome = guarded(|| {
-            let mut run = run.init(problem)?;
-            // A state that starts as NaN has that for a meaning of its own, such as "not yet".
-            let blank = run.nan_states();
-            let mut step_through = || {
+/// Runs to the end or to the time `limit`. `watch` sees the start and every sync, and `close` gets a run that started.
+pub(super) fn drive(
+    problem: Problem,
+    run: &Run,
+    limit: Option<Duration>,
+    mut watch: impl FnMut(&Integrator) -> Result,
+    close: impl FnOnce(Integrator),
+) -> Result {
+    let started = Instant::now();
+    let outcome = guarded(|| {
+        let mut run = run.init(problem)?;
+        // A state that starts as NaN has that for a meaning of its own, such as "not yet".
+        let blank = run.nan_states();
+        let mut step_through = || {
+            watch(&run)?;
+            while run.step()? {
                 watch(&run)?;
-                while run.step()? {
-                    watch(&run)?;
-                    self.check_time(|| started.elapsed()).inspect_err(|_| timed_out = true)?;
-                }
-                let lost = run.nan_states().into_iter().find(|state| !blank.contains(state));
-                lost.map_or_else(|| watch(&run), |state| Err(Error::new(format!("the state `{state}` has become NaN"))))
-            };
-            let outcome = step_through();
-            close(run);
-            outcome
-        });
-        outcome.map_err(|error| Trouble { error, timed_out })
-    }
+                limit.filter(|&limit| started.elapsed() > limit).map_or(Ok(()), |limit| Err(timed_out(limit)))?;
+            }
+            let lost = run.nan_states().into_iter().find(|state| !blank.contains(state));
+            lost.map_or_else(|| watch(&run), |state| Err(Error::new(format!("the state `{state}` has become NaN"))))
+        };
+        let outcome = step_through();
+        close(run);
+        outcome
+    });
+    // Whatever the model has made of being cancelled, that is why it ended.
+    outcome.or_else(|error| crate::cancel::check().and(Err(error)))
 }
 
 /// What came of a run that reached its end.
@@ -121,7 +118,7 @@ pub(super) struct Measure {
 
 impl Measure {
     /// Those that the study names in `save`, or else each state and output that is a number or a short list of them.
-    pub(super) fn new(Study { problem, run, .. }: &Study, reducers: &[Reducer]) -> Result<Self> {
+    pub(super) fn new(Study { problem, run, .. }: &Study, reducers: &[Reducer]) -> Result<Arc<Self>> {
         let mut variables = run.save.locate(&problem.plan)?;
         let is_number = |found: &Located| found.columns().iter().all(|column| column.form != Form::Text);
         if let Save::Only(_) = run.save {
@@ -144,7 +141,7 @@ impl Measure {
             variables.iter().flat_map(Located::columns).collect(),
             !matches!(run.save_at, SaveAt::Syncs | SaveAt::Never),
         );
-        Ok(Self { variables, columns, reducers: unique, series })
+        Ok(Arc::new(Self { variables, columns, reducers: unique, series }))
     }
 
     fn read(&self, run: &Integrator, row: &mut Vec<Value>) {
@@ -162,7 +159,16 @@ impl Measure {
         }
     }
 
-    pub(super) fn take(&self, study: &Study, problem: Problem, run: Run) -> Outcome {
+    pub(super) fn take(self: &Arc<Self>, study: &Study, problem: Problem, run: Run) -> Outcome {
+        let (measure, limit) = (Arc::clone(self), study.time_limit);
+        match study.among_many(move || measure.follow(problem, run, limit)) {
+            Ok(measured) => Outcome::Done(measured),
+            Err(error) if error.kind() == ErrorKind::TimedOut => Outcome::TimedOut(error.to_string()),
+            Err(error) => Outcome::Failed(error.to_string()),
+        }
+    }
+
+    fn follow(&self, problem: Problem, run: Run, limit: Option<Duration>) -> Result<Measured> {
         let run = match self.series {
             true => run.save(self.variables.iter().map(|found| &found.name).collect::<Vec<_>>()),
             false => run.save(Save::None).save_at(SaveAt::Never),
@@ -198,17 +204,9 @@ impl Measure {
                 series,
             });
         };
-        match study.drive(problem, &run, watch, close).map(|()| measured.expect("a run that ends has started")) {
-            Ok(measured) => {
-                let each = |(path, last)| self.reducers.iter().map(move |reducer| reducer.of(path, last));
-                Outcome::Done(Measured {
-                    reduced: paths.iter().zip(&row).flat_map(each).collect(),
-                    last: row,
-                    ..measured
-                })
-            }
-            Err(Trouble { error, timed_out: true }) => Outcome::TimedOut(error.to_string()),
-            Err(Trouble { error, .. }) => Outcome::Failed(error.to_string()),
-        }
+        let measured =
+            drive(problem, &run, limit, watch, close).map(|()| measured.expect("a run that ends has started"))?;
+        let each = |(path, last)| self.reducers.iter().map(move |reducer| reducer.of(path, last));
+        Ok(Measured { reduced: paths.iter().zip(&row).flat_map(each).collect(), last: row, ..measured })
     }
 }

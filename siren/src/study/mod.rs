@@ -9,15 +9,18 @@ mod crew;
 mod factor;
 mod fit;
 mod influence;
+mod journal;
 mod keeper;
 mod measure;
+mod results;
 mod sensitivity;
 mod serial;
 pub(crate) mod signals;
+mod supervisor;
 mod sweep;
 mod tidy;
 
-use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 #[cfg(feature = "mpi")]
@@ -28,16 +31,16 @@ pub use measure::Reducer;
 pub use sensitivity::Sensitivity;
 pub(crate) use serial::Watcher;
 #[cfg(feature = "cli")]
-pub(crate) use serial::{Cost, Recorder};
+pub(crate) use serial::{Cost, Ending, Recorder};
+pub(crate) use supervisor::Order;
 pub use sweep::{RunCounts, Scenario, Sweep, Swept};
 #[cfg(feature = "cli")]
 pub(crate) use {continued::Notes, keeper::Keeper};
 
 use crate::coupling::{Failure, Problem, Run, Solution};
 use crate::error::{Error, Result};
-use crate::files::Output;
+use crate::files::{Fingerprint, Input, Output};
 use crate::report::board::Board;
-use crate::value::Value;
 
 /// The most runs in one sweep, fit or sensitivity analysis.
 const MOST_RUNS: u64 = 10_000_000;
@@ -90,6 +93,11 @@ pub struct Study {
     checkpoint: Option<(Output, Duration)>,
     /// The model's name and version.
     name: Option<[String; 2]>,
+    /// The files that were read to make it.
+    prepared: Vec<Input>,
+    /// The inputs of the run whose record it repeats.
+    recorded: Vec<Fingerprint>,
+    supervisor: Arc<supervisor::Supervisor>,
     #[cfg(feature = "mpi")]
     cluster: Option<Cluster>,
 }
@@ -108,6 +116,9 @@ impl Study {
             held: Vec::new(),
             checkpoint: None,
             name: None,
+            prepared: Input::prepared(),
+            recorded: Vec::new(),
+            supervisor: Arc::default(),
             #[cfg(feature = "mpi")]
             cluster: None,
         }
@@ -118,7 +129,10 @@ impl Study {
         Self { replicates, ..self }
     }
 
-    /// Gives up on a run at the first sync after this much wall-clock time.
+    /// Gives up on a run after this much wall-clock time, even in the middle of a step.
+    ///
+    /// If the model's own code then does not return within a second, the run is left behind on its thread, and the others
+    /// go on. [`write`](Self::write), and a study with a checkpoint, have only the one run, and wait for it.
     pub fn time_limit(self, limit: Duration) -> Self {
         Self { time_limit: Some(limit), ..self }
     }
@@ -137,7 +151,7 @@ impl Study {
     /// Has [`solve`](Self::solve) and [`write`](Self::write) keep a [`Checkpoint`](crate::Checkpoint) of their one replicate:
     /// at its start, after each `interval` of wall-clock time, and at its end.
     ///
-    /// On SIGINT or SIGTERM they write one and fail. For that, Siren handles those signals for the rest of the
+    /// On SIGINT, SIGTERM, SIGHUP or SIGUSR1 they write one and fail. For that, Siren handles those signals for the rest of the
     /// process's life, and at other times lets them end it.
     pub fn checkpoint(self, file: impl Into<Output>, interval: Duration) -> Self {
         Self { checkpoint: Some((file.into(), interval)), ..self }
@@ -156,18 +170,28 @@ impl Study {
     pub fn solve(&self) -> Result<Vec<Solution>, Failure> {
         let mut saved = Vec::new();
         if self.checkpoint.is_some() {
-            let outcome = keeper::Keeper::new(self, None, &mut saved)?.keep(|keeper| self.carry_out(&mut (), keeper));
-            return if let Err(error) = outcome { Err(Failure { error, saved }) } else { Ok(saved) };
+            return if let Err(error) = self.keep(None, &mut saved) {
+                Err(Failure { error, saved })
+            } else {
+                Ok(saved)
+            };
         }
         self.count_runs(1)?;
-        let (mut all, bar) = (std::collections::BTreeMap::new(), bar::Bar::new(self, self.replicates));
+        let study = &*self.supervised(Order::Together, false)?;
+        let (mut all, bar) = (std::collections::BTreeMap::new(), bar::Bar::new(study, study.replicates));
         let solve = |&k: &u64| {
-            let mut solution = None;
-            let outcome =
-                self.drive(&self.problem, &self.replicate(k), |_| Ok(()), |run| solution = Some(run.into_solution()));
-            (solution, outcome.map_err(|trouble| trouble.error.within(format!("replicate {k}"))))
+            let (problem, run, limit) = (study.problem.clone(), study.replicate(k), study.time_limit);
+            let ended = study.among_many(move || {
+                let mut solution = None;
+                let outcome =
+                    measure::drive(problem, &run, limit, |_| Ok(()), |run| solution = Some(run.into_solution()));
+                Ok((solution, outcome))
+            });
+            let (solution, outcome) = ended.unwrap_or_else(|error| (None, Err(error)));
+            (solution, outcome.map_err(|error| error.within(format!("replicate {k}"))))
         };
-        crew::share_locally(0..self.replicates, &solve, |k, outcome| {
+        study.supervisor.expect_runs(study.replicates.try_into().ok());
+        crew::share_locally(0..study.replicates, &solve, |k, outcome| {
             all.insert(k, outcome);
             bar.advance()
         })?;
@@ -182,27 +206,17 @@ impl Study {
     /// is saved, and a record of the run for [`configure`](Self::configure). `docs/files.md` has the formats.
     ///
     /// # Errors
-    /// If a file exists or cannot be written, or a run fails. The rows until then are kept.
+    /// If a file exists, is in use, is an input or cannot be written, or a run fails. The rows until then are kept.
     pub fn write(&self, output: impl Into<Output>) -> Result {
-        keeper::Keeper::new(self, Some(&output.into()), &mut ())?.keep(|keeper| self.carry_out(&mut (), keeper))
+        self.keep(Some(&output.into()), &mut ())
     }
 
-    /// Refuses, even with force, to write over a file that a setting names, or the checkpoint, or `also`.
-    fn check_apart(&self, output: &Output, also: Option<&Path>) -> Result {
-        let named = self
-            .problem
-            .edits
-            .iter()
-            .filter_map(|edit| if let Value::Text(text) = &*edit.value { Some(text) } else { None });
-        let mut inputs =
-            named.chain(self.problem.resumed.iter().flat_map(|resumed| &resumed.path)).map(Path::new).chain(also);
-        if inputs.any(|input| input.is_file() && output.is(input)) {
-            return Err(Error::usage(format!(
-                "`{}` is an input, so it cannot also be the output",
-                output.path.display()
-            )));
-        }
-        Ok(())
+    /// Runs the replicates in turn, and writes their files and checkpoints.
+    fn keep(&self, output: Option<&Output>, recorder: &mut dyn serial::Recorder) -> Result {
+        let study = self.supervised(Order::InTurn, true)?;
+        let mut keeper = keeper::Keeper::new(&study, output, &[], recorder)?;
+        let outcome = study.carry_out(&mut (), &mut keeper);
+        keeper.finish(outcome).map(drop)
     }
 
     /// Sends the plots and the log of its runs to a board.
@@ -226,14 +240,6 @@ impl Study {
             0 => Err(Error::usage("there is nothing to run, since there are no replicates or no values")),
             runs if runs <= MOST_RUNS.into() => Ok(runs as u64),
             runs => Err(Error::usage(format!("that would be {runs} runs, and the limit is {MOST_RUNS}"))),
-        }
-    }
-
-    #[inline]
-    fn check_time(&self, taken: impl FnOnce() -> Duration) -> Result {
-        match self.time_limit {
-            Some(limit) if taken() > limit => Err(Error::new(format!("the run passed its time limit of {limit:?}"))),
-            _ => Ok(()),
         }
     }
 }

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use super::bar::Bar;
 use super::config::syntax::count;
-use super::config::{self, Config, Record};
+use super::config::{Config, Record};
 use super::factor::{Factor, set_all};
 use super::measure::{Measure, Outcome};
-use super::{Interval, Reducer, Study};
+use super::results::Results;
+use super::{Interval, Order, Reducer, Study};
 use crate::coupling::SaveAt;
 use crate::error::{Error, Result};
 use crate::files::Output;
@@ -100,7 +101,7 @@ impl Sensitivity {
 struct Plan {
     study: Study,
     factors: Vec<Factor>,
-    measure: Measure,
+    measure: std::sync::Arc<Measure>,
     samples: u64,
 }
 
@@ -230,24 +231,21 @@ impl Study {
     }
 
     fn analyse(&self, analysis: &Sensitivity, output: Option<&Output>) -> Result<Table> {
-        let plan = self.together(Plan::new(self, analysis))?;
-        self.lead(&|point| plan.work(point), |crew| {
-            output.iter().try_for_each(|output| {
-                self.check_apart(output, None).and(output.check([output.beside(config::ENDING)]))
-            })?;
-            plan.study.check_factors(&plan.factors)?;
+        let study = &*self.together(self.supervised(Order::Together, output.is_some()))?;
+        let plan = study.together(Plan::new(study, analysis))?;
+        study.lead(&|point| plan.work(point), |crew| {
+            let inputs = &study.supervisor.inputs;
+            let files = Results::claim(inputs, output, Vec::new(), Vec::new())?;
+            files.check_vacant().and_then(|()| plan.study.check_factors(&plan.factors))?;
             let mut results = vec![Vec::new(); plan.samples as usize * plan.width()];
-            let bar = Bar::new(self, results.len() as u64 * self.replicates);
+            let bar = Bar::new(study, results.len() as u64 * study.replicates);
             crew.share(0..results.len(), |point, means| {
-                (0..self.replicates).try_for_each(|_| bar.advance())?;
+                (0..study.replicates).try_for_each(|_| bar.advance())?;
                 means.map(|means| results[point] = means)
             })?;
             let table = plan.indices(&results)?;
-            output.iter().try_for_each(|output| config::clear_earlier(output, false))?;
-            output.iter().try_for_each(|&output| {
-                table.save(output.clone()).and_then(|()| config::save(output, config::ENDING, &plan.record()))
-            })?;
-            Ok(table)
+            files.replace(&[]).and_then(|()| output.map_or(Ok(()), |output| table.save_in(&files.claim, output)))?;
+            files.save_record(&plan.record(), true, inputs.fingerprints(0)).map(|()| table)
         })
     }
 }

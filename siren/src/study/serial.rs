@@ -26,6 +26,10 @@ impl Watcher for () {}
 pub(crate) trait Recorder {
     /// Called before each replicate's `init`.
     fn starting(&mut self) {}
+    /// Called inside a step that saves many rows. It may take them out, and otherwise sees them again.
+    fn drain(&mut self, _rows: &mut Solution) -> Result {
+        Ok(())
+    }
     /// Called after `init` and after each step, even one that failed.
     fn record(&mut self, _run: &mut Integrator) -> Result {
         Ok(())
@@ -55,6 +59,14 @@ pub(crate) struct Cost {
     pub(crate) steps: Duration,
 }
 
+/// How a study ended that did not fail.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Ending {
+    Finished,
+    /// The user quit in this replicate, counting from 0, and at this time.
+    Quit(u64, f64),
+}
+
 impl Study {
     /// Initialises a replicate, with some more plans.
     pub(crate) fn start(&self, replicate: u64, planned: &[(f64, Intervention)]) -> Result<Integrator> {
@@ -64,23 +76,26 @@ impl Study {
         run.init(&self.problem)
     }
 
-    pub(crate) fn carry_out(&self, watcher: &mut dyn Watcher, recorder: &mut dyn Recorder) -> Result {
+    /// The study must be [supervised](Self::supervised).
+    pub(crate) fn carry_out(&self, watcher: &mut dyn Watcher, recorder: &mut dyn Recorder) -> Result<Ending> {
+        (self.replicates > 0).then(|| self.count_runs(1)).transpose()?;
         let mut improvised = Vec::new();
         for k in 0..self.replicates {
             watcher.starting();
             recorder.starting();
             let started = Instant::now();
-            let mut run = self.start(k, &improvised)?;
+            let mut run = self.in_turn(Duration::ZERO, || self.start(k, &improvised))?;
             let mut cost = Cost { init: started.elapsed(), steps: Duration::ZERO };
             let outcome = step_through(self, &mut run, &mut cost, watcher, recorder);
             let closed = recorder.close(&mut run, outcome.is_ok().then_some(cost));
             improvised.extend_from_slice(run.improvised());
+            let (time, is_all_done) = (run.time(), run.share() >= 1.0 && k + 1 == self.replicates);
             watcher.finished(run);
-            if outcome.and_then(|flow| closed.map(|()| flow))?.is_break() {
-                break;
+            if outcome.and_then(|flow| closed.map(|()| flow))?.is_break() && !is_all_done {
+                return Ok(Ending::Quit(k, time));
             }
         }
-        Ok(())
+        Ok(Ending::Finished)
     }
 }
 
@@ -97,10 +112,11 @@ fn step_through(
         if flow.is_break() {
             run.stop();
         }
-        study.check_time(|| cost.init + cost.steps)?;
         let started = Instant::now();
-        let stepped = run.step();
-        cost.steps += started.elapsed();
+        let stepped = study.in_turn(cost.init + cost.steps, || run.step_draining(&mut |rows| recorder.drain(rows)));
+        let taken = started.elapsed();
+        study.supervisor.note_step(taken);
+        cost.steps += taken;
         let recorded = recorder.record(run);
         if !stepped.and_then(|stepped| recorded.map(|()| stepped))? {
             return Ok(flow);

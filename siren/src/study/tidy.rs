@@ -8,7 +8,7 @@ use super::Study;
 use crate::coupling::check::Place;
 use crate::coupling::{Located, Solution, Tolerance};
 use crate::error::Result;
-use crate::files::{Bookmark, Output, TableWriter};
+use crate::files::{Bookmark, Claim, Output, TableWriter};
 use crate::report::LogType;
 use crate::value::{AgentId, ById, Column, Form, Rows, Type, Value};
 
@@ -114,8 +114,9 @@ impl Tidy {
     }
 
     /// Takes up the files where they were at a checkpoint, if they are still the same up to there.
-    pub(super) fn reopen(&mut self, bookmarks: &[Bookmark], last: Option<f64>) -> bool {
-        let reopened = self.parts.iter().zip(bookmarks).map(|((_, output), &at)| TableWriter::reopen(&output.path, at));
+    pub(super) fn reopen(&mut self, claim: &Claim, bookmarks: &[Bookmark], last: Option<f64>) -> bool {
+        let reopened =
+            self.parts.iter().zip(bookmarks).map(|((_, output), &at)| TableWriter::reopen(claim, &output.path, at));
         let Some(writers) = reopened.collect::<Option<Vec<_>>>().filter(|all| all.len() == self.parts.len()) else {
             return false;
         };
@@ -124,10 +125,10 @@ impl Tidy {
     }
 
     /// The run has started.
-    pub(super) fn open(&mut self) -> Result {
+    pub(super) fn open(&mut self, claim: &Claim) -> Result {
         self.writers.iter_mut().try_for_each(TableWriter::cut)?;
         for (part, output) in &self.parts[self.writers.len()..] {
-            self.writers.push(TableWriter::growing(output, &part.columns)?);
+            self.writers.push(TableWriter::growing(claim, output, &part.columns)?);
         }
         Ok(())
     }
@@ -147,9 +148,12 @@ impl Tidy {
             };
             match &part.source {
                 Source::Records(place) => {
-                    solution.records[*place]
-                        .table
-                        .rows()
+                    // In the last stretch of a run, the records are out of the solution.
+                    solution
+                        .records
+                        .get(*place)
+                        .into_iter()
+                        .flat_map(|kept| kept.table.rows())
                         .try_for_each(|cells| write(&mut |row| row.extend_from_slice(cells)))?;
                 }
                 Source::Variables(saved) => (first..times.len()).try_for_each(|k| {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use super::behavior::{Behavior, Hosts, Stage, take};
-use super::schedule::Schedule;
+use super::schedule::{Cascade, Schedule};
 use crate::agents::{Agent, Space};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -123,10 +123,11 @@ pub fn run_due<M: Scheduled<Event: Event<M>>>(model: &mut M, ctx: &mut Context) 
         return Ok(());
     }
     begin(model, ctx)?;
-    let (start, end) = (ctx.time(), ctx.end_time());
+    let (start, end, mut cascade) = (ctx.time(), ctx.end_time(), Cascade::default());
     while !ctx.is_stopped()
         && let Some(event) = model.timetable().pop_before(end)
     {
+        cascade.count(model.timetable())?;
         let time = model.timetable().time();
         ctx.set_time(time);
         let outcome = event.happen(model, ctx);

@@ -85,6 +85,37 @@ fn just_before(time: f64) -> f64 {
     time * (1.0 - 1e-15_f64.copysign(time))
 }
 
+/// Counts the events at one time, to notice those that queue each other for ever.
+#[derive(Default)]
+pub(super) struct Cascade {
+    time: Option<f64>,
+    left: usize,
+}
+
+impl Cascade {
+    /// The most events at one time, beside a hundred for each that was pending when it came.
+    const MOST: usize = 10_000_000;
+
+    /// Counts the event that has just been taken from `schedule`.
+    #[inline]
+    pub(super) fn count<E>(&mut self, schedule: &Schedule<E>) -> Result {
+        if self.time != schedule.now {
+            *self = Self { time: schedule.now, left: Self::MOST.saturating_add(schedule.len.saturating_mul(100)) };
+        }
+        self.left -= 1;
+        if self.left > 0 { Ok(()) } else { Err(self.endless()) }
+    }
+
+    #[cold]
+    fn endless(&self) -> Error {
+        Error::new(format!(
+            "events keep queuing more for t = {}, so time cannot move on; the limit is {} at one time",
+            Value::from(self.time),
+            Self::MOST
+        ))
+    }
+}
+
 impl<E: Clone> Schedule<E> {
     /// The time of the event under way, or that it has run to. Before it starts, that is the time of its first event, or else 0.
     pub fn time(&self) -> f64 {
@@ -191,6 +222,7 @@ impl<E: Clone> Schedule<E> {
 
     /// Moves time on to the next event, and returns it.
     pub fn pop(&mut self) -> Option<E> {
+        crate::cancel::poll();
         let Reverse(due) = self.heap.pop()?;
         let place = &mut self.places[due.place as usize];
         let pending = place.as_mut()?;
@@ -228,10 +260,12 @@ impl<E: Clone> Schedule<E> {
     /// Gives `handle` every event of the next time, with those that it queues for that time. Returns false if there is none.
     ///
     /// # Errors
-    /// If `handle` fails.
+    /// If `handle` fails, or queues over ten million events for the present.
     pub fn step(&mut self, mut handle: impl FnMut(&mut Self, E) -> Result) -> Result<bool> {
         let Some(time) = self.next_time() else { return Ok(false) };
+        let mut cascade = Cascade::default();
         while let Some(event) = self.next_time().filter(|&next| next <= time).and_then(|_| self.pop()) {
+            cascade.count(self)?;
             handle(self, event)?;
         }
         Ok(true)
@@ -268,7 +302,9 @@ impl<E: Clone> Schedule<E> {
         if end.is_nan() {
             return Err(Error::new("a schedule cannot run until NaN"));
         }
+        let mut cascade = Cascade::default();
         while let Some(event) = self.pop_before(end) {
+            cascade.count(self)?;
             handle(self, event)?;
         }
         if end.is_finite() { self.advance(end) } else { Ok(()) }

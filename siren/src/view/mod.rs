@@ -21,7 +21,7 @@ pub use {chart::Chart, pictures::Animation};
 use crate::coupling::{Failure, Problem, Run, Solution};
 use crate::error::{Error, Result};
 use crate::report::LogType;
-use crate::study::{Study, Watcher};
+use crate::study::{Order, Study, Watcher};
 
 /// Carries out a study under a watcher. It is told if it has been called before, and so may replace its own files.
 pub(crate) type Job<'a> = dyn FnMut(&Study, &mut (dyn Watcher + Send), bool) -> Result + Send + 'a;
@@ -110,7 +110,7 @@ pub fn simulate(
     let showing = Showing { title: study.problem.components().join(" + "), ..Showing::default() };
     let outcome = carry_out(&study, (show && replicates > 0).then_some(showing), &mut |study, watcher, _| {
         saved.clear();
-        study.carry_out(watcher, &mut saved)
+        study.supervised(Order::InTurn, false)?.carry_out(watcher, &mut saved).map(drop)
     });
     match outcome {
         Ok(()) => Ok(saved),
@@ -125,7 +125,8 @@ pub fn simulate(
 /// save. A fourth argument of `false` turns the monitor off, as does having no terminal.
 ///
 /// The monitor stays up after the run, until the user quits. Quitting sooner ends the run with the
-/// results so far, and Ctrl-C makes that a failure. After a restart, the results are those of the latest run.
+/// results so far, and Ctrl-C or a signal such as SIGTERM makes that a failure. To restore the terminal, Siren handles those
+/// signals from then on; with no monitor up, they do what they did before. After a restart, the results are those of the latest run.
 ///
 /// With the `visualization` feature and a display, a window takes the monitor's place. In a browser it returns at once,
 /// with no solutions, and the page goes on by itself.

@@ -11,7 +11,9 @@ enum Trouble {
     Panic,
     PanicInPass,
     PanicOnOwnThread,
+    PanicWithLabel,
     LongStep,
+    EndlessPasses,
 }
 
 #[derive(Agent, Clone)]
@@ -54,6 +56,10 @@ impl Model for Chatter {
                 self.mites.update(ctx, |mite, _| assert!(mite.id.get() != 19_999, "the mites revolted"))?
             }
             Trouble::PanicOnOwnThread => drop(std::thread::spawn(|| panic!("the mites revolted")).join()),
+            Trouble::PanicWithLabel => panic!("{}", self.label),
+            Trouble::EndlessPasses => loop {
+                self.mites.update(ctx, |_, _| ())?;
+            },
             Trouble::LongStep => std::thread::sleep(std::time::Duration::from_secs(600)),
         }
         Ok(())
@@ -94,13 +100,57 @@ impl Model for Plodder {
     }
 }
 
+#[derive(Record, Clone)]
+struct Rate {
+    rate: f64,
+}
+
+/// Grows at the rate in `a.rates.csv`, which no parameter names.
+#[component]
+struct Grower {
+    /// The step in which it reads the file, or 0 for `init`.
+    #[param]
+    reads_in: u64,
+    /// A file that it reads with code of its own.
+    #[param]
+    note: Option<String>,
+    rate: f64,
+    #[state]
+    x: f64,
+    #[records]
+    rates: Records<Rate>,
+}
+
+impl Model for Grower {
+    fn init(&mut self, ctx: &mut Context) -> Result {
+        self.x = self.note.as_ref().map_or(Ok(0), |note| std::fs::read(note).map(|bytes| bytes.len()))? as f64;
+        self.step(ctx)
+    }
+
+    fn step(&mut self, ctx: &mut Context) -> Result {
+        if ctx.step() == self.reads_in {
+            self.rate = Rate::load_all("a.rates.csv")?[0].rate;
+        }
+        self.x += self.rate;
+        Ok(())
+    }
+}
+
 fn main() -> std::process::ExitCode {
+    if std::env::args().nth(1).is_some_and(|command| command == "simulate") {
+        let outcome = simulate!(Plodder { milliseconds: 5, ..Plodder::default() }, 1_000_000, 1);
+        return u8::from(outcome.inspect_err(|failure| eprintln!("{failure}")).is_err()).into();
+    }
     if let Ok(name) = std::env::var("PROBE_SOLVES_FIRST") {
         let (_, problem) =
             siren_gallery::models().into_iter().find(|model| model.0 == name).expect("it is in the gallery");
         Run::steps(3).solve(problem).expect("it can be solved");
     }
-    let own = [("chatter", Chatter::default().into()), ("plodder", Plodder::default().into())];
+    let own = [
+        ("chatter", Chatter::default().into()),
+        ("plodder", Plodder::default().into()),
+        ("grower", Grower::default().into()),
+    ];
     let models = siren_gallery::models().into_iter().chain(own);
     models
         .fold(Cli::new("probe"), |cli, (name, problem)| cli.model(name, problem))

@@ -31,6 +31,11 @@ fn from_word<T: Amount>(word: Word) -> On<T> {
     On::from_words(Wgsl, &mut std::iter::repeat(word))
 }
 
+/// The entry of thread 0 at a place in a kernel. The number of threads is a given, so that one shader serves for any.
+fn first_entry(place: usize, threads: usize) -> Word {
+    if place == 0 { constant(0) } else { constant(place as u32) * gpu::given("entries", threads as u32) }
+}
+
 fn parts(fixed: Arg) -> [Word; 3] {
     let [low, middle, high, _] = gpu::parts(fixed);
     [low, middle, high]
@@ -67,7 +72,7 @@ impl Ledger {
             threads,
             ways: Vec::new(),
         });
-        let first = (thread + constant((ways.len() * threads) as u32)) * constant(2);
+        let first = (thread + first_entry(ways.len(), threads)) * constant(2);
         ways.push(way);
         *array = session().scratch("deposits", bound.number(), 2 * ways.len() * threads);
         bound.supply(array);
@@ -104,7 +109,7 @@ impl Entries {
         gpu.launch(name, self.threads, |thread| {
             let entries = Bound::new("deposits", &self.array, Access::Read);
             for place in (0..self.ways.len()).filter(|&place| self.ways[place] == way) {
-                let entry: Vec<_> = entries.record(thread + constant((place * self.threads) as u32), 2).collect();
+                let entry: Vec<_> = entries.record(thread + first_entry(place, self.threads), 2).collect();
                 body(!entry[0].equals(constant(NOWHERE)), entry[0], entry[1]);
             }
         });

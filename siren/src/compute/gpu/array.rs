@@ -9,6 +9,8 @@ use crate::error::{Error, Result};
 
 /// Places in an array, and the numbers of threads, are 32 bits wide.
 const MOST_WORDS: usize = 4_000_000_000;
+/// Metal allows larger buffers, but wgpu gives its bounds checks their sizes in 32 bits.
+const LARGEST_PIECE: u64 = 1 << 31;
 
 /// A clone is the same array. The default has no room, and stands in for one that could not be made.
 #[derive(Clone, Default)]
@@ -28,7 +30,10 @@ impl Array {
         } else if device.is_software {
             crate::memory::check(4 * len as u128, format_args!("{what} on `{}`", device.name))?;
         }
-        let largest = device.limits.max_storage_buffer_binding_size.min(device.limits.max_buffer_size) as usize / 4;
+        let largest =
+            device.limits.max_storage_buffer_binding_size.min(device.limits.max_buffer_size).min(LARGEST_PIECE)
+                as usize
+                / 4;
         // There is room for whole fours, and the spare words stay zero.
         let room = len.max(1).next_multiple_of(4);
         let size = match room {

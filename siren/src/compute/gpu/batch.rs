@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use wgpu::{BindGroupEntry, BindingResource, Buffer, BufferDescriptor, BufferUsages};
 
 use super::Array;
-use super::device::{Device, Program};
+use super::device::{Device, Program, TOO_MUCH};
 use super::print::GROUP;
 use super::trace::Trace;
 use crate::error::{Error, Result};
@@ -33,6 +33,11 @@ pub(super) struct Batch {
     size: usize,
     under_way: Option<(wgpu::SubmissionIndex, Instant)>,
     pub(super) submissions: u64,
+    /// Each compute pass ends by adding 1 to this, and `passes` is how many were sent.
+    ///
+    /// On Metal, wgpu reports a submission that failed as complete. Its results would then be read as they were, or as zeros.
+    pub(super) tally: Array,
+    pub(super) passes: u32,
 }
 
 impl Batch {
@@ -67,14 +72,25 @@ impl Batch {
             &device.gpu.create_buffer(&BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
         device.queue.write_buffer(buffer, 0, &self.givens);
         let is_dispatch = |command: &Command| matches!(command, Command::Dispatch { .. });
+        let entries = [BindGroupEntry { binding: 0, resource: self.tally.pieces()[0].as_entire_binding() }];
+        let layout = &device.tally.get_bind_group_layout(0);
+        let tally = device.gpu.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
+        let mut compute = |encoder: &mut wgpu::CommandEncoder, commands: &[Command]| {
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            commands.iter().for_each(|command| command.encode(device, buffer, &mut pass));
+            pass.set_pipeline(&device.tally);
+            pass.set_bind_group(0, &tally, &[]);
+            pass.dispatch_workgroups(1, 1, 1);
+            self.passes = self.passes.wrapping_add(1);
+        };
+        if !self.commands.iter().any(is_dispatch) {
+            compute(&mut encoder, &[]);
+        }
         for commands in self.commands.chunk_by(|a, b| is_dispatch(a) && is_dispatch(b)) {
             match &commands[0] {
                 Command::Clear(array) => array.pieces().iter().for_each(|piece| encoder.clear_buffer(piece, 0, None)),
                 Command::Copy { from, to } => encoder.copy_buffer_to_buffer(from, 0, to, 0, from.size()),
-                Command::Dispatch { .. } => {
-                    let mut pass = encoder.begin_compute_pass(&Default::default());
-                    commands.iter().for_each(|command| command.encode(device, buffer, &mut pass));
-                }
+                Command::Dispatch { .. } => compute(&mut encoder, commands),
             }
         }
         self.commands.clear();
@@ -97,7 +113,8 @@ impl Batch {
 
     /// Carries out every command, and then returns the words of some arrays, one after another.
     pub(super) fn read(&mut self, device: &Device, arrays: &[&Array]) -> Result<Vec<u32>> {
-        let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
+        let (usage, tally) = (BufferUsages::MAP_READ | BufferUsages::COPY_DST, self.tally.clone());
+        let arrays = [arrays, &[&tally]].concat();
         let stage = |from: &Buffer| {
             let request = BufferDescriptor { label: None, size: from.size(), usage, mapped_at_creation: false };
             let to = device.gpu.create_buffer(&request);
@@ -124,6 +141,9 @@ impl Batch {
                 words.extend(bytemuck::cast_slice::<_, u32>(&bytes));
             }
             words.truncate(end);
+        }
+        if words.pop() != Some(self.passes) {
+            return Err(Error::new(format!("the GPU `{}` did not complete some of its work; {TOO_MUCH}", device.name)));
         }
         Ok(words)
     }

@@ -11,6 +11,11 @@ use crate::error::{Error, Result, guarded};
 
 /// With more pipelines than this, as in a sweep over sizes, all are forgotten.
 const MOST_PIPELINES: usize = 512;
+/// The usual reasons for a device to give up.
+pub(super) const TOO_MUCH: &str =
+    "it may be out of memory, or a pass may have taken longer than the system allows, which is 2 s on Windows";
+const TALLY: &str = "@group(0) @binding(0) var<storage, read_write> passes: u32;
+@compute @workgroup_size(1) fn tally() { passes += 1u; }";
 
 pub(super) struct Device {
     pub(super) gpu: wgpu::Device,
@@ -18,6 +23,8 @@ pub(super) struct Device {
     pub(super) limits: wgpu::Limits,
     pub(super) name: String,
     pub(super) is_software: bool,
+    /// Adds 1 to a word, by which to know that a pass was completed.
+    pub(super) tally: wgpu::ComputePipeline,
     /// Why it can do no more: the news of its loss, and the first error that nothing caught.
     lost: Arc<OnceLock<String>>,
     failed: Arc<OnceLock<String>>,
@@ -53,6 +60,18 @@ fn adapter() -> Result<wgpu::Adapter> {
     })
 }
 
+fn pipeline(gpu: &wgpu::Device, name: &str, wgsl: &str) -> wgpu::ComputePipeline {
+    let (label, source) = (Some(name), wgpu::ShaderSource::Wgsl(wgsl.into()));
+    gpu.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label,
+        layout: None,
+        module: &gpu.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+        entry_point: None,
+        compilation_options: Default::default(),
+        cache: None,
+    })
+}
+
 impl Device {
     /// The process's device, which is opened again if it has been lost.
     pub(super) fn shared() -> Result<Arc<Self>> {
@@ -79,9 +98,10 @@ impl Device {
             .map_err(|error| Error::new(format!("cannot open `{name}`: {error}")))?;
         let (lost, failed) = (Arc::new(OnceLock::new()), Arc::new(OnceLock::new()));
         let (on_loss, on_error) = (Arc::clone(&lost), Arc::clone(&failed));
-        gpu.set_device_lost_callback(move |_, message| drop(on_loss.set(format!("was lost. {message}"))));
+        gpu.set_device_lost_callback(move |_, message| drop(on_loss.set(format!("was lost; {TOO_MUCH}. {message}"))));
         gpu.on_uncaptured_error(Arc::new(move |error| drop(on_error.set(format!("has failed. {error}")))));
-        Ok(Self { gpu, queue, limits, name, is_software, lost, failed, programs: Mutex::default() })
+        let tally = pipeline(&gpu, "tally", TALLY);
+        Ok(Self { gpu, queue, limits, name, is_software, tally, lost, failed, programs: Mutex::default() })
     }
 
     pub(super) fn check(&self) -> Result {
@@ -153,17 +173,8 @@ impl Device {
                 "`{kernel}` needs {pieces} buffers, and the GPU `{gpu}` allows {most} of {size} MiB"
             )));
         }
-        let pipeline = self.attempt(&format!("the shader of `{kernel}`"), || {
-            let (label, source) = (Some(kernel), wgpu::ShaderSource::Wgsl(shader.wgsl.as_str().into()));
-            self.gpu.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label,
-                layout: None,
-                module: &self.gpu.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
-                entry_point: None,
-                compilation_options: Default::default(),
-                cache: None,
-            })
-        })?;
+        let pipeline =
+            self.attempt(&format!("the shader of `{kernel}`"), || pipeline(&self.gpu, kernel, &shader.wgsl))?;
         Ok(Program { shader, layout: pipeline.get_bind_group_layout(0), pipeline })
     }
 }

@@ -8,6 +8,11 @@ fn f32_is_nan(x: f32) -> bool { return (bitcast<u32>(x) & 0x7fffffffu) > 0x7f800
 
 fn f64_is_nan(x: f64) -> bool { return (bitcast<u64>(x) & 0x7ffffffffffffffflu) > 0x7ff0000000000000lu; }
 
+// Under fast maths, as on Metal, it may also take it that every number is below infinity.
+fn f32_is_finite(x: f32) -> bool { return (bitcast<u32>(x) & 0x7fffffffu) < 0x7f800000u; }
+
+fn f64_is_finite(x: f64) -> bool { return (bitcast<u64>(x) & 0x7ffffffffffffffflu) < 0x7ff0000000000000lu; }
+
 // This thread's next random word: word `n % 4` of the block with the counter (id, `n / 4`).
 var<private> words_drawn: u32;
 var<private> words_left: vec4<u32>;

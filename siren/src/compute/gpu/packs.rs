@@ -196,10 +196,19 @@ macro_rules! floats {
         number! {
             $t, saturating,
             fn div(self, other: Self, _: Value<bool>) -> Self { Self::pure("($0 / $1)", &[self.arg, other.arg]) }
-            fn rem(self, other: Self, live: Value<bool>) -> Self { self.sub(other.mul(self.div(other, live).trunc())) }
+            // A GPU may divide by a reciprocal, which puts the quotient of an exact multiple on either side of a whole number.
+            fn rem(self, other: Self, live: Value<bool>) -> Self {
+                let (size, divisor) = (self.abs(), other.abs());
+                let rest = size.sub(divisor.mul(size.div(divisor, live).trunc()));
+                let rest = Self::choose(rest.lt(Self::constant(0.0)), rest.add(divisor), rest);
+                let rest = Self::choose(divisor.le(rest), rest.sub(divisor), rest);
+                let signed = Self::choose(self.lt(Self::constant(0.0)), rest.neg(), rest);
+                Self::choose(size.lt(divisor), self, signed)
+            }
             fn neg(self) -> Self { Self::pure("(-$0)", &[self.arg]) }
             fn abs(self) -> Self { Self::pure("abs($0)", &[self.arg]) }
             fn is_nan(self) -> Value<bool> { Value::op(Op::IsNan, concat!(stringify!($t), "_is_nan($0)"), &[self.arg]) }
+            fn is_finite(self, _: Self) -> Value<bool> { Value::pure(concat!(stringify!($t), "_is_finite($0)"), &[self.arg]) }
         }
 
         impl FloatPack<Wgsl> for Value<$t> {

@@ -18,6 +18,8 @@ use crate::error::{Error, Result};
 
 /// After this many shaders that can fault, the run waits to see whether one has.
 const MOST_SUSPECTS: usize = 1024;
+/// A population that grows needs a snapshot of a new size at every step, so only the latest are kept.
+pub(super) const MOST_SNAPSHOTS: usize = 4;
 
 pub struct Session {
     device: Arc<Device>,
@@ -32,6 +34,8 @@ pub struct Session {
 struct State {
     batch: Batch,
     scratch: FxHashMap<(&'static str, usize), Array>,
+    /// Room for copies of arrays of a few sizes, the most recently used last.
+    snapshots: Vec<Array>,
     tables: FxHashMap<Vec<u32>, Array>,
     /// Since the faults were last read: each shader that can fault, with its step and its messages.
     suspects: Vec<(&'static str, u64, Vec<String>)>,
@@ -52,7 +56,9 @@ impl Session {
 
     pub(super) fn on(device: Arc<Device>, finely_cut: bool) -> Result<Arc<Self>> {
         let faults = Array::new(&device, 1, false)?;
-        Ok(Arc::new(Self { device, finely_cut, faults, failure: OnceLock::new(), state: Mutex::default() }))
+        let mut state = State::default();
+        state.batch.tally = Array::new(&device, 1, false)?;
+        Ok(Arc::new(Self { device, finely_cut, faults, failure: OnceLock::new(), state: Mutex::new(state) }))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -154,7 +160,13 @@ impl Session {
 
     /// A copy of an array as it will be by then, which lasts until the next of that size is made.
     pub(crate) fn snapshot(&self, array: &Array) -> Array {
-        let copy = self.scratch("snapshot", array.len(), array.len());
+        let copy = {
+            let snapshots = &mut self.state().snapshots;
+            let known = snapshots.iter().position(|copy| copy.len() == array.len()).map(|at| snapshots.remove(at));
+            snapshots.drain(..snapshots.len().saturating_sub(MOST_SNAPSHOTS - 1));
+            snapshots.push(known.unwrap_or_else(|| self.array(array.len())));
+            snapshots[snapshots.len() - 1].clone()
+        };
         let pairs = array.pieces().iter().cloned().zip(copy.pieces().iter().cloned());
         self.queue(|state| state.batch.commands.extend(pairs.map(|(from, to)| Command::Copy { from, to })));
         copy
@@ -235,6 +247,17 @@ impl Session {
     pub(crate) fn news(&self) -> Vec<PassReport> {
         let State { passes, announced, .. } = &mut *self.state();
         passes[std::mem::replace(announced, passes.len())..].to_vec()
+    }
+
+    /// Has the session count a pass that the device never gets, as if the device had dropped it.
+    #[cfg(test)]
+    pub(super) fn lose_a_pass(&self) {
+        self.state().batch.passes += 1;
+    }
+
+    #[cfg(test)]
+    pub(super) fn snapshots(&self) -> usize {
+        self.state().snapshots.len()
     }
 
     /// How many submissions there have been, and how many bytes of state have come back.

@@ -70,3 +70,32 @@ fn many_passes_go_in_one_submission() {
     assert_eq!(session.download(&count), Some(vec![1500]));
     assert!(session.traffic().0 <= 500 / super::batch::FEWEST_COMMANDS as u64 + 1);
 }
+
+#[test]
+fn a_pass_that_was_not_completed_is_an_error() {
+    let Some(device) = plain_device() else { return };
+    let session = Session::on(device, false).unwrap();
+    assert_eq!(fill(&session, 2, |at| at), Some(vec![0, 1]));
+    session.lose_a_pass();
+    assert_eq!(fill(&session, 2, |at| at), None);
+    assert_says(&session, "did not complete");
+}
+
+#[test]
+fn an_array_that_grows_leaves_only_a_few_snapshots() {
+    let Some(device) = plain_device() else { return };
+    let session = Session::on(device, false).unwrap();
+    for len in 1..50 {
+        let words = Vec::from_iter(0..len);
+        assert_eq!(session.download(&session.snapshot(&session.upload(&words))), Some(words));
+    }
+    assert_eq!(session.snapshots(), super::session::MOST_SNAPSHOTS);
+}
+
+#[test]
+fn a_float_remainder_is_zero_at_each_multiple() {
+    let Some(device) = plain_device() else { return };
+    let session = Session::on(device, false).unwrap();
+    let remainder = |at: Word| at.cast::<f32>().remainder(constant(61.0), constant(true));
+    assert_eq!(fill(&session, 10_000, |at| remainder(at).cast()), Some((0..10_000).map(|at| at % 61).collect()));
+}

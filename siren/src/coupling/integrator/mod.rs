@@ -14,6 +14,7 @@ use std::sync::Arc;
 use web_time::Instant;
 
 use self::parts::Splitters;
+use self::rows::Drain;
 use super::access::Located;
 use super::agenda::{Agenda, Intervention, Stop};
 use super::checkpoint::{Ending, Origin};
@@ -70,6 +71,8 @@ pub struct Integrator {
     solution: Solution,
     /// The time of the latest row, which may have been taken out of the solution.
     last_row: f64,
+    /// About how many rows are saved at intervals, unless the run has a reason to end sooner.
+    planned_rows: f64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -112,6 +115,10 @@ impl Integrator {
         let engine = Engine { simd, finely_cut: run.finely_cut };
         let gpu = run.gpu()?;
         let mut system = System::new(problem, start, [seed, replicate], engine, &gpu)?;
+        for (clock, entry) in system.state.clocks.iter().zip(&system.plan.entries) {
+            end.map_or(Ok(()), |end| clock.check_reaches(end))
+                .map_err(|error| error.within(format!("`{}`", entry.name)))?;
+        }
         let met = origin.is_some_and(|origin| origin.stays_stopped(run));
         system.state.stopped |= met;
         system.tend(&mut records);
@@ -123,6 +130,10 @@ impl Integrator {
         };
         let mut calendar = Calendar::new(run.save_at.clone(), start, end, horizon)?;
         calendar.skip_to(now);
+        let planned_rows = match run.save_at {
+            SaveAt::Every(interval) if run.stops.is_empty() && run.budget.is_none() => (horizon - now) / interval,
+            _ => 0.0,
+        };
         let solution = Solution::new(saved.iter().map(|found| found.name.clone()).collect(), records, seed, replicate);
         Ok(Self {
             splitters: Splitters::find(&system, &stepper),
@@ -145,6 +156,7 @@ impl Integrator {
             saved,
             solution,
             last_row: f64::NAN,
+            planned_rows,
         })
     }
 
@@ -154,8 +166,14 @@ impl Integrator {
     /// If a component or connector fails. The run then stays failed, and keeps what it has saved.
     #[inline]
     pub fn step(&mut self) -> Result<bool> {
+        self.step_draining(&mut |_| Ok(()))
+    }
+
+    /// Like [`step`](Self::step). If the sync has many rows, `drain` is offered them on the way, to take them out.
+    #[inline]
+    pub(crate) fn step_draining(&mut self, drain: &mut Drain<'_>) -> Result<bool> {
         let _entered = self.enter();
-        self.step_in_scope()
+        self.step_in_scope(drain)
     }
 
     /// Until the guard is dropped, what this thread plots and logs is the run's.
@@ -165,12 +183,12 @@ impl Integrator {
     }
 
     #[inline]
-    fn step_in_scope(&mut self) -> Result<bool> {
+    fn step_in_scope(&mut self, drain: &mut Drain<'_>) -> Result<bool> {
         match &self.progress {
             Progress::Finished => Ok(false),
             Progress::Failed(error) => Err(error.clone()),
             Progress::Ready | Progress::Running => {
-                catching_faults(|| self.sync()).inspect_err(|error| self.fail(error))
+                catching_faults(|| self.sync(drain)).inspect_err(|error| self.fail(error))
             }
         }
     }
@@ -188,7 +206,7 @@ impl Integrator {
     pub fn solve(mut self) -> Result<Solution, Failure> {
         let _entered = self.enter();
         loop {
-            match self.step_in_scope() {
+            match self.step_in_scope(&mut |_| Ok(())) {
                 Ok(true) => {}
                 Ok(false) => return Ok(self.into_solution()),
                 Err(error) => return Err(Failure { error, saved: vec![self.into_solution()] }),
@@ -221,21 +239,21 @@ impl Integrator {
     }
 
     #[inline]
-    fn sync(&mut self) -> Result<bool> {
+    fn sync(&mut self, drain: &mut Drain<'_>) -> Result<bool> {
         let (tolerance, end) = match self.begin_sync()? {
             Continue(end) => (self.system.state.tolerance, end),
-            Break(end) => return self.finish(end),
+            Break(end) => return self.finish(end, drain),
         };
         let next = self.system.next_sync()?;
         if tolerance.before(end, next) {
-            return self.finish(end);
+            return self.finish(end, drain);
         }
         let next = if tolerance.before(next, end) { next } else { end };
         self.system.state.next = next;
 
         self.check_gpu()?;
         let is_whole = self.splitters.is_empty() && tolerance.before(next, self.agenda.next_time());
-        let next = if is_whole { self.sync_whole(next)? } else { self.sync_in_parts(next)? };
+        let next = if is_whole { self.sync_whole(next, drain)? } else { self.sync_in_parts(next, drain)? };
         self.system.state.now = next;
         self.system.state.stopped |= self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
         self.steps += 1;
@@ -252,7 +270,7 @@ impl Integrator {
 
     /// Carries out the sync at `next`. Returns where it has got to, which is earlier if an event has stopped the run.
     #[inline(always)]
-    fn sync_whole(&mut self, next: f64) -> Result<f64> {
+    fn sync_whole(&mut self, next: f64, drain: &mut Drain<'_>) -> Result<f64> {
         let held = self.hold_before(next);
         self.system.state.lookahead.recording = held.is_some();
         let outcome = self.stepper.sync(&mut self.system);
@@ -260,7 +278,7 @@ impl Integrator {
         match held {
             // After a failure, the rows up to it are kept if any equation got under way.
             Some(held) if outcome.is_ok() || self.system.state.lookahead.has_moves() => {
-                let saved = self.save_before(next, &held);
+                let saved = self.save_before(next, &held, drain);
                 outcome.and(saved)?;
             }
             _ => outcome?,
@@ -276,13 +294,13 @@ impl Integrator {
     }
 
     /// Ends the run at `end`, which is before the next sync.
-    fn finish(&mut self, end: f64) -> Result<bool> {
+    fn finish(&mut self, end: f64, drain: &mut Drain<'_>) -> Result<bool> {
         self.wait()?;
         let tolerance = self.system.state.tolerance;
         let moved = tolerance.before(self.time(), end);
         self.system.state.lookahead.recording = false;
         if moved {
-            self.cross_last_stretch(end)?;
+            self.cross_last_stretch(end, drain)?;
         } else {
             self.system.state.trace_until(end);
         }

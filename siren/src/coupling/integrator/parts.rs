@@ -5,6 +5,7 @@
 //! the start of the sync, and only those that set the inputs concerned run again. A model takes its whole step at the end.
 
 use super::Integrator;
+use super::rows::Drain;
 use crate::component::Kind;
 use crate::coupling::agenda::Intervention;
 use crate::coupling::downstream::Downstream;
@@ -77,20 +78,26 @@ impl Integrator {
 
     /// Carries out the sync at `end`. Returns where it has got to, which is earlier if an event has stopped the run.
     #[inline(never)]
-    pub(super) fn sync_in_parts(&mut self, end: f64) -> Result<f64> {
+    pub(super) fn sync_in_parts(&mut self, end: f64, drain: &mut Drain<'_>) -> Result<f64> {
         let held = self.hold_before(end);
         self.system.connect()?;
-        self.cross_parts(end, held, true)
+        self.cross_parts(end, held, true, drain)
     }
 
     /// `held` has the saved variables as they were before the connectors ran, if any row is before `end`.
-    fn cross_parts(&mut self, end: f64, mut held: Option<Vec<Value>>, steps: bool) -> Result<f64> {
+    fn cross_parts(
+        &mut self,
+        end: f64,
+        mut held: Option<Vec<Value>>,
+        steps: bool,
+        drain: &mut Drain<'_>,
+    ) -> Result<f64> {
         let (mut splitters, start) = (std::mem::take(&mut self.splitters), self.time());
         splitters.exchanges.iter_mut().for_each(|exchanges| exchanges.tried = 0);
         self.system.state.is_connected = true;
         let mut cross = || loop {
             let until = self.next_split(&splitters, end);
-            self.cross_part(&mut splitters, [start, until], held.as_deref_mut(), steps)?;
+            self.cross_part(&mut splitters, [start, until], held.as_deref_mut(), steps, drain)?;
             if until == end {
                 return Ok(());
             }
@@ -133,13 +140,14 @@ impl Integrator {
         [start, until]: [f64; 2],
         mut held: Option<&mut [Value]>,
         steps: bool,
+        drain: &mut Drain<'_>,
     ) -> Result {
         let (tolerance, mut time) = (self.system.state.tolerance, self.time());
         self.system.state.next = until;
         while let Some(exchanges) = splitters.exchanges.as_mut().filter(|_| time < until) {
             self.system.state.lookahead.recording = tolerance.before(self.calendar.next, until);
             time = exchanges.take(&mut self.system, time, until)?;
-            self.save_moves(Ok(()), [start, time], held.as_deref_mut())?;
+            self.save_moves(Ok(()), [start, time], held.as_deref_mut(), drain)?;
         }
         self.system.state.lookahead.recording = tolerance.before(self.calendar.next, until);
         let fed = splitters.series.iter().filter(|&&(series, _)| !tolerance.before(until, self.next_row(series)));
@@ -147,15 +155,21 @@ impl Integrator {
         behind.extend(self.plans_by(until).flat_map(|(_, affected)| affected.equations));
         let outcome = if steps { self.stepper.sync(&mut self.system) } else { Ok(()) };
         let outcome = outcome.and_then(|()| behind.into_iter().try_for_each(|i| self.system.catch_up(i, until)));
-        self.save_moves(outcome, [start, until], held)
+        self.save_moves(outcome, [start, until], held, drain)
     }
 
     /// Saves the rows before `time` that fall in the moves just made. After a failure, those up to it are kept.
-    fn save_moves(&mut self, outcome: Result, [start, time]: [f64; 2], held: Option<&mut [Value]>) -> Result {
+    fn save_moves(
+        &mut self,
+        outcome: Result,
+        [start, time]: [f64; 2],
+        held: Option<&mut [Value]>,
+        drain: &mut Drain<'_>,
+    ) -> Result {
         let time = if self.system.state.stopped { self.system.reached(start).min(time) } else { time };
         let is_due = self.system.state.tolerance.before(self.calendar.next, time);
         let saved = match held.filter(|_| is_due && (outcome.is_ok() || self.system.state.lookahead.has_moves())) {
-            Some(held) => self.save_before(time, self.hold_functions(held)),
+            Some(held) => self.save_before(time, self.hold_functions(held), drain),
             None => Ok(()),
         };
         self.system.state.lookahead.forget_moves();
@@ -199,12 +213,12 @@ impl Integrator {
     ///
     /// They go as they would in a longer run, but in a copy of the system, so that a checkpoint holds only whole syncs.
     /// Scouts are left at `end` to stand for them.
-    pub(super) fn cross_last_stretch(&mut self, end: f64) -> Result {
+    pub(super) fn cross_last_stretch(&mut self, end: f64, drain: &mut Drain<'_>) -> Result {
         let (plan, held) = (&self.system.plan, self.hold_before(end));
         let is_written = |i: usize| plan.entries[i].kind == Kind::Continuous;
         let has_inputs = plan.connections.iter().any(|it| it.outputs.iter().any(|output| is_written(output.component)));
         if !has_inputs && self.plans_by(end).all(|(_, affected)| affected.equations.is_empty()) {
-            held.map_or(Ok(()), |held| self.save_before(end, &held))?;
+            held.map_or(Ok(()), |held| self.save_before(end, &held, drain))?;
             self.system.state.trace_until(end);
             return Ok(());
         }
@@ -212,7 +226,7 @@ impl Integrator {
         let real = self.system.state.fork();
         let outcome = scope::muted(|| {
             self.system.connect_without_observers()?;
-            self.cross_parts(end, held, false)?;
+            self.cross_parts(end, held, false, drain)?;
             self.system.state.trace_until(end);
             self.system.leave_scouts(end)
         });

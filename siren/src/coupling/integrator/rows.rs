@@ -2,10 +2,18 @@
 
 use super::Integrator;
 use crate::component::{Erased, Kind};
-use crate::coupling::{Length, Located, SaveAt, System};
+use crate::coupling::{Length, Located, SaveAt, Solution, System};
 use crate::error::Result;
 use crate::report::scope;
 use crate::value::Value;
+
+/// Takes rows out of a solution, or leaves them there.
+pub(super) type Drain<'a> = dyn FnMut(&mut Solution) -> Result + 'a;
+
+/// How many rows pile up inside one sync before they are offered to a [`Drain`].
+const BATCH: usize = 256;
+/// From this many rows on, the run asks whether there is memory for the rest.
+const MANY_ROWS: usize = 1 << 20;
 
 impl Integrator {
     /// If any row is before `time`: the saved variables as the components hold them.
@@ -18,15 +26,31 @@ impl Integrator {
         state.tolerance.before(self.calendar.next, time).then(|| self.saved.iter().map(held).collect())
     }
 
-    pub(super) fn save_before(&mut self, time: f64, held: &[Value]) -> Result {
+    pub(super) fn save_before(&mut self, time: f64, held: &[Value], drain: &mut Drain<'_>) -> Result {
         self.system.state.send_scouts(time);
         while self.system.state.tolerance.before(self.calendar.next, time) {
             let time = self.calendar.take();
             self.system.seek(time)?;
             self.save_between(time, held, System::scouted);
+            if self.solution.times().len().is_multiple_of(BATCH) {
+                crate::cancel::check().and_then(|()| drain(&mut self.solution)).and_then(|()| self.check_room())?;
+            }
         }
         self.system.state.lookahead.forget_moves();
         Ok(())
+    }
+
+    /// Each time that the rows in memory have doubled, refuses to go on if those still to come cannot fit.
+    #[inline]
+    fn check_room(&self) -> Result {
+        let rows = self.solution.times().len();
+        if rows < MANY_ROWS || !rows.is_power_of_two() {
+            return Ok(());
+        }
+        let (all, width) =
+            (self.planned_rows.max(2.0 * rows as f64), size_of::<f64>() + self.saved.len() * size_of::<Value>());
+        crate::memory::check((all as u128 - rows as u128) * width as u128, format_args!("a table of {all:.0} rows"))
+            .map_err(|error| error.advising("save less often, or stream the rows to a file with `Study::write`"))
     }
 
     /// Saves a row that is not at a sync. `equation` gives an equation as it is then, with its own time.
@@ -80,6 +104,6 @@ impl Integrator {
             self.solution.push(time, values);
         }
         self.last_row = time;
-        Ok(())
+        self.check_room()
     }
 }

@@ -1,18 +1,18 @@
 //! Drawing one jump at a time: Gillespie, "Exact stochastic simulation of coupled chemical reactions" (1977).
 
 use rand::RngExt;
-use rand_distr::Exp1;
 
 use super::reaction::{Place, bad_rate, fire, is_valid};
 use super::survey::Survey;
 use super::{Dice, Jump, Sampler};
 use crate::equations::engine::Leg;
 use crate::error::Result;
+use crate::random::unit_exponential;
 
 /// When the next jump is, if the rates add up to `total`.
 #[inline(always)]
 pub(super) fn next_jump(now: f64, total: f64, dice: &mut Dice) -> f64 {
-    if total > 0.0 { now + dice.sample::<f64, _>(Exp1) / total } else { f64::INFINITY }
+    if total > 0.0 { now + unit_exponential(dice) / total } else { f64::INFINITY }
 }
 
 /// Computes every rate after each jump.

@@ -3,9 +3,6 @@
 //! One more coordinate starts at minus an exponential draw and rises at the sum of the rates. A jump comes
 //! when it reaches zero: Davis, "Piecewise-deterministic Markov processes" (1984).
 
-use rand::RngExt;
-use rand_distr::Exp1;
-
 use super::exact::Direct;
 use super::reaction::{bad_rate, fire, is_valid};
 use super::{Jump, Jumps, check_pace};
@@ -64,7 +61,8 @@ impl Jumps {
 
     /// Starts the wait for a jump.
     pub(super) fn begin_hybrid<C: Jump>(&mut self, process: &C, leg: &mut Leg) -> Result {
-        let (now, hazard) = (self.progress.now, -self.progress.dice.sample::<f64, _>(Exp1).max(f64::EPSILON));
+        let (now, hazard) =
+            (self.progress.now, -crate::random::unit_exponential(&mut self.progress.dice).max(f64::EPSILON));
         self.hazard = hazard;
         self.flow.begin(leg, now, |state| {
             gather(process, state);

@@ -5,7 +5,6 @@
 //! equilibrium the net change is zero, and a leap past the relaxation time would inflate the variance.
 
 use rand::RngExt;
-use rand_distr::Poisson;
 
 use super::exact::next_jump;
 use super::reaction::{bad_rate, is_valid, overflow};
@@ -13,6 +12,7 @@ use super::survey::Survey;
 use super::{Dice, Jump, Sampler};
 use crate::equations::engine::Leg;
 use crate::error::Result;
+use crate::random::poisson;
 
 /// A reaction that this many firings would leave without a reactant is drawn one jump at a time.
 const CRITICAL: u64 = 10;
@@ -101,8 +101,8 @@ impl Leaper {
             }
             let due = single.min(end);
             for reaction in (0..self.rates.len()).filter(|&k| !self.critical[k]) {
-                let mean = (self.rates[reaction] * (due - now)).min(Poisson::<f64>::MAX_LAMBDA);
-                self.firings.extend(Poisson::new(mean).map(|times| (reaction, dice.sample(times) as u64)));
+                let mean = self.rates[reaction] * (due - now);
+                self.firings.extend((mean > 0.0).then(|| (reaction, poisson(dice, mean))));
             }
             if self.tally() {
                 return due;

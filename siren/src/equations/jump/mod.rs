@@ -159,6 +159,7 @@ impl Default for Jumps {
 /// Turns what would be hours of waiting into a message. `pace` is in jumps to a unit of time.
 #[cold]
 fn check_pace(pace: f64, now: f64, leg: &Leg, most: f64) -> Result {
+    crate::cancel::poll();
     if pace * (leg.to - now) <= most {
         return Ok(());
     }

@@ -139,6 +139,7 @@ impl Chebyshev {
     /// Takes the component's states to `time`, or to an earlier hit of the watch.
     pub(super) fn reach(&mut self, subject: &mut Subject<'_>, leg: &mut Leg, time: f64) -> Result<Result<(), Stall>> {
         while self.time < time && leg.watch.hit.is_none() {
+            crate::cancel::poll();
             let transport = subject.at(&mut self.state, self.time, &[], |operator| operator.transport_bounds())?;
             if let Err(stall) = self.step(subject, transport, leg.to, &mut leg.solver) {
                 return Ok(Err(stall));

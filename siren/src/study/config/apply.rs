@@ -7,6 +7,7 @@ use super::{Config, Entry};
 use crate::compute::placing::Backend;
 use crate::coupling::{Checkpoint, Intervention, Length, Problem, Save, SaveAt, StepperChoice};
 use crate::error::{Error, Result};
+use crate::files::Input;
 use crate::report::LogType;
 use crate::study::Study;
 use crate::text::is_near;
@@ -43,6 +44,7 @@ impl Entry {
         match &self.path[..] {
             [set, name @ ..] if set == "set" && !name.is_empty() => Some(name.join(".")),
             [key] if KEYS.contains(&key.as_str()) => None,
+            [record, key, ..] if record == "record" && (key == "finished" || key == "inputs") => None,
             [section, _, ..] if SECTIONS.contains(&section.as_str()) => None,
             name => Some(name.join(".")),
         }
@@ -117,6 +119,7 @@ impl Problem {
 
 impl Study {
     /// Takes parameters and options from a TOML file, such as the record beside earlier results, which it then repeats.
+    /// It will refuse to read an input that has changed since that record was written.
     ///
     /// `docs/files.md` lists the keys.
     ///
@@ -146,6 +149,8 @@ impl Study {
             }
         }
         self.problem.set_all(config)?;
+        self.recorded.extend(config.fingerprints()?);
+        self.prepared.extend(Input::prepared());
         for name in config.0.iter().filter(|entry| entry.place == "--set").filter_map(Entry::setting) {
             self.held.push(self.problem.settable(&name)?.0);
         }

@@ -1,19 +1,18 @@
 //! A study's options as text. A TOML file and the command line give the same ones, under the same names.
 
 mod apply;
-mod beside;
 mod record;
 pub(crate) mod syntax;
 
 use std::path::Path;
 
-pub(super) use beside::{ENDING, clear_earlier, length_at, save};
-pub(super) use record::{Record, with_length, with_plans};
+pub(super) use record::{Record, with_length, with_outcome, with_plans};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use crate::coupling::Length;
 use crate::error::{Error, Result};
-use crate::files::read_text;
+use crate::files::{Fingerprint, Use, read_text};
 use crate::value::Value;
 
 const LARGEST: u64 = 16 << 20;
@@ -62,7 +61,32 @@ pub(crate) struct Config(pub(crate) Vec<Entry>);
 
 impl Config {
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        Self::parse(&read_text(path, LARGEST)?, &path.to_string_lossy())
+        Self::read_for(path, Use::Settings)
+    }
+
+    pub(super) fn read_for(path: &Path, used: Use) -> Result<Self> {
+        Self::parse(&read_text(path, LARGEST, used)?, &path.to_string_lossy())
+    }
+
+    /// The length of the run, if this is a record.
+    pub(super) fn length(&self) -> Option<Length> {
+        self.0.iter().find_map(|entry| match entry {
+            _ if entry.is("steps") => entry.value.to().ok().map(Length::Steps),
+            _ if entry.is("until") => entry.value.to().ok().map(Length::Until),
+            _ => None,
+        })
+    }
+
+    /// The files that the run read, if this is a record.
+    pub(super) fn fingerprints(&self) -> Result<Vec<Fingerprint>> {
+        let mut all = Vec::new();
+        self.section("record", |key, name, entry| {
+            let hash =
+                || u64::from_str_radix(&entry.text(), 16).map_err(|_| Error::usage("it is not the hash of a file"));
+            all.extend((key == "inputs").then(hash).transpose()?.map(|hash| (name.to_owned(), hash)));
+            Ok(())
+        })?;
+        Ok(all)
     }
 
     pub(crate) fn parse(text: &str, name: &str) -> Result<Self> {

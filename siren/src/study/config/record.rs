@@ -8,6 +8,7 @@ use crate::compute::placing::Backend;
 use crate::coupling::check::Place;
 use crate::coupling::{Intervention, Length, Problem, Run, Save, SaveAt, Timing};
 use crate::error::Result;
+use crate::files::Fingerprint;
 use crate::study::Study;
 use crate::value::{Role, Value};
 
@@ -188,4 +189,16 @@ pub(in crate::study) fn with_plans(record: &str, more: &[(f64, Intervention)]) -
     amended
         .plans(earlier.0.iter().flat_map(|entry| entry.texts()).chain(more.iter().map(write_intervention)).collect());
     Ok(amended.0 + settings)
+}
+
+/// A record, with whether its run reached its end and which files it read, in place of what it said of those before.
+pub(in crate::study) fn with_outcome(record: &str, is_finished: bool, mut inputs: Vec<Fingerprint>) -> String {
+    let mut record =
+        Record(record.rsplit_once("\n[record]\nfinished = ").map_or(record, |(options, _)| options).to_owned());
+    record.heading("record");
+    record.put("finished", is_finished);
+    (!inputs.is_empty()).then(|| record.heading("record.inputs"));
+    inputs.sort();
+    inputs.iter().for_each(|(name, hash)| record.put(name, format!("{hash:016x}")));
+    record.0
 }

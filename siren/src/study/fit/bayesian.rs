@@ -22,7 +22,11 @@ fn suggest(points: &[Vec<f64>], losses: &[f64], batch: usize, seed: u64) -> Opti
     let y = Array2::from_shape_fn((points.len(), 1), |(row, _)| tamed[row]);
     let builder =
         EgorServiceBuilder::optimize().configure(|config| config.seed(seed).configure_qei(|qei| qei.batch(batch)));
-    let service = builder.min_within(&Array2::from_shape_fn((size, 2), |(_, end)| end as f64)).ok()?;
+    // Unless the program has a logger, egobox installs one that writes to standard output, among the results.
+    let level = log::max_level();
+    let service = builder.min_within(&Array2::from_shape_fn((size, 2), |(_, end)| end as f64));
+    log::set_max_level(level);
+    let service = service.ok()?;
     let suggested = guarded(|| service.suggest(&x, &y).map_err(crate::Error::new)).ok()?;
     let is_new = |point: &Vec<f64>| points.iter().all(|old| old.iter().zip(point).any(|(a, b)| (a - b).abs() > 1e-7));
     Some(suggested.rows().into_iter().map(|row| row.to_vec()).filter(is_new).collect())

@@ -4,6 +4,7 @@
 mod bayesian;
 #[cfg(feature = "genetic")]
 mod genetic;
+mod ledger;
 mod observed;
 mod options;
 mod running;
@@ -78,6 +79,7 @@ pub struct Fit {
     /// Headers, each with its variable.
     matches: Vec<(String, String)>,
     origin: String,
+    time_column: String,
 }
 
 impl Fit {
@@ -93,6 +95,7 @@ impl Fit {
             loss,
             matches: Vec::new(),
             origin: String::new(),
+            time_column: String::new(),
         }
     }
 
@@ -148,6 +151,11 @@ impl Fit {
     pub fn matching(mut self, column: &str, variable: &str) -> Self {
         self.matches.push((column.to_owned(), variable.to_owned()));
         self
+    }
+
+    /// Names the column of times, for a file in which two could be that. `"date+time"` joins a date and a time of day.
+    pub fn time_column(self, column: impl Into<String>) -> Self {
+        Self { time_column: column.into(), ..self }
     }
 
     /// Sets the date, such as `2024-03-31`, that is time 0 in the file. Otherwise it is that of the problem's time series, or the earliest.

@@ -6,7 +6,7 @@ use super::series::{Observation, Series, Timeline};
 use super::{Fit, Loss};
 use crate::coupling::{Length, Located, Problem, Run, Solution, Tolerance};
 use crate::error::{Error, Result};
-use crate::files::{self, Origin, Sheet, TIME_HEADERS, key};
+use crate::files::{Hints, Origin, Sheet, TIME_HEADERS, TimeColumn};
 use crate::math::ln;
 use crate::report::LogType;
 use crate::study::Study;
@@ -42,7 +42,7 @@ fn is_result(found: &Located) -> bool {
 /// The columns that are compared, each with its variable.
 fn matched(
     sheet: &Sheet,
-    clock: usize,
+    clock: &TimeColumn,
     problem: &Problem,
     fit: &Fit,
     names: &[String],
@@ -53,16 +53,15 @@ fn matched(
         matched.retain(|&(earlier, _)| earlier != column);
         matched.push((column, Series::new(problem, variable)?));
     }
-    let (named, mut unused) = (matched.len(), Vec::new());
+    let (named, mut unused, known) = (matched.len(), Vec::new(), sheet.locate_all(names)?);
     for (column, header) in
-        sheet.headers().iter().enumerate().filter(|&(column, header)| column != clock && !header.is_empty())
+        sheet.headers().iter().enumerate().filter(|&(column, header)| !clock.has(column) && !header.is_empty())
     {
         if matched[..named].iter().any(|&(taken, _)| taken == column) {
             continue;
         }
         let is_item = header.ends_with(']') && problem.plan.locate(header, &[]).is_ok_and(|found| is_result(&found));
-        let known = || names.iter().find(|name| key(name) == key(files::bare(header)));
-        let Some(name) = is_item.then_some(header).or_else(known) else {
+        let Some(name) = is_item.then_some(header.as_str()).or(known[column]) else {
             unused.push(header.as_str());
             continue;
         };
@@ -86,6 +85,16 @@ fn matched(
             unused.join("`, `")
         );
     }
+    for (column, Series { variable, is_change, .. }) in &matched {
+        // A change since the last row may be headed as a rate.
+        (!is_change)
+            .then(|| sheet.check_unit(*column, format_args!("`{}`", variable.name), variable.declaration.unit))
+            .transpose()?;
+        let checked = clock.unit(sheet).map_or(Ok(()), |unit| problem.check_time_unit(unit, variable.component));
+        let advice = "convert them, or take the unit out of the header";
+        checked.map_err(|error| sheet.header_error(Some(clock.column), error.advising(advice)))?;
+    }
+    sheet.mention_totals();
     Ok(matched)
 }
 
@@ -97,16 +106,22 @@ impl Observed {
         let wanted =
             names.iter().chain(fit.matches.iter().map(|(header, _)| header)).map(String::as_str).chain(TIME_HEADERS);
         let sheet = Sheet::open(path, &wanted.collect::<Vec<_>>())?;
-        let clock = files::clock(&sheet)?;
-        let (columns, mut series): (Vec<_>, Vec<_>) =
-            matched(&sheet, clock, &study.problem, fit, &names)?.into_iter().unzip();
         let shared = study.problem.epoch()?;
         let origin = if fit.origin.is_empty() {
             shared.as_deref().map_or(Origin::Earliest, Origin::Shared)
         } else {
             Origin::Given(&fit.origin)
         };
-        let (mut times, epoch) = files::times(&sheet, clock, origin)?;
+        let data = fit.matches.iter().map(|(header, _)| sheet.require(&[header])).collect::<Result<Vec<_>>>()?;
+        let option = "--time-column (`Fit::time_column`)";
+        let clock = TimeColumn::read(
+            &sheet,
+            &Hints { named: &fit.time_column, option, data: &data, variables: &names },
+            origin,
+        )?;
+        let (columns, mut series): (Vec<_>, Vec<_>) =
+            matched(&sheet, &clock, &study.problem, fit, &names)?.into_iter().unzip();
+        let TimeColumn { mut times, epoch, .. } = clock;
         if let Some(mut epoch) = epoch.filter(|_| fit.origin.is_empty()) {
             // The first count needs time to come about.
             if shared.is_none() && series.iter().any(|series| series.is_change) {

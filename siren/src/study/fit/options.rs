@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use super::running::Plan;
 use super::{Fit, Target};
 use crate::error::{Error, Result};
 use crate::study::Interval;
 use crate::study::config::syntax::count;
 use crate::study::config::{Config, Record};
-use crate::study::factor::Factor;
 
-const KEYS: [&str; 8] = ["data", "vary", "search", "evaluations", "batch", "loss", "match", "origin"];
+const KEYS: [&str; 9] = ["data", "vary", "search", "evaluations", "batch", "loss", "match", "origin", "time_column"];
 
 impl Fit {
     /// The fit in the `[fit]` section of a TOML file, such as the record of an earlier one.
@@ -33,6 +33,7 @@ impl Fit {
                 "loss" => fit.loss = entry.value.to()?,
                 "match" => fit.matches.push((name.to_owned(), text)),
                 "origin" => fit.origin = text,
+                "time_column" => fit.time_column = text,
                 _ => return Err(Error::unknown("a fit has no option", key, KEYS)),
             }
             Ok(())
@@ -40,7 +41,7 @@ impl Fit {
         if let Target::File(_) = fit.target { Ok(fit) } else { Err(Error::usage("a fit needs data; pass --data FILE")) }
     }
 
-    pub(super) fn record(&self, factors: &[Factor], evaluations: u64, batch: u64) -> String {
+    pub(super) fn record(&self, &Plan { ref factors, evaluations, batch, .. }: &Plan) -> String {
         let mut record = Record::default();
         record.heading("fit");
         match &self.target {
@@ -52,6 +53,7 @@ impl Fit {
         record.put("batch", batch);
         record.put("loss", self.loss);
         (!self.origin.is_empty()).then(|| record.put("origin", self.origin.as_str()));
+        (!self.time_column.is_empty()).then(|| record.put("time_column", self.time_column.as_str()));
         record.heading("fit.vary");
         factors.iter().for_each(|factor| record.put(&factor.knob.name, factor.interval().to_string()));
         (!self.matches.is_empty()).then(|| record.heading("fit.match"));

@@ -1,54 +1,73 @@
 //! Carrying out a fit, and keeping its history.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::ledger::{Evaluation, Ledger};
 use super::observed::Observed;
 use super::{Fit, Fitted, Judge, Objective, Search, Target};
 use crate::coupling::Integrator;
-use crate::error::{Error, Result};
-use crate::files::{Output, TableWriter};
+use crate::error::{Error, ErrorKind, Result};
+use crate::files::Output;
 use crate::random::Random;
 use crate::report::LogType;
 use crate::study::bar::Bar;
 use crate::study::crew::Crew;
 use crate::study::factor::{Factor, set_all, stream};
-use crate::study::{Study, config};
+use crate::study::measure::drive;
+use crate::study::{Order, Study};
 use crate::value::{Column, Form, Rows, Table, Value};
 
 /// The time of each suggestion grows with the cube of the number of points.
 const MOST_BAYESIAN: u64 = 1000;
 const LARGEST_BATCH: u64 = 100_000;
-const BEST: &str = "best.toml";
 
 /// A point's place in its batch, the point, and a replicate.
 type Job = (usize, Vec<f64>, u64);
 /// The model's value for each observation, or the objective.
 type Answer = Result<Vec<f64>>;
 
-enum Aim<'a> {
-    Data(Observed),
-    Objective(&'a Objective),
+#[derive(Clone)]
+enum Aim {
+    Data(Arc<Observed>),
+    Objective(Objective),
 }
 
 /// A fit that has passed its checks.
-struct Plan<'a> {
+pub(super) struct Plan {
     /// With the run that the aim needs.
-    study: Study,
+    pub(super) study: Study,
     search: Search,
-    aim: Aim<'a>,
-    factors: Vec<Factor>,
-    evaluations: u64,
-    batch: u64,
+    aim: Aim,
+    pub(super) factors: Vec<Factor>,
+    pub(super) evaluations: u64,
+    pub(super) batch: u64,
 }
 
 /// The best point so far.
 #[derive(crate::Stored)]
-struct Best {
+pub(super) struct Best {
     loss: f64,
+    pub(super) evaluation: u64,
     point: Vec<f64>,
+    /// It is empty for a point from the journal, until that has been run again.
     answer: Vec<f64>,
 }
 
-impl<'a> Plan<'a> {
-    fn new(study: &Study, fit: &'a Fit) -> Result<Self> {
+/// A search under way.
+struct Progress<'a> {
+    plan: &'a Plan,
+    bar: Bar,
+    best: Option<Best>,
+    history: Table,
+    /// The least loss in the history.
+    least: Option<f64>,
+    failures: (u64, Option<Error>),
+    ledger: Option<&'a mut Ledger>,
+}
+
+impl Plan {
+    fn new(study: &Study, fit: &Fit) -> Result<Self> {
         let factors = Factor::all(study, &fit.factors)?;
         let (size, search) = (factors.len() as u64, fit.search);
         let (each, usual, batches, feature) = match search {
@@ -73,9 +92,9 @@ impl<'a> Plan<'a> {
         }
         study.count_runs(evaluations.into())?;
         let aim = match &fit.target {
-            Target::File(path) => Aim::Data(Observed::read(path, study, fit)?),
-            Target::Series(series) => Aim::Data(Observed::given(series, study, fit.loss)?),
-            Target::Objective(objective) => Aim::Objective(objective),
+            Target::File(path) => Aim::Data(Observed::read(path, study, fit)?.into()),
+            Target::Series(series) => Aim::Data(Observed::given(series, study, fit.loss)?.into()),
+            Target::Objective(objective) => Aim::Objective(Arc::clone(objective)),
         };
         let mut study = study.clone();
         if let Aim::Data(observed) = &aim {
@@ -85,19 +104,20 @@ impl<'a> Plan<'a> {
     }
 
     fn work(&self, (_, point, replicate): &Job) -> Answer {
-        let (problem, mut answer) = (set_all(&self.study.problem, &self.factors, point)?, Ok(Vec::new()));
-        let judge = |run: &Integrator| {
-            answer = match &self.aim {
-                _ if run.is_running() => return Ok(()),
-                Aim::Data(observed) => observed.predicted(run.solution(), |found| run.read(found)),
-                Aim::Objective(objective) => objective(run.solution()).map(|loss| vec![loss]),
+        let (problem, run) = (set_all(&self.study.problem, &self.factors, point)?, self.study.replicate(*replicate));
+        let (aim, limit) = (self.aim.clone(), self.study.time_limit);
+        self.study.among_many(move || {
+            let mut answer = Ok(Vec::new());
+            let judge = |run: &Integrator| {
+                answer = match &aim {
+                    _ if run.is_running() => return Ok(()),
+                    Aim::Data(observed) => observed.predicted(run.solution(), |found| run.read(found)),
+                    Aim::Objective(objective) => objective(run.solution()).map(|loss| vec![loss]),
+                };
+                Ok(())
             };
-            Ok(())
-        };
-        self.study
-            .drive(problem, &self.study.replicate(*replicate), judge, drop)
-            .map_err(|trouble| trouble.error)
-            .and(answer)
+            drive(problem, &run, limit, judge, drop).and(answer)
+        })
     }
 
     /// The loss of the replicates' mean, and that mean.
@@ -129,7 +149,7 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn columns(&self) -> Vec<Column> {
+    pub(super) fn columns(&self) -> Vec<Column> {
         let results = [
             Column::new("loss", Form::Double),
             Column::new("best_loss", Form::Double),
@@ -139,53 +159,51 @@ impl<'a> Plan<'a> {
         [Column::new("evaluation", Form::Int)].into_iter().chain(factors).chain(results).collect()
     }
 
+    /// Runs each replicate of some numbered points, and gives `done` the score of each point as soon as it has one.
+    fn evaluate(
+        &self,
+        crew: &mut Crew<'_, Job, Answer>,
+        points: &[(usize, &Vec<f64>)],
+        bar: &Bar,
+        mut done: impl FnMut(usize, Result<(f64, Vec<f64>)>) -> Result + Send,
+    ) -> Result {
+        let (replicates, mut open) = (self.study.replicates, BTreeMap::<usize, BTreeMap<u64, Answer>>::new());
+        let jobs = (0..points.len() as u64 * replicates).map(|job| {
+            let (k, point) = points[(job / replicates) as usize];
+            (k, point.clone(), job % replicates)
+        });
+        crew.share(jobs, |(k, _, replicate), answer| {
+            // A run that was cancelled with the study has not failed.
+            answer.is_err().then(|| self.study.supervisor.check()).transpose()?;
+            let answers = open.entry(k).or_default();
+            answers.insert(replicate, answer);
+            if answers.len() as u64 == replicates {
+                done(k, self.score(&Vec::from_iter(open.remove(&k).unwrap_or_default().into_values())))?;
+            }
+            bar.advance()
+        })
+    }
+
     /// Searches, and adds each batch to the history as it ends.
-    fn lead(&self, crew: &mut Crew<'_, Job, Answer>, mut file: Option<&mut TableWriter>) -> Result<(Best, Table)> {
-        self.study.check_factors(&self.factors)?;
-        let (replicates, mut history) = (self.study.replicates, Table::new(self.columns()));
-        let (bar, mut best, mut failures) =
-            (Bar::new(&self.study, self.evaluations * replicates), None::<Best>, (0, None));
+    fn lead(&self, crew: &mut Crew<'_, Job, Answer>, ledger: Option<&mut Ledger>) -> Result<(Best, Table)> {
+        let bar = Bar::new(&self.study, self.evaluations * self.study.replicates);
         bar.label("evaluation", "loss");
-        self.search(&mut |points| {
-            let points = &points[..points.len().min(self.evaluations as usize - history.len())];
-            let mut answers = vec![Ok(Vec::new()); points.len() * replicates as usize];
-            let jobs = points
-                .iter()
-                .enumerate()
-                .flat_map(|(k, point)| (0..replicates).map(move |rep| (k, point.clone(), rep)));
-            crew.share(jobs, |(k, _, replicate), answer| {
-                answers[k * replicates as usize + replicate as usize] = answer;
-                bar.advance()
-            })?;
-            let mut losses = Vec::new();
-            for (point, answers) in points.iter().zip(answers.chunks(replicates as usize)) {
-                let score = self.score(answers);
-                let (loss, error) =
-                    (score.as_ref().ok().map(|&(loss, _)| loss), score.as_ref().err().map(Error::to_string));
-                match score {
-                    Ok((loss, answer)) if best.as_ref().is_none_or(|best| loss < best.loss) => {
-                        bar.say(format!("best loss {loss:.4e}"));
-                        best = Some(Best { loss, point: point.clone(), answer });
-                    }
-                    Ok(_) => {}
-                    Err(error) => failures = (failures.0 + 1, failures.1.take().or(Some(error))),
-                }
-                let values = self.factors.iter().zip(point).map(|(factor, &share)| factor.at(share));
-                let results = [loss.into(), best.as_ref().map(|best| best.loss).into(), error.into()];
-                let row: Vec<_> = [history.len().into()].into_iter().chain(values).chain(results).collect();
-                history.push(&row).and(file.iter_mut().try_for_each(|file| file.push(&row)))?;
-                bar.plot(history.len() as f64, loss.unwrap_or(f64::NAN));
-                losses.push(loss.unwrap_or(f64::INFINITY));
+        let history = Table::new(self.columns());
+        let mut progress = Progress { plan: self, bar, best: None, history, least: None, failures: (0, None), ledger };
+        let searched =
+            self.search(&mut |points| progress.judge(crew, points)).and_then(|()| progress.confirm_best(crew));
+        let Progress { best, history, failures, ledger, .. } = progress;
+        let kept = ledger.zip(best.as_ref()).map_or(Ok(()), |(ledger, best)| ledger.keep_best(self, best));
+        match (searched, &best) {
+            (Err(error), Some(best)) if error.kind() == ErrorKind::Interrupted => {
+                let values: Vec<_> = self.values(best).map(|(name, value)| format!("{name} = {value}")).collect();
+                let (loss, values) = (Value::Float(best.loss), values.join(", "));
+                let message =
+                    format!("the fit was interrupted, and the best so far has a loss of {loss}, with {values}");
+                return Err(self.study.supervisor.interrupted(message));
             }
-            file.iter_mut().try_for_each(|file| file.flush())?;
-            match &failures {
-                // With nothing to go by, the search would only waste the rest.
-                (count, Some(first)) if best.is_none() && *count >= self.evaluations.min(100) => {
-                    Err(first.clone().within(format!("all {count} evaluations failed, and the first said")))
-                }
-                _ => Ok(losses),
-            }
-        })?;
+            (searched, _) => searched.and(kept)?,
+        }
         if let (count, Some(first)) = failures {
             crate::log!(
                 LogType::Warning,
@@ -205,12 +223,14 @@ impl<'a> Plan<'a> {
         best.map(|best| (best, history)).ok_or_else(|| Error::new("the search tried nothing"))
     }
 
-    fn fitted(&self, best: &Best, history: Table) -> Result<Fitted> {
-        let values =
-            self.factors.iter().zip(&best.point).map(|(factor, &share)| (factor.knob.name.clone(), factor.at(share)));
+    fn values(&self, best: &Best) -> impl Iterator<Item = (String, Value)> {
+        self.factors.iter().zip(&best.point).map(|(factor, &share)| (factor.knob.name.clone(), factor.at(share)))
+    }
+
+    pub(super) fn fitted(&self, best: &Best, history: Table) -> Result<Fitted> {
         Ok(Fitted {
             problem: set_all(&self.study.problem, &self.factors, &best.point)?,
-            best: values.collect(),
+            best: self.values(best).collect(),
             loss: best.loss,
             history,
             comparison: if let Aim::Data(observed) = &self.aim {
@@ -222,42 +242,124 @@ impl<'a> Plan<'a> {
     }
 }
 
+impl Best {
+    /// Replaces `best` if this is better. Of two that tie the earlier wins, whichever ended first.
+    fn challenge(self, best: &mut Option<Self>) -> bool {
+        let wins = best.as_ref().is_none_or(|best| (self.loss, self.evaluation) < (best.loss, best.evaluation));
+        if wins {
+            *best = Some(self);
+        }
+        wins
+    }
+}
+
+impl Progress<'_> {
+    /// The loss at each of a batch of points. Those that the journal has are not run again.
+    fn judge(&mut self, crew: &mut Crew<'_, Job, Answer>, points: &[Vec<f64>]) -> Result<Vec<f64>> {
+        let (plan, first) = (self.plan, self.history.len() as u64);
+        let points = &points[..points.len().min((plan.evaluations - first) as usize)];
+        let mut recall = |(point, evaluation): (&Vec<f64>, u64)| {
+            let loss = self.ledger.as_mut()?.recall(evaluation, point)?;
+            if let Ok(loss) = loss {
+                Best { loss, evaluation, point: point.clone(), answer: Vec::new() }.challenge(&mut self.best);
+            }
+            self.bar.count(plan.study.replicates);
+            Some(loss)
+        };
+        let mut losses: Vec<_> = points.iter().zip(first..).map(&mut recall).collect();
+        let new: Vec<_> = points.iter().enumerate().filter(|&(k, _)| losses[k].is_none()).collect();
+        if !new.is_empty() {
+            self.confirm_best(crew)?;
+        }
+        let Self { bar, best, ledger, .. } = self;
+        plan.evaluate(crew, &new, bar, |k, score| {
+            let loss = score.as_ref().map(|&(loss, _)| loss).map_err(Error::clone);
+            let evaluation = Evaluation { number: first + k as u64, point: points[k].clone(), loss };
+            ledger.iter_mut().try_for_each(|ledger| ledger.append(&evaluation))?;
+            let Evaluation { number, point, loss } = evaluation;
+            losses[k] = Some(loss);
+            if let Ok((loss, answer)) = score
+                && (Best { loss, evaluation: number, point, answer }).challenge(best)
+            {
+                bar.say(format!("best loss {loss:.4e}"));
+            }
+            ledger.iter_mut().zip(best.as_ref()).try_for_each(|(ledger, best)| ledger.offer_best(plan, best))
+        })?;
+        self.add_to_history(points, losses.into_iter().flatten())
+    }
+
+    fn add_to_history(&mut self, points: &[Vec<f64>], losses: impl Iterator<Item = Result<f64>>) -> Result<Vec<f64>> {
+        let mut numbers = Vec::new();
+        for (point, outcome) in points.iter().zip(losses) {
+            let (loss, error) = (outcome.as_ref().ok().copied(), outcome.err());
+            self.least = self.least.into_iter().chain(loss).reduce(f64::min);
+            let values = self.plan.factors.iter().zip(point).map(|(factor, &share)| factor.at(share));
+            let results = [loss.into(), self.least.into(), error.as_ref().map(Error::to_string).into()];
+            let row: Vec<_> = [self.history.len().into()].into_iter().chain(values).chain(results).collect();
+            self.history.push(&row).and(self.ledger.iter_mut().try_for_each(|ledger| ledger.history.push(&row)))?;
+            self.failures = (self.failures.0 + u64::from(error.is_some()), self.failures.1.take().or(error));
+            self.bar.plot(self.history.len() as f64, loss.unwrap_or(f64::NAN));
+            numbers.push(loss.unwrap_or(f64::INFINITY));
+        }
+        self.ledger.iter_mut().try_for_each(|ledger| ledger.history.flush())?;
+        match &self.failures {
+            // With nothing to go by, the search would only waste the rest.
+            (count, Some(first)) if self.best.is_none() && *count >= self.plan.evaluations.min(100) => {
+                Err(first.clone().within(format!("all {count} evaluations failed, and the first said")))
+            }
+            _ => Ok(numbers),
+        }
+    }
+
+    /// If the best point is from the journal, runs it again for its values, and checks that its loss repeats.
+    fn confirm_best(&mut self, crew: &mut Crew<'_, Job, Answer>) -> Result {
+        let Some(mut best) = self.best.take_if(|best| best.answer.is_empty()) else { return Ok(()) };
+        self.plan.evaluate(crew, &[(0, &best.point)], &self.bar, |_, score| match score {
+            Ok((loss, answer)) if loss == best.loss => {
+                best.answer = answer;
+                Ok(())
+            }
+            _ => Err(Error::usage(format!(
+                "cannot resume the fit, since evaluation {} no longer gives the same loss; start again with --force",
+                best.evaluation
+            ))),
+        })?;
+        self.best = Some(best);
+        Ok(())
+    }
+}
+
 impl Study {
     /// Searches for the parameters that fit best. A set whose run fails counts as the worst, and the search goes on.
     ///
     /// # Errors
     /// If a name, an interval or the data is wrong, or every run fails.
     pub fn fit(&self, fit: &Fit) -> Result<Fitted> {
-        let plan = self.together(Plan::new(self, fit))?;
-        let (best, history) = self.lead(&|job| plan.work(job), |crew| plan.lead(crew, None))?;
-        plan.fitted(&best, history)
+        self.carry_out_fit(fit, None)
     }
 
     /// Like [`fit`](Self::fit), and writes the history to a file as it goes. Beside `fit.csv` go the comparison in
     /// `fit.fitted.csv`, and the best parameters in `fit.best.toml` for [`configure`](Self::configure).
     ///
+    /// Those two have the best so far while it runs. A fit that was cut short can be [resumed](Output::resume).
+    ///
     /// # Errors
-    /// As for `fit`, and if a file exists or cannot be written.
+    /// As for `fit`, and if a file exists, is in use, is of another fit or cannot be written, or an input has changed.
     pub fn write_fit(&self, fit: &Fit, output: impl Into<Output>) -> Result<Fitted> {
-        let (plan, output) = (self.together(Plan::new(self, fit))?, output.into());
-        let (best, history) = self.lead(&|job| plan.work(job), |crew| {
-            self.check_apart(&output, if let Target::File(data) = &fit.target { Some(data) } else { None })?;
-            output.check([output.table("fitted").path, output.beside(BEST), output.beside(config::ENDING)])?;
-            config::clear_earlier(&output, false)?;
-            let mut file = TableWriter::growing(&output, &plan.columns())?;
-            config::save(
-                &output,
-                config::ENDING,
-                &(self.record(&["fitted", BEST].map(String::from))
-                    + &fit.record(&plan.factors, plan.evaluations, plan.batch)),
-            )?;
-            let outcome = plan.lead(crew, Some(&mut file));
-            let (best, history) = file.finish().and(outcome)?;
-            let Fitted { problem, comparison, .. } = plan.fitted(&best, Table::default())?;
-            if !(comparison.is_empty() || output.is_stream()) {
-                comparison.save(output.table("fitted"))?;
-            }
-            config::save(&output, BEST, &self.record_settings(&problem)).map(|()| (best, history))
+        self.carry_out_fit(fit, Some(&output.into()))
+    }
+
+    fn carry_out_fit(&self, fit: &Fit, output: Option<&Output>) -> Result<Fitted> {
+        let study = &*self.together(self.supervised(Order::Together, true))?;
+        let plan = study.together(Plan::new(study, fit))?;
+        let (best, history) = study.lead(&|job| plan.work(job), |crew| {
+            let Some(output) = output else {
+                return plan.study.check_factors(&plan.factors).and_then(|()| plan.lead(crew, None));
+            };
+            let mut ledger = Ledger::open(&plan, &(study.record(&Ledger::tables()) + &fit.record(&plan)), output)?;
+            let outcome = plan.lead(crew, Some(&mut ledger));
+            let finished = ledger.finish(outcome.is_ok());
+            outcome.and_then(|found| finished.map(|()| found))
         })?;
         plan.fitted(&best, history)
     }

@@ -5,10 +5,11 @@ use std::path::Path;
 use super::{Levels, Scenario, Sweep};
 use crate::coupling::{Problem, Run};
 use crate::error::{Error, Result};
-use crate::files::{Sheet, key};
+use crate::files::Sheet;
 use crate::report::LogType;
 use crate::study::config::syntax::finite;
 use crate::study::factor::{Factor, Knob, latin_hypercube, stream};
+use crate::study::supervisor::is_text;
 use crate::study::{Interval, Study};
 use crate::value::{Column, Digest, Form, Role, Type, Value, items};
 
@@ -96,10 +97,10 @@ fn read(path: &Path, problem: &Problem) -> Result<Axis> {
         .collect();
     names.extend(crate::coupling::Timing::NAMES.map(String::from));
     let sheet = Sheet::open(path, &names.iter().map(String::as_str).collect::<Vec<_>>())?;
+    let located = sheet.locate_all(&names)?;
     let (mut knobs, mut columns, mut rows, mut trial) = (Vec::<Knob>::new(), Vec::new(), Vec::new(), problem.clone());
     for (column, header) in sheet.headers().iter().enumerate().filter(|(_, header)| !header.is_empty()) {
-        let known =
-            names.iter().find(|name| *name == header).or_else(|| names.iter().find(|name| key(name) == key(header)));
+        let known = located[column];
         let name = known
             .map_or(header.as_str(), |name| name.strip_suffix(".start").filter(|it| it.contains('.')).unwrap_or(name));
         match Knob::find(problem, name) {
@@ -107,6 +108,8 @@ fn read(path: &Path, problem: &Problem) -> Result<Axis> {
                 return Err(sheet.header_error(Some(column), "an earlier column sets this too"));
             }
             Ok(knob) => {
+                let unit = problem.plan.locate(&knob.name, &[]).map_or("", |found| found.declaration.unit);
+                known.map(|_| sheet.check_unit(column, format_args!("`{}`", knob.name), unit)).transpose()?;
                 knobs.push(knob);
                 columns.push(sheet.choose(column));
             }
@@ -120,6 +123,7 @@ fn read(path: &Path, problem: &Problem) -> Result<Axis> {
     if knobs.is_empty() {
         return Err(sheet.header_error(None, "no header is the name of a parameter"));
     }
+    sheet.mention_totals();
     sheet.each(|line| {
         check_count(rows.len() as f64 + 1.0).map_err(|error| sheet.error(line.at(), None, error))?;
         let cell = |(knob, &column): (&Knob, &usize)| {
@@ -127,7 +131,7 @@ fn read(path: &Path, problem: &Problem) -> Result<Axis> {
         };
         knobs.iter().zip(&columns).map(cell).collect::<Result<_>>().map(|row| rows.push(row))
     })?;
-    Ok(Axis { knobs, rows })
+    if rows.is_empty() { Err(sheet.header_error(None, "there are no rows below it")) } else { Ok(Axis { knobs, rows }) }
 }
 
 impl<'a> Design<'a> {
@@ -218,6 +222,14 @@ impl<'a> Design<'a> {
 
     fn knobs(&self) -> impl Iterator<Item = &Knob> {
         self.axes.iter().flat_map(|axis| &axis.knobs)
+    }
+
+    /// Each value that is text, and so may name a file.
+    pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
+        let varied = self.axes.iter().flat_map(|axis| axis.rows.iter().flat_map(|row| axis.knobs.iter().zip(row)));
+        let set = self.scenarios.iter().flat_map(|scenario| &scenario.settings).map(|(_, value)| value);
+        let values = varied.filter(|(knob, _)| is_text(knob.ty)).map(|(_, value)| value).chain(set);
+        values.filter_map(|value| if let Value::Text(text) = value { Some(text.as_str()) } else { None })
     }
 
     /// The columns that say which set of values a run has.

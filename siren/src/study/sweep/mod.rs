@@ -1,7 +1,8 @@
 //! Running a problem over many values of its parameters.
 
 mod design;
-mod journal;
+mod disk;
+mod merge;
 mod options;
 mod running;
 mod tables;

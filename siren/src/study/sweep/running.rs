@@ -1,18 +1,20 @@
-//! Carrying out a sweep, in memory or on the disk, and merging its shards.
+//! Carrying out a sweep, in memory or on the disk.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::design::Design;
-use super::journal::{self, Journal, Spot};
+use super::disk::{Spot, check_vacant};
 use super::tables::{Entry, OTHERS, Shape, Tables};
 use super::{RunCounts, Sweep, Swept};
 use crate::error::{Error, Result};
 use crate::files::{Output, TableWriter};
 use crate::study::bar::Bar;
 use crate::study::crew::Crew;
+use crate::study::journal::Journal;
 use crate::study::measure::{Measure, Outcome};
-use crate::study::{Study, config};
+use crate::study::results::{JOURNAL, Results};
+use crate::study::{Order, Study};
 use crate::value::{Form, Rows, Table};
 
 const MOST_TIMES: usize = 1_000_000;
@@ -21,7 +23,7 @@ const MOST_TIMES: usize = 1_000_000;
 struct Plan<'a> {
     study: &'a Study,
     design: Design<'a>,
-    measure: Measure,
+    measure: Arc<Measure>,
     shape: Shape,
     shard: [u64; 2],
 }
@@ -43,7 +45,7 @@ impl<'a> Plan<'a> {
             return Err(Error::usage(format!("a sweep saves at most {MOST_TIMES} rows of each run")));
         }
         let shape = Shape {
-            record: study.record(&OTHERS.into_iter().chain([journal::ENDING]).map(String::from).collect::<Vec<_>>())
+            record: study.record(&OTHERS.into_iter().chain([JOURNAL]).map(String::from).collect::<Vec<_>>())
                 + &sweep.record(&design.factors),
             identity: design.identity(),
             seed,
@@ -58,6 +60,12 @@ impl<'a> Plan<'a> {
             times,
         };
         Ok(Self { study, design, measure, shape, shard })
+    }
+
+    /// Counts among the study's inputs the files that its values name.
+    fn with_inputs(self) -> Result<Self> {
+        self.design.texts().try_for_each(|name| self.study.supervisor.inputs.add_named(name))?;
+        Ok(self)
     }
 
     /// Each shard takes every so many, so that slow corners of the design are shared too.
@@ -93,6 +101,8 @@ impl<'a> Plan<'a> {
                     .into_iter()
                     .for_each(|(x, y)| bar.plot(x, y));
             } else if let Outcome::Failed(reason) | Outcome::TimedOut(reason) = &outcome {
+                // A run that was cancelled with the study has not failed, and is still to be done.
+                self.study.supervisor.check()?;
                 troubled += 1;
                 bar.fail(troubled, run, reason);
             }
@@ -113,14 +123,10 @@ impl<'a> Plan<'a> {
     }
 
     /// Takes over the journal of an earlier release, if every run that it has finished comes out the same again.
-    fn adopt(&self, crew: &mut Crew<'_, u64, Outcome>, journal: &mut Journal) -> Result {
-        let mut spots = BTreeMap::new();
-        journal.scan(|entry, spot| {
-            spots.extend(spot.is_settled().then_some((entry.run, spot)));
-            Ok(())
-        })?;
-        crew.share(spots.keys().copied(), |run, outcome| {
-            if outcome.repeats(&journal.get(spots[&run])?.outcome)? {
+    fn adopt(&self, crew: &mut Crew<'_, u64, Outcome>, journal: &mut Journal<Shape>, spots: &[Spot]) -> Result {
+        crew.share((0..self.shape.runs).filter(|&run| spots[run as usize].is_settled()), |run, outcome| {
+            self.study.supervisor.check()?;
+            if outcome.repeats(&journal.get(spots[run as usize].start())?.outcome)? {
                 return Ok(());
             }
             Err(Error::usage(format!(
@@ -131,88 +137,54 @@ impl<'a> Plan<'a> {
         journal.renew()
     }
 
+    /// Opens the journal of this same sweep, and finds its runs.
+    fn resume(&self, crew: &mut Crew<'_, u64, Outcome>, journal: &mut Journal<Shape>, spots: &mut [Spot]) -> Result {
+        journal.head.check_same(&self.shape)?;
+        journal.scan(|entry, start| {
+            spots[entry.run as usize] = Spot::new(start, &entry);
+            Ok(())
+        })?;
+        journal.check_inputs(&self.study.supervisor.inputs)?;
+        if journal.is_old { self.adopt(crew, journal, spots) } else { Ok(()) }
+    }
+
     fn share_on_disk(&self, crew: &mut Crew<'_, u64, Outcome>, output: &Output) -> Result<RunCounts> {
-        let (path, forced) = (output.beside(journal::ENDING), output.clone().force());
+        let (path, all, inputs) = (output.beside(JOURNAL), self.shard[1] == 1, &self.study.supervisor.inputs);
+        let beside = [self.shape.paths(output, all), vec![path.clone()]].concat();
+        let results = Results::claim(inputs, Some(output), beside, Vec::new())?;
+        let mut spots = vec![Spot::default(); self.shape.runs as usize];
         let mut journal = if output.resume && path.exists() {
-            forced.check([])?;
-            let mut journal = Journal::open(&path, true)?;
-            same_sweep(&journal.shape, &self.shape)
-                .and_then(|()| if journal.is_old { self.adopt(crew, &mut journal) } else { Ok(()) })
-                .map_err(|error| error.within(format!("cannot resume `{}`", output.path.display())))?;
-            journal
+            let mut journal = Journal::reopen(&results.claim, &path)?;
+            let resumed = self.resume(crew, &mut journal, &mut spots);
+            resumed.map_err(|error| error.within(format!("cannot resume `{}`", output.path.display())))?;
+            results.take_up().and_then(|()| journal.cut()).map(|()| journal)?
         } else {
-            check(output, [path.clone()])?;
-            let journal = Journal::create(&path, &self.shape)?;
-            config::clear_earlier(output, true).map(|()| journal)?
+            check_vacant(&results, output).and_then(|()| self.design.check_influence())?;
+            results.replace(&[]).and_then(|()| Journal::create(&results.claim, &path, &self.shape))?
         };
-        config::save(output, config::ENDING, &self.shape.record)?;
+        results.save_record(&self.shape.record, false, inputs.fingerprints(0))?;
+        self.study.supervisor.advise(|| "to go on, pass --resume (`Output::resume`)".to_owned());
+
         // Until the end, a CSV file has the runs in the order that they ended.
         let [columns, ..] = self.shape.columns();
-        let mut preview = (!output.is_parquet()).then(|| TableWriter::growing(&forced, &columns)).transpose()?;
+        let mut preview =
+            (!output.is_parquet()).then(|| TableWriter::growing(&results.claim, output, &columns)).transpose()?;
         let mut show = |entry: &Entry| {
             preview.iter_mut().try_for_each(|file| file.push(&self.shape.row(entry)).and_then(|()| file.flush()))
         };
-        let mut spots = vec![Spot::default(); self.shape.runs as usize];
-        journal.scan(|entry, spot| {
-            spots[entry.run as usize] = spot;
-            if spot.is_settled() { show(entry) } else { Ok(()) }
-        })?;
-        journal.cut()?;
         let settled: Vec<_> = spots.iter().map(|spot| spot.is_settled()).collect();
-        self.share(crew, self.runs().filter(|&run| !settled[run as usize]), |entry| {
-            spots[entry.run as usize] = journal.append(&entry)?;
+        spots.iter().filter(|spot| spot.is_settled()).try_for_each(|spot| show(&journal.get(spot.start())?))?;
+        let shared = self.share(crew, self.runs().filter(|&run| !settled[run as usize]), |entry| {
+            spots[entry.run as usize] = Spot::new(journal.append(&entry, inputs)?, &entry);
             show(&entry)
-        })?;
+        });
         drop(preview);
-        let entries = spots.into_iter().filter(|spot| spot.is_there()).map(|spot| journal.get(spot));
-        let tally = write(&self.shape, &forced, self.shard[1] == 1, entries)?;
-        Ok(RunCounts { reused: settled.iter().filter(|&&settled| settled).count() as u64, ..tally })
+        let entries = spots.into_iter().filter(|spot| spot.is_there()).map(|spot| journal.get(spot.start()));
+        let tally = shared.and_then(|()| self.shape.write(&results.claim, output, all, entries));
+        let recorded = results.save_record(&self.shape.record, tally.is_ok(), inputs.fingerprints(0));
+        let reused = settled.iter().filter(|&&settled| settled).count() as u64;
+        tally.and_then(|tally| recorded.map(|()| RunCounts { reused, ..tally }))
     }
-}
-
-fn same_sweep(theirs: &Shape, ours: &Shape) -> Result {
-    let lacking = |a: &'_ Shape, b: &Shape| {
-        a.record.lines().find(|line| !b.record.lines().any(|other| other == *line)).map(|line| format!("`{line:.100}`"))
-    };
-    let reason = match (lacking(theirs, ours), lacking(ours, theirs)) {
-        _ if theirs == ours => return Ok(()),
-        (Some(theirs), Some(ours)) => format!("it has {theirs} in place of {ours}"),
-        (Some(line), None) => format!("it also has {line}"),
-        (None, Some(line)) => format!("it lacks {line}"),
-        (None, None) => "its design file, its checkpoint, its variables or the order of its options differ".to_owned(),
-    };
-    Err(Error::usage(format!("it is of another sweep: {reason}")))
-}
-
-/// Refuses an output that is in use.
-fn check(output: &Output, more: impl IntoIterator<Item = PathBuf>) -> Result {
-    let others = OTHERS.map(|name| output.table(name).path);
-    let resumable = !output.force && output.beside(journal::ENDING).exists();
-    let advise = |error: Error| {
-        if resumable {
-            Error::usage(format!("{error}; to finish a sweep that was cut short, pass --resume (`Output::resume`)"))
-        } else {
-            error
-        }
-    };
-    output.check(others.into_iter().chain([output.beside(config::ENDING)]).chain(more)).map_err(advise)
-}
-
-/// Writes the table of runs and, if `all`, the others. Each appears when it is complete.
-fn write(
-    shape: &Shape,
-    output: &Output,
-    all: bool,
-    mut entries: impl Iterator<Item = Result<Entry>>,
-) -> Result<RunCounts> {
-    let ([runs, others @ ..], mut writers) = (shape.columns(), [None, None, None]);
-    for k in (0..OTHERS.len()).filter(|&k| all && shape.wanted()[k] && !output.is_stream()) {
-        writers[k] = Some(TableWriter::whole(&output.table(OTHERS[k]), &others[k])?);
-    }
-    let mut tables = Tables::new(shape, TableWriter::whole(output, &runs)?, writers);
-    entries.try_for_each(|entry| tables.push(entry?))?;
-    let (runs, others, tally) = tables.finish()?;
-    others.into_iter().flatten().chain([runs]).try_for_each(TableWriter::finish).map(|()| tally)
 }
 
 impl Study {
@@ -221,8 +193,9 @@ impl Study {
     /// # Errors
     /// Before any run, if a name or a value is wrong or there would be over ten million runs.
     pub fn sweep(&self, sweep: &Sweep) -> Result<Swept> {
-        let plan = self.together(Plan::new(self, sweep))?;
-        self.lead(&|run| plan.work(run), |crew| {
+        let study = &*self.together(self.supervised(Order::Together, false))?;
+        let plan = study.together(Plan::new(study, sweep).and_then(Plan::with_inputs))?;
+        study.lead(&|run| plan.work(run), |crew| {
             plan.design.check_influence()?;
             let [runs, others @ ..] = plan.shape.columns().map(Table::new);
             let mut tables = Tables::new(&plan.shape, runs, others.map(Some));
@@ -237,18 +210,18 @@ impl Study {
     /// can be [resumed](Output::resume).
     ///
     /// # Errors
-    /// As for `sweep`, and if a file exists, is of another sweep, or cannot be written.
+    /// As for `sweep`, and if a file exists, is in use, is of another sweep or cannot be written, or an input has changed.
     pub fn write_sweep(&self, sweep: &Sweep, output: impl Into<Output>) -> Result<RunCounts> {
-        let (plan, output) = (self.together(Plan::new(self, sweep))?, output.into());
-        self.lead(&|run| plan.work(run), |crew| {
-            plan.design.check_influence()?;
-            self.check_apart(&output, sweep.design.as_deref())?;
+        let (study, output) = (&*self.together(self.supervised(Order::Together, true))?, output.into());
+        let plan = study.together(Plan::new(study, sweep).and_then(Plan::with_inputs))?;
+        study.lead(&|run| plan.work(run), |crew| {
             if !output.is_stream() {
                 return plan.share_on_disk(crew, &output);
             }
-            output.check([])?;
-            let mut tables =
-                Tables::new(&plan.shape, TableWriter::growing(&output, &plan.shape.columns()[0])?, [None, None, None]);
+            let claim =
+                output.check_format().and_then(|()| plan.design.check_influence()).and_then(|()| output.claim())?;
+            let runs = TableWriter::growing(&claim, &output, &plan.shape.columns()[0])?;
+            let mut tables = Tables::new(&plan.shape, runs, [None, None, None]);
             plan.share_in_order(crew, &mut tables)?;
             tables.finish().and_then(|(runs, _, tally)| runs.finish().map(|()| tally))
         })
@@ -276,75 +249,7 @@ impl Study {
 
     /// The seed of the sweep that was begun at an output.
     #[cfg(feature = "cli")]
-    pub(crate) fn seed_at(output: &Output) -> Option<u64> {
-        Journal::open(&output.beside(journal::ENDING), false).ok().map(|journal| journal.shape.seed)
+    pub(crate) fn seed_of_sweep(output: &Output) -> Option<u64> {
+        Journal::<Shape>::open(&output.beside(JOURNAL)).ok().map(|journal| journal.head.seed)
     }
-}
-
-impl Sweep {
-    /// Joins the outputs of some [shards](Self::shard) into the tables that one process would have written.
-    ///
-    /// # Errors
-    /// If they are of different sweeps, a run is missing, or a file exists or cannot be written.
-    pub fn merge(shards: impl IntoIterator<Item = impl AsRef<Path>>, output: impl Into<Output>) -> Result<RunCounts> {
-        merge(shards.into_iter().map(Output::new).collect(), &output.into(), false)
-    }
-
-    /// Like [`merge`](Self::merge), with whatever runs have ended, even of a sweep that is still under way.
-    ///
-    /// # Errors
-    /// As for `merge`, except that runs may be missing.
-    pub fn merge_partial(
-        shards: impl IntoIterator<Item = impl AsRef<Path>>,
-        output: impl Into<Output>,
-    ) -> Result<RunCounts> {
-        merge(shards.into_iter().map(Output::new).collect(), &output.into(), true)
-    }
-}
-
-fn merge(shards: Vec<Output>, output: &Output, partial: bool) -> Result<RunCounts> {
-    let paths: Vec<_> = shards.iter().map(|shard| shard.beside(journal::ENDING)).collect();
-    let first = paths.first().ok_or_else(|| Error::usage("there are no shards to merge"))?;
-    let Journal { shape, is_old, .. } = Journal::open(first, false)?;
-    crate::store::Reader::expect((1..=crate::study::MOST_RUNS).contains(&shape.runs) && shape.replicates > 0)?;
-    let mut spots = vec![(0, Spot::default()); shape.runs as usize];
-    for (k, path) in paths.iter().enumerate() {
-        let mut journal = Journal::open(path, false)?;
-        let unlike =
-            |error: Error| error.within(format!("cannot merge `{}` with `{}`", path.display(), paths[0].display()));
-        same_sweep(&journal.shape, &shape).map_err(unlike)?;
-        if journal.is_old != is_old {
-            return Err(unlike(Error::usage(
-                "they are from different releases of Siren; resume the earlier one, which checks that its runs repeat",
-            )));
-        }
-        journal.scan(|entry, spot| {
-            let known = &mut spots[entry.run as usize];
-            *known = if known.1.is_settled() { *known } else { (k, spot) };
-            Ok(())
-        })?;
-    }
-    let missing = || spots.iter().enumerate().filter(|(_, (_, spot))| !spot.is_there());
-    if let Some((first, _)) = missing().next().filter(|_| !partial) {
-        let (count, runs) = (missing().count(), shape.runs);
-        return Err(Error::usage(format!(
-            "{count} of {runs} runs are missing, starting with run {first}; add or resume their shards, or pass --partial"
-        )));
-    }
-    check(output, [])?;
-    config::clear_earlier(
-        output,
-        shards.iter().any(|shard| shard.beside(journal::ENDING) == output.beside(journal::ENDING)),
-    )?;
-    // There may be more shards than a process can have files open.
-    let mut open = BTreeMap::new();
-    let entries = spots.iter().filter(|(_, spot)| spot.is_there()).map(|&(k, spot)| {
-        let mut journal = open.remove(&k).map_or_else(|| Journal::open(&paths[k], false), Ok)?;
-        let entry = journal.get(spot);
-        open.extend((open.len() < 128).then_some((k, journal)));
-        entry
-    });
-    let tally = write(&shape, output, true, entries)?;
-    config::save(output, config::ENDING, &shape.record)?;
-    Ok(RunCounts { reused: tally.done + tally.failed + tally.timed_out, ..tally })
 }

@@ -45,7 +45,7 @@ impl Shape {
         self.variables.iter().flat_map(|variable| self.reducers.iter().map(move |&reducer| (variable, reducer)))
     }
 
-    pub(super) fn fits(&self, entry: &Entry) -> bool {
+    pub(super) fn has_room_for(&self, entry: &Entry) -> bool {
         let whole = |done: &Measured| {
             done.reduced.len() == self.reduced().count()
                 && done.last.len() == self.variables.len()

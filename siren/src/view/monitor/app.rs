@@ -3,7 +3,6 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use crossterm::event;
 use ratatui::layout::{Position, Rect};
 
 use super::log::Log;
@@ -84,7 +83,7 @@ impl App {
         self.chosen.unwrap_or(if self.desk.has_world == Some(false) { Tab::Plots } else { Tab::World })
     }
 
-    pub(super) fn run(mut self, mut screen: Screen) -> io::Result<Exit> {
+    pub(super) fn run(mut self, screen: &mut Screen) -> io::Result<Exit> {
         let (mut due, mut touched, mut is_stale, mut has_mouse) = (Instant::now(), Instant::now(), true, false);
         self.palette = screen.palette;
         loop {
@@ -109,8 +108,8 @@ impl App {
                 return Ok(if screen.draw(|_| ())? { Exit::Quit } else { Exit::Panicked });
             }
             let mut wait = FRAME;
-            while event::poll(std::mem::take(&mut wait))? {
-                if let Some(exit) = self.answer(event::read()?) {
+            while let Some(event) = screen.next_event(std::mem::take(&mut wait))? {
+                if let Some(exit) = self.answer(event) {
                     return Ok(exit);
                 }
                 (is_stale, touched) = (true, Instant::now());

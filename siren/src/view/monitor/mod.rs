@@ -23,7 +23,7 @@ pub(super) use terminal::Screen;
 use self::app::App;
 use super::session::{self, Finally};
 use super::{Job, Showing};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::report::LogType;
 use crate::report::board::{Audience, Board};
 use crate::study::Study;
@@ -44,19 +44,22 @@ fn part(exit: io::Result<Exit>, board: &Board) -> Result {
     }
     match exit.map_err(|error| Error::new(format!("the terminal failed: {error}")))? {
         Exit::Quit => Ok(()),
-        Exit::Interrupted => Err(Error::new("the run was interrupted")),
+        Exit::Interrupted => Err(Error::of_kind(ErrorKind::Interrupted, "the run was interrupted")),
         Exit::Panicked => Err(Error::new("a thread panicked")),
     }
 }
 
 pub(super) fn watch(screen: Screen, study: &Study, showing: &Showing, job: &mut Job<'_>) -> Result {
-    let (mut pilot, desk) = session::open(study, showing, THRIFT);
+    // An interruption that comes before the run is under way must outlast the screen.
+    let ((mut pilot, desk), _hold) = (session::open(study, showing, THRIFT), crate::study::signals::Hold::new());
     let audience = Audience::of(desk.link.board.clone());
     let (outcome, exit) = std::thread::scope(|scope| {
         let screen = scope.spawn(|| {
             let link = desk.link.clone();
             let _quit = Finally(|| link.command(|control| control.quit = true));
-            App::new(desk).run(screen)
+            let mut screen = screen;
+            let exit = App::new(desk).run(&mut screen);
+            screen.leave(exit)
         });
         (pilot.conduct(job, false), screen.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });

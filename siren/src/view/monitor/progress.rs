@@ -4,7 +4,7 @@ use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use crossterm::event::{self, Event, KeyCode};
+use crossterm::event::{Event, KeyCode};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout};
 use ratatui::style::Stylize;
@@ -22,7 +22,6 @@ use crate::error::Result;
 use crate::report::board::{Audience, Board, Progress};
 use crate::view::Viewer;
 use crate::view::chart::{Chart, Curve, Style};
-use crate::view::session::Finally;
 use crate::view::words::label;
 
 const FRAME: Duration = Duration::from_millis(200);
@@ -77,7 +76,7 @@ impl Follower<'_> {
                 self.usage.refresh();
                 drawn = screen.draw(|frame| self.draw(frame, palette))?.then(Instant::now);
             }
-            match event::poll(super::app::FRAME)?.then(event::read).transpose()? {
+            match screen.next_event(super::app::FRAME)? {
                 _ if crate::study::signals::is_signalled() => return Ok(Exit::Interrupted),
                 Some(Event::Key(key)) if is_interrupt(&key) || key.code == KeyCode::Char('q') => {
                     return Ok(Exit::Interrupted);
@@ -92,14 +91,15 @@ impl Follower<'_> {
     }
 }
 
-/// Shows the progress of `work` until it ends, if there is a terminal. If the user quits, no more runs start.
+/// Shows the progress of `work` until it ends, if there is a terminal. If the user quits, that interrupts it.
 pub(crate) fn follow<T>(title: &str, work: impl FnOnce(Option<Board>) -> Result<T>) -> Result<T> {
     let Some(screen) = (Viewer::named()? != Some(Viewer::None)).then(Screen::open).transpose()?.flatten() else {
         return work(None);
     };
     screen.tolerate_panics();
     let Audience(board) = &Audience::of(Board::open());
-    let has_ended = AtomicBool::new(false);
+    // An interruption that comes before the work is under way must outlast the screen.
+    let (has_ended, _hold) = (AtomicBool::new(false), crate::study::signals::Hold::new());
     let follower = Follower {
         title,
         started: Instant::now(),
@@ -110,8 +110,8 @@ pub(crate) fn follow<T>(title: &str, work: impl FnOnce(Option<Board>) -> Result<
     let (outcome, exit) = std::thread::scope(|scope| {
         let screen = scope.spawn(|| {
             let mut screen = screen;
-            let _quit = Finally(|| board.lock().progress.abandoned = true);
-            follower.run(&mut screen, &has_ended)
+            let exit = follower.run(&mut screen, &has_ended);
+            screen.leave(exit)
         });
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(Some(board.clone()))));
         has_ended.store(true, SeqCst);

@@ -1,19 +1,21 @@
 //! Taking over the terminal, and giving it back however the program ends.
 
-use std::io::{self, IsTerminal, Stdout, stdout};
+use std::io::{self, IsTerminal, Stdout, Write, stdout};
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
 
-use crossterm::event::{DisableMouseCapture, EnableMouseCapture};
+use crossterm::event::{self, DisableMouseCapture, EnableMouseCapture, Event};
 use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
 use ratatui::{Frame, Terminal};
 
+use super::Exit;
 use super::palette::Palette;
 use crate::report::LogType;
 use crate::report::board::Board;
-use crate::study::signals::Hold;
+use crate::study::signals::{self, AtExit, Hold, Signal};
 
 /// No monitor has the terminal.
 static IDLE: AtomicBool = AtomicBool::new(true);
@@ -39,18 +41,36 @@ fn restore() {
     // Drawing holds this lock too, so no frame can land after the screen has been left.
     let mut out = stdout().lock();
     if !IDLE.swap(true, SeqCst) {
-        // If the terminal has gone, there is nothing to restore.
-        let _ = execute!(out, DisableMouseCapture, LeaveAlternateScreen, cursor::Show);
+        // Each is tried whatever came of the last. On Windows the first fails if the mouse was never taken.
+        let _ = execute!(out, DisableMouseCapture);
+        let _ = execute!(out, LeaveAlternateScreen);
+        let _ = execute!(out, cursor::Show);
         let _ = disable_raw_mode();
         Board::set_watched(false);
     }
 }
 
+/// Drops what a closed terminal will not take. On such an error ratatui would print a message, and panic in doing so.
+struct Lenient(Stdout);
+
+impl Write for Lenient {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let _ = self.0.write_all(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let _ = self.0.flush();
+        Ok(())
+    }
+}
+
 /// The terminal, for as long as the monitor has it.
 pub(crate) struct Screen {
-    terminal: Terminal<CrosstermBackend<Stdout>>,
+    terminal: Terminal<CrosstermBackend<Lenient>>,
     pub(super) palette: Palette,
     _hold: Hold,
+    _at_exit: AtExit,
 }
 
 impl Screen {
@@ -60,12 +80,14 @@ impl Screen {
         if dumb || !stdout().is_terminal() || !io::stdin().is_terminal() {
             return Ok(None);
         }
-        let terminal = Terminal::new(CrosstermBackend::new(stdout()))?;
+        let terminal = Terminal::new(CrosstermBackend::new(Lenient(stdout())))?;
         restore_on_panic();
         if !IDLE.swap(false, SeqCst) {
             return Ok(None);
         }
-        let screen = Self { terminal, palette: Palette::from_environment(), _hold: Hold::new() };
+        signals::catch();
+        let screen =
+            Self { terminal, palette: Palette::from_environment(), _hold: Hold::new(), _at_exit: AtExit::new(restore) };
         TOLERANT.store(false, SeqCst);
         Board::set_watched(true);
         enable_raw_mode()?;
@@ -82,6 +104,26 @@ impl Screen {
     pub(super) fn take_mouse(&self, take: bool) -> io::Result<()> {
         let mut out = stdout().lock();
         if take && !IDLE.load(SeqCst) { execute!(out, EnableMouseCapture) } else { execute!(out, DisableMouseCapture) }
+    }
+
+    /// The next key or other event, if one comes within `wait`. It fails if the terminal has closed.
+    pub(super) fn next_event(&self, wait: Duration) -> io::Result<Option<Event>> {
+        if !io::stdin().is_terminal() {
+            return Err(io::Error::other("it has closed"));
+        }
+        // With no time at all to wait, crossterm would not even look.
+        event::poll(wait.max(Duration::from_millis(1)))?.then(event::read).transpose()
+    }
+
+    /// Passes on how a screen's loop ended. Unless the user has simply quit, the study is stopped as by a signal.
+    pub(super) fn leave(self, exit: io::Result<Exit>) -> io::Result<Exit> {
+        match exit {
+            _ if signals::is_signalled() => {}
+            Ok(Exit::Interrupted) => signals::receive(Signal::Interrupt),
+            Err(_) => signals::receive(Signal::Terminate),
+            Ok(Exit::Quit | Exit::Panicked) => {}
+        }
+        exit
     }
 
     /// Draws a frame. Returns `false` if a panic has taken the screen away.

@@ -7,7 +7,7 @@ use glam::DVec2;
 use super::{cannot_draw, format_of, save, svg};
 use crate::coupling::Solution;
 use crate::error::{Error, Result};
-use crate::files::Output;
+use crate::files::{Claim, Output};
 use crate::report::{Color, Point, Series, Track};
 use crate::study::quantile;
 use crate::view::chart::{Chart, Curve, Style};
@@ -54,11 +54,11 @@ fn document(charts: &[Chart]) -> String {
     svg::document(&shapes, size, Color::rgb(255, 255, 255))
 }
 
-pub(super) fn save_all(charts: &[Chart], output: &Output) -> Result {
+pub(super) fn save_all(charts: &[Chart], claim: &Claim, output: &Output) -> Result {
     let sharpness = if charts.len() > 4 { 2.0 } else { SHARPNESS };
     match format_of(output, &["svg", "png"])? {
-        "svg" => save(output, document(charts).as_bytes()),
-        _ => save(output, &svg::render(&document(charts), sharpness)?.encode_png().map_err(cannot_draw)?),
+        "svg" => save(claim, output, document(charts).as_bytes()),
+        _ => save(claim, output, &svg::render(&document(charts), sharpness)?.encode_png().map_err(cannot_draw)?),
     }
 }
 
@@ -122,7 +122,8 @@ impl Chart {
     /// # Errors
     /// If the name ends otherwise, or the file exists and is not to be [replaced](Output::force), or cannot be written.
     pub fn save(&self, output: impl Into<Output>) -> Result {
-        save_all(std::slice::from_ref(self), &output.into())
+        let output = output.into();
+        save_all(std::slice::from_ref(self), &output.claim()?, &output)
     }
 }
 

@@ -3,9 +3,9 @@
 use super::charts::save_all;
 use super::world::Easel;
 use super::{Animation, format_of};
-use crate::coupling::{Integrator, Save};
+use crate::coupling::{Integrator, Save, Solution};
 use crate::error::{Error, Result};
-use crate::files::Output;
+use crate::files::{Claim, Output};
 use crate::report::board::Audience;
 use crate::report::{Focus, LogType, Track};
 use crate::study::{Cost, Recorder, Study};
@@ -22,6 +22,8 @@ pub(crate) struct Orders {
     pub(crate) picture: Option<Output>,
     pub(crate) pixels: u32,
     pub(crate) frames: u32,
+    /// It holds both files.
+    pub(crate) claim: Claim,
 }
 
 /// A saved variable, with a track for each of its numbers.
@@ -64,9 +66,9 @@ impl<'a> Illustrator<'a> {
             }
         }
         if let Some(picture) = &orders.picture {
-            match format_of(picture, &["png", "gif"])? {
-                "png" => still = Some(Easel::new(orders.pixels)?),
-                _ => film = Some(Animation::new(picture.clone(), orders.pixels)?),
+            match (format_of(picture, &["png", "gif"])?, Easel::new(orders.pixels)?) {
+                ("png", easel) => still = Some(easel),
+                (_, easel) => film = Some(Animation::in_claim(orders.claim.clone(), picture.clone(), easel)),
             }
         }
         let (audience, chosen) = (run.board.clone().map(Audience::of), chosen && !variables.is_empty());
@@ -75,6 +77,17 @@ impl<'a> Illustrator<'a> {
 
     fn focus(&self) -> Focus {
         Focus { window: None, pixels: (2 * self.orders.pixels as i32).min(4096) }
+    }
+
+    fn chart(&mut self, rows: &Solution) {
+        let mut cells = Vec::new();
+        for Charted { place, ty, tracks, .. } in &mut self.variables {
+            for (&time, value) in rows.times().iter().zip(&rows.columns[*place]) {
+                Column::fill(value, *ty, &mut cells);
+                let numbers = cells.drain(..).map(|cell| cell.as_number().unwrap_or(f64::NAN));
+                tracks.iter_mut().zip(numbers).for_each(|(track, number)| track.now.push(time, number));
+            }
+        }
     }
 
     /// Adds the model's plots of a replicate that has ended.
@@ -120,7 +133,7 @@ impl<'a> Illustrator<'a> {
             charts.truncate(MOST_PANELS);
         }
         charts.iter_mut().for_each(|chart| chart.log[1] = self.orders.log_scale);
-        save_all(&charts, output)
+        save_all(&charts, &self.orders.claim, output)
     }
 }
 
@@ -130,15 +143,13 @@ impl Recorder for Illustrator<'_> {
         self.inner.starting();
     }
 
+    fn drain(&mut self, rows: &mut Solution) -> Result {
+        self.chart(rows);
+        self.inner.drain(rows)
+    }
+
     fn record(&mut self, run: &mut Integrator) -> Result {
-        let mut cells = Vec::new();
-        for Charted { place, ty, tracks, .. } in &mut self.variables {
-            for (&time, value) in run.solution().times().iter().zip(&run.solution().columns[*place]) {
-                Column::fill(value, *ty, &mut cells);
-                let numbers = cells.drain(..).map(|cell| cell.as_number().unwrap_or(f64::NAN));
-                tracks.iter_mut().zip(numbers).for_each(|(track, number)| track.now.push(time, number));
-            }
-        }
+        self.chart(run.solution());
         let focus = self.focus();
         if let Some(film) = self.film.as_mut().filter(|_| run.is_running()) {
             let due = 1 + (run.share() * f64::from(self.orders.frames - 1) + 1e-9) as u32;
@@ -161,6 +172,6 @@ impl Recorder for Illustrator<'_> {
             film.finish()?;
         }
         let still = self.still.take().zip(self.orders.picture.as_ref());
-        closed.and(still.map_or(Ok(()), |(easel, output)| easel.save(run.scene_in(focus), output)))
+        closed.and(still.map_or(Ok(()), |(easel, output)| easel.save(run.scene_in(focus), &self.orders.claim, output)))
     }
 }

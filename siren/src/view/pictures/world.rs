@@ -2,13 +2,12 @@
 
 use std::fmt;
 
-use atomic_write_file::AtomicWriteFile;
 use glam::{DVec2, IVec2};
 use resvg::tiny_skia::{IntSize, Pixmap};
 
 use super::{cannot_draw, format_of, save, svg};
 use crate::error::{Error, Result};
-use crate::files::{Output, cannot_write};
+use crate::files::{Claim, Draft, Output, cannot_write};
 use crate::report::{Color, Ramp, Scene};
 use crate::view::chart::{Align, Shape, Tone, legend, text_width};
 use crate::view::paint::{Camera, World};
@@ -90,13 +89,13 @@ impl Easel {
         Ok((room.with_y((bytes.len() / 4) as i32 / room.x), bytes))
     }
 
-    pub(super) fn save(mut self, scene: Scene, output: &Output) -> Result {
+    pub(super) fn save(mut self, scene: Scene, claim: &Claim, output: &Output) -> Result {
         if scene.is_empty() && scene.size.is_none() {
             return Err(cannot_write(&output.path, "the model draws nothing; give it a space or a `view`"));
         }
         let (size, bytes) = self.paint(scene)?;
         let pixmap = IntSize::from_wh(size.x as u32, size.y as u32).and_then(|size| Pixmap::from_vec(bytes, size));
-        save(output, &pixmap.ok_or_else(|| cannot_draw("it has no area"))?.encode_png().map_err(cannot_draw)?)
+        save(claim, output, &pixmap.ok_or_else(|| cannot_draw("it has no area"))?.encode_png().map_err(cannot_draw)?)
     }
 }
 
@@ -108,7 +107,7 @@ impl Scene {
     /// [replaced](Output::force), or cannot be written.
     pub fn save(self, output: impl Into<Output>, pixels: u32) -> Result {
         let output = output.into();
-        format_of(&output, &["png"]).and(Easel::new(pixels))?.save(self, &output)
+        format_of(&output, &["png"]).and(Easel::new(pixels))?.save(self, &output.claim()?, &output)
     }
 }
 
@@ -131,8 +130,9 @@ impl Scene {
 /// ```
 pub struct Animation {
     output: Output,
+    claim: Claim,
     easel: Easel,
-    encoder: Option<gif::Encoder<AtomicWriteFile>>,
+    encoder: Option<gif::Encoder<Draft>>,
     drawn: bool,
 }
 
@@ -145,7 +145,11 @@ impl Animation {
     pub fn new(output: impl Into<Output>, pixels: u32) -> Result<Self> {
         let output = output.into();
         let easel = format_of(&output, &["gif"]).and(Easel::new(pixels))?;
-        Ok(Self { output, easel, encoder: None, drawn: false })
+        Ok(Self::in_claim(output.claim()?, output, easel))
+    }
+
+    pub(super) fn in_claim(claim: Claim, output: Output, easel: Easel) -> Self {
+        Self { output, claim, easel, encoder: None, drawn: false }
     }
 
     /// Adds a frame.
@@ -158,7 +162,7 @@ impl Animation {
         let (width, height) = (size.x as u16, size.y as u16);
         let mut write = || {
             if self.encoder.is_none() {
-                let encoder = gif::Encoder::new(AtomicWriteFile::open(&self.output.path)?, width, height, &[])?;
+                let encoder = gif::Encoder::new(self.claim.draft(&self.output.path)?, width, height, &[])?;
                 self.encoder.insert(encoder).set_repeat(gif::Repeat::Infinite)?;
             }
             let frame = gif::Frame { delay: 5, ..gif::Frame::from_rgba_speed(width, height, &mut bytes, 10) };

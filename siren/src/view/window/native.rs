@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use eframe::egui::{self, ViewportBuilder, ViewportCommand};
 
 use super::app::App;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::study::{Study, signals};
 use crate::view::session::{self, Finally};
 use crate::view::{Job, Showing};
@@ -69,5 +69,9 @@ pub(crate) fn watch(study: &Study, showing: &Showing, job: &mut Job<'_>) -> Resu
         shown.map_err(|error| failed(&error)).and(outcome.unwrap_or(Ok(())))
     });
     pilot.sign_off();
-    outcome.and(if signals::is_signalled() { Err(Error::new("the run was interrupted")) } else { Ok(()) })
+    outcome.and(if signals::is_signalled() {
+        Err(Error::of_kind(ErrorKind::Interrupted, "the run was interrupted"))
+    } else {
+        Ok(())
+    })
 }

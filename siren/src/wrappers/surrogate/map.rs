@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::domain::{Axis, Domain, Fixed};
 use super::{Predictor, Regressor};
 use crate::error::{Error, Result};
+use crate::files::{Use, claim_like, read_text};
 use crate::store::{Reader, Writer, migration};
 use crate::value::Value;
 
@@ -155,23 +156,19 @@ impl Record {
         Ok(format!("{:016x}", xxhash_rust::xxh64::xxh64(&serde_json::to_vec(self).map_err(Error::new)?, 0)))
     }
 
-    /// A file that is there stays whole until the new one is.
+    /// A map that is there stays whole until the new one is.
     pub(super) fn save(&self, path: &Path) -> Result {
         let file = File { format: FORMAT.to_owned(), version: VERSION, checksum: self.checksum()?, map: self };
-        let mut draft = atomic_write_file::AtomicWriteFile::open(path)?;
-        draft.write_all(&serde_json::to_vec_pretty(&file).map_err(Error::new)?)?;
-        Ok(draft.commit()?)
+        let bytes = serde_json::to_vec_pretty(&file).map_err(Error::new)?;
+        claim_like(path, "surrogate's map", FORMAT.as_bytes())?.save(path, |draft| draft.write_all(&bytes))
     }
 
-    pub(super) fn load(path: &Path) -> Result<Self> {
-        let metadata = std::fs::metadata(path)?;
-        if !metadata.is_file() || metadata.len() > MOST_BYTES {
-            return Err(Error::new("it is not a file of at most 1 GiB"));
-        }
-        let (text, damaged) = (std::fs::read_to_string(path)?, |error| {
-            Error::new(format!("it is damaged, or is not a surrogate ({error})"))
-        });
-        let text = text.trim_start_matches('\u{feff}');
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        Self::parse(&read_text(path, MOST_BYTES, Use::Data)?).map_err(super::in_file(path))
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let damaged = |error| Error::new(format!("it is damaged, or is not a surrogate ({error})"));
         let File::<serde::de::IgnoredAny> { format, version, .. } = serde_json::from_str(text).map_err(damaged)?;
         if format != FORMAT || version != VERSION {
             return Err(Error::new(format!(

@@ -200,14 +200,13 @@ impl<C: Component> Surrogate<C> {
         self.map.as_ref().map(|map| &map.record.accuracy)
     }
 
-    /// Writes the map to a file, replacing any that is there.
+    /// Writes the map to a file, replacing any map that is there.
     ///
     /// # Errors
-    /// If it has not been trained, or the file cannot be written.
+    /// If it has not been trained, or the file cannot be written, or there is one that is not a map.
     pub fn save(&self, path: impl AsRef<Path>) -> Result {
         let map = self.map.as_ref().ok_or_else(|| Error::usage("it has no map yet; call `train` first"));
-        let saved = map.and_then(|map| map.record.save(path.as_ref()));
-        saved.map_err(|error| error.within(format!("saving a surrogate to `{}`", path.as_ref().display())))
+        map?.record.save(path.as_ref())
     }
 
     /// Uses a saved map, and never trains. Give the bounds and any regressor first.
@@ -216,7 +215,7 @@ impl<C: Component> Surrogate<C> {
     /// If the file is damaged, or was trained for other equations, parameters or bounds. A run checks
     /// those again when it starts, along with the time step.
     pub fn with_map_file(self, path: impl AsRef<Path>) -> Result<Self> {
-        let record = Record::load(path.as_ref()).map_err(in_file(path.as_ref()))?;
+        let record = Record::read(path.as_ref())?;
         let timestep = record.purpose.timestep;
         let mut loaded = self.revised(|recipe| recipe.loaded = Some((path.as_ref().to_owned(), record)));
         loaded.train_for(timestep)?;

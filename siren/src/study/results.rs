@@ -1,0 +1,89 @@
+//! All the files of one run, sweep, fit or analysis, claimed together, with the record that goes beside them.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::config::{Config, with_outcome};
+use super::signals::AtExit;
+use crate::error::Result;
+use crate::files::{Claim, Fingerprint, Inputs, Output, Use};
+
+pub(super) const RECORD: &str = "run.toml";
+pub(super) const JOURNAL: &str = "journal";
+pub(super) const BEST: &str = "best.toml";
+
+pub(super) struct Results {
+    _at_exit: AtExit,
+    pub(super) claim: Claim,
+    /// It is not a stream.
+    output: Option<Output>,
+    /// The output and all that goes beside it.
+    own: Vec<PathBuf>,
+    /// The other tables of the results that it replaces, which would be taken for a part of the new ones.
+    stale: Vec<PathBuf>,
+}
+
+/// The record of whatever was last written to an output.
+pub(super) fn earlier_record(output: &Output) -> Option<Config> {
+    Config::read_for(&output.beside(RECORD), Use::Bookkeeping).ok()
+}
+
+fn earlier_tables(output: &Output) -> Vec<PathBuf> {
+    let record = earlier_record(output).unwrap_or_default();
+    let names = record.0.iter().filter(|entry| entry.is("tables")).flat_map(|entry| entry.texts());
+    let path =
+        |name: String| if [JOURNAL, BEST].contains(&&*name) { output.beside(&name) } else { output.table(&name).path };
+    names.filter(|name| Path::new(name).components().count() == 1).map(path).filter(|path| path.is_file()).collect()
+}
+
+impl Results {
+    /// Claims an output, its record, the files `beside` it, and some `others` that have names of their own. Nothing changes yet.
+    pub(super) fn claim(
+        inputs: &Inputs,
+        output: Option<&Output>,
+        beside: Vec<PathBuf>,
+        others: Vec<PathBuf>,
+    ) -> Result<Self> {
+        output.map_or(Ok(()), Output::check_format)?;
+        let (output, mut own, mut stale) = (output.filter(|output| !output.is_stream()), Vec::new(), Vec::new());
+        if let Some(output) = output {
+            // A run may repeat the record that it then writes again.
+            inputs.release(&output.beside(RECORD));
+            own = [vec![output.path.clone()], beside, vec![output.beside(RECORD)]].concat();
+            for path in if output.force { earlier_tables(output) } else { Vec::new() } {
+                let is_known = own.iter().chain(&others).chain(&stale).any(|known| Output::new(known).is(&path));
+                stale.extend((!is_known).then_some(path));
+            }
+        }
+        let claim = Claim::new(own.iter().chain(&stale).chain(&others).cloned(), inputs)?;
+        let ending = claim.clone();
+        Ok(Self { _at_exit: AtExit::new(move || ending.end()), claim, output: output.cloned(), own, stale })
+    }
+
+    /// Unless the output is forced, refuses if any of its files exists.
+    pub(super) fn check_vacant(&self) -> Result {
+        self.output.iter().try_for_each(|output| output.check_vacant(self.own.iter().cloned()))
+    }
+
+    /// The work has passed its checks, so the earlier results go, but for any that are `kept`.
+    pub(super) fn replace(&self, kept: &[PathBuf]) -> Result {
+        self.claim
+            .begin(&Vec::from_iter(self.own.iter().chain(&self.stale).filter(|path| !kept.contains(path)).cloned()))
+    }
+
+    /// The work goes on with the files that are there.
+    pub(super) fn take_up(&self) -> Result {
+        self.claim.begin(&[])
+    }
+
+    /// Writes some text beside the output.
+    pub(super) fn save(&self, ending: &str, text: &str) -> Result {
+        self.output
+            .iter()
+            .try_for_each(|output| self.claim.save(&output.beside(ending), |draft| draft.write_all(text.as_bytes())))
+    }
+
+    pub(super) fn save_record(&self, record: &str, is_finished: bool, inputs: Vec<Fingerprint>) -> Result {
+        self.save(RECORD, &with_outcome(record, is_finished, inputs))
+    }
+}

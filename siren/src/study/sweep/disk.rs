@@ -1,0 +1,93 @@
+//! A sweep's files: where its runs are in its journal, and its tables.
+
+use std::path::PathBuf;
+
+use super::RunCounts;
+use super::tables::{Entry, OTHERS, Shape, Tables};
+use crate::error::{Error, Result};
+use crate::files::{Claim, Output, TableWriter};
+use crate::store::sealed::Format;
+use crate::study::journal::{Head, difference};
+use crate::study::measure::Outcome;
+use crate::study::results::{JOURNAL, Results};
+
+impl Head for Shape {
+    type Entry = Entry;
+    /// Version 2 adds the hashes of inputs. It also marks results from solvers and draws that may differ from version 1's.
+    const FORMAT: Format = Format { what: "Siren sweep's journal", magic: *b"SIRENSWP", version: 2 };
+
+    fn fits(&self, entry: &Entry) -> bool {
+        self.has_room_for(entry)
+    }
+}
+
+/// Where a run is in a journal. No run starts at 0, so that means none.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Spot(u64);
+
+impl Spot {
+    pub(super) fn new(start: u64, entry: &Entry) -> Self {
+        Self(start << 1 | u64::from(matches!(entry.outcome, Outcome::TimedOut(_))))
+    }
+
+    pub(super) fn start(self) -> u64 {
+        self.0 >> 1
+    }
+
+    pub(super) fn is_there(self) -> bool {
+        self.0 != 0
+    }
+
+    /// Whether it is there, and need not be tried again.
+    pub(super) fn is_settled(self) -> bool {
+        self.is_there() && self.0 & 1 == 0
+    }
+}
+
+impl Shape {
+    pub(super) fn check_same(&self, ours: &Self) -> Result {
+        if self == ours {
+            return Ok(());
+        }
+        let vague = "its design file, its checkpoint, its variables or the order of its options differ";
+        let reason = difference(&self.record, &ours.record).unwrap_or_else(|| vague.to_owned());
+        Err(Error::usage(format!("it is of another sweep: {reason}")))
+    }
+
+    /// The places among the [`OTHERS`] of the tables that go beside an output. Those need `all` of the runs.
+    fn beside(&self, output: &Output, all: bool) -> impl Iterator<Item = (usize, Output)> {
+        let (wanted, all) = (self.wanted(), all && !output.is_stream());
+        (0..OTHERS.len()).filter(move |&k| all && wanted[k]).map(|k| (k, output.table(OTHERS[k])))
+    }
+
+    pub(super) fn paths(&self, output: &Output, all: bool) -> Vec<PathBuf> {
+        self.beside(output, all).map(|(_, table)| table.path).collect()
+    }
+
+    /// Writes the table of runs and, if there are `all` of those, the others. Each appears when it is complete.
+    pub(super) fn write(
+        &self,
+        claim: &Claim,
+        output: &Output,
+        all: bool,
+        mut entries: impl Iterator<Item = Result<Entry>>,
+    ) -> Result<RunCounts> {
+        let ([runs, others @ ..], mut writers) = (self.columns(), [None, None, None]);
+        for (k, table) in self.beside(output, all) {
+            writers[k] = Some(TableWriter::whole(claim, &table, &others[k])?);
+        }
+        let mut tables = Tables::new(self, TableWriter::whole(claim, output, &runs)?, writers);
+        entries.try_for_each(|entry| tables.push(entry?))?;
+        let (runs, others, tally) = tables.finish()?;
+        others.into_iter().flatten().chain([runs]).try_for_each(TableWriter::finish).map(|()| tally)
+    }
+}
+
+/// Refuses an output that has results, or any table that the record will call the sweep's.
+pub(super) fn check_vacant(results: &Results, output: &Output) -> Result {
+    let vacant = results.check_vacant().and(output.check_vacant(OTHERS.map(|name| output.table(name).path)));
+    vacant.map_err(|error| match output.beside(JOURNAL).exists() {
+        true => error.advising("to finish a sweep that was cut short, pass --resume (`Output::resume`)"),
+        false => error,
+    })
+}
