@@ -1,4 +1,4 @@
-"""Writes the made-up school of docs/study.md, and one outbreak in it by Gillespie's direct method."""
+"""Writes the made-up school of docs/studies/worked-study.md, and one outbreak in it by Gillespie's direct method."""
 
 import datetime
 import random

@@ -243,7 +243,7 @@ pub use siren_macros::component;
 /// A component takes `#[timestep(..)]`, `#[timescale(..)]` and `#[substeps(..)]`. A connector takes
 /// one of `#[delayed]`, `#[implicit]` and `#[iterate(tolerance, limit)]`. A wrong name, type, unit or
 /// index, a missing or doubled connector, and an algebraic loop are all compile errors.
-/// `docs/connections.md` has the whole syntax.
+/// `docs/coupling/connections.md` has the whole syntax.
 pub use siren_macros::connect;
 ///
 /// A kernel that a population can run takes `&mut Agent` first, and then any of [`Neighbors`] or
@@ -270,7 +270,7 @@ pub use siren_macros::connect;
 /// assert_eq!(repulsion(0.0), 1.0);
 /// ```
 ///
-/// The body is a closed subset of Rust, which `docs/kernels.md` lists. Anything else is a compile
+/// The body is a closed subset of Rust, which `docs/agents/kernels.md` lists. Anything else is a compile
 /// error that says what to write.
 pub use siren_macros::kernel;
 ///

@@ -8,7 +8,7 @@
 //! (colony.cells.pos, colony.cells.drag) -> water.forces via maps::push;
 //! ```
 //!
-//! `docs/colony.md` has them in a whole model. They go through the agents in id order.
+//! `docs/coupling/colony.md` has them in a whole model. They go through the agents in id order.
 
 use crate::equations::{Sph, SphVector};
 use crate::error::{Error, Result};

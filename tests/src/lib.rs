@@ -4,14 +4,22 @@
 #[cfg(doctest)]
 mod manual {
     macro_rules! pages {
-        ($($page:ident)*) => {$(
-            #[doc = include_str!(concat!("../../docs/", stringify!($page), ".md"))]
+        ($($group:ident: $($page:ident)*;)*) => {$($(
+            #[doc = include_str!(concat!("../../docs/", stringify!($group), "/", stringify!($page), ".md"))]
             mod $page {}
-        )*};
+        )*)*};
     }
 
     #[doc = include_str!("../../README.md")]
     mod readme {}
 
-    pages!(tutorial components agents turns spaces cells networks kernels gpu odes sdes jumps pdes events duplicated colony sph surrogates connections time loops saving running pictures files checkpoints studies testing extending migrating);
+    pages! {
+        start: tutorial components migrating;
+        agents: agents kernels spaces turns cells networks gpu;
+        equations: odes sdes jumps pdes events sph;
+        coupling: connections time loops duplicated colony surrogates;
+        running: running saving pictures files checkpoints testing;
+        studies: studies;
+        internals: extending;
+    }
 }

@@ -1,4 +1,4 @@
-//! The commands of `docs/study.md`, as they are printed.
+//! The commands of `docs/studies/worked-study.md`, as they are printed.
 
 use std::process::Command;
 
@@ -10,7 +10,7 @@ const SBATCH: &str =
     "sbatch() { for task in 1 2 3 4; do SLURM_CPUS_PER_TASK=2 SLURM_ARRAY_TASK_ID=$task sh $2; done; }\n";
 
 fn listings(language: &str) -> String {
-    let blocks = include_str!("../../docs/study.md").split("```").skip(1).step_by(2);
+    let blocks = include_str!("../../docs/studies/worked-study.md").split("```").skip(1).step_by(2);
     blocks.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
 }
 

@@ -82,7 +82,7 @@ fn a_mistake_in_connect_brings_no_other_error() {
 fn the_catalogue_shows_todays_errors() {
     let mut page = String::from(
         "# Compile errors\n\nWhat each mistake looks like. This page is made from the cases in `tests/ui/`, and shows the first error \
-         of each.\nThe run-time [builder](connections.md#building-at-run-time) reports the `connect!` mistakes in the same words.\n",
+         of each.\nThe run-time [builder](../coupling/connections.md#building-at-run-time) reports the `connect!` mistakes in the same words.\n",
     );
     for (group, heading) in GROUPS {
         page += &format!("\n## {heading}\n");
@@ -104,9 +104,9 @@ fn the_catalogue_shows_todays_errors() {
             );
         }
     }
-    let path = "../../docs/errors.md";
+    let path = "../../docs/reference/errors.md";
     if std::env::var_os("TRYBUILD").is_some_and(|mode| mode == "overwrite") {
         fs::write(path, &page).unwrap();
     }
-    assert!(fs::read_to_string(path).unwrap().replace("\r\n", "\n") == page, "docs/errors.md is out of date");
+    assert!(fs::read_to_string(path).unwrap().replace("\r\n", "\n") == page, "docs/reference/errors.md is out of date");
 }

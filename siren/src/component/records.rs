@@ -22,7 +22,7 @@ pub trait Record: Clone + Send + Sync + 'static {
     /// Reads one from each row of a CSV file, for data that are not agents, such as the rates of each age band.
     ///
     /// Each field is read from the column with its name. An `Option` needs no column, and its cells may be empty.
-    /// `docs/files.md` has the format.
+    /// `docs/running/files.md` has the format.
     ///
     /// # Errors
     /// With the file, line and column of whatever is wrong or ambiguous.

@@ -52,7 +52,7 @@ impl Action {
 
 /// Anything that runs: it is given parameters, initialised from a seed, and then stepped.
 ///
-/// [`#[component]`](macro@crate::component) implements this, and `docs/extending.md` shows it done by
+/// [`#[component]`](macro@crate::component) implements this, and `docs/internals/extending.md` shows it done by
 /// hand. Siren keeps the clock and offers it as `#time`. Each run starts from its own clone.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a component", note = "put `#[component]` on it")]
 pub trait Component: Clone + Send + Sync + 'static {

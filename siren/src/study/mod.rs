@@ -203,7 +203,7 @@ impl Study {
     /// Runs the replicates in turn, and streams their rows to files, so that memory stays flat.
     ///
     /// Variables go to `output`. Beside it go a table for each population and each [`Records`](crate::Records) that
-    /// is saved, and a record of the run for [`configure`](Self::configure). `docs/files.md` has the formats.
+    /// is saved, and a record of the run for [`configure`](Self::configure). `docs/running/files.md` has the formats.
     ///
     /// # Errors
     /// If a file exists, is in use, is an input or cannot be written, or a run fails. The rows until then are kept.

@@ -1,4 +1,4 @@
-//! Prints the tables of `docs/performance.md`. Name some benchmarks to run only those.
+//! Prints the tables of `docs/reference/performance.md`. Name some benchmarks to run only those.
 //!
 //! Each time is the fastest or the median of a few runs, and the two sides of a ratio take turns.
 

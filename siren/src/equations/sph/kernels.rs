@@ -1,4 +1,4 @@
-//! The scheme, for the vector `V` with coordinates `R`. `docs/sph.md` gives its equations.
+//! The scheme, for the vector `V` with coordinates `R`. `docs/equations/sph.md` gives its equations.
 //!
 //! A step is kick, drift, kick. Density moves on with the positions, at its rate halfway through the
 //! drift, so that with no dissipation a step can be run backward.

@@ -54,7 +54,7 @@ pub struct Particle<V> {
 /// A liquid made of particles, by weakly compressible SPH, in the dimensions and precision of the vector `V`.
 ///
 /// It is a component as it is. To make its shape depend on parameters of your own, or to add outputs,
-/// put it in a `#[fluid]` field of a [`#[component]`](macro@crate::component). `docs/sph.md` has both.
+/// put it in a `#[fluid]` field of a [`#[component]`](macro@crate::component). `docs/equations/sph.md` has both.
 ///
 /// | Variable | It is |
 /// |---|---|

@@ -121,7 +121,7 @@ impl Study {
     /// Takes parameters and options from a TOML file, such as the record beside earlier results, which it then repeats.
     /// It will refuse to read an input that has changed since that record was written.
     ///
-    /// `docs/files.md` lists the keys.
+    /// `docs/running/files.md` lists the keys.
     ///
     /// # Errors
     /// With the line and column of whatever is wrong.

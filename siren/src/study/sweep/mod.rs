@@ -147,7 +147,7 @@ impl Scenario {
     }
 }
 
-/// The tables of a sweep, in the order of its runs. `docs/studies.md` lists their columns.
+/// The tables of a sweep, in the order of its runs. `docs/studies/studies.md` lists their columns.
 #[derive(Clone, Debug, PartialEq, Stored)]
 #[non_exhaustive]
 pub struct Swept {
