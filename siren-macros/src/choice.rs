@@ -60,35 +60,35 @@ pub fn derive(input: &DeriveInput) -> TokenStream {
                     ::core::iter::Iterator::position(&mut [#(#words),*].iter(), |__word| __word.eq_ignore_ascii_case(__text)).map(|__i| <Self as __p::choice::Choice>::VARIANTS[__i])
                 }
                 #[inline]
-                fn add_to(&self, __digest: &mut ::siren::Digest) { __digest.text(match self { #(Self::#variants => #words),* }); }
+                fn add_to(&self, __digest: &mut ::siren::extending::Digest) { __digest.text(match self { #(Self::#variants => #words),* }); }
                 #[inline]
                 fn has_nan(&self) -> bool { false }
             }
 
             impl ::siren::Stored for #ident {
-                fn layout(__layout: &mut ::siren::Layout) { #layout }
+                fn layout(__layout: &mut ::siren::extending::Layout) { #layout }
                 #[inline]
-                fn store(&self, __out: &mut ::siren::Writer) { __out.put(&__p::choice::Choice::position(*self)); }
+                fn store(&self, __out: &mut ::siren::extending::Writer) { __out.put(&__p::choice::Choice::position(*self)); }
                 #[inline]
-                fn load(__from: &mut ::siren::Reader<'_>) -> ::siren::Result<Self> { __from.take().map(<Self as __p::choice::Choice>::at) }
+                fn load(__from: &mut ::siren::extending::Reader<'_>) -> ::siren::Result<Self> { __from.take().map(<Self as __p::choice::Choice>::at) }
             }
 
             impl __p::Packed for #ident {
-                type Pack<__B: __p::Backend> = __B::U8;
+                type Pack<__B: __p::PackBackend> = __B::U8;
                 const WORDS: usize = 1;
                 const BLANK: Self = <Self as __p::choice::Choice>::VARIANTS[0];
                 #[inline]
-                fn from_words<__B: __p::Backend>(__b: __B, __words: &mut impl ::core::iter::Iterator<Item = __p::Varying<__B, u32>>) -> __B::U8 {
+                fn from_words<__B: __p::PackBackend>(__b: __B, __words: &mut impl ::core::iter::Iterator<Item = __p::Varying<__B, u32>>) -> __B::U8 {
                     <u8 as __p::Packed>::from_words(__b, __words)
                 }
                 #[inline]
-                fn to_words<__B: __p::Backend>(__value: __p::Varying<__B, Self>, __words: &mut impl ::core::iter::Extend<__p::Varying<__B, u32>>) {
+                fn to_words<__B: __p::PackBackend>(__value: __p::Varying<__B, Self>, __words: &mut impl ::core::iter::Extend<__p::Varying<__B, u32>>) {
                     <u8 as __p::Packed>::to_words(__p::choice::positions(__value), __words)
                 }
                 #[inline(always)]
-                fn splat<__B: __p::Backend>(self, __b: __B) -> __B::U8 { __p::Packed::splat(__p::choice::Choice::position(self), __b) }
+                fn splat<__B: __p::PackBackend>(self, __b: __B) -> __B::U8 { __p::Packed::splat(__p::choice::Choice::position(self), __b) }
                 #[inline(always)]
-                fn select<__B: __p::Backend>(__mask: __B::Mask, __yes: __B::U8, __no: __B::U8) -> __B::U8 {
+                fn select<__B: __p::PackBackend>(__mask: __B::Mask, __yes: __B::U8, __no: __B::U8) -> __B::U8 {
                     <u8 as __p::Packed>::select::<__B>(__mask, __yes, __no)
                 }
                 #[inline(always)]
@@ -99,14 +99,14 @@ pub fn derive(input: &DeriveInput) -> TokenStream {
 
             impl __p::operators::Equal<Self, bool> for #ident {
                 #[inline(always)]
-                fn apply<__B: __p::Backend>(_: __p::Live<__B>, __a: __p::Varying<__B, Self>, __b: __p::Varying<__B, Self>) -> __p::Live<__B> {
+                fn apply<__B: __p::PackBackend>(_: __p::Live<__B>, __a: __p::Varying<__B, Self>, __b: __p::Varying<__B, Self>) -> __p::Live<__B> {
                     __p::choice::equal(__p::choice::positions(__a), __p::choice::positions(__b))
                 }
             }
 
             impl __p::operators::Cast for #ident {
                 #[inline(always)]
-                fn apply<__B: __p::Backend, __U: __p::Number>(__a: __p::Varying<__B, Self>) -> __p::Varying<__B, __U> {
+                fn apply<__B: __p::PackBackend, __U: __p::Number>(__a: __p::Varying<__B, Self>) -> __p::Varying<__B, __U> {
                     __p::choice::cast(__p::choice::positions(__a), [#(Self::#variants as i64),*])
                 }
             }

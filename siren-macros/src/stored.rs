@@ -51,7 +51,7 @@ pub fn derive(input: &DeriveInput) -> TokenStream {
                 stores.push(quote!(#pattern => { __out.put(&#tag); #store }));
                 loads.push(quote!(#tag => #load,));
             }
-            let senseless = quote!(return ::core::result::Result::Err(::siren::Reader::senseless()));
+            let senseless = quote!(return ::core::result::Result::Err(::siren::extending::Reader::senseless()));
             let load = quote!(match __from.take::<u32>()? { #(#loads)* _ => #senseless });
             (enum_layout(input, quote!(#(#layouts)*)), quote!(match self { #(#stores)* }), load)
         }
@@ -63,9 +63,9 @@ pub fn derive(input: &DeriveInput) -> TokenStream {
     quote! {
         #[allow(clippy::all, clippy::pedantic)]
         impl #declared ::siren::Stored for #ident #named #bounds {
-            fn layout(__layout: &mut ::siren::Layout) { __layout.once::<Self>(|__layout| { #layout }); }
-            fn store(&self, __out: &mut ::siren::Writer) { #store }
-            fn load(__from: &mut ::siren::Reader<'_>) -> ::siren::Result<Self> { ::core::result::Result::Ok(#load) }
+            fn layout(__layout: &mut ::siren::extending::Layout) { __layout.once::<Self>(|__layout| { #layout }); }
+            fn store(&self, __out: &mut ::siren::extending::Writer) { #store }
+            fn load(__from: &mut ::siren::extending::Reader<'_>) -> ::siren::Result<Self> { ::core::result::Result::Ok(#load) }
         }
     }
 }

@@ -55,7 +55,7 @@
 //! | put them in every agent, or around them | [`Duplicated`], [`maps`] |
 //! | simulate a liquid | [`Sph`] |
 //! | learn a costly step | `Surrogate`, with the `surrogate` feature |
-//! | join components | [`connect!`], [`Builder`] |
+//! | join components | [`connect!`], [`builder`] |
 //! | run them | [`simulate!`], [`Run`], [`Integrator`], [`Solution`] |
 //! | read data | [`Population::load`], [`Population::load_edges`], [`Record::load_all`], [`load_matrix`], [`TimeSeries`] |
 //! | stop, and go on later | [`Checkpoint`] |
@@ -89,68 +89,61 @@ macro_rules! debug_by_name {
 }
 
 mod agents;
-mod cancel;
-mod cells;
+mod base;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod component;
 mod compute;
-mod context;
-mod coupling;
+mod data;
 mod equations;
-mod error;
-mod files;
-mod grid;
-pub mod maps;
-pub mod math;
-mod memory;
-mod mesh;
-mod random;
-mod report;
-mod space;
-mod store;
+mod geometry;
+mod run;
 mod study;
 pub mod testing;
-mod text;
-mod turns;
-mod value;
 mod view;
-mod wrappers;
 
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
 
-pub use agents::{
-    Agent, Amount, Arguments, BLOCK, Edge, Fate, Given, GridNeighbors, Kernel, Layer, LinkIter, Linked, Links,
-    Neighbor, NeighborIter, Neighbors, NoSpace, Population, Positioned, Seen, Sight, Space,
+pub use crate::agents::cells::{Around, Cell, CellGrid, Pattern};
+pub use crate::agents::context::Context;
+pub use crate::agents::space::{
+    DenseGrid2D, Field2D, Field3D, HNetwork, HyperedgeId, Link, Network, SparseGrid2D, Topology,
 };
-pub use cells::{Around, AroundIter, Cell, CellGrid, CellKernel, Pattern};
-pub use component::{Action, Component, Function, Gaps, Kind, Model, Port, Record, Records, TimeSeries};
-pub use compute::placing::Backend;
-pub use compute::{Float, GpuReport, Histogram, PassReport, Real, SimdLevel, Summable, Vector};
-pub use context::Context;
-pub use coupling::{
-    Builder, Checkpoint, ConnectedVariable, Connector, Failure, Integrator, Length, MinimumTimeStepper,
-    ParallelStepper, Problem, Row, Run, Save, SaveAt, Solution, Stepper, StrangStepper, System, Timing,
-};
+pub use crate::agents::{Agent, BLOCK, Fate, Layer, Links, Neighbors, Population, Seen};
+pub use crate::base::board::LogType;
+pub use crate::base::error::{Error, ErrorKind, Result};
+pub use crate::base::store::Stored;
+#[cfg(feature = "surrogate")]
+pub use crate::component::surrogate::{FeedForward, Lesson, Predictor, RadialBasis, Regressor, Surrogate};
+pub use crate::component::turns::{Behavior, Event, Order, Schedule, Ticket, Turn, Turns, Wake};
+pub use crate::component::{Component, Duplicated, Function, Gaps, Model, Port, Record, Records, TimeSeries};
+pub use crate::compute::placing::Backend;
+pub use crate::compute::random::{Draws, Random, Stream};
+pub use crate::compute::{SimdLevel, math};
+pub use crate::data::files::{Output, load_matrix};
+pub use crate::data::scene::{Color, Scene};
+pub use crate::data::value::{AgentId, ById, Data, Role, Selection, Table, Type, Value, Variable};
 #[cfg(feature = "stiff")]
-pub use equations::Dae;
-pub use equations::{
-    Boundary, DensityBy, Jump, Method, Ode, Particle, Pde, Region, Sde, Smoothing, Solver, Sph, SphProbe, SphVector,
-    Wall,
+pub use crate::equations::Dae;
+pub use crate::equations::{Boundary, Jump, Method, Ode, Pde, Region, Sde, Solver, Sph, Wall, maps};
+pub use crate::geometry::grid::{DenseNumberGrid2D, Reach, SparseNumberGrid2D};
+pub use crate::geometry::mesh::{Mesh, MeshField};
+pub use crate::run::{
+    Checkpoint, ConnectedVariable, Failure, Integrator, Length, MinimumTimeStepper, ParallelStepper, Problem, Run,
+    Save, SaveAt, Solution, Stepper, StrangStepper, System,
 };
-pub use error::{Error, ErrorKind, Result};
-pub use files::{Output, load_matrix};
+#[cfg(feature = "mpi")]
+pub use crate::study::Cluster;
+pub use crate::study::{Fit, Interval, Loss, Reducer, Scenario, Search, Sensitivity, Study, Sweep};
+#[cfg(feature = "pictures")]
+pub use crate::view::{Animation, Chart};
 /// The version of `glam` that the vectors come from.
 pub use glam;
 pub use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
-pub use grid::{DenseNumberGrid2D, Lattice, Reach, Side, SparseNumberGrid2D};
-pub use mesh::{Mesh, MeshField, Point};
 /// The version of `rand` whose `Rng` a [`Stream`] and [`Draws`] implement.
 pub use rand;
-pub use random::{Draws, Random, Stream};
-pub use report::{Color, LogType, Scene};
 ///
 /// It also makes `NameRef` and `NameMut`, through which a population lends one agent with plain
 /// field syntax. Every field must be `Clone`. The names `id`, `offset`, `distance_squared` and `link` are taken.
@@ -284,20 +277,57 @@ pub use siren_macros::kernel;
 /// | `s -> p @ total(most * s / (half + s));` | as given, while there are enough reactants |
 /// | `for i in 1..x.len() { x[i] -> x[i - 1] @ hop; }` | one reaction for each `i`; `if` works too |
 pub use siren_macros::reactions;
-pub use space::{
-    DenseGrid2D, Field, Field2D, Field3D, Grid, HNetwork, HyperedgeId, Label, Link, Network, SparseGrid2D, Topology,
-};
-pub use store::{Layout, Reader, Stored, Writer};
-#[cfg(feature = "mpi")]
-pub use study::Cluster;
-pub use study::{Fit, Fitted, Interval, Loss, Reducer, RunCounts, Scenario, Search, Sensitivity, Study, Sweep, Swept};
-pub use turns::{Behavior, Cast, Event, Hosts, Order, Schedule, Scheduled, Ticket, Turn, Turns, Wake};
-pub use value::{AgentId, ById, Data, Digest, Role, Selection, Table, Type, Value, Variable};
-#[cfg(feature = "pictures")]
-pub use view::{Animation, Chart};
-pub use wrappers::Duplicated;
+
+/// The traits and helper types behind kernels and passes. A model seldom names them.
+pub mod passes {
+    pub use crate::agents::cells::{AroundIter, CellKernel};
+    pub use crate::agents::{
+        Amount, Arguments, Given, GridNeighbors, Kernel, LinkIter, Linked, Neighbor, NeighborIter, Sight,
+    };
+    pub use crate::compute::{Float, GpuReport, Histogram, PassReport, Real, Summable, Vector};
+}
+
+/// What spaces have in common, for code that is generic in the space, and the parts of grids and networks.
+pub mod spaces {
+    pub use crate::agents::space::{Field, Grid, Label};
+    pub use crate::agents::{Edge, NoSpace, Positioned, Space};
+    pub use crate::geometry::grid::{Lattice, Side};
+    pub use crate::geometry::mesh::Point;
+}
+
+/// The traits that let a model take turns and keep a schedule. [`#[component]`](macro@crate::component) implements them.
+pub mod turns {
+    pub use crate::component::turns::{Cast, Hosts, Scheduled};
+}
+
+/// The settings and parts of a particle fluid, [`Sph`].
+pub mod sph {
+    pub use crate::equations::{DensityBy, Particle, Smoothing, SphProbe, SphVector};
+}
+
+/// How accurate a [`Surrogate`] is.
 #[cfg(feature = "surrogate")]
-pub use wrappers::{Accuracy, FeedForward, Lesson, Predictor, RadialBasis, Regressor, StepError, Surrogate};
+pub mod surrogate {
+    pub use crate::component::surrogate::{Accuracy, StepError};
+}
+
+/// Joining components whose names are known only at run time. Start with [`Problem::builder`].
+pub mod builder {
+    pub use crate::run::{Builder, Connector, Timing};
+}
+
+/// What runs and studies return, beside a [`Solution`] and a [`Table`].
+pub mod results {
+    pub use crate::run::Row;
+    pub use crate::study::{Fitted, RunCounts, Swept};
+}
+
+/// What a [`Component`] or a [`Stored`](trait@Stored) needs if it is written by hand.
+pub mod extending {
+    pub use crate::base::store::{Layout, Reader, Writer};
+    pub use crate::component::{Action, Kind};
+    pub use crate::data::value::Digest;
+}
 
 /// What most models need.
 pub mod prelude {

@@ -1,27 +1,32 @@
 //! What only the macros' output calls. Nothing here is stable.
 #![allow(missing_docs, missing_debug_implementations)]
 
+pub use crate::agents::cells::{AroundPack, Finite, Record, Twin};
 pub use crate::agents::{
-    AgentSet, Agents, FatePack, FieldSet, FieldUse, InField, Lane, Lanes, LayerPack, LinkPacks, Named, Near, OnNetwork,
-    One, Pack, Reads, Senses, Shared, Slices, SlicesMut, Writes, field_bits, probe,
+    AgentSet, Agents, FatePack, InField, Lane, Lanes, LayerPack, LinkPacks, Near, OnNetwork, One, Pack, Reads, Senses,
+    Shared, Slices, SlicesMut, Writes, probe,
 };
-pub use crate::cells::{AroundPack, Finite, Record, Twin};
+pub use crate::base::board;
+pub use crate::base::text::Message;
+pub use crate::component::turns::{begin as begin_schedule, run_due};
 pub use crate::component::{Erase, Erased, Measure, RecordSink, Step, numbers, support};
+pub use crate::compute::field_set::{FieldSet, FieldUse, Named, field_bits};
+pub use crate::compute::random::{DrawPack, Words};
 pub use crate::compute::{
-    Backend, Cpu, Live, Number, Packed, Varying, choice, control, given, operators, overflow, splat,
+    Cpu, Live, Number, PackBackend, Packed, Varying, choice, control, given, operators, overflow, splat,
 };
-pub use crate::coupling::{Clock, Parts, Shown, assemble, check, link, typed, unreachable_problem};
+pub use crate::data::files::{Cells, Source};
+pub use crate::data::value::{choose, lens};
 pub use crate::equations::glue as equations;
-pub use crate::files::{Cells, Source};
-pub use crate::random::{DrawPack, Words};
-pub use crate::report::board;
-pub use crate::text::Message;
-pub use crate::turns::{begin as begin_schedule, run_due};
-pub use crate::value::{choose, lens};
+pub use crate::run::{Clock, Parts, Shown, assemble, check, link, typed, unreachable_problem};
 pub use crate::view::simulate;
 
 #[cfg(gpu)]
-pub use crate::{agents::Traced, compute::gpu::Wgsl, random::TracedDraws};
+pub use crate::agents::Traced;
+#[cfg(gpu)]
+pub use crate::compute::gpu::Wgsl;
+#[cfg(gpu)]
+pub use crate::compute::random::TracedDraws;
 
 /// Items that a build without the GPU back end leaves out.
 #[cfg(gpu)]

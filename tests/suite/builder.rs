@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use siren::Builder;
+use siren::builder::Builder;
 use siren::prelude::*;
 use siren_fixtures::{Flock, Half, Tank, Valve};
 

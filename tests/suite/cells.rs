@@ -1,9 +1,10 @@
 //! Cell grids against brute force, on every back end.
 
 use proptest::prelude::*;
+use siren::SimdLevel;
+use siren::passes::CellKernel;
 use siren::prelude::*;
 use siren::testing::binomial_band;
-use siren::{CellKernel, SimdLevel};
 
 use crate::support::{assert_fails, cases, engines, offsets, reaches, with_context};
 
@@ -225,7 +226,7 @@ fn stepped<C: siren::Cell, K: CellKernel<C>>(
     mut grid: CellGrid<C>,
     reach: Reach,
     kernel: K,
-    given: siren::Given<'_, K::Parameters, siren::__private::Record<C>>,
+    given: siren::passes::Given<'_, K::Parameters, siren::__private::Record<C>>,
 ) -> Result<CellGrid<C>> {
     with_context(Run::steps(1), |ctx| grid.run_near(reach, kernel, given, ctx)).map(|()| grid)
 }

@@ -1,8 +1,9 @@
 //! Every construct of the kernel subset, on every back end, against the scalar reference.
 
 use proptest::prelude::*;
+use siren::SimdLevel;
+use siren::passes::{Given, Kernel};
 use siren::prelude::*;
-use siren::{Given, Kernel, SimdLevel};
 
 use crate::support::{cases, engines, levels, with_context};
 

@@ -130,7 +130,7 @@ proptest! {
 #[derive(Agent, Clone)]
 pub struct Node {}
 
-pub fn load_edges<L: siren::Label + PartialEq>(contents: impl AsRef<[u8]>) -> Result<Vec<(u64, u64, Link<L>)>> {
+pub fn load_edges<L: siren::spaces::Label + PartialEq>(contents: impl AsRef<[u8]>) -> Result<Vec<(u64, u64, Link<L>)>> {
     let (folder, mut nodes) = (Folder::new(), Population::<Node, Network<L>>::default());
     nodes.load(folder.write("nodes.csv", "id\n10\n30\n20"))?;
     nodes.load_edges(folder.write("edges.csv", contents))?;

@@ -19,6 +19,7 @@ mod gpu;
 mod grids;
 mod hybrid_models;
 mod hypernetworks;
+mod imports;
 mod integrator;
 mod jumps;
 mod kernels;

@@ -76,7 +76,7 @@ macro_rules! precision {
             }
 
             fn check_queries(dots: &Dots, id: AgentId, radius: $real, count: usize) {
-                let ids = |found: Vec<siren::Neighbor<'_, Dot>>| found.iter().map(|other| other.id).collect::<Vec<_>>();
+                let ids = |found: Vec<siren::passes::Neighbor<'_, Dot>>| found.iter().map(|other| other.id).collect::<Vec<_>>();
                 let from = dots.get(id).unwrap().pos;
                 assert_eq!(sorted(ids(dots.within(from, radius).collect())), brute_force(dots, from, radius, None));
                 assert_eq!(sorted(ids(dots.neighbors(id, radius).collect())), brute_force(dots, from, radius, Some(id)));

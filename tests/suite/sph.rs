@@ -3,9 +3,10 @@
 use std::f64::consts::{PI, TAU};
 
 use proptest::prelude::*;
+use siren::Solver;
 use siren::prelude::*;
+use siren::sph::{DensityBy, Smoothing, SphVector};
 use siren::testing::Kit;
-use siren::{DensityBy, Smoothing, Solver, SphVector};
 
 use crate::support::{assert_fails, assert_near, by_id, cases, configured, published, with_settings};
 

@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
 use proptest::prelude::*;
 use siren::__private::{Cpu, DrawPack, FatePack, Live, One, Pack, Traced, TracedDraws, Wgsl};
+use siren::passes::Kernel;
 use siren::prelude::*;
 use siren::testing::{Kit, binomial_band, same_distribution};
-use siren::{Component, Kernel, Role, Value, Variable};
+use siren::{Component, Role, Value, Variable};
 
 use crate::support::{Cell, assert_fails, cases, configured, levels, small_gallery, with_context};
 

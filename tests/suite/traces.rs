@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
+use siren::ParallelStepper;
+use siren::builder::Builder;
 use siren::prelude::*;
-use siren::{Builder, ParallelStepper};
 
 use crate::support::{Counter, Decay, Summer, assert_near, table};
 

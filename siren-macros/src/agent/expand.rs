@@ -44,9 +44,9 @@ fn files(agent: &Agent<'_>, lanes: &[syn::Ident]) -> TokenStream {
         const SOURCES: &'static [__p::Source] = &[#(#sources),*];
         #[inline]
         fn from_row(__row: &__p::Cells<'_>) -> ::siren::Result<Self> { ::core::result::Result::Ok(Self { #(#fields),* }) }
-        fn lane_layout(__layout: &mut ::siren::Layout) { #(#layouts)* }
-        fn store_lanes(#all: __p::Slices<'_, Self>, __out: &mut ::siren::Writer) { #(#stored::store_lane(#lanes, __out);)* }
-        fn load_lanes(__from: &mut ::siren::Reader<'_>, __len: usize) -> ::siren::Result<__p::Lanes<Self>> {
+        fn lane_layout(__layout: &mut ::siren::extending::Layout) { #(#layouts)* }
+        fn store_lanes(#all: __p::Slices<'_, Self>, __out: &mut ::siren::extending::Writer) { #(#stored::store_lane(#lanes, __out);)* }
+        fn load_lanes(__from: &mut ::siren::extending::Reader<'_>, __len: usize) -> ::siren::Result<__p::Lanes<Self>> {
             #(let #lanes = #stored::load_lane(__from, __len)?;)*
             ::core::result::Result::Ok(#all)
         }
@@ -90,7 +90,7 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
     let positioned = agent.position.map(|i| {
         let (ty, name, lane, before) = (types[i], names[i], &lanes[i], &packed[..i]);
         quote_spanned! {ty.span()=>
-            impl ::siren::Positioned for #ident {
+            impl ::siren::spaces::Positioned for #ident {
                 type Position = #ty;
                 const WORDS_BEFORE: usize = 0 #(+ #before::WORDS)*;
                 #[inline(always)]
@@ -133,14 +133,14 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
         const _: () = {
             use ::siren::__private as __p;
 
-            #vis struct __Pack<__B: __p::Backend> {
+            #vis struct __Pack<__B: __p::PackBackend> {
                 #(#visibilities #names: #packed::Pack<__B>,)*
                 __backend: #marker<__B>,
             }
 
-            impl<__B: __p::Backend> ::core::marker::Copy for __Pack<__B> {}
+            impl<__B: __p::PackBackend> ::core::marker::Copy for __Pack<__B> {}
 
-            impl<__B: __p::Backend> ::core::clone::Clone for __Pack<__B> {
+            impl<__B: __p::PackBackend> ::core::clone::Clone for __Pack<__B> {
                 #[inline(always)]
                 fn clone(&self) -> Self { *self }
             }
@@ -149,7 +149,7 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                 type Ref<'a> = #ref_type<'a>;
                 type Mut<'a> = #mut_type<'a>;
                 type Fields = #fields;
-                type Pack<__B: __p::Backend> = __Pack<__B>;
+                type Pack<__B: __p::PackBackend> = __Pack<__B>;
                 const NAME: &'static ::core::primitive::str = #name;
                 const LANES: &'static [::siren::Variable] = &[#(#declarations),*];
                 const RIDERS: bool = false #(|| #packed::RIDES)*;
@@ -200,11 +200,11 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                     __Pack { #(#names: if #used { #packed::gather(__b, #lanes, __slots) } else { #packed::blank(__b) },)* __backend: #marker }
                 }
                 #[inline]
-                fn from_words<__B: __p::Backend>(__b: __B, __words: &mut impl ::core::iter::Iterator<Item = __p::Varying<__B, u32>>) -> __Pack<__B> {
+                fn from_words<__B: __p::PackBackend>(__b: __B, __words: &mut impl ::core::iter::Iterator<Item = __p::Varying<__B, u32>>) -> __Pack<__B> {
                     __Pack { #(#names: #packed::from_words(__b, __words),)* __backend: #marker }
                 }
                 #[inline]
-                fn to_words<__B: __p::Backend>(__pack: __Pack<__B>, __words: &mut impl ::core::iter::Extend<__p::Varying<__B, u32>>) {
+                fn to_words<__B: __p::PackBackend>(__pack: __Pack<__B>, __words: &mut impl ::core::iter::Extend<__p::Varying<__B, u32>>) {
                     #(#packed::to_words::<__B>(__pack.#names, __words);)*
                 }
                 fn value(#all: __p::Slices<'_, Self>, __lane: usize, __slot: usize) -> ::siren::Value {
@@ -214,7 +214,7 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                     }
                 }
                 #[inline]
-                fn digest(#all: __p::Slices<'_, Self>, __slot: usize, __digest: &mut ::siren::Digest) {
+                fn digest(#all: __p::Slices<'_, Self>, __slot: usize, __digest: &mut ::siren::extending::Digest) {
                     #(#variable::add_to(&#lanes[__slot], __digest, #stored::digest);)*
                 }
                 fn set_value(#all: __p::SlicesMut<'_, Self>, __lane: usize, __slot: usize, __value: &::siren::Value) -> ::siren::Result {
@@ -248,7 +248,7 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
             }
 
             impl __p::control::Handle for #ident {
-                type Twin<__B: __p::Backend> = __Pack<__B>;
+                type Twin<__B: __p::PackBackend> = __Pack<__B>;
             }
 
             #(impl __p::Lane<#numbers> for #ident {

@@ -14,7 +14,7 @@ use crate::support::{last_segment, name_of, timed, type_arguments};
 /// What differs between them.
 #[derive(Default)]
 struct Particulars {
-    course: TokenStream,
+    segment_solver: TokenStream,
     family: TokenStream,
     types: TokenStream,
     impls: TokenStream,
@@ -50,13 +50,13 @@ pub fn code(component: &Component) -> KindCode {
     let rate_type = (kind == Kind::Pde).then_some(&real);
     let (own, rates) = (Coordinates::new(&solved, None), Coordinates::new(&with_rates, rate_type));
 
-    let Particulars { course, family, types, impls, packs } = match kind {
+    let Particulars { segment_solver, family, types, impls, packs } = match kind {
         Kind::Dae => dae(component, &algebraic),
         Kind::Sde => sde(component, &state),
         Kind::Jump => jump(component),
         Kind::Pde => pde(component, &solved, &others),
         _ => Particulars {
-            course: quote!(Flow),
+            segment_solver: quote!(OdeSolver),
             family: quote!(Family::ODE),
             impls: quote!(impl __e::IsOde for #ident {}),
             packs: Some(quote!(step_odes)),
@@ -65,7 +65,7 @@ pub fn code(component: &Component) -> KindCode {
     };
     let (twin, twin_members) = match kind {
         Kind::Pde => (
-            quote!(impl __p::control::Handle for #ident { type Twin<__B: __p::Backend> = (); }),
+            quote!(impl __p::control::Handle for #ident { type Twin<__B: __p::PackBackend> = (); }),
             quote!(
                 fn gather<'a, __B: __p::Cpu>(_: __B, _: impl ::core::ops::Fn(usize) -> &'a Self) {}
             ),
@@ -104,10 +104,10 @@ pub fn code(component: &Component) -> KindCode {
     let declaration =
         companion(component, &state, &format!("A rate for each state of `{ident}`."), &with_rates, rate_type);
     KindCode {
-        field: quote!(#[doc(hidden)] pub __engine: ::siren::__private::equations::Engine<::siren::__private::equations::#course>,),
+        field: quote!(#[doc(hidden)] pub __engine: ::siren::__private::equations::SolverState<::siren::__private::equations::#segment_solver>,),
         start: quote! {
             __engine: {
-                let mut __engine = __e::Engine::new(<#ident as __e::Equations>::FAMILY);
+                let mut __engine = __e::SolverState::new(<#ident as __e::Equations>::FAMILY);
                 #(#settings)*
                 __engine
             },
@@ -120,23 +120,23 @@ pub fn code(component: &Component) -> KindCode {
 
             impl __e::Equations for #ident {
                 type State = #state;
-                type Course = __e::#course;
+                type SegmentSolver = __e::#segment_solver;
                 const FAMILY: __e::Family = #family;
                 const MAY_READ_TIME: bool = #may_read_time;
                 const ALGEBRAIC: &[bool] = &[#(#flags),*];
                 #[inline(always)]
                 fn blank_state(&self) -> #state { #blank }
                 #[inline(always)]
-                fn engine(&self) -> &__e::Engine<Self::Course> { &self.__engine }
+                fn solver_state(&self) -> &__e::SolverState<Self::SegmentSolver> { &self.__engine }
                 #[inline(always)]
-                fn engine_mut(&mut self) -> &mut __e::Engine<Self::Course> { &mut self.__engine }
+                fn solver_state_mut(&mut self) -> &mut __e::SolverState<Self::SegmentSolver> { &mut self.__engine }
                 #twin_members
             }
 
             const _: __e::Family = <#ident as __e::Equations>::FAMILY;
         },
         members: quote! {
-            const KIND: ::siren::Kind = ::siren::Kind::Continuous;
+            const KIND: ::siren::extending::Kind = ::siren::extending::Kind::Continuous;
             const TIMETABLED: bool = <#ident as __e::Events>::EVENTS.len() > <#ident as __e::Events>::CROSSINGS.len();
             const HAS_CONSTRAINTS: bool = #is_dae;
             fn has_timestep(&self) -> bool { #has_timestep }
@@ -174,7 +174,7 @@ fn dae(component: &Component, algebraic: &[&Field]) -> Particulars {
     let (flat, blank) = (fields.flat(&constraints), fields.cloned(&constraints));
     let doc = format!("An expression that must be zero, for each algebraic state of `{ident}`.");
     Particulars {
-        course: quote!(Constrained),
+        segment_solver: quote!(Constrained),
         family: quote!(Family::DAE),
         types: companion(component, &constraints, &doc, algebraic, None),
         impls: quote! {
@@ -195,7 +195,7 @@ fn sde(component: &Component, state: &Ident) -> Particulars {
         None => (quote!(#state), quote!(None), quote!(__e::Equations::blank_state(self))),
     };
     Particulars {
-        course: quote!(Wander),
+        segment_solver: quote!(SdeSolver),
         family: quote!(Family::SDE),
         impls: quote! {
             impl __e::IsSde for #ident {
@@ -220,7 +220,7 @@ fn jump(component: &Component) -> Particulars {
     };
     let (states, others) = (named(true), named(false));
     Particulars {
-        course: quote!(Jumps),
+        segment_solver: quote!(JumpSolver),
         family: quote!(jump_family::<#ident>()),
         impls: quote! {
             impl __e::IsJump for #ident {
@@ -255,7 +255,7 @@ fn pde(component: &Component, states: &[&Field], others: &[&Field]) -> Particula
     });
     let doc = format!("One cell of `{ident}`: where its centre is, and the value of each field there.");
     Particulars {
-        course: quote!(Lines<#n, #m>),
+        segment_solver: quote!(PdeSolver<#n, #m>),
         family: quote!(Family::PDE),
         types: quote! {
             #[doc = #doc]
@@ -275,7 +275,7 @@ fn pde(component: &Component, states: &[&Field], others: &[&Field]) -> Particula
                 }
                 #[inline(always)]
                 fn cell(__position: [f64; 3], __value: impl ::core::ops::Fn(usize) -> f64) -> #cell {
-                    #cell { position: ::siren::Point::<#d>::from_padded(__position), #(#names: __value(#numbers)),* }
+                    #cell { position: ::siren::spaces::Point::<#d>::from_padded(__position), #(#names: __value(#numbers)),* }
                 }
                 fn transports(&self, __t: f64, __visit: &mut dyn ::core::ops::FnMut(&[__e::Transport<'_>])) {
                     __visit(&[#(#transports),*]);

@@ -35,12 +35,13 @@ pub fn expand(component: &Component) -> TokenStream {
         return quote!(impl __e::Events for #ident {});
     }
     events.sort_by_key(|(field, _)| crossing(&field.arguments).is_none());
-    let (mut directions, mut gauges, mut times, mut handlers) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut directions, mut event_functions, mut times, mut handlers) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (n, (Field { arguments, .. }, handler)) in events.iter().enumerate() {
-        if let Some((direction, gauge)) = crossing(arguments) {
-            let gauge = timed(gauge, quote!(__t));
+        if let Some((direction, event_function)) = crossing(arguments) {
+            let event_function = timed(event_function, quote!(__t));
             directions.push(format_ident!("{direction}"));
-            gauges.push(quote!(__gauges[#n] = #gauge;));
+            event_functions.push(quote!(__values[#n] = #event_function;));
         } else {
             let every = arguments.value("every");
             let period = every.map_or_else(|| quote!(None), |every| quote!(Some(#every)));
@@ -56,7 +57,7 @@ pub fn expand(component: &Component) -> TokenStream {
     let is_state =
         |name: &Ident| component.fields.iter().any(|field| matches!(field.role, Role::State) && field.name == *name);
     let mut crossings = events.iter().filter_map(|(field, _)| crossing(&field.arguments));
-    let is_linear = crossings.all(|(_, gauge)| linearity::is_linear(gauge, &is_state));
+    let is_linear = crossings.all(|(_, event_function)| linearity::is_linear(event_function, &is_state));
     let names = events.iter().map(|(field, _)| name_of(&field.name));
     quote! {
         impl __e::Events for #ident {
@@ -65,7 +66,7 @@ pub fn expand(component: &Component) -> TokenStream {
             const TIMED_CROSSINGS: bool = #is_timed;
             const LINEAR_CROSSINGS: bool = #is_linear;
             #[inline]
-            fn gauges(&self, __t: f64, __gauges: &mut [f64]) { #(#gauges)* }
+            fn event_functions(&self, __t: f64, __values: &mut [f64]) { #(#event_functions)* }
             fn next_time(&self, __event: usize, __after: f64) -> ::siren::Result<f64> {
                 match __event { #(#times)* _ => ::core::result::Result::Ok(f64::INFINITY) }
             }

@@ -138,13 +138,13 @@ fn actions(component: &Component) -> Option<TokenStream> {
         .map(|(n, (field, method))| {
             let (name, doc) = (name_of(&field.name), doc_text(&field.syntax.attrs));
             let method = quote_spanned!(method.span()=> __p::support::action::<Self>(#method));
-            (quote!(::siren::Action::new(#name, #doc)), quote!(#n => #method(self, __ctx)))
+            (quote!(::siren::extending::Action::new(#name, #doc)), quote!(#n => #method(self, __ctx)))
         })
         .unzip();
     let ident = &component.item.ident;
     (!arms.is_empty()).then(|| {
         quote! {
-            const ACTIONS: &'static [::siren::Action] = &[#(#declarations),*];
+            const ACTIONS: &'static [::siren::extending::Action] = &[#(#declarations),*];
             #[allow(non_local_definitions)]
             fn act(&mut self, __action: usize, __ctx: &mut ::siren::Context) -> ::siren::Result {
                 // Inside this impl, `Self::init` could also mean the one of `Component`.
@@ -208,11 +208,11 @@ fn implementation(component: &Component, kind: &KindCode, variables: &[Variable<
             fn set(&mut self, __variable: usize, __value: &::siren::Value) -> ::siren::Result {
                 match __variable { #(#set,)* _ => ::core::result::Result::Err(__p::support::read_only()) }
             }
-            fn digest(&self, __digest: &mut ::siren::Digest) {
+            fn digest(&self, __digest: &mut ::siren::extending::Digest) {
                 #(#digests)*
                 #digest
             }
-            fn digest_variable(&self, __variable: usize, __digest: &mut ::siren::Digest) {
+            fn digest_variable(&self, __variable: usize, __digest: &mut ::siren::extending::Digest) {
                 match __variable { #(#stored,)* _ => __p::support::digest(self, __variable, __digest) }
             }
             fn agent_set(&self, __variable: usize) -> ::core::option::Option<&dyn __p::AgentSet> {

@@ -59,7 +59,7 @@ fn model(component: &Component) -> KindCode {
     let (begin, run_due) = (schedule.map(|Field { name, syntax: syn::Field { ty, .. }, .. }| {
         let event = type_arguments(ty, "Schedule").map_or_else(|| quote!(_), |types| quote!(#(#types)*));
         impls.extend(quote_spanned! {ty.span()=>
-            impl ::siren::Scheduled for #ident {
+            impl ::siren::turns::Scheduled for #ident {
                 type Event = #event;
                 #[inline]
                 fn timetable(&mut self) -> &mut ::siren::Schedule<#event> { &mut self.#name }
@@ -103,9 +103,10 @@ fn hosts(component: &Component) -> TokenStream {
         .iter()
         .filter(|(_, own)| all.iter().filter(|(_, other)| written(&other[0]) == written(&own[0])).count() == 1);
     let host = |(Field { name, syntax: syn::Field { ty, .. }, .. }, types): &(&Field, Vec<syn::Type>)| {
-        let (agent, space) = (&types[0], types.get(1).map_or_else(|| quote!(::siren::NoSpace), |space| quote!(#space)));
+        let (agent, space) =
+            (&types[0], types.get(1).map_or_else(|| quote!(::siren::spaces::NoSpace), |space| quote!(#space)));
         quote! {
-            impl ::siren::Hosts<#agent> for #ident {
+            impl ::siren::turns::Hosts<#agent> for #ident {
                 type Space = #space;
                 #[inline(always)]
                 fn population(&mut self) -> &mut #ty { &mut self.#name }
@@ -127,7 +128,7 @@ fn function(component: &Component) -> KindCode {
         digest: TokenStream::new(),
         impls: quote!(impl __p::support::HasOutputs for #ident { type Outputs = #outputs; }),
         members: quote! {
-            const KIND: ::siren::Kind = ::siren::Kind::Function;
+            const KIND: ::siren::extending::Kind = ::siren::extending::Kind::Function;
             fn init(&mut self, _: &mut ::siren::Context) -> ::siren::Result {
                 self.__outputs.clear();
                 ::core::result::Result::Ok(()) #rebuild

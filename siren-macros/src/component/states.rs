@@ -53,18 +53,18 @@ impl<'a> Coordinates<'a> {
         quote! {
             #flat
 
-            #vis struct __State<__B: __p::Backend> { #(pub #names: #traits::Pack<__B>,)* __backend: ::core::marker::PhantomData<__B> }
+            #vis struct __State<__B: __p::PackBackend> { #(pub #names: #traits::Pack<__B>,)* __backend: ::core::marker::PhantomData<__B> }
 
-            impl __p::control::Handle for #owner { type Twin<__B: __p::Backend> = __State<__B>; }
+            impl __p::control::Handle for #owner { type Twin<__B: __p::PackBackend> = __State<__B>; }
 
             impl __e::Spread for #owner {
                 const LENS: &[::core::option::Option<usize>] = &[#(#traits::LEN),*];
                 #[inline(always)]
-                fn pack<__B: __p::Backend>(__b: __B, __get: impl ::core::ops::Fn(usize) -> __p::Varying<__B, f64>) -> __State<__B> {
+                fn pack<__B: __p::PackBackend>(__b: __B, __get: impl ::core::ops::Fn(usize) -> __p::Varying<__B, f64>) -> __State<__B> {
                     __State { #(#names: #traits::pack(__b, #[inline(always)] |__j| __get(#offsets + __j)),)* __backend: ::core::marker::PhantomData }
                 }
                 #[inline(always)]
-                fn unpack<__B: __p::Backend>(__pack: &__State<__B>, mut __put: impl ::core::ops::FnMut(usize, __p::Varying<__B, f64>)) {
+                fn unpack<__B: __p::PackBackend>(__pack: &__State<__B>, mut __put: impl ::core::ops::FnMut(usize, __p::Varying<__B, f64>)) {
                     #(#traits::unpack::<__B>(&__pack.#names, #[inline(always)] |__j, __value| __put(#offsets + __j, __value));)*
                 }
             }
@@ -84,13 +84,13 @@ impl<'a> Coordinates<'a> {
             |name: &&Ident| component.fields.iter().find(|field| field.name == **name).map(|field| &field.syntax.vis);
         let (own, theirs) = (names.iter().map(visible), rest.iter().map(visible));
         let declaration = quote! {
-            #vis struct #twin<__B: __p::Backend> {
+            #vis struct #twin<__B: __p::PackBackend> {
                 #(#own #names: #traits::Pack<__B>,)*
                 #(#theirs #rest: #packed::Pack<__B>,)*
                 __backend: ::core::marker::PhantomData<__B>,
             }
 
-            impl __p::control::Handle for #ident { type Twin<__B: __p::Backend> = #twin<__B>; }
+            impl __p::control::Handle for #ident { type Twin<__B: __p::PackBackend> = #twin<__B>; }
         };
         let members = quote! {
             #[inline(always)]
@@ -102,7 +102,7 @@ impl<'a> Coordinates<'a> {
                 }
             }
             #[inline(always)]
-            fn swap_state<__B: __p::Backend>(__fields: &mut #twin<__B>, __state: &mut __State<__B>) {
+            fn swap_state<__B: __p::PackBackend>(__fields: &mut #twin<__B>, __state: &mut __State<__B>) {
                 #((__fields.#names, __state.#names) = (__state.#names, __fields.#names);)*
             }
         };

@@ -70,9 +70,9 @@ pub fn members(component: &Component) -> TokenStream {
     quote! {
         const RECORDS: &'static [::siren::Variable] = &[#(#tables),*];
         fn take_records(&mut self, __sink: &mut __p::RecordSink<'_>) { #(#drains)* }
-        fn layout(&self, __layout: &mut ::siren::Layout) { #(#layout)* }
-        fn store(&self, __out: &mut ::siren::Writer) { #(#store)* }
-        fn restore(&mut self, __from: &mut ::siren::Reader<'_>) -> ::siren::Result {
+        fn layout(&self, __layout: &mut ::siren::extending::Layout) { #(#layout)* }
+        fn store(&self, __out: &mut ::siren::extending::Writer) { #(#store)* }
+        fn restore(&mut self, __from: &mut ::siren::extending::Reader<'_>) -> ::siren::Result {
             #(#restore)*
             ::core::result::Result::Ok(())
         }

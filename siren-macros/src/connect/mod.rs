@@ -30,7 +30,7 @@ pub fn expand(input: TokenStream) -> TokenStream {
     });
     let timings = wiring.components.iter().map(|component| {
         let calls = component.timing.iter().map(|(key, value)| quote!(.#key(#value)));
-        quote!(*(&mut <::siren::Timing as ::core::default::Default>::default()) #(#calls)*)
+        quote!(*(&mut <::siren::builder::Timing as ::core::default::Default>::default()) #(#calls)*)
     });
     let erase = quote!(__p::Erase::<{ __MEMBERS.len() }>);
     quote! {{

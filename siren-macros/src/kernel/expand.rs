@@ -96,7 +96,7 @@ fn twin_function(function: &ItemFn, parameters: &[Parameter], body: Option<&Bloc
     quote! {
         #[doc(hidden)]
         #[inline(always)]
-        pub fn twin<__B: __p::Backend>(#b: __B, mut #live: __p::Live<__B>, (#(mut #names,)*): (#(#types,)*)) -> #output { #body }
+        pub fn twin<__B: __p::PackBackend>(#b: __B, mut #live: __p::Live<__B>, (#(mut #names,)*): (#(#types,)*)) -> #output { #body }
     }
 }
 
@@ -142,7 +142,7 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, 
         (name_of(name), parameters.iter().any(|parameter| matches!(parameter.kind, Kind::Fate(_))));
     let kernel = if let Some((Place::Grid, _)) = near {
         quote! {
-            impl ::siren::CellKernel<#agent> for #name {
+            impl ::siren::passes::CellKernel<#agent> for #name {
                 type Parameters = #markers;
                 const NAME: &'static ::core::primitive::str = #label;
                 #[inline(always)]
@@ -175,7 +175,7 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, 
         }
     } else {
         quote! {
-            impl ::siren::Kernel<#agent, #sees> for #name {
+            impl ::siren::passes::Kernel<#agent, #sees> for #name {
                 type Parameters = #markers;
                 const NAME: &'static ::core::primitive::str = #label;
                 const TAKES_FATE: bool = #takes_fate;

@@ -68,7 +68,7 @@ pub fn expand(function: &ItemFn, errors: &mut Errors) -> Option<TokenStream> {
 
         #[inline(always)]
         #[allow(non_snake_case, unused, clippy::all, clippy::pedantic)]
-        fn #twin<__B: ::siren::__private::Backend>(
+        fn #twin<__B: ::siren::__private::PackBackend>(
             #b: __B,
             mut #live: ::siren::__private::Live<__B>,
             (#(mut #names,)*): (&#glue::Twin<Self, __B>, ::siren::__private::Varying<__B, f64>, #noise &mut #glue::Twin<Self::State, __B>),

@@ -2,11 +2,11 @@
 
 use super::fields::{Fields, Lanes, Slices, SlicesMut};
 use super::{Fate, FieldSet};
-use crate::compute::{Backend, Cpu, Varying, Vector};
-use crate::error::Result;
-use crate::files::{Cells, Source};
-use crate::store::{Layout, Reader, Writer};
-use crate::value::{AgentId, Digest, Value, Variable};
+use crate::base::error::Result;
+use crate::base::store::{Layout, Reader, Writer};
+use crate::compute::{Cpu, PackBackend, Varying, Vector};
+use crate::data::files::{Cells, Source};
+use crate::data::value::{AgentId, Digest, Value, Variable};
 
 /// A struct that is stored one lane per field. Implement it with [`derive(Agent)`](macro@crate::Agent).
 #[diagnostic::on_unimplemented(message = "`{Self}` is not an agent", note = "put `#[derive(Agent)]` on it")]
@@ -19,7 +19,7 @@ pub trait Agent: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     type Fields: Fields;
     #[doc(hidden)]
-    type Pack<B: Backend>: Copy;
+    type Pack<B: PackBackend>: Copy;
     #[doc(hidden)]
     const NAME: &'static str;
     #[doc(hidden)]
@@ -58,9 +58,9 @@ pub trait Agent: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     fn gather<B: Cpu, F: FieldSet>(b: B, lanes: Slices<'_, Self>, slots: Varying<B, u32>) -> Self::Pack<B>;
     #[doc(hidden)]
-    fn from_words<B: Backend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> Self::Pack<B>;
+    fn from_words<B: PackBackend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> Self::Pack<B>;
     #[doc(hidden)]
-    fn to_words<B: Backend>(pack: Self::Pack<B>, words: &mut impl Extend<Varying<B, u32>>);
+    fn to_words<B: PackBackend>(pack: Self::Pack<B>, words: &mut impl Extend<Varying<B, u32>>);
 
     #[doc(hidden)]
     fn value(lanes: Slices<'_, Self>, lane: usize, slot: usize) -> Value;

@@ -4,9 +4,9 @@ use std::fmt::Display;
 
 use glam::IVec2;
 
+use crate::base::error::{Error, Result};
 use crate::compute::{Number, parallel};
-use crate::error::{Error, Result};
-use crate::grid::DenseNumberGrid2D;
+use crate::geometry::grid::DenseNumberGrid2D;
 
 /// A number that can be deposited on a [`Layer`](crate::Layer): a float or an integer.
 #[diagnostic::on_unimplemented(message = "only numbers can be deposited, not `{Self}`")]
@@ -110,7 +110,7 @@ impl<T: Amount> Deposits<T> {
     pub(super) fn apply(mut self, grid: &mut DenseNumberGrid2D<T>) -> Result {
         let (own, mut jobs) = (std::mem::take(&mut self.lists), std::mem::take(&mut self.others));
         let overflow = if parallel::threads() == 1 || jobs.iter().map(count).sum::<usize>() < 2 * JOB {
-            land(&mut grid.values, 0, jobs.iter().chain([&own]))
+            finish_gpu_pass(&mut grid.values, 0, jobs.iter().chain([&own]))
         } else {
             jobs.push(own);
             land_in_bands(&mut grid.values, &jobs)
@@ -135,7 +135,11 @@ fn count<T>(lists: &Lists<T>) -> usize {
 }
 
 /// Makes deposits on the cells from number `first`. Returns the first that would overflow.
-fn land<'a, T: Amount>(values: &mut [T], first: u32, jobs: impl Iterator<Item = &'a Lists<T>> + Clone) -> Option<u32> {
+fn finish_gpu_pass<'a, T: Amount>(
+    values: &mut [T],
+    first: u32,
+    jobs: impl Iterator<Item = &'a Lists<T>> + Clone,
+) -> Option<u32> {
     for (way, upward) in [(Way::Raise, true), (Way::Lower, false)] {
         jobs.clone().flat_map(|lists| &lists[way as usize]).for_each(|&(number, offer)| {
             let value = &mut values[(number - first) as usize];
@@ -157,7 +161,7 @@ fn land<'a, T: Amount>(values: &mut [T], first: u32, jobs: impl Iterator<Item = 
     overflow
 }
 
-/// [`land`] on threads: each shares out some jobs' deposits among bands of cells, and then each takes some bands.
+/// [`finish_gpu_pass`] on threads: each shares out some jobs' deposits among bands of cells, and then each takes some bands.
 fn land_in_bands<T: Amount>(values: &mut [T], jobs: &[Lists<T>]) -> Option<u32> {
     let threads = parallel::threads();
     let shift = values.len().div_ceil(8 * threads).next_power_of_two().ilog2();
@@ -169,6 +173,8 @@ fn land_in_bands<T: Amount>(values: &mut [T], jobs: &[Lists<T>]) -> Option<u32> 
         bands
     };
     let shared = parallel::map(jobs.chunks(jobs.len().div_ceil(2 * threads)), share_out);
-    let band = |(k, values): (usize, &mut [T])| land(values, (k << shift) as u32, shared.iter().map(|bands| &bands[k]));
+    let band = |(k, values): (usize, &mut [T])| {
+        finish_gpu_pass(values, (k << shift) as u32, shared.iter().map(|bands| &bands[k]))
+    };
     parallel::map(values.chunks_mut(1 << shift).enumerate(), band).into_iter().flatten().min()
 }

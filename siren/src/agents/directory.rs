@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::value::AgentId;
+use crate::data::value::AgentId;
 
 const NONE: u32 = u32::MAX;
 

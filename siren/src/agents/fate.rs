@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Agent;
 use crate::compute::control::Handle;
-use crate::compute::{Backend, Live, splat};
+use crate::compute::{Live, PackBackend, splat};
 
 /// How a kernel asks for its agent's death, or for children. Both happen after the pass.
 ///
@@ -70,13 +70,13 @@ impl<A> fmt::Debug for Fate<A> {
 }
 
 /// What [`Fate`] becomes in a kernel's twin.
-pub struct FatePack<B: Backend, A: Agent> {
+pub struct FatePack<B: PackBackend, A: Agent> {
     pub(super) dead: Live<B>,
     pub(super) young: Vec<(Live<B>, A::Pack<B>)>,
 }
 
 #[allow(missing_docs, reason = "public only for the macros")]
-impl<B: Backend, A: Agent> FatePack<B, A> {
+impl<B: PackBackend, A: Agent> FatePack<B, A> {
     inline! {
         pub(super) fn new(b: B) -> Self { Self { dead: splat(b, false), young: Vec::new() } }
         pub fn die(&mut self, live: Live<B>) { self.dead = self.dead | live }
@@ -85,5 +85,5 @@ impl<B: Backend, A: Agent> FatePack<B, A> {
 }
 
 impl<A: Agent> Handle for Fate<A> {
-    type Twin<B: Backend> = FatePack<B, A>;
+    type Twin<B: PackBackend> = FatePack<B, A>;
 }

@@ -7,12 +7,12 @@ use glam::IVec2;
 use super::fields::Fields;
 use super::placement::{AnySpace, no_space};
 use super::{Population, Positioned, Slices, SlicesMut, Space};
-use crate::error::{Error, Result};
-use crate::grid::{Lattice, Reach};
-use crate::random::Random;
-use crate::report::{Color, Scene};
-use crate::space::{DenseGrid2D, Grid, Nearby, Occupancy, SparseGrid2D, Table};
-use crate::value::AgentId;
+use crate::agents::space::{DenseGrid2D, Grid, Nearby, Occupancy, SparseGrid2D, Table};
+use crate::base::error::{Error, Result};
+use crate::compute::random::Random;
+use crate::data::scene::{Color, Scene};
+use crate::data::value::AgentId;
+use crate::geometry::grid::{Lattice, Reach};
 
 /// Passes drop it. It is made again, from the lanes in order, before the next query or single change,
 /// so the order within a cell is the same whether or not anyone has looked.

@@ -6,15 +6,15 @@ use glam::IVec2;
 
 use super::fields::Fields;
 use super::grid::{Found, build};
-use super::pass::{Frozen, Outlook};
+use super::pass::{Frozen, Neighborhood};
 use super::{Given, Parameter, Population, Positioned, Site, Slices, Space};
+use crate::agents::context::Context;
+use crate::agents::space::{DenseGrid2D, Grid, Nearby, Occupancy, SparseGrid2D};
+use crate::base::error::Result;
 use crate::compute::Cpu;
-use crate::context::Context;
-use crate::error::Result;
-use crate::grid::Reach;
-use crate::random::Draws;
-use crate::space::{DenseGrid2D, Grid, Nearby, Occupancy, SparseGrid2D};
-use crate::value::AgentId;
+use crate::compute::random::Draws;
+use crate::data::value::AgentId;
+use crate::geometry::grid::Reach;
 
 /// The other agents within reach of one on a grid, as they were before the pass. Loop over it with `for`.
 pub struct GridNeighbors<'a, A: Positioned, G: Grid = DenseGrid2D> {
@@ -56,7 +56,7 @@ impl<'a, A: Positioned<Position = IVec2>, G: Grid> IntoIterator for GridNeighbor
 debug_by_name!([A: Positioned, G: Grid] GridNeighbors<'_, A, G>);
 
 /// Who was where before the pass.
-struct Census<'a, A: Positioned, G: Grid> {
+struct GridSnapshot<'a, A: Positioned, G: Grid> {
     grid: &'a G,
     occupancy: Occupancy<G::Table>,
     lanes: Slices<'a, A>,
@@ -67,7 +67,7 @@ struct Census<'a, A: Positioned, G: Grid> {
 struct OnGrid<G>(PhantomData<G>);
 
 impl<A: Positioned, G: Grid + Space<A>> Parameter<A> for OnGrid<G> {
-    type Given<'a> = Census<'a, A, G>;
+    type Given<'a> = GridSnapshot<'a, A, G>;
     type Scratch = ();
     type One<'j> = GridNeighbors<'j, A, G>;
     type Pack<'j, B: Cpu> = ();
@@ -76,7 +76,7 @@ impl<A: Positioned, G: Grid + Space<A>> Parameter<A> for OnGrid<G> {
 
     inline! {
         fn one<'j>(census: &'j Self::Given<'_>, (): &'j mut (), site: &Site<'_, A>) -> GridNeighbors<'j, A, G> {
-            let Census { grid, ref occupancy, lanes, ids, reach } = *census;
+            let GridSnapshot { grid, ref occupancy, lanes, ids, reach } = *census;
             GridNeighbors { grid, occupancy, lanes: A::Fields::shorten(lanes), ids, reach, own: site.slots.start }
         }
         fn pack<'j, B: Cpu>(_: B, _: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, A>) {}
@@ -85,12 +85,18 @@ impl<A: Positioned, G: Grid + Space<A>> Parameter<A> for OnGrid<G> {
 
 struct InReach(Reach);
 
-impl<A: Positioned<Position = IVec2>, G: Grid + Space<A>> Outlook<A, G> for InReach {
+impl<A: Positioned<Position = IVec2>, G: Grid + Space<A>> Neighborhood<A, G> for InReach {
     type Near = OnGrid<G>;
 
     fn near<'a>(&self, frozen: &Frozen<'a, A, G>) -> Given<'a, OnGrid<G>, A> {
         let Frozen { space: grid, before: lanes, ids, .. } = *frozen;
-        Census { grid, occupancy: build(grid, A::positions(lanes), grid.is_exclusive()), lanes, ids, reach: self.0 }
+        GridSnapshot {
+            grid,
+            occupancy: build(grid, A::positions(lanes), grid.is_exclusive()),
+            lanes,
+            ids,
+            reach: self.0,
+        }
     }
 }
 

@@ -8,10 +8,10 @@ use pathfinding::directed::dijkstra::dijkstra;
 
 use super::placement::AnySpace;
 use super::{Agent, Population, Slices, Space};
-use crate::error::{Error, Result};
-use crate::report::{Color, Scene, Web};
-use crate::space::{HNetwork, HyperedgeId, Hypergraph, Label, Link};
-use crate::value::{AgentId, Digest, sort_ids};
+use crate::agents::space::{HNetwork, HyperedgeId, Hypergraph, Label, Link};
+use crate::base::error::{Error, Result};
+use crate::data::scene::{Color, Scene, Web};
+use crate::data::value::{AgentId, Digest, sort_ids};
 
 /// Adds to a sorted list or removes from it, and says whether that changed it.
 fn set<T: Ord>(list: &mut Vec<T>, item: T, present: bool) -> bool {

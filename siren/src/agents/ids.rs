@@ -3,13 +3,13 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::error::{Error, Result};
-use crate::store::stored;
-use crate::value::{AgentId, FIRST_INHERITED};
+use crate::base::error::{Error, Result};
+use crate::base::store::stored;
+use crate::data::value::{AgentId, FIRST_INHERITED};
 
 /// The ids that have been used, by the living and the dead.
 #[derive(Clone, Default)]
-pub(super) struct Issued {
+pub(super) struct IdAllocator {
     /// Above every id that was counted or chosen.
     pub(super) next: u64,
     /// Where [`fresh`](Self::fresh) has been counting from since the last chosen id.
@@ -21,11 +21,11 @@ pub(super) struct Issued {
     step: u64,
     inherited: FxHashSet<u64>,
     /// Those of them that came all at once. They join the others only if more are born in the step.
-    litter: Vec<u64>,
+    bulk_ids: Vec<u64>,
     highest_inherited: u64,
 }
 
-impl Issued {
+impl IdAllocator {
     #[inline]
     pub(super) fn fresh(&mut self) -> AgentId {
         self.next += 1;
@@ -80,7 +80,7 @@ impl Issued {
     /// be remembered. If two of those coincide, the later takes the next free id.
     pub(super) fn inherit(&mut self, step: u64, hash: u64) -> AgentId {
         let (first, room) = self.begin(step);
-        self.inherited.extend(self.litter.drain(..));
+        self.inherited.extend(self.bulk_ids.drain(..));
         let mut id = first | hash >> (64 - room);
         while self.chosen.contains(&id) || !self.inherited.insert(id) {
             id = first | (id + 1) & ((1 << room) - 1);
@@ -93,16 +93,16 @@ impl Issued {
     pub(super) fn inherit_all(&mut self, step: u64, hashes: Vec<u64>, ids: &mut Vec<AgentId>) {
         let (first, room) = self.begin(step);
         let id = |hash: &u64| first | hash >> (64 - room);
-        let mut litter: Vec<u64> = self.litter.iter().chain(&self.inherited).copied().collect();
-        litter.extend(hashes.iter().map(id));
-        litter.par_sort_unstable();
-        if litter.windows(2).any(|pair| pair[0] == pair[1]) || litter.iter().any(|id| self.chosen.contains(id)) {
+        let mut bulk_ids: Vec<u64> = self.bulk_ids.iter().chain(&self.inherited).copied().collect();
+        bulk_ids.extend(hashes.iter().map(id));
+        bulk_ids.par_sort_unstable();
+        if bulk_ids.windows(2).any(|pair| pair[0] == pair[1]) || bulk_ids.iter().any(|id| self.chosen.contains(id)) {
             return ids.extend(hashes.into_iter().map(|hash| self.inherit(step, hash)));
         }
         ids.extend(hashes.iter().map(id).map(AgentId::new));
-        self.highest_inherited = self.highest_inherited.max(litter.last().copied().unwrap_or(0));
+        self.highest_inherited = self.highest_inherited.max(bulk_ids.last().copied().unwrap_or(0));
         self.inherited.clear();
-        self.litter = litter;
+        self.bulk_ids = bulk_ids;
     }
 
     /// The lowest id for a birth in `step`, and how many bits that leaves for a hash.
@@ -111,7 +111,7 @@ impl Issued {
         if step > self.step {
             self.step = step;
             self.inherited.clear();
-            self.litter.clear();
+            self.bulk_ids.clear();
         }
         let length = u64::BITS - self.step.leading_zeros();
         let room = 56 - length;
@@ -119,7 +119,7 @@ impl Issued {
     }
 }
 
-stored!("Issued" for Issued { next, counting_from, counted, chosen, step, inherited, litter, highest_inherited });
+stored!("Issued" for IdAllocator { next, counting_from, counted, chosen, step, inherited, bulk_ids, highest_inherited });
 
 #[cfg(test)]
 mod tests {
@@ -127,7 +127,7 @@ mod tests {
 
     #[test]
     fn inherited_ids_rise_with_the_step_and_never_repeat() {
-        let mut issued = Issued::default();
+        let mut issued = IdAllocator::default();
         let mut last = issued.fresh();
         for step in [0, 1, 2, 3, 4, 1023, 1024, 1 << 35] {
             let ids = [0, 0, u64::MAX, u64::MAX].map(|hash| issued.inherit(step, hash));
@@ -139,7 +139,7 @@ mod tests {
 
     #[test]
     fn ids_given_all_at_once_are_those_given_one_by_one() {
-        let (mut singly, mut together) = (Issued::default(), Issued::default());
+        let (mut singly, mut together) = (IdAllocator::default(), IdAllocator::default());
         let batches: [(u64, &[u64]); 6] =
             [(1, &[3, 1]), (1, &[2]), (1, &[1, 5]), (1, &[6]), (2, &[1, 4, 1]), (3, &[1, 4])];
         for (step, batch) in batches {

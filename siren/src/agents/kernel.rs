@@ -5,10 +5,10 @@ use super::Traced;
 use super::{Agent, Fate, FatePack, FieldUse, Lent, One, Pack, Parameter};
 #[cfg(gpu)]
 use crate::compute::gpu::Wgsl;
-use crate::compute::{Cpu, Live};
 #[cfg(gpu)]
-use crate::random::TracedDraws;
-use crate::random::{DrawPack, Draws};
+use crate::compute::random::TracedDraws;
+use crate::compute::random::{DrawPack, Draws};
+use crate::compute::{Cpu, Live};
 
 /// A [`kernel`](macro@crate::kernel) that steps an `A`. `N` is the kind of neighbours that it takes.
 #[diagnostic::on_unimplemented(

@@ -8,10 +8,11 @@ use glam::IVec2;
 
 use super::deposits::{Amount, Deposits, Way};
 use super::{Agent, Arguments, Parameter, Site};
+use crate::base::error::{Error, Result};
+use crate::base::fault::fault;
 use crate::compute::control::array;
-use crate::compute::{Backend, Cpu, Live, Packed, Varying, array_of, by_width, fault};
-use crate::error::{Error, Result};
-use crate::grid::DenseNumberGrid2D;
+use crate::compute::{Cpu, Live, PackBackend, Packed, Varying, array_of, by_width};
+use crate::geometry::grid::DenseNumberGrid2D;
 
 /// The offsets of a 3 × 3 [`block`](Layer::block), row by row. Number 4 is the middle.
 pub const BLOCK: [IVec2; 9] = {
@@ -99,7 +100,7 @@ impl<T: Amount> Layer<'_, T> {
 
 /// What [`Layer`] becomes in a kernel's twin.
 #[allow(missing_docs, reason = "public only for the macros")]
-pub trait LayerPack<B: Backend, T: Packed>: Copy {
+pub trait LayerPack<B: PackBackend, T: Packed>: Copy {
     fn size(self, live: Live<B>) -> Varying<B, IVec2>;
     fn contains(self, live: Live<B>, cell: Varying<B, IVec2>) -> Live<B>;
     fn index(self, live: Live<B>, cell: Varying<B, IVec2>) -> Varying<B, T>;

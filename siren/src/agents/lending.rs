@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::fields::Fields;
 use super::{Agent, Population, Space};
-use crate::error::{Error, Result};
-use crate::value::AgentId;
+use crate::base::error::{Error, Result};
+use crate::data::value::AgentId;
 
 /// The agent that is lent out.
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::{Agent, Population, Space};
-use crate::error::Result;
-use crate::files::{Cells, Line, Sheet, places};
-use crate::report::LogType;
-use crate::space::{Label, Link, Network};
-use crate::value::{AgentId, Value};
+use crate::agents::space::{Label, Link, Network};
+use crate::base::board::LogType;
+use crate::base::error::Result;
+use crate::data::files::{Cells, Line, Sheet, places};
+use crate::data::value::{AgentId, Value};
 
 const BATCH: usize = 512;
 const FROM: [&str; 2] = ["from", "source"];

@@ -1,11 +1,12 @@
-//! Agents in lanes, the populations that own them, and the passes that step them.
+//! Agents in lanes, the populations that own them, the spaces that index them, grids of cells, and the passes that step them all.
 
 mod agent;
+pub(crate) mod cells;
+pub(crate) mod context;
 mod deposits;
 mod directory;
 mod fate;
 mod field;
-mod field_set;
 pub(crate) mod fields;
 #[cfg(gpu)]
 pub(crate) mod gpu;
@@ -24,15 +25,16 @@ mod pass;
 mod placement;
 mod population;
 pub mod probe;
+pub(crate) mod space;
 mod stored;
 mod turnover;
 mod variables;
 
+pub use crate::compute::field_set::{AllFields, FieldSet, FieldUse};
 pub use agent::{Agent, Lane, Positioned};
 pub use deposits::Amount;
 pub use fate::{Fate, FatePack};
 pub use field::{FieldIndex, InField, Near, Neighbor, NeighborIter, Neighbors, Seen, Senses, Sight};
-pub use field_set::{AllFields, FieldSet, FieldUse, Named, field_bits};
 pub use fields::{Lanes, Slices, SlicesMut};
 #[cfg(gpu)]
 pub use gpu::{Lent, Traced};

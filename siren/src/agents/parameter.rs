@@ -10,10 +10,10 @@ use std::sync::{Mutex, PoisonError};
 #[cfg(gpu)]
 use super::gpu::{Lent, Thread};
 use super::{Agent, Slices};
+use crate::base::error::Result;
 use crate::compute::Cpu;
 #[cfg(gpu)]
 use crate::compute::gpu::Session;
-use crate::error::Result;
 
 /// The agents that are about to be stepped: one, or a pack.
 pub struct Site<'a, A: Agent> {
@@ -90,7 +90,7 @@ pub type One<'j, P, A> = <P as Parameter<A>>::One<'j>;
 pub type Pack<'j, B, P, A> = <P as Parameter<A>>::Pack<'j, B>;
 
 /// What [`update_with`](crate::Population::update_with) can lend to a closure: a
-/// `&mut DenseNumberGrid2D`, a [`Sight`](crate::Sight), or a tuple of those.
+/// `&mut DenseNumberGrid2D`, a [`Sight`](crate::passes::Sight), or a tuple of those.
 #[diagnostic::on_unimplemented(
     message = "a pass cannot lend `{Self}`",
     note = "it lends `&mut` grids, for deposits, and `seen_within(..)` of another population; let the closure capture anything else"

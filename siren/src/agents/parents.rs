@@ -1,8 +1,8 @@
 //! Each agent's parent, in a lane that takes no room until the first birth.
 
 use super::fields::gather;
-use crate::store::stored;
-use crate::value::AgentId;
+use crate::base::store::stored;
+use crate::data::value::AgentId;
 
 /// Stands for no parent. No id is as large.
 const NOBODY: AgentId = AgentId::new(u64::MAX);

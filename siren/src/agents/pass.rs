@@ -7,23 +7,22 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 #[cfg(not(gpu))]
-use self::Outlook as Viewpoint;
+use self::Neighborhood as GpuNeighborhood;
 use super::fields::{Fields, gather};
 #[cfg(gpu)]
-use super::gpu::Viewpoint;
+use super::gpu::GpuNeighborhood;
 use super::turnover::Turnover;
 use super::{
     Agent, Arguments, Fate, FatePack, FieldSet, Given, Kernel, Merged, One, Parameter, Population, Site, Slices,
     SlicesMut, Space,
 };
-use crate::compute::{
-    Cpu, Job, Live, PassReport, SimdLevel, Varying, blame_kernel, by_width, fault_in, padded, parallel,
-};
-use crate::context::Context;
-use crate::error::Result;
-use crate::random::{DrawPack, Draws, Key};
-use crate::space::Strips;
-use crate::value::AgentId;
+use crate::agents::context::Context;
+use crate::agents::space::Strips;
+use crate::base::error::Result;
+use crate::base::fault::{blame_kernel, fault_in};
+use crate::compute::random::{DrawPack, Draws, Key};
+use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying, by_width, padded, parallel};
+use crate::data::value::AgentId;
 
 /// The fewest agents worth a job of their own, without and with a search for neighbours.
 const SMALLEST_JOB: usize = 2048;
@@ -43,7 +42,7 @@ pub(super) struct Chunk<'a, A: Agent> {
 }
 
 /// What a job keeps for itself: its scratch for the neighbours `N` and the parameters `P`, and its births and deaths.
-pub(super) struct Yield<'a, A: Agent, N: Parameter<A>, P: Parameter<A>> {
+pub(super) struct JobOutput<'a, A: Agent, N: Parameter<A>, P: Parameter<A>> {
     near: N::Scratch,
     given: P::Scratch,
     turnover: &'a mut Turnover<A>,
@@ -51,7 +50,13 @@ pub(super) struct Yield<'a, A: Agent, N: Parameter<A>, P: Parameter<A>> {
 
 /// What the agents of a pass do, with the neighbours `N` and the parameters `P`.
 pub(super) trait Rule<A: Agent, N: Parameter<A>, P: Parameter<A>>: Sync {
-    fn apply(&self, chunk: &mut Chunk<'_, A>, near: &N::Given<'_>, given: &P::Given<'_>, left: &mut Yield<'_, A, N, P>);
+    fn apply(
+        &self,
+        chunk: &mut Chunk<'_, A>,
+        near: &N::Given<'_>,
+        given: &P::Given<'_>,
+        left: &mut JobOutput<'_, A, N, P>,
+    );
 }
 
 /// One job of a pass. Behind `dyn`, it leaves the rest of the pass to be compiled once for each population.
@@ -86,7 +91,7 @@ impl<A: Agent> Chunk<'_, A> {
         &mut self,
         near: &N::Given<'_>,
         given: &P::Given<'_>,
-        left: &mut Yield<'_, A, N, P>,
+        left: &mut JobOutput<'_, A, N, P>,
         step: impl Fn(&mut SlicesMut<'_, A>, usize, AgentId, N::One<'_>, P::One<'_>, &mut Draws, &mut Fate<A>),
     ) {
         let mut fate = Fate::default();
@@ -129,7 +134,7 @@ impl<A: Agent, N: Parameter<A>, P: Parameter<A>, F: Fn(&mut A::Mut<'_>, N::One<'
         chunk: &mut Chunk<'_, A>,
         near: &N::Given<'_>,
         given: &P::Given<'_>,
-        left: &mut Yield<'_, A, N, P>,
+        left: &mut JobOutput<'_, A, N, P>,
     ) {
         chunk.each(near, given, left, |lanes, at, id, near, given, draws, fate| {
             A::edit(lanes, at, id, fate, |me| self.0(me, near, given, draws))
@@ -146,7 +151,7 @@ impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Rule<A, N, K::Parameters> for C
         chunk: &mut Chunk<'_, A>,
         near: &N::Given<'_>,
         given: &Given<'_, K::Parameters, A>,
-        left: &mut Yield<'_, A, N, K::Parameters>,
+        left: &mut JobOutput<'_, A, N, K::Parameters>,
     ) {
         // After a fault, the scalar reference takes the pack again, and so stops at the agent that has the fault.
         let mut first = None;
@@ -176,7 +181,7 @@ struct Stepping<'a, 'b, 'c, 'd, 'e, A: Agent, N: Parameter<A>, K: Kernel<A, N>> 
     chunk: &'a mut Chunk<'b, A>,
     near: &'a N::Given<'c>,
     given: &'a Given<'d, K::Parameters, A>,
-    left: &'a mut Yield<'e, A, N, K::Parameters>,
+    left: &'a mut JobOutput<'e, A, N, K::Parameters>,
 }
 
 impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Job for Stepping<'_, '_, '_, '_, '_, A, N, K> {
@@ -242,7 +247,7 @@ pub(super) struct Frozen<'a, A: Agent, S: Space<A>> {
 }
 
 /// How the agents of a population see each other in a pass.
-pub(super) trait Outlook<A: Agent, S: Space<A>>: Sync {
+pub(super) trait Neighborhood<A: Agent, S: Space<A>>: Sync {
     type Near: Parameter<A>;
     const SEES: bool = true;
 
@@ -253,7 +258,7 @@ pub(super) trait Outlook<A: Agent, S: Space<A>>: Sync {
     fn near<'a>(&self, frozen: &Frozen<'a, A, S>) -> Given<'a, Self::Near, A>;
 }
 
-impl<A: Agent, S: Space<A>> Outlook<A, S> for () {
+impl<A: Agent, S: Space<A>> Neighborhood<A, S> for () {
     type Near = ();
     const SEES: bool = false;
 
@@ -271,18 +276,18 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.run_kernel((), kernel, given, ctx)
     }
 
-    pub(super) fn run_kernel<O: Viewpoint<A, S>, K: Kernel<A, O::Near>>(
+    pub(super) fn run_kernel<O: GpuNeighborhood<A, S>, K: Kernel<A, O::Near>>(
         &mut self,
-        outlook: O,
+        neighborhood: O,
         _kernel: K,
         given: Given<'_, K::Parameters, A>,
         ctx: &mut Context,
     ) -> Result {
         #[cfg(gpu)]
-        if let Some(ledger) = self.offload::<O, K>(&outlook, &given, ctx)? {
-            return self.land::<K::Parameters>(given, ledger, ctx);
+        if let Some(ledger) = self.offload::<O, K>(&neighborhood, &given, ctx)? {
+            return self.finish_gpu_pass::<K::Parameters>(given, ledger, ctx);
         }
-        self.pass::<O, K::Parameters>(outlook, given, Compiled::<K>(ctx.engine().simd, PhantomData), ctx)
+        self.pass::<O, K::Parameters>(neighborhood, given, Compiled::<K>(ctx.pass_settings().simd, PhantomData), ctx)
     }
 
     /// Steps every agent with any closure, on threads. It gets the agent and the agent's own draws.
@@ -296,7 +301,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// Like [`update`](Self::update), and lends the closure a [`Layer`](crate::Layer) for each `&mut` grid
-    /// in `given`, and a [`Seen`](crate::Seen) for each [`Sight`](crate::Sight).
+    /// in `given`, and a [`Seen`](crate::Seen) for each [`Sight`](crate::passes::Sight).
     ///
     /// # Errors
     /// As for [`run`](Self::run).
@@ -309,29 +314,29 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.pass_with::<(), G::Parameters>((), given, ctx, |me, (), given, draws| rule(me, given, draws))
     }
 
-    pub(super) fn pass_with<O: Outlook<A, S>, P: Parameter<A>>(
+    pub(super) fn pass_with<O: Neighborhood<A, S>, P: Parameter<A>>(
         &mut self,
-        outlook: O,
+        neighborhood: O,
         given: P::Given<'_>,
         ctx: &mut Context,
         rule: impl Fn(&mut A::Mut<'_>, One<'_, O::Near, A>, P::One<'_>, &mut Draws) + Sync,
     ) -> Result {
         ctx.note(PassReport::closure(A::NAME));
-        self.pass::<O, P>(outlook, given, Closure(rule), ctx)
+        self.pass::<O, P>(neighborhood, given, Closure(rule), ctx)
     }
 
-    fn pass<O: Outlook<A, S>, P: Parameter<A>>(
+    fn pass<O: Neighborhood<A, S>, P: Parameter<A>>(
         &mut self,
-        outlook: O,
+        neighborhood: O,
         given: P::Given<'_>,
         rule: impl Rule<A, O::Near, P>,
         ctx: &mut Context,
     ) -> Result {
         self.check_idle("a pass")?;
-        let (radius, scratch) = (outlook.radius().or(P::check(&given)?), Merged::<A, P>::default());
+        let (radius, scratch) = (neighborhood.radius().or(P::check(&given)?), Merged::<A, P>::default());
         let [confined, renewed] = self.run_jobs(radius, O::SEES, ctx, &|frozen, chunk, turnover| {
-            let mut left = Yield { near: Default::default(), given: Default::default(), turnover };
-            rule.apply(chunk, &outlook.near(frozen), &given, &mut left);
+            let mut left = JobOutput { near: Default::default(), given: Default::default(), turnover };
+            rule.apply(chunk, &neighborhood.near(frozen), &given, &mut left);
             scratch.add(left.given);
         });
         confined.and(P::finish(given, scratch.into_inner())).and(renewed)
@@ -349,7 +354,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         let all =
             Chunk { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &self.ids, key, strips, done: 0 };
         let smallest = if sorted { SMALLEST_NEAR_JOB } else { SMALLEST_JOB };
-        let size = if ctx.engine().finely_cut { 16 } else { smallest.max(all.ids.len() / (32 * parallel::threads())) };
+        let size =
+            if ctx.pass_settings().finely_cut { 16 } else { smallest.max(all.ids.len() / (32 * parallel::threads())) };
         let done = parallel::map(all.cut(size), |mut chunk: Chunk<'_, A>| {
             if set_aside {
                 let slots = chunk.first..chunk.first + chunk.ids.len();
@@ -364,7 +370,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
             turnovers.extend((turnover.len() > 0).then_some(turnover));
             confined = confined.and(outcome);
         }
-        [confined, self.renew(turnovers, key, ctx.step())]
+        [confined, self.apply_births_and_deaths(turnovers, key, ctx.step())]
     }
 
     /// Puts everyone in `before`. Returns whether they are only there, for jobs to copy back.

@@ -1,11 +1,11 @@
 //! How a population keeps its agents inside its space, and its index in step with them.
 
 use super::{Agent, Population, Slices, SlicesMut};
-use crate::error::{Error, Result};
-use crate::report::{Color, Scene};
-use crate::space::Strips;
-use crate::store::{Stored, stored};
-use crate::value::{AgentId, Digest};
+use crate::agents::space::Strips;
+use crate::base::error::{Error, Result};
+use crate::base::store::{Stored, stored};
+use crate::data::scene::{Color, Scene};
+use crate::data::value::{AgentId, Digest};
 
 /// A space that a [`Population`] of `A` can live in. Only Siren implements it.
 #[diagnostic::on_unimplemented(

@@ -6,16 +6,16 @@ use std::sync::OnceLock;
 
 use super::directory::Directory;
 use super::fields::{Fields, Lanes};
-use super::ids::Issued;
+use super::ids::IdAllocator;
 use super::lending::{Loan, SelfQueries, Upkeep};
 use super::parents::Parents;
 use super::placement::AnySpace;
 use super::turnover::Turnover;
 use super::{Agent, Fate, NoSpace, Slices, SlicesMut, Space};
+use crate::base::error::{Error, Result};
+use crate::compute::random::Random;
 use crate::compute::{Resident, summaries};
-use crate::error::{Error, Result};
-use crate::random::Random;
-use crate::value::{AgentId, id_order};
+use crate::data::value::{AgentId, id_order};
 
 /// Slots are 32 bits wide.
 const MOST_AGENTS: usize = u32::MAX as usize - 1;
@@ -55,7 +55,7 @@ pub struct Population<A: Agent, S: AnySpace = NoSpace> {
     /// The radius that those were sorted for, until an agent comes or goes.
     pub(super) sorted_for: Option<f64>,
     pub(super) spare_ids: Vec<AgentId>,
-    pub(super) issued: Issued,
+    pub(super) issued: IdAllocator,
     pub(super) loan: Loan,
     pub(super) self_queries: SelfQueries,
     pub(super) upkeep: Upkeep,
@@ -162,7 +162,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
             )));
         }
         // What a pass will need.
-        crate::memory::check(
+        crate::base::memory::check(
             more as u128 * (2 * size_of::<A>() as u128 + 32),
             format_args!("{more} more of `{}`", A::NAME),
         )?;
@@ -385,7 +385,7 @@ impl<A: Agent, S: AnySpace> Default for Population<A, S> {
             before: Default::default(),
             sorted_for: None,
             spare_ids: Vec::new(),
-            issued: Issued::default(),
+            issued: IdAllocator::default(),
             loan: Loan::None,
             self_queries: SelfQueries::default(),
             upkeep: Upkeep::Unasked,

@@ -6,11 +6,11 @@
 
 use std::marker::PhantomData;
 
-use crate::compute::{Backend, Cpu, Packed, Varying, splat};
-use crate::error::{Error, Result};
-use crate::files::Cells;
-use crate::store::{Layout, Reader, Stored, Writer, store_all};
-use crate::value::{Data, Digest, Digestible, Type, Value};
+use crate::base::error::{Error, Result};
+use crate::base::store::{Layout, Reader, Stored, Writer, store_all};
+use crate::compute::{Cpu, PackBackend, Packed, Varying, splat};
+use crate::data::files::Cells;
+use crate::data::value::{Data, Digest, Digestible, Type, Value};
 
 pub struct Probe<T>(PhantomData<T>);
 
@@ -102,12 +102,12 @@ impl<T: 'static> Access<T> for When<false> {
 
 /// By [`Probe::PACKED`]: other fields ride along untouched.
 pub trait InKernel<T> {
-    type Pack<B: Backend>: Copy;
+    type Pack<B: PackBackend>: Copy;
     const RIDES: bool = false;
     const WORDS: usize = 0;
 
-    fn from_words<B: Backend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> Self::Pack<B>;
-    fn to_words<B: Backend>(pack: Self::Pack<B>, words: &mut impl Extend<Varying<B, u32>>);
+    fn from_words<B: PackBackend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> Self::Pack<B>;
+    fn to_words<B: PackBackend>(pack: Self::Pack<B>, words: &mut impl Extend<Varying<B, u32>>);
     /// What stands in for a field that a kernel does not use.
     fn blank<B: Cpu>(b: B) -> Self::Pack<B>;
     fn load<B: Cpu>(b: B, lane: &[T]) -> Self::Pack<B>;
@@ -121,12 +121,12 @@ pub trait InKernel<T> {
 }
 
 impl<T: Packed> InKernel<T> for When<true> {
-    type Pack<B: Backend> = Varying<B, T>;
+    type Pack<B: PackBackend> = Varying<B, T>;
     const WORDS: usize = T::WORDS;
 
     inline! {
-        fn from_words<B: Backend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> Varying<B, T> { Varying::from_words(b, words) }
-        fn to_words<B: Backend>(pack: Varying<B, T>, words: &mut impl Extend<Varying<B, u32>>) { pack.to_words(words) }
+        fn from_words<B: PackBackend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> Varying<B, T> { Varying::from_words(b, words) }
+        fn to_words<B: PackBackend>(pack: Varying<B, T>, words: &mut impl Extend<Varying<B, u32>>) { pack.to_words(words) }
         fn blank<B: Cpu>(b: B) -> Varying<B, T> { splat(b, T::BLANK) }
         fn load<B: Cpu>(b: B, lane: &[T]) -> Varying<B, T> { Varying::load(b, lane) }
         fn store<B: Cpu>(pack: &Varying<B, T>, lane: &mut [T]) { pack.store(lane) }
@@ -139,12 +139,12 @@ impl<T: Packed> InKernel<T> for When<true> {
 }
 
 impl<T> InKernel<T> for When<false> {
-    type Pack<B: Backend> = NotForKernels;
+    type Pack<B: PackBackend> = NotForKernels;
     const RIDES: bool = true;
 
     inline! {
-        fn from_words<B: Backend>(_: B, _: &mut impl Iterator<Item = Varying<B, u32>>) -> NotForKernels { NotForKernels }
-        fn to_words<B: Backend>(_: NotForKernels, _: &mut impl Extend<Varying<B, u32>>) {}
+        fn from_words<B: PackBackend>(_: B, _: &mut impl Iterator<Item = Varying<B, u32>>) -> NotForKernels { NotForKernels }
+        fn to_words<B: PackBackend>(_: NotForKernels, _: &mut impl Extend<Varying<B, u32>>) {}
         fn blank<B: Cpu>(_: B) -> NotForKernels { NotForKernels }
         fn load<B: Cpu>(_: B, _: &[T]) -> NotForKernels { NotForKernels }
         fn store<B: Cpu>(_: &NotForKernels, _: &mut [T]) {}

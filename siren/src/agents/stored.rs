@@ -4,8 +4,8 @@ use super::fields::Fields;
 use super::lending::Upkeep;
 use super::placement::AnySpace;
 use super::{Agent, Population};
-use crate::error::Result;
-use crate::store::{Layout, Reader, Stored, Writer, migration};
+use crate::base::error::Result;
+use crate::base::store::{Layout, Reader, Stored, Writer, migration};
 
 impl<A: Agent, S: AnySpace> Stored for Population<A, S> {
     fn layout(layout: &mut Layout) {

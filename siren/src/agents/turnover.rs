@@ -2,10 +2,10 @@
 
 use super::fields::{Fields, Lanes};
 use super::{Agent, Fate, Population, SlicesMut, Space};
+use crate::base::error::Result;
 use crate::compute::parallel;
-use crate::error::Result;
-use crate::random::Key;
-use crate::value::AgentId;
+use crate::compute::random::Key;
+use crate::data::value::AgentId;
 
 /// The fewest deaths or births worth a job of their own. Changing it changes the order of the slots.
 const JOB: usize = 2048;
@@ -88,7 +88,7 @@ impl<A: Agent> Side<'_, A> {
 
 impl<A: Agent, S: Space<A>> Population<A, S> {
     /// Carries out the deaths and then the births that the jobs of a pass have left.
-    pub(super) fn renew(&mut self, jobs: Vec<Turnover<A>>, key: Key, step: u64) -> Result {
+    pub(super) fn apply_births_and_deaths(&mut self, jobs: Vec<Turnover<A>>, key: Key, step: u64) -> Result {
         // One at a time, the directory is kept. All at once, it must be made again if anyone asks for it.
         if S::INDEXES_ON_DEMAND && jobs.iter().map(Turnover::len).sum::<usize>() >= JOB.max(self.len() / 256) {
             self.remove_at_once(&jobs.iter().map(|job| &job.dead[..]).collect::<Vec<_>>().concat());
@@ -133,7 +133,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         if count > 0 {
             self.parents.extend(first, jobs.iter().flat_map(|job| &job.born).map(|&(parent, _)| parent));
         }
-        let litter = |job: Turnover<A>| {
+        let bulk_ids = |job: Turnover<A>| {
             let (mut hashes, mut lanes) = (Vec::with_capacity(job.born.len()), Lanes::<A>::default());
             for (hash, _, child) in job.children(key) {
                 hashes.push(hash);
@@ -142,7 +142,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
             (hashes, lanes)
         };
         let mut hashes = Vec::with_capacity(count);
-        for (more, lanes) in parallel::map(jobs, litter) {
+        for (more, lanes) in parallel::map(jobs, bulk_ids) {
             hashes.extend(more);
             A::Fields::extend(&mut self.lanes, lanes);
         }

@@ -5,9 +5,9 @@ use glam::DVec2;
 
 use super::fields::Fields;
 use super::{Agent, Lane, Population, SlicesMut, Space};
-use crate::error::Result;
-use crate::report::{Color, Scene};
-use crate::value::{AgentId, ById, Digest, Digestible, Selection, Value, Variable};
+use crate::base::error::Result;
+use crate::data::scene::{Color, Scene};
+use crate::data::value::{AgentId, ById, Digest, Digestible, Selection, Value, Variable};
 
 /// A population or cell grid whose type is not known.
 pub trait AgentSet {

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command, value_parser};
 
-use crate::error::{Error, Result};
-use crate::files::Output;
+use crate::base::error::{Error, Result};
+use crate::data::files::Output;
+use crate::data::value::Value;
 use crate::study::config::syntax::assignment;
 use crate::study::config::{Config, Entry};
-use crate::value::Value;
 
 fn flag(name: &'static str, help: &'static str) -> Arg {
     Arg::new(name).long(name).help(help).action(ArgAction::SetTrue)

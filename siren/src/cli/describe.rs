@@ -3,14 +3,14 @@
 use serde_json::json;
 
 use super::LeftOut;
+use crate::base::error::{Error, Result};
+use crate::base::text::aligned;
 use crate::component::{Action, Kind};
 use crate::compute::placing::Backend;
-use crate::coupling::check::Place;
-use crate::coupling::{Length, Located, Problem, Run, SaveAt};
-use crate::error::{Error, Result};
-use crate::files::to_json;
-use crate::text::aligned;
-use crate::value::{Role, Type, Value, Variable};
+use crate::data::files::to_json;
+use crate::data::value::{Role, Type, Value, Variable};
+use crate::run::check::Place;
+use crate::run::{Length, Located, Problem, Run, SaveAt};
 
 pub(super) fn list(models: &[(String, Problem)], left_out: &[LeftOut], as_json: bool) -> String {
     let summary = |problem: &Problem| problem.description().lines().next().unwrap_or("").to_owned();

@@ -22,13 +22,13 @@ use std::process::ExitCode;
 use clap::ArgMatches;
 
 use self::arguments::is_set;
-use crate::coupling::{Problem, Run};
-use crate::error::{Error, ErrorKind, Result};
-use crate::files::cannot_send;
-use crate::report::LogType;
+use crate::base::board::LogType;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text::printable;
+use crate::data::files::cannot_send;
+use crate::run::{Problem, Run};
 use crate::study::Study;
 use crate::study::config::syntax::write_intervention;
-use crate::text::printable;
 
 /// A program that lists, describes and runs some models. With no arguments it runs the first.
 #[derive(Debug)]
@@ -149,9 +149,9 @@ fn carry_out(command: &str, model: &str, study: Study, options: &ArgMatches) -> 
     if !is_set(options, "mpi") {
         return configured(command, model, study, options, true);
     }
-    let cluster = crate::Cluster::join()?;
+    let cluster = crate::study::Cluster::join()?;
     let outcome =
-        crate::error::guarded(|| configured(command, model, study.on(&cluster), options, cluster.is_leader()));
+        crate::base::error::guarded(|| configured(command, model, study.on(&cluster), options, cluster.is_leader()));
     // This brings the leader the message of a rank that has failed alone.
     let heard = cluster.together(outcome.clone());
     if cluster.is_leader() { outcome.and(heard) } else { Ok(()) }

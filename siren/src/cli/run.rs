@@ -7,16 +7,16 @@ use serde_json::json;
 
 use super::arguments::output;
 use super::{Pool, announce, print};
+use crate::base::board::LogType;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text::aligned;
 use crate::compute::{GpuReport, PassReport};
-use crate::coupling::{Integrator, Located, Save, SaveAt, Solution};
-use crate::error::{Error, ErrorKind, Result};
-use crate::files::{Output, to_json};
-use crate::report::LogType;
+use crate::data::files::{Output, to_json};
+use crate::data::value::{Role, Value};
+use crate::run::{Integrator, Located, Save, SaveAt, Solution};
 use crate::study::config::Config;
 use crate::study::config::syntax::seconds;
-use crate::study::{Cost, Ending, Keeper, Notes, Order, Recorder, Study, choose_seed};
-use crate::text::aligned;
-use crate::value::{Role, Value};
+use crate::study::{Cost, Ending, FileNotes, Order, Recorder, RunWriter, Study, choose_seed};
 use crate::view::{Files, Showing};
 
 /// The flags that name a file to write.
@@ -24,7 +24,7 @@ const FILES: [&str; 4] = ["out", "checkpoint", "plot", "picture"];
 
 pub(super) fn run(model: &str, mut study: Study, config: &Config, options: &ArgMatches, pool: &Pool) -> Result {
     let (out, as_json) = (output(options, "out"), options.get_flag("json"));
-    match (&out, Notes::of(&study.problem)) {
+    match (&out, FileNotes::of(&study.problem)) {
         (None, _) if options.contains_id("plot") => {}
         (None, _) if options.contains_id("save") || options.contains_id("saveat") => {
             crate::log!(LogType::Warning, "nothing is kept without --out or --plot");
@@ -74,10 +74,12 @@ pub(super) fn run(model: &str, mut study: Study, config: &Config, options: &ArgM
         let outcome = pool.install(|| {
             let study = study.supervised(Order::InTurn, has_files)?;
             let pictures: Vec<_> = ["plot", "picture"].into_iter().filter_map(file).collect();
-            let mut keeper = Keeper::new(&study, file("out").map(Output::resume).as_ref(), &pictures, &mut report)?;
-            let outcome =
-                illustrated(&study, options, file, &mut keeper, |study, recorder| study.carry_out(watcher, recorder));
-            match keeper.finish(outcome)? {
+            let mut run_writer =
+                RunWriter::new(&study, file("out").map(Output::resume).as_ref(), &pictures, &mut report)?;
+            let outcome = illustrated(&study, options, file, &mut run_writer, |study, recorder| {
+                study.carry_out(watcher, recorder)
+            });
+            match run_writer.finish(outcome)? {
                 // Quitting is how a run ends that is only being watched.
                 Ending::Quit(k, time) if has_files || study.replicates > 1 => {
                     Err(unfinished(k, study.replicates, time))
@@ -107,19 +109,25 @@ fn illustrated(
     study: &Study,
     options: &ArgMatches,
     file: impl Fn(&str) -> Option<Output>,
-    keeper: &mut Keeper<'_>,
+    run_writer: &mut RunWriter<'_>,
     work: impl FnOnce(&Study, &mut dyn Recorder) -> Result<Ending>,
 ) -> Result<Ending> {
-    use crate::view::pictures::{Illustrator, Orders};
+    use crate::view::pictures::{PictureOptions, PictureRecorder};
     let number = |flag, default| options.get_one(flag).copied().unwrap_or(default);
     let (pixels, frames, log_scale) =
         (number("picture-size", 640), number("frames", 100), options.get_flag("plot-log"));
-    let orders =
-        Orders { plot: file("plot"), log_scale, picture: file("picture"), pixels, frames, claim: keeper.claim() };
+    let orders = PictureOptions {
+        plot: file("plot"),
+        log_scale,
+        picture: file("picture"),
+        pixels,
+        frames,
+        claim: run_writer.claim(),
+    };
     let needs_board = orders.plot.is_some() && study.run.board.is_none();
-    let study = if needs_board { &study.clone().posting_to(crate::report::board::Board::open()) } else { study };
-    let mut illustrator = Illustrator::new(orders, study, keeper)?;
-    work(study, &mut illustrator).and_then(|ending| illustrator.finish().map(|()| ending))
+    let study = if needs_board { &study.clone().posting_to(crate::base::board::Board::open()) } else { study };
+    let mut picture_recorder = PictureRecorder::new(orders, study, run_writer)?;
+    work(study, &mut picture_recorder).and_then(|ending| picture_recorder.finish().map(|()| ending))
 }
 
 #[cfg(not(feature = "pictures"))]
@@ -127,12 +135,12 @@ fn illustrated(
     study: &Study,
     _: &ArgMatches,
     file: impl Fn(&str) -> Option<Output>,
-    keeper: &mut Keeper<'_>,
+    run_writer: &mut RunWriter<'_>,
     work: impl FnOnce(&Study, &mut dyn Recorder) -> Result<Ending>,
 ) -> Result<Ending> {
     match file("plot").or_else(|| file("picture")) {
         Some(_) => Err(Error::usage("--plot and --picture need Siren's `pictures` feature")),
-        None => work(study, keeper),
+        None => work(study, run_writer),
     }
 }
 

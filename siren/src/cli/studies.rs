@@ -7,12 +7,12 @@ use serde_json::json;
 
 use super::arguments::{is_set, output};
 use super::{announce, print};
-use crate::error::{Error, Result};
-use crate::files::{Output, to_json};
+use crate::base::error::{Error, Result};
+use crate::base::text::aligned;
+use crate::data::files::{Output, to_json};
+use crate::data::value::Value;
 use crate::study::config::Config;
 use crate::study::{Fit, RunCounts, Sensitivity, Study, Sweep, choose_seed};
-use crate::text::aligned;
-use crate::value::Value;
 
 /// `speaks` is false on all but one rank of a cluster.
 pub(super) fn carry_out(

@@ -5,11 +5,11 @@ use std::any::Any;
 
 use super::{Action, Component, Kind, Measure, RecordSink};
 use crate::agents::AgentSet;
-use crate::context::Context;
-use crate::error::Result;
-use crate::report::Scene;
-use crate::store::{Layout, Reader, Writer};
-use crate::value::{Digest, Value, Variable};
+use crate::agents::context::Context;
+use crate::base::error::Result;
+use crate::base::store::{Layout, Reader, Writer};
+use crate::data::scene::Scene;
+use crate::data::value::{Digest, Value, Variable};
 
 macro_rules! erased {
     ($(fn $name:ident($($receiver:tt)*) ($this:ident $(, $arg:ident: $ty:ty)*) $(-> $result:ty)?;)*) => {

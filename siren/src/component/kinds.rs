@@ -1,9 +1,9 @@
 //! What users implement for `#[component]` and `#[component(function)]`.
 
 use super::support::HasOutputs;
-use crate::context::Context;
-use crate::error::Result;
-use crate::report::Scene;
+use crate::agents::context::Context;
+use crate::base::error::Result;
+use crate::data::scene::Scene;
 
 /// The rule of a [`#[component]`](macro@crate::component): agents, or anything else that steps.
 ///

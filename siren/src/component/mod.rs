@@ -1,5 +1,6 @@
-//! The one trait that everything that runs goes through, and the kinds that need no solver.
+//! The one trait that everything that runs goes through, the kinds that need no solver, and those that wrap another.
 
+mod duplicated;
 mod erased;
 mod gaps;
 mod kinds;
@@ -7,9 +8,13 @@ mod measure;
 pub mod numbers;
 mod records;
 pub mod support;
+#[cfg(feature = "surrogate")]
+pub(crate) mod surrogate;
 mod time_series;
 mod traits;
+pub(crate) mod turns;
 
+pub use duplicated::Duplicated;
 pub use erased::{Erase, Erased};
 pub use gaps::Gaps;
 pub use kinds::{Function, Model};

@@ -2,8 +2,8 @@
 #![allow(missing_docs, reason = "public only for the macros")]
 
 use super::Component;
-use crate::error::Result;
-use crate::value::{Role, Value, check_length};
+use crate::base::error::Result;
+use crate::data::value::{Role, Value, check_length};
 
 /// The position and value of each `#[state]`.
 fn states<C: Component>(component: &C) -> impl Iterator<Item = (usize, Value)> {

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::path::Path;
 
-use crate::error::Result;
-use crate::files::{Cells, Sheet, Source, places};
-use crate::value::{Value, Variable};
+use crate::base::error::Result;
+use crate::data::files::{Cells, Sheet, Source, places};
+use crate::data::value::{Value, Variable};
 
 /// One row of a [`Records`], or of a file. Implement it with [`derive(Record)`](macro@crate::Record).
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a record", note = "put `#[derive(Record)]` on it")]

@@ -6,11 +6,11 @@ use std::ops::RangeBounds;
 use std::sync::{Arc, OnceLock};
 
 use super::{Component, Function, Port};
+use crate::agents::context::Context;
 use crate::agents::{AgentSet, Agents};
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::report::{Color, Scene};
-use crate::value::{AgentId, Data, Digest, Role, Value, Variable};
+use crate::base::error::{Error, Result};
+use crate::data::scene::{Color, Scene};
+use crate::data::value::{AgentId, Data, Digest, Role, Value, Variable};
 
 /// The `#[agents]` field that is a component's variable number `N`.
 pub trait Holds<const N: usize>: Component {
@@ -115,7 +115,7 @@ pub fn ids<C: Holds<N>, const N: usize>(component: &C) -> Vec<AgentId> {
     component.agents().id_list()
 }
 
-pub fn parents<C: Holds<N>, const N: usize>(component: &C) -> crate::ById<Option<AgentId>> {
+pub fn parents<C: Holds<N>, const N: usize>(component: &C) -> crate::data::value::ById<Option<AgentId>> {
     component.agents().parents()
 }
 

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::gaps::{self, Gaps, Row};
 use super::support::{self, read_only};
 use super::{Component, Kind, Port};
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::files::{Hints, Origin, Sheet, TIME_HEADERS, TimeColumn, unit_of};
-use crate::report::LogType;
-use crate::store::{Layout, Reader, Stored, Writer, migration};
-use crate::value::{Role, Value, Variable};
+use crate::agents::context::Context;
+use crate::base::board::LogType;
+use crate::base::error::{Error, Result};
+use crate::base::store::{Layout, Reader, Stored, Writer, migration};
+use crate::data::files::{Hints, Origin, Sheet, TIME_HEADERS, TimeColumn, unit_of};
+use crate::data::value::{Role, Value, Variable};
 
 /// A column of a CSV file, such as rainfall, whose `value` follows the problem's time and can drive inputs.
 ///

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::{Measure, RecordSink};
 use crate::agents::AgentSet;
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::report::Scene;
-use crate::store::{Layout, Reader, Writer};
-use crate::value::{AgentId, Data, Digest, Role, Value, Variable};
+use crate::agents::context::Context;
+use crate::base::error::{Error, Result};
+use crate::base::store::{Layout, Reader, Writer};
+use crate::data::scene::Scene;
+use crate::data::value::{AgentId, Data, Digest, Role, Value, Variable};
 
 /// How a component relates to time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

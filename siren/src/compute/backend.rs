@@ -7,7 +7,7 @@
 use std::fmt;
 
 /// A target for kernels: one number at a time, a SIMD register's worth, or a shader.
-pub trait Backend: Copy + Send + Sync + 'static {
+pub trait PackBackend: Copy + Send + Sync + 'static {
     type Mask: Mask<Self>;
     type F32: FloatPack<Self, Element = f32, Bits = Self::U32>;
     type F64: FloatPack<Self, Element = f64, Bits = Self::U64>;
@@ -39,7 +39,7 @@ pub trait Backend: Copy + Send + Sync + 'static {
         #[track_caller]
         fn fault(self, faulty: Self::Mask, message: fmt::Arguments<'_>) {
             if faulty.any() {
-                super::fault(message);
+                crate::base::fault::fault(message);
             }
         }
 
@@ -53,7 +53,7 @@ pub trait Backend: Copy + Send + Sync + 'static {
 
 /// A back end whose packs live in this processor's registers, and so can be filled from memory.
 pub trait Cpu:
-    Backend<
+    PackBackend<
         F32: Slots<Self>,
         F64: Slots<Self>,
         I8: Slots<Self>,
@@ -85,7 +85,7 @@ pub trait Mask<B>: Copy {
 }
 
 /// A pack of numbers.
-pub trait NumberPack<B: Backend>: Copy {
+pub trait NumberPack<B: PackBackend>: Copy {
     type Element: Copy;
 
     fn splat(b: B, value: Self::Element) -> Self;
@@ -121,7 +121,7 @@ pub trait NumberPack<B: Backend>: Copy {
 }
 
 /// A pack of floating-point numbers.
-pub trait FloatPack<B: Backend>: NumberPack<B> {
+pub trait FloatPack<B: PackBackend>: NumberPack<B> {
     type Bits: IntPack<B>;
 
     fn sqrt(self) -> Self;
@@ -134,7 +134,7 @@ pub trait FloatPack<B: Backend>: NumberPack<B> {
 }
 
 /// A pack of integers. Shift distances are below the element's width.
-pub trait IntPack<B: Backend>: NumberPack<B> {
+pub trait IntPack<B: PackBackend>: NumberPack<B> {
     fn and(self, other: Self) -> Self;
     fn or(self, other: Self) -> Self;
     fn xor(self, other: Self) -> Self;
@@ -145,7 +145,7 @@ pub trait IntPack<B: Backend>: NumberPack<B> {
 }
 
 /// Access to the single values in a pack.
-pub trait Slots<B: Backend>: NumberPack<B> {
+pub trait Slots<B: PackBackend>: NumberPack<B> {
     fn from_fn(b: B, value: impl Fn(usize) -> Self::Element) -> Self;
     fn slot(&self, index: usize) -> Self::Element;
 

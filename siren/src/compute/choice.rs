@@ -1,7 +1,7 @@
 //! Packs of field-less enums, held as the positions of their variants.
 #![allow(missing_docs, reason = "public only for the macros")]
 
-use super::backend::{Backend, Cpu};
+use super::backend::{Cpu, PackBackend};
 use super::control::is;
 use super::number::Number;
 use super::varying::{Live, Packed, Varying};
@@ -31,14 +31,14 @@ inline! {
 
     pub fn slot<B: Cpu, T: Choice>(pack: &B::U8, index: usize) -> T { T::at(u8::slot::<B>(pack, index)) }
 
-    pub fn positions<B: Backend, T: Packed<Pack<B> = B::U8>>(choice: Varying<B, T>) -> Varying<B, u8> {
+    pub fn positions<B: PackBackend, T: Packed<Pack<B> = B::U8>>(choice: Varying<B, T>) -> Varying<B, u8> {
         Varying::from_pack(choice.backend, choice.pack)
     }
 
-    pub fn equal<B: Backend>(a: Varying<B, u8>, b: Varying<B, u8>) -> Live<B> { a.equals(b) }
+    pub fn equal<B: PackBackend>(a: Varying<B, u8>, b: Varying<B, u8>) -> Live<B> { a.equals(b) }
 
     /// Rust's `as`, which gives the discriminant.
-    pub fn cast<B: Backend, U: Number, const N: usize>(positions: Varying<B, u8>, discriminants: [i64; N]) -> Varying<B, U> {
+    pub fn cast<B: PackBackend, U: Number, const N: usize>(positions: Varying<B, u8>, discriminants: [i64; N]) -> Varying<B, U> {
         let mut value = positions.cast();
         for (position, discriminant) in discriminants.into_iter().enumerate() {
             if discriminant != position as i64 {

@@ -1,7 +1,7 @@
 //! What a kernel's twin calls in place of branches, loops, indexing and constructors.
 #![allow(missing_docs, reason = "public only for the macros")]
 
-use super::backend::Backend;
+use super::backend::PackBackend;
 use super::number::{Integer, single};
 use super::operators::Equal;
 use super::varying::{Live, Packed, Varying};
@@ -9,21 +9,21 @@ use super::vector::Vector;
 
 /// A value that an `if` can produce: a pack, a tuple of packs, or nothing.
 #[diagnostic::on_unimplemented(message = "a kernel cannot assign or choose between values of this type")]
-pub trait Blend<B: Backend>: Copy {
+pub trait Blend<B: PackBackend>: Copy {
     fn blend(mask: Live<B>, yes: Self, no: Self) -> Self;
 }
 
-impl<B: Backend, T: Packed> Blend<B> for Varying<B, T> {
+impl<B: PackBackend, T: Packed> Blend<B> for Varying<B, T> {
     inline! { fn blend(mask: Live<B>, yes: Self, no: Self) -> Self { mask.select(yes, no) } }
 }
 
-impl<B: Backend> Blend<B> for () {
+impl<B: PackBackend> Blend<B> for () {
     inline! { fn blend(_: Live<B>, (): (), (): ()) {} }
 }
 
 macro_rules! tuples {
     ($(($($t:ident $i:tt),+))*) => {$(
-        impl<B: Backend, $($t: Blend<B>),+> Blend<B> for ($($t,)+) {
+        impl<B: PackBackend, $($t: Blend<B>),+> Blend<B> for ($($t,)+) {
             inline! { fn blend(mask: Live<B>, yes: Self, no: Self) -> Self { ($($t::blend(mask, yes.$i, no.$i),)+) } }
         }
     )*};
@@ -37,7 +37,7 @@ tuples!((T 0, U 1) (T 0, U 1, V 2) (T 0, U 1, V 2, W 3));
     note = "only agents, `Draws`, `Layer` and `Fate` are passed as `&mut`; take other values by value, and return the new ones"
 )]
 pub trait Handle {
-    type Twin<B: Backend>;
+    type Twin<B: PackBackend>;
 }
 
 /// Stands in for a called function that has no twin, to say so.
@@ -52,9 +52,9 @@ pub trait IsKernel<A> {}
 
 impl PlainFunction {
     pub const KERNELS_CANNOT_CALL_THEMSELVES: () = ();
-    pub const FIELDS: crate::agents::FieldUse = crate::agents::FieldUse::new(&[], &[]);
+    pub const FIELDS: crate::compute::field_set::FieldUse = crate::compute::field_set::FieldUse::new(&[], &[]);
 
-    pub fn twin<B: Backend, A, R>(_: B, _: Live<B>, _: A) -> R
+    pub fn twin<B: PackBackend, A, R>(_: B, _: Live<B>, _: A) -> R
     where
         Self: IsKernel<A>,
     {
@@ -63,25 +63,25 @@ impl PlainFunction {
 }
 
 inline! {
-    pub fn blend<B: Backend, T: Blend<B>>(mask: Live<B>, yes: T, no: T) -> T { T::blend(mask, yes, no) }
+    pub fn blend<B: PackBackend, T: Blend<B>>(mask: Live<B>, yes: T, no: T) -> T { T::blend(mask, yes, no) }
 
     /// `*place = value` in the live slots.
-    pub fn assign<B: Backend, T: Blend<B>>(live: Live<B>, value: T, place: &mut T) {
+    pub fn assign<B: PackBackend, T: Blend<B>>(live: Live<B>, value: T, place: &mut T) {
         *place = T::blend(live, value, *place);
     }
 
     /// Records what the live slots return.
-    pub fn give<B: Backend, T: Blend<B>>(live: Live<B>, value: T, result: &mut Option<T>) {
+    pub fn give<B: PackBackend, T: Blend<B>>(live: Live<B>, value: T, result: &mut Option<T>) {
         *result = Some(T::blend(live, value, result.unwrap_or(value)));
     }
 
     /// Whether `value` matches a pattern that is a constant.
-    pub fn is<B: Backend, T: Equal<T, bool>>(value: Varying<B, T>, pattern: T) -> Live<B> {
+    pub fn is<B: PackBackend, T: Equal<T, bool>>(value: Varying<B, T>, pattern: T) -> Live<B> {
         T::apply(value.constant(true), value, value.constant(pattern))
     }
 
     /// `for i in start..end`, or `start..=end`. `body` returns the slots that have not left the loop.
-    pub fn repeat<B: Backend, T: Integer>(
+    pub fn repeat<B: PackBackend, T: Integer>(
         live: Live<B>,
         start: Varying<B, T>,
         end: Varying<B, T>,
@@ -97,7 +97,7 @@ inline! {
     }
 
     /// The same where the bounds are the same for every agent. `LEAVES` says whether any can leave early.
-    pub fn count<const LEAVES: bool, B: Backend, T: Integer>(
+    pub fn count<const LEAVES: bool, B: PackBackend, T: Integer>(
         mut live: Live<B>,
         start: T,
         end: T,
@@ -115,13 +115,13 @@ inline! {
         }
     }
 
-    pub fn array<B: Backend, T: Packed, const N: usize>(b: B, items: [Varying<B, T>; N]) -> Varying<B, [T; N]> {
+    pub fn array<B: PackBackend, T: Packed, const N: usize>(b: B, items: [Varying<B, T>; N]) -> Varying<B, [T; N]> {
         Varying::from_pack(b, items)
     }
 
     /// `array[index]`
     #[track_caller]
-    pub fn item<B: Backend, T: Packed, const N: usize>(
+    pub fn item<B: PackBackend, T: Packed, const N: usize>(
         live: Live<B>,
         array: Varying<B, [T; N]>,
         index: Varying<B, usize>,
@@ -136,7 +136,7 @@ inline! {
 
     /// `array[index]`, where the index is the same for every agent.
     #[track_caller]
-    pub fn nth<B: Backend, T: Copy, const N: usize>(live: Live<B>, array: &[T; N], index: usize) -> T {
+    pub fn nth<B: PackBackend, T: Copy, const N: usize>(live: Live<B>, array: &[T; N], index: usize) -> T {
         if index >= N {
             check_index::<B, N>(live, live.constant(index));
         }
@@ -145,7 +145,7 @@ inline! {
 
     /// A copy of `array` with `value` at `index`.
     #[track_caller]
-    pub fn with_item<B: Backend, T: Packed, const N: usize>(
+    pub fn with_item<B: PackBackend, T: Packed, const N: usize>(
         live: Live<B>,
         mut array: Varying<B, [T; N]>,
         index: Varying<B, usize>,
@@ -159,12 +159,12 @@ inline! {
     }
 
     #[track_caller]
-    fn check_index<B: Backend, const N: usize>(live: Live<B>, index: Varying<B, usize>) {
+    fn check_index<B: PackBackend, const N: usize>(live: Live<B>, index: Varying<B, usize>) {
         (live & index.constant(N).at_most(index)).fault(format_args!("index out of bounds: the len is {N}"));
     }
 
     /// `V::new(x, y)` or, with one coordinate, `V::splat(x)`.
-    pub fn vector<V: Vector, B: Backend>(coordinates: &[Varying<B, V::Coordinate>]) -> Varying<B, V> {
+    pub fn vector<V: Vector, B: PackBackend>(coordinates: &[Varying<B, V::Coordinate>]) -> Varying<B, V> {
         V::join(#[inline(always)] |k| coordinates[k % coordinates.len()])
     }
 }

@@ -6,7 +6,7 @@
 
 use std::f64::consts::{FRAC_2_PI, LOG2_E, SQRT_2, TAU};
 
-use super::backend::Backend;
+use super::backend::PackBackend;
 use super::number::Float;
 use super::varying::Varying;
 
@@ -55,7 +55,7 @@ const DOUBLE: Precision = Precision {
     trig_terms: 8,
 };
 
-impl<B: Backend, T: Float> Varying<B, T> {
+impl<B: PackBackend, T: Float> Varying<B, T> {
     const PRECISION: Precision = if size_of::<T>() == 4 { SINGLE } else { DOUBLE };
     /// Added to a small whole number, this leaves that number in the low bits of the sum.
     const SHIFTER: f64 = (1u64 << T::FRACTION_BITS) as f64;

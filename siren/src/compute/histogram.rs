@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 const MOST_BINS: usize = 10_000;
 

@@ -8,7 +8,7 @@ use fearless_simd::Level;
 use super::backend::Cpu;
 #[cfg(packs)]
 use super::simd::{Narrow, Wide};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// The instructions that kernels run on. The choice changes speed and never a result.
 ///

@@ -1,6 +1,6 @@
 //! Packs, back ends and ordered reductions.
 //!
-//! `#[kernel]` rewrites a function into a twin over [`Varying`] values, generic in a [`Backend`].
+//! `#[kernel]` rewrites a function into a twin over [`Varying`] values, generic in a [`PackBackend`].
 //! Everything that a twin calls is `#[inline(always)]`: it must end up inside the one function that
 //! enables the instruction set, or each operation becomes a call.
 
@@ -26,7 +26,7 @@ mod backend;
 pub mod choice;
 pub mod control;
 mod elementary;
-mod fault;
+pub(crate) mod field_set;
 #[cfg(gpu)]
 pub mod gpu;
 #[cfg(not(gpu))]
@@ -34,11 +34,13 @@ pub mod gpu;
 pub mod gpu;
 mod histogram;
 mod level;
+pub mod math;
 mod number;
 pub mod operators;
 pub mod overflow;
 pub(crate) mod parallel;
 pub mod placing;
+pub(crate) mod random;
 mod reduce;
 mod resident;
 #[cfg(packs)]
@@ -49,8 +51,7 @@ mod simd;
 mod varying;
 mod vector;
 
-pub use backend::{Backend, Cpu};
-pub(crate) use fault::{blame_kernel, catching_faults, fault, fault_in, rehearse, unwind_run};
+pub use backend::{Cpu, PackBackend};
 pub use histogram::Histogram;
 pub(crate) use level::Job;
 pub use level::SimdLevel;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::PassReport;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 #[derive(Debug)]
 pub enum Session {}

@@ -3,45 +3,45 @@
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Sub};
 
 use super::Scalar;
-use super::backend::{Backend, Cpu, FloatPack, IntPack, NumberPack, Slots};
+use super::backend::{Cpu, FloatPack, IntPack, NumberPack, PackBackend, Slots};
 use super::varying::{Live, Packed, Varying, splat};
 use super::vector::Coordinate;
 
 /// A primitive number of up to 64 bits.
 #[doc(hidden)]
 pub trait Number: Copy + PartialOrd + Default + Send + Sync + 'static {
-    type Register<B: Backend>: NumberPack<B>;
+    type Register<B: PackBackend>: NumberPack<B>;
     const IS_FLOAT: bool;
     const ZERO: Self;
 
-    fn to_register<B: Backend>(self, b: B) -> Self::Register<B>;
+    fn to_register<B: PackBackend>(self, b: B) -> Self::Register<B>;
     fn gather_register<B: Cpu>(b: B, value: impl Fn(usize) -> Self) -> Self::Register<B>;
     fn load_register<B: Cpu>(b: B, values: &[Self]) -> Self::Register<B>;
     fn from_register<B: Cpu>(register: &Self::Register<B>, index: usize) -> Self;
     /// `value as Self`.
-    fn convert<B: Backend, T: Number>(value: Varying<B, T>) -> Self::Register<B>;
+    fn convert<B: PackBackend, T: Number>(value: Varying<B, T>) -> Self::Register<B>;
     fn convert_scalar(value: f64) -> Self;
     /// To and from the low and the high half of its bits. `high` is used only if it has 64.
-    fn join_halves<B: Backend>(low: B::U32, high: impl FnOnce() -> B::U32) -> Self::Register<B>;
-    fn half<B: Backend>(register: Self::Register<B>, high: bool) -> B::U32;
+    fn join_halves<B: PackBackend>(low: B::U32, high: impl FnOnce() -> B::U32) -> Self::Register<B>;
+    fn half<B: PackBackend>(register: Self::Register<B>, high: bool) -> B::U32;
 }
 
 /// A primitive integer of up to 64 bits.
 #[doc(hidden)]
 pub trait Integer: Number {
     /// The same type as `Register`, under the bound that a subtrait cannot add to it.
-    type Ints<B: Backend>: IntPack<B>;
+    type Ints<B: PackBackend>: IntPack<B>;
     const BITS: u32;
 
-    fn ints<B: Backend>(register: Self::Register<B>) -> Self::Ints<B>;
-    fn from_ints<B: Backend>(ints: Self::Ints<B>) -> Self::Register<B>;
+    fn ints<B: PackBackend>(register: Self::Register<B>) -> Self::Ints<B>;
+    fn from_ints<B: PackBackend>(ints: Self::Ints<B>) -> Self::Register<B>;
 }
 
 /// `f32` or `f64`.
 pub trait Float: Coordinate {
     /// The same type as `Register`, under the bound that a subtrait cannot add to it.
     #[doc(hidden)]
-    type Floats<B: Backend>: FloatPack<B, Bits = <Self::Bits as Number>::Register<B>>;
+    type Floats<B: PackBackend>: FloatPack<B, Bits = <Self::Bits as Number>::Register<B>>;
     #[doc(hidden)]
     type Bits: Integer;
     /// The stored bits of the significand.
@@ -51,9 +51,9 @@ pub trait Float: Coordinate {
     const EXPONENT_BIAS: u32;
 
     #[doc(hidden)]
-    fn floats<B: Backend>(register: Self::Register<B>) -> Self::Floats<B>;
+    fn floats<B: PackBackend>(register: Self::Register<B>) -> Self::Floats<B>;
     #[doc(hidden)]
-    fn from_floats<B: Backend>(floats: Self::Floats<B>) -> Self::Register<B>;
+    fn from_floats<B: PackBackend>(floats: Self::Floats<B>) -> Self::Register<B>;
 }
 
 macro_rules! load {
@@ -67,18 +67,18 @@ macro_rules! halves {
     (f64 $($rest:tt)*) => { halves!(@float F64 u64); };
     (@float $register:ident $bits:ident) => {
         inline! {
-            fn join_halves<B: Backend>(low: B::U32, high: impl FnOnce() -> B::U32) -> B::$register {
+            fn join_halves<B: PackBackend>(low: B::U32, high: impl FnOnce() -> B::U32) -> B::$register {
                 FloatPack::from_bits($bits::join_halves::<B>(low, high))
             }
-            fn half<B: Backend>(register: B::$register, high: bool) -> B::U32 { $bits::half::<B>(register.to_bits(), high) }
+            fn half<B: PackBackend>(register: B::$register, high: bool) -> B::U32 { $bits::half::<B>(register.to_bits(), high) }
         }
     };
     ($t:ident $register:ident $cast:ident) => {
         inline! {
-            fn join_halves<B: Backend>(low: B::U32, high: impl FnOnce() -> B::U32) -> B::$register {
+            fn join_halves<B: PackBackend>(low: B::U32, high: impl FnOnce() -> B::U32) -> B::$register {
                 if size_of::<$t>() < 8 { low.$cast() } else { low.to_u64().or(high().to_u64().shl_all(32)).$cast() }
             }
-            fn half<B: Backend>(register: B::$register, high: bool) -> B::U32 {
+            fn half<B: PackBackend>(register: B::$register, high: bool) -> B::U32 {
                 if high { register.to_u64().shr_all(32).to_u32() } else { register.to_u32() }
             }
         }
@@ -88,19 +88,19 @@ macro_rules! halves {
 macro_rules! numbers {
     ($($t:ident in $register:ident as $element:ident by $cast:ident, float $float:literal;)*) => {$(
         impl Number for $t {
-            type Register<B: Backend> = B::$register;
+            type Register<B: PackBackend> = B::$register;
             const IS_FLOAT: bool = $float;
             const ZERO: Self = 0 as $t;
             halves!($t $register $cast);
 
             inline! {
-                fn to_register<B: Backend>(self, b: B) -> B::$register { B::$register::splat(b, self as $element) }
+                fn to_register<B: PackBackend>(self, b: B) -> B::$register { B::$register::splat(b, self as $element) }
                 fn gather_register<B: Cpu>(b: B, value: impl Fn(usize) -> $t) -> B::$register {
                     B::$register::from_fn(b, #[inline(always)] |i| value(i) as $element)
                 }
                 fn load_register<B: Cpu>(b: B, values: &[$t]) -> B::$register { load!($t $register, b, values) }
                 fn from_register<B: Cpu>(register: &B::$register, index: usize) -> $t { register.slot(index) as $t }
-                fn convert<B: Backend, T: Number>(value: Varying<B, T>) -> B::$register { value.pack.$cast() }
+                fn convert<B: PackBackend, T: Number>(value: Varying<B, T>) -> B::$register { value.pack.$cast() }
                 fn convert_scalar(value: f64) -> $t { value as $t }
             }
         }
@@ -123,12 +123,12 @@ numbers! {
 macro_rules! integers {
     ($($t:ident $register:ident),*) => {$(
         impl Integer for $t {
-            type Ints<B: Backend> = B::$register;
+            type Ints<B: PackBackend> = B::$register;
             const BITS: u32 = $t::BITS;
 
             inline! {
-                fn ints<B: Backend>(register: B::$register) -> B::$register { register }
-                fn from_ints<B: Backend>(ints: B::$register) -> B::$register { ints }
+                fn ints<B: PackBackend>(register: B::$register) -> B::$register { register }
+                fn from_ints<B: PackBackend>(ints: B::$register) -> B::$register { ints }
             }
         }
     )*};
@@ -153,14 +153,14 @@ pointer_sized! {
 macro_rules! floats {
     ($($t:ident $register:ident $bits:ident),*) => {$(
         impl Float for $t {
-            type Floats<B: Backend> = B::$register;
+            type Floats<B: PackBackend> = B::$register;
             type Bits = $bits;
             const FRACTION_BITS: u32 = $t::MANTISSA_DIGITS - 1;
             const EXPONENT_BIAS: u32 = $t::MAX_EXP as u32 - 1;
 
             inline! {
-                fn floats<B: Backend>(register: B::$register) -> B::$register { register }
-                fn from_floats<B: Backend>(floats: B::$register) -> B::$register { floats }
+                fn floats<B: PackBackend>(register: B::$register) -> B::$register { register }
+                fn from_floats<B: PackBackend>(floats: B::$register) -> B::$register { floats }
             }
         }
     )*};
@@ -170,20 +170,20 @@ floats!(f32 F32 u32, f64 F64 u64);
 
 #[diagnostic::do_not_recommend]
 impl<T: Number> Packed for T {
-    type Pack<B: Backend> = T::Register<B>;
+    type Pack<B: PackBackend> = T::Register<B>;
     const WORDS: usize = size_of::<T>().div_ceil(4);
     const BLANK: Self = T::ZERO;
 
     inline! {
-        fn from_words<B: Backend>(_: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> T::Register<B> {
+        fn from_words<B: PackBackend>(_: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> T::Register<B> {
             let mut next = || words.next().expect("there is a word for each half").pack;
             T::join_halves::<B>(next(), next)
         }
-        fn to_words<B: Backend>(value: Varying<B, T>, words: &mut impl Extend<Varying<B, u32>>) {
+        fn to_words<B: PackBackend>(value: Varying<B, T>, words: &mut impl Extend<Varying<B, u32>>) {
             words.extend((0..Self::WORDS).map(|k| Varying::from_pack(value.backend, T::half::<B>(value.pack, k == 1))));
         }
-        fn splat<B: Backend>(self, b: B) -> T::Register<B> { self.to_register(b) }
-        fn select<B: Backend>(mask: B::Mask, yes: T::Register<B>, no: T::Register<B>) -> T::Register<B> {
+        fn splat<B: PackBackend>(self, b: B) -> T::Register<B> { self.to_register(b) }
+        fn select<B: PackBackend>(mask: B::Mask, yes: T::Register<B>, no: T::Register<B>) -> T::Register<B> {
             NumberPack::select(mask, yes, no)
         }
         fn gather<B: Cpu>(b: B, value: impl Fn(usize) -> T) -> T::Register<B> { T::gather_register(b, value) }
@@ -194,7 +194,7 @@ impl<T: Number> Packed for T {
 
 macro_rules! operators {
     ($bound:ident: $($op:ident $method:ident |$a:ident, $b:ident| $result:expr;)*) => {$(
-        impl<B: Backend, T: $bound> $op for Varying<B, T> {
+        impl<B: PackBackend, T: $bound> $op for Varying<B, T> {
             type Output = Self;
             inline! { fn $method(self, $b: Self) -> Self { let $a = self; $result } }
         }
@@ -217,13 +217,13 @@ operators! { Integer:
     BitXor bitxor |a, b| a.with_ints(a.ints().xor(b.ints()));
 }
 
-impl<B: Backend, T: Number> Neg for Varying<B, T> {
+impl<B: PackBackend, T: Number> Neg for Varying<B, T> {
     type Output = Self;
     inline! { fn neg(self) -> Self { self.with(self.pack.neg()) } }
 }
 
 #[doc(hidden)]
-impl<B: Backend, T: Number> Varying<B, T> {
+impl<B: PackBackend, T: Number> Varying<B, T> {
     inline! {
         /// The constant `value as T`.
         pub(crate) fn of(self, value: f64) -> Self { self.constant(T::convert_scalar(value)) }
@@ -248,7 +248,7 @@ impl<B: Backend, T: Number> Varying<B, T> {
 }
 
 #[doc(hidden)]
-impl<B: Backend, T: Integer> Varying<B, T> {
+impl<B: PackBackend, T: Integer> Varying<B, T> {
     inline! {
         fn ints(self) -> T::Ints<B> { T::ints::<B>(self.pack) }
         fn with_ints(self, ints: T::Ints<B>) -> Self { self.with(T::from_ints::<B>(ints)) }
@@ -282,7 +282,7 @@ impl<B: Backend, T: Integer> Varying<B, T> {
 }
 
 #[doc(hidden)]
-impl<B: Backend, T: Float> Varying<B, T> {
+impl<B: PackBackend, T: Float> Varying<B, T> {
     inline! {
         fn floats(self) -> T::Floats<B> { T::floats::<B>(self.pack) }
         fn with_floats(self, floats: T::Floats<B>) -> Self { self.with(T::from_floats::<B>(floats)) }

@@ -7,7 +7,7 @@
 
 use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 
-use super::backend::Backend;
+use super::backend::PackBackend;
 use super::number::{Integer, Number};
 use super::overflow;
 use super::varying::{Live, Packed, Varying};
@@ -18,11 +18,11 @@ macro_rules! binary {
         #[diagnostic::on_unimplemented(message = "a kernel cannot apply this operator to `{Self}` and `{U}`")]
         #[doc = $symbol]
         pub trait $name<U: Packed, R: Packed>: Packed {
-            fn apply<B: Backend>(live: Live<B>, a: Varying<B, Self>, b: Varying<B, U>) -> Varying<B, R>;
+            fn apply<B: PackBackend>(live: Live<B>, a: Varying<B, Self>, b: Varying<B, U>) -> Varying<B, R>;
         }
 
         inline! {
-            pub fn $function<B: Backend, T: $name<U, R>, U: Packed, R: Packed>(
+            pub fn $function<B: PackBackend, T: $name<U, R>, U: Packed, R: Packed>(
                 live: Live<B>,
                 a: Varying<B, T>,
                 b: Varying<B, U>,
@@ -47,7 +47,7 @@ macro_rules! implement {
     (@one [$($generics:tt)*] $t:ty, $u:ty, $r:ty, $name:ident, $live:tt, $a:ident, $b:ident, $result:expr) => {
         impl<$($generics)*> $name<$u, $r> for $t {
             inline! {
-                fn apply<B: Backend>($live: Live<B>, $a: Varying<B, $t>, $b: Varying<B, $u>) -> Varying<B, $r> { $result }
+                fn apply<B: PackBackend>($live: Live<B>, $a: Varying<B, $t>, $b: Varying<B, $u>) -> Varying<B, $r> { $result }
             }
         }
     };
@@ -99,7 +99,7 @@ macro_rules! vectors {
         }
 
         impl Negate for $v {
-            inline! { fn apply<B: Backend>(a: Varying<B, $v>) -> Varying<B, $v> { a.zip(a, #[inline(always)] |a, _| -a) } }
+            inline! { fn apply<B: PackBackend>(a: Varying<B, $v>) -> Varying<B, $v> { a.zip(a, #[inline(always)] |a, _| -a) } }
         }
     )*};
     (@arithmetic $v:ident $t:ident, $($name:ident),*) => {$(
@@ -113,46 +113,46 @@ vectors!(Vec2 f32, DVec2 f64, IVec2 i32, Vec3 f32, DVec3 f64);
 
 /// Unary `-`.
 pub trait Negate: Packed {
-    fn apply<B: Backend>(a: Varying<B, Self>) -> Varying<B, Self>;
+    fn apply<B: PackBackend>(a: Varying<B, Self>) -> Varying<B, Self>;
 }
 
 impl<T: Number> Negate for T {
-    inline! { fn apply<B: Backend>(a: Varying<B, T>) -> Varying<B, T> { -a } }
+    inline! { fn apply<B: PackBackend>(a: Varying<B, T>) -> Varying<B, T> { -a } }
 }
 
 /// Unary `!`.
 pub trait Invert: Packed {
-    fn apply<B: Backend>(a: Varying<B, Self>) -> Varying<B, Self>;
+    fn apply<B: PackBackend>(a: Varying<B, Self>) -> Varying<B, Self>;
 }
 
 impl<T: Integer> Invert for T {
-    inline! { fn apply<B: Backend>(a: Varying<B, T>) -> Varying<B, T> { -a - a.of(1.0) } }
+    inline! { fn apply<B: PackBackend>(a: Varying<B, T>) -> Varying<B, T> { -a - a.of(1.0) } }
 }
 
 impl Invert for bool {
-    inline! { fn apply<B: Backend>(a: Live<B>) -> Live<B> { !a } }
+    inline! { fn apply<B: PackBackend>(a: Live<B>) -> Live<B> { !a } }
 }
 
 /// The source of an `as`.
 #[diagnostic::on_unimplemented(message = "a kernel cannot cast `{Self}`")]
 pub trait Cast: Packed {
-    fn apply<B: Backend, U: Number>(a: Varying<B, Self>) -> Varying<B, U>;
+    fn apply<B: PackBackend, U: Number>(a: Varying<B, Self>) -> Varying<B, U>;
 }
 
 impl<T: Number> Cast for T {
-    inline! { fn apply<B: Backend, U: Number>(a: Varying<B, T>) -> Varying<B, U> { a.cast() } }
+    inline! { fn apply<B: PackBackend, U: Number>(a: Varying<B, T>) -> Varying<B, U> { a.cast() } }
 }
 
 impl Cast for bool {
     inline! {
-        fn apply<B: Backend, U: Number>(a: Live<B>) -> Varying<B, U> {
+        fn apply<B: PackBackend, U: Number>(a: Live<B>) -> Varying<B, U> {
             a.select(a.constant(U::convert_scalar(1.0)), a.constant(U::default()))
         }
     }
 }
 
 inline! {
-    pub fn neg<B: Backend, T: Negate>(a: Varying<B, T>) -> Varying<B, T> { T::apply(a) }
-    pub fn not<B: Backend, T: Invert>(a: Varying<B, T>) -> Varying<B, T> { T::apply(a) }
-    pub fn cast<B: Backend, T: Cast, U: Number>(a: Varying<B, T>, _: impl FnOnce(T) -> U) -> Varying<B, U> { T::apply(a) }
+    pub fn neg<B: PackBackend, T: Negate>(a: Varying<B, T>) -> Varying<B, T> { T::apply(a) }
+    pub fn not<B: PackBackend, T: Invert>(a: Varying<B, T>) -> Varying<B, T> { T::apply(a) }
+    pub fn cast<B: PackBackend, T: Cast, U: Number>(a: Varying<B, T>, _: impl FnOnce(T) -> U) -> Varying<B, U> { T::apply(a) }
 }

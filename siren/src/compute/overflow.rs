@@ -4,12 +4,12 @@
 use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 
 use super::Scalar;
-use super::backend::Backend;
+use super::backend::PackBackend;
 use super::number::{Number, single};
 use super::varying::{Live, Varying};
 
 inline! {
-    pub(super) fn add<B: Backend, T: Number>(live: Live<B>, a: Varying<B, T>, b: Varying<B, T>) -> Varying<B, T> {
+    pub(super) fn add<B: PackBackend, T: Number>(live: Live<B>, a: Varying<B, T>, b: Varying<B, T>) -> Varying<B, T> {
         let sum = a + b;
         if const { !T::IS_FLOAT } {
             (live & (sum.below(a) ^ b.below(b.of(0.0))))
@@ -18,7 +18,7 @@ inline! {
         sum
     }
 
-    pub(super) fn sub<B: Backend, T: Number>(live: Live<B>, a: Varying<B, T>, b: Varying<B, T>) -> Varying<B, T> {
+    pub(super) fn sub<B: PackBackend, T: Number>(live: Live<B>, a: Varying<B, T>, b: Varying<B, T>) -> Varying<B, T> {
         let difference = a - b;
         if const { !T::IS_FLOAT } {
             (live & (a.below(difference) ^ b.below(b.of(0.0))))
@@ -27,7 +27,7 @@ inline! {
         difference
     }
 
-    pub(super) fn mul<B: Backend, T: Number>(live: Live<B>, a: Varying<B, T>, b: Varying<B, T>) -> Varying<B, T> {
+    pub(super) fn mul<B: PackBackend, T: Number>(live: Live<B>, a: Varying<B, T>, b: Varying<B, T>) -> Varying<B, T> {
         let product = a * b;
         if const { !T::IS_FLOAT } {
             // A product that has wrapped is off by a multiple of the type's range, which is far more than an `f32` rounds by.

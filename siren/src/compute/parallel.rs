@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use crate::report::scope::Scope;
+use crate::base::scope::Scope;
 
 /// How many threads the jobs are shared among.
 pub(crate) fn threads() -> usize {
@@ -17,7 +17,7 @@ pub(crate) fn threads() -> usize {
 /// Calls `job` with each number below `count`. A lone job runs on the calling thread.
 pub(crate) fn for_each_index(count: usize, job: &(dyn Fn(usize) + Sync)) {
     let job = |k| {
-        crate::cancel::poll();
+        crate::base::cancel::poll();
         job(k);
     };
     if count < 2 || threads() == 1 {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Where a run's kernels are carried out. See [`Run::backend`](crate::Run::backend).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -90,12 +90,12 @@ vectors! {
 macro_rules! summaries {
     ($item:ty) => {
         /// The sum of `value` over all, in parallel, and the same on any number of threads.
-        pub fn sum<V: $crate::Summable>(&self, value: impl Fn($item) -> V + Sync) -> V::Sum {
+        pub fn sum<V: $crate::compute::Summable>(&self, value: impl Fn($item) -> V + Sync) -> V::Sum {
             self.fold(V::Sum::default(), |item| value(item).widen(), |a, b| a + b)
         }
 
         /// The mean of `value` over all, or NaN if there are none.
-        pub fn mean<V: $crate::Summable>(&self, value: impl Fn($item) -> V + Sync) -> V::Mean {
+        pub fn mean<V: $crate::compute::Summable>(&self, value: impl Fn($item) -> V + Sync) -> V::Mean {
             V::mean(self.sum(value), self.len())
         }
 
@@ -137,10 +137,10 @@ macro_rules! summaries {
             range: std::ops::RangeInclusive<f64>,
             bins: usize,
             value: impl Fn($item) -> V + Sync,
-        ) -> $crate::Result<$crate::Histogram> {
-            let empty = $crate::Histogram::new(range, bins)?;
+        ) -> $crate::base::error::Result<$crate::compute::Histogram> {
+            let empty = $crate::compute::Histogram::new(range, bins)?;
             let chunk = |range| empty.clone().with(self.items(range).map(|item| value(item).into()));
-            Ok($crate::compute::reduce(self.len(), chunk, $crate::Histogram::merge))
+            Ok($crate::compute::reduce(self.len(), chunk, $crate::compute::Histogram::merge))
         }
 
         /// Merges `value` over all, starting each chunk from `zero`.

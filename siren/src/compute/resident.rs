@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 
 #[cfg(gpu)]
 use super::gpu::{Array, Session};
-use crate::error::Result;
-use crate::store::{Layout, Reader, Stored, Writer};
+use crate::base::error::Result;
+use crate::base::store::{Layout, Reader, Stored, Writer};
 
 /// A `T` that passes can keep on the device. Reading it fetches a copy, and changing it brings it home.
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::backend::{Backend, IntPack, NumberPack, Slots};
+use super::backend::{IntPack, NumberPack, PackBackend, Slots};
 
 /// A pack of `T` held in the pack `P`, which is signed if `T` is.
 #[derive(Clone, Copy)]
@@ -18,13 +18,13 @@ macro_rules! riding {
             inline! {
                 fn exact(pack: P) -> Self { Self(pack, PhantomData) }
                 /// The shift right fills with the sign or with zeros, as the register is signed or not.
-                fn wrap<B: Backend>(pack: P) -> Self where P: IntPack<B> {
+                fn wrap<B: PackBackend>(pack: P) -> Self where P: IntPack<B> {
                     Self::exact(pack.shl_all(32 - $t::BITS).shr_all(32 - $t::BITS))
                 }
             }
         }
 
-        impl<B: Backend, P: IntPack<B, Element = $wide>> NumberPack<B> for Riding<P, $t> {
+        impl<B: PackBackend, P: IntPack<B, Element = $wide>> NumberPack<B> for Riding<P, $t> {
             type Element = $t;
 
             inline! {
@@ -44,7 +44,7 @@ macro_rules! riding {
             casts!(to_f32 F32, to_f64 F64, to_i8 I8, to_u8 U8, to_i16 I16, to_u16 U16, to_i32 I32, to_u32 U32, to_i64 I64, to_u64 U64);
         }
 
-        impl<B: Backend, P: IntPack<B, Element = $wide>> IntPack<B> for Riding<P, $t> {
+        impl<B: PackBackend, P: IntPack<B, Element = $wide>> IntPack<B> for Riding<P, $t> {
             inline! {
                 fn and(self, other: Self) -> Self { Self::exact(self.0.and(other.0)) }
                 fn or(self, other: Self) -> Self { Self::exact(self.0.or(other.0)) }
@@ -56,7 +56,7 @@ macro_rules! riding {
             }
         }
 
-        impl<B: Backend, P: IntPack<B, Element = $wide> + Slots<B>> Slots<B> for Riding<P, $t> {
+        impl<B: PackBackend, P: IntPack<B, Element = $wide> + Slots<B>> Slots<B> for Riding<P, $t> {
             inline! {
                 fn from_fn(b: B, value: impl Fn(usize) -> $t) -> Self {
                     Self::exact(P::from_fn(b, #[inline(always)] |i| value(i).into()))

@@ -1,13 +1,13 @@
 //! The back end one number wide. Plain Rust reaches the shared maths and draws through it.
 
-use super::backend::{Backend, Cpu, FloatPack, IntPack, Mask, NumberPack, Slots};
-use super::fault::fault;
+use super::backend::{Cpu, FloatPack, IntPack, Mask, NumberPack, PackBackend, Slots};
+use crate::base::fault::fault;
 
 /// The back end whose pack is a single number.
 #[derive(Clone, Copy, Debug)]
 pub struct Scalar;
 
-impl Backend for Scalar {
+impl PackBackend for Scalar {
     type Mask = bool;
     type F32 = f32;
     type F64 = f64;

@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 
 use super::Scalar;
-use super::backend::{Backend, Cpu, FloatPack, IntPack, Mask, NumberPack, Slots};
+use super::backend::{Cpu, FloatPack, IntPack, Mask, NumberPack, PackBackend, Slots};
 use super::riding::Riding;
 
 /// An array of `$n` registers, with `$k` counting through them.
@@ -60,7 +60,7 @@ macro_rules! by_slot {
 /// The optimiser turns these into single instructions wherever one means the same.
 macro_rules! casts {
     ($($name:ident $pack:ident $t:ident),*) => {
-        inline! { $(fn $name(self) -> <Token<S> as Backend>::$pack { by_slot!(self, |i| self.slot(i) as $t) })* }
+        inline! { $(fn $name(self) -> <Token<S> as PackBackend>::$pack { by_slot!(self, |i| self.slot(i) as $t) })* }
     };
 }
 
@@ -180,7 +180,7 @@ macro_rules! backend {
         #[derive(Clone, Copy)]
         pub struct Masks<S: Simd>(S::$masks);
 
-        impl<S: Simd> Backend for Token<S> {
+        impl<S: Simd> PackBackend for Token<S> {
             type Mask = Masks<S>;
             type F32 = F32s<S>;
             type F64 = F64s<S>;

@@ -4,7 +4,7 @@
 use std::fmt;
 use std::ops::{BitAnd, BitOr, BitXor, Deref, DerefMut, Not};
 
-use super::backend::{Backend, Cpu, Mask, NumberPack, Slots};
+use super::backend::{Cpu, Mask, NumberPack, PackBackend, Slots};
 
 /// A type that kernels can compute with.
 #[diagnostic::on_unimplemented(
@@ -13,16 +13,16 @@ use super::backend::{Backend, Cpu, Mask, NumberPack, Slots};
     note = "for anything else, use a closure with `update` or `update_near`"
 )]
 pub trait Packed: Copy + 'static {
-    type Pack<B: Backend>: Copy;
+    type Pack<B: PackBackend>: Copy;
     /// How many 32-bit words it takes on a GPU.
     const WORDS: usize;
     /// Any value, to fill a place that nobody reads.
     const BLANK: Self;
 
-    fn from_words<B: Backend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> Self::Pack<B>;
-    fn to_words<B: Backend>(value: Varying<B, Self>, words: &mut impl Extend<Varying<B, u32>>);
-    fn splat<B: Backend>(self, b: B) -> Self::Pack<B>;
-    fn select<B: Backend>(mask: B::Mask, yes: Self::Pack<B>, no: Self::Pack<B>) -> Self::Pack<B>;
+    fn from_words<B: PackBackend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> Self::Pack<B>;
+    fn to_words<B: PackBackend>(value: Varying<B, Self>, words: &mut impl Extend<Varying<B, u32>>);
+    fn splat<B: PackBackend>(self, b: B) -> Self::Pack<B>;
+    fn select<B: PackBackend>(mask: B::Mask, yes: Self::Pack<B>, no: Self::Pack<B>) -> Self::Pack<B>;
     fn gather<B: Cpu>(b: B, value: impl Fn(usize) -> Self) -> Self::Pack<B>;
     fn slot<B: Cpu>(pack: &Self::Pack<B>, index: usize) -> Self;
 
@@ -40,7 +40,7 @@ pub trait Packed: Copy + 'static {
 
 /// One `T` for each slot of a pack. A vector's `x` and `y` are reached through `Deref`.
 #[derive(Clone, Copy)]
-pub struct Varying<B: Backend, T: Packed> {
+pub struct Varying<B: PackBackend, T: Packed> {
     pub(super) backend: B,
     pub(super) pack: T::Pack<B>,
 }
@@ -48,7 +48,7 @@ pub struct Varying<B: Backend, T: Packed> {
 /// The slots that are running the current statement.
 pub type Live<B> = Varying<B, bool>;
 
-impl<B: Backend, T: Packed> Varying<B, T> {
+impl<B: PackBackend, T: Packed> Varying<B, T> {
     inline! {
         pub(super) fn from_pack(backend: B, pack: T::Pack<B>) -> Self { Self { backend, pack } }
         pub(super) fn with(self, pack: T::Pack<B>) -> Self { Self { pack, ..self } }
@@ -64,12 +64,12 @@ impl<B: Backend, T: Packed> Varying<B, T> {
 
 inline! {
     /// `value` in every slot.
-    pub fn splat<B: Backend, T: Packed>(b: B, value: T) -> Varying<B, T> {
+    pub fn splat<B: PackBackend, T: Packed>(b: B, value: T) -> Varying<B, T> {
         Varying::from_pack(b, value.splat(b))
     }
 
     /// The same for a value that can change from pass to pass, and so is not written into a shader.
-    pub fn given<B: Backend, T: Packed>(b: B, name: &'static str, value: T) -> Varying<B, T> {
+    pub fn given<B: PackBackend, T: Packed>(b: B, name: &'static str, value: T) -> Varying<B, T> {
         b.giving(Some(name));
         let value = splat(b, value);
         b.giving(None);
@@ -137,29 +137,29 @@ fn copy_start<T: Copy>(from: &[T], to: &mut [T]) {
     to.copy_from_slice(&from[..to.len()]);
 }
 
-impl<B: Backend, T: Packed> Deref for Varying<B, T> {
+impl<B: PackBackend, T: Packed> Deref for Varying<B, T> {
     type Target = T::Pack<B>;
     inline! { fn deref(&self) -> &Self::Target { &self.pack } }
 }
 
-impl<B: Backend, T: Packed> DerefMut for Varying<B, T> {
+impl<B: PackBackend, T: Packed> DerefMut for Varying<B, T> {
     inline! { fn deref_mut(&mut self) -> &mut Self::Target { &mut self.pack } }
 }
 
 impl Packed for bool {
-    type Pack<B: Backend> = B::Mask;
+    type Pack<B: PackBackend> = B::Mask;
     const WORDS: usize = 1;
     const BLANK: Self = false;
 
     inline! {
-        fn from_words<B: Backend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> B::Mask {
+        fn from_words<B: PackBackend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> B::Mask {
             B::U32::splat(b, 0).lt(u32::from_words(b, words))
         }
-        fn to_words<B: Backend>(flag: Live<B>, words: &mut impl Extend<Varying<B, u32>>) {
+        fn to_words<B: PackBackend>(flag: Live<B>, words: &mut impl Extend<Varying<B, u32>>) {
             words.extend([flag.select(flag.constant(1), flag.constant(0))]);
         }
-        fn splat<B: Backend>(self, b: B) -> B::Mask { B::Mask::splat(b, self) }
-        fn select<B: Backend>(mask: B::Mask, yes: B::Mask, no: B::Mask) -> B::Mask {
+        fn splat<B: PackBackend>(self, b: B) -> B::Mask { B::Mask::splat(b, self) }
+        fn select<B: PackBackend>(mask: B::Mask, yes: B::Mask, no: B::Mask) -> B::Mask {
             mask.and(yes).or(mask.not().and(no))
         }
         fn gather<B: Cpu>(b: B, value: impl Fn(usize) -> bool) -> B::Mask {
@@ -175,7 +175,7 @@ impl Packed for bool {
     }
 }
 
-impl<B: Backend> Varying<B, bool> {
+impl<B: PackBackend> Varying<B, bool> {
     inline! {
         /// `yes` in the slots that are set and `no` in the others.
         pub(crate) fn select<T: Packed>(self, yes: Varying<B, T>, no: Varying<B, T>) -> Varying<B, T> {
@@ -214,15 +214,15 @@ impl<B: Cpu> Live<B> {
 
 /// The label of an edge that has none.
 impl Packed for () {
-    type Pack<B: Backend> = ();
+    type Pack<B: PackBackend> = ();
     const WORDS: usize = 0;
     const BLANK: Self = ();
 
     inline! {
-        fn from_words<B: Backend>(_: B, _: &mut impl Iterator<Item = Varying<B, u32>>) {}
-        fn to_words<B: Backend>(_: Varying<B, ()>, _: &mut impl Extend<Varying<B, u32>>) {}
-        fn splat<B: Backend>(self, _: B) {}
-        fn select<B: Backend>(_: B::Mask, (): (), (): ()) {}
+        fn from_words<B: PackBackend>(_: B, _: &mut impl Iterator<Item = Varying<B, u32>>) {}
+        fn to_words<B: PackBackend>(_: Varying<B, ()>, _: &mut impl Extend<Varying<B, u32>>) {}
+        fn splat<B: PackBackend>(self, _: B) {}
+        fn select<B: PackBackend>(_: B::Mask, (): (), (): ()) {}
         fn gather<B: Cpu>(_: B, _: impl Fn(usize)) {}
         fn slot<B: Cpu>((): &(), _: usize) {}
     }
@@ -230,7 +230,7 @@ impl Packed for () {
 
 macro_rules! mask_operators {
     ($($op:ident $method:ident $mask_method:ident),*) => {$(
-        impl<B: Backend> $op for Varying<B, bool> {
+        impl<B: PackBackend> $op for Varying<B, bool> {
             type Output = Self;
             inline! { fn $method(self, other: Self) -> Self { self.with(self.pack.$mask_method(other.pack)) } }
         }
@@ -239,27 +239,27 @@ macro_rules! mask_operators {
 
 mask_operators!(BitAnd bitand and, BitOr bitor or, BitXor bitxor xor);
 
-impl<B: Backend> Not for Varying<B, bool> {
+impl<B: PackBackend> Not for Varying<B, bool> {
     type Output = Self;
     inline! { fn not(self) -> Self { self.with(self.pack.not()) } }
 }
 
 impl<T: Packed, const N: usize> Packed for [T; N] {
-    type Pack<B: Backend> = [Varying<B, T>; N];
+    type Pack<B: PackBackend> = [Varying<B, T>; N];
     const WORDS: usize = N * T::WORDS;
     const BLANK: Self = [T::BLANK; N];
 
     inline! {
-        fn from_words<B: Backend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> Self::Pack<B> {
+        fn from_words<B: PackBackend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> Self::Pack<B> {
             std::array::from_fn(|_| Varying::from_words(b, words))
         }
-        fn to_words<B: Backend>(items: Varying<B, Self>, words: &mut impl Extend<Varying<B, u32>>) {
+        fn to_words<B: PackBackend>(items: Varying<B, Self>, words: &mut impl Extend<Varying<B, u32>>) {
             items.pack.into_iter().for_each(|item| item.to_words(words));
         }
-        fn splat<B: Backend>(self, b: B) -> Self::Pack<B> {
+        fn splat<B: PackBackend>(self, b: B) -> Self::Pack<B> {
             array_of(#[inline(always)] |k| splat(b, self[k]))
         }
-        fn select<B: Backend>(mask: B::Mask, yes: Self::Pack<B>, no: Self::Pack<B>) -> Self::Pack<B> {
+        fn select<B: PackBackend>(mask: B::Mask, yes: Self::Pack<B>, no: Self::Pack<B>) -> Self::Pack<B> {
             array_of(#[inline(always)] |k| yes[k].with(T::select::<B>(mask, yes[k].pack, no[k].pack)))
         }
         fn gather<B: Cpu>(b: B, value: impl Fn(usize) -> Self) -> Self::Pack<B> {

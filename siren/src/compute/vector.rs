@@ -5,7 +5,7 @@ use std::ops::{Add, Div, Mul, Rem, Sub};
 
 use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 
-use super::backend::{Backend, Cpu};
+use super::backend::{Cpu, PackBackend};
 use super::number::{Float, Number};
 use super::varying::{Live, Packed, Varying, splat};
 
@@ -51,7 +51,7 @@ impl Real for f64 {
     message = "a position must be a vector, not `{Self}`",
     note = "use `Vec2`, `DVec2`, `Vec3` or `DVec3` in a field, and `IVec2` on a grid"
 )]
-pub trait Vector: Packed + crate::store::Stored + PartialEq + Default + Debug + Send + Sync {
+pub trait Vector: Packed + crate::base::store::Stored + PartialEq + Default + Debug + Send + Sync {
     /// The type of a coordinate.
     type Coordinate: Coordinate;
     /// How many coordinates there are.
@@ -62,15 +62,15 @@ pub trait Vector: Packed + crate::store::Stored + PartialEq + Default + Debug + 
     #[doc(hidden)]
     fn from_axes(along: impl FnMut(usize) -> Self::Coordinate) -> Self;
     #[doc(hidden)]
-    fn split<B: Backend>(vector: Varying<B, Self>, axis: usize) -> Varying<B, Self::Coordinate>;
+    fn split<B: PackBackend>(vector: Varying<B, Self>, axis: usize) -> Varying<B, Self::Coordinate>;
     #[doc(hidden)]
-    fn join<B: Backend>(along: impl Fn(usize) -> Varying<B, Self::Coordinate>) -> Varying<B, Self>;
+    fn join<B: PackBackend>(along: impl Fn(usize) -> Varying<B, Self::Coordinate>) -> Varying<B, Self>;
 }
 
 /// The coordinates of a pack of plane vectors.
 #[derive(Clone, Copy)]
 #[doc(hidden)]
-pub struct Xy<B: Backend, T: Number> {
+pub struct Xy<B: PackBackend, T: Number> {
     pub x: Varying<B, T>,
     pub y: Varying<B, T>,
 }
@@ -78,13 +78,13 @@ pub struct Xy<B: Backend, T: Number> {
 /// The coordinates of a pack of space vectors.
 #[derive(Clone, Copy)]
 #[doc(hidden)]
-pub struct Xyz<B: Backend, T: Number> {
+pub struct Xyz<B: PackBackend, T: Number> {
     pub x: Varying<B, T>,
     pub y: Varying<B, T>,
     pub z: Varying<B, T>,
 }
 
-impl<B: Backend, V: Vector> Varying<B, V> {
+impl<B: PackBackend, V: Vector> Varying<B, V> {
     inline! {
         /// Applies `op` to each coordinate of `self` and `other`.
         pub(crate) fn zip(
@@ -114,27 +114,27 @@ macro_rules! vectors {
             inline! {
                 fn axis(self, axis: usize) -> $t { self[axis] }
                 fn from_axes(mut along: impl FnMut(usize) -> $t) -> $v { $v::new($(along($k)),+) }
-                fn split<B: Backend>(vector: Varying<B, $v>, axis: usize) -> Varying<B, $t> { [$(vector.$c),+][axis] }
-                fn join<B: Backend>(along: impl Fn(usize) -> Varying<B, $t>) -> Varying<B, $v> {
+                fn split<B: PackBackend>(vector: Varying<B, $v>, axis: usize) -> Varying<B, $t> { [$(vector.$c),+][axis] }
+                fn join<B: PackBackend>(along: impl Fn(usize) -> Varying<B, $t>) -> Varying<B, $v> {
                     Varying::<B, $v>::new($(along($k)),+)
                 }
             }
         }
 
         impl Packed for $v {
-            type Pack<B: Backend> = $pack<B, $t>;
+            type Pack<B: PackBackend> = $pack<B, $t>;
             const WORDS: usize = $axes * $t::WORDS;
             const BLANK: Self = <$v>::ZERO;
 
             inline! {
-                fn from_words<B: Backend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> $pack<B, $t> {
+                fn from_words<B: PackBackend>(b: B, words: &mut impl Iterator<Item = Varying<B, u32>>) -> $pack<B, $t> {
                     $pack { $($c: Varying::from_words(b, words)),+ }
                 }
-                fn to_words<B: Backend>(vector: Varying<B, $v>, words: &mut impl Extend<Varying<B, u32>>) {
+                fn to_words<B: PackBackend>(vector: Varying<B, $v>, words: &mut impl Extend<Varying<B, u32>>) {
                     $(vector.$c.to_words(words);)+
                 }
-                fn splat<B: Backend>(self, b: B) -> $pack<B, $t> { $pack { $($c: splat(b, self.$c)),+ } }
-                fn select<B: Backend>(mask: B::Mask, yes: $pack<B, $t>, no: $pack<B, $t>) -> $pack<B, $t> {
+                fn splat<B: PackBackend>(self, b: B) -> $pack<B, $t> { $pack { $($c: splat(b, self.$c)),+ } }
+                fn select<B: PackBackend>(mask: B::Mask, yes: $pack<B, $t>, no: $pack<B, $t>) -> $pack<B, $t> {
                     let mask = Live::from_pack(yes.x.backend, mask);
                     $pack { $($c: mask.select(yes.$c, no.$c)),+ }
                 }
@@ -145,23 +145,23 @@ macro_rules! vectors {
             }
         }
 
-        impl<B: Backend> Add for Varying<B, $v> {
+        impl<B: PackBackend> Add for Varying<B, $v> {
             type Output = Self;
             inline! { fn add(self, other: Self) -> Self { Self::new($(self.$c + other.$c),+) } }
         }
 
-        impl<B: Backend> Sub for Varying<B, $v> {
+        impl<B: PackBackend> Sub for Varying<B, $v> {
             type Output = Self;
             inline! { fn sub(self, other: Self) -> Self { Self::new($(self.$c - other.$c),+) } }
         }
 
-        impl<B: Backend> Mul<Varying<B, $t>> for Varying<B, $v> {
+        impl<B: PackBackend> Mul<Varying<B, $t>> for Varying<B, $v> {
             type Output = Self;
             inline! { fn mul(self, by: Varying<B, $t>) -> Self { Self::new($(self.$c * by),+) } }
         }
 
         #[doc(hidden)]
-        impl<B: Backend> Varying<B, $v> {
+        impl<B: PackBackend> Varying<B, $v> {
             inline! {
                 pub(crate) fn new($($c: Varying<B, $t>),+) -> Self {
                     let pack = $pack { $($c),+ };
@@ -191,7 +191,7 @@ vectors! {
 macro_rules! real {
     ($($v:ident $t:ident: $($c:ident)+;)*) => {$(
         #[doc(hidden)]
-        impl<B: Backend> Varying<B, $v> {
+        impl<B: PackBackend> Varying<B, $v> {
             inline! {
                 fn resized(self, length_squared: Varying<B, $t>, to: Varying<B, $t>) -> Self {
                     let length = length_squared.sqrt();
@@ -226,7 +226,7 @@ real!(Vec2 f32: x y; DVec2 f64: x y; Vec3 f32: x y z; DVec3 f64: x y z;);
 macro_rules! plane {
     ($($v:ident $t:ident),*) => {$(
         #[doc(hidden)]
-        impl<B: Backend> Varying<B, $v> {
+        impl<B: PackBackend> Varying<B, $v> {
             inline! {
                 pub fn perp_dot(self, other: Self) -> Varying<B, $t> { self.x * other.y - self.y * other.x }
                 pub fn perp(self) -> Self { Self::new(-self.y, self.x) }
@@ -243,7 +243,7 @@ plane!(Vec2 f32, DVec2 f64, IVec2 i32);
 macro_rules! space {
     ($($v:ident),*) => {$(
         #[doc(hidden)]
-        impl<B: Backend> Varying<B, $v> {
+        impl<B: PackBackend> Varying<B, $v> {
             inline! {
                 pub fn cross(self, b: Self) -> Self {
                     Self::new(self.y * b.z - b.y * self.z, self.z * b.x - b.z * self.x, self.x * b.y - b.x * self.y)
@@ -258,7 +258,7 @@ space!(Vec3, DVec3);
 macro_rules! conversions {
     ($($from:ident: $($name:ident $to:ident),+;)*) => {$(
         #[doc(hidden)]
-        impl<B: Backend> Varying<B, $from> {
+        impl<B: PackBackend> Varying<B, $from> {
             inline! { $(pub fn $name(self) -> Varying<B, $to> { $to::join(#[inline(always)] |k| $from::split(self, k).cast()) })+ }
         }
     )*};

@@ -4,12 +4,12 @@
 //! and, for Milstein's method with differences in place of derivatives, 11.1.
 
 use super::Method;
-use super::state::{Stored, Wide};
-use crate::compute::{Backend, Live};
-use crate::random::{DrawPack, Words};
+use super::state::{Storage, Wide};
+use crate::compute::random::{DrawPack, Words};
+use crate::compute::{Live, PackBackend};
 
 /// The two terms of an SDE, on flat lists of coordinates.
-pub(super) trait Terms<B: Backend, T> {
+pub(super) trait Terms<B: PackBackend, T> {
     fn rates(&mut self, t: Wide<B>, state: &[T], rates: &mut [T]);
     fn noise(&mut self, t: Wide<B>, state: &[T], dw: &[T], change: &mut [T]);
 }
@@ -24,7 +24,7 @@ pub(super) struct Scheme {
 }
 
 inline! {
-    fn normals<B: Backend, T: Stored<B>>(draws: &mut DrawPack<B>, live: Live<B>, deviation: Wide<B>, out: &mut [T]) {
+    fn normals<B: PackBackend, T: Storage<B>>(draws: &mut DrawPack<B>, live: Live<B>, deviation: Wide<B>, out: &mut [T]) {
         for pair in out.chunks_mut(2) {
             let (radius, angle) = draws.polar::<f64>(live);
             let ((sin, cos), radius) = (angle.sin_cos(), radius * deviation);
@@ -36,13 +36,13 @@ inline! {
     }
 
     /// `out = base + share * more`
-    pub(super) fn shifted<B: Backend, T: Stored<B>>(out: &mut [T], base: &[T], share: Wide<B>, more: &[T]) {
+    pub(super) fn shifted<B: PackBackend, T: Storage<B>>(out: &mut [T], base: &[T], share: Wide<B>, more: &[T]) {
         for j in 0..base.len() {
             out[j] = T::put(base[j].get() + share * more[j].get());
         }
     }
 
-    fn accumulate<B: Backend, T: Stored<B>>(sum: &mut [T], more: &[T]) {
+    fn accumulate<B: PackBackend, T: Storage<B>>(sum: &mut [T], more: &[T]) {
         for j in 0..sum.len() {
             sum[j] = T::put(sum[j].get() + more[j].get());
         }
@@ -59,7 +59,7 @@ impl Scheme {
         pub(super) fn source_count(self) -> usize { self.sources.unwrap_or(self.len) }
 
         /// Puts in `next` the state after a step of `h` from `t`.
-        pub(super) fn step<B: Backend, T: Stored<B>>(
+        pub(super) fn step<B: PackBackend, T: Storage<B>>(
             self,
             terms: &mut impl Terms<B, T>,
             draws: (&mut DrawPack<B>, Live<B>),
@@ -74,7 +74,7 @@ impl Scheme {
         }
 
         /// Adds to `next` the random change over a step of `h`, with the noise as it is at `t` and `state`.
-        pub(super) fn add_noise<B: Backend, T: Stored<B>>(
+        pub(super) fn add_noise<B: PackBackend, T: Storage<B>>(
             self,
             terms: &mut impl Terms<B, T>,
             (draws, live): (&mut DrawPack<B>, Live<B>),
@@ -127,7 +127,7 @@ inline! {
     /// The Lévy areas are normal, with the right mean and covariance given `dw`, which keeps order 1 in
     /// distribution: Davie, "KMT theory applied to approximations of SDE" (2014). They cancel where the
     /// sources commute.
-    fn iterated_integrals<B: Backend, T: Stored<B>>(
+    fn iterated_integrals<B: PackBackend, T: Storage<B>>(
         draws: &mut DrawPack<B>,
         live: Live<B>,
         h: Wide<B>,

@@ -1,13 +1,13 @@
 //! `#[component(dae)]`
 
-use super::engine::{Course, Equations, Leg};
-use super::flow::{Flow, System, find_cuts};
+use super::engine::{Equations, Segment, SegmentSolver};
+use super::failure::{Cause, SolverFailure};
 use super::implicit::make_consistent;
+use super::ode_solver::{Derivatives, OdeSolver, find_cuts};
 use super::pulses::{Probes, Window};
 use super::scale::Peaks;
-use super::stall::{Cause, Stall};
 use super::state::{Answer, Flat, gather, scatter, state};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// The rule of a `#[component(dae)]`: rates for most states, and a constraint for each `#[state(algebraic)]`.
 ///
@@ -57,7 +57,7 @@ pub trait Dae: IsDae {
 
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a DAE component", note = "put `#[component(dae)]` on it")]
 #[allow(missing_docs, reason = "public only for the macros")]
-pub trait IsDae: Equations<Course = Constrained> {
+pub trait IsDae: Equations<SegmentSolver = Constrained> {
     type Constraints: Flat;
 
     fn blank_constraints(&self) -> Self::Constraints;
@@ -65,7 +65,7 @@ pub trait IsDae: Equations<Course = Constrained> {
 
 /// The course of a DAE.
 #[derive(Debug, Default)]
-pub struct Constrained(Flow);
+pub struct Constrained(OdeSolver);
 
 /// The rates and the constraints, merged in the order of the states.
 struct Merged<'a, C: Dae> {
@@ -89,16 +89,16 @@ impl<'a, C: Dae> Merged<'a, C> {
         Self { dae, rates, constraints, algebraic, answers, differential, window }
     }
 
-    fn finish(self, outcome: Result<&[f64], Stall>, time: f64) -> Result {
+    fn finish(self, outcome: Result<&[f64], SolverFailure>, time: f64) -> Result {
         let outcome =
             if self.rates.resized || self.constraints.resized { Err(Cause::Resized.at(time)) } else { outcome };
         outcome
             .map(|state| scatter(state, self.dae))
-            .map_err(|stall| stall.explain(self.dae, &self.dae.engine().solver))
+            .map_err(|failure| failure.explain(self.dae, &self.dae.solver_state().solver))
     }
 }
 
-impl<C: Dae> System for Merged<'_, C> {
+impl<C: Dae> Derivatives for Merged<'_, C> {
     fn rates(&mut self, t: f64, state: &[f64], merged: &mut [f64]) {
         let t = self.window.admit::<C>(t);
         scatter(state, self.dae);
@@ -112,9 +112,9 @@ impl<C: Dae> System for Merged<'_, C> {
         }
     }
 
-    fn gauges(&mut self, t: f64, state: &[f64], gauges: &mut [f64]) {
+    fn event_functions(&mut self, t: f64, state: &[f64], event_functions: &mut [f64]) {
         scatter(state, self.dae);
-        self.dae.gauges(t, gauges);
+        self.dae.event_functions(t, event_functions);
     }
 
     fn algebraic(&self) -> &[bool] {
@@ -122,41 +122,41 @@ impl<C: Dae> System for Merged<'_, C> {
     }
 }
 
-impl<C: Dae> Course<C> for Constrained {
+impl<C: Dae> SegmentSolver<C> for Constrained {
     fn cuts(&mut self, dae: &mut C, probes: Probes) -> Vec<f64> {
         let state = state(dae);
         find_cuts(&mut Merged::new(dae, Window::ALL_TIME), &state, probes)
     }
 
-    fn horizon(&self, leg: &Leg, time: f64) -> f64 {
-        self.0.horizon(leg, time)
+    fn horizon(&self, segment: &Segment, time: f64) -> f64 {
+        self.0.horizon(segment, time)
     }
 
     fn settle(&mut self, dae: &mut C, time: f64) -> Result {
-        solve_constraints(dae, time, Window::ALL_TIME, dae.engine().peaks.clone())
+        solve_constraints(dae, time, Window::ALL_TIME, dae.solver_state().peaks.clone())
     }
 
-    fn begin(&mut self, dae: &mut C, leg: &mut Leg) -> Result {
-        // The solver does this too, but the watch and the scales must start from the same state.
-        if !C::CROSSINGS.is_empty() || leg.solver.is_self_scaling() && leg.scales.peaks.contains(&0.0) {
-            solve_constraints(dae, leg.from, leg.window, leg.scales.peaks.clone())?;
+    fn begin(&mut self, dae: &mut C, segment: &mut Segment) -> Result {
+        // The solver does this too, but the root finder and the scales must start from the same state.
+        if !C::CROSSINGS.is_empty() || segment.solver.is_self_scaling() && segment.scales.peaks.contains(&0.0) {
+            solve_constraints(dae, segment.from, segment.window, segment.scales.peaks.clone())?;
         }
-        self.0.begin(leg, leg.from, |state| gather(dae, state));
+        self.0.begin(segment, segment.from, |state| gather(dae, state));
         Ok(())
     }
 
-    fn reach(&mut self, dae: &mut C, leg: &mut Leg, time: f64) -> Result {
-        let mut system = Merged::new(dae, leg.window);
-        let outcome = self.0.reach(&mut system, leg, time);
+    fn reach(&mut self, dae: &mut C, segment: &mut Segment, time: f64) -> Result {
+        let mut system = Merged::new(dae, segment.window);
+        let outcome = self.0.reach(&mut system, segment, time);
         system.finish(outcome, time)?;
         // Between a solver's steps, its algebraic states are less accurate than the others.
-        let is_inside = time < leg.to && leg.watch.hit.is_none_or(|hit| hit > time);
-        if is_inside { solve_constraints(dae, time, leg.window, leg.scales.peaks.clone()) } else { Ok(()) }
+        let is_inside = time < segment.to && segment.root_finder.hit.is_none_or(|hit| hit > time);
+        if is_inside { solve_constraints(dae, time, segment.window, segment.scales.peaks.clone()) } else { Ok(()) }
     }
 }
 
 fn solve_constraints<C: Dae>(dae: &mut C, time: f64, window: Window, peaks: Peaks) -> Result {
-    let (mut state, solver) = (state(dae), dae.engine().solver);
+    let (mut state, solver) = (state(dae), dae.solver_state().solver);
     let mut system = Merged::new(dae, window);
     let outcome = make_consistent(&mut system, &mut state, time, &solver, peaks);
     system.finish(outcome.map(|()| &state[..]), time)

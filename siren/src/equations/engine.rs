@@ -1,24 +1,24 @@
-//! Crossing a time step as legs from one event to the next, for every kind of equation.
+//! Crossing a time step as segments from one event to the next, for every kind of equation.
 #![allow(missing_docs, reason = "public only for the macros")]
 
 use std::fmt;
 
 use super::events::Events;
+use super::failure::STIFF_FIX;
 use super::pulses::{Probes, Window, margin};
+use super::root_finder::RootFinder;
 use super::scale::{Peaks, Scales};
 use super::settings::Family;
-use super::stall::STIFF_FIX;
 use super::state::{Flat, Spread, Twin};
-use super::watch::Watch;
 use super::{Method, Solver};
+use crate::agents::context::Context;
+use crate::base::error::{Error, Result};
+use crate::base::scope;
+use crate::base::store::{Layout, Reader, Stored, Writer, migration};
 use crate::component::{Measure, Step};
 use crate::compute::control::Handle;
-use crate::compute::{Backend, Cpu};
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::report::scope;
-use crate::store::{Layout, Reader, Stored, Writer, migration};
-use crate::value::Digest;
+use crate::compute::{Cpu, PackBackend};
+use crate::data::value::Digest;
 
 /// The most events in one time step.
 const MOST_EVENTS: u32 = 1_000_000;
@@ -31,7 +31,7 @@ const STIFF_ENOUGH: u64 = 5_000;
 pub trait Equations: Flat + Events + Handle + Clone + Send + Sync {
     /// A struct with a rate for each state.
     type State: Spread;
-    type Course: Default;
+    type SegmentSolver: Default;
     const FAMILY: Family;
     /// False if its rates are known not to depend on the time, so that they need not be probed for pulses.
     const MAY_READ_TIME: bool;
@@ -40,34 +40,34 @@ pub trait Equations: Flat + Events + Handle + Clone + Send + Sync {
 
     /// One of the right size, with any values.
     fn blank_state(&self) -> Self::State;
-    fn engine(&self) -> &Engine<Self::Course>;
-    fn engine_mut(&mut self) -> &mut Engine<Self::Course>;
+    fn solver_state(&self) -> &SolverState<Self::SegmentSolver>;
+    fn solver_state_mut(&mut self) -> &mut SolverState<Self::SegmentSolver>;
 
     /// The fields of some instances, one to a slot.
     fn gather<'a, B: Cpu>(b: B, instance: impl Fn(usize) -> &'a Self) -> Twin<Self, B>
     where
         Self: 'a;
     /// Exchanges the states of those, for an ODE or an SDE.
-    fn swap_state<B: Backend>(_instances: &mut Twin<Self, B>, _state: &mut Twin<Self::State, B>) {}
+    fn swap_state<B: PackBackend>(_instances: &mut Twin<Self, B>, _state: &mut Twin<Self::State, B>) {}
 }
 
 /// A stretch of time that ends with a time step, at an event, or where the solver must start afresh.
 #[derive(Debug)]
-pub struct Leg {
+pub struct Segment {
     pub(super) from: f64,
     pub(super) to: f64,
     pub(super) solver: Solver,
-    pub(super) watch: Watch,
+    pub(super) root_finder: RootFinder,
     pub(super) scales: Scales,
     pub(super) window: Window,
     /// The length of the whole time step.
     pub(super) timestep: f64,
     /// The component will be looked at on the way.
-    pub(super) scouting: bool,
+    pub(super) is_lookahead: bool,
 }
 
-/// How one kind of component `C` gets across a leg.
-pub trait Course<C: Equations> {
+/// How one kind of component `C` gets across a segment.
+pub trait SegmentSolver<C: Equations> {
     /// Whether a crossing is found in continuous time, and not just after a step or a jump.
     const LOCATES: bool = true;
 
@@ -85,25 +85,27 @@ pub trait Course<C: Equations> {
     fn cuts(&mut self, component: &mut C, probes: Probes) -> Vec<f64>;
 
     /// The end of the solver's step that `time`, which it has reached, is in.
-    fn horizon(&self, leg: &Leg, time: f64) -> f64;
+    fn horizon(&self, segment: &Segment, time: f64) -> f64;
 
     /// Starts a time step.
     fn open(&mut self, _ctx: &Context) {}
 
-    /// Starts a leg from the fields.
-    fn begin(&mut self, component: &mut C, leg: &mut Leg) -> Result;
+    /// Starts a segment from the fields.
+    fn begin(&mut self, component: &mut C, segment: &mut Segment) -> Result;
 
-    /// Takes the fields to `time`, or to an earlier hit of the watch. Stopping there changes nothing later.
-    fn reach(&mut self, component: &mut C, leg: &mut Leg, time: f64) -> Result;
+    /// Takes the fields to `time`, or to an earlier hit of the root finder. Stopping there changes nothing later.
+    fn reach(&mut self, component: &mut C, segment: &mut Segment, time: f64) -> Result;
 
-    /// Has the watch look at the fields as the leg starts.
-    fn arm(&mut self, component: &C, leg: &mut Leg) {
-        leg.watch.arm(C::CROSSINGS, &[], |gauges| component.gauges(leg.from, gauges));
+    /// Has the root finder look at the fields as the segment starts.
+    fn arm(&mut self, component: &C, segment: &mut Segment) {
+        segment
+            .root_finder
+            .arm(C::CROSSINGS, &[], |event_functions| component.event_functions(segment.from, event_functions));
     }
 }
 
 /// The hidden field of an equation.
-pub struct Engine<K> {
+pub struct SolverState<K> {
     pub solver: Solver,
     /// Its own time, for a `timestep` that depends on it.
     pub time: f64,
@@ -112,28 +114,28 @@ pub struct Engine<K> {
     /// The watch's margin for each event, kept from one time step to the next.
     margins: Vec<f64>,
     pub(super) peaks: Peaks,
-    /// After a scout has moved, the end of the solver's step that it is in.
+    /// After a lookahead clone has moved, the end of the solver's step that it is in.
     pub horizon: f64,
-    /// Only a scout needs this from one call to the next. Otherwise it is kept for its memory.
-    journey: Option<Box<Journey<K>>>,
+    /// Only a lookahead clone needs this from one call to the next. Otherwise it is kept for its memory.
+    step_progress: Option<Box<StepProgress<K>>>,
 }
 
-impl<K> Clone for Engine<K> {
+impl<K> Clone for SolverState<K> {
     fn clone(&self) -> Self {
-        Self { margins: self.margins.clone(), peaks: Peaks::from_slice(&self.peaks), journey: None, ..*self }
+        Self { margins: self.margins.clone(), peaks: Peaks::from_slice(&self.peaks), step_progress: None, ..*self }
     }
 }
 
-impl<K> fmt::Debug for Engine<K> {
+impl<K> fmt::Debug for SolverState<K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.solver.fmt(f)
     }
 }
 
-impl<K> Engine<K> {
+impl<K> SolverState<K> {
     pub fn new(family: Family) -> Self {
         let (margins, peaks) = Default::default();
-        Self { solver: family.solver(), time: 0.0, halted: false, margins, peaks, horizon: 0.0, journey: None }
+        Self { solver: family.solver(), time: 0.0, halted: false, margins, peaks, horizon: 0.0, step_progress: None }
     }
 
     /// The settings are variables already, and the counters change no result.
@@ -157,7 +159,7 @@ impl<K> Engine<K> {
             && let Some(name) = ctx.claim_warning()
         {
             crate::log!(
-                crate::LogType::Warning,
+                crate::base::board::LogType::Warning,
                 "`{name}` is stiff, so `rk45` must take very short steps; {STIFF_FIX}"
             );
         }
@@ -165,18 +167,18 @@ impl<K> Engine<K> {
 }
 
 /// A time step in progress.
-struct Journey<K> {
-    course: K,
-    leg: Leg,
-    /// The number of the step, and whether its leg has begun.
+struct StepProgress<K> {
+    segment_solver: K,
+    segment: Segment,
+    /// The number of the step, and whether its segment has begun.
     step: Option<u64>,
     under_way: bool,
     /// For each event: when it last crossed in this step, or when it is next due.
     times: Vec<f64>,
     events: u32,
-    /// How many legs the solver has ended early.
+    /// How many segments the solver has ended early.
     interruptions: u32,
-    /// Where legs must end so that no pulse is missed, latest first, and how far the rates have been probed for those.
+    /// Where segments must end so that no pulse is missed, latest first, and how far the rates have been probed for those.
     cuts: Vec<f64>,
     probed: f64,
 }
@@ -194,13 +196,13 @@ fn in_event<C: Events>(event: usize, time: f64) -> impl Fn(Error) -> Error {
 fn handle<C: Equations>(component: &mut C, event: usize, time: f64, ctx: &mut Context) -> Result {
     let (start, stopped) = (ctx.time(), ctx.take_stop());
     ctx.set_time(time);
-    let outcome = match ctx.is_scouting() {
+    let outcome = match ctx.is_lookahead() {
         true => scope::muted(|| component.handle(event, ctx)),
         false => component.handle(event, ctx),
     };
     ctx.set_time(start);
     if ctx.is_stopped() {
-        component.engine_mut().halted = true;
+        component.solver_state_mut().halted = true;
         ctx.halt(time);
     } else if stopped {
         ctx.stop();
@@ -208,36 +210,38 @@ fn handle<C: Equations>(component: &mut C, event: usize, time: f64, ctx: &mut Co
     outcome.map_err(in_event::<C>(event, time))
 }
 
-impl<K> Journey<K> {
+impl<K> StepProgress<K> {
     #[inline]
     fn go<C: Equations>(&mut self, component: &mut C, ctx: &mut Context, time: f64) -> Result
     where
-        K: Course<C>,
+        K: SegmentSolver<C>,
     {
-        if !(ctx.is_scouting() && self.step == Some(ctx.step())) {
+        if !(ctx.is_lookahead() && self.step == Some(ctx.step())) {
             (self.step, self.under_way, self.events) = (Some(ctx.step()), false, 0);
-            (self.leg.from, self.leg.scouting, self.leg.timestep) = (ctx.time(), ctx.is_scouting(), ctx.timestep());
+            (self.segment.from, self.segment.is_lookahead, self.segment.timestep) =
+                (ctx.time(), ctx.is_lookahead(), ctx.timestep());
             (self.interruptions, self.probed) = (0, f64::NEG_INFINITY);
-            self.leg.watch.resolution = if C::CROSSINGS.is_empty() { f64::INFINITY } else { ctx.resolution() };
-            self.leg.watch.is_linear = C::LINEAR_CROSSINGS;
+            self.segment.root_finder.resolution =
+                if C::CROSSINGS.is_empty() { f64::INFINITY } else { ctx.resolution() };
+            self.segment.root_finder.is_linear = C::LINEAR_CROSSINGS;
             self.times.clear();
             self.times.resize(C::EVENTS.len(), f64::NEG_INFINITY);
-            self.course.open(ctx);
+            self.segment_solver.open(ctx);
         }
         loop {
             if !std::mem::replace(&mut self.under_way, true) {
                 self.begin(component, ctx)?;
             }
-            let goal = if self.leg.to <= just_after(time) { self.leg.to } else { time };
-            self.course.reach(component, &mut self.leg, goal)?;
-            let now = match self.leg.watch.hit {
+            let goal = if self.segment.to <= just_after(time) { self.segment.to } else { time };
+            self.segment_solver.reach(component, &mut self.segment, goal)?;
+            let now = match self.segment.root_finder.hit {
                 Some(hit) if hit <= goal => hit,
-                _ if goal == self.leg.to => goal,
+                _ if goal == self.segment.to => goal,
                 _ => return Ok(()),
             };
             self.fire(component, now, ctx)?;
-            (self.leg.from, self.under_way) = (now, false);
-            if now >= time || component.engine().halted {
+            (self.segment.from, self.under_way) = (now, false);
+            if now >= time || component.solver_state().halted {
                 return Ok(());
             }
         }
@@ -246,55 +250,59 @@ impl<K> Journey<K> {
     #[inline]
     fn begin<C: Equations>(&mut self, component: &mut C, ctx: &Context) -> Result
     where
-        K: Course<C>,
+        K: SegmentSolver<C>,
     {
-        let (from, end) = (self.leg.from, ctx.end_time());
-        self.leg.to = end;
+        let (from, end) = (self.segment.from, ctx.end_time());
+        self.segment.to = end;
         for event in C::CROSSINGS.len()..C::EVENTS.len() {
             let due = component.next_time(event, just_after(from)).map_err(in_event::<C>(event, from))?;
             self.times[event] = due;
             if just_after(due) < end {
-                self.leg.to = self.leg.to.min(due);
+                self.segment.to = self.segment.to.min(due);
             }
         }
-        self.leg.window = Window::ALL_TIME;
-        if const { C::MAY_READ_TIME } && self.leg.solver.is_adaptive() {
-            self.stop_at_next_cut(ctx.resolution(), &mut |course, probes| course.cuts(component, probes));
+        self.segment.window = Window::ALL_TIME;
+        if const { C::MAY_READ_TIME } && self.segment.solver.is_adaptive() {
+            self.stop_at_next_cut(ctx.resolution(), &mut |segment_solver, probes| {
+                segment_solver.cuts(component, probes)
+            });
         }
-        self.course.begin(component, &mut self.leg)?;
-        self.course.arm(component, &mut self.leg);
-        match self.leg.watch.unreadable().filter(|&event| event < C::CROSSINGS.len()) {
+        self.segment_solver.begin(component, &mut self.segment)?;
+        self.segment_solver.arm(component, &mut self.segment);
+        match self.segment.root_finder.unreadable().filter(|&event| event < C::CROSSINGS.len()) {
             Some(event) => Err(in_event::<C>(event, from)(Error::new("its expression is NaN"))),
             None => Ok(()),
         }
     }
 
-    /// Shortens the leg so that no pulse is inside it. `find` probes the rates, if that has not been done since they changed.
+    /// Shortens the segment so that no pulse is inside it. `find` probes the rates, if that has not been done since they changed.
     fn stop_at_next_cut(&mut self, resolution: f64, find: &mut dyn FnMut(&mut K, Probes) -> Vec<f64>) {
-        let Leg { from, to, solver, .. } = self.leg;
+        let Segment { from, to, solver, .. } = self.segment;
         if from >= self.probed {
             let probes = Probes::new(from, to, resolution, solver.max_step);
-            (self.cuts, self.probed) = (probes.map(|probes| find(&mut self.course, probes)).unwrap_or_default(), to);
+            (self.cuts, self.probed) =
+                (probes.map(|probes| find(&mut self.segment_solver, probes)).unwrap_or_default(), to);
         }
         while self.cuts.pop_if(|cut| *cut <= from + margin(from, *cut)).is_some() {}
-        self.leg.to = self.cuts.last().copied().filter(|cut| *cut < to - margin(*cut, to)).unwrap_or(to);
-        self.leg.window = Window::inside(from, self.leg.to);
+        self.segment.to = self.cuts.last().copied().filter(|cut| *cut < to - margin(*cut, to)).unwrap_or(to);
+        self.segment.window = Window::inside(from, self.segment.to);
     }
 
-    /// Handles the events that end a leg.
+    /// Handles the events that end a segment.
     #[inline]
     fn fire<C: Equations>(&mut self, component: &mut C, now: f64, ctx: &mut Context) -> Result
     where
-        K: Course<C>,
+        K: SegmentSolver<C>,
     {
         let before = self.events;
         for event in 0..C::EVENTS.len() {
             let crossing = event < C::CROSSINGS.len();
-            if if crossing { self.leg.watch.has_crossed(event) } else { self.times[event] <= just_after(now) } {
+            if if crossing { self.segment.root_finder.has_crossed(event) } else { self.times[event] <= just_after(now) }
+            {
                 let gap = now - std::mem::replace(&mut self.times[event], now);
                 self.events += 1;
                 if self.events > MOST_EVENTS
-                    || (crossing && K::LOCATES && gap < SHORTEST_GAP * now.abs().max(self.leg.timestep))
+                    || (crossing && K::LOCATES && gap < SHORTEST_GAP * now.abs().max(self.segment.timestep))
                 {
                     return Err(in_event::<C>(event, now)(chatter(self.events)));
                 }
@@ -303,9 +311,9 @@ impl<K> Journey<K> {
         }
         if self.events > before {
             self.probed = f64::NEG_INFINITY;
-            return self.course.settle(component, now);
+            return self.segment_solver.settle(component, now);
         }
-        self.interruptions += u32::from(self.leg.watch.hit.is_some());
+        self.interruptions += u32::from(self.segment.root_finder.hit.is_some());
         if self.interruptions > MOST_EVENTS { Err(held_at_zero(now)) } else { Ok(()) }
     }
 }
@@ -330,14 +338,14 @@ fn held_at_zero(time: f64) -> Error {
 }
 
 /// `own` is the user's `init`.
-pub fn init<C: Equations<Course: Course<C>>>(
+pub fn init<C: Equations<SegmentSolver: SegmentSolver<C>>>(
     component: &mut C,
     ctx: &mut Context,
     own: impl FnOnce(&mut C, &mut Context) -> Result,
 ) -> Result {
-    let (solver, time) = (component.engine().solver, ctx.time());
+    let (solver, time) = (component.solver_state().solver, ctx.time());
     C::FAMILY.check(&solver)?;
-    *component.engine_mut() = Engine { solver, time, ..Engine::new(C::FAMILY) };
+    *component.solver_state_mut() = SolverState { solver, time, ..SolverState::new(C::FAMILY) };
     own(component, ctx)?;
     for event in C::CROSSINGS.len()..C::EVENTS.len() {
         let just_before = (-just_after(-time)).next_down();
@@ -345,27 +353,28 @@ pub fn init<C: Equations<Course: Course<C>>>(
             handle(component, event, time, ctx)?;
         }
     }
-    C::Course::default().settle(component, time)
+    C::SegmentSolver::default().settle(component, time)
 }
 
 #[inline]
-pub fn step<C: Equations<Course: Course<C>>>(component: &mut C, ctx: &mut Context) -> Result {
+pub fn step<C: Equations<SegmentSolver: SegmentSolver<C>>>(component: &mut C, ctx: &mut Context) -> Result {
     seek(component, ctx, ctx.end_time())
 }
 
-pub fn seek<C: Equations<Course: Course<C>>>(component: &mut C, ctx: &mut Context, time: f64) -> Result {
-    let engine = component.engine_mut();
+pub fn seek<C: Equations<SegmentSolver: SegmentSolver<C>>>(component: &mut C, ctx: &mut Context, time: f64) -> Result {
+    let engine = component.solver_state_mut();
     if engine.halted {
         return Ok(());
     }
     let solver = engine.solver;
-    let mut journey = engine.journey.take().unwrap_or_else(|| {
-        let (watch, scales, window) = (Watch::default(), Scales::default(), Window::ALL_TIME);
-        let leg = Leg { from: 0.0, to: 0.0, solver, watch, scales, window, timestep: 0.0, scouting: false };
-        let (course, times, cuts) = Default::default();
-        Box::new(Journey {
-            course,
-            leg,
+    let mut step_progress = engine.step_progress.take().unwrap_or_else(|| {
+        let (root_finder, scales, window) = (RootFinder::default(), Scales::default(), Window::ALL_TIME);
+        let segment =
+            Segment { from: 0.0, to: 0.0, solver, root_finder, scales, window, timestep: 0.0, is_lookahead: false };
+        let (segment_solver, times, cuts) = Default::default();
+        Box::new(StepProgress {
+            segment_solver,
+            segment,
             step: None,
             under_way: false,
             times,
@@ -375,53 +384,56 @@ pub fn seek<C: Equations<Course: Course<C>>>(component: &mut C, ctx: &mut Contex
             probed: 0.0,
         })
     });
-    journey.leg.solver = solver;
-    journey.leg.trade(engine);
-    let outcome = journey.go(component, ctx, time);
-    let engine = component.engine_mut();
-    journey.leg.trade(engine);
-    if ctx.is_scouting() {
-        let Journey { course, leg, under_way, .. } = &*journey;
-        let end = leg.watch.hit.unwrap_or(leg.to);
-        engine.horizon = if *under_way { Course::<C>::horizon(course, leg, time).min(end) } else { time };
+    step_progress.segment.solver = solver;
+    step_progress.segment.trade(engine);
+    let outcome = step_progress.go(component, ctx, time);
+    let engine = component.solver_state_mut();
+    step_progress.segment.trade(engine);
+    if ctx.is_lookahead() {
+        let StepProgress { segment_solver, segment, under_way, .. } = &*step_progress;
+        let end = segment.root_finder.hit.unwrap_or(segment.to);
+        engine.horizon =
+            if *under_way { SegmentSolver::<C>::horizon(segment_solver, segment, time).min(end) } else { time };
     }
-    (engine.solver, engine.time, engine.journey) = (journey.leg.solver, time, Some(journey));
+    (engine.solver, engine.time, engine.step_progress) = (step_progress.segment.solver, time, Some(step_progress));
     engine.review(ctx);
     outcome
 }
 
-impl Leg {
+impl Segment {
     /// Exchanges what is kept from one time step to the next.
     #[inline]
-    fn trade<K>(&mut self, engine: &mut Engine<K>) {
-        std::mem::swap(&mut self.watch.margins, &mut engine.margins);
+    fn trade<K>(&mut self, engine: &mut SolverState<K>) {
+        std::mem::swap(&mut self.root_finder.margins, &mut engine.margins);
         std::mem::swap(&mut self.scales.peaks, &mut engine.peaks);
     }
 }
 
 /// After a write, solves a DAE's constraints again. If they have no solution yet, its next step says so.
-pub fn settle<C: Equations<Course: Course<C>>>(component: &mut C) {
+pub fn settle<C: Equations<SegmentSolver: SegmentSolver<C>>>(component: &mut C) {
     if const { !C::ALGEBRAIC.is_empty() } {
-        let (before, time) = (super::state::state(component), component.engine().time);
-        if C::Course::default().settle(component, time).is_err() {
+        let (before, time) = (super::state::state(component), component.solver_state().time);
+        if C::SegmentSolver::default().settle(component, time).is_err() {
             super::state::scatter(&before, component);
         }
     }
 }
 
 /// Lists the states by which the error of an exchange with other equations is judged.
-pub fn measure<C: Equations<Course: Course<C>>>(component: &C, out: &mut Measure) {
-    let Engine { solver, peaks, .. } = component.engine();
+pub fn measure<C: Equations<SegmentSolver: SegmentSolver<C>>>(component: &C, out: &mut Measure) {
+    let SolverState { solver, peaks, .. } = component.solver_state();
     // A PDE's `rtol` is a hundred times an ODE's for about the same accuracy at the end of a run.
     out.tolerate(if solver.method == Method::Rkc { solver.rtol } else { 20.0 * solver.rtol });
     out.solver_steps = out.solver_steps.max(solver.steps);
-    out.is_random |= C::Course::IS_RANDOM;
+    out.is_random |= C::SegmentSolver::IS_RANDOM;
     out.is_abrupt |= C::MAY_READ_TIME || !C::EVENTS.is_empty();
-    (out.floor_share, out.least) = (if C::Course::PEAKS_BY_FIELD { 1e-2 } else { 1e-6 }, solver.atol / solver.rtol);
+    (out.floor_share, out.least) =
+        (if C::SegmentSolver::PEAKS_BY_FIELD { 1e-2 } else { 1e-6 }, solver.atol / solver.rtol);
     let (mut field, mut first) = (0, 0);
     component.each(|_, values| {
-        let peak =
-            |j: usize| peaks.get(if C::Course::PEAKS_BY_FIELD { field } else { first + j }).copied().unwrap_or(0.0);
+        let peak = |j: usize| {
+            peaks.get(if C::SegmentSolver::PEAKS_BY_FIELD { field } else { first + j }).copied().unwrap_or(0.0)
+        };
         if C::ALGEBRAIC.get(field) != Some(&true) {
             out.values.extend_from_slice(values);
             out.peaks.extend((0..values.len()).map(peak));
@@ -432,16 +444,16 @@ pub fn measure<C: Equations<Course: Course<C>>>(component: &C, out: &mut Measure
 
 /// Steps the instances at some places, one at a time. They take turns with the solver's memory.
 pub fn step_each<C: Equations>(many: &mut [C], places: impl Iterator<Item = usize>, mut step: impl Step<C>) -> Result {
-    let mut journey = None;
+    let mut step_progress = None;
     for place in places {
-        many[place].engine_mut().journey = journey;
+        many[place].solver_state_mut().step_progress = step_progress;
         step((place, &mut many[place]))?;
-        journey = many[place].engine_mut().journey.take();
+        step_progress = many[place].solver_state_mut().step_progress.take();
     }
     Ok(())
 }
 
-impl<K> Stored for Engine<K> {
+impl<K> Stored for SolverState<K> {
     fn layout(layout: &mut Layout) {
         layout.name("Engine");
     }
@@ -456,9 +468,9 @@ impl<K> Stored for Engine<K> {
         let ((solver, time, halted), mut margins): (_, Vec<f64>) = from.take()?;
         let peaks = migration::since(2, from, Vec::new)?.into();
         if from.version() < 2 {
-            // Version 1 did not say whether a gauge at zero had moved there, and none crossed by leaving.
-            margins.iter_mut().for_each(|margin| *margin = margin.max(super::watch::ARRIVED));
+            // Version 1 did not say whether an event function at zero had moved there, and none crossed by leaving.
+            margins.iter_mut().for_each(|margin| *margin = margin.max(super::root_finder::ARRIVED));
         }
-        Ok(Self { solver, time, halted, margins, peaks, horizon: 0.0, journey: None })
+        Ok(Self { solver, time, halted, margins, peaks, horizon: 0.0, step_progress: None })
     }
 }

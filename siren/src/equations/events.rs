@@ -1,10 +1,10 @@
 //! What `#[event]` fields declare.
 #![allow(missing_docs, reason = "public only for the macros")]
 
-use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::agents::context::Context;
+use crate::base::error::{Error, Result};
 
-/// Which way a gauge must pass zero.
+/// Which way an event function must pass zero.
 #[derive(Clone, Copy, Debug)]
 pub enum Direction {
     Rises,
@@ -24,12 +24,12 @@ impl Direction {
         }
     }
 
-    /// Whether a gauge is on the side that it passes to. One that can pass either way has no such side.
+    /// Whether an event function is on the side that it passes to. One that can pass either way has no such side.
     #[inline]
-    pub(super) fn is_past(self, gauge: f64) -> bool {
+    pub(super) fn is_past(self, event_function: f64) -> bool {
         match self {
-            Self::Rises => gauge > 0.0,
-            Self::Falls => gauge < 0.0,
+            Self::Rises => event_function > 0.0,
+            Self::Falls => event_function < 0.0,
             Self::Crosses => false,
         }
     }
@@ -45,7 +45,7 @@ pub trait Events {
     const LINEAR_CROSSINGS: bool = false;
 
     /// The value of each crossing's expression.
-    fn gauges(&self, _t: f64, _gauges: &mut [f64]) {}
+    fn event_functions(&self, _t: f64, _gauges: &mut [f64]) {}
 
     /// The first time of an event that is later than `after`, or infinity.
     fn next_time(&self, _event: usize, _after: f64) -> Result<f64> {

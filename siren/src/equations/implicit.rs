@@ -1,8 +1,8 @@
 //! The implicit methods, which are diffsol's.
 //!
-//! One of its solvers borrows its problem, and can be neither cloned exactly nor stored. So each leg has
+//! One of its solvers borrows its problem, and can be neither cloned exactly nor stored. So each segment has
 //! a solver of its own, which runs from start to end in one call, on a clock that starts at zero. A
-//! scout, which must stop on the way, runs the leg again from its start whenever it needs to see further,
+//! lookahead clone, which must stop on the way, runs the segment again from its start whenever it needs to see further,
 //! each time for twice as many steps, and keeps those.
 
 use std::cell::RefCell;
@@ -13,13 +13,13 @@ use diffsol::{
     OdeSolverProblem, OdeSolverState, OdeSolverStopReason, RkState, VectorCommon,
 };
 
-use super::engine::Leg;
-use super::flow::System;
-use super::jacobian::Differenced;
+use super::engine::Segment;
+use super::failure::{Cause, MOST_STEPS, SolverFailure, check_finite};
+use super::jacobian::FiniteDifferences;
+use super::ode_solver::Derivatives;
+use super::root_finder::RootFinder;
 use super::scale::{Peaks, Scales, raise};
-use super::stall::{Cause, MOST_STEPS, Stall, check_finite};
-use super::watch::Watch;
-use super::zero::{Ends, Trespass};
+use super::zero::{Ends, SignGuard};
 use super::{Method, Solver};
 use crate::compute::single;
 
@@ -28,16 +28,16 @@ type Lu = NalgebraLU<f64>;
 
 /// The methods interpolate a step with a polynomial of degree up to 5, which this many points decide.
 const POINTS: usize = 6;
-/// BDF starts from order 1, and over many short legs those errors would add up. So it takes over only
-/// when `esdirk34` has not finished the leg in this many steps.
+/// BDF starts from order 1, and over many short segments those errors would add up. So it takes over only
+/// when `esdirk34` has not finished the segment in this many steps.
 const STARTING_STEPS: u64 = 24;
 
 /// The time to factor the Jacobian grows with the cube of this, and is minutes here.
 const MOST_STATES: usize = 10_000;
 
-/// A solver keeps its tolerances. So a leg ends once a state has outgrown its scale by this factor.
+/// A solver keeps its tolerances. So a segment ends once a state has outgrown its scale by this factor.
 const OUTGROWN: f64 = 1e3;
-/// After this many steps in one leg, a tiny state is taken for rounding noise.
+/// After this many steps in one segment, a tiny state is taken for rounding noise.
 const STEPS_BEFORE_NOISE: u64 = 20_000;
 
 /// Equations as diffsol takes them.
@@ -48,7 +48,7 @@ impl<E: OdeEquationsImplicit<T = f64, V = NalgebraVec<f64>, M = Matrix, C = diff
 /// Evaluates `$body` with `$problem` for a system that is at `$origin` at the time `$from`.
 macro_rules! with_problem {
     ($system:expr, $origin:expr, $from:expr, $solver:expr, |$problem:ident| $body:expr) => {{
-        let (system, origin, from): (&RefCell<Differenced<'_>>, &[f64], f64) = ($system, $origin, $from);
+        let (system, origin, from): (&RefCell<FiniteDifferences<'_>>, &[f64], f64) = ($system, $origin, $from);
         let algebraic = system.borrow().system.algebraic().to_vec();
         let tolerances = system.borrow_mut().tolerances(from, origin);
         let builder = OdeBuilder::<Matrix>::new()
@@ -81,8 +81,8 @@ fn loosened<E: Problem>(mut problem: OdeSolverProblem<E>) -> OdeSolverProblem<E>
     problem
 }
 
-/// diffsol's own messages are not used for a failed step, since their times count from the start of the leg.
-fn other(time: f64) -> impl Fn(DiffsolError) -> Stall {
+/// diffsol's own messages are not used for a failed step, since their times count from the start of the segment.
+fn other(time: f64) -> impl Fn(DiffsolError) -> SolverFailure {
     move |error| {
         let reason = match error {
             DiffsolError::OdeSolverError(OdeSolverError::TooManyNonlinearSolverFailures { .. }) => {
@@ -101,21 +101,21 @@ fn other(time: f64) -> impl Fn(DiffsolError) -> Stall {
 }
 
 /// Each method keeps a few dense matrices, with a row and a column for each state.
-fn check_size(states: usize) -> crate::Result {
+fn check_size(states: usize) -> crate::base::error::Result {
     const MATRICES: u128 = 4;
     match states {
         ..1000 => Ok(()),
-        ..=MOST_STATES => crate::memory::check(
+        1000..=MOST_STATES => crate::base::memory::check(
             MATRICES * 8 * (states as u128).pow(2),
             format_args!("an implicit method on {states} states"),
         ),
-        _ => Err(crate::Error::new(format!(
+        _ => Err(crate::base::error::Error::new(format!(
             "an implicit method takes at most {MOST_STATES} states, and this has {states}"
         ))),
     }
 }
 
-fn check_start(system: &mut dyn System, state: &[f64], time: f64) -> Result<(), Stall> {
+fn check_start(system: &mut dyn Derivatives, state: &[f64], time: f64) -> Result<(), SolverFailure> {
     check_size(state.len()).map_err(|error| Cause::TooLarge(error).at(time))?;
     check_finite(state, time)?;
     let mut rates = vec![0.0; state.len()];
@@ -129,7 +129,7 @@ fn start<S: OdeSolverState<NalgebraVec<f64>>>(
     order: usize,
     step_size: f64,
     [time, span]: [f64; 2],
-) -> Result<S, Stall> {
+) -> Result<S, SolverFailure> {
     let mut state = S::new_and_consistent::<Lu, _>(problem, order).map_err(|_| Cause::Inconsistent.at(time))?;
     let h = state.as_mut().h;
     // diffsol takes a stop for reached if it is nearer than a tiny share of the step.
@@ -139,12 +139,12 @@ fn start<S: OdeSolverState<NalgebraVec<f64>>>(
 
 /// Solves the constraints for the algebraic coordinates.
 pub(super) fn make_consistent(
-    system: &mut dyn System,
+    system: &mut dyn Derivatives,
     state: &mut [f64],
     time: f64,
     solver: &Solver,
     peaks: Peaks,
-) -> Result<(), Stall> {
+) -> Result<(), SolverFailure> {
     if state.is_empty() {
         return Ok(());
     }
@@ -162,7 +162,7 @@ pub(super) fn make_consistent(
             .zip(&scales.peaks)
             .filter(|(_, peak)| **peak == 0.0)
             .for_each(|(scale, _)| *scale = smallest);
-        let system = RefCell::new(Differenced::new(system, state.len(), solver, &scales.current));
+        let system = RefCell::new(FiniteDifferences::new(system, state.len(), solver, &scales.current));
         let solved: RkState<_> =
             with_problem!(&system, state, time, solver, |problem| start(&problem, 1, 0.0, [time, 1.0]))?;
         state.copy_from_slice(solved.as_ref().y.inner().as_slice());
@@ -175,22 +175,22 @@ pub(super) fn make_consistent(
     Ok(())
 }
 
-/// An implicit method's way along a leg.
+/// An implicit method's way along a segment.
 #[derive(Debug, Default)]
-pub(super) struct Replay {
+pub(super) struct ImplicitSolver {
     origin: Vec<f64>,
     from: f64,
-    /// The solver, the watch and the scales as they were at the start, once a scout has run.
-    outset: Option<(Solver, Watch, Scales)>,
-    trespass: Trespass,
+    /// The solver, the root finder and the scales as they were at the start, once a lookahead clone has run.
+    outset: Option<(Solver, RootFinder, Scales)>,
+    sign_guard: SignGuard,
     /// How many steps the last run took, and where it got to.
     steps: u64,
     reached: f64,
-    /// `max_step` cuts a leg into equal pieces. This is the one under way, from 1.
+    /// `max_step` cuts a segment into equal pieces. This is the one under way, from 1.
     piece: f64,
-    /// The state at the end of the leg, if that has been reached.
+    /// The state at the end of the segment, if that has been reached.
     last: Option<Vec<f64>>,
-    /// The steps that a scout has kept: the start and end of each, and its states at even intervals.
+    /// The steps that a lookahead clone has kept: the start and end of each, and its states at even intervals.
     spans: Vec<[f64; 2]>,
     points: Vec<f64>,
     sample: Vec<f64>,
@@ -198,8 +198,8 @@ pub(super) struct Replay {
     before: [Vec<f64>; 2],
 }
 
-impl Replay {
-    /// The end of the step that `time` is in, for a scout.
+impl ImplicitSolver {
+    /// The end of the step that `time` is in, for a lookahead clone.
     pub(super) fn horizon(&self, time: f64) -> f64 {
         self.spans.get(self.spans.partition_point(|&[_, end]| end <= time)).map_or(self.reached, |&[_, end]| end)
     }
@@ -210,18 +210,26 @@ impl Replay {
         (self.from, self.reached, self.steps, self.outset, self.last) = (time, time, 0, None, None);
     }
 
-    /// The state at `time`, or at an earlier hit of the watch.
-    pub(super) fn reach(&mut self, system: &mut dyn System, leg: &mut Leg, time: f64) -> Result<&[f64], Stall> {
+    /// The state at `time`, or at an earlier hit of the root finder.
+    pub(super) fn reach(
+        &mut self,
+        system: &mut dyn Derivatives,
+        segment: &mut Segment,
+        time: f64,
+    ) -> Result<&[f64], SolverFailure> {
         if self.origin.is_empty() || time <= self.from {
             return Ok(&self.origin);
         }
         if self.last.is_none() && time >= self.reached {
-            if leg.scouting {
-                let outset = self.outset.get_or_insert_with(|| (leg.solver, leg.watch.clone(), leg.scales.clone()));
-                (leg.solver, leg.watch, leg.scales) = outset.clone();
+            if segment.is_lookahead {
+                let outset = self
+                    .outset
+                    .get_or_insert_with(|| (segment.solver, segment.root_finder.clone(), segment.scales.clone()));
+                (segment.solver, segment.root_finder, segment.scales) = outset.clone();
             }
             // A failure further on is reported when it is reached.
-            self.run(system, leg, time).or_else(|stall| if time < self.reached { Ok(()) } else { Err(stall) })?;
+            self.run(system, segment, time)
+                .or_else(|failure| if time < self.reached { Ok(()) } else { Err(failure) })?;
         }
         if time < self.reached {
             self.interpolate(time);
@@ -229,48 +237,49 @@ impl Replay {
         Ok(self.last.as_ref().filter(|_| time >= self.reached).unwrap_or(&self.sample))
     }
 
-    fn run(&mut self, system: &mut dyn System, leg: &mut Leg, time: f64) -> Result<(), Stall> {
-        let (origin, from, Solver { method, step_size, .. }) = (self.origin.clone(), self.from, leg.solver);
-        let times = [from, leg.to - from];
+    fn run(&mut self, system: &mut dyn Derivatives, segment: &mut Segment, time: f64) -> Result<(), SolverFailure> {
+        let (origin, from, Solver { method, step_size, .. }) = (self.origin.clone(), self.from, segment.solver);
+        let times = [from, segment.to - from];
         check_start(system, &origin, from)?;
-        let system = RefCell::new(Differenced::new(system, origin.len(), &leg.solver, &leg.scales.current));
+        let system =
+            RefCell::new(FiniteDifferences::new(system, origin.len(), &segment.solver, &segment.scales.current));
         let enough = 2 * self.steps + 8;
         (self.steps, self.reached, self.piece) = (0, from, 1.0);
         self.spans.clear();
         self.points.clear();
-        let outcome = with_problem!(&system, &origin, from, leg.solver, |problem| 'solve: {
+        let outcome = with_problem!(&system, &origin, from, segment.solver, |problem| 'solve: {
             let mut solver = match method {
                 Method::TrBdf2 => problem.tr_bdf2_solver::<Lu>(start(&problem, 2, step_size, times)?),
                 _ => problem.esdirk34_solver::<Lu>(start(&problem, 3, step_size, times)?),
             }
             .map_err(other(from))?;
             let most = if method == Method::Bdf { STARTING_STEPS } else { u64::MAX };
-            self.drive(&mut solver, &system, leg, time, enough, most)?;
+            self.drive(&mut solver, &system, segment, time, enough, most)?;
             if self.last.is_some() || self.steps < most {
                 break 'solve Ok(());
             }
             let (mut state, now): (BdfState<_>, _) = (start(&problem, 1, step_size, times)?, solver.state());
-            let (new, kept) = (state.as_mut(), leg.solver.step_size);
+            let (new, kept) = (state.as_mut(), segment.solver.step_size);
             (*new.y, *new.dy, *new.t, *new.h) = (now.y.clone(), now.dy.clone(), now.t, 0.1 * kept.min(times[1]));
             self.drive(
                 &mut problem.bdf_solver::<Lu>(state).map_err(other(from))?,
                 &system,
-                leg,
+                segment,
                 time,
                 enough,
                 u64::MAX,
             )?;
-            leg.solver.step_size = kept;
+            segment.solver.step_size = kept;
             Ok(())
         });
-        leg.solver.evaluations += system.borrow().evaluations;
+        segment.solver.evaluations += system.borrow().evaluations;
         match outcome {
-            Err(Stall { cause: Cause::StepTooSmall | Cause::Other(_), .. })
-                if leg.scales.excuse_noise(|_, peak| peak > 0.0) =>
+            Err(SolverFailure { cause: Cause::StepTooSmall | Cause::Other(_), .. })
+                if segment.scales.excuse_noise(|_, peak| peak > 0.0) =>
             {
-                // The next leg starts from the last good step, with tolerances that can be met.
+                // The next segment starts from the last good step, with tolerances that can be met.
                 self.last = Some(if self.steps > 0 { self.before[0].clone() } else { origin });
-                leg.watch.interrupt(self.reached);
+                segment.root_finder.interrupt(self.reached);
                 Ok(())
             }
             outcome => outcome,
@@ -281,21 +290,21 @@ impl Replay {
     fn drive<'a, E: Problem + 'a>(
         &mut self,
         solver: &mut impl OdeSolverMethod<'a, E>,
-        system: &RefCell<Differenced<'_>>,
-        leg: &mut Leg,
+        system: &RefCell<FiniteDifferences<'_>>,
+        segment: &mut Segment,
         time: f64,
         enough: u64,
         most: u64,
-    ) -> Result<(), Stall> {
-        let (from, span, before) = (self.from, leg.to - self.from, self.steps);
+    ) -> Result<(), SolverFailure> {
+        let (from, span, before) = (self.from, segment.to - self.from, self.steps);
         let (mut state, mut proposed) = (solver.state().y.clone(), solver.state().h);
-        if leg.solver.max_step.is_some_and(|most| span > most * MOST_STEPS as f64) {
+        if segment.solver.max_step.is_some_and(|most| span > most * MOST_STEPS as f64) {
             return Err(Cause::TooManySteps.at(from));
         }
-        let pieces = leg.solver.max_step.map_or(1.0, |most| (span * (1.0 - 1e-9) / most).ceil().max(1.0));
+        let pieces = segment.solver.max_step.map_or(1.0, |most| (span * (1.0 - 1e-9) / most).ceil().max(1.0));
         let mut stopped = true;
         while self.last.is_none() && (self.reached <= time || self.steps < enough) && self.steps < most {
-            crate::cancel::poll();
+            crate::base::cancel::poll();
             let (left, start) = (solver.state().t, self.reached);
             if stopped {
                 solver.set_stop_time(span * (self.piece / pieces)).map_err(other(start))?;
@@ -314,8 +323,8 @@ impl Replay {
                         system.borrow_mut().system,
                         &mut mended,
                         start,
-                        &leg.solver,
-                        leg.scales.peaks.clone(),
+                        &segment.solver,
+                        segment.scales.peaks.clone(),
                     )?;
                     (*own.y, *own.h) = (diffsol::Vector::from_vec(mended, Default::default()), planned);
                     solver.step()
@@ -339,14 +348,14 @@ impl Replay {
             } else {
                 right - left
             };
-            leg.solver.step_size = solver.state().h.max(least);
-            proposed = leg.solver.step_size;
+            segment.solver.step_size = solver.state().h.max(least);
+            proposed = segment.solver.step_size;
 
-            let mut end = if finished { leg.to } else { (from + right).min(leg.to) };
+            let mut end = if finished { segment.to } else { (from + right).min(segment.to) };
             let read = |offset: f64, state: &mut NalgebraVec<f64>| {
                 solver.interpolate_inplace(offset.clamp(left, right), state).expect("the time is inside the step");
             };
-            if leg.scouting && end >= time {
+            if segment.is_lookahead && end >= time {
                 self.spans.push([start, end]);
                 for k in 0..POINTS {
                     read(left + (right - left) * (k as f64 / (POINTS - 1) as f64), &mut state);
@@ -355,42 +364,46 @@ impl Replay {
             }
             let [after, rates] = [solver.state().y, solver.state().dy].map(|all| all.inner().as_slice());
             let step = Ends { times: [start, end], states: [&self.before[0], after], rates: [&self.before[1], rates] };
-            let floor = |j| leg.solver.floor(&leg.scales.current, j);
+            let floor = |j| segment.solver.floor(&segment.scales.current, j);
             let mut at_zero = None;
-            if step.changes_any_sign() && self.trespass.find(system.borrow_mut().system, step, &floor) {
-                let (time, stopped) = self.trespass.locate([start, end], &mut |t, out| {
+            if step.changes_any_sign() && self.sign_guard.find(system.borrow_mut().system, step, &floor) {
+                let (time, stopped) = self.sign_guard.locate([start, end], &mut |t, out| {
                     read(t - from, &mut state);
                     out.copy_from_slice(state.inner().as_slice());
                 });
                 (end, at_zero) = (time, Some(stopped.to_vec()));
             }
-            let hit = !leg.watch.is_idle()
-                && leg.watch.inspect(start, end, &mut |t, gauges| {
+            let hit = !segment.root_finder.is_idle()
+                && segment.root_finder.inspect(start, end, &mut |t, event_functions| {
                     read(t - from, &mut state);
                     let state = at_zero.as_deref().filter(|_| t >= end).unwrap_or(state.inner().as_slice());
-                    system.borrow_mut().system.gauges(t, state, gauges);
+                    system.borrow_mut().system.event_functions(t, state, event_functions);
                 });
-            raise(&mut leg.scales.peaks[..leg.scales.current.len()], at_zero.as_deref().unwrap_or(after), single(true));
+            raise(
+                &mut segment.scales.peaks[..segment.scales.current.len()],
+                at_zero.as_deref().unwrap_or(after),
+                single(true),
+            );
             let outgrown =
-                leg.scales.peaks.iter().zip(&leg.scales.current).any(|(peak, scale)| *peak > OUTGROWN * scale);
-            let noisy = self.steps == STEPS_BEFORE_NOISE && leg.scales.excuse_noise(|_, peak| peak > 0.0);
+                segment.scales.peaks.iter().zip(&segment.scales.current).any(|(peak, scale)| *peak > OUTGROWN * scale);
+            let noisy = self.steps == STEPS_BEFORE_NOISE && segment.scales.excuse_noise(|_, peak| peak > 0.0);
             let interrupted = at_zero.is_some() || !finished && (outgrown || noisy);
             if hit || finished || interrupted {
-                let at_zero = at_zero.filter(|_| leg.watch.hit.is_none_or(|hit| hit >= end));
-                end = leg.watch.hit.unwrap_or(end);
+                let at_zero = at_zero.filter(|_| segment.root_finder.hit.is_none_or(|hit| hit >= end));
+                end = segment.root_finder.hit.unwrap_or(end);
                 read(if hit { end - from } else { right }, &mut state);
                 let last = at_zero.unwrap_or_else(|| state.inner().as_slice().to_vec());
                 check_finite(&last, end)?;
                 self.last = Some(last);
                 if interrupted {
-                    leg.watch.interrupt(end);
+                    segment.root_finder.interrupt(end);
                 }
             }
             self.reached = end;
         }
         let statistics = solver.get_statistics();
-        leg.solver.steps += self.steps - before;
-        leg.solver.rejected +=
+        segment.solver.steps += self.steps - before;
+        segment.solver.rejected +=
             (statistics.number_of_error_test_failures + statistics.number_of_nonlinear_solver_fails) as u64;
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! The derivatives of a system's rates, by forward differences.
 
 use super::Solver;
-use super::flow::System;
+use super::ode_solver::Derivatives;
 
 /// The square root of the rounding error, which balances it against the error of a difference.
 const NUDGE: f64 = 1.0 / (1 << 26) as f64;
@@ -9,8 +9,8 @@ const NUDGE: f64 = 1.0 / (1 << 26) as f64;
 const VISIBLE: f64 = 1e4 * f64::EPSILON;
 
 /// A system, with what its implicit solver asks of it.
-pub(super) struct Differenced<'a> {
-    pub(super) system: &'a mut dyn System,
+pub(super) struct FiniteDifferences<'a> {
+    pub(super) system: &'a mut dyn Derivatives,
     pub(super) evaluations: u64,
     /// The absolute tolerance of each coordinate, and whether those follow their scales.
     floors: Vec<f64>,
@@ -26,8 +26,8 @@ pub(super) struct Differenced<'a> {
     nudged_rates: Vec<f64>,
 }
 
-impl<'a> Differenced<'a> {
-    pub(super) fn new(system: &'a mut dyn System, len: usize, solver: &Solver, scales: &[f64]) -> Self {
+impl<'a> FiniteDifferences<'a> {
+    pub(super) fn new(system: &'a mut dyn Derivatives, len: usize, solver: &Solver, scales: &[f64]) -> Self {
         let [base, base_rates, terms, nudged, nudged_rates] = std::array::from_fn(|_| vec![0.0; len]);
         Self {
             system,

@@ -1,7 +1,7 @@
 //! Components that are equations, jump processes or particle fluids, and their solvers.
 //!
-//! Every kind but the last crosses a time step in the same way, which is in `engine`: as legs from one event to
-//! the next. Each leg starts afresh from the component's fields, so no write ever needs a reset.
+//! Every kind but the last crosses a time step in the same way, which is in `engine`: as segments from one event to
+//! the next. Each segment starts afresh from the component's fields, so no write ever needs a reset.
 
 /// The items that `#[kernel]` adds to an impl, beside a method.
 macro_rules! twin {
@@ -10,7 +10,7 @@ macro_rules! twin {
         const $flag: bool = false;
 
         #[doc(hidden)]
-        fn $twin<B: $crate::compute::Backend>(
+        fn $twin<B: $crate::compute::PackBackend>(
             _: B,
             _: $crate::compute::Live<B>,
             _: (
@@ -28,13 +28,13 @@ macro_rules! twin {
 macro_rules! init_and_view {
     ($(#[$doc:meta])*) => {
         $(#[$doc])*
-        fn init(&mut self, ctx: &mut $crate::Context) -> $crate::Result {
+        fn init(&mut self, ctx: &mut $crate::agents::context::Context) -> $crate::base::error::Result {
             let _ = ctx;
             Ok(())
         }
 
         /// Draws the component.
-        fn view(&self, scene: &mut $crate::Scene) {
+        fn view(&self, scene: &mut $crate::data::scene::Scene) {
             let _ = scene;
         }
     };
@@ -45,27 +45,28 @@ mod brownian;
 mod dae;
 mod engine;
 mod events;
-mod flow;
+mod explicit;
+mod failure;
 #[cfg(feature = "stiff")]
 mod implicit;
 #[cfg(feature = "stiff")]
 mod jacobian;
 mod jump;
+pub mod maps;
 mod ode;
+mod ode_solver;
 mod packs;
 mod pde;
 mod pulses;
+mod root_finder;
 mod runge_kutta;
 mod scale;
 mod sde;
 mod sde_steps;
 mod settings;
 mod sph;
-mod stall;
 mod state;
 mod tableau;
-mod walk;
-mod watch;
 mod zero;
 
 #[cfg(feature = "stiff")]
@@ -73,7 +74,6 @@ pub use dae::Dae;
 pub use jump::Jump;
 pub use ode::Ode;
 pub use pde::{Boundary, Pde};
-pub(crate) use pulses::RESOLUTION;
 pub use sde::Sde;
 pub use settings::{Method, Solver};
 pub use sph::{DensityBy, Particle, Region, Smoothing, Sph, SphProbe, SphVector, Wall};
@@ -82,14 +82,14 @@ pub use sph::{DensityBy, Particle, Region, Smoothing, Sph, SphProbe, SphVector, 
 pub mod glue {
     #[cfg(feature = "stiff")]
     pub use super::dae::{Constrained, IsDae};
-    pub use super::engine::{Engine, Equations, init, measure, seek, settle, step, step_each};
+    pub use super::engine::{Equations, SolverState, init, measure, seek, settle, step, step_each};
     pub use super::events::{Direction, Events, Times, next_time};
-    pub use super::flow::Flow;
     pub use super::jump::glue::*;
     pub use super::ode::IsOde;
+    pub use super::ode_solver::OdeSolver;
     pub use super::packs::{step_odes, step_sdes};
     pub use super::pde::glue::*;
-    pub use super::sde::{IsSde, Wander};
+    pub use super::sde::{IsSde, SdeSolver};
     pub use super::settings::Family;
     pub use super::state::{Coordinates, Flat, Spread, Twin, offset, set_state, state};
 }

@@ -1,11 +1,11 @@
 //! `#[component(ode)]`
 
-use super::engine::{Course, Equations, Leg};
-use super::flow::{Flow, System, find_cuts};
+use super::engine::{Equations, Segment, SegmentSolver};
+use super::failure::Cause;
+use super::ode_solver::{Derivatives, OdeSolver, find_cuts};
 use super::pulses::{Probes, Window};
-use super::stall::Cause;
 use super::state::{Answer, gather, scatter, state};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// The rule of a `#[component(ode)]`: the rate of change of each `#[state]`.
 ///
@@ -49,7 +49,7 @@ pub trait Ode: IsOde {
 
 #[diagnostic::on_unimplemented(message = "`{Self}` is not an ODE component", note = "put `#[component(ode)]` on it")]
 #[allow(missing_docs, reason = "public only for the macros")]
-pub trait IsOde: Equations<Course = Flow> {}
+pub trait IsOde: Equations<SegmentSolver = OdeSolver> {}
 
 struct Plain<'a, C: Ode>(&'a mut C, Answer<C::State>, Window);
 
@@ -61,40 +61,40 @@ impl<'a, C: Ode> Plain<'a, C> {
     }
 }
 
-impl<C: Ode> System for Plain<'_, C> {
+impl<C: Ode> Derivatives for Plain<'_, C> {
     #[inline]
     fn rates(&mut self, t: f64, state: &[f64], rates: &mut [f64]) {
         scatter(state, self.0);
         self.1.ask(rates, |rate| self.0.rates(self.2.admit::<C>(t), rate));
     }
 
-    fn gauges(&mut self, t: f64, state: &[f64], gauges: &mut [f64]) {
+    fn event_functions(&mut self, t: f64, state: &[f64], event_functions: &mut [f64]) {
         scatter(state, self.0);
-        self.0.gauges(t, gauges);
+        self.0.event_functions(t, event_functions);
     }
 }
 
-impl<C: Ode> Course<C> for Flow {
+impl<C: Ode> SegmentSolver<C> for OdeSolver {
     fn cuts(&mut self, ode: &mut C, probes: Probes) -> Vec<f64> {
         let state = state(ode);
         find_cuts(&mut Plain::new(ode, Window::ALL_TIME), &state, probes)
     }
 
-    fn horizon(&self, leg: &Leg, time: f64) -> f64 {
-        Flow::horizon(self, leg, time)
+    fn horizon(&self, segment: &Segment, time: f64) -> f64 {
+        OdeSolver::horizon(self, segment, time)
     }
 
     #[inline]
-    fn begin(&mut self, ode: &mut C, leg: &mut Leg) -> Result {
-        Flow::begin(self, leg, leg.from, |state| gather(ode, state));
+    fn begin(&mut self, ode: &mut C, segment: &mut Segment) -> Result {
+        OdeSolver::begin(self, segment, segment.from, |state| gather(ode, state));
         Ok(())
     }
 
     #[inline]
-    fn reach(&mut self, ode: &mut C, leg: &mut Leg, time: f64) -> Result {
-        let mut system = Plain::new(ode, leg.window);
-        let outcome = Flow::reach(self, &mut system, leg, time);
+    fn reach(&mut self, ode: &mut C, segment: &mut Segment, time: f64) -> Result {
+        let mut system = Plain::new(ode, segment.window);
+        let outcome = OdeSolver::reach(self, &mut system, segment, time);
         let outcome = if system.1.resized { Err(Cause::Resized.at(time)) } else { outcome };
-        outcome.map(|state| scatter(state, ode)).map_err(|stall| stall.explain(ode, &leg.solver))
+        outcome.map(|state| scatter(state, ode)).map_err(|failure| failure.explain(ode, &segment.solver))
     }
 }

@@ -6,22 +6,22 @@
 
 use super::brownian::{Scheme, Terms};
 use super::engine::{Equations, step_each};
+use super::explicit::REJECTIONS_BEFORE_NOISE;
+use super::failure::MOST_STEPS;
 use super::pulses::{Probes, Window, hold, is_rough, limit};
-use super::runge_kutta::{Attempt, Pace, STIFFNESS_SAMPLE, floor};
+use super::runge_kutta::{Attempt, STIFFNESS_SAMPLE, StepControl, floor};
 use super::scale::{assume, is_too_loose, may_hold_noise, raise};
-use super::sde::Stride;
+use super::sde::StepPlan;
 use super::sde_steps::{STEPS, Stretch};
-use super::stall::MOST_STEPS;
 use super::state::{Spread, Twin, Wide};
-use super::walk::REJECTIONS_BEFORE_NOISE;
 use super::zero::{changes_sign, forbids, is_vanishing};
 use super::{Ode, Sde, Solver};
+use crate::agents::context::Context;
+use crate::base::error::Result;
 use crate::component::Step;
+use crate::compute::random::DrawPack;
 use crate::compute::{Cpu, Job, Live, Varying, by_width, splat};
-use crate::context::Context;
-use crate::error::Result;
-use crate::random::DrawPack;
-use crate::value::AgentId;
+use crate::data::value::AgentId;
 
 pub fn step_odes<C: Ode>(many: &mut [C], ids: &[AgentId], ctx: &Context, step: impl Step<C>) -> Result {
     step_packs::<C, Odes>(many, ids, ctx, step)
@@ -38,7 +38,7 @@ fn step_packs<C: Equations, K: Solves<C>>(
     step: impl Step<C>,
 ) -> Result {
     if const { K::HAS_KERNELS && C::EVENTS.is_empty() && C::State::LEN.1 && C::State::LEN.0 > 0 } {
-        let left = ctx.engine().simd.run(Packs::<C, K> { many, ids, ctx, kind: std::marker::PhantomData });
+        let left = ctx.pass_settings().simd.run(Packs::<C, K> { many, ids, ctx, kind: std::marker::PhantomData });
         step_each(many, left.into_iter(), step)
     } else {
         step_each(many, 0..ids.len(), step)
@@ -159,15 +159,15 @@ impl<C: Equations, K: Solves<C>> Job for Packs<'_, C, K> {
 inline! {
     /// A pack, and the settings of its live slots.
     fn load<'a, B: Cpu, C: Equations>(b: B, instances: &[C], ids: &'a [AgentId], peaks: &'a mut [Wide<B>]) -> (Pack<'a, B, C>, Solver) {
-        let solver = instances[0].engine().solver;
+        let solver = instances[0].solver_state().solver;
         by_width!(B, |N| {
             let all: [&C; N] = std::array::from_fn(|i| &instances[i.min(instances.len() - 1)]);
-            let live = Varying::gather(b, #[inline(always)] |i| i < instances.len() && all[i].engine().solver.is_set_like(&solver));
-            let step_size = Varying::gather(b, #[inline(always)] |i| all[i].engine().solver.step_size);
+            let live = Varying::gather(b, #[inline(always)] |i| i < instances.len() && all[i].solver_state().solver.is_set_like(&solver));
+            let step_size = Varying::gather(b, #[inline(always)] |i| all[i].solver_state().solver.step_size);
             let fields = C::gather(b, #[inline(always)] |i| all[i]);
             let peaks = if solver.follows_peaks() { peaks } else { &mut [] };
             for (j, peak) in peaks.iter_mut().enumerate() {
-                *peak = Varying::gather(b, #[inline(always)] |i| all[i].engine().peaks.get(j).copied().unwrap_or(0.0));
+                *peak = Varying::gather(b, #[inline(always)] |i| all[i].solver_state().peaks.get(j).copied().unwrap_or(0.0));
             }
             (Pack { b, fields, live, ids, step_size, peaks, window: Window::ALL_TIME, counts: [splat(b, 0); 4] }, solver)
         })
@@ -180,7 +180,7 @@ inline! {
                 (*value, j) = (state[j].slot(slot), j + 1);
             }
         });
-        let engine = instance.engine_mut();
+        let engine = instance.solver_state_mut();
         let Solver { step_size, steps, rejected, evaluations, stiff, .. } = &mut engine.solver;
         for (counter, more) in [steps, rejected, evaluations, stiff].into_iter().zip(&pack.counts) {
             *counter += u64::from(more.slot(slot));
@@ -223,9 +223,9 @@ impl<C: Ode> Solves<C> for Odes {
                 raise(pack.peaks, state, pack.live);
                 assume(pack.peaks, scales);
             }
-            let mut pace = Pace::new(splat(b, ctx.time()), splat(b, ctx.end_time()), pack.step_size);
+            let mut pace = StepControl::new(splat(b, ctx.time()), splat(b, ctx.end_time()), pack.step_size);
             for attempts in 1.. {
-                crate::cancel::poll();
+                crate::base::cancel::poll();
                 let mut going = pack.live & pace.time.below(pace.end);
                 if !going.any() {
                     break;
@@ -325,7 +325,7 @@ impl<C: Sde> Solves<C> for Sdes {
             let ids = Varying::gather(b, #[inline(always)] |i| pack.ids.get(i).map_or(0, |id| id.get()));
             let mut draws = DrawPack::new(ctx.noise_key(), ids);
             if !solver.is_adaptive() {
-                let Ok(stride) = Stride::new(ctx.time(), ctx.end_time(), solver) else {
+                let Ok(stride) = StepPlan::new(ctx.time(), ctx.end_time(), solver) else {
                     pack.live = splat(b, false);
                     return;
                 };
@@ -344,7 +344,7 @@ impl<C: Sde> Solves<C> for Sdes {
             let peaks = &mut peaks[..pack.peaks.len()];
             let mut stretch = Stretch { from: splat(b, ctx.time()), to: splat(b, ctx.time()) };
             for taken in (0..).step_by(STEPS as usize) {
-                crate::cancel::poll();
+                crate::base::cancel::poll();
                 let going = pack.live & stretch.to.below(splat(b, ctx.end_time()));
                 if !going.any() {
                     break;

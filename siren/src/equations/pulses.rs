@@ -7,15 +7,13 @@
 use std::ops::Range;
 
 use super::engine::Equations;
-use super::state::{Stored, Wide};
-use crate::compute::{Backend, Live};
+use super::state::{Storage, Wide};
+use crate::compute::{Live, PackBackend};
 
-/// Probes are at most this share of a time step apart.
-pub(crate) const RESOLUTION: f64 = 1.0 / 128.0;
 /// The fewest intervals between probes that can be tested as one stretch.
 const SHORTEST: usize = 8;
 
-/// The times at which a solver may ask for rates in a leg. It leaves out the very ends, where a rate may jump.
+/// The times at which a solver may ask for rates in a segment. It leaves out the very ends, where a rate may jump.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Window(pub(super) [f64; 2]);
 
@@ -28,7 +26,7 @@ impl Window {
     }
 
     #[inline(always)]
-    pub(super) fn clamp<B: Backend>(self, t: Wide<B>) -> Wide<B> {
+    pub(super) fn clamp<B: PackBackend>(self, t: Wide<B>) -> Wide<B> {
         t.clamp(t.of(self.0[0]), t.of(self.0[1]))
     }
 
@@ -99,7 +97,7 @@ impl Probes {
 
 inline! {
     /// How far the probes of coordinate `j` may be from a quartic: a little of their range, or else their rounding.
-    pub(super) fn limit<B: Backend, T: Stored<B>>(samples: &[T], len: usize, j: usize) -> Wide<B> {
+    pub(super) fn limit<B: PackBackend, T: Storage<B>>(samples: &[T], len: usize, j: usize) -> Wide<B> {
         let (mut low, mut high) = (samples[j].get(), samples[j].get());
         for k in 1..samples.len() / len {
             (low, high) = (low.min(samples[k * len + j].get()), high.max(samples[k * len + j].get()));
@@ -108,7 +106,7 @@ inline! {
     }
 
     /// Whether any probe of coordinate `j` in a stretch is further than `limit` from the quartic through five of them.
-    pub(super) fn is_rough<B: Backend, T: Stored<B>>(samples: &[T], len: usize, j: usize, stretch: Range<usize>, limit: Wide<B>) -> Live<B> {
+    pub(super) fn is_rough<B: PackBackend, T: Storage<B>>(samples: &[T], len: usize, j: usize, stretch: Range<usize>, limit: Wide<B>) -> Live<B> {
         let (apart, mut rough) = (stretch.len() / 4, limit.constant(false));
         // Newton's divided differences.
         let mut terms = [limit; 5];
@@ -152,7 +150,7 @@ fn locate_jump(mut ends: [(f64, Vec<f64>); 2], limits: &[f64], rates: &mut dyn F
 
 inline! {
     /// The state to hold while probing. A coordinate at zero is moved off it, since it may multiply a pulse to come.
-    pub(super) fn hold<B: Backend, T: Stored<B>>(state: &[T], held: &mut [T]) {
+    pub(super) fn hold<B: PackBackend, T: Storage<B>>(state: &[T], held: &mut [T]) {
         let Some(zero) = state.first().map(#[inline(always)] |x| x.get().of(0.0)) else { return };
         let mut largest = zero;
         for x in state {
@@ -170,7 +168,7 @@ mod tests {
     use super::*;
 
     fn cuts(rate: impl Fn(f64) -> f64) -> Vec<f64> {
-        Probes::new(5.0, 6.0, RESOLUTION, None).unwrap().cuts(1, &mut |t, out| out[0] = rate(t))
+        Probes::new(5.0, 6.0, crate::agents::context::RESOLUTION, None).unwrap().cuts(1, &mut |t, out| out[0] = rate(t))
     }
 
     #[test]

@@ -3,16 +3,16 @@
 //! Each slot of a pack has its own time and step, and computes exactly what it would alone.
 
 use super::Solver;
-use super::state::{Stored, Wide};
+use super::state::{Storage, Wide};
 use super::tableau::Tableau;
-use crate::compute::{Backend, Live};
+use crate::compute::{Live, PackBackend};
 
 /// One attempt in this many is tested for stiffness.
 pub(super) const STIFFNESS_SAMPLE: u64 = 16;
 
 inline! {
     /// `Σ weights[i] * stages[i]`, for coordinate `j` of `len`.
-    pub(super) fn weighted<B: Backend>(weights: &[f64], stages: &[impl Stored<B>], len: usize, j: usize) -> Wide<B> {
+    pub(super) fn weighted<B: PackBackend>(weights: &[f64], stages: &[impl Storage<B>], len: usize, j: usize) -> Wide<B> {
         let first = stages[j].get();
         let mut sum = first * first.of(weights[0]);
         for i in 1..weights.len() {
@@ -22,21 +22,21 @@ inline! {
     }
 
     /// `out = base + h * Σ weights[i] * stages[i]`
-    pub(super) fn combine<B: Backend, T: Stored<B>>(out: &mut [T], base: &[T], h: Wide<B>, weights: &[f64], stages: &[T]) {
+    pub(super) fn combine<B: PackBackend, T: Storage<B>>(out: &mut [T], base: &[T], h: Wide<B>, weights: &[f64], stages: &[T]) {
         for j in 0..base.len() {
             out[j] = T::put(base[j].get() + h * weighted(weights, stages, base.len(), j));
         }
     }
 
     /// The length of the fewest equal steps that cover `span`, with none over `max_step`.
-    pub(super) fn even_step<B: Backend>(span: Wide<B>, max_step: Option<f64>) -> Wide<B> {
+    pub(super) fn even_step<B: PackBackend>(span: Wide<B>, max_step: Option<f64>) -> Wide<B> {
         // The margin keeps rounding from adding a step.
         let Some(longest) = max_step else { return span };
         span / (span * span.of((1.0 - 1e-9) / longest)).ceil().max(span.of(1.0))
     }
 
     /// Roughly `x` to the power -1/10, and exact at 1. A float's bits are nearly its logarithm.
-    fn inverse_tenth_root<B: Backend>(x: Wide<B>) -> Wide<B> {
+    fn inverse_tenth_root<B: PackBackend>(x: Wide<B>) -> Wide<B> {
         const ONE: u64 = 1.0_f64.to_bits();
         let bits = x.bits();
         let tenth = bits.shr_all(4) + bits.shr_all(5) + bits.shr_all(7);
@@ -58,9 +58,9 @@ pub(super) struct Attempt<'a, T> {
 
 impl<T> Attempt<'_, T> {
     inline! {
-        pub(super) fn take<B: Backend>(&mut self, time: Wide<B>, h: Wide<B>, mut rates: impl FnMut(Wide<B>, &[T], &mut [T]))
+        pub(super) fn take<B: PackBackend>(&mut self, time: Wide<B>, h: Wide<B>, mut rates: impl FnMut(Wide<B>, &[T], &mut [T]))
         where
-            T: Stored<B>,
+            T: Storage<B>,
         {
             let len = self.state.len();
             for i in 1..self.tableau.stages.len() {
@@ -74,9 +74,9 @@ impl<T> Attempt<'_, T> {
         }
 
         /// The mean square of the error against the tolerances, or infinity if the step is not finite.
-        fn error<B: Backend>(&self, weights: &[f64], h: Wide<B>, solver: &Solver) -> Wide<B>
+        fn error<B: PackBackend>(&self, weights: &[f64], h: Wide<B>, solver: &Solver) -> Wide<B>
         where
-            T: Stored<B>,
+            T: Storage<B>,
         {
             let (len, mut sum) = (self.state.len(), h.of(0.0));
             for j in 0..len {
@@ -90,9 +90,9 @@ impl<T> Attempt<'_, T> {
 
         /// Whether the step was near the edge of stability: Hairer and Wanner, *Solving Ordinary
         /// Differential Equations II* (1996), IV.2. The last two stages are at the same time.
-        pub(super) fn was_stiff<B: Backend>(&self) -> Live<B>
+        pub(super) fn was_stiff<B: PackBackend>(&self) -> Live<B>
         where
-            T: Stored<B>,
+            T: Storage<B>,
         {
             let (len, last) = (self.state.len(), self.tableau.stages.len() - 1);
             let zero = self.state[0].get().of(0.0);
@@ -110,18 +110,18 @@ impl<T> Attempt<'_, T> {
 
 inline! {
     /// The absolute tolerance of coordinate `j`: a `share` of its scale, or else `atol`.
-    pub(super) fn floor<B: Backend, T: Stored<B>>(solver: &Solver, share: f64, scales: &[T], j: usize, like: Wide<B>) -> Wide<B> {
+    pub(super) fn floor<B: PackBackend, T: Storage<B>>(solver: &Solver, share: f64, scales: &[T], j: usize, like: Wide<B>) -> Wide<B> {
         if j < scales.len() { scales[j].get() * like.of(share) + like.of(f64::MIN_POSITIVE) } else { like.of(solver.atol) }
     }
 
-    fn tolerance<B: Backend, T: Stored<B>>(solver: &Solver, share: f64, scales: &[T], j: usize, size: Wide<B>) -> Wide<B> {
+    fn tolerance<B: PackBackend, T: Storage<B>>(solver: &Solver, share: f64, scales: &[T], j: usize, size: Wide<B>) -> Wide<B> {
         floor(solver, share, scales, j, size) + size.of(solver.rtol) * size
     }
 }
 
 /// Where a method is on its way to `end`, and how long a step it will try.
 #[derive(Clone, Copy)]
-pub(super) struct Pace<B: Backend> {
+pub(super) struct StepControl<B: PackBackend> {
     pub(super) time: Wide<B>,
     pub(super) end: Wide<B>,
     pub(super) step_size: Wide<B>,
@@ -129,7 +129,7 @@ pub(super) struct Pace<B: Backend> {
     growth: Wide<B>,
 }
 
-impl<B: Backend> Pace<B> {
+impl<B: PackBackend> StepControl<B> {
     inline! {
         pub(super) fn new(time: Wide<B>, end: Wide<B>, step_size: Wide<B>) -> Self {
             Self { time, end, step_size, growth: time.of(5.0) }
@@ -142,7 +142,7 @@ impl<B: Backend> Pace<B> {
         }
 
         /// Where there is no step size yet, takes one over which the state changes by about a hundredth.
-        pub(super) fn estimate<T: Stored<B>>(&mut self, state: &[T], rates: &[T], scales: &[T], solver: &Solver) {
+        pub(super) fn estimate<T: Storage<B>>(&mut self, state: &[T], rates: &[T], scales: &[T], solver: &Solver) {
             let (zero, left) = (self.time.of(0.0), self.end - self.time);
             let unset = self.step_size.at_most(zero);
             if !unset.any() {
@@ -169,7 +169,7 @@ impl<B: Backend> Pace<B> {
         }
 
         /// Says which of the `live` slots took a good enough step, and moves those on.
-        pub(super) fn judge<T: Stored<B>>(&mut self, live: Live<B>, attempt: &Attempt<'_, T>, h: Wide<B>, solver: &Solver) -> Live<B> {
+        pub(super) fn judge<T: Storage<B>>(&mut self, live: Live<B>, attempt: &Attempt<'_, T>, h: Wide<B>, solver: &Solver) -> Live<B> {
             let mut accepted = live;
             if let Some(weights) = attempt.tableau.error {
                 let error = attempt.error(weights, h, solver);

@@ -2,13 +2,13 @@
 //!
 //! Unless the user gives `atol`, that of a coordinate is a share of the largest magnitude that it has had. One that has
 //! only ever been zero has no scale. It borrows that of the largest coordinate, and if it then turns out to be much
-//! smaller, the leg is solved again with what has been learnt.
+//! smaller, the segment is solved again with what has been learnt.
 
 use smallvec::SmallVec;
 
 use super::Solver;
-use super::state::{Stored, Wide};
-use crate::compute::{Backend, Live};
+use super::state::{Storage, Wide};
+use crate::compute::{Live, PackBackend};
 
 /// The largest magnitude that each coordinate has had. A small component keeps them without an allocation.
 pub(super) type Peaks = SmallVec<[f64; 4]>;
@@ -47,14 +47,14 @@ impl Solver {
 
 inline! {
     /// Raises each of `peaks` to the magnitude of its coordinate, in the `live` slots.
-    pub(super) fn raise<B: Backend, T: Stored<B>>(peaks: &mut [T], state: &[T], live: Live<B>) {
+    pub(super) fn raise<B: PackBackend, T: Storage<B>>(peaks: &mut [T], state: &[T], live: Live<B>) {
         for (peak, x) in peaks.iter_mut().zip(state) {
             let (old, size) = (peak.get(), x.get().abs());
             *peak = T::put((live & old.below(size)).select(size, old));
         }
     }
 
-    fn largest<B: Backend, T: Stored<B>>(peaks: &[T]) -> Wide<B> {
+    fn largest<B: PackBackend, T: Storage<B>>(peaks: &[T]) -> Wide<B> {
         let mut largest = peaks[0].get();
         for peak in peaks {
             largest = largest.max(peak.get());
@@ -62,8 +62,8 @@ inline! {
         largest
     }
 
-    /// The scales to start a leg with. `peaks` is not empty.
-    pub(super) fn assume<B: Backend, T: Stored<B>>(peaks: &[T], scales: &mut [T]) {
+    /// The scales to start a segment with. `peaks` is not empty.
+    pub(super) fn assume<B: PackBackend, T: Storage<B>>(peaks: &[T], scales: &mut [T]) {
         let (largest, zero) = (largest(peaks), peaks[0].get().of(0.0));
         let borrowed = largest.equals(zero).select(zero.of(1.0), largest);
         for (scale, peak) in scales.iter_mut().zip(peaks) {
@@ -72,7 +72,7 @@ inline! {
     }
 
     /// Whether a coordinate has turned out to be much smaller than its scale.
-    pub(super) fn is_too_loose<B: Backend, T: Stored<B>>(peaks: &[T], scales: &[T]) -> Live<B> {
+    pub(super) fn is_too_loose<B: PackBackend, T: Storage<B>>(peaks: &[T], scales: &[T]) -> Live<B> {
         let (least, zero) = (largest(peaks) * peaks[0].get().of(WIDEST_RATIO), peaks[0].get().of(0.0));
         let mut loose = zero.constant(false);
         for (peak, scale) in peaks.iter().zip(scales) {
@@ -82,7 +82,7 @@ inline! {
     }
 
     /// Whether any coordinate is small enough for [`Scales::excuse_noise`] to consider.
-    pub(super) fn may_hold_noise<B: Backend, T: Stored<B>>(peaks: &[T]) -> Live<B> {
+    pub(super) fn may_hold_noise<B: PackBackend, T: Storage<B>>(peaks: &[T]) -> Live<B> {
         let limit = largest(peaks) * peaks[0].get().of(ROUNDING);
         let mut small = limit.constant(false);
         for peak in peaks {
@@ -96,12 +96,12 @@ inline! {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Scales {
     pub(super) peaks: Peaks,
-    /// What the tolerances are shares of in this leg. It is empty if they do not follow the states.
+    /// What the tolerances are shares of in this segment. It is empty if they do not follow the states.
     pub(super) current: Vec<f64>,
 }
 
 impl Scales {
-    /// Starts a leg from `state`. Returns whether any scale is borrowed.
+    /// Starts a segment from `state`. Returns whether any scale is borrowed.
     #[inline]
     pub(super) fn begin(&mut self, state: &[f64], solver: &Solver) -> bool {
         self.current.clear();
@@ -124,7 +124,7 @@ impl Scales {
         }
     }
 
-    /// After a leg that began with the scales `assumed`: lowers those that were too loose, and says whether any was.
+    /// After a segment that began with the scales `assumed`: lowers those that were too loose, and says whether any was.
     pub(super) fn tighten(&self, assumed: &mut [f64]) -> bool {
         let loose = is_too_loose(&self.peaks, &self.current).any();
         let least = WIDEST_RATIO * largest(&self.peaks).slot(0);

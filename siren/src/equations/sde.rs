@@ -2,17 +2,17 @@
 
 use super::Solver;
 use super::brownian::{Scheme, Terms};
-use super::engine::{Course, Equations, Leg};
+use super::engine::{Equations, Segment, SegmentSolver};
+use super::failure::{Cause, MOST_STEPS, SolverFailure, check_finite};
 use super::pulses::{Probes, Window, hold};
 use super::scale::raise;
 use super::sde_steps::{STEPS, Stretch};
-use super::stall::{Cause, MOST_STEPS, Stall, check_finite};
 use super::state::{Answer, Spread, Wide, gather, len, name_of, scatter, state};
+use crate::agents::context::Context;
+use crate::base::error::{Error, Result};
+use crate::compute::random::DrawPack;
 use crate::compute::{Scalar, single};
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::random::DrawPack;
-use crate::value::AgentId;
+use crate::data::value::AgentId;
 
 /// The rule of a `#[component(sde)]`: Itô's `dX = rates dt + noise`.
 ///
@@ -61,7 +61,7 @@ pub trait Sde: IsSde {
 
 #[diagnostic::on_unimplemented(message = "`{Self}` is not an SDE component", note = "put `#[component(sde)]` on it")]
 #[allow(missing_docs, reason = "public only for the macros")]
-pub trait IsSde: Equations<Course = Wander> {
+pub trait IsSde: Equations<SegmentSolver = SdeSolver> {
     type Noise: Spread;
     const SOURCES: Option<usize>;
 
@@ -70,14 +70,14 @@ pub trait IsSde: Equations<Course = Wander> {
 
 /// Equal steps across a span.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Stride {
+pub(super) struct StepPlan {
     from: f64,
     to: f64,
     pub(super) count: u64,
 }
 
-impl Stride {
-    pub(super) fn new(from: f64, to: f64, solver: &Solver) -> Result<Self, Stall> {
+impl StepPlan {
+    pub(super) fn new(from: f64, to: f64, solver: &Solver) -> Result<Self, SolverFailure> {
         // The margin keeps rounding from adding a step.
         let count = solver.max_step.map_or(1, |most| (((to - from) * (1.0 - 1e-9) / most).ceil() as u64).max(1));
         if count > MOST_STEPS { Err(Cause::TooManySteps.at(from)) } else { Ok(Self { from, to, count }) }
@@ -93,10 +93,10 @@ impl Stride {
 
 /// The course of an SDE.
 #[derive(Default)]
-pub struct Wander {
+pub struct SdeSolver {
     draws: Option<DrawPack<Scalar>>,
-    stride: Stride,
-    /// How many steps of the stride have been taken, and how many in the leg.
+    stride: StepPlan,
+    /// How many steps of the stride have been taken, and how many in the segment.
     taken: u64,
     in_leg: u64,
     /// The state before and after the last step.
@@ -129,37 +129,48 @@ impl<C: Sde> Terms<Scalar, f64> for Plain<'_, C> {
     }
 }
 
-impl Wander {
+impl SdeSolver {
     /// Starts the next few equal steps of a solver that chooses its own.
     #[inline(never)]
-    fn choose_stride<C: Sde>(&mut self, scheme: Scheme, terms: &mut Plain<'_, C>, leg: &mut Leg) -> Result<(), Stall> {
-        let peaks = &mut leg.scales.peaks[..if leg.solver.follows_peaks() { self.after.len() } else { 0 }];
+    fn choose_stride<C: Sde>(
+        &mut self,
+        scheme: Scheme,
+        terms: &mut Plain<'_, C>,
+        segment: &mut Segment,
+    ) -> Result<(), SolverFailure> {
+        let peaks = &mut segment.scales.peaks[..if segment.solver.follows_peaks() { self.after.len() } else { 0 }];
         raise(peaks, &self.after, single(true));
         // A crossing is seen only at the end of a step.
-        let longest = leg.timestep.min(STEPS as f64 * leg.watch.resolution);
-        let (from, mut step_size) = (self.stride.to, single(leg.solver.step_size));
-        let ends = [from, leg.to].map(single);
-        let Stretch { to, .. } =
-            scheme.choose(terms, ends, &mut step_size, [leg.timestep, longest], [&self.after, peaks], &mut self.room);
+        let longest = segment.timestep.min(STEPS as f64 * segment.root_finder.resolution);
+        let (from, mut step_size) = (self.stride.to, single(segment.solver.step_size));
+        let ends = [from, segment.to].map(single);
+        let Stretch { to, .. } = scheme.choose(
+            terms,
+            ends,
+            &mut step_size,
+            [segment.timestep, longest],
+            [&self.after, peaks],
+            &mut self.room,
+        );
         if self.in_leg >= MOST_STEPS {
             return Err(Cause::TooManySteps.at(from));
         } else if !single(from).below(to).any() {
             return Err(Cause::StepTooSmall.at(from));
         }
         (self.stride, self.taken, self.in_leg) =
-            (Stride { from, to: to.slot(0), count: STEPS }, 0, self.in_leg + STEPS);
-        leg.solver.step_size = step_size.slot(0);
+            (StepPlan { from, to: to.slot(0), count: STEPS }, 0, self.in_leg + STEPS);
+        segment.solver.step_size = step_size.slot(0);
         Ok(())
     }
 }
 
-impl<C: Sde> Course<C> for Wander {
+impl<C: Sde> SegmentSolver<C> for SdeSolver {
     const LOCATES: bool = false;
     const IS_RANDOM: bool = true;
 
     fn cuts(&mut self, sde: &mut C, probes: Probes) -> Vec<f64> {
         let state = state(sde);
-        let scheme = Scheme { method: sde.engine().solver.method, len: state.len(), sources: C::SOURCES };
+        let scheme = Scheme { method: sde.solver_state().solver.method, len: state.len(), sources: C::SOURCES };
         let (mut held, mut room, mut terms) =
             (state.clone(), vec![0.0; scheme.room()], Plain::new(sde, Window::ALL_TIME));
         hold(&state, &mut held);
@@ -169,7 +180,7 @@ impl<C: Sde> Course<C> for Wander {
         cuts
     }
 
-    fn horizon(&self, _: &Leg, _: f64) -> f64 {
+    fn horizon(&self, _: &Segment, _: f64) -> f64 {
         self.stride.after(self.taken)[0]
     }
 
@@ -191,28 +202,30 @@ impl<C: Sde> Course<C> for Wander {
         self.draws = Some(DrawPack::new(ctx.noise_key(), single(ctx.instance().map_or(0, AgentId::get))));
     }
 
-    fn begin(&mut self, sde: &mut C, leg: &mut Leg) -> Result {
-        self.stride = match leg.solver.is_adaptive() {
-            true => Stride { from: leg.from, to: leg.from, count: 0 },
-            false => Stride::new(leg.from, leg.to, &leg.solver).map_err(|stall| stall.explain(sde, &leg.solver))?,
+    fn begin(&mut self, sde: &mut C, segment: &mut Segment) -> Result {
+        self.stride = match segment.solver.is_adaptive() {
+            true => StepPlan { from: segment.from, to: segment.from, count: 0 },
+            false => StepPlan::new(segment.from, segment.to, &segment.solver)
+                .map_err(|failure| failure.explain(sde, &segment.solver))?,
         };
         (self.taken, self.in_leg) = (0, 0);
         gather(sde, &mut self.after);
-        if leg.solver.follows_peaks() {
-            leg.scales.peaks.resize(self.after.len(), 0.0);
+        if segment.solver.follows_peaks() {
+            segment.scales.peaks.resize(self.after.len(), 0.0);
         }
         self.before.clone_from(&self.after);
         Ok(())
     }
 
-    fn reach(&mut self, sde: &mut C, leg: &mut Leg, time: f64) -> Result {
-        let scheme = Scheme { method: leg.solver.method, len: self.after.len(), sources: C::SOURCES };
+    fn reach(&mut self, sde: &mut C, segment: &mut Segment, time: f64) -> Result {
+        let scheme = Scheme { method: segment.solver.method, len: self.after.len(), sources: C::SOURCES };
         self.room.resize(scheme.room(), 0.0);
-        let (mut terms, adaptive) = (Plain::new(sde, leg.window), leg.solver.is_adaptive());
-        while self.stride.after(self.taken)[0] < time && leg.watch.hit.is_none() {
-            crate::cancel::poll();
+        let (mut terms, adaptive) = (Plain::new(sde, segment.window), segment.solver.is_adaptive());
+        while self.stride.after(self.taken)[0] < time && segment.root_finder.hit.is_none() {
+            crate::base::cancel::poll();
             if self.taken == self.stride.count {
-                self.choose_stride(scheme, &mut terms, leg).map_err(|stall| stall.explain(terms.0, &leg.solver))?;
+                self.choose_stride(scheme, &mut terms, segment)
+                    .map_err(|failure| failure.explain(terms.0, &segment.solver))?;
             }
             std::mem::swap(&mut self.before, &mut self.after);
             let (times, Self { before, after, room, draws, .. }) = (self.stride.after(self.taken), &mut *self);
@@ -224,14 +237,14 @@ impl<C: Sde> Course<C> for Wander {
             }
             let outcome =
                 if terms.1.resized { Err(Cause::Resized.at(time)) } else { check_finite(&self.after, times[0]) };
-            outcome.map_err(|stall| stall.explain(terms.0, &leg.solver))?;
+            outcome.map_err(|failure| failure.explain(terms.0, &segment.solver))?;
             self.taken += 1;
-            leg.solver.steps += 1;
-            leg.solver.evaluations += 1 + u64::from(adaptive);
+            segment.solver.steps += 1;
+            segment.solver.evaluations += 1 + u64::from(adaptive);
             if !C::CROSSINGS.is_empty() {
                 let [now, _] = self.stride.after(self.taken);
                 scatter(&self.after, terms.0);
-                leg.watch.glance(now, |gauges| terms.0.gauges(now, gauges));
+                segment.root_finder.glance(now, |event_functions| terms.0.event_functions(now, event_functions));
             }
         }
         // Between two steps, a save sees the straight line from one to the other.

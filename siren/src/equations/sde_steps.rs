@@ -6,10 +6,10 @@
 //! Platen, *Numerical Solution of Stochastic Differential Equations* (1992), 15.5.
 
 use super::brownian::{Scheme, Terms, shifted};
-use super::state::{Stored, Wide};
+use super::state::{Storage, Wide};
 use super::zero::{changes_sign, forbids};
-use crate::compute::{Backend, Live};
-use crate::random::DrawPack;
+use crate::compute::random::DrawPack;
+use crate::compute::{Live, PackBackend};
 
 /// How many equal steps are chosen at once.
 pub(super) const STEPS: u64 = 8;
@@ -23,12 +23,12 @@ const MOST_PROBES: usize = 8;
 
 /// [`STEPS`] equal steps.
 #[derive(Clone, Copy)]
-pub(super) struct Stretch<B: Backend> {
+pub(super) struct Stretch<B: PackBackend> {
     pub(super) from: Wide<B>,
     pub(super) to: Wide<B>,
 }
 
-impl<B: Backend> Stretch<B> {
+impl<B: PackBackend> Stretch<B> {
     /// The time after `k` steps, and the length of each.
     #[inline(always)]
     pub(super) fn after(self, k: u64) -> [Wide<B>; 2] {
@@ -39,7 +39,7 @@ impl<B: Backend> Stretch<B> {
 
 inline! {
     /// Zero in place of what is not finite, since a probe may go where the terms are not defined.
-    fn finite<B: Backend>(x: Wide<B>) -> Wide<B> { x.is_finite().select(x, x.of(0.0)) }
+    fn finite<B: PackBackend>(x: Wide<B>) -> Wide<B> { x.is_finite().select(x, x.of(0.0)) }
 
     /// A factor for each coordinate or source, such that no sum or difference of a few is likely to cancel.
     fn irregular(k: usize) -> f64 { [1.0, -0.83, -0.97, 0.71, 0.91, -0.77, 0.87][k % 7] }
@@ -52,7 +52,7 @@ inline! {
 impl Scheme {
     inline! {
         /// The drift and then the noise, as a search for pulses sees them.
-        pub(super) fn probe<B: Backend, T: Stored<B>>(self, terms: &mut impl Terms<B, T>, t: Wide<B>, state: &[T], out: &mut [T], room: &mut [T]) {
+        pub(super) fn probe<B: PackBackend, T: Storage<B>>(self, terms: &mut impl Terms<B, T>, t: Wide<B>, state: &[T], out: &mut [T], room: &mut [T]) {
             let (dw, (drift, noise)) = (&mut room[..self.source_count()], out.split_at_mut(self.len));
             for (k, dw) in dw.iter_mut().enumerate() {
                 *dw = T::put(t.of(irregular(k)));
@@ -62,7 +62,7 @@ impl Scheme {
         }
 
         /// The next stretch from `time` toward `end`, no longer than `longest`. `step_size` remembers it for the one after.
-        pub(super) fn choose<B: Backend, T: Stored<B>>(
+        pub(super) fn choose<B: PackBackend, T: Storage<B>>(
             self,
             terms: &mut impl Terms<B, T>,
             [time, end]: [Wide<B>; 2],
@@ -100,7 +100,7 @@ impl Scheme {
         }
 
         /// The sum over the sources of the squared noise at one point, or of its squared change between two.
-        fn squared_noise<B: Backend, T: Stored<B>>(self, terms: &mut impl Terms<B, T>, t: Wide<B>, points: &[&[T]], sums: &mut [T], room: &mut [T]) {
+        fn squared_noise<B: PackBackend, T: Storage<B>>(self, terms: &mut impl Terms<B, T>, t: Wide<B>, points: &[&[T]], sums: &mut [T], room: &mut [T]) {
             let ([noise, change], dw) = split(room, self.len);
             let dw = &mut dw[..self.source_count()];
             sums.fill(T::put(t.of(0.0)));
@@ -122,7 +122,7 @@ impl Scheme {
         }
 
         /// About the spectral radius of the drift within `reach`, by a few rounds of the power method on its secants.
-        fn drift_rate<B: Backend, T: Stored<B>>(self, terms: &mut impl Terms<B, T>, [t, span]: [Wide<B>; 2], [state, drift]: [&[T]; 2], reach: &mut [T], spread: &[T], room: &mut [T]) -> Wide<B> {
+        fn drift_rate<B: PackBackend, T: Storage<B>>(self, terms: &mut impl Terms<B, T>, [t, span]: [Wide<B>; 2], [state, drift]: [&[T]; 2], reach: &mut [T], spread: &[T], room: &mut [T]) -> Wide<B> {
             let (([along, point, rates, change], _), zero) = (split(room, self.len), t.of(0.0));
             for j in 0..self.len {
                 along[j] = T::put(reach[j].get() * t.of(irregular(j)));
@@ -156,7 +156,7 @@ impl Scheme {
         }
 
         /// Puts in `next` the state after a step of `h` from `t`, with the drift of both ends and the noise of the middle.
-        pub(super) fn corrected_step<B: Backend, T: Stored<B>>(
+        pub(super) fn corrected_step<B: PackBackend, T: Storage<B>>(
             self,
             terms: &mut impl Terms<B, T>,
             draws: (&mut DrawPack<B>, Live<B>),
@@ -190,7 +190,7 @@ impl Scheme {
         }
 
         /// Puts at zero each coordinate that has crossed it, if neither its drift nor its noise there can take it across.
-        fn stop_at_zero<B: Backend, T: Stored<B>>(self, terms: &mut impl Terms<B, T>, t: Wide<B>, [state, drift]: [&[T]; 2], next: &mut [T], room: &mut [T]) -> Live<B> {
+        fn stop_at_zero<B: PackBackend, T: Storage<B>>(self, terms: &mut impl Terms<B, T>, t: Wide<B>, [state, drift]: [&[T]; 2], next: &mut [T], room: &mut [T]) -> Live<B> {
             let ((point, room), zero) = (room.split_at_mut(self.len), t.of(0.0));
             let ((at_zero, room), mut stopped) = (room.split_at_mut(2 * self.len), t.constant(false));
             for j in 0..self.len {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::error::{Error, Result};
-use crate::text::{Message, same};
-use crate::value::{Data, Type, Value};
+use crate::base::error::{Error, Result};
+use crate::base::text::{Message, same};
+use crate::data::value::{Data, Type, Value};
 
 /// A way to solve a component. Choose with `#[component(ode, method = Method::Rk4)]` or `--set method=rk4`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, crate::Choice)]
@@ -78,7 +78,6 @@ impl Family {
         methods: &["direct", "sum_tree", "tau_leap"],
         method: Method::Direct,
         rtol: 0.03,
-        ..Self::ODE
     };
     pub(super) const HYBRID: Self =
         Self { what: "a jump process that has a float state, or a rate that uses the time", ..Self::ODE };

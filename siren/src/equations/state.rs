@@ -4,11 +4,11 @@
 use glam::{DVec2, DVec3};
 
 use crate::agents::probe::NotForKernels;
+use crate::base::error::Result;
 use crate::compute::control::{Handle, array, vector};
-use crate::compute::{Backend, Cpu, Scalar, Varying, Vector, array_of, single};
-use crate::error::Result;
-use crate::mesh::MeshField;
-use crate::value::check_length;
+use crate::compute::{Cpu, PackBackend, Scalar, Varying, Vector, array_of, single};
+use crate::data::value::check_length;
+use crate::geometry::mesh::MeshField;
 
 /// What a struct becomes in a kernel's twin.
 pub type Twin<T, B> = <T as Handle>::Twin<B>;
@@ -17,19 +17,19 @@ pub type Twin<T, B> = <T as Handle>::Twin<B>;
 pub(super) type Wide<B> = Varying<B, f64>;
 
 /// How a method keeps a coordinate, so that one piece of code serves a lone component and a pack.
-pub(super) trait Stored<B: Backend>: Copy {
+pub(super) trait Storage<B: PackBackend>: Copy {
     fn get(self) -> Wide<B>;
     fn put(value: Wide<B>) -> Self;
 }
 
-impl Stored<Scalar> for f64 {
+impl Storage<Scalar> for f64 {
     inline! {
         fn get(self) -> Wide<Scalar> { single(self) }
         fn put(value: Wide<Scalar>) -> f64 { value.slot(0) }
     }
 }
 
-impl<B: Backend> Stored<B> for Wide<B> {
+impl<B: PackBackend> Storage<B> for Wide<B> {
     inline! {
         fn get(self) -> Self { self }
         fn put(value: Self) -> Self { value }
@@ -42,14 +42,14 @@ impl<B: Backend> Stored<B> for Wide<B> {
     note = "use `f64`, `DVec2`, `DVec3`, `[f64; N]` or `Vec<f64>`"
 )]
 pub trait Coordinates {
-    type Pack<B: Backend>: Copy;
+    type Pack<B: PackBackend>: Copy;
     /// How many there are, if that is fixed.
     const LEN: Option<usize>;
 
     fn coordinates(&self) -> &[f64];
     fn coordinates_mut(&mut self) -> &mut [f64];
-    fn pack<B: Backend>(b: B, coordinate: impl Fn(usize) -> Varying<B, f64>) -> Self::Pack<B>;
-    fn unpack<B: Backend>(pack: &Self::Pack<B>, put: impl FnMut(usize, Varying<B, f64>));
+    fn pack<B: PackBackend>(b: B, coordinate: impl Fn(usize) -> Varying<B, f64>) -> Self::Pack<B>;
+    fn unpack<B: PackBackend>(pack: &Self::Pack<B>, put: impl FnMut(usize, Varying<B, f64>));
 
     /// The same field of several instances.
     #[inline(always)]
@@ -72,31 +72,31 @@ pub trait Coordinates {
 }
 
 impl Coordinates for f64 {
-    type Pack<B: Backend> = Wide<B>;
+    type Pack<B: PackBackend> = Wide<B>;
     const LEN: Option<usize> = Some(1);
 
     inline! {
         fn coordinates(&self) -> &[f64] { std::slice::from_ref(self) }
         fn coordinates_mut(&mut self) -> &mut [f64] { std::slice::from_mut(self) }
-        fn pack<B: Backend>(_: B, coordinate: impl Fn(usize) -> Wide<B>) -> Wide<B> { coordinate(0) }
-        fn unpack<B: Backend>(pack: &Wide<B>, mut put: impl FnMut(usize, Wide<B>)) { put(0, *pack) }
+        fn pack<B: PackBackend>(_: B, coordinate: impl Fn(usize) -> Wide<B>) -> Wide<B> { coordinate(0) }
+        fn unpack<B: PackBackend>(pack: &Wide<B>, mut put: impl FnMut(usize, Wide<B>)) { put(0, *pack) }
     }
 }
 
 macro_rules! fixed {
     ($([$($generics:tt)*] $t:ty, $len:expr, |$b:tt, $all:ident| $pack:expr, |$whole:ident, $k:ident| $part:expr;)*) => {$(
         impl<$($generics)*> Coordinates for $t {
-            type Pack<B: Backend> = Varying<B, $t>;
+            type Pack<B: PackBackend> = Varying<B, $t>;
             const LEN: Option<usize> = Some($len);
 
             inline! {
                 fn coordinates(&self) -> &[f64] { self.as_ref() }
                 fn coordinates_mut(&mut self) -> &mut [f64] { self.as_mut() }
-                fn pack<B: Backend>($b: B, coordinate: impl Fn(usize) -> Wide<B>) -> Varying<B, $t> {
+                fn pack<B: PackBackend>($b: B, coordinate: impl Fn(usize) -> Wide<B>) -> Varying<B, $t> {
                     let $all: [_; $len] = array_of(coordinate);
                     $pack
                 }
-                fn unpack<B: Backend>($whole: &Varying<B, $t>, mut put: impl FnMut(usize, Wide<B>)) {
+                fn unpack<B: PackBackend>($whole: &Varying<B, $t>, mut put: impl FnMut(usize, Wide<B>)) {
                     for $k in 0..$len {
                         put($k, $part);
                     }
@@ -115,14 +115,14 @@ fixed! {
 macro_rules! sized_at_run_time {
     ($([$($generics:tt)*] $t:ty, $get:ident, $get_mut:ident;)*) => {$(
         impl<$($generics)*> Coordinates for $t {
-            type Pack<B: Backend> = NotForKernels;
+            type Pack<B: PackBackend> = NotForKernels;
             const LEN: Option<usize> = None;
 
             inline! {
                 fn coordinates(&self) -> &[f64] { self.$get() }
                 fn coordinates_mut(&mut self) -> &mut [f64] { self.$get_mut() }
-                fn pack<B: Backend>(_: B, _: impl Fn(usize) -> Wide<B>) -> NotForKernels { NotForKernels }
-                fn unpack<B: Backend>(_: &NotForKernels, _: impl FnMut(usize, Wide<B>)) {}
+                fn pack<B: PackBackend>(_: B, _: impl Fn(usize) -> Wide<B>) -> NotForKernels { NotForKernels }
+                fn unpack<B: PackBackend>(_: &NotForKernels, _: impl FnMut(usize, Wide<B>)) {}
             }
         }
     )*};
@@ -153,8 +153,8 @@ pub trait Spread: Flat + Handle + Clone + Send + Sync {
         total
     };
 
-    fn pack<B: Backend>(b: B, coordinate: impl Fn(usize) -> Varying<B, f64>) -> Twin<Self, B>;
-    fn unpack<B: Backend>(pack: &Twin<Self, B>, put: impl FnMut(usize, Varying<B, f64>));
+    fn pack<B: PackBackend>(b: B, coordinate: impl Fn(usize) -> Varying<B, f64>) -> Twin<Self, B>;
+    fn unpack<B: PackBackend>(pack: &Twin<Self, B>, put: impl FnMut(usize, Varying<B, f64>));
 }
 
 /// How many coordinates come before those of a field.
@@ -175,15 +175,15 @@ impl<const N: usize> Flat for [f64; N] {
 }
 
 impl<const N: usize> Handle for [f64; N] {
-    type Twin<B: Backend> = Varying<B, Self>;
+    type Twin<B: PackBackend> = Varying<B, Self>;
 }
 
 impl<const N: usize> Spread for [f64; N] {
     const LENS: &[Option<usize>] = &[Some(N)];
 
     inline! {
-        fn pack<B: Backend>(b: B, coordinate: impl Fn(usize) -> Wide<B>) -> Varying<B, Self> { <Self as Coordinates>::pack(b, coordinate) }
-        fn unpack<B: Backend>(pack: &Varying<B, Self>, put: impl FnMut(usize, Wide<B>)) { <Self as Coordinates>::unpack(pack, put) }
+        fn pack<B: PackBackend>(b: B, coordinate: impl Fn(usize) -> Wide<B>) -> Varying<B, Self> { <Self as Coordinates>::pack(b, coordinate) }
+        fn unpack<B: PackBackend>(pack: &Varying<B, Self>, put: impl FnMut(usize, Wide<B>)) { <Self as Coordinates>::unpack(pack, put) }
     }
 }
 

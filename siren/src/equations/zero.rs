@@ -5,20 +5,20 @@
 
 use smallvec::SmallVec;
 
-use super::flow::System;
+use super::ode_solver::Derivatives;
 use super::state::Wide;
-use crate::compute::{Backend, Live, single};
+use crate::compute::{Live, PackBackend, single};
 
 inline! {
     /// Whether a step ends on the other side of zero from `before` or, if that is zero, from where `rate` led.
-    pub(super) fn changes_sign<B: Backend>(before: Wide<B>, rate: Wide<B>, after: Wide<B>) -> Live<B> {
+    pub(super) fn changes_sign<B: PackBackend>(before: Wide<B>, rate: Wide<B>, after: Wide<B>) -> Live<B> {
         let zero = before.of(0.0);
         let side = before.equals(zero).select(rate, before);
         (zero.below(side) & after.below(zero)) | (side.below(zero) & zero.below(after))
     }
 
     /// Whether the `rate` at zero does not lead to the side that `after` is on. NaN forbids nothing.
-    pub(super) fn forbids<B: Backend>(rate: Wide<B>, after: Wide<B>) -> Live<B> {
+    pub(super) fn forbids<B: PackBackend>(rate: Wide<B>, after: Wide<B>) -> Live<B> {
         let zero = rate.of(0.0);
         after.below(zero).select(zero.at_most(rate), rate.at_most(zero))
     }
@@ -46,7 +46,7 @@ impl Ends<'_> {
 
 /// The coordinates that a step has taken across zero against their own rates.
 #[derive(Debug, Default)]
-pub(super) struct Trespass {
+pub(super) struct SignGuard {
     /// Each, with whether it ended below zero.
     coordinates: SmallVec<[(usize, bool); 4]>,
     /// All ended within their absolute tolerances of zero.
@@ -55,10 +55,10 @@ pub(super) struct Trespass {
     rates: SmallVec<[f64; 4]>,
 }
 
-impl Trespass {
+impl SignGuard {
     /// Says whether there is any. `floor` gives a coordinate's absolute tolerance.
     #[cold]
-    pub(super) fn find(&mut self, system: &mut dyn System, step: Ends<'_>, floor: &dyn Fn(usize) -> f64) -> bool {
+    pub(super) fn find(&mut self, system: &mut dyn Derivatives, step: Ends<'_>, floor: &dyn Fn(usize) -> f64) -> bool {
         let [_, after] = step.states;
         let crossed = (0..after.len()).filter(|&j| step.changes_sign(j) && system.algebraic().get(j) != Some(&true));
         self.coordinates.clear();
@@ -103,7 +103,7 @@ inline! {
     /// Whether a coordinate is within a hundred `floor`s of zero, and falls fast enough to underflow within `span`.
     ///
     /// If its rate at zero is zero, it may as well be there. Until it is, it keeps an explicit method's steps short.
-    pub(super) fn is_vanishing<B: Backend>(x: Wide<B>, rate: Wide<B>, floor: Wide<B>, span: Wide<B>) -> Live<B> {
+    pub(super) fn is_vanishing<B: PackBackend>(x: Wide<B>, rate: Wide<B>, floor: Wide<B>, span: Wide<B>) -> Live<B> {
         x.abs().at_most(floor * x.of(100.0)) & !x.equals(x.of(0.0)) & (rate / x * span).below(x.of(-700.0))
     }
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Study;
 use super::supervisor::Supervisor;
-use crate::error::Result;
-use crate::report::board::{Board, Progress};
+use crate::base::board::{Board, Progress};
+use crate::base::error::Result;
 
 pub(super) struct Bar {
     #[cfg(feature = "cli")]
@@ -56,7 +56,7 @@ impl Bar {
     pub(super) fn fail(&self, count: u64, run: u64, reason: &str) {
         self.say(format!("{count} failed"));
         if self.follower.is_some() && count <= 5 {
-            crate::log!(crate::LogType::Warning, "run {run}: {reason}");
+            crate::log!(crate::base::board::LogType::Warning, "run {run}: {reason}");
         }
     }
 

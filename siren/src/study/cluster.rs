@@ -9,9 +9,9 @@ use mpi::environment::{Threading, Universe};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
 
-use super::crew::{Exchange, Work, serve};
-use crate::error::{Error, Result, guarded};
-use crate::store::{Reader, Stored, Writer};
+use super::workers::{Exchange, Work, serve};
+use crate::base::error::{Error, Result, guarded};
+use crate::base::store::{Reader, Stored, Writer};
 
 /// The processes that `mpirun` or `srun` started, for [`Study::on`](crate::Study::on).
 ///

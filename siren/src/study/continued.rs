@@ -2,17 +2,18 @@
 
 use super::config::Config;
 use super::results::{Results, earlier_record};
-use super::tidy::Tidy;
+use super::tidy::TidyTables;
 use super::{Study, config};
 use crate::Stored;
-use crate::coupling::{Intervention, Length, Problem};
-use crate::error::{Error, Result};
-use crate::files::{Bookmark, Inputs, Output, Since};
-use crate::store::{Reader, Writer};
+use crate::base::error::{Error, Result};
+use crate::base::inputs::{Inputs, Since};
+use crate::base::store::{Reader, Writer};
+use crate::data::files::{Bookmark, Output};
+use crate::run::{Intervention, Length, Problem};
 
 /// What a checkpoint says about the files of its run.
 #[derive(Clone, Default, Stored)]
-pub(crate) struct Notes {
+pub(crate) struct FileNotes {
     pub(crate) record: String,
     /// The steps before those that the record counts.
     earlier_steps: u64,
@@ -25,13 +26,13 @@ pub(crate) struct Notes {
     lengths: Vec<u64>,
 }
 
-impl Notes {
+impl FileNotes {
     pub(crate) fn of(problem: &Problem) -> Option<Self> {
         Reader::whole(&problem.resumed.as_ref()?.notes).ok()
     }
 
     /// Refuses to cut the files back to the checkpoint, if a run of this `length` may not write their later rows again.
-    fn check_loses_no_rows(&self, output: &Output, tidy: &Tidy, length: Length) -> Result {
+    fn check_loses_no_rows(&self, output: &Output, tidy: &TidyTables, length: Length) -> Result {
         let is_redone = match (earlier_record(output).and_then(|record| record.length()), length) {
             (Some(Length::Steps(old)), Length::Steps(new)) => old <= new,
             (Some(Length::Until(old)), Length::Until(new)) => old <= new,
@@ -50,8 +51,8 @@ impl Notes {
 }
 
 pub(super) struct Files {
-    pub(super) tidy: Tidy,
-    notes: Notes,
+    pub(super) tidy: TidyTables,
+    notes: FileNotes,
     inputs: Inputs,
     is_continued: bool,
     is_open: bool,
@@ -62,12 +63,12 @@ pub(super) struct Files {
 
 impl Files {
     /// It refuses an output that has other results. The files are those of `tidy`, and have been claimed.
-    pub(super) fn new(study: &Study, output: &Output, mut tidy: Tidy, results: &Results) -> Result<Self> {
+    pub(super) fn new(study: &Study, output: &Output, mut tidy: TidyTables, results: &Results) -> Result<Self> {
         let (Study { problem, run, .. }, inputs) = (study, study.supervisor.inputs.clone());
         let (saved, origin) =
             ((tidy.headers(), format!("{:?}", run.save_at)), problem.resumed.as_ref().map(|it| &it.origin));
         let earlier =
-            Notes::of(problem).filter(|notes| output.resume && !problem.branches(run) && notes.saved == saved);
+            FileNotes::of(problem).filter(|notes| output.resume && !problem.branches(run) && notes.saved == saved);
         let earlier = earlier.filter(|notes| tidy.reopen(&results.claim, &notes.bookmarks, notes.last));
         let is_continued = earlier.is_some();
         let notes = if let Some((notes, origin)) = earlier.zip(origin) {
@@ -79,7 +80,7 @@ impl Files {
             };
             notes.check_loses_no_rows(output, &tidy, length)?;
             inputs.inherit(&Config::parse(&notes.record, "the checkpoint")?.fingerprints()?, Since::Checkpoint)?;
-            Notes { record: config::with_length(&notes.record, length), ..notes }
+            FileNotes { record: config::with_length(&notes.record, length), ..notes }
         } else {
             let advice =
                 "a resumed run adds only to the CSV files of its checkpoint, and only if nothing but its length is new";
@@ -88,7 +89,7 @@ impl Files {
             };
             results.check_vacant().map_err(refused)?;
             let (record, earlier_steps) = (study.record(&tidy.beside), origin.map_or(0, |origin| origin.steps));
-            Notes { record, earlier_steps, saved, ..Notes::default() }
+            FileNotes { record, earlier_steps, saved, ..FileNotes::default() }
         };
         Ok(Self { tidy, notes, inputs, is_continued, is_open: false, amended: 0, recorded: 0 })
     }
@@ -109,9 +110,9 @@ impl Files {
     }
 
     /// Adds to the record what a viewer has done since this was last called.
-    pub(super) fn amend(&mut self, results: &Results, improvised: &[(f64, Intervention)]) -> Result {
-        let Some(new @ [_, ..]) = improvised.get(self.amended..) else { return Ok(()) };
-        (self.notes.record, self.amended) = (config::with_plans(&self.notes.record, new)?, improvised.len());
+    pub(super) fn amend(&mut self, results: &Results, live_edits: &[(f64, Intervention)]) -> Result {
+        let Some(new @ [_, ..]) = live_edits.get(self.amended..) else { return Ok(()) };
+        (self.notes.record, self.amended) = (config::with_plans(&self.notes.record, new)?, live_edits.len());
         self.save_record(results, false)
     }
 

@@ -5,11 +5,11 @@ use std::ops::{Range, RangeInclusive};
 
 use super::Study;
 use super::config::syntax::finite;
-use crate::coupling::Problem;
-use crate::error::{Error, Result};
-use crate::math::{exp, ln};
-use crate::random::{Key, Purpose, Random, Stream};
-use crate::value::{Column, Role, Type, Value};
+use crate::base::error::{Error, Result};
+use crate::compute::math::{exp, ln};
+use crate::compute::random::{Key, Purpose, Random, Stream};
+use crate::data::value::{Column, Role, Type, Value};
+use crate::run::Problem;
 
 /// The values between two ends, to sample or to search. A range such as `0.5..=2.0` converts into it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,7 +61,7 @@ impl fmt::Display for Interval {
 
 /// Something that can be set, as a table shows it.
 #[derive(Clone)]
-pub(super) struct Knob {
+pub(super) struct Parameter {
     pub(super) name: String,
     pub(super) ty: Type,
     declared: &'static str,
@@ -69,7 +69,7 @@ pub(super) struct Knob {
     is_state: bool,
 }
 
-impl Knob {
+impl Parameter {
     pub(super) fn find(problem: &Problem, name: &str) -> Result<Self> {
         let (name, ty, declaration) = problem.settable(name)?;
         let is_input =
@@ -104,7 +104,9 @@ fn tidy(value: Value, ty: Type) -> Value {
         (Type::Optional(&inner), value) => tidy(value, inner),
         (Type::Int(_) | Type::Id, Value::Float(whole)) => Value::Int(whole as i128),
         (Type::Float(_), Value::Int(whole)) => Value::Float(whole as f64),
-        (Type::Choice(_, names), value) => crate::value::choose(&value, names).map_or(value, |at| names[at].into()),
+        (Type::Choice(_, names), value) => {
+            crate::data::value::choose(&value, names).map_or(value, |at| names[at].into())
+        }
         (ty, Value::List(items)) => {
             Value::List(items.into_iter().map(|item| tidy(item, *ty.item().unwrap_or(&ty))).collect())
         }
@@ -114,7 +116,7 @@ fn tidy(value: Value, ty: Type) -> Value {
 
 /// A number that is varied over an interval.
 pub(super) struct Factor {
-    pub(super) knob: Knob,
+    pub(super) parameter: Parameter,
     low: f64,
     high: f64,
     logarithmic: bool,
@@ -122,15 +124,17 @@ pub(super) struct Factor {
 
 impl Factor {
     pub(super) fn new(problem: &Problem, name: &str, interval: Interval) -> Result<Self> {
-        let knob = Knob::find(problem, name)?;
+        let parameter = Parameter::find(problem, name)?;
         let refuse = |why: String| Err(Error::usage(format!("cannot vary `{name}`: {why}")));
         let (declared, logarithmic) =
-            (Interval::parse(knob.declared).ok().and_then(|it| it.ends), interval.logarithmic);
-        let Some(ty) = knob.number_type() else { return refuse(format!("it is a `{}`, and not a number", knob.ty)) };
+            (Interval::parse(parameter.declared).ok().and_then(|it| it.ends), interval.logarithmic);
+        let Some(ty) = parameter.number_type() else {
+            return refuse(format!("it is a `{}`, and not a number", parameter.ty));
+        };
         let Some([low, mut high]) = interval.ends.or(declared) else {
             return refuse(format!("it has no declared range with two ends, so give one, as in `{name}=0.5..2`"));
         };
-        if interval.ends.is_none() && !knob.declared.contains("..=") {
+        if interval.ends.is_none() && !parameter.declared.contains("..=") {
             high = if ty == Type::Float("f64") {
                 high.next_down()
             } else if ty == Type::Float("f32") {
@@ -144,10 +148,10 @@ impl Factor {
         } else if logarithmic && low <= 0.0 {
             return refuse("a logarithmic interval must be above 0".to_owned());
         }
-        let factor = Self { knob, low, high, logarithmic };
+        let factor = Self { parameter, low, high, logarithmic };
         [0.0, 1.0]
             .into_iter()
-            .try_for_each(|end| factor.knob.try_on(&mut problem.clone(), &factor.at(end)).map(drop))
+            .try_for_each(|end| factor.parameter.try_on(&mut problem.clone(), &factor.at(end)).map(drop))
             .map_err(|error| error.within(format!("the interval of `{name}`")))?;
         Ok(factor)
     }
@@ -157,7 +161,7 @@ impl Factor {
         let (problem, mut all) = (&study.problem, Vec::<Self>::new());
         for (name, interval) in named {
             let factor = Self::new(problem, name, *interval)?;
-            all.retain(|earlier| earlier.knob.name != factor.knob.name);
+            all.retain(|earlier| earlier.parameter.name != factor.parameter.name);
             all.push(factor);
         }
         if named.is_empty() {
@@ -166,7 +170,7 @@ impl Factor {
             all.extend(
                 parameters.filter_map(|(name, _)| Self::new(problem, &name.to_string(), Interval::DECLARED).ok()),
             );
-            all.retain(|factor| !study.held.contains(&factor.knob.name));
+            all.retain(|factor| !study.held.contains(&factor.parameter.name));
         }
         if all.is_empty() {
             return Err(Error::usage(
@@ -178,7 +182,7 @@ impl Factor {
 
     /// The value that is `share` of the way along. Each whole number gets an equal part.
     pub(super) fn at(&self, share: f64) -> Value {
-        let whole = matches!(self.knob.number_type(), Some(Type::Int(_)));
+        let whole = matches!(self.parameter.number_type(), Some(Type::Int(_)));
         let (low, high) = if whole { (self.low.ceil(), self.high.floor()) } else { (self.low, self.high) };
         let past = high + f64::from(u8::from(whole));
         let value =
@@ -189,7 +193,7 @@ impl Factor {
 
     /// Whether a number that need not be whole is within a thousandth of an end.
     pub(super) fn is_at_an_end(&self, share: f64) -> bool {
-        matches!(self.knob.number_type(), Some(Type::Float(_))) && !(0.001..=0.999).contains(&share)
+        matches!(self.parameter.number_type(), Some(Type::Float(_))) && !(0.001..=0.999).contains(&share)
     }
 
     pub(super) fn interval(&self) -> Interval {
@@ -203,7 +207,7 @@ pub(super) fn set_all(problem: &Problem, factors: &[Factor], shares: &[f64]) -> 
     factors
         .iter()
         .zip(shares)
-        .try_for_each(|(factor, &share)| problem.set(&factor.knob.name, factor.at(share)).map(drop))?;
+        .try_for_each(|(factor, &share)| problem.set(&factor.parameter.name, factor.at(share)).map(drop))?;
     Ok(problem)
 }
 

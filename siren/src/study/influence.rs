@@ -3,10 +3,10 @@
 use super::Study;
 use super::factor::{Factor, latin_hypercube, set_all, stream};
 use super::measure::drive;
-use crate::coupling::{Integrator, Located, Problem, Run};
-use crate::error::{Error, Result};
-use crate::report::scope::muted;
-use crate::value::{Digest, Role, Value};
+use crate::base::error::{Error, Result};
+use crate::base::scope::muted;
+use crate::data::value::{Digest, Role, Value};
+use crate::run::{Integrator, Located, Problem, Run};
 
 /// How many points of a search's intervals are tried before a parameter counts as having no effect.
 const POINTS: usize = 16;
@@ -66,7 +66,7 @@ impl Study {
                 Ok((set_all(&self.problem, factors, point)?, self.replicate(k % self.replicates)))
             };
             self.check_influence(
-                &factor.knob.name,
+                &factor.parameter.name,
                 [&factor.at(0.0), &factor.at(1.0)],
                 &mut points.iter().zip(0..).map(trial),
             )

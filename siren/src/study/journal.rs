@@ -4,10 +4,12 @@ use std::fs::File;
 use std::io::{BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
-use crate::files::{Claim, Fingerprint, Inputs, Since, cannot_read, cannot_write};
-use crate::store::sealed::{Format, Frame, read_frame, write_frame};
-use crate::store::{Reader, Stored, Writer};
+use crate::base::error::{Error, Result};
+use crate::base::inputs::{Fingerprint, Inputs, Since};
+use crate::base::paths::{cannot_read, cannot_write};
+use crate::base::store::sealed::{Format, Frame, read_frame, write_frame};
+use crate::base::store::{Reader, Stored, Writer};
+use crate::data::files::Claim;
 
 /// What a journal starts with, which says what work it is of.
 pub(super) trait Head: Stored {

@@ -7,10 +7,10 @@ use web_time::Instant;
 
 use super::Study;
 use super::supervisor::timed_out;
-use crate::coupling::{Integrator, Located, PathSummary, Problem, Run, Save, SaveAt};
-use crate::error::{Error, ErrorKind, Result, guarded};
-use crate::store::Writer;
-use crate::value::{Column, Form, Role, Value};
+use crate::base::error::{Error, ErrorKind, Result, guarded};
+use crate::base::store::Writer;
+use crate::data::value::{Column, Form, Role, Value};
+use crate::run::{Integrator, Located, PathSummary, Problem, Run, Save, SaveAt};
 use crate::{Choice, Stored};
 
 /// A way to turn a variable's course into one number. Whatever is saved, it sees every step of a model, and the whole path of an equation.
@@ -73,7 +73,7 @@ pub(super) fn drive(
         outcome
     });
     // Whatever the model has made of being cancelled, that is why it ended.
-    outcome.or_else(|error| crate::cancel::check().and(Err(error)))
+    outcome.or_else(|error| crate::base::cancel::check().and(Err(error)))
 }
 
 /// What came of a run that reached its end.

@@ -5,20 +5,20 @@ mod bar;
 mod cluster;
 pub(crate) mod config;
 mod continued;
-mod crew;
 mod factor;
 mod fit;
 mod influence;
 mod journal;
-mod keeper;
 mod measure;
 mod results;
+mod run_writer;
 mod sensitivity;
 mod serial;
 pub(crate) mod signals;
 mod supervisor;
 mod sweep;
 mod tidy;
+mod workers;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -35,12 +35,13 @@ pub(crate) use serial::{Cost, Ending, Recorder};
 pub(crate) use supervisor::Order;
 pub use sweep::{RunCounts, Scenario, Sweep, Swept};
 #[cfg(feature = "cli")]
-pub(crate) use {continued::Notes, keeper::Keeper};
+pub(crate) use {continued::FileNotes, run_writer::RunWriter};
 
-use crate::coupling::{Failure, Problem, Run, Solution};
-use crate::error::{Error, Result};
-use crate::files::{Fingerprint, Input, Output};
-use crate::report::board::Board;
+use crate::base::board::Board;
+use crate::base::error::{Error, Result};
+use crate::base::inputs::{Fingerprint, Input};
+use crate::data::files::Output;
+use crate::run::{Failure, Problem, Run, Solution};
 
 /// The most runs in one sweep, fit or sensitivity analysis.
 const MOST_RUNS: u64 = 10_000_000;
@@ -191,7 +192,7 @@ impl Study {
             (solution, outcome.map_err(|error| error.within(format!("replicate {k}"))))
         };
         study.supervisor.expect_runs(study.replicates.try_into().ok());
-        crew::share_locally(0..study.replicates, &solve, |k, outcome| {
+        workers::share_locally(0..study.replicates, &solve, |k, outcome| {
             all.insert(k, outcome);
             bar.advance()
         })?;
@@ -214,9 +215,9 @@ impl Study {
     /// Runs the replicates in turn, and writes their files and checkpoints.
     fn keep(&self, output: Option<&Output>, recorder: &mut dyn serial::Recorder) -> Result {
         let study = self.supervised(Order::InTurn, true)?;
-        let mut keeper = keeper::Keeper::new(&study, output, &[], recorder)?;
-        let outcome = study.carry_out(&mut (), &mut keeper);
-        keeper.finish(outcome).map(drop)
+        let mut run_writer = run_writer::RunWriter::new(&study, output, &[], recorder)?;
+        let outcome = study.carry_out(&mut (), &mut run_writer);
+        run_writer.finish(outcome).map(drop)
     }
 
     /// Sends the plots and the log of its runs to a board.

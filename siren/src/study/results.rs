@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::config::{Config, with_outcome};
 use super::signals::AtExit;
-use crate::error::Result;
-use crate::files::{Claim, Fingerprint, Inputs, Output, Use};
+use crate::base::error::Result;
+use crate::base::inputs::{Fingerprint, Inputs};
+use crate::data::files::{Claim, Output, Use};
 
 pub(super) const RECORD: &str = "run.toml";
 pub(super) const JOURNAL: &str = "journal";

@@ -11,10 +11,10 @@ use super::factor::{Factor, set_all};
 use super::measure::{Measure, Outcome};
 use super::results::Results;
 use super::{Interval, Order, Reducer, Study};
-use crate::coupling::SaveAt;
-use crate::error::{Error, Result};
-use crate::files::Output;
-use crate::value::{Column, Form, Rows, Table, Value};
+use crate::base::error::{Error, Result};
+use crate::data::files::Output;
+use crate::data::value::{Column, Form, Rows, Table, Value};
+use crate::run::SaveAt;
 
 /// As many as the Sobol sequence has, and half its dimensions.
 const MOST_SAMPLES: u64 = 1 << 16;
@@ -162,7 +162,7 @@ impl Plan {
                         .factors
                         .iter()
                         .zip(shares)
-                        .map(|(it, share)| format!("{} = {}", it.knob.name, it.at(share)))
+                        .map(|(it, share)| format!("{} = {}", it.parameter.name, it.at(share)))
                         .collect();
                     return Err(Error::new(format!(
                         "the indices need every run, and one with {} failed: {why}",
@@ -193,7 +193,7 @@ impl Plan {
                     .into_iter()
                     .chain(total)
                     .map(|part| Some(part / variance).filter(|it| varies && it.is_finite()).into());
-                let names = [variable.name.as_str().into(), reducer.into(), factor.knob.name.as_str().into()];
+                let names = [variable.name.as_str().into(), reducer.into(), factor.parameter.name.as_str().into()];
                 table.push(&names.into_iter().chain(shares).collect::<Vec<_>>())?;
             }
         }
@@ -206,7 +206,7 @@ impl Plan {
         record.put("samples", self.samples);
         record.list("reduce", self.measure.reducers.iter().copied());
         record.heading("sensitivity.vary");
-        self.factors.iter().for_each(|factor| record.put(&factor.knob.name, factor.interval().to_string()));
+        self.factors.iter().for_each(|factor| record.put(&factor.parameter.name, factor.interval().to_string()));
         record.0
     }
 }
@@ -233,13 +233,13 @@ impl Study {
     fn analyse(&self, analysis: &Sensitivity, output: Option<&Output>) -> Result<Table> {
         let study = &*self.together(self.supervised(Order::Together, output.is_some()))?;
         let plan = study.together(Plan::new(study, analysis))?;
-        study.lead(&|point| plan.work(point), |crew| {
+        study.lead(&|point| plan.work(point), |workers| {
             let inputs = &study.supervisor.inputs;
             let files = Results::claim(inputs, output, Vec::new(), Vec::new())?;
             files.check_vacant().and_then(|()| plan.study.check_factors(&plan.factors))?;
             let mut results = vec![Vec::new(); plan.samples as usize * plan.width()];
             let bar = Bar::new(study, results.len() as u64 * study.replicates);
-            crew.share(0..results.len(), |point, means| {
+            workers.share(0..results.len(), |point, means| {
                 (0..study.replicates).try_for_each(|_| bar.advance())?;
                 means.map(|means| results[point] = means)
             })?;

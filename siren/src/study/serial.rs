@@ -6,8 +6,8 @@ use std::time::Duration;
 use web_time::Instant;
 
 use super::Study;
-use crate::coupling::{Integrator, Intervention, Solution};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::run::{Integrator, Intervention, Solution};
 
 /// Watches a study. It can hold a run up or end it. What it improvises in the first replicate, the others repeat.
 pub(crate) trait Watcher {
@@ -79,16 +79,16 @@ impl Study {
     /// The study must be [supervised](Self::supervised).
     pub(crate) fn carry_out(&self, watcher: &mut dyn Watcher, recorder: &mut dyn Recorder) -> Result<Ending> {
         (self.replicates > 0).then(|| self.count_runs(1)).transpose()?;
-        let mut improvised = Vec::new();
+        let mut live_edits = Vec::new();
         for k in 0..self.replicates {
             watcher.starting();
             recorder.starting();
             let started = Instant::now();
-            let mut run = self.in_turn(Duration::ZERO, || self.start(k, &improvised))?;
+            let mut run = self.in_turn(Duration::ZERO, || self.start(k, &live_edits))?;
             let mut cost = Cost { init: started.elapsed(), steps: Duration::ZERO };
             let outcome = step_through(self, &mut run, &mut cost, watcher, recorder);
             let closed = recorder.close(&mut run, outcome.is_ok().then_some(cost));
-            improvised.extend_from_slice(run.improvised());
+            live_edits.extend_from_slice(run.live_edits());
             let (time, is_all_done) = (run.time(), run.share() >= 1.0 && k + 1 == self.replicates);
             watcher.finished(run);
             if outcome.and_then(|flow| closed.map(|()| flow))?.is_break() && !is_all_done {

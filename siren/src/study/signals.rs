@@ -6,9 +6,9 @@ use std::sync::mpsc::{self, RecvTimeoutError::Timeout};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 
-use crate::error::Error;
-use crate::report::LogType;
-use crate::text::printable;
+use crate::base::board::LogType;
+use crate::base::error::Error;
+use crate::base::text::printable;
 
 /// A signal ends the process at once.
 static FATAL: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(true.into()));

@@ -1,6 +1,6 @@
 //! Keeping a study under control while its runs are in a model's code: time limits, signals and inputs.
 //!
-//! A run that must stop is first [cancelled](crate::cancel), which Siren's own loops notice. A model's own loop does
+//! A run that must stop is first [cancelled](crate::base::cancel), which Siren's own loops notice. A model's own loop does
 //! not. One run of many is then left behind on its threads, and otherwise the process is ended if it may be.
 
 use std::ops::Deref;
@@ -13,12 +13,12 @@ use web_time::Instant;
 
 use super::Study;
 use super::signals::{self, Hold, Signal};
-use crate::cancel::Cancel;
-use crate::coupling::Intervention;
-use crate::error::{Error, ErrorKind, Result, guarded};
-use crate::files::{Input, Inputs, Since};
-use crate::report::scope::{Entered, Job, Scope};
-use crate::value::{Role, Type, Value};
+use crate::base::cancel::Cancel;
+use crate::base::error::{Error, ErrorKind, Result, guarded};
+use crate::base::inputs::{Input, Inputs, Since};
+use crate::base::scope::{Entered, Job, Scope};
+use crate::data::value::{Role, Type, Value};
+use crate::run::Intervention;
 
 /// How long a run has to stop by itself: after a signal, and again after it has been cancelled.
 const GRACE: Duration = Duration::from_secs(1);

@@ -5,12 +5,12 @@ use std::time::Duration;
 use web_time::Instant;
 
 use super::Study;
-use crate::coupling::check::Place;
-use crate::coupling::{Located, Solution, Tolerance};
-use crate::error::Result;
-use crate::files::{Bookmark, Claim, Output, TableWriter};
-use crate::report::LogType;
-use crate::value::{AgentId, ById, Column, Form, Rows, Type, Value};
+use crate::base::board::LogType;
+use crate::base::error::Result;
+use crate::data::files::{Bookmark, Claim, Output, TableWriter};
+use crate::data::value::{AgentId, ById, Column, Form, Rows, Type, Value};
+use crate::run::check::Place;
+use crate::run::{Located, Solution, Tolerance};
 
 /// Where the rows of a table come from. Saved variables are known by their place in the solution.
 enum Source {
@@ -26,7 +26,7 @@ struct Part {
     source: Source,
 }
 
-pub(super) struct Tidy {
+pub(super) struct TidyTables {
     parts: Vec<(Part, Output)>,
     /// The names of all but the first.
     pub(super) beside: Vec<String>,
@@ -78,7 +78,7 @@ fn parts(Study { problem, run, .. }: &Study) -> Result<Vec<Part>> {
     Ok(parts)
 }
 
-impl Tidy {
+impl TidyTables {
     pub(super) fn new(study: &Study, output: &Output) -> Result<Self> {
         let (mut parts, with_replicate) = (parts(study)?, study.replicates > 1);
         if output.is_stream() && parts.len() > 1 {
@@ -195,7 +195,7 @@ impl Tidy {
 }
 
 /// A Parquet file cannot be read without its end, so a panic must write that too.
-impl Drop for Tidy {
+impl Drop for TidyTables {
     fn drop(&mut self) {
         let _ = self.finish();
     }

@@ -1,9 +1,9 @@
 //! Checking a component against what it says of its variables. One written by hand can get this wrong.
 
+use crate::base::error::{Error, Result};
 use crate::component::Erased;
-use crate::coupling::{ConnectedVariable, Problem};
-use crate::error::{Error, Result};
-use crate::value::{Role, Type, Value};
+use crate::data::value::{Role, Type, Value};
+use crate::run::{ConnectedVariable, Problem};
 
 pub(super) fn check(problem: &Problem) -> Result {
     for (i, entry) in problem.plan.entries.iter().enumerate() {

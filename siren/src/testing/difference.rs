@@ -1,7 +1,7 @@
 //! Saying where two runs differ.
 
-use crate::coupling::{Integrator, Problem};
-use crate::value::{Digest, Role, Value};
+use crate::data::value::{Digest, Role, Value};
+use crate::run::{Integrator, Problem};
 
 /// Equal as the digest sees them: to the bit, with all NaNs the same. Or floats within `tolerance` of the larger, or of 1.
 fn alike(a: &Value, b: &Value, tolerance: f64) -> bool {

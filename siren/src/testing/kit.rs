@@ -3,11 +3,11 @@
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{declarations, difference};
+use crate::base::error::{Error, Result};
 use crate::compute::SimdLevel;
 use crate::compute::placing::Backend;
-use crate::coupling::{Integrator, Problem, Run, Save, SaveAt};
-use crate::error::{Error, Result};
-use crate::value::{Role, Value};
+use crate::data::value::{Role, Value};
+use crate::run::{Integrator, Problem, Run, Save, SaveAt};
 
 /// Checks that a model keeps Siren's promise: one seed, one result.
 ///

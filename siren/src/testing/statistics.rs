@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// The most that a correct model fails either check by chance.
 const FALSE_ALARM: f64 = 1e-6;
@@ -54,7 +54,7 @@ pub fn binomial_band(trials: u64, chance: f64) -> RangeInclusive<u64> {
 /// If they differ, hold a NaN, or are too small for any difference to show.
 pub fn same_distribution(first: &[f64], second: &[f64]) -> Result {
     let (n, m) = (first.len() as f64, second.len() as f64);
-    let limit = (-crate::math::ln(FALSE_ALARM / 2.0) / 2.0 * (1.0 / n + 1.0 / m)).sqrt();
+    let limit = (-crate::compute::math::ln(FALSE_ALARM / 2.0) / 2.0 * (1.0 / n + 1.0 / m)).sqrt();
     if limit >= 1.0 {
         return Err(Error::usage(format!("samples of {n} and {m} are too small to tell any two distributions apart")));
     } else if first.iter().chain(second).any(|x| x.is_nan()) {

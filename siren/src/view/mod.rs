@@ -18,9 +18,9 @@ mod words;
 #[cfg(feature = "pictures")]
 pub use {chart::Chart, pictures::Animation};
 
-use crate::coupling::{Failure, Problem, Run, Solution};
-use crate::error::{Error, Result};
-use crate::report::LogType;
+use crate::base::board::LogType;
+use crate::base::error::{Error, Result};
+use crate::run::{Failure, Problem, Run, Solution};
 use crate::study::{Order, Study, Watcher};
 
 /// Carries out a study under a watcher. It is told if it has been called before, and so may replace its own files.

@@ -1,7 +1,7 @@
 //! Users' text and numbers, fit to show.
 
-use crate::text::printable;
-use crate::value::Value;
+use crate::base::text::printable;
+use crate::data::value::Value;
 
 /// One line with no control characters.
 pub(crate) fn label(text: &str) -> String {

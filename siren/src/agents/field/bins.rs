@@ -8,9 +8,9 @@ use std::sync::Arc;
 use super::RealOf;
 use crate::agents::Positioned;
 use crate::agents::gpu::position;
+use crate::agents::space::{Extent, coordinates};
 use crate::compute::Vector;
 use crate::compute::gpu::{Access, Array, Bound, On, Session, Word, constant, each, given, pure, scratch, session};
-use crate::space::{Extent, coordinates};
 
 /// Finer bins fit a disc more closely. Along `x` they cost nothing to search.
 const BINS_PER_RADIUS: [f64; 3] = [8.0, 3.0, 2.0];

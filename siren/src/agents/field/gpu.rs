@@ -4,11 +4,11 @@ use super::bins::{Bins, Sorted, sort, whole};
 use super::packs::NeighborPack;
 use super::passes::Within;
 use super::{FieldIndex, InField, Near, RealOf, Senses};
-use crate::agents::gpu::{Lent, Thread, Traced, Viewpoint, encode_lanes, position};
+use crate::agents::gpu::{GpuNeighborhood, Lent, Thread, Traced, encode_lanes, position};
+use crate::agents::space::{Extent, Field};
 use crate::agents::{Population, Positioned, Space};
 use crate::compute::gpu::{Array, Bound, On, Wgsl, Word, constant, each, given, session, skip_if};
-use crate::compute::{Backend, Number, Vector};
-use crate::space::{Extent, Field};
+use crate::compute::{Number, PackBackend, Vector};
 
 pub struct Nearby<A: Positioned> {
     bins: Bins,
@@ -58,7 +58,7 @@ impl<A: Positioned> Nearby<A> {
 }
 
 impl<A: Positioned> Near<Wgsl, A> for Nearby<A> {
-    fn each<F: crate::agents::FieldSet>(
+    fn each<F: crate::compute::field_set::FieldSet>(
         self,
         _: F,
         live: On<bool>,
@@ -92,7 +92,7 @@ impl<A: Positioned> Near<Wgsl, A> for Nearby<A> {
     }
 }
 
-impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> Viewpoint<A, F>
+impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> GpuNeighborhood<A, F>
     for Within<RealOf<A>>
 {
     /// Threads go in sorted order, so those side by side search the same bins.

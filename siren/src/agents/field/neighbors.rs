@@ -3,9 +3,9 @@
 use std::ops::{Deref, Range};
 
 use super::RealOf;
+use crate::agents::space::{Extent, Stretch};
 use crate::agents::{Positioned, Slices};
-use crate::space::{Extent, Stretch};
-use crate::value::AgentId;
+use crate::data::value::AgentId;
 
 /// A nearby agent. Its own fields, and its `id`, are reached through `Deref`.
 pub struct Neighbor<'a, A: Positioned> {

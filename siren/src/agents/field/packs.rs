@@ -4,31 +4,32 @@ use std::ops::Deref;
 
 use super::RealOf;
 use super::neighbors::Before;
+use crate::agents::Positioned;
 use crate::agents::fields::Fields;
-use crate::agents::{FieldSet, Positioned};
-use crate::compute::{Backend, Cpu, Live, Varying, splat};
-use crate::space::Stretch;
+use crate::agents::space::Stretch;
+use crate::compute::field_set::FieldSet;
+use crate::compute::{Cpu, Live, PackBackend, Varying, splat};
 
 /// What `Neighbors` becomes in a kernel's twin.
-pub trait Near<B: Backend, A: Positioned>: Copy {
+pub trait Near<B: PackBackend, A: Positioned>: Copy {
     /// Calls `body` on each candidate, with the slots that have it as a neighbour.
     fn each<F: FieldSet>(self, used: F, live: Live<B>, body: impl FnMut(Live<B>, &NeighborPack<B, A>));
 }
 
 /// One candidate, as each agent of a pack sees it.
-pub struct NeighborPack<B: Backend, A: Positioned> {
+pub struct NeighborPack<B: PackBackend, A: Positioned> {
     pub offset: Varying<B, A::Position>,
     pub distance_squared: Varying<B, RealOf<A>>,
     pub(super) agent: A::Pack<B>,
 }
 
-impl<B: Backend, A: Positioned> Deref for NeighborPack<B, A> {
+impl<B: PackBackend, A: Positioned> Deref for NeighborPack<B, A> {
     type Target = A::Pack<B>;
     inline! { fn deref(&self) -> &A::Pack<B> { &self.agent } }
 }
 
 /// The candidates of a pack at `centers`.
-pub struct Candidates<'a, B: Backend, A: Positioned> {
+pub struct Candidates<'a, B: PackBackend, A: Positioned> {
     pub(super) before: Before<'a, A>,
     pub(super) stretches: &'a [Stretch],
     pub(super) centers: Varying<B, A::Position>,
@@ -36,9 +37,9 @@ pub struct Candidates<'a, B: Backend, A: Positioned> {
     pub(super) own: Option<usize>,
 }
 
-impl<B: Backend, A: Positioned> Copy for Candidates<'_, B, A> {}
+impl<B: PackBackend, A: Positioned> Copy for Candidates<'_, B, A> {}
 
-impl<B: Backend, A: Positioned> Clone for Candidates<'_, B, A> {
+impl<B: PackBackend, A: Positioned> Clone for Candidates<'_, B, A> {
     fn clone(&self) -> Self {
         *self
     }

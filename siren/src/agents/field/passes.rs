@@ -7,27 +7,27 @@ use super::RealOf;
 use super::neighbors::{Before, Neighbor, Neighbors};
 use super::packs::Candidates;
 use super::placement::FieldIndex;
+use crate::agents::context::Context;
 use crate::agents::fields::{Fields, Lanes, gather};
-use crate::agents::pass::{Frozen, Outlook};
+use crate::agents::pass::{Frozen, Neighborhood};
+use crate::agents::space::{Extent, Field, Stretch, Strips};
 use crate::agents::{Arguments, Given, Kernel, Parameter, Population, Positioned, Site, Space};
+use crate::base::error::Result;
+use crate::compute::random::Draws;
 use crate::compute::{Cpu, Varying};
-use crate::context::Context;
-use crate::error::Result;
-use crate::random::Draws;
-use crate::space::{Extent, Field, Stretch, Strips};
-use crate::value::AgentId;
+use crate::data::value::AgentId;
 
 /// Sorted agents, and the means to search them.
-pub struct Lookout<'a, A: Positioned> {
+pub struct NeighborSearch<'a, A: Positioned> {
     before: Before<'a, A>,
     strips: &'a Strips,
 }
 
-impl<'a, A: Positioned> Lookout<'a, A> {
+impl<'a, A: Positioned> NeighborSearch<'a, A> {
     inline! {
-        fn shorten(&self) -> Lookout<'_, A> {
+        fn shorten(&self) -> NeighborSearch<'_, A> {
             let Before { field, lanes, ids, radius } = self.before;
-            Lookout { before: Before { field, lanes: A::Fields::shorten(lanes), ids, radius }, strips: self.strips }
+            NeighborSearch { before: Before { field, lanes: A::Fields::shorten(lanes), ids, radius }, strips: self.strips }
         }
 
         fn scan(&self, points: &[A::Position], own: Option<usize>, stretches: &mut Vec<Stretch>) {
@@ -51,7 +51,7 @@ impl<'a, A: Positioned> Lookout<'a, A> {
 pub struct InField;
 
 impl<A: Positioned> Parameter<A> for InField {
-    type Given<'a> = Lookout<'a, A>;
+    type Given<'a> = NeighborSearch<'a, A>;
     type Scratch = Vec<Stretch>;
     type One<'j> = Neighbors<'j, A>;
     type Pack<'j, B: Cpu> = Candidates<'j, B, A>;
@@ -70,7 +70,9 @@ impl<A: Positioned> Parameter<A> for InField {
 
 pub(super) struct Within<T>(pub(super) T);
 
-impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> Outlook<A, F> for Within<RealOf<A>> {
+impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> Neighborhood<A, F>
+    for Within<RealOf<A>>
+{
     type Near = InField;
 
     fn radius(&self) -> Option<f64> {
@@ -79,7 +81,7 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
 
     fn near<'a>(&self, frozen: &Frozen<'a, A, F>) -> Given<'a, InField, A> {
         let before = Before { field: frozen.space.extent(), lanes: frozen.before, ids: frozen.ids, radius: self.0 };
-        Lookout { before, strips: &frozen.index.strips }
+        NeighborSearch { before, strips: &frozen.index.strips }
     }
 }
 
@@ -94,9 +96,9 @@ pub struct Sight<A: Positioned> {
 
 impl<A: Positioned> Sight<A> {
     inline! {
-        fn lookout(&self) -> Lookout<'_, A> {
+        fn lookout(&self) -> NeighborSearch<'_, A> {
             let before = Before { field: self.field, lanes: A::Fields::slices(&self.lanes), ids: &self.ids, radius: self.radius };
-            Lookout { before, strips: &self.strips }
+            NeighborSearch { before, strips: &self.strips }
         }
 
         /// Those who look may live in a larger field. A point beyond a wall is measured from where it is.

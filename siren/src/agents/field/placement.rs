@@ -4,14 +4,14 @@ use std::sync::OnceLock;
 
 use crate::agents::fields::Fields;
 use crate::agents::placement::{AnySpace, no_space};
+use crate::agents::space::{Cells, Extent, Field, Field2D, Field3D, Levels, Strips, coordinates};
 use crate::agents::{Population, Positioned, Slices, SlicesMut, Space};
+use crate::base::error::{Error, Result};
+use crate::base::store::stored;
+use crate::compute::random::Random;
 use crate::compute::{Float, Real, Vector};
-use crate::error::{Error, Result};
-use crate::random::Random;
-use crate::report::{Color, Scene};
-use crate::space::{Cells, Extent, Field, Field2D, Field3D, Levels, Strips, coordinates};
-use crate::store::stored;
-use crate::value::AgentId;
+use crate::data::scene::{Color, Scene};
+use crate::data::value::AgentId;
 
 /// The indexes are made on demand. No result depends on when, so a query changes nothing.
 #[derive(Debug, Default)]

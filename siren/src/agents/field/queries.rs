@@ -5,10 +5,10 @@ use std::cmp::Ordering;
 use super::placement::FieldIndex;
 use super::{Neighbor, RealOf};
 use crate::agents::fields::Fields;
+use crate::agents::space::{Cells, Extent, Field, Walk};
 use crate::agents::{Population, Positioned, Slices, Space};
 use crate::compute::Number;
-use crate::space::{Cells, Extent, Field, Walk};
-use crate::value::AgentId;
+use crate::data::value::AgentId;
 
 /// The agents that a query finds.
 struct Found<'a, A: Positioned> {

@@ -12,7 +12,7 @@ use crate::compute::gpu::{
     self, Access, Arg, Array, Bound, On, Session, Wgsl, Word, block, constant, is_in_loop, pure, refuse, session,
     words_of,
 };
-use crate::grid::DenseNumberGrid2D;
+use crate::geometry::grid::DenseNumberGrid2D;
 
 /// The cell of an entry with no deposit.
 const NOWHERE: u32 = u32::MAX;

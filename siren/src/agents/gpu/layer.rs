@@ -12,7 +12,7 @@ use crate::agents::{Agent, Amount, BLOCK, LayerPack, Reads, Writes};
 use crate::compute::Packed;
 use crate::compute::control::array;
 use crate::compute::gpu::{Access, Bound, On, Session, Wgsl, Word, constant, session};
-use crate::grid::{DenseNumberGrid2D, Lattice};
+use crate::geometry::grid::{DenseNumberGrid2D, Lattice};
 
 pub struct TracedLayer<'a, T> {
     lattice: Lattice,

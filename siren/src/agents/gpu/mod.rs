@@ -12,13 +12,13 @@ use std::sync::Arc;
 pub use layer::TracedLayer;
 
 use super::fields::Fields;
-use super::pass::Outlook;
+use super::pass::Neighborhood;
 use super::{Agent, FatePack, Given, Kernel, Lanes, Parameter, Population, Positioned, Shared, Space};
+use crate::agents::context::Context;
+use crate::base::error::Result;
 use crate::compute::gpu::{Access, Array, Bound, Encoder, On, Session, Wgsl, Word, constant, encode, words_of};
-use crate::compute::{Backend, Packed, PassReport, Scalar, single};
-use crate::context::Context;
-use crate::error::Result;
-use crate::random::TracedDraws;
+use crate::compute::random::TracedDraws;
+use crate::compute::{PackBackend, Packed, PassReport, Scalar, single};
 
 pub type Traced<'j, P, A> = <P as Parameter<A>>::Traced<'j>;
 
@@ -48,8 +48,8 @@ impl<A: Agent, P: Sync + 'static> Lent<A> for Shared<P> {
     }
 }
 
-/// An [`Outlook`] in a shader.
-pub(super) trait Viewpoint<A: Agent, S: Space<A>>: Outlook<A, S> {
+/// An [`Neighborhood`] in a shader.
+pub(super) trait GpuNeighborhood<A: Agent, S: Space<A>>: Neighborhood<A, S> {
     /// The slot that a thread steps, and its neighbours. `agents` will have changed by the time that those are read.
     fn look<'a>(
         &self,
@@ -59,7 +59,7 @@ pub(super) trait Viewpoint<A: Agent, S: Space<A>>: Outlook<A, S> {
     ) -> (Word, Traced<'a, Self::Near, A>);
 }
 
-impl<A: Agent, S: Space<A>> Viewpoint<A, S> for () {
+impl<A: Agent, S: Space<A>> GpuNeighborhood<A, S> for () {
     fn look<'a>(&self, _: &'a Population<A, S>, _: &Array, thread: Word) -> (Word, Traced<'a, (), A>) {
         (thread, ())
     }
@@ -97,9 +97,9 @@ pub(super) fn reposition<A: Positioned>(agent: &mut [Word], to: impl FnOnce(On<A
 impl<A: Agent, S: Space<A>> Population<A, S> {
     /// Queues a kernel's pass, unless it is for the CPU.
     #[inline]
-    pub(super) fn offload<O: Viewpoint<A, S>, K: Kernel<A, O::Near>>(
+    pub(super) fn offload<O: GpuNeighborhood<A, S>, K: Kernel<A, O::Near>>(
         &mut self,
-        outlook: &O,
+        neighborhood: &O,
         given: &Given<'_, K::Parameters, A>,
         ctx: &Context,
     ) -> Result<Option<<K::Parameters as Lent<A>>::Ledger>> {
@@ -116,7 +116,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         let (ids, ledger) = (self.ids.lend(gpu, |ids| encode(ids.iter().map(|id| id.get()))), Default::default());
         let is_queued = gpu.pass(pass, count, |number| {
             let (agents, live) = (Bound::new("agents", &array, Access::Write), constant(true));
-            let (slot, near) = outlook.look(self, &array, number);
+            let (slot, near) = neighborhood.look(self, &array, number);
             Wgsl.begin("me");
             let thread = Thread { number, count, me: agents.record(slot, A::WORDS).collect() };
             let mut me = A::from_words(Wgsl, &mut thread.me.iter().copied());
@@ -133,7 +133,12 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// Ends a pass that has been queued.
-    pub(super) fn land<P: Lent<A>>(&mut self, given: P::Given<'_>, ledger: P::Ledger, ctx: &mut Context) -> Result {
+    pub(super) fn finish_gpu_pass<P: Lent<A>>(
+        &mut self,
+        given: P::Given<'_>,
+        ledger: P::Ledger,
+        ctx: &mut Context,
+    ) -> Result {
         ctx.next_pass();
         let Some(gpu) = ctx.gpu() else { return Ok(()) };
         P::settle(given, ledger, gpu);

@@ -1,11 +1,11 @@
 //! Making, finding and removing edges.
 
 use super::links::{LinkIter, Nodes};
+use crate::agents::space::{Graph, Label, Link, Network, Side, Topology};
 use crate::agents::{Agent, Population};
-use crate::error::{Error, Result};
-use crate::random::Random;
-use crate::space::{Graph, Label, Link, Network, Side, Topology};
-use crate::value::AgentId;
+use crate::base::error::{Error, Result};
+use crate::compute::random::Random;
+use crate::data::value::AgentId;
 
 /// One edge of a network. On an undirected one, its ends are as they were given.
 #[derive(Debug, PartialEq)]

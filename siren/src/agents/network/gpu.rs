@@ -2,11 +2,11 @@
 
 use super::passes::{AlongEdges, LinkPack, LinkedPack};
 use super::{LinkPacks, OnNetwork};
-use crate::agents::gpu::{Traced, Viewpoint};
+use crate::agents::gpu::{GpuNeighborhood, Traced};
+use crate::agents::space::{Graph, Label, Network};
 use crate::agents::{Agent, Population};
 use crate::compute::Packed;
 use crate::compute::gpu::{Access, Array, Bound, On, Wgsl, Word, constant, each, session};
-use crate::space::{Graph, Label, Network};
 
 pub struct TracedRow<'a, L> {
     graph: &'a Graph<L>,
@@ -38,7 +38,7 @@ impl<L: Packed> TracedRow<'_, L> {
 }
 
 impl<A: Agent, L: Packed> LinkPacks<Wgsl, A, L> for TracedRow<'_, L> {
-    fn each<F: crate::agents::FieldSet>(
+    fn each<F: crate::compute::field_set::FieldSet>(
         self,
         _: F,
         live: On<bool>,
@@ -58,7 +58,7 @@ impl<A: Agent, L: Packed> LinkPacks<Wgsl, A, L> for TracedRow<'_, L> {
     }
 }
 
-impl<A: Agent, L: Label> Viewpoint<A, Network<L>> for AlongEdges {
+impl<A: Agent, L: Label> GpuNeighborhood<A, Network<L>> for AlongEdges {
     fn look<'a>(
         &self,
         nodes: &'a Population<A, Network<L>>,

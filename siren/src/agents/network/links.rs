@@ -2,9 +2,9 @@
 
 use std::ops::{Deref, Range};
 
+use crate::agents::space::{Graph, Label, Link};
 use crate::agents::{Agent, Slices};
-use crate::space::{Graph, Label, Link};
-use crate::value::AgentId;
+use crate::data::value::AgentId;
 
 /// A node at the other end of an edge. Its own fields, and its `id`, are reached through `Deref`.
 pub struct Linked<'a, A: Agent, L = ()> {

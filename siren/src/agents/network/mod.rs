@@ -13,10 +13,10 @@ pub use passes::{LinkPacks, OnNetwork};
 
 use super::placement::AnySpace;
 use super::{Agent, Population, Slices, Space};
-use crate::error::Result;
-use crate::report::{Color, Scene, Web};
-use crate::space::{Graph, Label, Network};
-use crate::value::{AgentId, Digest};
+use crate::agents::space::{Graph, Label, Network};
+use crate::base::error::Result;
+use crate::data::scene::{Color, Scene, Web};
+use crate::data::value::{AgentId, Digest};
 
 impl<L: Label> AnySpace for Network<L> {
     type Index = Graph<L>;

@@ -4,49 +4,50 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use super::links::{Links, Nodes};
+use crate::agents::context::Context;
 use crate::agents::fields::Fields;
-use crate::agents::pass::{Frozen, Outlook};
-use crate::agents::{Agent, FieldSet, Given, Kernel, Parameter, Population, Site, field_bits};
-use crate::compute::{Backend, Cpu, Live, Packed, Varying, splat};
-use crate::context::Context;
-use crate::error::Result;
-use crate::random::Draws;
-use crate::space::{Label, Network, Side};
+use crate::agents::pass::{Frozen, Neighborhood};
+use crate::agents::space::{Label, Network, Side};
+use crate::agents::{Agent, Given, Kernel, Parameter, Population, Site};
+use crate::base::error::Result;
+use crate::compute::field_set::{FieldSet, field_bits};
+use crate::compute::random::Draws;
+use crate::compute::{Cpu, Live, PackBackend, Packed, Varying, splat};
 
 /// What `Links` becomes in a kernel's twin.
 #[allow(missing_docs, reason = "public only for the macros")]
-pub trait LinkPacks<B: Backend, A: Agent, L: Packed = ()>: Copy {
+pub trait LinkPacks<B: PackBackend, A: Agent, L: Packed = ()>: Copy {
     /// Calls `body` on everyone's first neighbour, then their second, and so on.
     fn each<F: FieldSet>(self, used: F, live: Live<B>, body: impl FnMut(Live<B>, &LinkedPack<B, A, L>));
     fn degree(self, live: Live<B>) -> Varying<B, u32>;
 }
 
-pub struct LinkPack<B: Backend, L: Packed> {
+pub struct LinkPack<B: PackBackend, L: Packed> {
     pub weight: Varying<B, f64>,
     pub label: Varying<B, L>,
 }
 
 /// A neighbour for each node of a pack.
-pub struct LinkedPack<B: Backend, A: Agent, L: Packed> {
+pub struct LinkedPack<B: PackBackend, A: Agent, L: Packed> {
     pub link: LinkPack<B, L>,
     pub(super) agent: A::Pack<B>,
 }
 
-impl<B: Backend, A: Agent, L: Packed> Deref for LinkedPack<B, A, L> {
+impl<B: PackBackend, A: Agent, L: Packed> Deref for LinkedPack<B, A, L> {
     type Target = A::Pack<B>;
     inline! { fn deref(&self) -> &A::Pack<B> { &self.agent } }
 }
 
 /// The rows of a pack of nodes.
-pub struct Rows<'a, B: Backend, A: Agent, L> {
+pub struct Rows<'a, B: PackBackend, A: Agent, L> {
     nodes: Nodes<'a, A, L>,
     start: Varying<B, u32>,
     end: Varying<B, u32>,
 }
 
-impl<B: Backend, A: Agent, L> Copy for Rows<'_, B, A, L> {}
+impl<B: PackBackend, A: Agent, L> Copy for Rows<'_, B, A, L> {}
 
-impl<B: Backend, A: Agent, L> Clone for Rows<'_, B, A, L> {
+impl<B: PackBackend, A: Agent, L> Clone for Rows<'_, B, A, L> {
     fn clone(&self) -> Self {
         *self
     }
@@ -115,7 +116,7 @@ impl<A: Agent, L: Label> Parameter<A> for OnNetwork<L> {
 
 pub(super) struct AlongEdges;
 
-impl<A: Agent, L: Label> Outlook<A, Network<L>> for AlongEdges {
+impl<A: Agent, L: Label> Neighborhood<A, Network<L>> for AlongEdges {
     type Near = OnNetwork<L>;
 
     fn near<'a>(&self, frozen: &Frozen<'a, A, Network<L>>) -> Given<'a, OnNetwork<L>, A> {

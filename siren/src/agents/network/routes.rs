@@ -6,10 +6,10 @@ use ordered_float::OrderedFloat;
 use pathfinding::directed::bfs::bfs_reach;
 use pathfinding::directed::dijkstra::dijkstra;
 
+use crate::agents::space::{Label, Network, Side};
 use crate::agents::{Agent, Population, Space};
-use crate::error::{Error, Result};
-use crate::space::{Label, Network, Side};
-use crate::value::{AgentId, sort_ids};
+use crate::base::error::{Error, Result};
+use crate::data::value::{AgentId, sort_ids};
 
 impl<A: Agent, L: Label> Population<A, Network<L>> {
     /// A path whose weights have the smallest sum, if there is any: its nodes from `from` to `to`, and that sum.

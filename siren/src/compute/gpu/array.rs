@@ -5,7 +5,7 @@ use std::sync::Arc;
 use wgpu::{Buffer, BufferDescriptor, BufferUsages};
 
 use super::device::Device;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Places in an array, and the numbers of threads, are 32 bits wide.
 const MOST_WORDS: usize = 4_000_000_000;
@@ -28,7 +28,7 @@ impl Array {
         if len > MOST_WORDS {
             return Err(Error::usage(format!("{what} is too large for a GPU, where each must be under 16 GB")));
         } else if device.is_software {
-            crate::memory::check(4 * len as u128, format_args!("{what} on `{}`", device.name))?;
+            crate::base::memory::check(4 * len as u128, format_args!("{what} on `{}`", device.name))?;
         }
         let largest =
             device.limits.max_storage_buffer_binding_size.min(device.limits.max_buffer_size).min(LARGEST_PIECE)

@@ -11,7 +11,7 @@ use super::Array;
 use super::device::{Device, Program, TOO_MUCH};
 use super::print::GROUP;
 use super::trace::Trace;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// A submission is sized to take about this long, so that a run still answers and no watchdog ends it.
 const WANTED: Range<Duration> = Duration::from_millis(20)..Duration::from_millis(200);

@@ -7,7 +7,7 @@ use wgpu::{ErrorFilter, Features, PollType};
 
 use super::print::{Shader, print};
 use super::trace::{Shape, Ty};
-use crate::error::{Error, Result, guarded};
+use crate::base::error::{Error, Result, guarded};
 
 /// With more pipelines than this, as in a sweep over sizes, all are forgotten.
 const MOST_PIPELINES: usize = 512;

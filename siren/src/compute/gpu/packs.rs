@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 
 use super::statements::{On, leave_if, report_fault, varying};
 use super::trace::{self, Arg, Op, Ty, push};
-use crate::compute::backend::{Backend, FloatPack, IntPack, Mask, NumberPack};
+use crate::compute::backend::{FloatPack, IntPack, Mask, NumberPack, PackBackend};
 
 /// The back end whose pack is the one value of a shader's thread.
 #[derive(Clone, Copy, Debug)]
@@ -76,7 +76,7 @@ impl<T: Element> Value<T> {
     }
 }
 
-impl Backend for Wgsl {
+impl PackBackend for Wgsl {
     type Mask = Value<bool>;
     type F32 = Value<f32>;
     type F64 = Value<f64>;

@@ -13,8 +13,8 @@ use super::device::{Device, Program};
 use super::statements::{FAULTS, constant, each, given, pure};
 use super::trace::{self, Op, Trace, record};
 use super::{Array, Wgsl, Word};
-use crate::compute::{Backend, PassReport};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::compute::{PackBackend, PassReport};
 
 /// After this many shaders that can fault, the run waits to see whether one has.
 const MOST_SUSPECTS: usize = 1024;

@@ -4,15 +4,15 @@ use rand::RngExt;
 
 use super::reaction::{Place, bad_rate, fire, is_valid};
 use super::survey::Survey;
-use super::{Dice, Jump, Sampler};
-use crate::equations::engine::Leg;
-use crate::error::Result;
-use crate::random::unit_exponential;
+use super::{Jump, JumpRng, Sampler};
+use crate::base::error::Result;
+use crate::compute::random::unit_exponential;
+use crate::equations::engine::Segment;
 
 /// When the next jump is, if the rates add up to `total`.
 #[inline(always)]
-pub(super) fn next_jump(now: f64, total: f64, dice: &mut Dice) -> f64 {
-    if total > 0.0 { now + unit_exponential(dice) / total } else { f64::INFINITY }
+pub(super) fn next_jump(now: f64, total: f64, jump_rng: &mut JumpRng) -> f64 {
+    if total > 0.0 { now + unit_exponential(jump_rng) / total } else { f64::INFINITY }
 }
 
 /// Computes every rate after each jump.
@@ -54,10 +54,10 @@ impl Direct {
 
     /// Draws a reaction by the rates that were last added up.
     #[inline(always)]
-    pub(super) fn choose<C: Jump>(&mut self, dice: &mut Dice) -> Place {
+    pub(super) fn choose<C: Jump>(&mut self, jump_rng: &mut JumpRng) -> Place {
         let (total, before) = self.sums::<C>().split_last().expect("there is a reaction, since one is due");
         // The factor is at most 1 - 2⁻⁵³, so the product is below the total, and a rate of zero is never chosen.
-        let target = dice.random::<f64>() * total;
+        let target = jump_rng.random::<f64>() * total;
         if C::LOOPS {
             let chosen = before.partition_point(|&sum| sum <= target);
             self.places[chosen]
@@ -69,17 +69,17 @@ impl Direct {
 
 impl Sampler for Direct {
     inline! {
-        fn propose<C: Jump>(&mut self, process: &C, now: f64, _: &mut Leg, dice: &mut Dice) -> Result<f64> {
+        fn propose<C: Jump>(&mut self, process: &C, now: f64, _: &mut Segment, jump_rng: &mut JumpRng) -> Result<f64> {
             let mut lowest = 0.0;
             let total = self.add_up(process, now, #[inline(always)] |rate| {
                 lowest = if rate < lowest { rate } else { lowest };
                 rate
             });
-            if lowest >= 0.0 && total <= f64::MAX { Ok(next_jump(now, total, dice)) } else { Err(bad_rate(process, now, 0.0)) }
+            if lowest >= 0.0 && total <= f64::MAX { Ok(next_jump(now, total, jump_rng)) } else { Err(bad_rate(process, now, 0.0)) }
         }
 
-        fn commit<C: Jump>(&mut self, process: &mut C, now: f64, dice: &mut Dice) -> Result {
-            fire(process, self.choose::<C>(dice), now)
+        fn commit<C: Jump>(&mut self, process: &mut C, now: f64, jump_rng: &mut JumpRng) -> Result {
+            fire(process, self.choose::<C>(jump_rng), now)
         }
     }
 }
@@ -109,14 +109,14 @@ impl SumTree {
 
 impl Sampler for SumTree {
     #[inline]
-    fn propose<C: Jump>(&mut self, _: &C, now: f64, _: &mut Leg, dice: &mut Dice) -> Result<f64> {
-        Ok(next_jump(now, self.nodes[1], dice))
+    fn propose<C: Jump>(&mut self, _: &C, now: f64, _: &mut Segment, jump_rng: &mut JumpRng) -> Result<f64> {
+        Ok(next_jump(now, self.nodes[1], jump_rng))
     }
 
     #[inline]
-    fn commit<C: Jump>(&mut self, process: &mut C, now: f64, dice: &mut Dice) -> Result {
+    fn commit<C: Jump>(&mut self, process: &mut C, now: f64, jump_rng: &mut JumpRng) -> Result {
         let Self { survey, nodes } = self;
-        let (half, mut node, mut target) = (nodes.len() / 2, 1, dice.random::<f64>() * nodes[1]);
+        let (half, mut node, mut target) = (nodes.len() / 2, 1, jump_rng.random::<f64>() * nodes[1]);
         while node < half {
             // Rounding may leave the target past the end, where the rate is zero.
             let right = (nodes[2 * node] <= target) & (nodes[2 * node + 1] > 0.0);

@@ -5,30 +5,30 @@
 
 use super::exact::Direct;
 use super::reaction::{bad_rate, fire, is_valid};
-use super::{Jump, Jumps, check_pace};
-use crate::equations::engine::Leg;
+use super::{Jump, JumpSolver, check_pace};
+use crate::base::error::Result;
+use crate::equations::engine::Segment;
 use crate::equations::events::Direction;
-use crate::equations::flow::{System, find_cuts};
+use crate::equations::failure::Cause;
+use crate::equations::ode_solver::{Derivatives, find_cuts};
 use crate::equations::pulses::{Probes, Window};
-use crate::equations::stall::Cause;
 use crate::equations::state::{Answer, gather, scatter, state};
-use crate::error::Result;
 
 /// The solver may take a state a little below zero. So a rate down to here counts as zero.
-fn floor(leg: &Leg) -> f64 {
-    if leg.solver.is_self_scaling() { -1e-7 / leg.timestep } else { -100.0 * leg.solver.atol }
+fn floor(segment: &Segment) -> f64 {
+    if segment.solver.is_self_scaling() { -1e-7 / segment.timestep } else { -100.0 * segment.solver.atol }
 }
 
-/// The user's gauges, then the extra coordinate, and then one that falls when a rate is not valid.
-fn read_gauges<C: Jump>(process: &C, t: f64, hazard: f64, floor: f64, gauges: &mut [f64]) {
-    let (own, more) = gauges.split_at_mut(C::CROSSINGS.len());
-    process.gauges(t, own);
+/// The user's event functions, then the extra coordinate, and then one that falls when a rate is not valid.
+fn read_event_functions<C: Jump>(process: &C, t: f64, hazard: f64, floor: f64, event_functions: &mut [f64]) {
+    let (own, more) = event_functions.split_at_mut(C::CROSSINGS.len());
+    process.event_functions(t, own);
     let mut valid = true;
     process.places(|place| valid &= is_valid(process.reaction(t, place, &()) - floor));
     more.copy_from_slice(&[hazard, if valid { 1.0 } else { -1.0 }]);
 }
 
-struct Hazardous<'a, C: Jump> {
+struct HazardSystem<'a, C: Jump> {
     process: &'a mut C,
     direct: &'a mut Direct,
     answer: Answer<C::State>,
@@ -36,7 +36,7 @@ struct Hazardous<'a, C: Jump> {
     window: Window,
 }
 
-impl<C: Jump> System for Hazardous<'_, C> {
+impl<C: Jump> Derivatives for HazardSystem<'_, C> {
     fn rates(&mut self, t: f64, state: &[f64], rates: &mut [f64]) {
         let t = self.window.admit::<C>(t);
         let (hazard, rates) = rates.split_last_mut().expect("the hazard is a coordinate");
@@ -45,70 +45,84 @@ impl<C: Jump> System for Hazardous<'_, C> {
         *hazard = self.direct.add_up(self.process, t, |rate| if is_valid(rate) { rate } else { 0.0 });
     }
 
-    fn gauges(&mut self, t: f64, state: &[f64], gauges: &mut [f64]) {
+    fn event_functions(&mut self, t: f64, state: &[f64], event_functions: &mut [f64]) {
         scatter(state, self.process);
-        read_gauges(self.process, t, state[state.len() - 1], self.floor, gauges);
+        read_event_functions(self.process, t, state[state.len() - 1], self.floor, event_functions);
     }
 }
 
-impl Jumps {
+impl JumpSolver {
     pub(super) fn cuts_of_hybrid<C: Jump>(&mut self, process: &mut C, probes: Probes) -> Vec<f64> {
         let (answer, state) = (Answer::new(process.blank_state()), [state(process), vec![0.0]].concat());
         self.direct.begin(process);
-        let mut system = Hazardous { process, direct: &mut self.direct, answer, floor: 0.0, window: Window::ALL_TIME };
+        let mut system =
+            HazardSystem { process, direct: &mut self.direct, answer, floor: 0.0, window: Window::ALL_TIME };
         find_cuts(&mut system, &state, probes)
     }
 
     /// Starts the wait for a jump.
-    pub(super) fn begin_hybrid<C: Jump>(&mut self, process: &C, leg: &mut Leg) -> Result {
-        let (now, hazard) =
-            (self.progress.now, -crate::random::unit_exponential(&mut self.progress.dice).max(f64::EPSILON));
+    pub(super) fn begin_hybrid<C: Jump>(&mut self, process: &C, segment: &mut Segment) -> Result {
+        let (now, hazard) = (
+            self.progress.now,
+            -crate::compute::random::unit_exponential(&mut self.progress.jump_rng).max(f64::EPSILON),
+        );
         self.hazard = hazard;
-        self.flow.begin(leg, now, |state| {
+        self.ode_solver.begin(segment, now, |state| {
             gather(process, state);
             state.push(hazard);
         });
         let mut valid = true;
-        process.places(|place| valid &= is_valid(process.reaction(now, place, &()) - floor(leg)));
-        if valid { Ok(()) } else { Err(bad_rate(process, now, floor(leg))) }
+        process.places(|place| valid &= is_valid(process.reaction(now, place, &()) - floor(segment)));
+        if valid { Ok(()) } else { Err(bad_rate(process, now, floor(segment))) }
     }
 
-    pub(super) fn arm_hybrid<C: Jump>(&mut self, process: &C, leg: &mut Leg) {
-        let (now, floor) = (leg.from, floor(leg));
-        let read = |gauges: &mut [f64]| read_gauges(process, now, self.hazard, floor, gauges);
-        leg.watch.arm(C::CROSSINGS, &[Direction::Rises, Direction::Falls], read);
+    pub(super) fn arm_hybrid<C: Jump>(&mut self, process: &C, segment: &mut Segment) {
+        let (now, floor) = (segment.from, floor(segment));
+        let read =
+            |event_functions: &mut [f64]| read_event_functions(process, now, self.hazard, floor, event_functions);
+        segment.root_finder.arm(C::CROSSINGS, &[Direction::Rises, Direction::Falls], read);
     }
 
-    pub(super) fn reach_hybrid<C: Jump>(&mut self, process: &mut C, leg: &mut Leg, time: f64) -> Result {
+    pub(super) fn reach_hybrid<C: Jump>(&mut self, process: &mut C, segment: &mut Segment, time: f64) -> Result {
         const BETWEEN_CHECKS: u64 = 1 << 18;
         let mut checked = self.progress.now;
         for jumps in 1_u64.. {
             let answer = Answer::new(process.blank_state());
-            let mut system =
-                Hazardous { process, direct: &mut self.direct, answer, floor: floor(leg), window: leg.window };
-            let outcome = self.flow.reach(&mut system, leg, time);
+            let mut system = HazardSystem {
+                process,
+                direct: &mut self.direct,
+                answer,
+                floor: floor(segment),
+                window: segment.window,
+            };
+            let outcome = self.ode_solver.reach(&mut system, segment, time);
             let outcome = if system.answer.resized { Err(Cause::Resized.at(time)) } else { outcome };
-            outcome.map(|state| scatter(state, process)).map_err(|stall| stall.explain(process, &leg.solver))?;
+            outcome
+                .map(|state| scatter(state, process))
+                .map_err(|failure| failure.explain(process, &segment.solver))?;
 
-            let Some(now) = leg.watch.hit.filter(|&hit| hit <= time) else { break };
-            if leg.watch.has_crossed(C::CROSSINGS.len() + 1) {
-                return Err(bad_rate(process, now, floor(leg)));
-            } else if (0..C::CROSSINGS.len()).any(|event| leg.watch.has_crossed(event))
-                || !leg.watch.has_crossed(C::CROSSINGS.len())
+            let Some(now) = segment.root_finder.hit.filter(|&hit| hit <= time) else { break };
+            if segment.root_finder.has_crossed(C::CROSSINGS.len() + 1) {
+                return Err(bad_rate(process, now, floor(segment)));
+            } else if (0..C::CROSSINGS.len()).any(|event| segment.root_finder.has_crossed(event))
+                || !segment.root_finder.has_crossed(C::CROSSINGS.len())
             {
                 break;
             }
-            if self.direct.add_up(process, leg.window.admit::<C>(now), |rate| rate.max(0.0)) > 0.0 {
-                fire(process, self.direct.choose::<C>(&mut self.progress.dice), now)?;
+            if self.direct.add_up(process, segment.window.admit::<C>(now), |rate| rate.max(0.0)) > 0.0 {
+                fire(process, self.direct.choose::<C>(&mut self.progress.jump_rng), now)?;
             }
             if jumps.is_multiple_of(BETWEEN_CHECKS) {
-                check_pace(BETWEEN_CHECKS as f64 / (now - std::mem::replace(&mut checked, now)), now, leg, 1e9)?;
+                check_pace(BETWEEN_CHECKS as f64 / (now - std::mem::replace(&mut checked, now)), now, segment, 1e9)?;
             }
             self.progress.now = now;
-            self.begin_hybrid(process, leg)?;
-            leg.watch.dismiss();
-            let floor = floor(leg);
-            if leg.watch.glance(now, |gauges| read_gauges(process, now, self.hazard, floor, gauges)) {
+            self.begin_hybrid(process, segment)?;
+            segment.root_finder.dismiss();
+            let floor = floor(segment);
+            if segment
+                .root_finder
+                .glance(now, |event_functions| read_event_functions(process, now, self.hazard, floor, event_functions))
+            {
                 break;
             }
         }

@@ -9,10 +9,10 @@ use rand::RngExt;
 use super::exact::next_jump;
 use super::reaction::{bad_rate, is_valid, overflow};
 use super::survey::Survey;
-use super::{Dice, Jump, Sampler};
-use crate::equations::engine::Leg;
-use crate::error::Result;
-use crate::random::poisson;
+use super::{Jump, JumpRng, Sampler};
+use crate::base::error::Result;
+use crate::compute::random::poisson;
+use crate::equations::engine::Segment;
 
 /// A reaction that this many firings would leave without a reactant is drawn one jump at a time.
 const CRITICAL: u64 = 10;
@@ -67,8 +67,8 @@ impl Leaper {
     }
 
     /// Draws one reaction by its rate, from those that are critical or from all.
-    fn choose(&self, all: bool, total: f64, dice: &mut Dice) -> Option<(usize, u64)> {
-        let (target, mut sum) = (dice.random::<f64>() * total, 0.0);
+    fn choose(&self, all: bool, total: f64, jump_rng: &mut JumpRng) -> Option<(usize, u64)> {
+        let (target, mut sum) = (jump_rng.random::<f64>() * total, 0.0);
         let chosen = (0..self.rates.len()).filter(|&k| all || self.critical[k]).find(|&k| {
             sum += self.rates[k];
             sum > target
@@ -89,46 +89,52 @@ impl Leaper {
     }
 
     /// Proposes the next change, given the rates.
-    fn plan(&mut self, total: f64, now: f64, leg: &mut Leg, dice: &mut Dice) -> f64 {
-        let mut longest = if self.singles > 0 { 0.0 } else { self.longest(leg.solver.rtol) };
+    fn plan(&mut self, total: f64, now: f64, segment: &mut Segment, jump_rng: &mut JumpRng) -> f64 {
+        let mut longest = if self.singles > 0 { 0.0 } else { self.longest(segment.solver.rtol) };
         while longest * total >= FEWEST_JUMPS {
             let rare: f64 = self.rates.iter().zip(&self.critical).filter(|pair| *pair.1).map(|pair| pair.0).sum();
-            let span = longest.min(leg.solver.max_step.unwrap_or(f64::INFINITY));
-            let (end, single) = ((now + span).min(leg.to), next_jump(now, rare, dice));
+            let span = longest.min(segment.solver.max_step.unwrap_or(f64::INFINITY));
+            let (end, single) = ((now + span).min(segment.to), next_jump(now, rare, jump_rng));
             self.firings.clear();
             if single < end {
-                self.firings.extend(self.choose(false, rare, dice));
+                self.firings.extend(self.choose(false, rare, jump_rng));
             }
             let due = single.min(end);
             for reaction in (0..self.rates.len()).filter(|&k| !self.critical[k]) {
                 let mean = self.rates[reaction] * (due - now);
-                self.firings.extend((mean > 0.0).then(|| (reaction, poisson(dice, mean))));
+                self.firings.extend((mean > 0.0).then(|| (reaction, poisson(jump_rng, mean))));
             }
             if self.tally() {
                 return due;
             }
-            (longest, leg.solver.rejected) = (0.5 * (due - now), leg.solver.rejected + 1);
+            (longest, segment.solver.rejected) = (0.5 * (due - now), segment.solver.rejected + 1);
         }
         self.singles = self.singles.checked_sub(1).unwrap_or(SINGLE_JUMPS);
         self.firings.clear();
-        self.firings.extend(self.choose(true, total, dice));
+        self.firings.extend(self.choose(true, total, jump_rng));
         self.tally();
-        next_jump(now, total, dice)
+        next_jump(now, total, jump_rng)
     }
 }
 
 impl Sampler for Leaper {
-    fn propose<C: Jump>(&mut self, process: &C, now: f64, leg: &mut Leg, dice: &mut Dice) -> Result<f64> {
+    fn propose<C: Jump>(
+        &mut self,
+        process: &C,
+        now: f64,
+        segment: &mut Segment,
+        jump_rng: &mut JumpRng,
+    ) -> Result<f64> {
         self.rates.clear();
         process.places(|place| self.rates.push(process.reaction(now, place, &())));
         let total = self.rates.iter().sum();
         if !(is_valid(total) && self.rates.iter().all(|&rate| is_valid(rate))) {
             return Err(bad_rate(process, now, 0.0));
         }
-        Ok(if now < leg.to { self.plan(total, now, leg, dice) } else { f64::INFINITY })
+        Ok(if now < segment.to { self.plan(total, now, segment, jump_rng) } else { f64::INFINITY })
     }
 
-    fn commit<C: Jump>(&mut self, process: &mut C, now: f64, _: &mut Dice) -> Result {
+    fn commit<C: Jump>(&mut self, process: &mut C, now: f64, _: &mut JumpRng) -> Result {
         let survey = &mut self.survey;
         for &(reaction, _) in &self.firings {
             let overflows = |(species, change): (usize, i64)| {

@@ -13,17 +13,17 @@ use self::exact::{Direct, SumTree};
 use self::leap::Leaper;
 use self::reaction::{Place, Reading};
 use super::Method;
-use super::engine::{Course, Equations, Leg};
-use super::flow::Flow;
+use super::engine::{Equations, Segment, SegmentSolver};
+use super::ode_solver::OdeSolver;
 use super::pulses::Probes;
 use super::settings::Family;
 use super::state::Spread;
-use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::agents::context::Context;
+use crate::base::error::{Error, Result};
 
 pub(super) mod glue {
     pub use super::reaction::{Place, Reading, Statement, amount, check_names, gain, lose, mass_action, total};
-    pub use super::{IsJump, Jumps, jump_family};
+    pub use super::{IsJump, JumpSolver, jump_family};
 }
 
 /// The rule of a `#[component(jump)]`: [`reactions!`](crate::reactions) that change counts at random times.
@@ -97,7 +97,7 @@ pub trait Jump: IsJump {
 
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a jump component", note = "put `#[component(jump)]` on it")]
 #[allow(missing_docs, reason = "public only for the macros")]
-pub trait IsJump: Equations<Course = Jumps> {
+pub trait IsJump: Equations<SegmentSolver = JumpSolver> {
     /// The names of the fields that are states, and of the others.
     const STATES: &[&str];
     const OTHERS: &[&str];
@@ -117,53 +117,54 @@ pub const fn jump_family<C: Jump>() -> Family {
 }
 
 /// Sequential draws are most of the cost of a jump, and this generator's are the cheapest that are sound.
-type Dice = Xoshiro256PlusPlus;
+type JumpRng = Xoshiro256PlusPlus;
 
 /// A way to draw jumps whose rates stay the same in between.
 trait Sampler {
     /// Decides when the counts next change.
-    fn propose<C: Jump>(&mut self, process: &C, now: f64, leg: &mut Leg, dice: &mut Dice) -> Result<f64>;
+    fn propose<C: Jump>(&mut self, process: &C, now: f64, segment: &mut Segment, jump_rng: &mut JumpRng)
+    -> Result<f64>;
 
     /// Makes that change.
-    fn commit<C: Jump>(&mut self, process: &mut C, now: f64, dice: &mut Dice) -> Result;
+    fn commit<C: Jump>(&mut self, process: &mut C, now: f64, jump_rng: &mut JumpRng) -> Result;
 }
 
-/// Where a process is in its leg.
+/// Where a process is in its segment.
 #[derive(Clone)]
 struct Progress {
-    dice: Dice,
+    jump_rng: JumpRng,
     now: f64,
     /// The time of a change that has been proposed.
     due: Option<f64>,
 }
 
 /// The course of a jump process.
-pub struct Jumps {
+pub struct JumpSolver {
     progress: Progress,
     direct: Direct,
     tree: SumTree,
     leaper: Leaper,
     /// For a hybrid: its ODE, and the value that the extra coordinate of that started from.
-    flow: Flow,
+    ode_solver: OdeSolver,
     hazard: f64,
 }
 
-impl Default for Jumps {
+impl Default for JumpSolver {
     fn default() -> Self {
-        let progress = Progress { dice: Dice::from_seed([1; 32]), now: 0.0, due: None };
-        let (direct, tree, leaper, flow) = Default::default();
-        Self { progress, direct, tree, leaper, flow, hazard: 0.0 }
+        let progress = Progress { jump_rng: JumpRng::from_seed([1; 32]), now: 0.0, due: None };
+        let (direct, tree, leaper, ode_solver) = Default::default();
+        Self { progress, direct, tree, leaper, ode_solver, hazard: 0.0 }
     }
 }
 
 /// Turns what would be hours of waiting into a message. `pace` is in jumps to a unit of time.
 #[cold]
-fn check_pace(pace: f64, now: f64, leg: &Leg, most: f64) -> Result {
-    crate::cancel::poll();
-    if pace * (leg.to - now) <= most {
+fn check_pace(pace: f64, now: f64, segment: &Segment, most: f64) -> Result {
+    crate::base::cancel::poll();
+    if pace * (segment.to - now) <= most {
         return Ok(());
     }
-    let advice = match leg.solver.method {
+    let advice = match segment.solver.method {
         Method::Direct | Method::SumTree => "if the counts are meant to be large, use `--set method=tau_leap`",
         _ => "a reaction may be too fast to follow",
     };
@@ -174,11 +175,19 @@ fn check_pace(pace: f64, now: f64, leg: &Leg, most: f64) -> Result {
 
 /// When the counts next change, or never if a crossing comes first.
 #[inline(always)]
-fn propose<C: Jump>(sampler: &mut impl Sampler, process: &C, now: f64, leg: &mut Leg, dice: &mut Dice) -> Result<f64> {
-    let due = sampler.propose(process, now, leg, dice)?;
+fn propose<C: Jump>(
+    sampler: &mut impl Sampler,
+    process: &C,
+    now: f64,
+    segment: &mut Segment,
+    jump_rng: &mut JumpRng,
+) -> Result<f64> {
+    let due = sampler.propose(process, now, segment, jump_rng)?;
     // Until then only the time changes, which an event's expression may read.
     let crosses = const { C::TIMED_CROSSINGS }
-        && leg.watch.inspect(now, due.min(leg.to), &mut |t, gauges| process.gauges(t, gauges));
+        && segment
+            .root_finder
+            .inspect(now, due.min(segment.to), &mut |t, event_functions| process.event_functions(t, event_functions));
     Ok(if crosses { f64::INFINITY } else { due })
 }
 
@@ -187,30 +196,32 @@ fn follow<C: Jump>(
     sampler: &mut impl Sampler,
     process: &mut C,
     kept: &mut Progress,
-    leg: &mut Leg,
+    segment: &mut Segment,
     time: f64,
 ) -> Result {
     const BETWEEN_CHECKS: u64 = 1 << 24;
     // A local copy stays in registers.
-    let (Progress { mut dice, mut now, due }, mut steps) = (kept.clone(), 0_u64);
+    let (Progress { mut jump_rng, mut now, due }, mut steps) = (kept.clone(), 0_u64);
     let mut checked = now;
-    let mut due = due.map_or_else(|| propose(sampler, process, now, leg, &mut dice), Ok)?;
+    let mut due = due.map_or_else(|| propose(sampler, process, now, segment, &mut jump_rng), Ok)?;
     while due <= time {
         (now, steps) = (due, steps + 1);
-        sampler.commit(process, now, &mut dice)?;
-        if !C::CROSSINGS.is_empty() && leg.watch.glance(now, |gauges| process.gauges(now, gauges)) {
+        sampler.commit(process, now, &mut jump_rng)?;
+        if !C::CROSSINGS.is_empty()
+            && segment.root_finder.glance(now, |event_functions| process.event_functions(now, event_functions))
+        {
             break;
         } else if steps.is_multiple_of(BETWEEN_CHECKS) {
-            check_pace(BETWEEN_CHECKS as f64 / (now - std::mem::replace(&mut checked, now)), now, leg, 1e11)?;
+            check_pace(BETWEEN_CHECKS as f64 / (now - std::mem::replace(&mut checked, now)), now, segment, 1e11)?;
         }
-        due = propose(sampler, process, now, leg, &mut dice)?;
+        due = propose(sampler, process, now, segment, &mut jump_rng)?;
     }
-    leg.solver.steps += steps;
-    *kept = Progress { dice, now, due: Some(due) };
+    segment.solver.steps += steps;
+    *kept = Progress { jump_rng, now, due: Some(due) };
     Ok(())
 }
 
-impl<C: Jump> Course<C> for Jumps {
+impl<C: Jump> SegmentSolver<C> for JumpSolver {
     const LOCATES: bool = is_hybrid::<C>();
     const IS_RANDOM: bool = true;
 
@@ -218,45 +229,47 @@ impl<C: Jump> Course<C> for Jumps {
         if const { is_hybrid::<C>() } { self.cuts_of_hybrid(process, probes) } else { Vec::new() }
     }
 
-    fn horizon(&self, leg: &Leg, time: f64) -> f64 {
-        if is_hybrid::<C>() { self.flow.horizon(leg, time) } else { self.progress.due.unwrap_or(time) }
+    fn horizon(&self, segment: &Segment, time: f64) -> f64 {
+        if is_hybrid::<C>() { self.ode_solver.horizon(segment, time) } else { self.progress.due.unwrap_or(time) }
     }
 
     fn open(&mut self, ctx: &Context) {
-        self.progress.dice = Dice::from_seed(ctx.jump_seed());
+        self.progress.jump_rng = JumpRng::from_seed(ctx.jump_seed());
     }
 
-    fn begin(&mut self, process: &mut C, leg: &mut Leg) -> Result {
-        (self.progress.now, self.progress.due) = (leg.from, None);
+    fn begin(&mut self, process: &mut C, segment: &mut Segment) -> Result {
+        (self.progress.now, self.progress.due) = (segment.from, None);
         reaction::check_counts(process)?;
         self.direct.begin(process);
-        match leg.solver.method {
-            _ if is_hybrid::<C>() => self.begin_hybrid(process, leg),
-            Method::SumTree => self.tree.begin(process, leg.from),
+        match segment.solver.method {
+            _ if is_hybrid::<C>() => self.begin_hybrid(process, segment),
+            Method::SumTree => self.tree.begin(process, segment.from),
             Method::TauLeap => {
-                self.leaper.begin(process, leg.from);
+                self.leaper.begin(process, segment.from);
                 Ok(())
             }
             _ => Ok(()),
         }
     }
 
-    fn arm(&mut self, process: &C, leg: &mut Leg) {
+    fn arm(&mut self, process: &C, segment: &mut Segment) {
         if is_hybrid::<C>() {
-            self.arm_hybrid(process, leg);
+            self.arm_hybrid(process, segment);
         } else {
-            leg.watch.arm(C::CROSSINGS, &[], |gauges| process.gauges(leg.from, gauges));
+            segment
+                .root_finder
+                .arm(C::CROSSINGS, &[], |event_functions| process.event_functions(segment.from, event_functions));
         }
     }
 
-    fn reach(&mut self, process: &mut C, leg: &mut Leg, time: f64) -> Result {
+    fn reach(&mut self, process: &mut C, segment: &mut Segment, time: f64) -> Result {
         if const { is_hybrid::<C>() } {
-            return self.reach_hybrid(process, leg, time);
+            return self.reach_hybrid(process, segment, time);
         }
-        match leg.solver.method {
-            Method::SumTree => follow(&mut self.tree, process, &mut self.progress, leg, time),
-            Method::TauLeap => follow(&mut self.leaper, process, &mut self.progress, leg, time),
-            _ => follow(&mut self.direct, process, &mut self.progress, leg, time),
+        match segment.solver.method {
+            Method::SumTree => follow(&mut self.tree, process, &mut self.progress, segment, time),
+            Method::TauLeap => follow(&mut self.leaper, process, &mut self.progress, segment, time),
+            _ => follow(&mut self.direct, process, &mut self.progress, segment, time),
         }
     }
 }

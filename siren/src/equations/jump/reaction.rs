@@ -4,8 +4,8 @@
 use std::cell::Cell;
 
 use super::{IsJump, Jump};
-use crate::error::{Error, Result};
-use crate::text::{Message, same};
+use crate::base::error::{Error, Result};
+use crate::base::text::{Message, same};
 
 /// Up to here, an `f64` holds every count.
 const LARGEST: u64 = 1 << 53;

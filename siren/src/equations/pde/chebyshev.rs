@@ -14,14 +14,14 @@ use crate::compute::parallel;
 use super::advection::MONOTONE_COURANT;
 use super::bounds::{Bounds, first_not_finite, range, repay};
 use super::operator::{Blend, Fields, Operator, States};
+use crate::agents::context::PassSettings;
+use crate::base::error::Result;
+use crate::compute::math::powf;
 use crate::compute::{reduce, single};
-use crate::context::Engine;
 use crate::equations::Solver;
-use crate::equations::engine::Leg;
+use crate::equations::engine::Segment;
+use crate::equations::failure::{Cause, MOST_STEPS, SolverFailure};
 use crate::equations::pulses::{Probes, Window};
-use crate::equations::stall::{Cause, MOST_STEPS, Stall};
-use crate::error::Result;
-use crate::math::powf;
 
 /// The share of a cell that a velocity may carry out in one step.
 const COURANT: f64 = 0.9;
@@ -31,7 +31,7 @@ const STEPS_BETWEEN_ESTIMATES: u64 = 25;
 const SMALLEST_JOB: usize = 1 << 15;
 /// How many cells an error is averaged over.
 const BLOCK: usize = 64;
-/// After this many attempts in one leg, a tiny field that its rates could remake in that time is taken for rounding noise.
+/// After this many attempts in one segment, a tiny field that its rates could remake in that time is taken for rounding noise.
 const ATTEMPTS_BEFORE_NOISE: u64 = 2000;
 
 #[derive(Debug, Default)]
@@ -53,7 +53,7 @@ pub(super) struct Chebyshev {
 /// A component, and how to ask for its rates.
 pub(super) struct Subject<'a> {
     pub(super) pde: &'a mut dyn Fields,
-    pub(super) engine: Engine,
+    pub(super) engine: PassSettings,
     pub(super) window: Window,
 }
 
@@ -111,23 +111,23 @@ impl Polynomials {
 }
 
 impl Chebyshev {
-    pub(super) fn begin(&mut self, pde: &dyn Fields, leg: &mut Leg) -> Result {
+    pub(super) fn begin(&mut self, pde: &dyn Fields, segment: &mut Segment) -> Result {
         let (states, len) = (pde.counts()[0], pde.field(0).1.values.len());
         if self.state.first().is_none_or(|state| state.len() != len) {
-            crate::memory::check(6 * 8 * states as u128 * len as u128, "the solver")?;
+            crate::base::memory::check(6 * 8 * states as u128 * len as u128, "the solver")?;
             let [first, second] = &mut self.spare;
             for all in [&mut self.state, &mut self.slope, &mut self.last_state, &mut self.last_slope, first, second] {
                 *all = vec![vec![0.0; len]; states];
             }
         }
         self.state.iter_mut().enumerate().for_each(|(k, state)| state.copy_from_slice(&pde.field(k).1.values));
-        leg.scales.peaks.resize(states, 0.0);
+        segment.scales.peaks.resize(states, 0.0);
         let bounds = |(state, peak): (&Vec<f64>, &f64)| {
             let [lowest, size] = range(state);
             Bounds { lowest, peak: peak.max(size), clipped: false, kinked: false }
         };
-        self.bounds = self.state.iter().zip(&leg.scales.peaks).map(bounds).collect();
-        (self.time, self.attempts) = (leg.from, 0);
+        self.bounds = self.state.iter().zip(&segment.scales.peaks).map(bounds).collect();
+        (self.time, self.attempts) = (segment.from, 0);
         Ok(())
     }
 
@@ -136,23 +136,28 @@ impl Chebyshev {
         self.time
     }
 
-    /// Takes the component's states to `time`, or to an earlier hit of the watch.
-    pub(super) fn reach(&mut self, subject: &mut Subject<'_>, leg: &mut Leg, time: f64) -> Result<Result<(), Stall>> {
-        while self.time < time && leg.watch.hit.is_none() {
-            crate::cancel::poll();
+    /// Takes the component's states to `time`, or to an earlier hit of the root finder.
+    pub(super) fn reach(
+        &mut self,
+        subject: &mut Subject<'_>,
+        segment: &mut Segment,
+        time: f64,
+    ) -> Result<Result<(), SolverFailure>> {
+        while self.time < time && segment.root_finder.hit.is_none() {
+            crate::base::cancel::poll();
             let transport = subject.at(&mut self.state, self.time, &[], |operator| operator.transport_bounds())?;
-            if let Err(stall) = self.step(subject, transport, leg.to, &mut leg.solver) {
-                return Ok(Err(stall));
+            if let Err(failure) = self.step(subject, transport, segment.to, &mut segment.solver) {
+                return Ok(Err(failure));
             }
-            leg.scales.peaks.iter_mut().zip(&self.bounds).for_each(|(peak, bounds)| *peak = bounds.peak);
-            if !leg.watch.is_idle() {
-                leg.watch.inspect(self.last_time, self.time, &mut |t, gauges| {
+            segment.scales.peaks.iter_mut().zip(&self.bounds).for_each(|(peak, bounds)| *peak = bounds.peak);
+            if !segment.root_finder.is_idle() {
+                segment.root_finder.inspect(self.last_time, self.time, &mut |t, event_functions| {
                     self.sample(subject.pde, t);
-                    subject.pde.gauges(t, gauges);
+                    subject.pde.event_functions(t, event_functions);
                 });
             }
         }
-        self.sample(subject.pde, leg.watch.hit.map_or(time, |hit| hit.min(time)));
+        self.sample(subject.pde, segment.root_finder.hit.map_or(time, |hit| hit.min(time)));
         Ok(Ok(()))
     }
 
@@ -203,7 +208,7 @@ impl Chebyshev {
         [diffusion, courant]: [f64; 2],
         end: f64,
         solver: &mut Solver,
-    ) -> Result<(), Stall> {
+    ) -> Result<(), SolverFailure> {
         let (time, left) = (self.time, end - self.time);
         if self.attempts == 0 {
             subject.at(&mut self.state, time, &[], |operator| operator.evaluate(&mut self.slope, None));

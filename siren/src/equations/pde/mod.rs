@@ -10,18 +10,18 @@ use self::chebyshev::{Chebyshev, Subject};
 use self::operator::{Fields, Reactions};
 pub use self::transport::Boundary;
 use self::transport::Transport;
-use super::engine::{Course, Equations, Leg};
+use super::engine::{Equations, Segment, SegmentSolver};
 use super::pulses::{Probes, Window};
 use super::state::Flat;
+use crate::agents::context::{Context, PassSettings};
+use crate::base::error::{Error, Result};
 use crate::compute::{Cpu, Job, SimdLevel, array_of};
-use crate::context::{Context, Engine};
-use crate::error::{Error, Result};
-use crate::mesh::{Layout, Samples};
+use crate::geometry::mesh::{Layout, Samples};
 
 pub(super) mod glue {
     pub use super::transport::{Boundaries, Diffusivity, Still, Transport, Velocity};
-    pub use super::{IsPde, Lines, draw_field};
-    pub use crate::mesh::{Placed, Samples};
+    pub use super::{IsPde, PdeSolver, draw_field};
+    pub use crate::geometry::mesh::{Placed, Samples};
 }
 
 /// The rule of a `#[component(pde)]`: fields that diffuse, are carried along, and react.
@@ -69,7 +69,7 @@ pub trait Pde: IsPde {
     }
 
     /// Draws the component. If this draws nothing, the first state of a plane PDE is shown.
-    fn view(&self, scene: &mut crate::Scene) {
+    fn view(&self, scene: &mut crate::data::scene::Scene) {
         let _ = scene;
     }
 }
@@ -89,20 +89,20 @@ pub trait IsPde: Equations {
 }
 
 #[allow(missing_docs, reason = "public only for the macros")]
-pub fn draw_field<C: Pde>(pde: &C, scene: &mut crate::Scene) {
+pub fn draw_field<C: Pde>(pde: &C, scene: &mut crate::data::scene::Scene) {
     let before = scene.len();
     pde.view(scene);
     if scene.len() == before && pde.field(0).layout.dimensions == 2 {
-        scene.samples(pde.field(0), crate::Color::SKY);
-        scene.legend(C::FIELDS[0], crate::Color::SKY);
+        scene.samples(pde.field(0), crate::data::scene::Color::SKY);
+        scene.legend(C::FIELDS[0], crate::data::scene::Color::SKY);
     }
 }
 
 /// The course of a PDE with `N` states among its `M` fields.
 #[derive(Default)]
-pub struct Lines<const N: usize, const M: usize> {
+pub struct PdeSolver<const N: usize, const M: usize> {
     method: Chebyshev,
-    engine: Option<Engine>,
+    engine: Option<PassSettings>,
 }
 
 /// A component, with what the code for all of them needs to know.
@@ -125,8 +125,8 @@ impl<C: Pde, const N: usize, const M: usize> Fields for Typed<'_, C, N, M> {
         self.0.transports(t, visit);
     }
 
-    fn gauges(&self, t: f64, gauges: &mut [f64]) {
-        self.0.gauges(t, gauges);
+    fn event_functions(&self, t: f64, event_functions: &mut [f64]) {
+        self.0.event_functions(t, event_functions);
     }
 
     fn react(&self, simd: SimdLevel, block: Reactions<'_, '_>) {
@@ -186,16 +186,16 @@ fn react_along<C: Pde, const N: usize, const M: usize>(
     }
 }
 
-impl<C: Pde, const N: usize, const M: usize> Course<C> for Lines<N, M> {
+impl<C: Pde, const N: usize, const M: usize> SegmentSolver<C> for PdeSolver<N, M> {
     const PEAKS_BY_FIELD: bool = true;
 
     fn cuts(&mut self, pde: &mut C, probes: Probes) -> Vec<f64> {
-        // Fields that do not fit are reported when the leg begins.
+        // Fields that do not fit are reported when the segment begins.
         let (Ok(()), Some(engine)) = (self.settle(pde, 0.0), self.engine) else { return Vec::new() };
         Subject { pde: &mut Typed::<C, N, M>(pde), engine, window: Window::ALL_TIME }.cuts(probes)
     }
 
-    fn horizon(&self, _: &Leg, _: f64) -> f64 {
+    fn horizon(&self, _: &Segment, _: f64) -> f64 {
         self.method.horizon()
     }
 
@@ -221,21 +221,21 @@ impl<C: Pde, const N: usize, const M: usize> Course<C> for Lines<N, M> {
     }
 
     fn open(&mut self, ctx: &Context) {
-        self.engine = Some(ctx.engine());
+        self.engine = Some(ctx.pass_settings());
     }
 
-    fn begin(&mut self, pde: &mut C, leg: &mut Leg) -> Result {
-        self.settle(pde, leg.from)?;
-        self.method.begin(&Typed::<C, N, M>(pde), leg)
+    fn begin(&mut self, pde: &mut C, segment: &mut Segment) -> Result {
+        self.settle(pde, segment.from)?;
+        self.method.begin(&Typed::<C, N, M>(pde), segment)
     }
 
-    fn reach(&mut self, pde: &mut C, leg: &mut Leg, time: f64) -> Result {
+    fn reach(&mut self, pde: &mut C, segment: &mut Segment, time: f64) -> Result {
         let engine = self.engine.expect("the time step has been opened");
         let outcome = self.method.reach(
-            &mut Subject { pde: &mut Typed::<C, N, M>(pde), engine, window: leg.window },
-            leg,
+            &mut Subject { pde: &mut Typed::<C, N, M>(pde), engine, window: segment.window },
+            segment,
             time,
         )?;
-        outcome.map_err(|stall| stall.explain(pde, &leg.solver))
+        outcome.map_err(|failure| failure.explain(pde, &segment.solver))
     }
 }

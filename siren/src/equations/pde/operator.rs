@@ -4,10 +4,10 @@ use crate::compute::parallel;
 
 use super::bounds::Bounds;
 use super::transport::Transport;
+use crate::agents::context::PassSettings;
+use crate::base::error::Result;
 use crate::compute::{Cpu, Job, SimdLevel};
-use crate::context::Engine;
-use crate::error::Result;
-use crate::mesh::{Layout, Samples};
+use crate::geometry::mesh::{Layout, Samples};
 
 /// How many cells are computed together. Each state's fit in the nearest cache, and no result depends on it.
 const BLOCK: usize = 2048;
@@ -34,7 +34,7 @@ pub(super) trait Fields: Sync {
     /// Exchanges the values of its states with these.
     fn swap(&mut self, states: &mut [Vec<f64>]);
     fn transports(&self, t: f64, visit: &mut dyn FnMut(&[Transport<'_>]));
-    fn gauges(&self, t: f64, gauges: &mut [f64]);
+    fn event_functions(&self, t: f64, event_functions: &mut [f64]);
     fn react(&self, simd: SimdLevel, block: Reactions<'_, '_>);
 }
 
@@ -51,7 +51,7 @@ pub(super) struct Blend<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Operator<'a> {
     pub(super) pde: &'a dyn Fields,
-    pub(super) engine: Engine,
+    pub(super) engine: PassSettings,
     pub(super) t: f64,
     pub(super) bounds: &'a [Bounds],
 }

@@ -8,8 +8,8 @@ use std::ops::Range;
 use glam::{DVec2, DVec3, Vec2, Vec3};
 
 use super::advection::carry;
-use crate::error::{Error, Result};
-use crate::mesh::{Layout, MeshField, Point, Samples};
+use crate::base::error::{Error, Result};
+use crate::geometry::mesh::{Layout, MeshField, Point, Samples};
 
 /// What a wall does to one state of a [`Pde`](crate::Pde). A periodic axis has no walls.
 ///

@@ -5,12 +5,15 @@
 #![allow(missing_docs, reason = "public only because `SphVector` names these")]
 
 use super::{R, Space, V};
+use crate::{Agent, kernel};
+use crate::agents::{Fate, Neighbors};
+use crate::agents::context::Context;
+use crate::base::error::Result;
 use crate::equations::sph::laws::Laws;
 use crate::equations::sph::layout::Zone;
 use crate::equations::sph::particle::{Part, Particles, Plain, SphVector};
-use crate::{Agent, Context, Fate, Neighbors, Result, kernel};
 
-const DIMENSIONS: R = <V as crate::Vector>::DIMENSIONS as R;
+const DIMENSIONS: R = <V as crate::compute::Vector>::DIMENSIONS as R;
 /// Where the kernel is cut off. Nearer to 2, its products are subnormal, which processors are very slow on.
 const EDGE: R = 1.999;
 

@@ -9,9 +9,9 @@ use super::particle::{Part, Particles, Plain};
 use super::settings::Settings;
 use super::stepping::place;
 use super::{Region, SphVector, Wall};
-use crate::error::{Error, Result};
-use crate::space::Field;
-use crate::store::stored;
+use crate::agents::space::Field;
+use crate::base::error::{Error, Result};
+use crate::base::store::stored;
 
 /// The most lattice points in the box around all regions.
 const MOST_POINTS: f64 = 1e9;
@@ -126,7 +126,7 @@ impl<V: SphVector> Layout<V> {
                 "the fluid reaches over 20,000 spacings from the origin, which is too far for `f32`; use `DVec2` or `DVec3`",
             ));
         }
-        crate::memory::check(4 * points as u128, "laying out the fluid")?;
+        crate::base::memory::check(4 * points as u128, "laying out the fluid")?;
         Ok(Lattice { first, counts: counts.to_array().map(|count| count as usize), spacing })
     }
 

@@ -22,8 +22,8 @@ use self::particle::{Part, Particles};
 use self::settings::Settings;
 use super::Solver;
 use super::settings::Family;
-use crate::store::{Reader, Stored, Writer};
-use crate::value::{AgentId, ById};
+use crate::base::store::{Reader, Stored, Writer};
+use crate::data::value::{AgentId, ById};
 
 /// What the wall of an [`Sph`] does to the fluid that moves along it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, crate::Stored)]
@@ -59,11 +59,11 @@ pub struct Particle<V> {
 /// | Variable | It is |
 /// |---|---|
 /// | `position`, `velocity`, `density`, `pressure` | a [`ById`] of the fluid's particles; `pressure` is read-only |
-/// | `forces` | points, each with a force on the fluid there, from [`maps::push`](crate::maps::push) |
+/// | `forces` | points, each with a force on the fluid there, from [`maps::push`](crate::equations::maps::push) |
 /// | `#ids` | the particles' ids |
 /// | `#state` | the position, velocity and density of each in turn |
 /// | `#integrator` | its [`Solver`] |
-/// | `#semi` | a copy of the whole `Sph`, for [`maps::velocity`](crate::maps::velocity) and your own `via` |
+/// | `#semi` | a copy of the whole `Sph`, for [`maps::velocity`](crate::equations::maps::velocity) and your own `via` |
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -126,7 +126,7 @@ impl<V: SphVector> Sph<V> {
     ///
     /// # Errors
     /// If it is below 0.
-    pub fn set_pumping(&mut self, factor: impl Into<f64>) -> crate::Result {
+    pub fn set_pumping(&mut self, factor: impl Into<f64>) -> crate::base::error::Result {
         self.settings.set_pumping(factor.into()).map_err(|error| error.within("`pumping`"))
     }
 
@@ -224,22 +224,22 @@ impl<V: SphVector> fmt::Debug for Sph<V> {
 
 /// Regions and profiles only say how a run starts, so they are left out.
 impl<V: SphVector> Stored for Sph<V> {
-    fn layout(layout: &mut crate::store::Layout) {
+    fn layout(layout: &mut crate::base::store::Layout) {
         layout.name("Sph");
         V::layout(layout);
     }
 
     fn store(&self, out: &mut Writer) {
-        crate::Component::store(&self.settings, out);
+        crate::component::Component::store(&self.settings, out);
         out.put(&(self.gravity, self.layout.periods, self.solver, self.forced, self.step, self.left));
         out.put(&self.forces);
         out.put(&self.particles);
         out.put(&self.zones);
     }
 
-    fn load(from: &mut Reader<'_>) -> crate::Result<Self> {
+    fn load(from: &mut Reader<'_>) -> crate::base::error::Result<Self> {
         let mut it = Self::default();
-        crate::Component::restore(&mut it.settings, from)?;
+        crate::component::Component::restore(&mut it.settings, from)?;
         (it.gravity, it.layout.periods, it.solver, it.forced, it.step, it.left) = from.take()?;
         (it.forces, it.particles, it.zones) = from.take()?;
         Ok(it)

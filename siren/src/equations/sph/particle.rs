@@ -5,12 +5,12 @@ use glam::DVec3;
 
 use super::laws::Laws;
 use super::layout::Zone;
+use crate::agents::context::Context;
+use crate::agents::space::{Field, coordinates};
 use crate::agents::{FieldIndex, Population, Positioned, Space};
+use crate::base::error::Result;
 use crate::compute::{Number, Vector};
-use crate::context::Context;
-use crate::error::Result;
-use crate::space::{Field, coordinates};
-use crate::value::{AgentId, Data};
+use crate::data::value::{AgentId, Data};
 
 #[derive(crate::Choice, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Part {
@@ -85,7 +85,7 @@ macro_rules! instantiate {
         mod $module {
             type V = glam::$vector;
             type R = $real;
-            type Space = crate::space::$field<R>;
+            type Space = crate::agents::space::$field<R>;
 
             #[allow(clippy::duplicate_mod, clippy::useless_conversion, clippy::unnecessary_cast, reason = "one file serves all")]
             #[path = "kernels.rs"]

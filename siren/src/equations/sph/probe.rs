@@ -9,7 +9,7 @@ use super::laws::Laws;
 use super::particle::{Part, Plain};
 use super::{Sph, SphVector};
 use crate::agents::Sight;
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// A fluid as it was at one time, to read at any points. It comes from [`Sph::probe`].
 pub struct SphProbe<V: SphVector> {

@@ -2,7 +2,8 @@
 #![allow(missing_docs, reason = "public only because the types of variables come from here")]
 
 use super::{Sph, SphVector};
-use crate::{Choice, Model, component};
+use crate::Choice;
+use crate::component::Model;
 
 /// The shape of the weight that an [`Sph`] particle gives its neighbours.
 #[derive(Choice, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -28,7 +29,7 @@ pub enum DensityBy {
 
 macro_rules! settings {
     ($($(#[doc = $doc:literal])* #[param $($rules:tt)?] $name:ident: $t:ty $(= $method:ident($given:ident))?,)*) => {
-        #[component]
+        #[crate::component]
         #[derive(Debug)]
         pub struct Settings {
             $($(#[doc = $doc])* #[param $($rules)?] pub(super) $name: $t,)*
@@ -118,14 +119,15 @@ impl Settings {
 
     /// The pressure at which the density is `1 + compression` times that at rest.
     pub(super) fn pressure(&self, compression: f64) -> f64 {
-        let pressure =
-            self.background_pressure + self.stiffness() * (crate::math::powf(1.0 + compression, self.exponent) - 1.0);
+        let pressure = self.background_pressure
+            + self.stiffness() * (crate::compute::math::powf(1.0 + compression, self.exponent) - 1.0);
         if self.density_by == DensityBy::Summation { pressure.max(0.0) } else { pressure }
     }
 
     /// The reverse of [`pressure`](Self::pressure).
     pub(super) fn compression(&self, pressure: f64) -> f64 {
-        crate::math::powf(1.0 + (pressure - self.background_pressure) / self.stiffness(), 1.0 / self.exponent) - 1.0
+        crate::compute::math::powf(1.0 + (pressure - self.background_pressure) / self.stiffness(), 1.0 / self.exponent)
+            - 1.0
     }
 
     pub(super) fn stiffness(&self) -> f64 {

@@ -6,10 +6,10 @@ use super::laws::{Laws, real};
 use super::particle::{Part, Plain};
 use super::settings::Settings;
 use super::{DensityBy, Sph, SphVector};
+use crate::agents::context::Context;
+use crate::base::error::{Error, Result};
 use crate::component::support::check_parameters;
-use crate::context::Context;
 use crate::equations::settings::Family;
-use crate::error::{Error, Result};
 
 /// The most steps in one time step.
 const MOST_STEPS: f64 = 1e8;
@@ -41,14 +41,15 @@ impl<V: SphVector> Sph<V> {
             ));
         }
         (self.particles, self.zones) = self.layout.lay_out(&self.settings)?;
-        (self.solver, self.forced) = (crate::Solver { max_step: self.solver.max_step, ..Family::SPH.solver() }, false);
+        (self.solver, self.forced) =
+            (crate::equations::Solver { max_step: self.solver.max_step, ..Family::SPH.solver() }, false);
         self.take_step(self.laws(), 0.0, ctx.time(), ctx)
     }
 
     /// Takes the steps of this time step that end by `until`. They are the same wherever it stops.
     pub(super) fn advance(&mut self, ctx: &mut Context, until: f64) -> Result {
         let (laws, end) = (self.laws(), ctx.end_time());
-        if !(ctx.is_scouting() && self.step == ctx.step()) {
+        if !(ctx.is_lookahead() && self.step == ctx.step()) {
             (self.step, self.left) = (ctx.step(), ctx.dt());
             self.spread_forces()?;
             // Anything may have been written since the last one.
@@ -73,7 +74,7 @@ impl<V: SphVector> Sph<V> {
             && let Some(name) = ctx.claim_warning()
         {
             crate::log!(
-                crate::LogType::Warning,
+                crate::base::board::LogType::Warning,
                 "in `{name}` the fluid has reached {share:.2} of `sound_speed`, so it is too compressible; raise that"
             );
         }

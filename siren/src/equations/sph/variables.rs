@@ -7,15 +7,15 @@ use glam::DVec3;
 use super::particle::{Part, Plain};
 use super::settings::Settings;
 use super::{Particle, Sph, SphVector};
+use crate::agents::context::Context;
+use crate::base::error::{Error, Result};
+use crate::base::store::{Layout, Reader, Stored, Writer};
 use crate::component::support::{self, read_only};
 use crate::component::{Component, Kind, Port};
-use crate::context::Context;
+use crate::data::scene::{Color, Scene};
+use crate::data::value::{AgentId, ById, Data, Digest, Digestible, Role, Type, Value, Variable, check_length};
 use crate::equations::Solver;
 use crate::equations::settings::Family;
-use crate::error::{Error, Result};
-use crate::report::{Color, Scene};
-use crate::store::{Layout, Reader, Stored, Writer};
-use crate::value::{AgentId, ById, Data, Digest, Digestible, Role, Type, Value, Variable, check_length};
 
 /// A component with a `#[fluid]` field has the first nine too, and the macro knows their names.
 macro_rules! variables {

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use super::syntax::{self, count, finite, seconds, whole};
 use super::{Config, Entry};
+use crate::base::board::LogType;
+use crate::base::error::{Error, Result};
+use crate::base::inputs::Input;
+use crate::base::text::is_near;
 use crate::compute::placing::Backend;
-use crate::coupling::{Checkpoint, Intervention, Length, Problem, Save, SaveAt, StepperChoice};
-use crate::error::{Error, Result};
-use crate::files::Input;
-use crate::report::LogType;
+use crate::data::value::{Role, Value};
+use crate::run::{Checkpoint, Intervention, Length, Problem, Save, SaveAt, StepperChoice};
 use crate::study::Study;
-use crate::text::is_near;
-use crate::value::{Role, Value};
 
 const KEYS: [&str; 21] = [
     "model",

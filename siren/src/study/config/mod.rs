@@ -10,10 +10,11 @@ pub(super) use record::{Record, with_length, with_outcome, with_plans};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::coupling::Length;
-use crate::error::{Error, Result};
-use crate::files::{Fingerprint, Use, read_text};
-use crate::value::Value;
+use crate::base::error::{Error, Result};
+use crate::base::inputs::Fingerprint;
+use crate::data::files::{Use, read_text};
+use crate::data::value::Value;
+use crate::run::Length;
 
 const LARGEST: u64 = 16 << 20;
 

@@ -4,13 +4,13 @@ use std::fmt::Write as _;
 
 use super::Config;
 use super::syntax::{write_intervention, write_stop};
+use crate::base::error::Result;
+use crate::base::inputs::Fingerprint;
 use crate::compute::placing::Backend;
-use crate::coupling::check::Place;
-use crate::coupling::{Intervention, Length, Problem, Run, Save, SaveAt, Timing};
-use crate::error::Result;
-use crate::files::Fingerprint;
+use crate::data::value::{Role, Value};
+use crate::run::check::Place;
+use crate::run::{Intervention, Length, Problem, Run, Save, SaveAt, Timing};
 use crate::study::Study;
-use crate::value::{Role, Value};
 
 /// The longest list that is written down unless it was set.
 const LONGEST: usize = 256;

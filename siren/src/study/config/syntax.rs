@@ -3,9 +3,9 @@
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::time::Duration;
 
-use crate::coupling::{Intervention, Stop};
-use crate::error::{Error, Result};
-use crate::value::{Type, Value};
+use crate::base::error::{Error, Result};
+use crate::data::value::{Type, Value};
+use crate::run::{Intervention, Stop};
 
 pub(crate) fn finite(text: &str) -> Result<f64> {
     Type::Float("f64").parse(text)?.to()

@@ -4,8 +4,8 @@ use egobox_ego::EgorServiceBuilder;
 use ndarray::Array2;
 
 use super::Judge;
-use crate::error::{Result, guarded};
-use crate::math::ln;
+use crate::base::error::{Result, guarded};
+use crate::compute::math::ln;
 use crate::study::factor::{latin_hypercube, stream};
 
 /// Losses span orders of magnitude, which a Gaussian process fits badly. A failure counts as the worst so far.
@@ -27,7 +27,7 @@ fn suggest(points: &[Vec<f64>], losses: &[f64], batch: usize, seed: u64) -> Opti
     let service = builder.min_within(&Array2::from_shape_fn((size, 2), |(_, end)| end as f64));
     log::set_max_level(level);
     let service = service.ok()?;
-    let suggested = guarded(|| service.suggest(&x, &y).map_err(crate::Error::new)).ok()?;
+    let suggested = guarded(|| service.suggest(&x, &y).map_err(crate::base::error::Error::new)).ok()?;
     let is_new = |point: &Vec<f64>| points.iter().all(|old| old.iter().zip(point).any(|(a, b)| (a - b).abs() > 1e-7));
     Some(suggested.rows().into_iter().map(|row| row.to_vec()).filter(is_new).collect())
 }

@@ -3,8 +3,8 @@
 //! A whole generation is judged at once, so that threads and ranks can share its runs.
 
 use super::Judge;
-use crate::error::Result;
-use crate::random::{Random, Stream};
+use crate::base::error::Result;
+use crate::compute::random::{Random, Stream};
 use crate::study::factor::stream;
 
 /// The chance that a trial takes each coordinate from the mutant, and not from the point that it may replace.

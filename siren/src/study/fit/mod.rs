@@ -2,9 +2,9 @@
 
 #[cfg(feature = "bayesian")]
 mod bayesian;
+mod fit_files;
 #[cfg(feature = "genetic")]
 mod genetic;
-mod ledger;
 mod observed;
 mod options;
 mod running;
@@ -16,9 +16,9 @@ use std::sync::Arc;
 
 use super::Interval;
 use crate::Choice;
-use crate::coupling::{Problem, Solution};
-use crate::error::Result;
-use crate::value::{Table, Value};
+use crate::base::error::Result;
+use crate::data::value::{Table, Value};
+use crate::run::{Problem, Solution};
 
 /// A way to look for the best parameters. Each gives the same result on any number of threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Choice)]

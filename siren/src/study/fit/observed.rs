@@ -4,13 +4,13 @@ use std::path::Path;
 
 use super::series::{Observation, Series, Timeline};
 use super::{Fit, Loss};
-use crate::coupling::{Length, Located, Problem, Run, Solution, Tolerance};
-use crate::error::{Error, Result};
-use crate::files::{Hints, Origin, Sheet, TIME_HEADERS, TimeColumn};
-use crate::math::ln;
-use crate::report::LogType;
+use crate::base::board::LogType;
+use crate::base::error::{Error, Result};
+use crate::compute::math::ln;
+use crate::data::files::{Hints, Origin, Sheet, TIME_HEADERS, TimeColumn};
+use crate::data::value::{Column, Form, Role, Rows, Table, Value};
+use crate::run::{Length, Located, Problem, Run, Solution, Tolerance};
 use crate::study::Study;
-use crate::value::{Column, Form, Role, Rows, Table, Value};
 
 pub(super) struct Observed {
     series: Vec<Series>,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::running::Plan;
 use super::{Fit, Target};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::study::Interval;
 use crate::study::config::syntax::count;
 use crate::study::config::{Config, Record};
@@ -55,7 +55,7 @@ impl Fit {
         (!self.origin.is_empty()).then(|| record.put("origin", self.origin.as_str()));
         (!self.time_column.is_empty()).then(|| record.put("time_column", self.time_column.as_str()));
         record.heading("fit.vary");
-        factors.iter().for_each(|factor| record.put(&factor.knob.name, factor.interval().to_string()));
+        factors.iter().for_each(|factor| record.put(&factor.parameter.name, factor.interval().to_string()));
         (!self.matches.is_empty()).then(|| record.heading("fit.match"));
         let last = self
             .matches

@@ -3,20 +3,20 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::ledger::{Evaluation, Ledger};
+use super::fit_files::{Evaluation, FitFiles};
 use super::observed::Observed;
 use super::{Fit, Fitted, Judge, Objective, Search, Target};
-use crate::coupling::Integrator;
-use crate::error::{Error, ErrorKind, Result};
-use crate::files::Output;
-use crate::random::Random;
-use crate::report::LogType;
+use crate::base::board::LogType;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::compute::random::Random;
+use crate::data::files::Output;
+use crate::data::value::{Column, Form, Rows, Table, Value};
+use crate::run::Integrator;
 use crate::study::bar::Bar;
-use crate::study::crew::Crew;
 use crate::study::factor::{Factor, set_all, stream};
 use crate::study::measure::drive;
+use crate::study::workers::WorkerPool;
 use crate::study::{Order, Study};
-use crate::value::{Column, Form, Rows, Table, Value};
 
 /// The time of each suggestion grows with the cube of the number of points.
 const MOST_BAYESIAN: u64 = 1000;
@@ -63,7 +63,7 @@ struct Progress<'a> {
     /// The least loss in the history.
     least: Option<f64>,
     failures: (u64, Option<Error>),
-    ledger: Option<&'a mut Ledger>,
+    fit_files: Option<&'a mut FitFiles>,
 }
 
 impl Plan {
@@ -155,14 +155,14 @@ impl Plan {
             Column::new("best_loss", Form::Double),
             Column::new("error", Form::Text),
         ];
-        let factors = self.factors.iter().flat_map(|factor| factor.knob.columns());
+        let factors = self.factors.iter().flat_map(|factor| factor.parameter.columns());
         [Column::new("evaluation", Form::Int)].into_iter().chain(factors).chain(results).collect()
     }
 
     /// Runs each replicate of some numbered points, and gives `done` the score of each point as soon as it has one.
     fn evaluate(
         &self,
-        crew: &mut Crew<'_, Job, Answer>,
+        workers: &mut WorkerPool<'_, Job, Answer>,
         points: &[(usize, &Vec<f64>)],
         bar: &Bar,
         mut done: impl FnMut(usize, Result<(f64, Vec<f64>)>) -> Result + Send,
@@ -172,7 +172,7 @@ impl Plan {
             let (k, point) = points[(job / replicates) as usize];
             (k, point.clone(), job % replicates)
         });
-        crew.share(jobs, |(k, _, replicate), answer| {
+        workers.share(jobs, |(k, _, replicate), answer| {
             // A run that was cancelled with the study has not failed.
             answer.is_err().then(|| self.study.supervisor.check()).transpose()?;
             let answers = open.entry(k).or_default();
@@ -185,15 +185,20 @@ impl Plan {
     }
 
     /// Searches, and adds each batch to the history as it ends.
-    fn lead(&self, crew: &mut Crew<'_, Job, Answer>, ledger: Option<&mut Ledger>) -> Result<(Best, Table)> {
+    fn lead(
+        &self,
+        workers: &mut WorkerPool<'_, Job, Answer>,
+        fit_files: Option<&mut FitFiles>,
+    ) -> Result<(Best, Table)> {
         let bar = Bar::new(&self.study, self.evaluations * self.study.replicates);
         bar.label("evaluation", "loss");
         let history = Table::new(self.columns());
-        let mut progress = Progress { plan: self, bar, best: None, history, least: None, failures: (0, None), ledger };
+        let mut progress =
+            Progress { plan: self, bar, best: None, history, least: None, failures: (0, None), fit_files };
         let searched =
-            self.search(&mut |points| progress.judge(crew, points)).and_then(|()| progress.confirm_best(crew));
-        let Progress { best, history, failures, ledger, .. } = progress;
-        let kept = ledger.zip(best.as_ref()).map_or(Ok(()), |(ledger, best)| ledger.keep_best(self, best));
+            self.search(&mut |points| progress.judge(workers, points)).and_then(|()| progress.confirm_best(workers));
+        let Progress { best, history, failures, fit_files, .. } = progress;
+        let kept = fit_files.zip(best.as_ref()).map_or(Ok(()), |(fit_files, best)| fit_files.keep_best(self, best));
         match (searched, &best) {
             (Err(error), Some(best)) if error.kind() == ErrorKind::Interrupted => {
                 let values: Vec<_> = self.values(best).map(|(name, value)| format!("{name} = {value}")).collect();
@@ -213,7 +218,7 @@ impl Plan {
         }
         for (factor, &share) in self.factors.iter().zip(best.iter().flat_map(|best| &best.point)) {
             if factor.is_at_an_end(share) {
-                let (name, interval) = (&factor.knob.name, factor.interval());
+                let (name, interval) = (&factor.parameter.name, factor.interval());
                 crate::log!(
                     LogType::Warning,
                     "the best `{name}` is at an end of {interval}, so a better one may lie beyond"
@@ -224,7 +229,7 @@ impl Plan {
     }
 
     fn values(&self, best: &Best) -> impl Iterator<Item = (String, Value)> {
-        self.factors.iter().zip(&best.point).map(|(factor, &share)| (factor.knob.name.clone(), factor.at(share)))
+        self.factors.iter().zip(&best.point).map(|(factor, &share)| (factor.parameter.name.clone(), factor.at(share)))
     }
 
     pub(super) fn fitted(&self, best: &Best, history: Table) -> Result<Fitted> {
@@ -255,11 +260,11 @@ impl Best {
 
 impl Progress<'_> {
     /// The loss at each of a batch of points. Those that the journal has are not run again.
-    fn judge(&mut self, crew: &mut Crew<'_, Job, Answer>, points: &[Vec<f64>]) -> Result<Vec<f64>> {
+    fn judge(&mut self, workers: &mut WorkerPool<'_, Job, Answer>, points: &[Vec<f64>]) -> Result<Vec<f64>> {
         let (plan, first) = (self.plan, self.history.len() as u64);
         let points = &points[..points.len().min((plan.evaluations - first) as usize)];
         let mut recall = |(point, evaluation): (&Vec<f64>, u64)| {
-            let loss = self.ledger.as_mut()?.recall(evaluation, point)?;
+            let loss = self.fit_files.as_mut()?.recall(evaluation, point)?;
             if let Ok(loss) = loss {
                 Best { loss, evaluation, point: point.clone(), answer: Vec::new() }.challenge(&mut self.best);
             }
@@ -269,13 +274,13 @@ impl Progress<'_> {
         let mut losses: Vec<_> = points.iter().zip(first..).map(&mut recall).collect();
         let new: Vec<_> = points.iter().enumerate().filter(|&(k, _)| losses[k].is_none()).collect();
         if !new.is_empty() {
-            self.confirm_best(crew)?;
+            self.confirm_best(workers)?;
         }
-        let Self { bar, best, ledger, .. } = self;
-        plan.evaluate(crew, &new, bar, |k, score| {
+        let Self { bar, best, fit_files, .. } = self;
+        plan.evaluate(workers, &new, bar, |k, score| {
             let loss = score.as_ref().map(|&(loss, _)| loss).map_err(Error::clone);
             let evaluation = Evaluation { number: first + k as u64, point: points[k].clone(), loss };
-            ledger.iter_mut().try_for_each(|ledger| ledger.append(&evaluation))?;
+            fit_files.iter_mut().try_for_each(|fit_files| fit_files.append(&evaluation))?;
             let Evaluation { number, point, loss } = evaluation;
             losses[k] = Some(loss);
             if let Ok((loss, answer)) = score
@@ -283,7 +288,7 @@ impl Progress<'_> {
             {
                 bar.say(format!("best loss {loss:.4e}"));
             }
-            ledger.iter_mut().zip(best.as_ref()).try_for_each(|(ledger, best)| ledger.offer_best(plan, best))
+            fit_files.iter_mut().zip(best.as_ref()).try_for_each(|(fit_files, best)| fit_files.offer_best(plan, best))
         })?;
         self.add_to_history(points, losses.into_iter().flatten())
     }
@@ -296,12 +301,14 @@ impl Progress<'_> {
             let values = self.plan.factors.iter().zip(point).map(|(factor, &share)| factor.at(share));
             let results = [loss.into(), self.least.into(), error.as_ref().map(Error::to_string).into()];
             let row: Vec<_> = [self.history.len().into()].into_iter().chain(values).chain(results).collect();
-            self.history.push(&row).and(self.ledger.iter_mut().try_for_each(|ledger| ledger.history.push(&row)))?;
+            self.history
+                .push(&row)
+                .and(self.fit_files.iter_mut().try_for_each(|fit_files| fit_files.history.push(&row)))?;
             self.failures = (self.failures.0 + u64::from(error.is_some()), self.failures.1.take().or(error));
             self.bar.plot(self.history.len() as f64, loss.unwrap_or(f64::NAN));
             numbers.push(loss.unwrap_or(f64::INFINITY));
         }
-        self.ledger.iter_mut().try_for_each(|ledger| ledger.history.flush())?;
+        self.fit_files.iter_mut().try_for_each(|fit_files| fit_files.history.flush())?;
         match &self.failures {
             // With nothing to go by, the search would only waste the rest.
             (count, Some(first)) if self.best.is_none() && *count >= self.plan.evaluations.min(100) => {
@@ -312,9 +319,9 @@ impl Progress<'_> {
     }
 
     /// If the best point is from the journal, runs it again for its values, and checks that its loss repeats.
-    fn confirm_best(&mut self, crew: &mut Crew<'_, Job, Answer>) -> Result {
+    fn confirm_best(&mut self, workers: &mut WorkerPool<'_, Job, Answer>) -> Result {
         let Some(mut best) = self.best.take_if(|best| best.answer.is_empty()) else { return Ok(()) };
-        self.plan.evaluate(crew, &[(0, &best.point)], &self.bar, |_, score| match score {
+        self.plan.evaluate(workers, &[(0, &best.point)], &self.bar, |_, score| match score {
             Ok((loss, answer)) if loss == best.loss => {
                 best.answer = answer;
                 Ok(())
@@ -352,13 +359,14 @@ impl Study {
     fn carry_out_fit(&self, fit: &Fit, output: Option<&Output>) -> Result<Fitted> {
         let study = &*self.together(self.supervised(Order::Together, true))?;
         let plan = study.together(Plan::new(study, fit))?;
-        let (best, history) = study.lead(&|job| plan.work(job), |crew| {
+        let (best, history) = study.lead(&|job| plan.work(job), |workers| {
             let Some(output) = output else {
-                return plan.study.check_factors(&plan.factors).and_then(|()| plan.lead(crew, None));
+                return plan.study.check_factors(&plan.factors).and_then(|()| plan.lead(workers, None));
             };
-            let mut ledger = Ledger::open(&plan, &(study.record(&Ledger::tables()) + &fit.record(&plan)), output)?;
-            let outcome = plan.lead(crew, Some(&mut ledger));
-            let finished = ledger.finish(outcome.is_ok());
+            let mut fit_files =
+                FitFiles::open(&plan, &(study.record(&FitFiles::tables()) + &fit.record(&plan)), output)?;
+            let outcome = plan.lead(workers, Some(&mut fit_files));
+            let finished = fit_files.finish(outcome.is_ok());
             outcome.and_then(|found| finished.map(|()| found))
         })?;
         plan.fitted(&best, history)

@@ -1,7 +1,7 @@
 //! The observations of one variable.
 
-use crate::coupling::{Located, Problem};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::run::{Located, Problem};
 
 pub(super) struct Series {
     pub(super) variable: Located,

@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use super::{Levels, Scenario, Sweep};
-use crate::coupling::{Problem, Run};
-use crate::error::{Error, Result};
-use crate::files::Sheet;
-use crate::report::LogType;
+use crate::base::board::LogType;
+use crate::base::error::{Error, Result};
+use crate::data::files::Sheet;
+use crate::data::value::{Column, Digest, Form, Role, Type, Value, items};
+use crate::run::{Problem, Run};
 use crate::study::config::syntax::finite;
-use crate::study::factor::{Factor, Knob, latin_hypercube, stream};
+use crate::study::factor::{Factor, Parameter, latin_hypercube, stream};
 use crate::study::supervisor::is_text;
 use crate::study::{Interval, Study};
-use crate::value::{Column, Digest, Form, Role, Type, Value, items};
 
 /// The most values in one list, series of steps, hypercube or file.
 pub(super) const MOST_VALUES: usize = 1_000_000;
@@ -21,7 +21,7 @@ const MOST_TRIALS: u64 = 256;
 
 /// Parameters that vary together, with a row for each set of their values.
 struct Axis {
-    knobs: Vec<Knob>,
+    parameters: Vec<Parameter>,
     rows: Vec<Vec<Value>>,
 }
 
@@ -44,9 +44,9 @@ fn check_count(count: f64) -> Result<usize> {
 }
 
 impl Levels {
-    fn parse(text: &str, knob: &Knob) -> Result<Self> {
+    fn parse(text: &str, parameter: &Parameter) -> Result<Self> {
         let parts: Vec<_> = text.split(':').collect();
-        Ok(match (knob.number_type(), &parts[..]) {
+        Ok(match (parameter.number_type(), &parts[..]) {
             (Some(_), &[start, stop, step]) if step.trim() != "log" => {
                 Self::Steps([finite(start)?, finite(stop)?, finite(step)?])
             }
@@ -95,22 +95,23 @@ fn read(path: &Path, problem: &Problem) -> Result<Axis> {
     let mut names: Vec<_> = settable
         .flat_map(|(name, _)| [name.variable().to_owned(), name.to_string(), format!("{name}.start")])
         .collect();
-    names.extend(crate::coupling::Timing::NAMES.map(String::from));
+    names.extend(crate::run::Timing::NAMES.map(String::from));
     let sheet = Sheet::open(path, &names.iter().map(String::as_str).collect::<Vec<_>>())?;
     let located = sheet.locate_all(&names)?;
-    let (mut knobs, mut columns, mut rows, mut trial) = (Vec::<Knob>::new(), Vec::new(), Vec::new(), problem.clone());
+    let (mut parameters, mut columns, mut rows, mut trial) =
+        (Vec::<Parameter>::new(), Vec::new(), Vec::new(), problem.clone());
     for (column, header) in sheet.headers().iter().enumerate().filter(|(_, header)| !header.is_empty()) {
         let known = located[column];
         let name = known
             .map_or(header.as_str(), |name| name.strip_suffix(".start").filter(|it| it.contains('.')).unwrap_or(name));
-        match Knob::find(problem, name) {
-            Ok(knob) if knobs.iter().any(|earlier| earlier.name == knob.name) => {
+        match Parameter::find(problem, name) {
+            Ok(parameter) if parameters.iter().any(|earlier| earlier.name == parameter.name) => {
                 return Err(sheet.header_error(Some(column), "an earlier column sets this too"));
             }
-            Ok(knob) => {
-                let unit = problem.plan.locate(&knob.name, &[]).map_or("", |found| found.declaration.unit);
-                known.map(|_| sheet.check_unit(column, format_args!("`{}`", knob.name), unit)).transpose()?;
-                knobs.push(knob);
+            Ok(parameter) => {
+                let unit = problem.plan.locate(&parameter.name, &[]).map_or("", |found| found.declaration.unit);
+                known.map(|_| sheet.check_unit(column, format_args!("`{}`", parameter.name), unit)).transpose()?;
+                parameters.push(parameter);
                 columns.push(sheet.choose(column));
             }
             Err(error) if known.is_some() => return Err(sheet.header_error(Some(column), error)),
@@ -120,38 +121,42 @@ fn read(path: &Path, problem: &Problem) -> Result<Axis> {
             ),
         }
     }
-    if knobs.is_empty() {
+    if parameters.is_empty() {
         return Err(sheet.header_error(None, "no header is the name of a parameter"));
     }
     sheet.mention_totals();
     sheet.each(|line| {
         check_count(rows.len() as f64 + 1.0).map_err(|error| sheet.error(line.at(), None, error))?;
-        let cell = |(knob, &column): (&Knob, &usize)| {
-            knob.try_on(&mut trial, &line.value(column, knob.ty)?).map_err(|error| line.error(column, error))
+        let cell = |(parameter, &column): (&Parameter, &usize)| {
+            parameter.try_on(&mut trial, &line.value(column, parameter.ty)?).map_err(|error| line.error(column, error))
         };
-        knobs.iter().zip(&columns).map(cell).collect::<Result<_>>().map(|row| rows.push(row))
+        parameters.iter().zip(&columns).map(cell).collect::<Result<_>>().map(|row| rows.push(row))
     })?;
-    if rows.is_empty() { Err(sheet.header_error(None, "there are no rows below it")) } else { Ok(Axis { knobs, rows }) }
+    if rows.is_empty() {
+        Err(sheet.header_error(None, "there are no rows below it"))
+    } else {
+        Ok(Axis { parameters, rows })
+    }
 }
 
 impl<'a> Design<'a> {
     /// It counts the runs before it makes any value, and tries every value before any run.
     pub(super) fn new(study: &'a Study, sweep: &Sweep) -> Result<Self> {
-        let (problem, mut varied) = (&study.problem, Vec::<(Knob, Levels, Option<usize>)>::new());
+        let (problem, mut varied) = (&study.problem, Vec::<(Parameter, Levels, Option<usize>)>::new());
         for (name, levels) in &sweep.factors {
-            let (knob, blame) =
-                (Knob::find(problem, name)?, |error: Error| error.within(format!("cannot vary `{name}`")));
+            let (parameter, blame) =
+                (Parameter::find(problem, name)?, |error: Error| error.within(format!("cannot vary `{name}`")));
             let levels = if let Levels::Written(text) = levels {
-                Levels::parse(text, &knob).map_err(blame)?
+                Levels::parse(text, &parameter).map_err(blame)?
             } else {
                 levels.clone()
             };
             let count = levels.count().map_err(blame)?;
-            varied.retain(|(earlier, ..)| earlier.name != knob.name);
-            varied.push((knob, levels, count));
+            varied.retain(|(earlier, ..)| earlier.name != parameter.name);
+            varied.push((parameter, levels, count));
         }
-        let sampled = varied.iter().filter_map(|(knob, levels, _)| {
-            if let Levels::Sampled(it) = levels { Some((knob.name.clone(), *it)) } else { None }
+        let sampled = varied.iter().filter_map(|(parameter, levels, _)| {
+            if let Levels::Sampled(it) = levels { Some((parameter.name.clone(), *it)) } else { None }
         });
         let sampled: Vec<_> = sampled.collect();
         let latin = match (sweep.latin, sampled.first()) {
@@ -179,20 +184,24 @@ impl<'a> Design<'a> {
             let factors = Factor::all(study, &sampled)?;
             let row = |shares: Vec<f64>| factors.iter().zip(shares).map(|(factor, share)| factor.at(share)).collect();
             let rows = latin_hypercube(points, factors.len(), &mut stream(study.seed())).into_iter().map(row).collect();
-            axes.push(Axis { knobs: factors.into_iter().map(|factor| factor.knob).collect(), rows });
+            axes.push(Axis { parameters: factors.into_iter().map(|factor| factor.parameter).collect(), rows });
         }
-        for (knob, levels, count) in varied.iter().filter_map(|(knob, levels, count)| Some((knob, levels, (*count)?))) {
+        for (parameter, levels, count) in
+            varied.iter().filter_map(|(parameter, levels, count)| Some((parameter, levels, (*count)?)))
+        {
             let mut trial = problem.clone();
             let rows =
-                (0..count).map(|k| Ok(vec![knob.try_on(&mut trial, &levels.value(k))?])).collect::<Result<_>>()?;
-            axes.push(Axis { knobs: vec![knob.clone()], rows });
+                (0..count).map(|k| Ok(vec![parameter.try_on(&mut trial, &levels.value(k))?])).collect::<Result<_>>()?;
+            axes.push(Axis { parameters: vec![parameter.clone()], rows });
         }
-        let factors = varied.into_iter().map(|(knob, levels, _)| (knob.name, levels)).collect();
+        let factors = varied.into_iter().map(|(parameter, levels, _)| (parameter.name, levels)).collect();
         let mut design = Self { study, axes, scenarios: Vec::new(), factors, runs };
-        if let Some((_, knob)) =
-            design.knobs().enumerate().find(|&(k, knob)| design.knobs().take(k).any(|it| it.name == knob.name))
+        if let Some((_, parameter)) = design
+            .parameters()
+            .enumerate()
+            .find(|&(k, parameter)| design.parameters().take(k).any(|it| it.name == parameter.name))
         {
-            return Err(Error::usage(format!("`{}` is varied twice", knob.name)));
+            return Err(Error::usage(format!("`{}` is varied twice", parameter.name)));
         }
         study.run.check(problem)?;
         for scenario in &sweep.scenarios {
@@ -206,11 +215,11 @@ impl<'a> Design<'a> {
     fn checked(&self, scenario: &Scenario) -> Result<Scenario> {
         let (mut checked, mut trial) = (Scenario::new(&scenario.name), self.study.problem.clone());
         for (name, value) in &scenario.settings {
-            let knob = Knob::find(&trial, name)?;
-            if self.knobs().any(|varied| varied.name == knob.name) {
+            let parameter = Parameter::find(&trial, name)?;
+            if self.parameters().any(|varied| varied.name == parameter.name) {
                 return Err(Error::usage(format!("it sets `{name}`, which is also varied")));
             }
-            checked.settings.push((name.clone(), knob.try_on(&mut trial, value)?));
+            checked.settings.push((name.clone(), parameter.try_on(&mut trial, value)?));
         }
         checked.planned = scenario
             .planned
@@ -220,30 +229,30 @@ impl<'a> Design<'a> {
         Run { planned: checked.planned.clone(), ..Run::default() }.check(&trial).map(|()| checked)
     }
 
-    fn knobs(&self) -> impl Iterator<Item = &Knob> {
-        self.axes.iter().flat_map(|axis| &axis.knobs)
+    fn parameters(&self) -> impl Iterator<Item = &Parameter> {
+        self.axes.iter().flat_map(|axis| &axis.parameters)
     }
 
     /// Each value that is text, and so may name a file.
     pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
-        let varied = self.axes.iter().flat_map(|axis| axis.rows.iter().flat_map(|row| axis.knobs.iter().zip(row)));
+        let varied = self.axes.iter().flat_map(|axis| axis.rows.iter().flat_map(|row| axis.parameters.iter().zip(row)));
         let set = self.scenarios.iter().flat_map(|scenario| &scenario.settings).map(|(_, value)| value);
-        let values = varied.filter(|(knob, _)| is_text(knob.ty)).map(|(_, value)| value).chain(set);
+        let values = varied.filter(|(parameter, _)| is_text(parameter.ty)).map(|(_, value)| value).chain(set);
         values.filter_map(|value| if let Value::Text(text) = value { Some(text.as_str()) } else { None })
     }
 
     /// The columns that say which set of values a run has.
     pub(super) fn columns(&self) -> Vec<Column> {
         let scenario = (!self.scenarios.is_empty()).then(|| Column::new("scenario", Form::Text));
-        self.knobs().flat_map(Knob::columns).chain(scenario).collect()
+        self.parameters().flat_map(Parameter::columns).chain(scenario).collect()
     }
 
-    fn point(&self, run: u64) -> (impl Iterator<Item = (&Knob, &Value)>, Option<&Scenario>) {
+    fn point(&self, run: u64) -> (impl Iterator<Item = (&Parameter, &Value)>, Option<&Scenario>) {
         let (point, scenarios) = ((run / self.study.replicates) as usize, self.scenarios.len().max(1));
         let mut stride = (self.runs / self.study.replicates) as usize;
         let values = self.axes.iter().flat_map(move |axis| {
             stride /= axis.rows.len();
-            axis.knobs.iter().zip(&axis.rows[point / stride % axis.rows.len()])
+            axis.parameters.iter().zip(&axis.rows[point / stride % axis.rows.len()])
         });
         (values, self.scenarios.get(point % scenarios))
     }
@@ -251,7 +260,7 @@ impl<'a> Design<'a> {
     /// What a run has in those columns.
     pub(super) fn cells(&self, run: u64) -> Vec<Value> {
         let ((values, scenario), mut cells) = (self.point(run), Vec::new());
-        values.for_each(|(knob, value)| Column::fill(value, knob.ty, &mut cells));
+        values.for_each(|(parameter, value)| Column::fill(value, parameter.ty, &mut cells));
         scenario.inspect(|scenario| Column::fill(&scenario.name.as_str().into(), Type::Text, &mut cells));
         cells
     }
@@ -261,7 +270,7 @@ impl<'a> Design<'a> {
         let (values, scenario) = self.point(number);
         let own = scenario.iter().flat_map(|scenario| &scenario.settings).map(|(name, value)| (name, value));
         values
-            .map(|(knob, value)| (&knob.name, value))
+            .map(|(parameter, value)| (&parameter.name, value))
             .chain(own)
             .try_for_each(|(name, value)| problem.set(name, value.clone()).map(drop))?;
         run.planned.extend(scenario.iter().flat_map(|scenario| scenario.planned.iter().cloned()));
@@ -271,11 +280,11 @@ impl<'a> Design<'a> {
     /// Does [`Study::check_influence`] for each parameter, on runs that are spread over the whole design.
     pub(super) fn check_influence(&self) -> Result {
         let tried = self.runs.min(MOST_TRIALS);
-        for (axis, k) in self.axes.iter().flat_map(|axis| (0..axis.knobs.len()).map(move |k| (axis, k))) {
+        for (axis, k) in self.axes.iter().flat_map(|axis| (0..axis.parameters.len()).map(move |k| (axis, k))) {
             let first = &axis.rows[0][k];
             let other = axis.rows.iter().map(|row| &row[k]).rfind(|value| *value != first).unwrap_or(first);
             let mut trials = (0..tried).map(|n| self.prepare(n * (self.runs - 1) / (tried - 1).max(1)));
-            self.study.check_influence(&axis.knobs[k].name, [first, other], &mut trials)?;
+            self.study.check_influence(&axis.parameters[k].name, [first, other], &mut trials)?;
         }
         Ok(())
     }
@@ -297,8 +306,8 @@ impl<'a> Design<'a> {
                 .chain((count > 6).then(|| item(count - 1)));
             format!("{count} ({})", shown.collect::<Vec<_>>().join(", "))
         };
-        let axes = self.axes.iter().map(move |Axis { knobs, rows }| {
-            let names: Vec<_> = knobs.iter().map(|knob| knob.name.as_str()).collect();
+        let axes = self.axes.iter().map(move |Axis { parameters, rows }| {
+            let names: Vec<_> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
             let row = |k: usize| {
                 if let [only] = &rows[k][..] { only.to_string() } else { Value::List(rows[k].clone()).to_string() }
             };

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::RunCounts;
 use super::tables::{Entry, OTHERS, Shape, Tables};
-use crate::error::{Error, Result};
-use crate::files::{Claim, Output, TableWriter};
-use crate::store::sealed::Format;
+use crate::base::error::{Error, Result};
+use crate::base::store::sealed::Format;
+use crate::data::files::{Claim, Output, TableWriter};
 use crate::study::journal::{Head, difference};
 use crate::study::measure::Outcome;
 use crate::study::results::{JOURNAL, Results};
@@ -23,9 +23,9 @@ impl Head for Shape {
 
 /// Where a run is in a journal. No run starts at 0, so that means none.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Spot(u64);
+pub(super) struct JournalPosition(u64);
 
-impl Spot {
+impl JournalPosition {
     pub(super) fn new(start: u64, entry: &Entry) -> Self {
         Self(start << 1 | u64::from(matches!(entry.outcome, Outcome::TimedOut(_))))
     }

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::disk::{Spot, check_vacant};
+use super::disk::{JournalPosition, check_vacant};
 use super::tables::Shape;
 use super::{RunCounts, Sweep};
-use crate::error::{Error, Result};
-use crate::files::{Inputs, Output};
+use crate::base::error::{Error, Result};
+use crate::base::inputs::Inputs;
+use crate::data::files::Output;
 use crate::study::journal::Journal;
 use crate::study::results::{JOURNAL, Results};
 
@@ -36,8 +37,8 @@ fn merge(shards: Vec<Output>, output: &Output, partial: bool) -> Result<RunCount
     let paths: Vec<_> = shards.iter().map(|shard| shard.beside(JOURNAL)).collect();
     let first = paths.first().ok_or_else(|| Error::usage("there are no shards to merge"))?;
     let Journal::<Shape> { head: shape, is_old, .. } = Journal::open(first)?;
-    crate::store::Reader::expect((1..=crate::study::MOST_RUNS).contains(&shape.runs) && shape.replicates > 0)?;
-    let (mut spots, mut hashes) = (vec![(0, Spot::default()); shape.runs as usize], BTreeMap::new());
+    crate::base::store::Reader::expect((1..=crate::study::MOST_RUNS).contains(&shape.runs) && shape.replicates > 0)?;
+    let (mut spots, mut hashes) = (vec![(0, JournalPosition::default()); shape.runs as usize], BTreeMap::new());
     for (k, path) in paths.iter().enumerate() {
         let mut journal = Journal::<Shape>::open(path)?;
         let unlike = |other: usize, error: Error| {
@@ -54,7 +55,7 @@ fn merge(shards: Vec<Output>, output: &Output, partial: bool) -> Result<RunCount
         }
         journal.scan(|entry, start| {
             let known = &mut spots[entry.run as usize];
-            *known = if known.1.is_settled() { *known } else { (k, Spot::new(start, &entry)) };
+            *known = if known.1.is_settled() { *known } else { (k, JournalPosition::new(start, &entry)) };
             Ok(())
         })?;
         for (name, hash) in journal.inputs {

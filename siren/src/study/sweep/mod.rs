@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 
 use super::{Interval, Reducer};
 use crate::Stored;
-use crate::coupling::Intervention;
-use crate::value::{Table, Value};
+use crate::data::value::{Table, Value};
+use crate::run::Intervention;
 
 /// What to vary in a [`Study`](crate::Study), and what to make of each run.
 ///

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::{Levels, Scenario, Sweep};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::data::value::Value;
 use crate::study::config::syntax::{assignment, count, finite, intervention, whole, write_intervention};
 use crate::study::config::{Config, Record};
-use crate::value::Value;
 
 const KEYS: [&str; 7] = ["vary", "latin", "design", "scenario", "reduce", "quantiles", "shard"];
 

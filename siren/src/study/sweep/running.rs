@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::design::Design;
-use super::disk::{Spot, check_vacant};
+use super::disk::{JournalPosition, check_vacant};
 use super::tables::{Entry, OTHERS, Shape, Tables};
 use super::{RunCounts, Sweep, Swept};
-use crate::error::{Error, Result};
-use crate::files::{Output, TableWriter};
+use crate::base::error::{Error, Result};
+use crate::data::files::{Output, TableWriter};
+use crate::data::value::{Form, Rows, Table};
 use crate::study::bar::Bar;
-use crate::study::crew::Crew;
 use crate::study::journal::Journal;
 use crate::study::measure::{Measure, Outcome};
 use crate::study::results::{JOURNAL, Results};
+use crate::study::workers::WorkerPool;
 use crate::study::{Order, Study};
-use crate::value::{Form, Rows, Table};
 
 const MOST_TIMES: usize = 1_000_000;
 
@@ -83,7 +83,7 @@ impl<'a> Plan<'a> {
 
     fn share(
         &self,
-        crew: &mut Crew<'_, u64, Outcome>,
+        workers: &mut WorkerPool<'_, u64, Outcome>,
         runs: impl Iterator<Item = u64> + Clone + Send,
         mut done: impl FnMut(Entry) -> Result + Send,
     ) -> Result {
@@ -93,7 +93,7 @@ impl<'a> Plan<'a> {
         if let Some((variable, reducer)) = variables.first().zip(reducers.first()) {
             bar.label(across.map_or("run", |k| &factors[k].name), &reducer.column(variable).name);
         }
-        crew.share(runs, |run, outcome| {
+        workers.share(runs, |run, outcome| {
             let cells = self.design.cells(run);
             if let Outcome::Done(measured) = &outcome {
                 let x = across.map_or(Some(run as f64), |k| cells[k].as_number());
@@ -111,9 +111,13 @@ impl<'a> Plan<'a> {
     }
 
     /// With no journal, a run that ends early waits in memory for those before it.
-    fn share_in_order<R: Rows + Send>(&self, crew: &mut Crew<'_, u64, Outcome>, tables: &mut Tables<'_, R>) -> Result {
+    fn share_in_order<R: Rows + Send>(
+        &self,
+        workers: &mut WorkerPool<'_, u64, Outcome>,
+        tables: &mut Tables<'_, R>,
+    ) -> Result {
         let (mut early, mut expected) = (BTreeMap::new(), self.runs().peekable());
-        self.share(crew, self.runs(), |entry| {
+        self.share(workers, self.runs(), |entry| {
             early.insert(entry.run, entry);
             while let Some(entry) = expected.next_if(|run| early.contains_key(run)).and_then(|run| early.remove(&run)) {
                 tables.push(entry)?;
@@ -123,8 +127,13 @@ impl<'a> Plan<'a> {
     }
 
     /// Takes over the journal of an earlier release, if every run that it has finished comes out the same again.
-    fn adopt(&self, crew: &mut Crew<'_, u64, Outcome>, journal: &mut Journal<Shape>, spots: &[Spot]) -> Result {
-        crew.share((0..self.shape.runs).filter(|&run| spots[run as usize].is_settled()), |run, outcome| {
+    fn adopt(
+        &self,
+        workers: &mut WorkerPool<'_, u64, Outcome>,
+        journal: &mut Journal<Shape>,
+        spots: &[JournalPosition],
+    ) -> Result {
+        workers.share((0..self.shape.runs).filter(|&run| spots[run as usize].is_settled()), |run, outcome| {
             self.study.supervisor.check()?;
             if outcome.repeats(&journal.get(spots[run as usize].start())?.outcome)? {
                 return Ok(());
@@ -138,24 +147,29 @@ impl<'a> Plan<'a> {
     }
 
     /// Opens the journal of this same sweep, and finds its runs.
-    fn resume(&self, crew: &mut Crew<'_, u64, Outcome>, journal: &mut Journal<Shape>, spots: &mut [Spot]) -> Result {
+    fn resume(
+        &self,
+        workers: &mut WorkerPool<'_, u64, Outcome>,
+        journal: &mut Journal<Shape>,
+        spots: &mut [JournalPosition],
+    ) -> Result {
         journal.head.check_same(&self.shape)?;
         journal.scan(|entry, start| {
-            spots[entry.run as usize] = Spot::new(start, &entry);
+            spots[entry.run as usize] = JournalPosition::new(start, &entry);
             Ok(())
         })?;
         journal.check_inputs(&self.study.supervisor.inputs)?;
-        if journal.is_old { self.adopt(crew, journal, spots) } else { Ok(()) }
+        if journal.is_old { self.adopt(workers, journal, spots) } else { Ok(()) }
     }
 
-    fn share_on_disk(&self, crew: &mut Crew<'_, u64, Outcome>, output: &Output) -> Result<RunCounts> {
+    fn share_on_disk(&self, workers: &mut WorkerPool<'_, u64, Outcome>, output: &Output) -> Result<RunCounts> {
         let (path, all, inputs) = (output.beside(JOURNAL), self.shard[1] == 1, &self.study.supervisor.inputs);
         let beside = [self.shape.paths(output, all), vec![path.clone()]].concat();
         let results = Results::claim(inputs, Some(output), beside, Vec::new())?;
-        let mut spots = vec![Spot::default(); self.shape.runs as usize];
+        let mut spots = vec![JournalPosition::default(); self.shape.runs as usize];
         let mut journal = if output.resume && path.exists() {
             let mut journal = Journal::reopen(&results.claim, &path)?;
-            let resumed = self.resume(crew, &mut journal, &mut spots);
+            let resumed = self.resume(workers, &mut journal, &mut spots);
             resumed.map_err(|error| error.within(format!("cannot resume `{}`", output.path.display())))?;
             results.take_up().and_then(|()| journal.cut()).map(|()| journal)?
         } else {
@@ -174,8 +188,8 @@ impl<'a> Plan<'a> {
         };
         let settled: Vec<_> = spots.iter().map(|spot| spot.is_settled()).collect();
         spots.iter().filter(|spot| spot.is_settled()).try_for_each(|spot| show(&journal.get(spot.start())?))?;
-        let shared = self.share(crew, self.runs().filter(|&run| !settled[run as usize]), |entry| {
-            spots[entry.run as usize] = Spot::new(journal.append(&entry, inputs)?, &entry);
+        let shared = self.share(workers, self.runs().filter(|&run| !settled[run as usize]), |entry| {
+            spots[entry.run as usize] = JournalPosition::new(journal.append(&entry, inputs)?, &entry);
             show(&entry)
         });
         drop(preview);
@@ -195,11 +209,11 @@ impl Study {
     pub fn sweep(&self, sweep: &Sweep) -> Result<Swept> {
         let study = &*self.together(self.supervised(Order::Together, false))?;
         let plan = study.together(Plan::new(study, sweep).and_then(Plan::with_inputs))?;
-        study.lead(&|run| plan.work(run), |crew| {
+        study.lead(&|run| plan.work(run), |workers| {
             plan.design.check_influence()?;
             let [runs, others @ ..] = plan.shape.columns().map(Table::new);
             let mut tables = Tables::new(&plan.shape, runs, others.map(Some));
-            plan.share_in_order(crew, &mut tables)?;
+            plan.share_in_order(workers, &mut tables)?;
             let (runs, others, tally) = tables.finish()?;
             let [summary, series, bands] = others.map(Option::unwrap_or_default);
             Ok(Swept { runs, summary, series, bands, tally })
@@ -214,15 +228,15 @@ impl Study {
     pub fn write_sweep(&self, sweep: &Sweep, output: impl Into<Output>) -> Result<RunCounts> {
         let (study, output) = (&*self.together(self.supervised(Order::Together, true))?, output.into());
         let plan = study.together(Plan::new(study, sweep).and_then(Plan::with_inputs))?;
-        study.lead(&|run| plan.work(run), |crew| {
+        study.lead(&|run| plan.work(run), |workers| {
             if !output.is_stream() {
-                return plan.share_on_disk(crew, &output);
+                return plan.share_on_disk(workers, &output);
             }
             let claim =
                 output.check_format().and_then(|()| plan.design.check_influence()).and_then(|()| output.claim())?;
             let runs = TableWriter::growing(&claim, &output, &plan.shape.columns()[0])?;
             let mut tables = Tables::new(&plan.shape, runs, [None, None, None]);
-            plan.share_in_order(crew, &mut tables)?;
+            plan.share_in_order(workers, &mut tables)?;
             tables.finish().and_then(|(runs, _, tally)| runs.finish().map(|()| tally))
         })
     }

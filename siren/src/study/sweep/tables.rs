@@ -2,10 +2,10 @@
 
 use super::RunCounts;
 use crate::Stored;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::data::value::{Column, Form, Rows, Value};
 use crate::study::Reducer;
 use crate::study::measure::{Measured, Outcome};
-use crate::value::{Column, Form, Rows, Value};
 
 /// The tables that go beside that of the runs.
 pub(super) const OTHERS: [&str; 3] = ["summary", "series", "bands"];

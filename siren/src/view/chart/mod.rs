@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 pub(crate) use self::axis::{Axis, round_step};
 pub(crate) use self::shapes::{Align, Shape, Tone, legend, text_width};
-use crate::report::board::Plot;
-use crate::report::{Point, Track};
+use crate::base::board::Plot;
+use crate::base::series::{Point, Track};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Style {

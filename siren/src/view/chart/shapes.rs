@@ -3,7 +3,8 @@
 use glam::DVec2;
 
 use super::{Axis, Chart, Curve, Style};
-use crate::report::{Color, Point};
+use crate::base::series::Point;
+use crate::data::scene::Color;
 use crate::view::words::label;
 
 const TEXT: f64 = 13.0;

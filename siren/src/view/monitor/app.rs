@@ -11,7 +11,7 @@ use super::terminal::Screen;
 use super::usage::Usage;
 use super::{Exit, THRIFT};
 use crate::view::paint::Frame;
-use crate::view::session::Desk;
+use crate::view::session::ViewerSide;
 
 pub(super) const FRAME: Duration = Duration::from_millis(33);
 /// For this long after a key, frames come as fast as they can.
@@ -42,7 +42,7 @@ pub(super) enum Prompt {
 }
 
 pub(super) struct App {
-    pub(super) desk: Desk,
+    pub(super) viewer_side: ViewerSide,
     pub(super) palette: Palette,
     /// The tab that the user chose. Until then it is the world, if there is one.
     pub(super) chosen: Option<Tab>,
@@ -62,10 +62,10 @@ pub(super) struct App {
 }
 
 impl App {
-    pub(super) fn new(desk: Desk) -> Self {
+    pub(super) fn new(viewer_side: ViewerSide) -> Self {
         Self {
-            log: Log::new(desk.link.board.clone()),
-            desk,
+            log: Log::new(viewer_side.link.board.clone()),
+            viewer_side,
             palette: Palette::Full,
             chosen: None,
             popup: None,
@@ -80,7 +80,7 @@ impl App {
     }
 
     pub(super) fn tab(&self) -> Tab {
-        self.chosen.unwrap_or(if self.desk.has_world == Some(false) { Tab::Plots } else { Tab::World })
+        self.chosen.unwrap_or(if self.viewer_side.has_world == Some(false) { Tab::Plots } else { Tab::World })
     }
 
     pub(super) fn run(mut self, screen: &mut Screen) -> io::Result<Exit> {
@@ -88,15 +88,16 @@ impl App {
         self.palette = screen.palette;
         loop {
             let started = Instant::now();
-            let is_thrifty = self.desk.control.full_speed && !self.desk.control.paused && touched.elapsed() > ALERT;
+            let is_thrifty =
+                self.viewer_side.control.full_speed && !self.viewer_side.control.paused && touched.elapsed() > ALERT;
             if !is_thrifty || started >= due {
-                is_stale |= self.desk.refresh() | self.usage.refresh();
+                is_stale |= self.viewer_side.refresh() | self.usage.refresh();
             }
             if std::mem::take(&mut is_stale) {
                 if !screen.draw(|frame| self.draw(frame))? {
                     return Ok(Exit::Panicked);
                 }
-                self.desk.look(self.canvas.map(|(_, frame)| (frame, 4)), self.tab() == Tab::Plots);
+                self.viewer_side.look(self.canvas.map(|(_, frame)| (frame, 4)), self.tab() == Tab::Plots);
                 due = started + (started.elapsed() * THRIFT).min(Duration::from_secs(1));
                 if std::mem::replace(&mut has_mouse, self.canvas.is_some()) != has_mouse {
                     screen.take_mouse(has_mouse)?;
@@ -104,7 +105,7 @@ impl App {
             }
             if crate::study::signals::is_signalled() {
                 return Ok(Exit::Interrupted);
-            } else if self.desk.link.has_quit() {
+            } else if self.viewer_side.link.has_quit() {
                 return Ok(if screen.draw(|_| ())? { Exit::Quit } else { Exit::Panicked });
             }
             let mut wait = FRAME;

@@ -9,7 +9,8 @@ use ratatui::text::{Line, Span};
 
 use super::palette::{FAINT, Palette};
 use super::widgets::{heading, padded, stipple};
-use crate::report::{Color, Point};
+use crate::base::series::Point;
+use crate::data::scene::Color;
 use crate::view::chart::{Axis, Chart, Style};
 use crate::view::paint::Ink;
 use crate::view::words::label;

@@ -16,13 +16,14 @@ const BAR: usize = 12;
 
 impl App {
     pub(super) fn draw_results(&self, frame: &mut Frame<'_>, area: Rect) {
-        let rows = self.desk.catalogue.results.iter().map(|(name, _)| name.as_str()).zip(&self.desk.now.results);
+        let rows =
+            self.viewer_side.catalogue.results.iter().map(|(name, _)| name.as_str()).zip(&self.viewer_side.now.results);
         let skipped = self.scroll.min(rows.len().saturating_sub(area.height.saturating_sub(2).into()));
         frame.render_widget(values(rows.skip(skipped)).block(padded("Variables")), area);
     }
 
     pub(super) fn draw_components(&mut self, frame: &mut Frame<'_>, area: Rect) {
-        let (plan, now) = (&self.desk.catalogue.plan, &self.desk.now);
+        let (plan, now) = (&self.viewer_side.catalogue.plan, &self.viewer_side.now);
         self.scroll = self.scroll.min(plan.entries.len().max(plan.connections.len()).max(now.results.len()) - 1);
         let height = (plan.entries.len().min(200) as u16 + 3).min(area.height / 2);
         let [top, rest] = Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);

@@ -9,7 +9,7 @@ use ratatui::widgets::{Row, Table, TableState};
 use super::app::{App, Prompt};
 use super::palette::{ACCENT, CAUTION, GOOD};
 use super::widgets::{padded, selected};
-use crate::value::Value;
+use crate::data::value::Value;
 use crate::view::session::{Knob, Request, Travel};
 use crate::view::words::{brief, label, with_unit};
 
@@ -19,29 +19,29 @@ fn summary<'a>(doc: &str) -> Line<'a> {
 
 impl App {
     pub(super) fn move_control(&mut self, by: isize) {
-        let count = self.desk.catalogue.knobs.len() + self.desk.catalogue.actions.len();
+        let count = self.viewer_side.catalogue.knobs.len() + self.viewer_side.catalogue.actions.len();
         self.control = self.control.saturating_add_signed(by).min(count.saturating_sub(1));
     }
 
     pub(super) fn nudge(&mut self, up: bool) {
-        let knob = self.desk.catalogue.knobs.get(self.control).zip(self.desk.setting(self.control));
+        let knob = self.viewer_side.catalogue.knobs.get(self.control).zip(self.viewer_side.setting(self.control));
         if let Some(value) = knob.and_then(|(knob, value)| knob.nudge(value, up)) {
-            self.desk.request(Request::Set(self.control, value));
+            self.viewer_side.request(Request::Set(self.control, value));
         }
     }
 
     pub(super) fn use_control(&mut self) {
-        let (knobs, actions) = (&self.desk.catalogue.knobs, &self.desk.catalogue.actions);
+        let (knobs, actions) = (&self.viewer_side.catalogue.knobs, &self.viewer_side.catalogue.actions);
         match knobs.get(self.control).map(|knob| knob.travel) {
             Some(Travel::Switch | Travel::Choice(_)) => self.nudge(true),
             Some(_) => self.prompt = Some((Prompt::Knob(self.control), String::new())),
             None if actions.is_empty() => {}
-            None => self.desk.request(Request::Act(self.control - knobs.len())),
+            None => self.viewer_side.request(Request::Act(self.control - knobs.len())),
         }
     }
 
     pub(super) fn draw_controls(&self, frame: &mut Frame<'_>, area: Rect) {
-        let (catalogue, block) = (&self.desk.catalogue, padded("Parameters and actions"));
+        let (catalogue, block) = (&self.viewer_side.catalogue, padded("Parameters and actions"));
         let knob = |(knob, (value, wanted)): (&Knob, &(Value, Option<Value>))| {
             let (declaration, choices) = (knob.found.declaration, knob.found.ty().choices().join(", "));
             let later = wanted.as_ref().map(|wanted| format!(" → {}", brief(wanted)).fg(CAUTION));
@@ -59,7 +59,7 @@ impl App {
         let rows: Vec<[Line<'_>; 5]> = catalogue
             .knobs
             .iter()
-            .zip(&self.desk.now.knobs)
+            .zip(&self.viewer_side.now.knobs)
             .map(knob)
             .chain(catalogue.actions.iter().map(action))
             .collect();

@@ -10,7 +10,7 @@ use super::app::{App, Popup, Prompt, TABS, Tab};
 use super::keys::HELP;
 use super::palette::{ACCENT, BAD, CAUTION, GOOD};
 use super::widgets::{brand, gauge, hints, panel, selected};
-use crate::text::printable;
+use crate::base::text::printable;
 use crate::view::session::Phase;
 use crate::view::words::label;
 
@@ -55,7 +55,7 @@ impl App {
         match self.popup {
             Some(Popup::Help) => self.draw_popup(frame, body, "Keys", help()),
             Some(Popup::Description) => {
-                let text = Some(printable(&self.desk.description)).filter(|text| !text.is_empty());
+                let text = Some(printable(&self.viewer_side.description)).filter(|text| !text.is_empty());
                 self.draw_popup(
                     frame,
                     body,
@@ -68,7 +68,8 @@ impl App {
     }
 
     fn tabs(&self, width: u16) -> Line<'static> {
-        let (mut line, unseen) = (brand(&self.desk.title.chars().take(24).collect::<String>()), self.log.unseen());
+        let (mut line, unseen) =
+            (brand(&self.viewer_side.title.chars().take(24).collect::<String>()), self.log.unseen());
         let is_roomy = line.width() + 52 <= width.into();
         for (tab, number) in TABS.into_iter().zip(1..) {
             let name = Span::from(if is_roomy || tab == self.tab() {
@@ -83,27 +84,30 @@ impl App {
     }
 
     fn draw_status(&self, frame: &mut Frame<'_>, area: Rect) {
-        let (color, share) = match self.desk.now.phase {
+        let (color, share) = match self.viewer_side.now.phase {
             Phase::Finished(_) => (GOOD, 1.0),
-            Phase::Failed(_) => (BAD, self.desk.now.progress),
-            _ => (if self.desk.control.paused { CAUTION } else { ACCENT }, self.desk.now.progress),
+            Phase::Failed(_) => (BAD, self.viewer_side.now.progress),
+            _ => (if self.viewer_side.control.paused { CAUTION } else { ACCENT }, self.viewer_side.now.progress),
         };
-        let text =
-            vec![" ".into(), self.desk.state().bold().fg(color), format!("  {}", self.desk.status().join("  ")).into()];
+        let text = vec![
+            " ".into(),
+            self.viewer_side.state().bold().fg(color),
+            format!("  {}", self.viewer_side.status().join("  ")).into(),
+        ];
         gauge(frame, area, text.into(), share);
     }
 
     fn bottom_line(&self) -> Line<'_> {
         if let Some((prompt, text)) = &self.prompt {
             let question = match *prompt {
-                Prompt::Knob(k) => format!(" {} = ", self.desk.catalogue.knobs[k].name),
+                Prompt::Knob(k) => format!(" {} = ", self.viewer_side.catalogue.knobs[k].name),
                 Prompt::Variable => " chart the variable: ".to_owned(),
             };
             return Line::from(vec![question.bold().fg(ACCENT), label(text).into(), " ".reversed()]);
-        } else if let Some(notice) = self.desk.notice() {
+        } else if let Some(notice) = self.viewer_side.notice() {
             return format!(" {notice}").bold().fg(CAUTION).into();
         }
-        let running = [("space", if self.desk.control.paused { "resume" } else { "pause" }), ("s", "step")];
+        let running = [("space", if self.viewer_side.control.paused { "resume" } else { "pause" }), ("s", "step")];
         let own: &[_] = match self.tab() {
             Tab::World => &[("+-", "zoom"), ("i", "inspect")],
             Tab::Plots => &[("↑↓", "choose"), ("enter", "group"), ("x", "phase"), ("l", "log")],
@@ -111,9 +115,10 @@ impl App {
             Tab::Controls => &[("←→", "change"), ("enter", "type or act")],
             Tab::Log => &[("↑↓", "scroll"), ("l", "level")],
         };
-        let running =
-            running.into_iter().chain([("f", if self.desk.control.full_speed { "paced" } else { "full speed" })]);
-        let keys = [("?", "help"), ("q", "quit")].into_iter().chain(running.filter(|_| !self.desk.has_ended()));
+        let running = running
+            .into_iter()
+            .chain([("f", if self.viewer_side.control.full_speed { "paced" } else { "full speed" })]);
+        let keys = [("?", "help"), ("q", "quit")].into_iter().chain(running.filter(|_| !self.viewer_side.has_ended()));
         hints(keys.chain(own.iter().copied()).chain([("r", "restart")]))
     }
 

@@ -82,9 +82,9 @@ impl App {
             (KeyCode::Backspace, Some((_, text))) => drop(text.pop()),
             (KeyCode::Esc, _) => self.prompt = None,
             (KeyCode::Enter, _) => match self.prompt.take().filter(|(_, text)| !text.is_empty()) {
-                Some((Prompt::Knob(k), text)) => self.desk.request(Request::Set(k, text.into())),
+                Some((Prompt::Knob(k), text)) => self.viewer_side.request(Request::Set(k, text.into())),
                 Some((Prompt::Variable, name)) => {
-                    self.desk.follow(&name).unwrap_or_else(|error| self.desk.notify(error))
+                    self.viewer_side.follow(&name).unwrap_or_else(|error| self.viewer_side.notify(error))
                 }
                 None => {}
             },
@@ -101,16 +101,16 @@ impl App {
     }
 
     fn press(&mut self, key: KeyCode) {
-        let (tab, desk) = (self.tab(), &mut self.desk);
+        let (tab, viewer_side) = (self.tab(), &mut self.viewer_side);
         match (key, lines(key)) {
-            (KeyCode::Char(' ' | 'p'), _) => desk.set_paused(!desk.control.paused),
-            (KeyCode::Char('s'), _) => desk.step(),
-            (KeyCode::Char('f'), _) => desk.command(|control| control.full_speed ^= true),
+            (KeyCode::Char(' ' | 'p'), _) => viewer_side.set_paused(!viewer_side.control.paused),
+            (KeyCode::Char('s'), _) => viewer_side.step(),
+            (KeyCode::Char('f'), _) => viewer_side.command(|control| control.full_speed ^= true),
             (KeyCode::Char(sign @ ('<' | ',' | '>' | '.')), _) => {
-                desk.set_rate(desk.rate() * if "<,".contains(sign) { 0.5 } else { 2.0 });
-                desk.notify(format!("aiming for {} steps/s", crate::view::words::short(desk.rate())));
+                viewer_side.set_rate(viewer_side.rate() * if "<,".contains(sign) { 0.5 } else { 2.0 });
+                viewer_side.notify(format!("aiming for {} steps/s", crate::view::words::short(viewer_side.rate())));
             }
-            (KeyCode::Char(letter @ ('r' | 'R')), _) => desk.request(Request::Restart { reseed: letter == 'R' }),
+            (KeyCode::Char(letter @ ('r' | 'R')), _) => viewer_side.request(Request::Restart { reseed: letter == 'R' }),
             (KeyCode::Tab, _) => self.show(tab as usize + 1),
             (KeyCode::BackTab, _) => self.show(tab as usize + TABS.len() - 1),
             (KeyCode::Char(digit @ '1'..='5'), _) => self.show(digit as usize - '1' as usize),
@@ -129,10 +129,12 @@ impl App {
     }
 
     fn press_in_list(&mut self, tab: Tab, key: KeyCode) {
-        match (tab, key, self.desk.course()) {
-            (Tab::Plots, KeyCode::Enter, Some(k)) => self.desk.toggle_grouped(k),
-            (Tab::Plots, KeyCode::Char('x'), k) => self.desk.plots.against = k.filter(|_| self.desk.plots.against != k),
-            (Tab::Plots, KeyCode::Char('l'), _) => self.desk.plots.log ^= true,
+        match (tab, key, self.viewer_side.course()) {
+            (Tab::Plots, KeyCode::Enter, Some(k)) => self.viewer_side.toggle_grouped(k),
+            (Tab::Plots, KeyCode::Char('x'), k) => {
+                self.viewer_side.plots.against = k.filter(|_| self.viewer_side.plots.against != k)
+            }
+            (Tab::Plots, KeyCode::Char('l'), _) => self.viewer_side.plots.log ^= true,
             (Tab::Plots, KeyCode::Char('a'), _) => self.prompt = Some((Prompt::Variable, String::new())),
             (Tab::Controls, KeyCode::Left | KeyCode::Right, _) => self.nudge(key == KeyCode::Right),
             (Tab::Controls, KeyCode::Enter, _) => self.use_control(),
@@ -143,7 +145,8 @@ impl App {
 
     fn press_in_world(&mut self, key: KeyCode) {
         let Some((_, frame)) = self.canvas else { return };
-        let (bounds, spot, camera) = (self.desk.world.bounds(), self.desk.spot(), &mut self.desk.camera);
+        let (bounds, spot, camera) =
+            (self.viewer_side.world.bounds(), self.viewer_side.spot(), &mut self.viewer_side.camera);
         let toward = match key {
             KeyCode::Left => DVec2::NEG_X,
             KeyCode::Right => DVec2::X,
@@ -158,7 +161,7 @@ impl App {
             }
             KeyCode::Char('0') => return *camera = Camera::default(),
             KeyCode::Char('i') if !self.is_aiming => self.is_aiming = true,
-            KeyCode::Char('i') | KeyCode::Esc => return (self.is_aiming, self.desk.pick) = (false, None),
+            KeyCode::Char('i') | KeyCode::Esc => return (self.is_aiming, self.viewer_side.pick) = (false, None),
             _ if toward == DVec2::ZERO => return,
             _ if self.is_aiming => camera.target = Some(camera.aim(bounds) + toward * 2.0 / frame.scale),
             _ => {
@@ -166,24 +169,24 @@ impl App {
                 return camera.drag(&now, toward * DVec2::new(-0.125, 0.125) * frame.pixels.as_dvec2());
             }
         }
-        self.desk.inspect(self.desk.camera.aim(bounds), REACH / frame.scale);
+        self.viewer_side.inspect(self.viewer_side.camera.aim(bounds), REACH / frame.scale);
     }
 
     fn point(&mut self, MouseEvent { kind, column, row, .. }: MouseEvent) {
         let at = Position::new(column, row);
         let Some((frame, pixel)) = self.pixel_at(at) else { return };
         match (kind, self.grip) {
-            (MouseEventKind::ScrollUp, _) => self.desk.camera.zoom_at(&frame, pixel, ZOOM),
-            (MouseEventKind::ScrollDown, _) => self.desk.camera.zoom_at(&frame, pixel, 1.0 / ZOOM),
+            (MouseEventKind::ScrollUp, _) => self.viewer_side.camera.zoom_at(&frame, pixel, ZOOM),
+            (MouseEventKind::ScrollDown, _) => self.viewer_side.camera.zoom_at(&frame, pixel, 1.0 / ZOOM),
             (MouseEventKind::Down(MouseButton::Left), _) => self.grip = Some((at, false)),
             (MouseEventKind::Drag(MouseButton::Left), Some((from, _))) => {
-                let now = self.desk.camera.frame(self.desk.world.bounds(), frame.pixels);
-                self.pixel_at(from).into_iter().for_each(|(_, from)| self.desk.camera.drag(&now, pixel - from));
+                let now = self.viewer_side.camera.frame(self.viewer_side.world.bounds(), frame.pixels);
+                self.pixel_at(from).into_iter().for_each(|(_, from)| self.viewer_side.camera.drag(&now, pixel - from));
                 self.grip = Some((at, true));
             }
             (MouseEventKind::Up(MouseButton::Left), Some((_, false))) => {
                 self.is_aiming = false;
-                self.desk.inspect(frame.point(pixel), REACH / frame.scale);
+                self.viewer_side.inspect(frame.point(pixel), REACH / frame.scale);
             }
             _ => {}
         }

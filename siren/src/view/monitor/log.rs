@@ -8,8 +8,7 @@ use ratatui::widgets::Paragraph;
 
 use super::palette::{ACCENT, BAD, CAUTION};
 use super::widgets::padded;
-use crate::report::LogType;
-use crate::report::board::Board;
+use crate::base::board::{Board, LogType};
 
 pub(super) struct Log {
     pub(super) board: Board,

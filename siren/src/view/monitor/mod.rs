@@ -23,9 +23,8 @@ pub(super) use terminal::Screen;
 use self::app::App;
 use super::session::{self, Finally};
 use super::{Job, Showing};
-use crate::error::{Error, ErrorKind, Result};
-use crate::report::LogType;
-use crate::report::board::{Audience, Board};
+use crate::base::board::{Audience, Board, LogType};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::study::Study;
 
 /// At full speed, snapshots and drawing each take one part in this many of the time.
@@ -51,19 +50,20 @@ fn part(exit: io::Result<Exit>, board: &Board) -> Result {
 
 pub(super) fn watch(screen: Screen, study: &Study, showing: &Showing, job: &mut Job<'_>) -> Result {
     // An interruption that comes before the run is under way must outlast the screen.
-    let ((mut pilot, desk), _hold) = (session::open(study, showing, THRIFT), crate::study::signals::Hold::new());
-    let audience = Audience::of(desk.link.board.clone());
+    let ((mut simulation_side, viewer_side), _hold) =
+        (session::open(study, showing, THRIFT), crate::study::signals::Hold::new());
+    let audience = Audience::of(viewer_side.link.board.clone());
     let (outcome, exit) = std::thread::scope(|scope| {
         let screen = scope.spawn(|| {
-            let link = desk.link.clone();
+            let link = viewer_side.link.clone();
             let _quit = Finally(|| link.command(|control| control.quit = true));
             let mut screen = screen;
-            let exit = App::new(desk).run(&mut screen);
+            let exit = App::new(viewer_side).run(&mut screen);
             screen.leave(exit)
         });
-        (pilot.conduct(job, false), screen.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        (simulation_side.conduct(job, false), screen.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     let parted = part(exit, &audience.0);
-    pilot.sign_off();
+    simulation_side.sign_off();
     outcome.and(parted)
 }

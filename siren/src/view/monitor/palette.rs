@@ -3,7 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
-use crate::report;
+use crate::data::scene;
 
 // These are middle tones, which show on both light and dark. Text keeps the terminal's own colour.
 pub(super) const ACCENT: Color = Color::Rgb(0, 135, 215);
@@ -12,8 +12,8 @@ pub(super) const CAUTION: Color = Color::Rgb(205, 125, 0);
 pub(super) const BAD: Color = Color::Rgb(220, 60, 50);
 pub(super) const FAINT: Color = Color::Rgb(128, 128, 128);
 
-impl From<report::Color> for Color {
-    fn from(report::Color([red, green, blue]): report::Color) -> Self {
+impl From<scene::Color> for Color {
+    fn from(scene::Color([red, green, blue]): scene::Color) -> Self {
         Self::Rgb(red, green, blue)
     }
 }

@@ -13,8 +13,7 @@ use ratatui::{Frame, Terminal};
 
 use super::Exit;
 use super::palette::Palette;
-use crate::report::LogType;
-use crate::report::board::Board;
+use crate::base::board::{Board, LogType};
 use crate::study::signals::{self, AtExit, Hold, Signal};
 
 /// No monitor has the terminal.

@@ -8,8 +8,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, LineGauge, Padding, Row, Table};
 
 use super::palette::{ACCENT, FAINT};
-use crate::report::Color;
-use crate::value::Value;
+use crate::data::scene::Color;
+use crate::data::value::Value;
 use crate::view::paint::Ink;
 use crate::view::words::{brief, label};
 

@@ -10,7 +10,7 @@ use super::app::App;
 use super::chart;
 use super::palette::Palette;
 use super::widgets::{braille, heading, padded, panel, stipple, values};
-use crate::report::Color;
+use crate::data::scene::Color;
 use crate::view::paint::{Frame, Ink, World};
 use crate::view::words::{label, short};
 
@@ -75,21 +75,21 @@ impl App {
     }
 
     pub(super) fn draw_world(&mut self, screen: &mut ratatui::Frame<'_>, area: Rect) {
-        if self.desk.has_world != Some(true) {
-            let text = if self.desk.has_world.is_some() {
+        if self.viewer_side.has_world != Some(true) {
+            let text = if self.viewer_side.has_world.is_some() {
                 " This model draws nothing. Give it a space or a `view`."
             } else {
                 ""
             };
             return screen.render_widget(text, area);
         }
-        let (bounds, inspecting) = (self.desk.world.bounds(), self.is_aiming || self.desk.pick.is_some());
+        let (bounds, inspecting) = (self.viewer_side.world.bounds(), self.is_aiming || self.viewer_side.pick.is_some());
         let fit = |width: u16, height: u16| {
             let room = IVec2::new(width.saturating_sub(2).into(), 2 * i32::from(height.saturating_sub(2)));
-            let frame = self.desk.camera.frame(bounds, room);
+            let frame = self.viewer_side.camera.frame(bounds, room);
             frame.over(frame.pixels.with_y((frame.pixels.y + 1) / 2 * 2))
         };
-        let mut key = legend(&self.desk.world);
+        let mut key = legend(&self.viewer_side.world);
         // A legend that is wider than the picture gets a line of its own.
         let is_apart = key.width() > fit(area.width.saturating_sub(SIDE), area.height).pixels.x as usize;
         let [area, line] = Layout::vertical([Constraint::Fill(1), Constraint::Length(is_apart.into())]).areas(area);
@@ -104,13 +104,13 @@ impl App {
         let (width, height) = (frame.pixels.x as u16 + 2, frame.pixels.y as u16 / 2 + 2);
         let main = match has_side {
             // A network's shape keeps changing, and the side is not to move with it.
-            true if self.desk.world.scene.size.is_none() => (2 * area.height).min(area.width - SIDE).max(width),
+            true if self.viewer_side.world.scene.size.is_none() => (2 * area.height).min(area.width - SIDE).max(width),
             true => width,
             false => area.width,
         };
         let [main, side] = Layout::horizontal([Constraint::Length(main), Constraint::Fill(1)]).areas(area);
         let outline = main.centered(Constraint::Length(width), Constraint::Length(height));
-        let (world, zoom) = (&self.desk.world, self.desk.camera.zoom);
+        let (world, zoom) = (&self.viewer_side.world, self.viewer_side.camera.zoom);
         let block = panel(&world.caveat().unwrap_or_default())
             .title(Line::from(heading(&if zoom > 1.0 { format!("×{zoom:.1}") } else { String::new() })).right_aligned())
             .title_bottom(key);
@@ -118,9 +118,9 @@ impl App {
         screen.render_widget(block, outline);
         if i32::from(inside.width) == frame.pixels.x && 2 * i32::from(inside.height) == frame.pixels.y {
             let (fine, mut over) = (frame.finer(2), Ink::new(2 * frame.pixels, false));
-            self.desk.spot().into_iter().for_each(|spot| over.ring(fine.pixel(spot), 5.0, Color::WHITE));
+            self.viewer_side.spot().into_iter().for_each(|spot| over.ring(fine.pixel(spot), 5.0, Color::WHITE));
             if self.is_aiming {
-                let aim = fine.pixel(self.desk.camera.aim(bounds));
+                let aim = fine.pixel(self.viewer_side.camera.aim(bounds));
                 DVec2::AXES
                     .into_iter()
                     .for_each(|axis| over.stroke(aim - 2.0 * axis, aim + 2.0 * axis, Color::WHITE, 1.0));
@@ -135,12 +135,15 @@ impl App {
     }
 
     fn draw_side(&self, screen: &mut ratatui::Frame<'_>, area: Rect, inspecting: bool) {
-        let inspected = self.desk.now.inspected.as_ref().filter(|_| inspecting);
-        let rows =
-            if inspecting { inspected.map_or(1, |it| it.rows.len().max(1)) } else { self.desk.now.results.len() };
+        let inspected = self.viewer_side.now.inspected.as_ref().filter(|_| inspecting);
+        let rows = if inspecting {
+            inspected.map_or(1, |it| it.rows.len().max(1))
+        } else {
+            self.viewer_side.now.results.len()
+        };
         let height = (rows.min(200) as u16 + 2).min(if inspecting { area.height } else { area.height / 2 });
         let [top, bottom] = Layout::vertical([Constraint::Fill(1), Constraint::Length(height)]).areas(area);
-        chart::draw(screen, top, &self.desk.chart(), self.palette);
+        chart::draw(screen, top, &self.viewer_side.chart(), self.palette);
         match inspected {
             Some(it) if !it.rows.is_empty() => {
                 let rows = it.rows.iter().map(|(name, value)| (name.as_str(), value));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use glam::DVec2;
 
 use super::{Frame, World};
-use crate::report::Color;
+use crate::data::scene::Color;
 
 /// A sum of colours, and how many there are.
 #[derive(Clone, Copy, Default)]

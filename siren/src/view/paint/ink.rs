@@ -2,7 +2,7 @@
 
 use glam::{DVec2, IVec2};
 
-use crate::report::Color;
+use crate::data::scene::Color;
 
 pub(crate) struct Ink {
     pub(crate) size: IVec2,

@@ -6,8 +6,8 @@
 use glam::{DVec2, IVec2};
 use rustc_hash::FxHashMap;
 
-use crate::report::Web;
-use crate::value::AgentId;
+use crate::data::scene::Web;
+use crate::data::value::AgentId;
 
 /// How far a node pushes, and the most nodes in one square of that side that push.
 const RANGE: f64 = 2.0;
@@ -74,7 +74,7 @@ impl Layout {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::Color;
+    use crate::data::scene::Color;
 
     #[test]
     fn two_cliques_come_apart_and_no_nodes_coincide() {

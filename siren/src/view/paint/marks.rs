@@ -4,7 +4,7 @@ use glam::DVec2;
 
 use super::ground::Heap;
 use super::{Frame, Ink, World};
-use crate::report::Color;
+use crate::data::scene::Color;
 
 /// With more marks than this to a pixel, their density is shaded.
 const CROWDED: f64 = 0.2;

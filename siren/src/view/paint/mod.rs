@@ -11,8 +11,8 @@ use glam::DVec2;
 pub(crate) use self::camera::{Camera, Frame};
 pub(crate) use self::ink::Ink;
 use self::layout::Layout;
-use crate::report::{Color, Scene};
-use crate::value::AgentId;
+use crate::data::scene::{Color, Scene};
+use crate::data::value::AgentId;
 
 /// A scene, with a place for each node of its network.
 #[derive(Default)]

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use glam::DVec2;
 
 use super::{cannot_draw, format_of, save, svg};
-use crate::coupling::Solution;
-use crate::error::{Error, Result};
-use crate::files::{Claim, Output};
-use crate::report::{Color, Point, Series, Track};
+use crate::base::error::{Error, Result};
+use crate::base::series::{Point, Series, Track};
+use crate::data::files::{Claim, Output};
+use crate::data::scene::Color;
+use crate::run::Solution;
 use crate::study::quantile;
 use crate::view::chart::{Chart, Curve, Style};
 
@@ -89,7 +90,7 @@ impl Chart {
             for (&time, value) in run.times().iter().zip(run.values(variable)?) {
                 match value.as_number() {
                     Some(number) => track.now.push(time, number),
-                    None if value == crate::Value::Missing => {}
+                    None if value == crate::data::value::Value::Missing => {}
                     None => return Err(Error::usage(format!("`{variable}` is not a number, so it cannot be charted"))),
                 }
             }

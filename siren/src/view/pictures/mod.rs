@@ -2,18 +2,19 @@
 
 mod charts;
 #[cfg(feature = "cli")]
-mod illustrator;
+mod picture_recorder;
 mod svg;
 mod world;
 
 use std::io::Write;
 
 #[cfg(feature = "cli")]
-pub(crate) use illustrator::{Illustrator, Orders};
+pub(crate) use picture_recorder::{PictureOptions, PictureRecorder};
 pub use world::Animation;
 
-use crate::error::{Error, Result};
-use crate::files::{Claim, Output, cannot_write};
+use crate::base::error::{Error, Result};
+use crate::base::paths::cannot_write;
+use crate::data::files::{Claim, Output};
 
 /// Which of `endings` a file has.
 fn format_of(output: &Output, endings: &[&'static str]) -> Result<&'static str> {

@@ -7,8 +7,8 @@ use resvg::tiny_skia::{Pixmap, Transform};
 use resvg::usvg::{self, FontdbResolver, fontdb};
 
 use super::cannot_draw;
-use crate::error::Result;
-use crate::report::Color;
+use crate::base::error::Result;
+use crate::data::scene::Color;
 use crate::view::chart::{Align, Shape, Tone};
 
 fn hex(Color([red, green, blue]): Color) -> String {

@@ -6,15 +6,16 @@ use glam::{DVec2, IVec2};
 use resvg::tiny_skia::{IntSize, Pixmap};
 
 use super::{cannot_draw, format_of, save, svg};
-use crate::error::{Error, Result};
-use crate::files::{Claim, Draft, Output, cannot_write};
-use crate::report::{Color, Ramp, Scene};
+use crate::base::error::{Error, Result};
+use crate::base::paths::cannot_write;
+use crate::data::files::{Claim, Draft, Output};
+use crate::data::scene::{Color, Ramp, Scene};
 use crate::view::chart::{Align, Shape, Tone, legend, text_width};
 use crate::view::paint::{Camera, World};
 use crate::view::words::{label, short};
 
 /// Paints scenes at one size, each above its legend.
-pub(super) struct Easel {
+pub(super) struct ScenePainter {
     longest: i32,
     world: World,
     /// The picture's size and the legend's height, which the first scene settles.
@@ -34,7 +35,7 @@ fn scale(sheet: &mut Vec<(Shape, Tone)>, mut at: DVec2, name: &str, ramp: &Ramp)
     sheet.push((Shape::Text(at + DVec2::X * 7.0, Align::Start, 13.0, high), Tone::Text));
 }
 
-impl Easel {
+impl ScenePainter {
     pub(super) fn new(pixels: u32) -> Result<Self> {
         match pixels {
             16..=4096 => Ok(Self { longest: pixels as i32, world: World::default(), size: None }),
@@ -107,7 +108,7 @@ impl Scene {
     /// [replaced](Output::force), or cannot be written.
     pub fn save(self, output: impl Into<Output>, pixels: u32) -> Result {
         let output = output.into();
-        format_of(&output, &["png"]).and(Easel::new(pixels))?.save(self, &output.claim()?, &output)
+        format_of(&output, &["png"]).and(ScenePainter::new(pixels))?.save(self, &output.claim()?, &output)
     }
 }
 
@@ -131,7 +132,7 @@ impl Scene {
 pub struct Animation {
     output: Output,
     claim: Claim,
-    easel: Easel,
+    painter: ScenePainter,
     encoder: Option<gif::Encoder<Draft>>,
     drawn: bool,
 }
@@ -144,12 +145,12 @@ impl Animation {
     /// [replaced](Output::force).
     pub fn new(output: impl Into<Output>, pixels: u32) -> Result<Self> {
         let output = output.into();
-        let easel = format_of(&output, &["gif"]).and(Easel::new(pixels))?;
-        Ok(Self::in_claim(output.claim()?, output, easel))
+        let painter = format_of(&output, &["gif"]).and(ScenePainter::new(pixels))?;
+        Ok(Self::in_claim(output.claim()?, output, painter))
     }
 
-    pub(super) fn in_claim(claim: Claim, output: Output, easel: Easel) -> Self {
-        Self { output, claim, easel, encoder: None, drawn: false }
+    pub(super) fn in_claim(claim: Claim, output: Output, painter: ScenePainter) -> Self {
+        Self { output, claim, painter, encoder: None, drawn: false }
     }
 
     /// Adds a frame.
@@ -158,7 +159,7 @@ impl Animation {
     /// If the file cannot be written.
     pub fn add(&mut self, scene: Scene) -> Result {
         self.drawn |= !scene.is_empty() || scene.size.is_some();
-        let (size, mut bytes) = self.easel.paint(scene)?;
+        let (size, mut bytes) = self.painter.paint(scene)?;
         let (width, height) = (size.x as u16, size.y as u16);
         let mut write = || {
             if self.encoder.is_none() {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::knob::Knob;
-use crate::coupling::check::Place;
-use crate::coupling::{Integrator, Located, Plan, Problem};
-use crate::value::{Column, Form, Role, Type, Value};
+use crate::data::value::{Column, Form, Role, Type, Value};
+use crate::run::check::Place;
+use crate::run::{Integrator, Located, Plan, Problem};
 
 /// The most courses that are followed without being asked for.
 const MOST_COURSES: usize = 256;

@@ -1,11 +1,11 @@
 //! What the user has changed, for a restart to keep and for a command line to repeat.
 
 use super::knob::Knob;
-use crate::coupling::{Intervention, Problem};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::data::value::Value;
+use crate::run::{Intervention, Problem};
 use crate::study::Study;
 use crate::study::config::syntax::write_intervention;
-use crate::value::Value;
 
 #[derive(Clone, Default)]
 pub(super) struct Edits {
@@ -15,7 +15,7 @@ pub(super) struct Edits {
     wanted: Vec<(String, Value)>,
     started: Vec<(String, Value)>,
     reseeded: bool,
-    pub(super) improvised: Vec<(f64, Intervention)>,
+    pub(super) live_edits: Vec<(f64, Intervention)>,
 }
 
 impl Edits {
@@ -42,12 +42,12 @@ impl Edits {
     pub(super) fn restart(&mut self, study: &mut Study, reseed: bool) {
         study.problem = self.next.take().unwrap_or_else(|| study.problem.clone());
         study.run.seed = reseed.then(crate::study::choose_seed).or(study.run.seed);
-        (self.started, self.improvised, self.reseeded) = (self.wanted.clone(), Vec::new(), self.reseeded || reseed);
+        (self.started, self.live_edits, self.reseeded) = (self.wanted.clone(), Vec::new(), self.reseeded || reseed);
     }
 
     /// Forgets what was wanted for a restart.
     pub(super) fn undo(&mut self) {
-        (self.next, self.wanted, self.improvised) = (None, self.started.clone(), Vec::new());
+        (self.next, self.wanted, self.live_edits) = (None, self.started.clone(), Vec::new());
     }
 
     /// The flags that, added to those it was started with, repeat the latest run.
@@ -57,10 +57,10 @@ impl Edits {
             false => format!("'{}'", text.replace('\'', r"'\''")),
         };
         // One kind of flag keeps the order of a change and an action at the same time.
-        let acts = self.improvised.iter().any(|(_, what)| matches!(what, Intervention::Act(_)));
+        let acts = self.live_edits.iter().any(|(_, what)| matches!(what, Intervention::Act(_)));
         let flag = if acts { "--act" } else { "--change" };
         let sets = self.started.iter().map(|(name, value)| format!(" --set {}", quoted(format!("{name}={value}"))));
-        let plans = self.improvised.iter().map(|plan| format!(" {flag} {}", quoted(write_intervention(plan))));
+        let plans = self.live_edits.iter().map(|plan| format!(" {flag} {}", quoted(write_intervention(plan))));
         let flags: String = sets.chain(plans).collect();
         (self.reseeded || !flags.is_empty()).then(|| format!("--seed {}{flags}", study.seed()))
     }

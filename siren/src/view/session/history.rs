@@ -7,10 +7,10 @@ use web_time::Instant;
 
 use super::catalogue::Source;
 use super::link::Link;
-use crate::coupling::{Integrator, Located};
-use crate::report::board::OVERLAID;
-use crate::report::{Point, Track};
-use crate::value::{Role, Value};
+use crate::base::board::OVERLAID;
+use crate::base::series::{Point, Track};
+use crate::data::value::{Role, Value};
+use crate::run::{Integrator, Located};
 
 const RECENT: usize = 2048;
 /// An output is read at every step if that takes no longer than this, or than one part in [`CHEAP_SHARE`] of a step.
@@ -39,7 +39,7 @@ struct Reader {
 /// States are recorded at every step. An output can cost as much to work out as a step, so a costly one that is out of
 /// sight is read only as often as its cost allows.
 #[derive(Default)]
-pub(super) struct Historian {
+pub(super) struct HistoryRecorder {
     readers: Vec<Reader>,
     /// When the last step had been recorded.
     recorded: Option<Instant>,
@@ -61,7 +61,7 @@ impl Reader {
     }
 }
 
-impl Historian {
+impl HistoryRecorder {
     /// Starts a replicate. If it is a later one, the latest few are remembered.
     pub(super) fn renew(&mut self, link: &Link, later: bool) {
         *self = Self::default();
@@ -155,7 +155,8 @@ mod tests {
 
     #[test]
     fn states_and_cheap_outputs_have_every_step_and_a_costly_output_is_not_joined_up() -> Result {
-        let (problem, link, mut historian) = (Problem::from(Slow::default()), Link::default(), Historian::default());
+        let (problem, link, mut historian) =
+            (Problem::from(Slow::default()), Link::default(), HistoryRecorder::default());
         let (sources, mut run) =
             (Catalogue::new(&problem).sources, Run::steps(20).save(crate::Save::None).init(problem)?);
         historian.record(&run, &link, &sources, &[], 100);

@@ -3,8 +3,8 @@
 use glam::DVec2;
 
 use crate::agents::AgentSet;
-use crate::coupling::{Integrator, Located, Plan};
-use crate::value::{AgentId, Role, Selection, Value};
+use crate::data::value::{AgentId, Role, Selection, Value};
+use crate::run::{Integrator, Located, Plan};
 
 /// Where the user has pointed.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,7 +1,7 @@
 //! A parameter as a control, made from its declaration.
 
-use crate::coupling::{Located, Problem};
-use crate::value::{Role, Type, Value};
+use crate::data::value::{Role, Type, Value};
+use crate::run::{Located, Problem};
 use crate::view::chart::round_step;
 
 /// What a control moves over.

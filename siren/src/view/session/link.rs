@@ -8,9 +8,9 @@ use super::catalogue::Source;
 use super::history::Trace;
 use super::inspect::Pick;
 use super::snapshot::Snapshot;
-use crate::report::Focus;
-use crate::report::board::Board;
-use crate::value::Value;
+use crate::base::board::Board;
+use crate::data::scene::Focus;
+use crate::data::value::Value;
 
 /// What a viewer has in sight. Nothing else is worked out for it.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -1,37 +1,40 @@
 //! A study with someone watching, whichever viewer they use.
 //!
-//! A [`Pilot`] goes with the simulation and a [`Desk`] with the viewer. They share only a [`Link`]: the viewer says what
+//! A [`SimulationSide`] goes with the simulation and a [`ViewerSide`] with the viewer. They share only a [`Link`]: the viewer says what
 //! it wishes to see, and the simulation leaves that between steps. So drawing never holds the simulation up, and the
 //! viewer answers during a long step.
 
 mod catalogue;
-mod desk;
 mod edits;
 mod history;
 mod inspect;
 mod knob;
 mod link;
-mod pilot;
 mod plots;
+mod simulation_side;
 mod snapshot;
+mod viewer_side;
 
 use std::sync::Arc;
 
-pub(super) use self::desk::Desk;
 pub(super) use self::knob::{Knob, Travel};
 pub(super) use self::link::{Link, Request};
-#[cfg(web)]
-pub(super) use self::pilot::Next;
-pub(super) use self::pilot::Pilot;
 pub(super) use self::plots::Subject;
+#[cfg(web)]
+pub(super) use self::simulation_side::Next;
+pub(super) use self::simulation_side::SimulationSide;
 pub(super) use self::snapshot::Phase;
+pub(super) use self::viewer_side::ViewerSide;
 use super::Showing;
 use crate::study::Study;
 
 /// At full speed, snapshots take one part in `thrift` of the simulation's time.
-pub(super) fn open(study: &Study, showing: &Showing, thrift: u32) -> (Pilot, Desk) {
+pub(super) fn open(study: &Study, showing: &Showing, thrift: u32) -> (SimulationSide, ViewerSide) {
     let (link, catalogue) = (Arc::new(Link::new(showing.paused)), catalogue::Catalogue::new(&study.problem));
-    (Pilot::new(study, Arc::clone(&link), catalogue.clone(), thrift), Desk::new(study, showing, link, catalogue))
+    (
+        SimulationSide::new(study, Arc::clone(&link), catalogue.clone(), thrift),
+        ViewerSide::new(study, showing, link, catalogue),
+    )
 }
 
 /// Runs a function when dropped, even by a panic.

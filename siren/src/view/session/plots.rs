@@ -1,11 +1,11 @@
 //! Which chart is showing, and what is in it.
 
 use super::catalogue::Source;
-use super::desk::Desk;
 use super::link::Request;
-use crate::error::{Error, Result};
-use crate::report::board::OVERLAID;
-use crate::value::{Role, Type};
+use super::viewer_side::ViewerSide;
+use crate::base::board::OVERLAID;
+use crate::base::error::{Error, Result};
+use crate::data::value::{Role, Type};
 use crate::view::chart::{Chart, Curve, Style, round_step};
 use crate::view::words::with_unit;
 
@@ -68,7 +68,7 @@ pub(super) fn histogram(source: &Source, (count, mut numbers): (u64, Vec<f64>)) 
     Chart { axes, categories, curves: curve.into_iter().collect(), ..Chart::default() }
 }
 
-impl Desk {
+impl ViewerSide {
     /// Everything that can be charted, with its name.
     pub(crate) fn subjects(&self) -> impl Iterator<Item = (Subject, &str)> {
         let own = self.plots.own.iter().enumerate().map(|(k, name)| (Subject::Plot(k), name.as_str()));

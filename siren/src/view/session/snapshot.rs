@@ -8,9 +8,9 @@ use super::catalogue::Catalogue;
 use super::inspect::Inspected;
 use super::link::Wish;
 use super::plots::histogram;
-use crate::coupling::{Integrator, Located};
-use crate::report::Scene;
-use crate::value::Value;
+use crate::data::scene::Scene;
+use crate::data::value::Value;
+use crate::run::{Integrator, Located};
 use crate::view::chart::Chart;
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -6,14 +6,14 @@ use eframe::egui::{self, Button, CentralPanel, Event, Panel, ProgressBar, Scroll
 use web_time::Instant;
 
 use super::world::Canvas;
-use crate::report::LogType;
-use crate::view::session::{Desk, Request};
+use crate::base::board::LogType;
+use crate::view::session::{Request, ViewerSide};
 
 /// A title that changed with every frame would be hard to read.
 const TITLE: Duration = Duration::from_millis(250);
 
 pub(super) struct App {
-    pub(super) desk: Desk,
+    pub(super) viewer_side: ViewerSide,
     pub(super) canvas: Canvas,
     /// A knob that is being dragged or typed in, and what it has come to.
     pub(super) dragged: Option<(usize, f64)>,
@@ -25,9 +25,9 @@ pub(super) struct App {
 }
 
 impl App {
-    pub(super) fn new(desk: Desk) -> Self {
+    pub(super) fn new(viewer_side: ViewerSide) -> Self {
         Self {
-            desk,
+            viewer_side,
             canvas: Canvas::default(),
             dragged: None,
             typed: None,
@@ -49,30 +49,35 @@ impl App {
 
     /// Draws a frame, and returns the title if that is to change.
     pub(super) fn show(&mut self, ui: &mut Ui) -> Option<String> {
-        let changed = self.desk.refresh();
+        let changed = self.viewer_side.refresh();
         Panel::top("tools").show(ui, |ui| self.tools(ui));
         Panel::bottom("log").resizable(true).default_size(90.0).show(ui, |ui| self.log(ui));
         Panel::left("controls")
             .default_size(290.0)
             .show(ui, |ui| ScrollArea::vertical().show(ui, |ui| self.controls(ui)));
         let mut frame = None;
-        if self.desk.has_world == Some(false) {
+        if self.viewer_side.has_world == Some(false) {
             CentralPanel::default().show(ui, |ui| self.chart(ui));
         } else {
             Panel::right("chart").default_size(0.4 * ui.available_width()).show(ui, |ui| self.chart(ui));
             frame = Some(CentralPanel::default().show(ui, |ui| self.world(ui, changed)).inner);
         }
-        self.desk.look(frame.map(|frame| (frame, 1)), true);
-        let is_idle = (self.desk.has_ended() || self.desk.state() == "paused") && !changed;
+        self.viewer_side.look(frame.map(|frame| (frame, 1)), true);
+        let is_idle = (self.viewer_side.has_ended() || self.viewer_side.state() == "paused") && !changed;
         ui.ctx().request_repaint_after(Duration::from_millis(if is_idle { 100 } else { 16 }));
 
-        let title = format!("{}: {}, {}", self.desk.title, self.desk.state(), self.desk.status().join(", "));
+        let title = format!(
+            "{}: {}, {}",
+            self.viewer_side.title,
+            self.viewer_side.state(),
+            self.viewer_side.status().join(", ")
+        );
         let is_due = title != self.title.0 && self.title.1.is_none_or(|set| set.elapsed() >= TITLE);
         is_due.then(|| self.title = (title.clone(), Some(Instant::now()))).map(|()| title)
     }
 
     fn tools(&mut self, ui: &mut Ui) {
-        let (desk, is_typing) = (&mut self.desk, ui.memory(|memory| memory.focused().is_some()));
+        let (viewer_side, is_typing) = (&mut self.viewer_side, ui.memory(|memory| memory.focused().is_some()));
         let [space, s] =
             [egui::Key::Space, egui::Key::S].map(|key| !is_typing && ui.input(|input| input.key_pressed(key)));
         ui.add_space(4.0);
@@ -80,29 +85,29 @@ impl App {
             let mut button = |name: &str, enabled| {
                 ui.add_enabled(enabled, Button::new(name).min_size([72.0, 26.0].into())).clicked()
             };
-            if button(if desk.control.paused { "Start" } else { "Stop" }, !desk.has_ended()) || space {
-                desk.set_paused(!desk.control.paused);
+            if button(if viewer_side.control.paused { "Start" } else { "Stop" }, !viewer_side.has_ended()) || space {
+                viewer_side.set_paused(!viewer_side.control.paused);
             }
-            if button("Step", !desk.has_ended()) || s {
-                desk.step();
+            if button("Step", !viewer_side.has_ended()) || s {
+                viewer_side.step();
             }
             for (name, reseed) in [("Restart", false), ("New seed", true)] {
-                button(name, true).then(|| desk.request(Request::Restart { reseed }));
+                button(name, true).then(|| viewer_side.request(Request::Restart { reseed }));
             }
-            let (mut rate, mut full_speed) = (desk.rate(), desk.control.full_speed);
+            let (mut rate, mut full_speed) = (viewer_side.rate(), viewer_side.control.full_speed);
             ui.spacing_mut().slider_width = 160.0;
             let slider = Slider::new(&mut rate, 1.0..=1e4).logarithmic(true).clamping(egui::SliderClamping::Edits);
             if ui.add(slider.max_decimals(0).suffix(" steps/s")).changed() {
-                desk.set_rate(rate);
+                viewer_side.set_rate(rate);
             }
             if ui.checkbox(&mut full_speed, "Full speed").changed() {
-                desk.command(|control| control.full_speed = full_speed);
+                viewer_side.command(|control| control.full_speed = full_speed);
             }
             ui.separator();
-            ui.strong(desk.state());
-            ui.label(desk.status().join("    "));
+            ui.strong(viewer_side.state());
+            ui.label(viewer_side.status().join("    "));
         });
-        ui.add(ProgressBar::new(desk.now.progress as f32).desired_height(3.0));
+        ui.add(ProgressBar::new(viewer_side.now.progress as f32).desired_height(3.0));
     }
 
     fn log(&mut self, ui: &mut Ui) {
@@ -112,15 +117,15 @@ impl App {
                 ui.selectable_value(&mut self.least, level, level.to_string());
             }
             ui.separator();
-            match self.desk.notice() {
+            match self.viewer_side.notice() {
                 Some(notice) => ui.colored_label(ui.visuals().warn_fg_color, notice),
-                None => ui.weak(&self.desk.now.engine),
+                None => ui.weak(&self.viewer_side.now.engine),
             }
         });
-        let count = self.desk.link.board.lock().log.iter().filter(|(level, _)| *level >= self.least).count();
+        let count = self.viewer_side.link.board.lock().log.iter().filter(|(level, _)| *level >= self.least).count();
         let (height, area) = (ui.text_style_height(&egui::TextStyle::Body), ScrollArea::vertical().auto_shrink(false));
         area.stick_to_bottom(true).show_rows(ui, height, count, |ui, rows| {
-            let board = self.desk.link.board.lock();
+            let board = self.viewer_side.link.board.lock();
             let lines: Vec<_> = board
                 .log
                 .iter()

@@ -37,19 +37,19 @@ fn paint(painter: &egui::Painter, shape: Shape, ink: Color32) {
 
 impl App {
     pub(super) fn chart(&mut self, ui: &mut Ui) {
-        let (mut subject, desk) = (self.desk.subject(), &mut self.desk);
+        let (mut subject, viewer_side) = (self.viewer_side.subject(), &mut self.viewer_side);
         ui.horizontal_wrapped(|ui| {
-            let name = desk.subjects().find(|&(it, _)| Some(it) == subject).map(|(_, name)| label(name));
+            let name = viewer_side.subjects().find(|&(it, _)| Some(it) == subject).map(|(_, name)| label(name));
             ComboBox::from_id_salt("subject").height(400.0).selected_text(name.unwrap_or_default()).show_ui(ui, |ui| {
-                for (it, name) in desk.subjects() {
+                for (it, name) in viewer_side.subjects() {
                     ui.selectable_value(&mut subject, Some(it), label(name));
                 }
             });
-            if subject != desk.subject() {
-                desk.plots.chosen = subject;
+            if subject != viewer_side.subject() {
+                viewer_side.plots.chosen = subject;
             }
-            if let Some(course) = desk.course() {
-                let (sources, against) = (&desk.catalogue.sources, &mut desk.plots.against);
+            if let Some(course) = viewer_side.course() {
+                let (sources, against) = (&viewer_side.catalogue.sources, &mut viewer_side.plots.against);
                 let name = against.map_or("time", |k| &sources[k].name);
                 ComboBox::from_id_salt("against").selected_text(format!("against {}", label(name))).show_ui(ui, |ui| {
                     ui.selectable_value(against, None, "time");
@@ -57,17 +57,17 @@ impl App {
                         ui.selectable_value(against, Some(k), label(&source.name));
                     }
                 });
-                let grouped = ui.checkbox(&mut desk.plots.group.contains(&course), "In the group");
+                let grouped = ui.checkbox(&mut viewer_side.plots.group.contains(&course), "In the group");
                 if grouped.on_hover_text("The variables in the group are charted together.").changed() {
-                    desk.toggle_grouped(course);
+                    viewer_side.toggle_grouped(course);
                 }
             }
-            ui.checkbox(&mut desk.plots.log, "Log scale");
+            ui.checkbox(&mut viewer_side.plots.log, "Log scale");
         });
         let (response, painter) = ui.allocate_painter(ui.available_size(), Sense::hover());
         let [corner, size] =
             [response.rect.min.to_vec2(), response.rect.size()].map(|it| DVec2::new(it.x.into(), it.y.into()));
-        for (shape, tone) in desk.chart().shapes(corner, size.with_y(size.y.min(1.1 * size.x))) {
+        for (shape, tone) in viewer_side.chart().shapes(corner, size.with_y(size.y.min(1.1 * size.x))) {
             let ink = match tone {
                 Tone::Text => ui.visuals().text_color(),
                 Tone::Grid => ui.visuals().text_color().gamma_multiply(0.2),

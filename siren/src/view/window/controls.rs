@@ -3,8 +3,8 @@
 use eframe::egui::{CollapsingHeader, ComboBox, Grid, Slider, SliderClamping, TextEdit, Ui};
 
 use super::app::App;
-use crate::text::printable;
-use crate::value::Value;
+use crate::base::text::printable;
+use crate::data::value::Value;
 use crate::view::session::{Knob, Request, Travel};
 use crate::view::words::{brief, label, short, with_unit};
 
@@ -24,21 +24,21 @@ fn values<'a>(ui: &mut Ui, id: &str, rows: impl Iterator<Item = (&'a str, &'a Va
 
 impl App {
     pub(super) fn controls(&mut self, ui: &mut Ui) {
-        if let Some(inspected) = self.desk.now.inspected.as_ref().filter(|_| self.desk.pick.is_some()) {
+        if let Some(inspected) = self.viewer_side.now.inspected.as_ref().filter(|_| self.viewer_side.pick.is_some()) {
             section(ui, "Inspector", |ui| {
                 ui.strong(format!("{}{}", inspected.title, if inspected.rows.is_empty() { " is gone" } else { "" }));
                 values(ui, "inspected", inspected.rows.iter().map(|(name, value)| (name.as_str(), value)));
             });
         }
         ui.horizontal_wrapped(|ui| {
-            for (k, (_, name, doc)) in self.desk.catalogue.actions.clone().into_iter().enumerate() {
+            for (k, (_, name, doc)) in self.viewer_side.catalogue.actions.clone().into_iter().enumerate() {
                 let button = ui.button(label(&name).replace('_', " "));
                 if if doc.is_empty() { button } else { button.on_hover_text(doc) }.clicked() {
-                    self.desk.request(Request::Act(k));
+                    self.viewer_side.request(Request::Act(k));
                 }
             }
         });
-        let knobs = self.desk.catalogue.knobs.clone();
+        let knobs = self.viewer_side.catalogue.knobs.clone();
         for (title, is_live) in [("Live parameters", true), ("Parameters for a restart", false)] {
             if knobs.iter().any(|knob| knob.is_live == is_live) {
                 let own = knobs.iter().enumerate().filter(|(_, knob)| knob.is_live == is_live);
@@ -47,17 +47,17 @@ impl App {
                 });
             }
         }
-        let (results, now) = (&self.desk.catalogue.results, &self.desk.now.results);
+        let (results, now) = (&self.viewer_side.catalogue.results, &self.viewer_side.now.results);
         section(ui, "Variables", |ui| values(ui, "results", results.iter().map(|(name, _)| name.as_str()).zip(now)));
-        if !self.desk.description.is_empty() {
-            section(ui, "Description", |ui| drop(ui.label(printable(&self.desk.description))));
+        if !self.viewer_side.description.is_empty() {
+            section(ui, "Description", |ui| drop(ui.label(printable(&self.viewer_side.description))));
         }
     }
 
     fn knob(&mut self, ui: &mut Ui, k: usize, knob: &Knob) {
-        let Some(value) = self.desk.setting(k).cloned() else { return };
+        let Some(value) = self.viewer_side.setting(k).cloned() else { return };
         let (name, declaration) = (with_unit(&knob.name, knob.found.declaration.unit), knob.found.declaration);
-        let is_waiting = self.desk.now.knobs.get(k).is_some_and(|(_, wanted)| wanted.is_some());
+        let is_waiting = self.viewer_side.now.knobs.get(k).is_some_and(|(_, wanted)| wanted.is_some());
         let name = if is_waiting { ui.colored_label(ui.visuals().warn_fg_color, name) } else { ui.label(name) };
         name.on_hover_text(
             format!("{}: {} {}\n{}", knob.name, declaration.ty, declaration.range, declaration.doc).trim_end(),
@@ -99,7 +99,7 @@ impl App {
                 (response.lost_focus() && text != shown).then(|| text.into())
             }
         };
-        chosen.into_iter().for_each(|value| self.desk.request(Request::Set(k, value)));
+        chosen.into_iter().for_each(|value| self.viewer_side.request(Request::Set(k, value)));
         ui.end_row();
     }
 }

@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use eframe::egui::{self, ViewportBuilder, ViewportCommand};
 
 use super::app::App;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::study::{Study, signals};
 use crate::view::session::{self, Finally};
 use crate::view::{Job, Showing};
@@ -32,7 +32,7 @@ impl eframe::App for Window {
     }
 
     fn logic(&mut self, ctx: &egui::Context, _: &mut eframe::Frame) {
-        if self.0.desk.link.has_quit() || signals::is_signalled() {
+        if self.0.viewer_side.link.has_quit() || signals::is_signalled() {
             ctx.send_viewport_cmd(ViewportCommand::Close);
         }
         ctx.request_repaint_after(std::time::Duration::from_millis(250));
@@ -52,23 +52,27 @@ pub(crate) fn watch(study: &Study, showing: &Showing, job: &mut Job<'_>) -> Resu
     if !is_on_main_thread() {
         return Err(failed(&"that needs the main thread"));
     }
-    let ((mut pilot, desk), _hold) = (session::open(study, showing, super::THRIFT), signals::Hold::new());
-    let (link, viewport) = (desk.link.clone(), ViewportBuilder::default().with_inner_size([1280.0, 800.0]));
+    let ((mut simulation_side, viewer_side), _hold) =
+        (session::open(study, showing, super::THRIFT), signals::Hold::new());
+    let (link, viewport) = (viewer_side.link.clone(), ViewportBuilder::default().with_inner_size([1280.0, 800.0]));
     let outcome = std::thread::scope(|scope| {
         let (mut simulation, quit) = (None, Finally(|| link.command(|control| control.quit = true)));
         // Nothing runs, and no file is touched, unless the window opens.
-        let (started, pilot) = (&mut simulation, &mut pilot);
+        let (started, simulation_side) = (&mut simulation, &mut simulation_side);
         let start = Box::new(move |_: &eframe::CreationContext<'_>| {
-            *started =
-                Some(std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || pilot.conduct(job, true))?);
-            Ok(Box::new(Window(App::new(desk))) as Box<dyn eframe::App>)
+            *started = Some(
+                std::thread::Builder::new()
+                    .stack_size(STACK)
+                    .spawn_scoped(scope, || simulation_side.conduct(job, true))?,
+            );
+            Ok(Box::new(Window(App::new(viewer_side))) as Box<dyn eframe::App>)
         });
         let shown = eframe::run_native("Siren", eframe::NativeOptions { viewport, ..Default::default() }, start);
         drop(quit);
         let outcome = simulation.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         shown.map_err(|error| failed(&error)).and(outcome.unwrap_or(Ok(())))
     });
-    pilot.sign_off();
+    simulation_side.sign_off();
     outcome.and(if signals::is_signalled() {
         Err(Error::of_kind(ErrorKind::Interrupted, "the run was interrupted"))
     } else {

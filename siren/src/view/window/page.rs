@@ -7,10 +7,10 @@ use wasm_bindgen::JsCast;
 use web_time::Instant;
 
 use super::app::App;
-use crate::coupling::{Integrator, Save, SaveAt};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::run::{Integrator, Save, SaveAt};
 use crate::study::{Study, Watcher};
-use crate::view::session::{self, Next, Pilot};
+use crate::view::session::{self, Next, SimulationSide};
 use crate::view::{Job, Showing};
 
 const TURN: Duration = Duration::from_millis(25);
@@ -43,7 +43,7 @@ pub(crate) fn arguments(first_model: &str) -> Vec<String> {
 
 struct Page {
     app: App,
-    pilot: Pilot,
+    simulation_side: SimulationSide,
     run: Option<Integrator>,
     /// The replicate that is under way or next, unless the study has ended.
     replicate: Option<u64>,
@@ -53,24 +53,26 @@ impl Page {
     /// Does one thing, and returns whether there is more to do now.
     fn advance(&mut self, replicate: u64) -> Result<bool> {
         let Some(run) = &mut self.run else {
-            self.pilot.starting();
-            self.run = Some(self.pilot.study.start(replicate, self.pilot.improvised())?);
+            self.simulation_side.starting();
+            self.run = Some(self.simulation_side.study.start(replicate, self.simulation_side.live_edits())?);
             return Ok(true);
         };
-        match self.pilot.attend(run) {
+        match self.simulation_side.attend(run) {
             Next::Wait(_) | Next::Quit => return Ok(false),
             Next::Step if run.step()? => run.solution_mut().clear(),
-            Next::Step if replicate + 1 < self.pilot.study.replicates => self.end(Some(replicate + 1), &Ok(())),
+            Next::Step if replicate + 1 < self.simulation_side.study.replicates => {
+                self.end(Some(replicate + 1), &Ok(()))
+            }
             Next::Step | Next::Restart => self.end(None, &Ok(())),
         }
         Ok(true)
     }
 
     fn end(&mut self, next: Option<u64>, outcome: &Result) {
-        self.run.take().into_iter().for_each(|run| self.pilot.finished(run));
+        self.run.take().into_iter().for_each(|run| self.simulation_side.finished(run));
         self.replicate = next;
         if next.is_none() {
-            self.pilot.end(outcome);
+            self.simulation_side.end(outcome);
         }
     }
 }
@@ -86,7 +88,7 @@ impl eframe::App for Page {
             match self.replicate.map(|replicate| self.advance(replicate)) {
                 Some(Ok(true)) => {}
                 Some(Err(error)) => self.end(None, &Err(error)),
-                None if matches!(self.pilot.linger(), Next::Restart) => self.replicate = Some(0),
+                None if matches!(self.simulation_side.linger(), Next::Restart) => self.replicate = Some(0),
                 Some(Ok(false)) | None => break,
             }
         }
@@ -103,8 +105,8 @@ pub(crate) fn watch(study: &Study, showing: &Showing, _: &mut Job<'_>) -> Result
     let canvas = canvas.ok_or_else(|| Error::usage("the page has no canvas with the id `siren`"))?;
     let study = Study::new(&study.problem, study.run.clone().save(Save::None).save_at(SaveAt::Never))
         .replicates(study.replicates);
-    let (pilot, desk) = session::open(&study, showing, super::THRIFT);
-    let page = Page { app: App::new(desk), pilot, run: None, replicate: Some(0) };
+    let (simulation_side, viewer_side) = session::open(&study, showing, super::THRIFT);
+    let page = Page { app: App::new(viewer_side), simulation_side, run: None, replicate: Some(0) };
     wasm_bindgen_futures::spawn_local(async {
         match eframe::WebRunner::new().start(canvas, Default::default(), Box::new(|_| Ok(Box::new(page)))).await {
             Ok(()) => report(""),

@@ -4,7 +4,7 @@ use eframe::egui::{self, Color32, ColorImage, Pos2, Rect, RichText, Sense, Textu
 use glam::DVec2;
 
 use super::app::App;
-use crate::report::Color;
+use crate::data::scene::Color;
 use crate::view::paint::{Camera, Frame};
 use crate::view::words::{label, short};
 
@@ -33,7 +33,7 @@ fn swatch(ui: &mut Ui, colors: &[Color]) {
 
 impl App {
     fn legend(&self, ui: &mut Ui) {
-        let scene = &self.desk.world.scene;
+        let scene = &self.viewer_side.world.scene;
         for (name, own) in scene.legend.iter().take(32) {
             if let Some(ramp) = scene.raster.ramp.filter(|ramp| ramp.color == *own) {
                 ui.label(format!("{}  {}", label(name), short(ramp.levels[0])));
@@ -44,17 +44,17 @@ impl App {
                 ui.label(label(name));
             }
         }
-        ui.label(RichText::new(self.desk.world.caveat().unwrap_or_default()).weak());
+        ui.label(RichText::new(self.viewer_side.world.caveat().unwrap_or_default()).weak());
     }
 
     pub(super) fn world(&mut self, ui: &mut Ui, changed: bool) -> Frame {
         ui.horizontal_wrapped(|ui| self.legend(ui));
-        let ((area, response), desk) =
-            (ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag()), &mut self.desk);
+        let ((area, response), viewer_side) =
+            (ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag()), &mut self.viewer_side);
         let density = ui.ctx().pixels_per_point().min(MOST_PIXELS / area.size().max_elem().max(1.0));
         let pixels = |points: egui::Vec2| DVec2::new(points.x.into(), points.y.into()) * f64::from(density);
         let points = |pixels: DVec2| egui::vec2(pixels.x as f32, pixels.y as f32) / density;
-        let frame = desk.camera.frame(desk.world.bounds(), pixels(area.size()).as_ivec2());
+        let frame = viewer_side.camera.frame(viewer_side.world.bounds(), pixels(area.size()).as_ivec2());
         let rect = Rect::from_min_size(
             (area.center() - points(frame.pixels.as_dvec2()) / 2.0).round(),
             points(frame.pixels.as_dvec2()),
@@ -63,7 +63,7 @@ impl App {
         if changed || self.canvas.0.as_ref().is_none_or(|(_, painted)| *painted != frame) {
             let image = ColorImage::new(
                 frame.pixels.to_array().map(|side| side as usize),
-                desk.world.paint(&frame).into_iter().map(color).collect(),
+                viewer_side.world.paint(&frame).into_iter().map(color).collect(),
             );
             let texture = match self.canvas.0.take() {
                 Some((mut texture, _)) => {
@@ -76,17 +76,19 @@ impl App {
         }
         let (painter, whole) = (ui.painter_at(rect), Rect::from_min_max(Pos2::ZERO, Pos2::new(1.0, 1.0)));
         self.canvas.0.iter().for_each(|(texture, _)| _ = painter.image(texture.id(), rect, whole, Color32::WHITE));
-        if let Some(spot) = desk.spot() {
+        if let Some(spot) = viewer_side.spot() {
             painter.circle_stroke(rect.min + points(frame.pixel(spot)), 9.0, (2.0, Color32::WHITE));
         }
 
         let pointer = response.hover_pos().map(|at| pixels(at - rect.min));
         let factor = f64::from(ui.input(|input| input.zoom_delta() * (input.smooth_scroll_delta.y / 200.0).exp()));
         match pointer {
-            _ if response.double_clicked() => (desk.camera, desk.pick) = (Camera::default(), None),
-            _ if response.dragged() => desk.camera.drag(&frame, pixels(response.drag_delta())),
-            Some(at) if response.clicked() => desk.inspect(frame.point(at), REACH * f64::from(density) / frame.scale),
-            Some(at) if factor != 1.0 => desk.camera.zoom_at(&frame, at, factor),
+            _ if response.double_clicked() => (viewer_side.camera, viewer_side.pick) = (Camera::default(), None),
+            _ if response.dragged() => viewer_side.camera.drag(&frame, pixels(response.drag_delta())),
+            Some(at) if response.clicked() => {
+                viewer_side.inspect(frame.point(at), REACH * f64::from(density) / frame.scale)
+            }
+            Some(at) if factor != 1.0 => viewer_side.camera.zoom_at(&frame, at, factor),
             _ => {}
         }
         frame

@@ -1,7 +1,8 @@
 //! A fluid on each SIMD level, and at two sizes.
 
 use siren::prelude::*;
-use siren::{SimdLevel, Solver, SphVector};
+use siren::sph::SphVector;
+use siren::{SimdLevel, Solver};
 
 use super::seconds;
 use crate::{Outcome, paired};

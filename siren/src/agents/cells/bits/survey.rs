@@ -1,0 +1,156 @@
+//! Finding a rule's decision tree, by running its twin on one imagined cell at a time.
+
+use std::cell::RefCell;
+
+use glam::IVec2;
+
+use crate::agents::cells::cell::{Cell, Columns, Kind, Record, Store, Twin};
+use crate::agents::cells::stencil::Stencil;
+use crate::agents::cells::{AroundPack, CellKernel};
+use crate::agents::fields::Fields;
+use crate::agents::{Given, Parameter, Site};
+use crate::base::fault::rehearse;
+use crate::compute::random::{Odds, Words};
+use crate::compute::{Float, Live, Scalar, Varying, single};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Question {
+    /// The state at an offset.
+    State(IVec2),
+    /// How many neighbours have a state.
+    Count(u8),
+    /// Whether the cell's chance of this number, with these digits, comes up.
+    Flip(u32, u64),
+}
+
+pub(super) enum Tree {
+    /// The cell's next state.
+    Becomes(u8),
+    /// What follows each answer, counting from 0.
+    Asks(Question, Vec<Tree>),
+}
+
+/// One run of the rule.
+#[derive(Default)]
+struct KernelProbe {
+    answers: Vec<(Question, u32)>,
+    /// The first question that had no answer yet, and how many it can have.
+    open: Option<(Question, u32)>,
+    flips: u32,
+    /// It asked something that has too many answers.
+    hopeless: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Oracle<'a> {
+    stencil: &'a Stencil,
+    states: usize,
+    interview: &'a RefCell<KernelProbe>,
+}
+
+impl Oracle<'_> {
+    fn ask(self, live: Live<Scalar>, question: Question, choices: u32) -> u32 {
+        let mut interview = self.interview.borrow_mut();
+        let known = interview.answers.iter().find(|(asked, _)| *asked == question).map(|&(_, answer)| answer);
+        if known.is_none() && live.any() {
+            interview.open.get_or_insert((question, choices));
+        }
+        known.unwrap_or(0)
+    }
+
+    fn count_of(self, live: Live<Scalar>, state: u8) -> u32 {
+        let (mut others, mut left) = (0, self.stencil.size);
+        for &(question, answer) in &self.interview.borrow().answers {
+            if matches!(question, Question::Count(other) if other != state) {
+                (others, left) = (others + 1, left - answer);
+            }
+        }
+        if others + 1 == self.states && self.stencil.lattice.is_torus() {
+            return left;
+        }
+        self.ask(live, Question::Count(state), left + 1)
+    }
+
+    fn give_up(self, live: Live<Scalar>) {
+        self.interview.borrow_mut().hopeless |= live.any();
+    }
+}
+
+impl<C: Cell> AroundPack<Scalar, C> for Oracle<'_> {
+    fn count(self, live: Live<Scalar>, value: Twin<Scalar, C>) -> Varying<Scalar, u32> {
+        single(self.count_of(live, C::Kind::first_state::<Scalar>(value)))
+    }
+
+    fn degree(self, live: Live<Scalar>) -> Varying<Scalar, u32> {
+        let counted = || (0..self.states).map(|state| self.count_of(live, state as u8)).sum();
+        single(if self.stencil.lattice.is_torus() { self.stencil.size } else { counted() })
+    }
+
+    fn at(self, live: Live<Scalar>, dx: Varying<Scalar, i32>, dy: Varying<Scalar, i32>) -> Twin<Scalar, C> {
+        let offset = if live.any() { self.stencil.reduce(IVec2::new(dx.slot(0), dy.slot(0))) } else { IVec2::ZERO };
+        C::Kind::splat(Scalar, self.ask(live, Question::State(offset), self.states as u32) as u8)
+    }
+
+    fn cell(self, live: Live<Scalar>) -> Varying<Scalar, IVec2> {
+        self.give_up(live);
+        single(IVec2::ZERO)
+    }
+
+    fn scan(self, live: Live<Scalar>, _: impl FnMut(Live<Scalar>, Twin<Scalar, C>)) {
+        self.give_up(live);
+    }
+}
+
+impl Words<Scalar> for Oracle<'_> {
+    fn word(&mut self, live: Live<Scalar>) -> Varying<Scalar, u32> {
+        self.give_up(live);
+        single(0)
+    }
+
+    fn trial<T: Float>(&mut self, live: Live<Scalar>, probability: Varying<Scalar, T>) -> Live<Scalar> {
+        let number = self.interview.borrow().flips;
+        self.interview.borrow_mut().flips += u32::from(live.any());
+        single(match Odds::of(probability.slot(0).into()) {
+            Odds::Certain(outcome) => outcome,
+            Odds::Digits(digits) => self.ask(live, Question::Flip(number, digits), 2) == 1,
+        })
+    }
+}
+
+/// `run` gives the cell's next state, or `None` at a fault. `budget` is the number of runs that are left.
+fn explore(interview: &RefCell<KernelProbe>, budget: &mut u64, run: &mut dyn FnMut() -> Option<u8>) -> Option<Tree> {
+    // The depth is that of the stack, too.
+    *budget = budget.checked_sub(1).filter(|_| interview.borrow().answers.len() < 200)?;
+    interview.borrow_mut().flips = 0;
+    let state = run();
+    let open = interview.borrow_mut().open.take();
+    let hopeless = std::mem::take(&mut interview.borrow_mut().hopeless);
+    let Some((question, choices)) = open else { return state.filter(|_| !hopeless).map(Tree::Becomes) };
+    let branch = |answer| {
+        interview.borrow_mut().answers.push((question, answer));
+        let tree = explore(interview, budget, run);
+        interview.borrow_mut().answers.pop();
+        tree
+    };
+    (0..choices).map(branch).collect::<Option<_>>().map(|branches| Tree::Asks(question, branches))
+}
+
+/// The tree, whose first question is the cell's own state.
+pub(super) fn survey<C: Cell, K: CellKernel<C>>(
+    stencil: &Stencil,
+    given: &Given<'_, K::Parameters, Record<C>>,
+) -> Option<Tree> {
+    let (interview, nowhere, mut scratch) = (RefCell::default(), Store::<C>::default(), Default::default());
+    let (oracle, live) = (Oracle { stencil, states: C::Kind::STATES, interview: &interview }, single(true));
+    let site = Site { lanes: Columns::<C>::slices(&nowhere), slots: 0..0 };
+    // A survey that fails must cost less than the pass that then follows.
+    explore(&interview, &mut (stencil.lattice.area() / 32).max(1024), &mut || {
+        rehearse(|| {
+            let mut me = AroundPack::<Scalar, C>::at(oracle, live, single(0), single(0));
+            K::packed(Scalar, live, &mut me, oracle, K::Parameters::pack(Scalar, given, &mut scratch, &site), &mut {
+                oracle
+            });
+            C::Kind::first_state::<Scalar>(me)
+        })
+    })
+}

@@ -1,0 +1,290 @@
+//! Stepping every cell at once.
+//!
+//! Each job copies its rows into a tile, with a margin that is wrapped or filled, so that neighbours
+//! are plain loads. Kernels over cells that have states try `bits` first.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use glam::IVec2;
+
+use super::cell::{Cell, Columns, Kind, Record, Store, Twin, fields, read};
+use super::stencil::Stencil;
+use super::{Around, AroundPack, CellGrid, bits};
+#[cfg(gpu)]
+use crate::agents::Traced;
+use crate::agents::context::Context;
+use crate::agents::fields::Fields;
+use crate::agents::{Agent, Given, Lent, Merged, One, Pack, Parameter, Site, Slices, SlicesMut};
+use crate::base::error::Result;
+use crate::base::fault::{blame_kernel, fault_in};
+use crate::compute::field_set::AllFields;
+#[cfg(gpu)]
+use crate::compute::gpu::Wgsl;
+use crate::compute::random::{BitDraws, DrawPack, Draws, Key, Words};
+use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying, parallel};
+use crate::geometry::grid::Reach;
+
+/// About how many cells a job takes.
+const JOB: usize = 1 << 15;
+
+/// A [`kernel`](macro@crate::kernel) that takes [`Around`], for [`CellGrid::run_near`].
+#[diagnostic::on_unimplemented(
+    message = "a grid of `{C}` needs a kernel that takes a `{C}` and `Around<{C}>`",
+    note = "write `#[kernel] fn rule(me: {C}, near: Around<{C}>) -> {C}`, or take a struct as `me: &mut {C}`",
+    note = "for a closure, use `update` or `update_near`"
+)]
+pub trait CellKernel<C: Cell> {
+    #[doc(hidden)]
+    type Parameters: Lent<Record<C>>;
+    #[doc(hidden)]
+    const NAME: &'static str;
+
+    #[doc(hidden)]
+    fn scalar(me: &mut C, near: Around<'_, C>, given: One<'_, Self::Parameters, Record<C>>, draws: &mut Draws);
+    #[doc(hidden)]
+    fn packed<B: Cpu>(
+        b: B,
+        live: Live<B>,
+        me: &mut Twin<B, C>,
+        near: impl AroundPack<B, C>,
+        given: Pack<'_, B, Self::Parameters, Record<C>>,
+        draws: &mut impl Words<B>,
+    );
+    #[doc(hidden)]
+    #[cfg(gpu)]
+    fn traced(
+        b: Wgsl,
+        live: Live<Wgsl>,
+        me: &mut Twin<Wgsl, C>,
+        near: impl AroundPack<Wgsl, C>,
+        given: Traced<'_, Self::Parameters, Record<C>>,
+        draws: &mut impl Words<Wgsl>,
+    );
+}
+
+/// Some rows, as they were and as they will be.
+struct Band<'a, 'b, C: Cell> {
+    stencil: &'a Stencil,
+    tile: Slices<'a, Record<C>>,
+    rows: Range<i32>,
+    lanes: SlicesMut<'b, Record<C>>,
+    key: Key,
+}
+
+impl<'a, C: Cell> Band<'a, '_, C> {
+    inline! {
+        /// A cell's neighbours, and its place in the band's lanes.
+        fn around(&self, cell: IVec2) -> (Around<'a, C>, usize) {
+            let (stencil, inside) = (self.stencil, IVec2::new(cell.x, cell.y - self.rows.start));
+            let at = stencil.shift(0, inside + stencil.margin);
+            (Around { stencil, tile: self.tile, at, cell }, stencil.lattice.number_inside(inside) as usize)
+        }
+
+        /// No parameter that a cell can take asks where it is.
+        fn site(&self) -> Site<'a, Record<C>> { Site { lanes: self.tile, slots: 0..0 } }
+
+        fn each(&mut self, mut rule: impl FnMut(&mut C, Around<'_, C>, &mut Draws)) {
+            for y in self.rows.clone() {
+                for x in 0..self.stencil.lattice.size().x {
+                    let (near, place) = self.around(IVec2::new(x, y));
+                    let mut me = read(near.tile, near.at);
+                    rule(&mut me, near, &mut Draws::for_cell(self.key, near.cell, CellGrid::<C>::BITS));
+                    fields(me).put(&mut self.lanes, place);
+                }
+            }
+        }
+    }
+}
+
+struct Stepping<'a, 'b, 'c, 'd, C: Cell, K: CellKernel<C>> {
+    band: Band<'a, 'b, C>,
+    given: &'c Given<'d, K::Parameters, Record<C>>,
+    kernel: PhantomData<K>,
+}
+
+impl<C: Cell, K: CellKernel<C>> Job for Stepping<'_, '_, '_, '_, C, K> {
+    type Output = <K::Parameters as Parameter<Record<C>>>::Scratch;
+    const NARROW: bool = Columns::<C>::WIDEST <= 2;
+
+    fn scalar(mut self) -> Self::Output {
+        let (mut scratch, site) = (Default::default(), self.band.site());
+        self.band
+            .each(|me, near, draws| K::scalar(me, near, K::Parameters::one(self.given, &mut scratch, &site), draws));
+        scratch
+    }
+
+    #[inline(always)]
+    fn packed<B: Cpu>(self, b: B) -> Self::Output {
+        let (Self { mut band, given, .. }, mut scratch) = (self, Default::default());
+        let (width, site) = (band.stencil.lattice.size().x, band.site());
+        for y in band.rows.clone() {
+            let (first, place) = band.around(IVec2::new(0, y));
+            let mut row = Columns::<C>::part_mut(&mut band.lanes, place..place + width as usize);
+            if Record::<C>::RIDERS {
+                Columns::<C>::copy(Columns::<C>::part(first.tile, first.at..first.at + width as usize), &mut row);
+            }
+            for x in (0..width).step_by(B::WIDTH) {
+                let near = Around { at: first.at + x as usize, cell: IVec2::new(x, y), ..first };
+                let columns = Varying::gather(
+                    b,
+                    #[inline(always)]
+                    |i| x as u32 + i as u32,
+                );
+                let mut draws = DrawPack::for_cells(band.key, columns, y as u32);
+                let (mut me, given) = (near.load(b, IVec2::ZERO), K::Parameters::pack(b, given, &mut scratch, &site));
+                let live = Live::between(b, 0, (width - x).into());
+                if const { CellGrid::<C>::BITS } {
+                    K::packed(b, live, &mut me, near, given, &mut BitDraws::new(draws));
+                } else {
+                    K::packed(b, live, &mut me, near, given, &mut draws);
+                }
+                Record::<C>::store::<B, AllFields>(&me, Columns::<C>::part_mut(&mut row, x as usize..width as usize));
+            }
+        }
+        scratch
+    }
+}
+
+/// What the jobs of a pass share.
+struct Sweep<'a, C: Cell> {
+    grid: &'a CellGrid<C>,
+    stencil: &'a Stencil,
+    key: Key,
+    work: &'a (dyn Fn(Band<'_, '_, C>) + Sync),
+}
+
+impl<C: Cell> Sweep<'_, C> {
+    /// Makes a job of every `rows_per_job` rows. One of `lanes` and `words` is for the whole grid, and the other is empty.
+    fn run(&self, rows_per_job: usize, mut lanes: SlicesMut<'_, Record<C>>, mut words: &mut [u32]) {
+        let (height, mut jobs) = (self.grid.size().y, Vec::new());
+        let cells_per_row = if CellGrid::<C>::BITS { 0 } else { self.grid.width() };
+        let words_per_row = words.len() / height as usize;
+        for first in (0..height).step_by(rows_per_job) {
+            let (own_lanes, own_words);
+            let rows = first..height.min(first + rows_per_job as i32);
+            (own_lanes, lanes) = Columns::<C>::split(lanes, rows.len() * cells_per_row);
+            (own_words, words) = words.split_at_mut(rows.len() * words_per_row);
+            jobs.push((rows, own_lanes, own_words));
+        }
+        parallel::for_each(jobs, |(rows, lanes, words)| self.job(rows, lanes, words));
+    }
+
+    fn job(&self, rows: Range<i32>, lanes: SlicesMut<'_, Record<C>>, words: &mut [u32]) {
+        let (tile, stencil, key) = (self.tile(rows.clone()), self.stencil, self.key);
+        let tile = Columns::<C>::slices(&tile);
+        if !CellGrid::<C>::BITS {
+            return (self.work)(Band { stencil, tile, rows, lanes, key });
+        }
+        let (mut unpacked, count) = (Store::<C>::default(), rows.len() * self.grid.width());
+        Columns::<C>::repeat(tile, count, &mut unpacked);
+        (self.work)(Band { stencil, tile, rows, lanes: Columns::<C>::slices_mut(&mut unpacked), key });
+        self.grid.now.planes.pack(words, |at| C::Kind::state(&read(Columns::<C>::slices(&unpacked), at)));
+    }
+
+    fn tile(&self, rows: Range<i32>) -> Store<C> {
+        let (grid, margin, mut tile) = (self.grid, self.stencil.margin, Store::<C>::default());
+        let (width, outside) = (grid.size().x, Columns::<C>::slices(&grid.outside));
+        // A pack that starts at the last cell is loaded whole.
+        const SPARE: usize = 64;
+        let _ =
+            Columns::<C>::try_reserve(&mut tile, (rows.len() + 2 * margin.y as usize) * self.stencil.stride() + SPARE);
+        for y in rows.start - margin.y..rows.end + margin.y {
+            let Some(IVec2 { y, .. }) = grid.locate(IVec2::new(0, y)) else {
+                Columns::<C>::repeat(outside, self.stencil.stride(), &mut tile);
+                continue;
+            };
+            for (columns, inside) in [(width - margin.x..width, false), (0..width, true), (0..margin.x, false)] {
+                if inside || grid.is_torus() {
+                    grid.append(y, columns, &mut tile);
+                } else {
+                    Columns::<C>::repeat(outside, columns.len(), &mut tile);
+                }
+            }
+        }
+        Columns::<C>::repeat(outside, SPARE, &mut tile);
+        tile
+    }
+}
+
+impl<C: Cell> CellGrid<C> {
+    /// Steps every cell with a [`kernel`](macro@crate::kernel) that sees those within `reach`, as they
+    /// were before the pass, on threads and SIMD.
+    ///
+    /// `given` is usually `self.params()`; [`Given`] lists what else it can be.
+    ///
+    /// # Errors
+    /// If `reach` is more than 1,000 cells, or a deposit fails.
+    pub fn run_near<K: CellKernel<C>>(
+        &mut self,
+        reach: Reach,
+        _kernel: K,
+        given: Given<'_, K::Parameters, Record<C>>,
+        ctx: &mut Context,
+    ) -> Result {
+        K::Parameters::check(&given)?;
+        let (stencil, key, simd) = (Stencil::new(self.lattice, reach)?, ctx.next_pass(), ctx.pass_settings().simd);
+        #[cfg(gpu)]
+        if let Some(gpu) = ctx.gpu()
+            && let Some(ledger) = self.offload::<K>(gpu, &stencil, &given, key)
+        {
+            K::Parameters::settle(given, ledger, gpu);
+            return gpu.check();
+        }
+        if const { Self::BITS && !K::Parameters::WRITES }
+            && simd != SimdLevel::Scalar
+            && let Some(program) = bits::compile::<C, K>(&stencil, &given)
+        {
+            let outside = C::Kind::state(&read(Columns::<C>::slices(&self.outside), 0));
+            program.run(&stencil, &self.now.planes, &mut self.next.planes, outside, key, ctx.pass_settings());
+            std::mem::swap(&mut self.now, &mut self.next);
+            return Ok(());
+        }
+        let scratch = Merged::<Record<C>, K::Parameters>::default();
+        self.sweep(&stencil, key, ctx, &|band| {
+            let rows = band.rows.clone();
+            let mut job = Some(Stepping::<C, K> { band, given: &given, kernel: PhantomData });
+            if let Some(fault) = fault_in(&mut || job.take().into_iter().for_each(|job| scratch.add(simd.run(job)))) {
+                blame_kernel(fault, K::NAME, Some(format!("a cell with y from {} to {}", rows.start, rows.end - 1)));
+            }
+        });
+        K::Parameters::finish(given, scratch.into_inner())
+    }
+
+    /// Steps every cell with any closure, on threads. It gets the cell and the cell's own draws.
+    ///
+    /// # Errors
+    /// If the grid has not been made.
+    pub fn update(&mut self, ctx: &mut Context, rule: impl Fn(&mut C, &mut Draws) + Sync) -> Result {
+        self.update_near(Reach::Moore(0), ctx, |me, _, draws| rule(me, draws))
+    }
+
+    /// Like [`update`](Self::update), for a closure that sees the cells within `reach` as they were before the pass.
+    ///
+    /// # Errors
+    /// If `reach` is more than 1,000 cells.
+    pub fn update_near(
+        &mut self,
+        reach: Reach,
+        ctx: &mut Context,
+        rule: impl Fn(&mut C, Around<'_, C>, &mut Draws) + Sync,
+    ) -> Result {
+        let (stencil, key) = (Stencil::new(self.lattice, reach)?, ctx.next_pass());
+        ctx.note(PassReport::closure("cell"));
+        self.sweep(&stencil, key, ctx, &|mut band| band.each(&rule));
+        Ok(())
+    }
+
+    fn sweep(&mut self, stencil: &Stencil, key: Key, ctx: &Context, work: &(dyn Fn(Band<'_, '_, C>) + Sync)) {
+        let mut next = std::mem::take(&mut self.next);
+        // Few enough rows for the tile to stay in cache, and enough for its margin not to matter.
+        let rows = if ctx.pass_settings().finely_cut {
+            1
+        } else {
+            (JOB / self.width()).max(1 + 15 * stencil.margin.y.min(1) as usize)
+        };
+        let sweep = Sweep { grid: self, stencil, key, work };
+        sweep.run(rows, Columns::<C>::slices_mut(&mut next.lanes), &mut next.planes.words);
+        self.next = std::mem::replace(&mut self.now, next);
+    }
+}

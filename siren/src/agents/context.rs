@@ -1,0 +1,346 @@
+//! What a component is given when it starts and when it steps.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::compute::gpu::Session;
+use crate::compute::random::{Key, Purpose, Stream};
+use crate::compute::{PassReport, SimdLevel};
+use crate::data::value::{AgentId, Digest};
+
+/// Whatever lasts this share of a time step is found, be it a pulse in a rate or a crossing.
+pub(crate) const RESOLUTION: f64 = 1.0 / 128.0;
+
+/// A component's view of the run: its time, its random numbers, and a way to end early.
+#[derive(Clone, Debug)]
+pub struct Context {
+    time: f64,
+    dt: f64,
+    end: f64,
+    /// The length of the whole time step, of which this step may be a part.
+    timestep: f64,
+    steps: u64,
+    passes: u32,
+    replicate: u64,
+    key: Key,
+    /// Made when it is first used, since most instances of a `Duplicated` never draw.
+    stream: Option<Stream>,
+    purpose: Purpose,
+    instance: Option<AgentId>,
+    owner: Arc<Owner>,
+    engine: PassSettings,
+    gpu: Option<Arc<Session>>,
+    /// How many words `init` drew.
+    init_words: u64,
+    /// How many actions have been taken.
+    actions: u64,
+    stopped: bool,
+    /// The time of the event at which an equation stopped the run.
+    halted: Option<f64>,
+    /// It belongs to a clone that goes ahead to be looked at.
+    is_lookahead: bool,
+}
+
+/// What a component's contexts share.
+#[derive(Debug)]
+struct Owner {
+    name: String,
+    /// The time step that was set for it, if one was, and the number of substeps.
+    #[cfg_attr(not(feature = "surrogate"), expect(dead_code))]
+    pace: (Option<f64>, u32),
+    warned: AtomicBool,
+}
+
+/// How passes are carried out. It changes speed and never a result.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PassSettings {
+    pub(crate) simd: SimdLevel,
+    /// Cut even a small pass into many jobs, to bring out a race in a test.
+    pub(crate) finely_cut: bool,
+}
+
+/// How far a context has got. It holds no key, so a run can go on from it with any seed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Mark {
+    times: [f64; 3],
+    steps: u64,
+    actions: u64,
+    init_words: u64,
+    words: u64,
+    stopped: bool,
+    halted: Option<f64>,
+}
+
+impl Mark {
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stopped
+    }
+}
+
+crate::base::store::stored!("Mark" for Mark { times, steps, actions, init_words, words, stopped, halted });
+
+impl Context {
+    pub(crate) fn mark(&self) -> Mark {
+        let Self { steps, actions, init_words, stopped, halted, .. } = *self;
+        let (times, words) = ([self.time, self.dt, self.end], self.words());
+        Mark { times, steps, actions, init_words, words, stopped, halted }
+    }
+
+    /// Takes a new context to a mark, in place of `init` and the steps so far.
+    pub(crate) fn resumed(self, mark: Mark) -> Self {
+        let Mark { times: [time, dt, end], steps, actions, init_words, words, stopped, halted } = mark;
+        let (purpose, stream) = (Purpose::Step, Some(self.key.stream(Purpose::Step, 0).at(words)));
+        Self { time, dt, end, steps, actions, init_words, stopped, halted, purpose, stream, ..self }
+    }
+
+    /// A context for `init`.
+    pub(crate) fn new(seed: u64, replicate: u64, component: &str, time: f64, engine: PassSettings) -> Self {
+        Self {
+            time,
+            dt: 0.0,
+            end: time,
+            timestep: 0.0,
+            steps: 0,
+            passes: 0,
+            replicate,
+            key: Key::for_component(seed, replicate, component),
+            stream: None,
+            purpose: Purpose::Init,
+            instance: None,
+            owner: Arc::new(Owner { name: component.to_owned(), pace: (None, 1), warned: AtomicBool::new(false) }),
+            engine,
+            gpu: None,
+            init_words: 0,
+            actions: 0,
+            stopped: false,
+            halted: None,
+            is_lookahead: false,
+        }
+    }
+
+    /// Sends the kernels of a new context to a GPU.
+    pub(crate) fn on(self, gpu: Option<Arc<Session>>) -> Self {
+        Self { gpu, ..self }
+    }
+
+    /// Where kernels go, which from now on knows the step that they are in.
+    #[cfg(gpu)]
+    #[inline]
+    pub(crate) fn gpu(&self) -> Option<&Arc<Session>> {
+        self.gpu.as_ref().inspect(|gpu| gpu.enter(self.steps))
+    }
+
+    /// In a run on the GPU, notes a pass that stays on the CPU.
+    #[inline]
+    pub(crate) fn note(&self, pass: PassReport) {
+        if let Some(gpu) = &self.gpu {
+            gpu.note(pass);
+        }
+    }
+
+    /// Keeps the kernels of `work` on the CPU, and notes them as one pass.
+    pub(crate) fn keeping_on_cpu<R>(&mut self, pass: PassReport, work: impl FnOnce(&mut Self) -> R) -> R {
+        self.note(pass);
+        let (gpu, result) = (self.gpu.take(), work(self));
+        self.gpu = gpu;
+        result
+    }
+
+    /// Tells a new context how its component will be stepped.
+    pub(crate) fn paced(self, timestep: Option<f64>, substeps: u32) -> Self {
+        let owner = Owner { name: self.owner.name.clone(), pace: (timestep, substeps), warned: AtomicBool::new(false) };
+        Self { owner: Arc::new(owner), ..self }
+    }
+
+    /// What [`dt`](Self::dt) will be, for a component that asks for this time step.
+    #[cfg(feature = "surrogate")]
+    pub(crate) fn planned_dt(&self, timestep: f64) -> f64 {
+        self.owner.pace.0.unwrap_or(timestep) / f64::from(self.owner.pace.1)
+    }
+
+    #[cfg(feature = "surrogate")]
+    pub(crate) fn name(&self) -> &str {
+        &self.owner.name
+    }
+
+    /// Steps draw from a stream of their own, so a change to `init` does not shift their numbers.
+    pub(crate) fn finish_init(&mut self) {
+        self.init_words = self.words();
+        (self.stream, self.purpose) = (None, Purpose::Step);
+    }
+
+    fn words(&self) -> u64 {
+        self.stream.as_ref().map_or(0, Stream::position)
+    }
+
+    /// A context like `self`, for a clone that goes ahead to be looked at.
+    pub(crate) fn scout(&self) -> Self {
+        Self { is_lookahead: true, ..self.clone() }
+    }
+
+    pub(crate) fn is_lookahead(&self) -> bool {
+        self.is_lookahead
+    }
+
+    /// Becomes the context of one instance in this step, with random numbers of its own.
+    #[inline]
+    pub(crate) fn enter(&mut self, instance: AgentId) {
+        (self.instance, self.stream, self.passes) = (Some(instance), None, 0);
+    }
+
+    /// A context for the `init` of instances that appear when this step is over.
+    pub(crate) fn for_newcomers(&self) -> Self {
+        Self { time: self.end, dt: 0.0, purpose: Purpose::Init, stream: None, ..self.clone() }
+    }
+
+    fn own_key(&self) -> Key {
+        self.instance.map_or(self.key, |id| self.key.for_instance(id.get()))
+    }
+
+    /// Lends an action random numbers of its own, so that taking it shifts no step's.
+    pub(crate) fn act<R>(&mut self, time: f64, action: impl FnOnce(&mut Self) -> R) -> R {
+        self.actions += 1;
+        let key = self.key.for_action(self.actions);
+        let mut own = Self { time, dt: 0.0, end: time, passes: 0, key, stream: None, ..self.clone() };
+        let result = action(&mut own);
+        self.stopped = own.stopped;
+        result
+    }
+
+    pub(crate) fn has_drawn(&self) -> bool {
+        self.init_words > 0 || self.words() > 0
+    }
+
+    #[inline]
+    pub(crate) fn begin_step(&mut self, time: f64, dt: f64, end: f64, timestep: f64) {
+        (self.time, self.dt, self.end, self.timestep) = (time, dt, end, timestep);
+        self.steps += 1;
+        self.passes = 0;
+    }
+
+    /// The component's own time at the start of this step, or that of the event under way. What the step computes is for [`end_time`](Self::end_time).
+    pub fn time(&self) -> f64 {
+        self.time
+    }
+
+    #[inline]
+    pub(crate) fn timestep(&self) -> f64 {
+        self.timestep
+    }
+
+    /// Anything in an equation that lasts this long is found.
+    #[inline]
+    pub(crate) fn resolution(&self) -> f64 {
+        RESOLUTION * self.timestep
+    }
+
+    /// For an event inside the step.
+    #[inline]
+    pub(crate) fn set_time(&mut self, time: f64) {
+        self.time = time;
+    }
+
+    /// The length of this step in the component's own time. It is 0 during `init` and in an action.
+    pub fn dt(&self) -> f64 {
+        self.dt
+    }
+
+    /// The component's own time at the end of this step. Unlike `time() + dt()`, it does not drift.
+    pub fn end_time(&self) -> f64 {
+        self.end
+    }
+
+    /// The number of this step, counting from 1. It is 0 during `init`.
+    pub fn step(&self) -> u64 {
+        self.steps
+    }
+
+    /// The number of this replicate, counting from 0.
+    pub fn replicate(&self) -> u64 {
+        self.replicate
+    }
+
+    /// The id of this instance, inside a [`Duplicated`](crate::Duplicated).
+    pub fn instance(&self) -> Option<AgentId> {
+        self.instance
+    }
+
+    /// The component's sequential random numbers. Passes do not use them.
+    #[inline]
+    pub fn rng(&mut self) -> &mut Stream {
+        match self.stream {
+            Some(ref mut stream) => stream,
+            None => self.open_stream(),
+        }
+    }
+
+    /// A component has one stream for all its steps, and an instance has one for each.
+    #[cold]
+    fn open_stream(&mut self) -> &mut Stream {
+        let step = if self.instance.is_some() { self.steps } else { 0 };
+        self.stream.insert(self.own_key().stream(self.purpose, step))
+    }
+
+    /// Ends the run, successfully, once the current sync is complete.
+    pub fn stop(&mut self) {
+        self.stopped = true;
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stopped
+    }
+
+    /// Whether the run had been stopped. It is not any more.
+    pub(crate) fn take_stop(&mut self) -> bool {
+        std::mem::take(&mut self.stopped)
+    }
+
+    pub(crate) fn halt(&mut self, time: f64) {
+        self.halted = Some(time);
+    }
+
+    #[inline]
+    pub(crate) fn halted(&self) -> Option<f64> {
+        self.halted
+    }
+
+    /// The component's name, if it has not yet been given a warning in this run.
+    pub(crate) fn claim_warning(&self) -> Option<&str> {
+        (!self.is_lookahead
+            && !crate::base::scope::Scope::current().muted
+            && !self.owner.warned.swap(true, Ordering::Relaxed))
+        .then_some(&self.owner.name)
+    }
+
+    pub(crate) fn pass_settings(&self) -> PassSettings {
+        self.engine
+    }
+
+    /// The key of the next pass in this step.
+    pub(crate) fn next_pass(&mut self) -> Key {
+        let key = self.coming_pass();
+        self.passes += 1;
+        key
+    }
+
+    /// The same without counting the pass.
+    pub(crate) fn coming_pass(&self) -> Key {
+        self.own_key().for_pass(self.steps, self.passes + 1)
+    }
+
+    /// The key of an SDE's noise in this step. Instances share it, and draw from it by their ids.
+    pub(crate) fn noise_key(&self) -> Key {
+        self.key.for_pass(self.steps, 0)
+    }
+
+    /// The seed of a jump process in this step.
+    pub(crate) fn jump_seed(&self) -> [u8; 32] {
+        self.own_key().seed(Purpose::Jumps, self.steps)
+    }
+
+    pub(crate) fn digest(&self, digest: &mut Digest) {
+        digest.word(self.steps);
+        digest.word(self.actions);
+        digest.word(self.words());
+    }
+}

@@ -1,0 +1,193 @@
+//! The index of a grid: who is in each cell, and which cells are empty.
+
+use rustc_hash::FxHashMap;
+
+use crate::base::store::{Stored, stored};
+use crate::compute::random::Random;
+use crate::geometry::grid::Lattice;
+
+/// A number for each cell, nearly all of them 0.
+pub trait Table: Stored + Clone + Default + Send + Sync {
+    fn new(cells: u64) -> Self;
+    fn get(&self, cell: u64) -> u32;
+    fn set(&mut self, cell: u64, value: u32);
+    /// The numbers of consecutive cells.
+    fn run(&self, first: u64, len: usize) -> impl Iterator<Item = u32>;
+}
+
+impl Table for Vec<u32> {
+    inline! {
+        fn new(cells: u64) -> Self { vec![0; cells as usize] }
+        fn get(&self, cell: u64) -> u32 { self[cell as usize] }
+        fn set(&mut self, cell: u64, value: u32) { self[cell as usize] = value }
+        fn run(&self, first: u64, len: usize) -> impl Iterator<Item = u32> { self[first as usize..][..len].iter().copied() }
+    }
+}
+
+impl Table for FxHashMap<u64, u32> {
+    inline! {
+        fn new(_: u64) -> Self { Self::default() }
+        fn get(&self, cell: u64) -> u32 { self.get(&cell).copied().unwrap_or(0) }
+        fn set(&mut self, cell: u64, value: u32) { if value == 0 { self.remove(&cell) } else { self.insert(cell, value) }; }
+        fn run(&self, first: u64, len: usize) -> impl Iterator<Item = u32> { (first..).take(len).map(|cell| Table::get(self, cell)) }
+    }
+}
+
+/// An agent's place in the list of its cell. Like the table's numbers, these are a slot plus 1, or 0 for none.
+#[derive(Clone, Copy, Debug, Default)]
+struct Chain {
+    previous: u32,
+    next: u32,
+}
+
+/// The empty cells, and the place of each in that list.
+#[derive(Clone, Debug)]
+struct Vacancies<T> {
+    cells: Vec<u64>,
+    places: T,
+}
+
+#[derive(Clone, Debug)]
+pub struct Occupancy<T> {
+    area: u64,
+    /// The latest arrival in each cell.
+    heads: T,
+    /// By slot. An exclusive grid has none.
+    chains: Vec<Chain>,
+    exclusive: bool,
+    occupied: u64,
+    /// Kept only while the grid is so full that guessing at an empty cell would be slow.
+    vacancies: Option<Vacancies<T>>,
+}
+
+impl<T: Table> Occupancy<T> {
+    pub(crate) fn new(lattice: &Lattice, exclusive: bool) -> Self {
+        let area = lattice.area();
+        Self { area, heads: T::new(area), chains: Vec::new(), exclusive, occupied: 0, vacancies: None }
+    }
+
+    pub(crate) fn vacant(&self) -> u64 {
+        self.area - self.occupied
+    }
+
+    /// The slot of the latest arrival in a cell.
+    #[inline]
+    pub(crate) fn first(&self, cell: u64) -> Option<usize> {
+        (self.heads.get(cell) as usize).checked_sub(1)
+    }
+
+    /// The slot of the agent that arrived in a cell before the one in `slot`.
+    #[inline]
+    pub(crate) fn after(&self, slot: usize) -> Option<usize> {
+        (self.chains.get(slot)?.next as usize).checked_sub(1)
+    }
+
+    /// For each of some consecutive cells, the slot of its latest arrival plus 1, or 0.
+    #[inline]
+    pub(super) fn heads(&self, first: u64, cells: usize) -> impl Iterator<Item = u32> {
+        self.heads.run(first, cells)
+    }
+
+    #[inline]
+    pub(super) fn is_exclusive(&self) -> bool {
+        self.exclusive
+    }
+
+    /// On an exclusive grid, `cell` must be empty.
+    #[inline]
+    pub(crate) fn enter(&mut self, slot: usize, cell: u64) {
+        let next = self.heads.get(cell);
+        self.heads.set(cell, slot as u32 + 1);
+        if !self.exclusive {
+            if slot == self.chains.len() {
+                self.chains.push(Chain::default());
+            }
+            self.chains[slot] = Chain { previous: 0, next };
+            if next != 0 {
+                self.chains[next as usize - 1].previous = slot as u32 + 1;
+                return;
+            }
+        }
+        self.occupied += 1;
+        if self.vacancies.is_some() || self.area - self.occupied < self.area / 16 {
+            self.filled(cell);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn leave(&mut self, slot: usize, cell: u64) {
+        let Chain { previous, next } = self.chains.get(slot).copied().unwrap_or_default();
+        self.join(cell, previous, next, next, previous);
+        if previous | next == 0 {
+            self.occupied -= 1;
+            if self.vacancies.is_some() {
+                self.emptied(cell);
+            }
+        }
+    }
+
+    /// Makes `previous` lead on to `forward`, and `next` lead back to `backward`.
+    #[inline]
+    fn join(&mut self, cell: u64, previous: u32, forward: u32, next: u32, backward: u32) {
+        match previous {
+            0 => self.heads.set(cell, forward),
+            _ => self.chains[previous as usize - 1].next = forward,
+        }
+        if next != 0 {
+            self.chains[next as usize - 1].previous = backward;
+        }
+    }
+
+    /// After `slot` has left, gives it to the last agent, which is in `cell`, unless it was the last itself.
+    #[inline]
+    pub(crate) fn close_gap(&mut self, slot: usize, last: usize, cell: u64) {
+        let chain = self.chains.pop().unwrap_or_default();
+        if slot != last {
+            self.join(cell, chain.previous, slot as u32 + 1, chain.next, slot as u32 + 1);
+            if let Some(own) = self.chains.get_mut(slot) {
+                *own = chain;
+            }
+        }
+    }
+
+    fn filled(&mut self, cell: u64) {
+        if let Some(Vacancies { cells, places }) = &mut self.vacancies {
+            let place = places.get(cell);
+            cells.swap_remove(place as usize);
+            cells.get(place as usize).into_iter().for_each(|&moved| places.set(moved, place));
+            places.set(cell, 0);
+        } else {
+            let cells: Vec<u64> = (0..self.area).filter(|&cell| self.heads.get(cell) == 0).collect();
+            let mut places = T::new(self.area);
+            cells.iter().zip(0..).for_each(|(&cell, place)| places.set(cell, place));
+            self.vacancies = Some(Vacancies { cells, places });
+        }
+    }
+
+    fn emptied(&mut self, cell: u64) {
+        // The gap between the two limits pays for making the list again.
+        match &mut self.vacancies {
+            Some(Vacancies { cells, places }) if self.area - self.occupied <= self.area / 8 => {
+                places.set(cell, cells.len() as u32);
+                cells.push(cell);
+            }
+            _ => self.vacancies = None,
+        }
+    }
+
+    /// A uniformly random empty cell, in at most 32 tries on average.
+    #[inline]
+    pub(crate) fn random_empty(&self, lattice: &Lattice, rng: &mut impl Random) -> Option<glam::IVec2> {
+        match &self.vacancies {
+            _ if self.occupied == self.area => None,
+            Some(Vacancies { cells, .. }) => Some(lattice.cell(cells[rng.below(cells.len() as u32) as usize])),
+            None => std::iter::repeat_with(|| lattice.random_cell(rng))
+                .find(|&cell| self.heads.get(lattice.number_inside(cell)) == 0),
+        }
+    }
+}
+
+stored!("Chain" for Chain { previous, next });
+stored!("Vacancies" [T: Table] for Vacancies<T> { cells, places });
+// The order within a cell, and that of the vacancies, follow from the past and not from the lanes.
+stored!("Occupancy" [T: Table] for Occupancy<T> { area, heads, chains, exclusive, occupied, vacancies });

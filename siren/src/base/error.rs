@@ -1,0 +1,147 @@
+//! The error type of every fallible call.
+
+use std::fmt::{self, Display};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::base::text::{Message, Nearest};
+
+/// A result whose error is Siren's. `Result` alone is `Result<(), Error>`.
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+/// Why a run could not start or go on, in words for the modeller.
+///
+/// Return one from a model to fail the run. Siren adds the component and the time.
+///
+/// ```
+/// # use siren::prelude::*;
+/// fn check(mass: f64) -> Result {
+///     if mass < 0.0 {
+///         return Err(Error::new(format!("the mass fell to {mass}")));
+///     }
+///     Ok(())
+/// }
+/// assert_eq!(check(-1.0).unwrap_err().to_string(), "the mass fell to -1");
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct Error(Box<Inner>);
+
+#[derive(Clone, PartialEq, Eq)]
+struct Inner {
+    message: String,
+    kind: ErrorKind,
+}
+
+/// What sort of trouble an [`Error`] is, for a program that must tell them apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The run could not go on, or a file could not be written.
+    Failed,
+    /// What was asked for is wrong, such as a name, a setting or an input file.
+    Usage,
+    /// A signal or the user stopped the work.
+    Interrupted,
+    /// A run passed its [time limit](crate::Study::time_limit).
+    TimedOut,
+    /// The program that was reading the results has closed its end of the pipe.
+    BrokenPipe,
+}
+
+impl ErrorKind {
+    /// In the order of the numbers that they are stored as.
+    pub(crate) const ALL: [Self; 5] = [Self::Failed, Self::Usage, Self::Interrupted, Self::TimedOut, Self::BrokenPipe];
+}
+
+impl Error {
+    /// A failure of the run, from a message or from another error.
+    #[cold]
+    pub fn new(message: impl Display) -> Self {
+        Self::of_kind(ErrorKind::Failed, message)
+    }
+
+    /// A mistake in what was asked for, such as a parameter that makes no sense.
+    #[cold]
+    pub fn usage(message: impl Display) -> Self {
+        Self::of_kind(ErrorKind::Usage, message)
+    }
+
+    #[cold]
+    pub(crate) fn of_kind(kind: ErrorKind, message: impl Display) -> Self {
+        Self(Box::new(Inner { message: message.to_string(), kind }))
+    }
+
+    /// What sort of trouble it is.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// assert_eq!(Error::usage("`rate` is negative").kind(), siren::ErrorKind::Usage);
+    /// ```
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Whether the request was at fault and not the run. The command line exits with 2 if so, else 1.
+    pub fn is_usage(&self) -> bool {
+        self.0.kind == ErrorKind::Usage
+    }
+
+    /// A usage error of the form "`lead` `wrong`; did you mean ...?".
+    pub(crate) fn unknown<'a>(lead: &str, wrong: &'a str, valid: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut nearest = Nearest::to(wrong);
+        valid.into_iter().for_each(|name| nearest.offer(name));
+        let mut message = Message::new();
+        nearest.suggest(message.push(lead).push(" `").push(wrong).push("`"));
+        Self::usage(message.as_str())
+    }
+
+    /// Says where the error happened.
+    #[cold]
+    pub(crate) fn within(mut self, place: impl Display) -> Self {
+        self.0.message = format!("{place}: {}", self.0.message);
+        self
+    }
+
+    /// Adds what can be done about it.
+    #[cold]
+    pub(crate) fn advising(mut self, advice: impl Display) -> Self {
+        self.0.message = format!("{}; {advice}", self.0.message);
+        self
+    }
+
+    /// Says whether the request or the run is at fault. Any other kind stays as it is.
+    pub(crate) fn with_usage(mut self, usage: bool) -> Self {
+        if matches!(self.0.kind, ErrorKind::Failed | ErrorKind::Usage) {
+            self.0.kind = if usage { ErrorKind::Usage } else { ErrorKind::Failed };
+        }
+        self
+    }
+}
+
+/// Does `work`, with a panic as an error.
+pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
+        Err(Error::new(format!("it panicked: {}", message.unwrap_or("no message"))))
+    })
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+// `main` and `unwrap` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&crate::base::text::printable(&self.0.message))
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(error)
+    }
+}

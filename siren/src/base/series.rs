@@ -1,0 +1,121 @@
+//! The points of a plotted line, in bounded memory.
+#![cfg_attr(not(every_viewer), allow(dead_code, reason = "each viewer reads only a part"))]
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+/// The most points of a line under way, and of one from an earlier replicate.
+const CAPACITY: usize = 4096;
+const KEPT: usize = 1024;
+
+pub(crate) type Point = [f64; 2];
+
+/// When full, it keeps the first, lowest, highest and last point of each ever longer stretch, so that peaks survive.
+///
+/// That is M4, of Jugel and others, "M4: a visualization-oriented time series data aggregation" (2014).
+#[derive(Clone, Debug)]
+pub(crate) struct Series {
+    pub(crate) points: Vec<Point>,
+    /// How many new points make one stretch, and how many of them have come.
+    stride: u64,
+    pending: u64,
+    /// `x` has gone back, as in a phase plot.
+    winds: bool,
+}
+
+impl Default for Series {
+    fn default() -> Self {
+        Self { points: Vec::new(), stride: 4, pending: 0, winds: false }
+    }
+}
+
+impl Series {
+    pub(crate) fn push(&mut self, x: f64, y: f64) {
+        if !(x.is_finite() && y.is_finite()) {
+            return;
+        }
+        self.winds |= self.points.last().is_some_and(|last| x < last[0]);
+        self.points.push([x, y]);
+        self.pending += 1;
+        if self.pending > 4 {
+            let start = self.points.len() - 5;
+            let kept = outline(&self.points[start..]);
+            self.points.truncate(start);
+            self.points.extend(kept);
+        }
+        if self.pending == self.stride {
+            self.pending = 0;
+            if self.points.len() >= CAPACITY {
+                self.points = self.points.chunks(8).flat_map(outline).collect();
+                self.stride *= 2;
+            }
+        }
+    }
+
+    /// Whether it has been thinned so far that lines between its points would cut across its path.
+    pub(crate) fn is_scattered(&self) -> bool {
+        self.winds && self.stride > 16
+    }
+
+    pub(crate) fn shrunk(&self) -> Arc<[Point]> {
+        match self.points.len() {
+            ..=KEPT => self.points[..].into(),
+            count => self.points.chunks(count.div_ceil(KEPT / 4)).flat_map(outline).collect(),
+        }
+    }
+}
+
+impl FromIterator<Point> for Series {
+    fn from_iter<I: IntoIterator<Item = Point>>(points: I) -> Self {
+        let mut series = Self::default();
+        points.into_iter().for_each(|[x, y]| series.push(x, y));
+        series
+    }
+}
+
+fn outline(points: &[Point]) -> [Point; 4] {
+    let by_height = |&a: &usize, &b: &usize| points[a][1].total_cmp(&points[b][1]);
+    let low = (0..points.len()).min_by(by_height).unwrap_or(0);
+    let high = (0..points.len()).max_by(by_height).unwrap_or(0);
+    [0, low.min(high), low.max(high), points.len() - 1].map(|at| points[at])
+}
+
+/// One quantity, in the replicate under way and in those before it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Track {
+    pub(crate) name: String,
+    pub(crate) now: Series,
+    pub(crate) earlier: VecDeque<Arc<[Point]>>,
+    /// Some steps between its points were not recorded, so lines between them would not be its path.
+    pub(crate) has_gaps: bool,
+}
+
+impl Track {
+    pub(crate) fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    /// Starts another replicate, and remembers the latest `kept`.
+    pub(crate) fn renew(&mut self, kept: usize) {
+        let ended = std::mem::take(&mut self.now);
+        self.earlier.extend((!ended.points.is_empty()).then(|| ended.shrunk()));
+        self.earlier.drain(..self.earlier.len().saturating_sub(kept));
+        self.has_gaps &= !self.earlier.is_empty();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_series_stays_small_and_keeps_its_peaks_and_its_ends() {
+        let height = |i| f64::from(9 * (i32::from(i == 12_345) - i32::from(i == 150_001)));
+        let series: Series = (0..200_003).map(|i| [i.into(), height(i)]).collect();
+        for (points, most) in [(&series.points[..], CAPACITY), (&series.shrunk()[..], KEPT)] {
+            assert!(points.len() <= most && points.is_sorted_by(|a, b| a[0] <= b[0]));
+            let wanted = [[0.0, 0.0], [12_345.0, 9.0], [150_001.0, -9.0], [200_002.0, 0.0]];
+            assert!(wanted.iter().all(|point| points.contains(point)));
+        }
+    }
+}

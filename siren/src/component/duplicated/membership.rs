@@ -1,0 +1,157 @@
+//! Which instances a `Duplicated` has, and what new ones start as.
+
+use super::{Duplicated, in_instance};
+use crate::agents::context::Context;
+use crate::base::error::{Error, Result};
+use crate::base::store::stored;
+use crate::component::{Component, numbers};
+use crate::data::value::{AgentId, ById, Highest, sort_ids};
+
+/// Who the instances are.
+#[derive(Clone, Default)]
+pub(super) struct Membership {
+    /// In order, as the instances are.
+    pub(super) ids: Vec<AgentId>,
+    pub(super) parents: Vec<Option<AgentId>>,
+    /// How many were asked for at the start.
+    pub(super) count: usize,
+    pub(super) init_states: ById<Vec<f64>>,
+    /// Those that have not yet stepped.
+    fresh: Vec<AgentId>,
+    highest: Highest,
+    /// For the `init` of new ones, once the run has started.
+    ctx: Option<Context>,
+}
+
+impl Membership {
+    pub(super) fn stepped(&mut self, ctx: &Context) {
+        self.fresh.clear();
+        self.resume(ctx);
+    }
+
+    pub(super) fn resume(&mut self, ctx: &Context) {
+        self.ctx = Some(ctx.for_newcomers());
+    }
+
+    /// Where an instance is, or nothing if it has gone. The one after `near` is tried first.
+    #[inline]
+    pub(super) fn place(&self, id: AgentId, near: &mut usize) -> Result<Option<usize>> {
+        match if self.ids.get(*near) == Some(&id) { Ok(*near) } else { self.ids.binary_search(&id) } {
+            Ok(place) => {
+                *near = place + 1;
+                Ok(Some(place))
+            }
+            Err(_) if self.highest.covers(id) => Ok(None),
+            Err(_) => Err(Error::new(format!(
+                "there is no instance with id {id}; if it is a new agent's, put the connector to `#ids` or `#parents` first"
+            ))),
+        }
+    }
+}
+
+impl<C: Component> Duplicated<C> {
+    pub(super) fn resize(&mut self, count: usize) -> Result {
+        self.roll.count = count;
+        let bytes = count as u128 * (size_of::<C>() as u128 + 48);
+        crate::base::memory::check(bytes, format_args!("{count} instances of `{}`", C::NAME))?;
+        self.enrol((0..count as u64).map(AgentId::new).collect(), vec![None; count])
+    }
+
+    pub(super) fn set_ids(&mut self, mut ids: Vec<AgentId>) -> Result {
+        sort_ids(&mut ids);
+        if let Some(pair) = ids.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(Error::new(format!("the id {} is there twice", pair[0])));
+        }
+        let parents = vec![None; ids.len()];
+        self.enrol(ids, parents)
+    }
+
+    /// Keeps the instances that are among `ids`, which ascend, and makes the others.
+    pub(super) fn enrol(&mut self, ids: Vec<AgentId>, parents: Vec<Option<AgentId>>) -> Result {
+        if ids != self.roll.ids {
+            // Daughters are made first, since their mothers may be leaving.
+            let (mut born, mut known) = (Vec::new(), self.roll.ids.clone().into_iter().peekable());
+            for (&id, &parent) in ids.iter().zip(&parents) {
+                while known.next_if(|&old| old < id).is_some() {}
+                if known.peek() != Some(&id) {
+                    let instance = self.newcomer(id, parent, &mut born).map_err(in_instance(id))?;
+                    born.push((id, instance));
+                }
+            }
+            self.roll.fresh.extend(born.iter().map(|(id, _)| id));
+            sort_ids(&mut self.roll.fresh);
+            born.iter().for_each(|(id, _)| self.roll.highest.raise(*id));
+            self.merge(&ids, born);
+        }
+        (self.roll.ids, self.roll.parents) = (ids, parents);
+        Ok(())
+    }
+
+    /// Leaves an instance for each of `ids`. New ids are usually the highest, and then nobody else moves.
+    fn merge(&mut self, ids: &[AgentId], born: Vec<(AgentId, C)>) {
+        let (mut old, mut wanted, mut kept) = (self.roll.ids.iter(), ids.iter().peekable(), Vec::new());
+        self.instances.retain(|_| {
+            let id = old.next().expect("each instance has an id");
+            while wanted.next_if(|&other| other < id).is_some() {}
+            kept.extend(wanted.next_if_eq(&id));
+            kept.last() == Some(id)
+        });
+        let settled = born.first().map_or(kept.len(), |(first, _)| kept.partition_point(|id| id < first));
+        let later: ById<C> = kept.drain(settled..).zip(self.instances.drain(settled..)).chain(born).collect();
+        self.instances.extend(later.into_values());
+    }
+
+    fn newcomer(&mut self, id: AgentId, parent: Option<AgentId>, born: &mut [(AgentId, C)]) -> Result<C> {
+        let Some(ctx) = &mut self.roll.ctx else { return Ok(self.default.clone()) };
+        ctx.enter(id);
+        let mother = parent.and_then(|parent| match self.roll.ids.binary_search(&parent) {
+            Ok(place) => Some(&mut self.instances[place]),
+            Err(_) => born.binary_search_by_key(&parent, |(id, _)| *id).ok().map(|place| &mut born[place].1),
+        });
+        let mut instance = mother.as_deref().unwrap_or(&self.default).clone();
+        match (mother, &self.division) {
+            (Some(mother), Some(divide)) => divide(mother, &mut instance, ctx),
+            (Some(_), None) => {}
+            (None, _) => instance.init(ctx)?,
+        }
+        self.roll.init_states.get(id).map_or(Ok(()), |states| numbers::set(&mut instance, states))?;
+        Ok(instance)
+    }
+
+    pub(super) fn set_init_states(&mut self, states: ById<Vec<f64>>) -> Result {
+        self.roll.init_states = states;
+        if self.roll.ctx.is_some() { self.apply_init_states() } else { Ok(()) }
+    }
+
+    fn apply_init_states(&mut self) -> Result {
+        for &id in &self.roll.fresh {
+            if let (Some(states), Ok(place)) = (self.roll.init_states.get(id), self.roll.ids.binary_search(&id)) {
+                numbers::set(&mut self.instances[place], states).map_err(in_instance(id))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Initialises the instances that were made before the run.
+    pub(super) fn start(&mut self, ctx: &mut Context) -> Result {
+        if self.is_empty() && self.roll.count > 0 {
+            self.resize(self.roll.count)?;
+        }
+        self.default.prepare(ctx, None)?;
+        let mut own = ctx.for_newcomers();
+        for (&id, instance) in self.roll.ids.iter().zip(&mut self.instances) {
+            own.enter(id);
+            instance
+                .prepare(ctx, Some(&self.default))
+                .and_then(|()| instance.init(&mut own))
+                .map_err(in_instance(id))?;
+        }
+        if own.is_stopped() {
+            ctx.stop();
+        }
+        (self.roll.ctx, self.roll.fresh) = (Some(own), self.roll.ids.clone());
+        self.apply_init_states()
+    }
+}
+
+stored!("Roll" for Membership { ids, parents, count, init_states, fresh, highest } with { ctx: None });

@@ -1,0 +1,316 @@
+//! Many instances of one component, and how they step.
+
+mod membership;
+mod variables;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use web_time::Instant;
+
+use self::membership::Membership;
+use crate::agents::context::Context;
+use crate::base::error::{Error, Result};
+use crate::base::store::{Layout, Reader, Writer};
+use crate::component::support::check_parameters;
+use crate::component::{Action, Component, Kind, Measure, RecordSink};
+use crate::compute::parallel;
+use crate::data::scene::Scene;
+use crate::data::value::{AgentId, Digest, Value, Variable};
+
+/// The least work worth a job of its own.
+const SMALLEST_JOB: Duration = Duration::from_micros(40);
+
+type Division<C> = dyn Fn(&mut C, &mut C, &mut Context) + Send + Sync;
+
+/// Many instances of a component, each known by an id: a fixed number, or one for each agent.
+///
+/// Each variable of `C` becomes a [`ById`](crate::ById) of the same name. Writing a plain value to it sets
+/// every instance, and those to come. Instances step on threads, and an ODE or SDE whose methods are
+/// [kernels](macro@crate::kernel) also runs across SIMD packs. No instance's result depends on another.
+///
+/// | Variable | It is |
+/// |---|---|
+/// | `instances` | how many there are at the start, with ids from 0 |
+/// | `#ids` | their ids; writing it adds and removes instances |
+/// | `#parents` | the same, from an `Option<AgentId>` for each; a new one with a parent starts as a copy of that |
+/// | `#states` | the numbers in each one's states, in the order declared |
+/// | `#init_states` | the same, for those that have not yet stepped or are still to come |
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component(ode)]
+/// # struct Decay { #[param(default = 1.0)] k: f64, #[state(init = 1.0)] x: f64 }
+/// # impl Ode for Decay { fn rates(&self, _: f64, rate: &mut DecayState) { rate.x = -self.k * self.x; } }
+/// let mut problem = Problem::from(Duplicated::new(Decay::default()).with_instances(3));
+/// problem.set("decay[2].k", 0.0)?;
+/// let x: ById<f64> = Run::until(1.0).save(["x"]).solve(problem)?.last("x")?;
+/// assert!((x.values()[0] - (-1.0_f64).exp()).abs() < 1e-6 && x.values()[2] == 1.0);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Duplicated<C> {
+    /// What a new instance starts from, before its `init`.
+    default: C,
+    instances: Vec<C>,
+    roll: Membership,
+    division: Option<Arc<Division<C>>>,
+    /// The work of the last step. It decides how the next is cut into jobs, which shows in no result.
+    work: Duration,
+    /// In a clone that goes ahead to be looked at: the context of each instance in this step.
+    scouts: Vec<Context>,
+}
+
+impl<C: Component + Default> Default for Duplicated<C> {
+    fn default() -> Self {
+        Self::new(C::default())
+    }
+}
+
+impl<C: Component> Duplicated<C> {
+    /// No instances yet. Each will start as a clone of `default`, and then have its own `init`.
+    pub fn new(default: C) -> Self {
+        Self {
+            default,
+            instances: Vec::new(),
+            roll: Membership::default(),
+            division: None,
+            work: Duration::MAX,
+            scouts: Vec::new(),
+        }
+    }
+
+    /// Starts with this many, whose ids count up from 0.
+    pub fn with_instances(mut self, count: usize) -> Self {
+        // If there is no room, `init` tries again and says so.
+        let _ = self.resize(count);
+        self
+    }
+
+    /// Has `divide` change a mother and her new daughter, who comes to it as an exact copy.
+    ///
+    /// It runs when `#parents` is written, in the order of the daughters' ids and with their random numbers.
+    pub fn on_division(self, divide: impl Fn(&mut C, &mut C, &mut Context) + Send + Sync + 'static) -> Self {
+        Self { division: Some(Arc::new(divide)), ..self }
+    }
+
+    /// How many instances there are.
+    pub fn len(&self) -> usize {
+        self.instances.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.instances.is_empty()
+    }
+
+    /// One instance, if it exists.
+    pub fn instance(&self, id: AgentId) -> Option<&C> {
+        Some(&self.instances[self.roll.ids.binary_search(&id).ok()?])
+    }
+
+    /// Each id with its instance, in id order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (AgentId, &C)> {
+        self.roll.ids.iter().copied().zip(&self.instances)
+    }
+
+    /// How many instances to put in a job.
+    fn job_size(&self, ctx: &Context) -> usize {
+        if ctx.pass_settings().finely_cut {
+            return 3;
+        }
+        let jobs = (self.work.as_nanos() / SMALLEST_JOB.as_nanos()).clamp(1, 4 * parallel::threads() as u128);
+        match self.len().div_ceil(jobs as usize) {
+            size @ ..16 => size.max(1),
+            size => size.next_multiple_of(16),
+        }
+    }
+}
+
+fn in_instance(id: AgentId) -> impl Fn(Error) -> Error {
+    move |error| error.within(format_args!("instance {id}"))
+}
+
+/// Steps some instances, and says whether one has stopped the run.
+fn step_some<C: Component>(instances: &mut [C], ids: &[AgentId], ctx: &Context) -> Result<bool> {
+    let mut own = ctx.clone();
+    C::step_many(instances, ids, ctx, |(place, instance): (usize, &mut C)| {
+        own.enter(ids[place]);
+        instance.step(&mut own).map_err(in_instance(ids[place]))
+    })?;
+    Ok(own.is_stopped())
+}
+
+impl<C: Component> Component for Duplicated<C> {
+    const NAME: &'static str = C::NAME;
+    const DESCRIPTION: &'static str = C::DESCRIPTION;
+    const VARIABLES: &'static [Variable] = Self::DECLARED;
+    const ACTIONS: &'static [Action] = C::ACTIONS;
+    const KIND: Kind = C::KIND;
+    const RECORDS: &'static [Variable] = C::RECORDS;
+    const INSTANCES: bool = true;
+    const FOLLOWS_TIME: bool = C::FOLLOWS_TIME;
+
+    const HAS_CONSTRAINTS: bool = C::HAS_CONSTRAINTS;
+
+    fn has_timestep(&self) -> bool {
+        self.default.has_timestep()
+    }
+
+    fn measure(&self, out: &mut Measure) {
+        // The default says what kind of equation they are, even while there are none.
+        self.default.measure(out);
+        self.instances.iter().for_each(|instance| instance.measure(out));
+    }
+
+    fn settle(&mut self) {
+        if C::HAS_CONSTRAINTS {
+            parallel::for_each(self.instances.chunks_mut(16), |some| some.iter_mut().for_each(C::settle));
+        }
+    }
+
+    fn divides(&self) -> bool {
+        self.division.is_some()
+    }
+
+    fn next_change(&self, after: f64) -> f64 {
+        self.instances.iter().map(|instance| instance.next_change(after)).fold(f64::INFINITY, f64::min)
+    }
+
+    fn changes_smoothly(&self) -> bool {
+        self.instances.iter().any(C::changes_smoothly)
+    }
+
+    /// The shortest that any instance asks for.
+    fn timestep(&self) -> f64 {
+        let steps = self.instances.iter().map(C::timestep);
+        steps
+            .reduce(|least, own| if own < least || own.is_nan() { own } else { least })
+            .unwrap_or_else(|| self.default.timestep())
+    }
+
+    fn get(&self, variable: usize) -> Value {
+        self.get_variable(variable)
+    }
+
+    fn get_default(&self, variable: usize) -> Value {
+        Self::VARIABLES[variable]
+            .of_instances
+            .map_or_else(|| self.get(variable), |inner| self.default.get_default(inner))
+    }
+
+    fn set(&mut self, variable: usize, value: &Value) -> Result {
+        self.set_variable(variable, value)
+    }
+
+    fn init(&mut self, ctx: &mut Context) -> Result {
+        check_parameters(&mut self.default)?;
+        self.start(ctx)
+    }
+
+    fn step(&mut self, ctx: &mut Context) -> Result {
+        let (size, ids) = (self.job_size(ctx), &self.roll.ids);
+        let stopped = if parallel::threads() == 1 {
+            step_some(&mut self.instances, ids, ctx)?
+        } else {
+            let job = |(instances, ids)| {
+                let start = Instant::now();
+                (step_some(instances, ids, ctx), start.elapsed())
+            };
+            let done = parallel::map(self.instances.chunks_mut(size).zip(ids.chunks(size)), job);
+            self.work = done.iter().map(|(_, work)| work).sum();
+            done.into_iter().try_fold(false, |stopped, (outcome, _)| outcome.map(|own| stopped | own))?
+        };
+        self.roll.stepped(ctx);
+        if stopped {
+            ctx.stop();
+        }
+        Ok(())
+    }
+
+    fn act(&mut self, action: usize, ctx: &mut Context) -> Result {
+        let mut own = ctx.clone();
+        for (&id, instance) in self.roll.ids.iter().zip(&mut self.instances) {
+            own.enter(id);
+            instance.act(action, &mut own).map_err(in_instance(id))?;
+        }
+        if own.is_stopped() {
+            ctx.stop();
+        }
+        Ok(())
+    }
+
+    fn seek(&mut self, ctx: &mut Context, time: f64) -> Result {
+        if self.scouts.first().is_none_or(|own| own.step() != ctx.step()) {
+            self.scouts = vec![ctx.clone(); self.len()];
+            self.scouts.iter_mut().zip(&self.roll.ids).for_each(|(own, &id)| own.enter(id));
+        }
+        let size = self.job_size(ctx);
+        let jobs = self.instances.chunks_mut(size).zip(self.scouts.chunks_mut(size)).zip(self.roll.ids.chunks(size));
+        let outcomes = parallel::map(jobs, |((instances, contexts), ids)| {
+            let mut all = instances.iter_mut().zip(contexts).zip(ids);
+            all.try_for_each(|((instance, own), &id)| instance.seek(own, time).map_err(in_instance(id)))
+        });
+        outcomes.into_iter().collect()
+    }
+
+    fn skip_to(&mut self, time: f64) {
+        self.instances.iter_mut().for_each(|instance| instance.skip_to(time));
+    }
+
+    fn view(&self, scene: &mut Scene) {
+        let mut labels = None;
+        for instance in &self.instances {
+            instance.view(scene);
+            scene.legend.truncate(*labels.get_or_insert(scene.legend.len()));
+        }
+    }
+
+    fn layout(&self, layout: &mut Layout) {
+        layout.name("Duplicated");
+        self.default.layout(layout);
+    }
+
+    fn store(&self, out: &mut Writer) {
+        out.put(&self.roll);
+        std::iter::once(&self.default).chain(&self.instances).for_each(|instance| instance.store(out));
+    }
+
+    fn restore(&mut self, from: &mut Reader<'_>) -> Result {
+        self.roll = from.take()?;
+        self.default.restore(from)?;
+        let next = |_| {
+            let mut instance = self.default.clone();
+            instance.restore(from).map(|()| instance)
+        };
+        self.instances = (0..self.roll.ids.len()).map(next).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    fn resume(&mut self, ctx: &Context, _: Option<&Self>) -> Result {
+        self.roll.resume(ctx);
+        self.default.resume(ctx, None)?;
+        self.instances.iter_mut().try_for_each(|instance| instance.resume(ctx, Some(&self.default)))
+    }
+
+    fn take_records(&mut self, sink: &mut RecordSink<'_>) {
+        for (&id, instance) in self.roll.ids.iter().zip(&mut self.instances) {
+            instance.take_records(&mut |table, time, row| sink(table, time, [vec![id.into()], row].concat()));
+        }
+    }
+
+    fn digest(&self, digest: &mut Digest) {
+        self.digest_instances(digest);
+    }
+
+    fn digest_variable(&self, variable: usize, digest: &mut Digest) {
+        self.digest_special(variable, digest);
+    }
+}
+
+impl<C: Component> fmt::Debug for Duplicated<C> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Duplicated").field("component", &C::NAME).field("len", &self.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,131 @@
+//! A table of numbers whose rows and columns have labels.
+
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+
+use super::names::{as_r_writes, is_alike};
+use super::{Line, Sheet, key};
+use crate::base::error::{Error, Result};
+
+/// Reads a matrix from a CSV file, such as the contacts between age groups, in the order of the labels that you give.
+///
+/// The header has the labels of the columns, and another column has those of the rows. Other rows and columns are passed over.
+///
+/// ```no_run
+/// let ages = ["0-17", "18-64", "65+"];
+/// let contacts = siren::load_matrix("contacts.csv", &ages, &ages)?;
+/// println!("a child meets {} adults a day", contacts[0][1]);
+/// # Ok::<(), siren::Error>(())
+/// ```
+///
+/// # Errors
+/// If a label is missing or there twice, or a cell is not a number, with the file, line and column.
+pub fn load_matrix(
+    path: impl AsRef<Path>,
+    rows: &[impl AsRef<str>],
+    columns: &[impl AsRef<str>],
+) -> Result<Vec<Vec<f64>>> {
+    let (rows, columns) = (rows.iter().map(AsRef::as_ref), columns.iter().map(AsRef::as_ref));
+    read(path.as_ref(), &Labels::new(rows.collect())?, &Labels::new(columns.collect())?)
+}
+
+struct Labels<'a> {
+    names: Vec<&'a str>,
+    exact: FxHashMap<&'a str, usize>,
+    by_key: FxHashMap<String, Vec<usize>>,
+}
+
+impl<'a> Labels<'a> {
+    fn new(names: Vec<&'a str>) -> Result<Self> {
+        let (mut exact, mut by_key) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
+        for (at, name) in names.iter().enumerate() {
+            if exact.insert(name.trim(), at).is_some() {
+                return Err(Error::usage(format!("the label `{name}` is asked for twice")));
+            }
+            by_key.entry(key(name)).or_default().push(at);
+        }
+        Ok(Self { names, exact, by_key })
+    }
+
+    /// The label that a cell is, or else the only one that it is like.
+    fn find(&self, text: &str) -> Option<usize> {
+        self.exact.get(text.trim()).copied().or_else(|| {
+            let mut alike = self.by_key.get(&key(text))?.iter().filter(|&&at| is_alike(self.names[at], text));
+            alike.next().copied().filter(|_| alike.next().is_none())
+        })
+    }
+}
+
+/// For each header that R may have made from the label of a row: that label, unless two give the same header.
+fn r_headers(sheet: &Sheet) -> Result<FxHashMap<String, Option<String>>> {
+    let mut labels = FxHashMap::<_, Option<String>>::default();
+    sheet.each(|line| {
+        // The labels may follow a column of row numbers.
+        for label in [line.text(0), line.text(1)] {
+            let known = labels.entry(as_r_writes(label)).or_insert_with(|| Some(label.to_owned()));
+            known.take_if(|known| known != label);
+        }
+        Ok(())
+    })?;
+    Ok(labels)
+}
+
+fn read(path: &Path, rows: &Labels<'_>, columns: &Labels<'_>) -> Result<Vec<Vec<f64>>> {
+    let mangled: Vec<_> = columns.names.iter().map(|name| as_r_writes(name)).collect();
+    let mut sheet =
+        Sheet::open(path, &Vec::from_iter(mangled.iter().map(String::as_str).chain(columns.names.iter().copied())))?;
+    sheet.keep_totals();
+    let (mut places, mut others, from_r) = (vec![None; columns.names.len()], Vec::new(), r_headers(&sheet)?);
+    for (place, header) in sheet.headers().iter().enumerate() {
+        let label = match from_r.get(header) {
+            Some(Some(label)) if !header.is_empty() => columns.find(label),
+            _ => None,
+        };
+        // With no row to confirm it, a `.` is taken only for the `-` of a range, and never for a sign.
+        let is_range = |&column: &usize| mangled[column] == *header && !header.ends_with('.') && !header.contains("X.");
+        let by_form = || (0..mangled.len()).find(is_range).filter(|_| !from_r.contains_key(header));
+        match columns.find(header).or(label).or_else(by_form).map(|column| places[column].replace(sheet.choose(place)))
+        {
+            Some(Some(first)) => {
+                return Err(sheet.header_error(Some(place), format!("column {} has this name too", first + 1)));
+            }
+            Some(None) => {}
+            None => others.push(place),
+        }
+    }
+    let require = |(place, name): (Option<usize>, &&str)| place.ok_or_else(|| sheet.lacks(name, ""));
+    let places = places.into_iter().zip(&columns.names).map(require).collect::<Result<Vec<_>>>()?;
+    let labelled = label_columns(&sheet, rows, others)?;
+
+    let mut matrix = vec![None; rows.names.len()];
+    sheet.each(|line| {
+        let Some(&first) = labelled.first() else { return Ok(()) };
+        let row = rows.find(line.text(first));
+        if let Some(&other) = labelled.iter().find(|&&place| rows.find(line.text(place)) != row) {
+            return Err(line.error(other, format!("this or column {} could hold the labels of the rows", first + 1)));
+        }
+        let Some(row) = row else { return Ok(()) };
+        let values = places.iter().map(|&place| line.get(place)).collect::<Result<Vec<f64>>>()?;
+        matrix[row].replace(values).map_or(Ok(()), |_| Err(line.error(first, "an earlier row has this label too")))
+    })?;
+    let lacks = |name| sheet.header_error(labelled.first().copied(), format!("no row has the label `{name}`"));
+    matrix.into_iter().zip(&rows.names).map(|(row, name)| row.ok_or_else(|| lacks(name))).collect()
+}
+
+/// Those of `candidates` that have the most different labels of rows, if any has one.
+fn label_columns(sheet: &Sheet, rows: &Labels<'_>, candidates: Vec<usize>) -> Result<Vec<usize>> {
+    let mut found = vec![rustc_hash::FxHashSet::default(); candidates.len()];
+    sheet.each(|line: &Line<'_>| {
+        let present = candidates.iter().zip(&mut found).take_while(|(place, _)| **place < line.record.len());
+        present.for_each(|(&place, found)| found.extend(rows.find(line.text(place))));
+        Ok(())
+    })?;
+    let most = found.iter().map(|found| found.len()).max().filter(|&most| most > 0);
+    Ok(candidates
+        .into_iter()
+        .zip(found)
+        .filter(|(_, found)| Some(found.len()) == most)
+        .map(|(place, _)| place)
+        .collect())
+}

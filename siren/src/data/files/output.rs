@@ -1,0 +1,129 @@
+//! Where results go, and what happens to those that are there already.
+
+use std::path::{Path, PathBuf};
+
+use super::{Claim, TableWriter};
+use crate::base::error::{Error, Result};
+use crate::base::inputs::Inputs;
+use crate::base::paths::{cannot_write, resolve};
+use crate::data::value::{Rows, Table};
+
+/// A file for results: Parquet if its name ends in `.parquet`, and otherwise CSV. A path converts into it.
+///
+/// More tables go beside it, so that `flu.csv` may be joined by `flu.people.csv`. `-` is standard output.
+/// If any of the files exists, the work is refused before it starts, unless this says otherwise. It is always refused if
+/// another process is writing one of them, or if one is among its own inputs. A symbolic link is followed.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Output {
+    pub(crate) path: PathBuf,
+    pub(crate) force: bool,
+    pub(crate) resume: bool,
+}
+
+impl<P: AsRef<Path>> From<P> for Output {
+    fn from(path: P) -> Self {
+        Self::new(path)
+    }
+}
+
+impl Output {
+    /// Results that must not exist yet.
+    pub fn new(path: impl AsRef<Path>) -> Self {
+        Self { path: path.as_ref().to_owned(), force: false, resume: false }
+    }
+
+    /// Replaces results that exist.
+    pub fn force(self) -> Self {
+        Self { force: true, ..self }
+    }
+
+    /// Adds to the results of a sweep or a fit, or of a run with a checkpoint, that was cut short.
+    pub fn resume(self) -> Self {
+        Self { resume: true, ..self }
+    }
+
+    /// Whether it is a pipe or a device, which takes one table and has nothing beside it.
+    pub(crate) fn is_stream(&self) -> bool {
+        let special = |found: std::fs::Metadata| !found.is_file() && !found.is_dir();
+        self.path == Path::new("-") || self.path.metadata().is_ok_and(special)
+    }
+
+    pub(crate) fn is_parquet(&self) -> bool {
+        self.path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("parquet"))
+    }
+
+    /// The file with another ending.
+    pub(crate) fn beside(&self, ending: &str) -> PathBuf {
+        let known = |ending: &std::ffi::OsStr| {
+            ["csv", "parquet", "txt", "journal"].iter().any(|it| ending.eq_ignore_ascii_case(it))
+        };
+        // `beta0.5` and `beta0.7` must not share what is beside them.
+        let mut name =
+            if self.path.extension().is_some_and(known) { self.path.with_extension("") } else { self.path.clone() }
+                .into_os_string();
+        name.push(format!(".{ending}"));
+        name.into()
+    }
+
+    /// Whether a path leads to its file, which need not exist yet.
+    pub(crate) fn is(&self, other: &Path) -> bool {
+        resolve(&self.path).is_ok_and(|own| resolve(other).is_ok_and(|other| own == other))
+    }
+
+    /// Where another table goes.
+    pub(crate) fn table(&self, name: &str) -> Self {
+        let ending = if self.is_parquet() { "parquet" } else { "csv" };
+        Self { path: self.beside(&format!("{name}.{ending}")), ..self.clone() }
+    }
+
+    /// Refuses a name that promises a format which Siren does not write.
+    pub(crate) fn check_format(&self) -> Result {
+        let refuse = |why: &str| Err(cannot_write(&self.path, why).with_usage(true));
+        let is_foreign = |ending: &std::ffi::OsStr| {
+            ["xlsx", "xls", "tsv", "json", "gz", "feather", "rds"].iter().any(|it| ending.eq_ignore_ascii_case(it))
+        };
+        if self.is_parquet() && !cfg!(feature = "parquet") {
+            refuse("Parquet needs Siren's `parquet` feature")
+        } else if self.path.extension().is_some_and(is_foreign) && !self.is_stream() {
+            refuse("Siren does not write that format; tables are CSV or Parquet")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Unless it is forced, refuses if its file exists, or any of the `others` that go beside it. They must be claimed first.
+    pub(crate) fn check_vacant(&self, others: impl IntoIterator<Item = PathBuf>) -> Result {
+        let is_guarded = !self.force && !self.is_stream();
+        match std::iter::once(self.path.clone()).chain(others).find(|path| is_guarded && path.exists()) {
+            Some(path) => Err(Error::usage(format!(
+                "`{}` already exists; choose another file, or pass --force (`Output::force`)",
+                path.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Claims its one file, for what is saved apart from a study.
+    pub(crate) fn claim(&self) -> Result<Claim> {
+        let claim = Claim::new((!self.is_stream()).then(|| self.path.clone()), &Inputs::default())?;
+        self.check_vacant([]).map(|()| claim)
+    }
+}
+
+impl Table {
+    /// Writes the table to a file.
+    ///
+    /// # Errors
+    /// If the file exists and is not to be [replaced](Output::force), or cannot be written.
+    pub fn save(&self, output: impl Into<Output>) -> Result {
+        let output = output.into();
+        self.save_in(&output.check_format().and_then(|()| output.claim())?, &output)
+    }
+
+    pub(crate) fn save_in(&self, claim: &Claim, output: &Output) -> Result {
+        let mut writer = TableWriter::whole(claim, output, &self.columns)?;
+        self.rows().try_for_each(|row| writer.push(row))?;
+        writer.finish()
+    }
+}

@@ -1,0 +1,55 @@
+//! The one place where the bytes of a file become text.
+
+use std::io::Read;
+use std::path::Path;
+
+use xxhash_rust::xxh64::xxh64;
+
+use crate::base::error::Result;
+use crate::base::inputs::Input;
+use crate::base::paths::cannot_read;
+
+/// What a file is read for.
+#[derive(Clone, Copy)]
+pub(crate) enum Use {
+    /// The record of a study has its hash, and the study does not write over it.
+    Data,
+    /// The study does not write over it.
+    Settings,
+    /// It is Siren's own note of earlier results.
+    Bookkeeping,
+}
+
+/// The text of a file of at most `largest` bytes, which is UTF-8 unless a byte-order mark says UTF-16.
+pub(crate) fn read_text(path: &Path, largest: u64, used: Use) -> Result<String> {
+    let bytes = read_bytes(path, largest);
+    // A file that has just been set aside for the results is not missing, but is one that they would replace.
+    match used {
+        Use::Data => Input::note(path, bytes.as_ref().ok().map(|bytes| xxh64(bytes, 0)))?,
+        Use::Settings => Input::note(path, None)?,
+        Use::Bookkeeping => {}
+    }
+    match encoding_rs::UTF_8.decode(&bytes?) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, _, true) => {
+            Err(cannot_read(path, "it is not UTF-8 text; save it as UTF-8, or from a spreadsheet as \"CSV UTF-8\""))
+        }
+    }
+}
+
+fn read_bytes(path: &Path, largest: u64) -> Result<Vec<u8>> {
+    let failed = |error: std::io::Error| cannot_read(path, error);
+    let (file, mut bytes) = (std::fs::File::open(path).map_err(failed)?, Vec::new());
+    let size = file.metadata().map_err(failed)?.len();
+    if size <= largest {
+        bytes.try_reserve_exact(size as usize).map_err(|error| cannot_read(path, error))?;
+        file.take(largest + 1).read_to_end(&mut bytes).map_err(failed)?;
+    }
+    match size.max(bytes.len() as u64) {
+        size if size <= largest => Ok(bytes),
+        size => Err(cannot_read(
+            path,
+            format!("it has {} MiB or more, over the limit of {} MiB", size >> 20, largest >> 20),
+        )),
+    }
+}

@@ -1,0 +1,220 @@
+//! Agent ids, and values keyed by them.
+
+use std::fmt;
+
+use crate::base::error::{Error, Result};
+use crate::base::store::{Stored, stored};
+
+/// Names one agent of a population for the whole run. It is never given to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AgentId(u64);
+
+impl AgentId {
+    /// The id with this number.
+    #[inline]
+    pub const fn new(number: u64) -> Self {
+        Self(number)
+    }
+
+    /// The number that files and indices use for this id.
+    #[inline]
+    pub const fn get(self) -> u64 {
+        self.0
+    }
+
+    pub(crate) fn missing(self) -> Error {
+        Error::new(format!("there is no agent with id {self}"))
+    }
+}
+
+/// Ids from here up belong to agents that were born in a pass.
+pub(crate) const FIRST_INHERITED: u64 = 1 << 62;
+
+/// The highest ids so far. Those that are counted and those that are inherited each rise with time.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Highest([Option<AgentId>; 2]);
+
+impl Highest {
+    pub(crate) fn raise(&mut self, id: AgentId) {
+        let highest = &mut self.0[usize::from(id.0 >= FIRST_INHERITED)];
+        *highest = Some(id).max(*highest);
+    }
+
+    /// Whether this id belongs to the past, and not to an agent that is still to come.
+    pub(crate) fn covers(&self, id: AgentId) -> bool {
+        Some(id) <= self.0[usize::from(id.0 >= FIRST_INHERITED)]
+    }
+}
+
+impl fmt::Display for AgentId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// One value for each of some agents, in id order: what a lane carries through a connector.
+///
+/// ```
+/// # use siren::prelude::*;
+/// let mass: ById<f64> = [(AgentId::new(7), 2.0), (AgentId::new(3), 1.0)].into_iter().collect();
+/// assert_eq!(mass.map(|m| m * 10.0).values(), [10.0, 20.0]);
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct ById<T> {
+    ids: Vec<AgentId>,
+    values: Vec<T>,
+}
+
+impl<T> ById<T> {
+    /// How many agents have a value.
+    pub fn len(&self) -> usize {
+        self.ids.len()
+    }
+
+    /// Whether no agent has a value.
+    pub fn is_empty(&self) -> bool {
+        self.ids.is_empty()
+    }
+
+    /// The ids, in ascending order.
+    pub fn ids(&self) -> &[AgentId] {
+        &self.ids
+    }
+
+    /// The values, in the order of [`ids`](Self::ids).
+    pub fn values(&self) -> &[T] {
+        &self.values
+    }
+
+    /// The value of one agent.
+    pub fn get(&self, id: AgentId) -> Option<&T> {
+        Some(&self.values[self.ids.binary_search(&id).ok()?])
+    }
+
+    /// The value of one agent, to change.
+    pub fn get_mut(&mut self, id: AgentId) -> Option<&mut T> {
+        Some(&mut self.values[self.ids.binary_search(&id).ok()?])
+    }
+
+    /// Each id with its value.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (AgentId, &T)> {
+        self.ids.iter().copied().zip(&self.values)
+    }
+
+    /// The same agents with each value converted.
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> ById<U> {
+        // `collect` would compile a much larger routine, to reuse the memory.
+        let mut values = Vec::with_capacity(self.len());
+        values.extend(self.values.into_iter().map(convert));
+        ById { ids: self.ids, values }
+    }
+
+    /// The same agents, with each value combined with the one that `other` has for that id.
+    ///
+    /// # Errors
+    /// If `other` has no value for one of them.
+    pub fn zip_with<U, V>(self, other: &ById<U>, mut combine: impl FnMut(T, &U) -> V) -> Result<ById<V>> {
+        let pairs = self.values.into_iter().zip(places(&other.ids, &self.ids));
+        let values = pairs.map(|(value, place)| Ok(combine(value, &other.values[place?]))).collect::<Result<_>>()?;
+        Ok(ById { ids: self.ids, values })
+    }
+
+    /// `ids` ascend, and there is a value for each.
+    pub(crate) fn from_parts(ids: Vec<AgentId>, values: Vec<T>) -> Self {
+        Self { ids, values }
+    }
+
+    /// There is a value for each of `ids`. Of several for one id, the last is kept.
+    fn from_unordered(ids: Vec<AgentId>, values: Vec<T>) -> Self {
+        if ids.is_sorted_by(|a, b| a < b) {
+            return Self { ids, values };
+        }
+        let mut values: Vec<_> = values.into_iter().map(Some).collect();
+        let mut all = Self::default();
+        for place in id_order(&ids).into_iter().map(|place| place as usize) {
+            if all.ids.last() == Some(&ids[place]) {
+                all.values.pop();
+            } else {
+                all.ids.push(ids[place]);
+            }
+            all.values.extend(values[place].take());
+        }
+        all
+    }
+
+    pub(crate) fn try_map<U>(&self, convert: impl FnMut(&T) -> Result<U>) -> Result<ById<U>> {
+        Ok(ById { ids: self.ids.clone(), values: self.values.iter().map(convert).collect::<Result<_>>()? })
+    }
+
+    /// The same agents with new values, given in id order.
+    pub(crate) fn with_values(self, values: Vec<T>) -> Result<Self> {
+        check_length(values.len(), self.len())?;
+        Ok(Self { values, ..self })
+    }
+
+    pub(crate) fn into_values(self) -> Vec<T> {
+        self.values
+    }
+}
+
+/// The places of `ids`, by ascending id and then by place.
+///
+/// A sort is large, so generic code calls this one and does not compile its own for each type.
+pub(crate) fn id_order(ids: &[AgentId]) -> Vec<u32> {
+    if ids.is_sorted() {
+        return (0..ids.len() as u32).collect();
+    }
+    let mut pairs: Vec<_> = ids.iter().copied().zip(0..).collect();
+    pairs.sort_unstable();
+    pairs.into_iter().map(|(_, place)| place).collect()
+}
+
+/// Sorts ids. Like [`id_order`], it is compiled once.
+#[inline(never)]
+pub(crate) fn sort_ids(ids: &mut [AgentId]) {
+    ids.sort_unstable();
+}
+
+/// Where each of `wanted` is among `all`. Both ascend.
+fn places(all: &[AgentId], wanted: &[AgentId]) -> impl Iterator<Item = Result<usize>> {
+    let mut next = 0;
+    wanted.iter().map(move |id| {
+        let place = if all.get(next) == Some(id) { next } else { all.binary_search(id).map_err(|_| id.missing())? };
+        next = place + 1;
+        Ok(place)
+    })
+}
+
+pub(crate) fn check_length(given: usize, wanted: usize) -> Result {
+    if given == wanted {
+        return Ok(());
+    }
+    Err(Error::new(format!("length mismatch: {given} values were given for {wanted} places")))
+}
+
+impl<T> Default for ById<T> {
+    fn default() -> Self {
+        Self { ids: Vec::new(), values: Vec::new() }
+    }
+}
+
+/// Of several values for one id, the last is kept, as in a map.
+impl<T> FromIterator<(AgentId, T)> for ById<T> {
+    fn from_iter<I: IntoIterator<Item = (AgentId, T)>>(pairs: I) -> Self {
+        let (ids, values) = pairs.into_iter().unzip();
+        Self::from_unordered(ids, values)
+    }
+}
+
+impl<T> IntoIterator for ById<T> {
+    type Item = (AgentId, T);
+    type IntoIter = std::iter::Zip<std::vec::IntoIter<AgentId>, std::vec::IntoIter<T>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.ids.into_iter().zip(self.values)
+    }
+}
+
+stored!("AgentId" for AgentId { 0 });
+stored!("Highest" for Highest { 0 });
+stored!("ById" [T: Stored] for ById<T>: T { ids, values } if |it| it.ids.len() == it.values.len());

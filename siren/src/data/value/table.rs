@@ -1,0 +1,156 @@
+//! Tidy tables: named columns, with one plain value in each cell.
+
+use std::fmt;
+
+use super::{Data, Type, Value};
+use crate::Stored;
+use crate::base::error::{Error, Result};
+use crate::base::text::{aligned, printable};
+
+/// The longest array that gets a column for each item.
+const WIDEST: usize = 64;
+
+/// How a file holds the cells of a column.
+#[derive(Clone, Copy, Debug, PartialEq, Stored)]
+pub(crate) enum Form {
+    Bool,
+    Int,
+    /// It may pass `i64::MAX`.
+    Unsigned,
+    Single,
+    Double,
+    Text,
+}
+
+#[derive(Clone, Debug, PartialEq, Stored)]
+pub(crate) struct Column {
+    pub(crate) name: String,
+    pub(crate) form: Form,
+}
+
+impl Column {
+    pub(crate) fn new(name: impl Into<String>, form: Form) -> Self {
+        Self { name: name.into(), form }
+    }
+
+    /// A column for a value of this type, or one for each coordinate of a vector or item of a short array.
+    pub(crate) fn all(name: &str, ty: Type) -> Vec<Self> {
+        let form = match ty {
+            Type::Optional(&inner) => return Self::all(name, inner),
+            Type::Vector(_, &item, len) => {
+                return ["x", "y", "z"][..len]
+                    .iter()
+                    .flat_map(|axis| Self::all(&format!("{name}.{axis}"), item))
+                    .collect();
+            }
+            Type::Array(&item, len @ ..=WIDEST) => {
+                return (0..len).flat_map(|i| Self::all(&format!("{name}[{i}]"), item)).collect();
+            }
+            Type::Bool => Form::Bool,
+            Type::Int("u64") => Form::Unsigned,
+            Type::Int(_) | Type::Id => Form::Int,
+            Type::Float("f32") => Form::Single,
+            Type::Float(_) => Form::Double,
+            _ => Form::Text,
+        };
+        vec![Self::new(name, form)]
+    }
+
+    /// Adds a cell to `row` for each of those columns.
+    pub(crate) fn fill(value: &Value, ty: Type, row: &mut Vec<Value>) {
+        match ty {
+            Type::Optional(&inner) => Self::fill(value, inner, row),
+            Type::Vector(_, &item, len) | Type::Array(&item, len @ ..=WIDEST) => {
+                let items = if let Value::List(items) = value { &items[..] } else { &[] };
+                (0..len).for_each(|i| Self::fill(items.get(i).unwrap_or(&Value::Missing), item, row));
+            }
+            _ => row.push(value.clone()),
+        }
+    }
+
+    /// Ends a name that an earlier column has with `_`.
+    pub(crate) fn distinct(mut columns: Vec<Self>) -> Vec<Self> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        for column in &mut columns {
+            while !seen.insert(column.name.clone()) {
+                column.name.push('_');
+            }
+        }
+        columns
+    }
+}
+
+/// Where the rows of a table go: to memory, or to a file.
+pub(crate) trait Rows {
+    fn push(&mut self, row: &[Value]) -> Result;
+}
+
+/// Results as rows and named columns: a model's [records](crate::Records), or what a [`Study`](crate::Study) found.
+///
+/// A vector has a column for each coordinate, such as `pos.x`, and an array of up to 64 has one for each item.
+#[derive(Clone, Debug, Default, PartialEq, Stored)]
+pub struct Table {
+    pub(crate) columns: Vec<Column>,
+    cells: Vec<Value>,
+}
+
+impl Table {
+    pub(crate) fn new(columns: Vec<Column>) -> Self {
+        Self { columns: Column::distinct(columns), cells: Vec::new() }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.cells.clear();
+    }
+
+    /// The columns' names.
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.columns.iter().map(|column| column.name.as_str())
+    }
+
+    /// How many rows there are.
+    pub fn len(&self) -> usize {
+        self.rows().len()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.cells.is_empty()
+    }
+
+    /// Every row, with its values in the order of [`names`](Self::names).
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = &[Value]> {
+        self.cells.chunks_exact(self.columns.len().max(1))
+    }
+
+    /// One column, as `T`s. A component's name may be left out of its name where the rest is unique.
+    ///
+    /// # Errors
+    /// If there is no such column, or it holds something else. Ask for an `Option` where a cell may be missing.
+    pub fn column<T: Data>(&self, name: &str) -> Result<Vec<T>> {
+        let short =
+            self.names().enumerate().filter(|(_, own)| own.split_once('.').is_some_and(|(_, rest)| rest == name));
+        let at = match (self.names().position(|own| own == name), &short.collect::<Vec<_>>()[..]) {
+            (Some(at), _) | (None, &[(at, _)]) => at,
+            _ => return Err(Error::unknown("there is no column", name, self.names())),
+        };
+        self.rows().map(|row| row[at].to().map_err(|error| error.within(format!("the column `{name}`")))).collect()
+    }
+}
+
+/// Every row, with the cells in columns.
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cell = |value: &Value| if *value == Value::Missing { String::new() } else { printable(&value.to_string()) };
+        let rows = self.rows().map(|row| row.iter().map(cell).collect());
+        let all: Vec<Vec<_>> = std::iter::once(self.names().map(String::from).collect()).chain(rows).collect();
+        f.write_str(&aligned("", &all).join("\n"))
+    }
+}
+
+impl Rows for Table {
+    fn push(&mut self, row: &[Value]) -> Result {
+        self.cells.extend_from_slice(row);
+        Ok(())
+    }
+}

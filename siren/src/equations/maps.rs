@@ -1,0 +1,131 @@
+//! Ready-made functions for `via`, between agents and the fields or fluids around them.
+//!
+//! ```text
+//! (medium.level, colony.cells.pos) -> colony.cells.food via maps::sample;
+//! (medium.level, colony.cells.pos, colony.cells.waste) -> medium.level via maps::deposit;
+//! (coarse.level, fine.level) -> fine.level via maps::resample;
+//! (water.#semi, colony.cells.pos) -> colony.cells.flow via maps::velocity;
+//! (colony.cells.pos, colony.cells.drag) -> water.forces via maps::push;
+//! ```
+//!
+//! `docs/coupling/colony.md` has them in a whole model. They go through the agents in id order.
+
+use crate::base::error::{Error, Result};
+use crate::data::value::ById;
+use crate::equations::{Sph, SphVector};
+use crate::geometry::mesh::{MeshField, Point};
+
+fn check_mesh<const D: usize>(field: &MeshField<D>) -> Result {
+    if field.is_empty() { Err(Error::new("the field has no mesh; give it one in `init`")) } else { Ok(()) }
+}
+
+fn check_positions<const D: usize>(field: &MeshField<D>, positions: &ById<impl Point<D>>) -> Result {
+    check_mesh(field)?;
+    let mesh = field.mesh();
+    let Some((id, position)) = positions.iter().find(|(_, position)| field.0.layout.is_far_outside(position.padded()))
+    else {
+        return Ok(());
+    };
+    let (position, low, high) = (&position.padded()[..D], [0.0; D], mesh.size());
+    Err(Error::new(format!("agent {id} is at {position:?}, outside the mesh, which goes from {low:?} to {high:?}")))
+}
+
+/// The field's value [`at`](MeshField::at) each agent's position.
+///
+/// # Errors
+/// If the field has no mesh, or an agent is over a cell outside it.
+pub fn sample<const D: usize>(field: MeshField<D>, positions: ById<impl Point<D>>) -> Result<ById<f64>> {
+    check_positions(&field, &positions).map(|()| positions.map(|position| field.at(position)))
+}
+
+/// The field's [`gradient`](MeshField::gradient) at each agent's position.
+///
+/// # Errors
+/// If the field has no mesh, or an agent is over a cell outside it.
+pub fn gradient<const D: usize, P: Point<D>>(field: MeshField<D>, positions: ById<P>) -> Result<ById<P>> {
+    check_positions(&field, &positions).map(|()| positions.map(|position| field.gradient(position)))
+}
+
+/// The field with each agent's amount [added](MeshField::add) at its position. Its total rises by their sum.
+///
+/// # Errors
+/// As for [`sample`], and if an agent has an amount and no position.
+pub fn deposit<const D: usize>(
+    mut field: MeshField<D>,
+    positions: ById<impl Point<D>>,
+    amounts: ById<impl Into<f64>>,
+) -> Result<MeshField<D>> {
+    check_positions(&field, &positions)?;
+    amounts.zip_with(&positions, |amount, &position| field.add(position, amount.into()))?;
+    Ok(field)
+}
+
+/// Like [`deposit`], on a field of zeros with the mesh of `like`. Its total is the sum of the amounts.
+///
+/// # Errors
+/// As for `deposit`.
+pub fn density<const D: usize>(
+    like: MeshField<D>,
+    positions: ById<impl Point<D>>,
+    amounts: ById<impl Into<f64>>,
+) -> Result<MeshField<D>> {
+    deposit(like.map(|_| 0.0), positions, amounts)
+}
+
+/// The field with each agent's demand taken out at its position, and what each got.
+///
+/// Where a cell holds less than is asked of it, those who ask get equal fractions. So no cell is taken
+/// below zero, and the total falls by the sum of what they got. A demand below zero counts as zero.
+///
+/// # Errors
+/// As for [`sample`], and if an agent has a demand and no position.
+pub fn withdraw<const D: usize>(
+    mut field: MeshField<D>,
+    positions: ById<impl Point<D>>,
+    demands: ById<impl Into<f64>>,
+) -> Result<(MeshField<D>, ById<f64>)> {
+    check_positions(&field, &positions)?;
+    let demands = demands.map(|demand| demand.into().clamp(0.0, f64::INFINITY));
+    let mut granted = field.mesh().fill(0.0);
+    demands.clone().zip_with(&positions, |demand, &position| granted.add(position, demand))?;
+    for (held, asked) in field.values_mut().iter_mut().zip(granted.values_mut()) {
+        let taken = asked.min(held.max(0.0));
+        (*held, *asked) = (*held - taken, if taken < *asked { taken / *asked } else { 1.0 });
+    }
+    Ok((field, demands.zip_with(&positions, |demand, &position| demand * granted.mean_around(position))?))
+}
+
+/// The first field, [resampled](MeshField::resampled) onto the mesh of the second. Its total is kept.
+///
+/// # Errors
+/// If either has no mesh, or the meshes cover different regions.
+pub fn resample<const D: usize>(field: MeshField<D>, onto: MeshField<D>) -> Result<MeshField<D>> {
+    check_mesh(&field).and_then(|()| check_mesh(&onto))?;
+    let (from, to) = (field.mesh().size(), onto.mesh().size());
+    if from.iter().zip(to).any(|(from, to)| (from - to).abs() > 1e-12 * to) {
+        return Err(Error::new(format!("the meshes cover different regions, of size {from:?} and {to:?}")));
+    }
+    Ok(field.resampled(onto.mesh()))
+}
+
+/// The fluid's [velocity](crate::sph::SphProbe::velocity) at each agent's position.
+pub fn velocity<V: SphVector>(fluid: Sph<V>, positions: ById<V>) -> ById<V> {
+    let probe = fluid.probe();
+    positions.map(|position| probe.velocity(position))
+}
+
+/// The fluid's [pressure](crate::sph::SphProbe::pressure) at each agent's position.
+pub fn pressure<V: SphVector>(fluid: Sph<V>, positions: ById<V>) -> ById<f64> {
+    let probe = fluid.probe();
+    positions.map(|position| probe.pressure(position))
+}
+
+/// Each agent's force on a fluid, at its position, for the fluid's `forces`.
+///
+/// The particles near it share the force, so the fluid gains exactly that momentum. Where there are none, it is lost.
+///
+/// # Errors
+/// If an agent has a force and no position.
+pub fn push<V: SphVector>(positions: ById<V>, forces: ById<V>) -> Result<ById<[V; 2]>> {
+    forces.zip_with(&positions, |force, &position| [position, force])
+}

@@ -1,0 +1,196 @@
+//! Assembling a problem from names given at run time.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::access::Located;
+use super::assembly::{Boxes, Link, Shown, link};
+use super::check::{Member, Mode, Wire, Wiring};
+use super::connected::is_name;
+use super::verify::check;
+use super::{Clock, ConnectedVariable, Problem, Timing, assemble};
+use crate::base::error::{Error, Result};
+use crate::component::Component;
+use crate::data::value::Value;
+
+type Convert = Arc<dyn Fn(&[Value]) -> Result<Vec<Value>> + Send + Sync>;
+
+/// Assembles a [`Problem`] in a loop or from a file, with the checks and messages of [`connect!`](crate::connect).
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component(ode)]
+/// # struct Tank { #[input(default = 0.0)] inflow: f64, #[state(init = 1.0)] level: f64 }
+/// # impl Ode for Tank {
+/// #     fn rates(&self, _: f64, rate: &mut TankState) { rate.level = self.inflow - self.level; }
+/// # }
+/// let mut builder = Problem::builder();
+/// for i in 0..3 {
+///     builder.component(format!("tank{i}"), Tank::default()).timestep(0.1);
+/// }
+/// builder.connect(["tank0.level"], ["tank1.inflow"]);
+/// builder.connect(["tank1.level"], ["tank2.inflow"]).via(|v| Ok(vec![(0.5 * v[0].to::<f64>()?).into()]));
+/// let solution = Run::until(1.0).solve(builder.build()?)?;
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Builder {
+    names: Vec<String>,
+    parts: Boxes,
+    timings: Vec<Timing>,
+    connectors: Vec<Connector>,
+}
+
+/// A connector in a [`Builder`].
+#[derive(Clone)]
+pub struct Connector {
+    sides: [Vec<String>; 2],
+    mode: Mode,
+    via: Option<Convert>,
+}
+
+impl Connector {
+    /// Converts the inputs, in order, into a value for each output.
+    pub fn via(&mut self, convert: impl Fn(&[Value]) -> Result<Vec<Value>> + Send + Sync + 'static) -> &mut Self {
+        self.via = Some(Arc::new(convert));
+        self
+    }
+
+    /// Makes it never run, and only tell the loop check that the outputs depend on the inputs.
+    pub fn implicit(&mut self) -> &mut Self {
+        self.mode = Mode::Implicit;
+        self
+    }
+
+    /// Makes it read before any connector writes, which breaks a loop.
+    pub fn delayed(&mut self) -> &mut Self {
+        self.mode = Mode::Delayed;
+        self
+    }
+
+    /// Solves the loop that it closes at each sync, to `tolerance`, in at most `limit` rounds.
+    pub fn iterate(&mut self, tolerance: f64, limit: u32) -> &mut Self {
+        self.mode = Mode::Iterate(tolerance, limit);
+        self
+    }
+
+    fn link(&self, wire: &Wire<'_>) -> Option<Box<dyn Link<Boxes>>> {
+        let [inputs, outputs] =
+            [wire.inputs, wire.outputs].map(|ends| ends.iter().map(Located::new).collect::<Vec<_>>());
+        let (via, count) = (self.via.clone(), outputs.len());
+        let read = move |parts: &Boxes, clocks: &[Clock]| {
+            let get = |end: &Located| end.get(&*parts[end.component], clocks[end.component].local);
+            let values: Vec<_> = inputs.iter().map(get).collect::<Result<_>>()?;
+            let Some(via) = &via else { return Ok(values) };
+            match via(&values)? {
+                values if values.len() == count => Ok(values),
+                values => Err(Error::new(format!(
+                    "this connector writes {count} variables, but its `via` returns {}",
+                    values.len()
+                ))),
+            }
+        };
+        let write = move |parts: &mut Boxes, clocks: &mut [Clock], values: Vec<Value>, shown: Shown<'_>| {
+            if let Some(shown) = shown {
+                *shown = values;
+                return Ok(());
+            }
+            let mut pairs = outputs.iter().zip(values);
+            pairs.try_for_each(|(end, value)| end.set(&mut *parts[end.component], &mut clocks[end.component], value))
+        };
+        link(read, write).filter(|_| wire.runs())
+    }
+}
+
+impl Builder {
+    /// Adds a component, and returns its timing to adjust. Components step in the order added.
+    pub fn component(&mut self, name: impl Into<String>, component: impl Component) -> &mut Timing {
+        self.names.push(name.into());
+        self.parts.push(Box::new(component));
+        self.timings.push(Timing::default());
+        self.timings.last_mut().expect("one was just added")
+    }
+
+    /// Adds a connector between variables named in full, and returns it to adjust. Connectors run in the order added.
+    pub fn connect(
+        &mut self,
+        inputs: impl IntoIterator<Item: fmt::Display>,
+        outputs: impl IntoIterator<Item: fmt::Display>,
+    ) -> &mut Connector {
+        let inputs = inputs.into_iter().map(|name| name.to_string()).collect();
+        let outputs = outputs.into_iter().map(|name| name.to_string()).collect();
+        self.connectors.push(Connector { sides: [inputs, outputs], mode: Mode::InOrder, via: None });
+        self.connectors.last_mut().expect("one was just added")
+    }
+
+    /// Adds a connector that writes nothing, and gives its inputs to `observe` at every sync.
+    pub fn observe(
+        &mut self,
+        inputs: impl IntoIterator<Item: fmt::Display>,
+        observe: impl Fn(&[Value]) + Send + Sync + 'static,
+    ) -> &mut Connector {
+        self.connect(inputs, [""; 0]).via(move |values| {
+            observe(values);
+            Ok(Vec::new())
+        })
+    }
+
+    /// Checks the wiring and makes the problem.
+    ///
+    /// # Errors
+    /// With every independent mistake, each on a line of its own.
+    pub fn build(&self) -> Result<Problem> {
+        let invalid = self.names.iter().filter(|name| !is_name(name));
+        all(invalid.map(|name| {
+            Err(Error::usage(format!("`{name}` cannot name a component; use letters, digits, `_` and `-`")))
+        }))?;
+        let texts = self.connectors.iter().flat_map(|connector| connector.sides.iter().flatten());
+        let names: Vec<Result<ConnectedVariable>> = texts.map(|text| text.parse()).collect();
+        all(names.iter().map(|name| name.clone().map(drop)))?;
+
+        let members: Vec<_> = self
+            .names
+            .iter()
+            .zip(&self.parts)
+            .map(|(name, part)| Member { name, variables: part.variables() })
+            .collect();
+        let positions: FxHashMap<_, _> =
+            self.names.iter().map(String::as_str).enumerate().map(|(i, name)| (name, i)).rev().collect();
+        let ends: Vec<_> = names
+            .iter()
+            .flatten()
+            .map(|name| name.endpoint(&members, positions.get(name.component()).copied()))
+            .collect();
+        let mut rest = &ends[..];
+        let wires: Vec<_> = (self.connectors.iter())
+            .map(|connector| {
+                let [inputs, outputs] =
+                    connector.sides.each_ref().map(|side| rest.split_off(..side.len()).unwrap_or_default());
+                Wire { mode: connector.mode, converts: connector.via.is_some(), inputs, outputs }
+            })
+            .collect();
+        let wiring = Wiring { members: &members, wires: &wires };
+        all(check(&wiring))?;
+        let links = self.connectors.iter().zip(&wires).map(|(connector, wire)| connector.link(wire)).collect();
+        Ok(assemble(&wiring, self.parts.clone(), self.timings.clone(), links))
+    }
+}
+
+fn all(outcomes: impl IntoIterator<Item = Result>) -> Result {
+    let mistakes: Vec<_> = outcomes.into_iter().filter_map(Result::err).map(|error| error.to_string()).collect();
+    if mistakes.is_empty() { Ok(()) } else { Err(Error::usage(mistakes.join("\n"))) }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder").field("components", &self.names).field("connectors", &self.connectors).finish()
+    }
+}
+
+impl fmt::Debug for Connector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} -> {:?}", self.sides[0], self.sides[1])
+    }
+}

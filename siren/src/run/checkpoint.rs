@@ -1,0 +1,275 @@
+//! The whole state of a run, to go on from later.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::agenda::{Agenda, Stop};
+use super::assembly::Assembly;
+use super::plan::Plan;
+use super::{Clock, Intervention, Length, Problem, Run};
+use crate::Stored;
+use crate::agents::context::Mark;
+use crate::base::error::{Error, Result};
+use crate::base::paths::cannot_read;
+use crate::base::store::sealed::{Format, read_frame};
+use crate::base::store::{Layout, Reader, Writer, migration};
+use crate::data::files::{Claim, claim_like};
+
+const FORMAT: Format = Format { what: "Siren checkpoint", magic: *b"SIRENCKP", version: migration::VERSION };
+
+/// The whole state of a run between two syncs: agents, events, random streams, solvers and planned changes.
+///
+/// A run that goes on from it is the same, to the bit, as one that never stopped.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component]
+/// # struct Walk { #[state] x: f64 }
+/// # impl Model for Walk {
+/// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(0.0, 1.0); Ok(()) }
+/// # }
+/// let mut run = Run::steps(40).seed(1).init(Walk::default())?;
+/// while run.step()? {}
+/// let resumed = Problem::from(Walk::default()).resume(&run.checkpoint()?)?;
+///
+/// let unbroken = Run::steps(100).seed(1).solve(Walk::default())?;
+/// assert_eq!(Run::steps(60).solve(&resumed)?.digest(), unbroken.digest());
+/// assert_ne!(Run::steps(60).seed(2).solve(&resumed)?.digest(), unbroken.digest());
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Checkpoint {
+    pub(super) origin: Arc<Origin>,
+    layout: Vec<(String, String)>,
+    /// The version of the format that the next two are in.
+    version: u32,
+    /// The origin and the layout.
+    head: Vec<u8>,
+    /// Each component, in order.
+    parts: Vec<u8>,
+    /// What a study needs to go on with its files.
+    pub(crate) notes: Vec<u8>,
+    /// The file that it came from.
+    path: Option<String>,
+}
+
+/// Where a run had got to, apart from its components.
+#[derive(Clone, Stored)]
+pub(crate) struct Origin {
+    pub(crate) seed: u64,
+    pub(crate) replicate: u64,
+    pub(super) start: f64,
+    pub(crate) time: f64,
+    pub(crate) steps: u64,
+    pub(super) length: Length,
+    /// Empty for one of the user's own.
+    pub(super) stepper: String,
+    pub(super) agenda: Agenda,
+    pub(super) stops: Vec<Stop>,
+    pub(super) ending: Ending,
+    pub(super) clocks: Vec<Clock>,
+    pub(super) marks: Vec<Mark>,
+}
+
+/// Why a run went no further.
+#[derive(Clone, Copy, PartialEq, Stored)]
+pub(super) enum Ending {
+    /// It was still under way, or was stopped from outside.
+    Open,
+    Length,
+    Condition,
+}
+
+impl Origin {
+    /// The conditions on which a run that goes on from here stops. One that has been met gives way to a new length.
+    pub(super) fn stops<'a>(&'a self, run: &'a Run) -> &'a [Stop] {
+        if run.stops.is_empty() && (self.ending != Ending::Condition || run.length.is_none()) {
+            &self.stops
+        } else {
+            &run.stops
+        }
+    }
+
+    pub(super) fn stays_stopped(&self, run: &Run) -> bool {
+        self.ending == Ending::Condition && self.stops(run) == self.stops
+    }
+
+    /// Refuses a run that would take no step, though it was not asked for none.
+    pub(crate) fn check_more(&self, run: &Run) -> Result {
+        let reason = match self.ending {
+            _ if self.marks.iter().any(Mark::is_stopped) => "its model had stopped itself",
+            Ending::Length if run.length.is_none() => "it had reached its end, so give --steps or --until",
+            _ if self.stays_stopped(run) => {
+                "it had met its --stop, so give --steps or --until, and another condition or none"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::usage(format!("the checkpoint's run cannot go on: {reason}")))
+    }
+
+    /// Whether a plan has already written to a variable.
+    pub(crate) fn has_changed(&self, is_it: impl Fn(&str) -> bool) -> bool {
+        self.agenda.done.iter().any(|(_, what)| matches!(what, Intervention::Set(name, _) if is_it(name)))
+    }
+
+    /// The length of a run that goes on to where this one was to end.
+    pub(crate) fn rest(&self) -> Length {
+        if let Length::Steps(count) = self.length {
+            Length::Steps(count.saturating_sub(self.steps))
+        } else {
+            self.length
+        }
+    }
+}
+
+/// What a problem keeps of the checkpoint that it starts from.
+#[derive(Clone)]
+pub(crate) struct Resumed {
+    pub(crate) origin: Arc<Origin>,
+    pub(crate) notes: Arc<[u8]>,
+    pub(crate) path: Option<String>,
+    /// A hash of the components' state.
+    pub(crate) identity: u64,
+}
+
+pub(super) fn layout(plan: &Plan, assembly: &dyn Assembly) -> Result<Vec<(String, String)>> {
+    let mut layout = Layout::default();
+    for (i, entry) in plan.entries.iter().enumerate() {
+        layout.group(&entry.name, |layout| assembly.part(i).layout(layout));
+    }
+    for connection in &plan.connections {
+        layout.group(&connection.to_string(), |_| {});
+    }
+    layout.finish()
+}
+
+impl Checkpoint {
+    pub(super) fn new(origin: Origin, plan: &Plan, assembly: &dyn Assembly) -> Result<Self> {
+        let (layout, mut parts) = (layout(plan, assembly)?, Writer::default());
+        (0..plan.entries.len()).for_each(|i| assembly.part(i).store(&mut parts));
+        let (head, parts) = ([Writer::whole(&origin)?, Writer::whole(&layout)?].concat(), parts.finish()?);
+        Ok(Self {
+            origin: Arc::new(origin),
+            layout,
+            version: FORMAT.version,
+            head,
+            parts,
+            notes: Vec::new(),
+            path: None,
+        })
+    }
+
+    /// The problem's time at the last sync.
+    pub fn time(&self) -> f64 {
+        self.origin.time
+    }
+
+    /// How many syncs there had been.
+    pub fn steps(&self) -> u64 {
+        self.origin.steps
+    }
+
+    /// Writes it to a file. A checkpoint that is there already stays whole until this one is, and is then replaced.
+    ///
+    /// # Errors
+    /// If the file cannot be written, or there is one that is not a checkpoint.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result {
+        self.save_in(&claim_like(path.as_ref(), FORMAT.what, &FORMAT.magic)?, path.as_ref())
+    }
+
+    pub(crate) fn save_in(&self, claim: &Claim, path: &Path) -> Result {
+        let format = Format { version: self.version, ..FORMAT };
+        claim.save(path, |draft| format.write(draft, &[&self.head, &self.notes, &self.parts]))
+    }
+
+    /// Reads a file that [`save`](Self::save) wrote.
+    ///
+    /// # Errors
+    /// If it is not a checkpoint, is damaged, or has a format version that this Siren does not know.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let load = || {
+            let mut file = std::fs::File::open(path)?;
+            let version = FORMAT.check_header(&mut file)?;
+            let mut next = || read_frame(&mut file)?.whole();
+            let (head, notes, parts) = (next()?, next()?, next()?);
+            let mut from = Reader::of_version(&head, version);
+            let (origin, layout) = from.take().and_then(|read| from.finish().map(|()| read))?;
+            Ok(Self {
+                origin: Arc::new(origin),
+                layout,
+                version,
+                head,
+                parts,
+                notes,
+                path: Some(path.to_string_lossy().into()),
+            })
+        };
+        load().map_err(|error: Error| cannot_read(path, error))
+    }
+}
+
+impl Problem {
+    /// The same problem, whose runs start from a checkpoint in place of `init`.
+    ///
+    /// Its parameters are those of the checkpoint, until they are [`set`](Self::set) to make a branch. A [`Run`](crate::Run)
+    /// of it has the first one's seed, replicate, stepper and end unless it gives others. Its steps are so many more.
+    ///
+    /// # Errors
+    /// If the checkpoint is of a model with other components, connectors, fields or types.
+    pub fn resume(&self, checkpoint: &Checkpoint) -> Result<Self> {
+        let Checkpoint { origin, parts, notes, path, .. } = checkpoint;
+        let mut problem = self.clone();
+        let mut restore = || {
+            Layout::compare(&checkpoint.layout, &layout(&self.plan, &*self.assembly)?)?;
+            let (mut from, count) = (Reader::of_version(parts, checkpoint.version), self.plan.entries.len());
+            Reader::expect(origin.clocks.len() == count && origin.marks.len() == count)?;
+            (0..count).try_for_each(|i| problem.assembly.part_mut(i).restore(&mut from)).and_then(|()| from.finish())
+        };
+        let what = path.as_ref().map_or_else(|| "the checkpoint".to_owned(), |path| format!("`{path}`"));
+        restore().map_err(|error| error.within(format!("cannot resume from {what}")).with_usage(true))?;
+        let identity = xxhash_rust::xxh64::xxh64(parts, origin.steps);
+        problem.resumed =
+            Some(Resumed { origin: Arc::clone(origin), notes: notes[..].into(), path: path.clone(), identity });
+        problem.timings = origin.clocks.iter().map(|clock| clock.timing).collect();
+        problem.edits.clear();
+        Ok(problem)
+    }
+
+    /// Whether a run of it is anything but the rest of its checkpoint's run, at some length.
+    pub(crate) fn branches(&self, run: &Run) -> bool {
+        self.resumed.as_ref().is_some_and(|Resumed { origin, .. }| {
+            !self.edits.is_empty()
+                || run.source(self) != (origin.seed, origin.replicate)
+                || run.stepper.as_ref().is_some_and(|stepper| stepper.name != origin.stepper)
+                || run.planned.iter().any(|plan| !origin.agenda.holds(plan))
+                || origin.stops(run) != origin.stops
+        })
+    }
+
+    /// The plans of a run that come before its checkpoint or after its end, and what becomes of each.
+    #[cfg(feature = "cli")]
+    pub(crate) fn untimely<'a>(&self, run: &'a Run) -> Result<Vec<(&'a (f64, Intervention), &'static str)>> {
+        let (_, now, length) = run.span_of(self)?;
+        let fate = |plan: &(f64, Intervention)| match (&self.resumed, length) {
+            (Some(resumed), _) if plan.0 < now && !resumed.origin.agenda.holds(plan) => {
+                Some("is before the checkpoint, so it happens at once")
+            }
+            (_, Length::Until(end)) if plan.0 >= end => Some("is not before the end of the run, so it does not happen"),
+            _ => None,
+        };
+        Ok(run.planned.iter().filter_map(|plan| Some((plan, fate(plan)?))).collect())
+    }
+
+    /// Says at once if a checkpoint could not hold one of its fields.
+    pub(crate) fn check_stored(&self) -> Result {
+        layout(&self.plan, &*self.assembly).map(drop)
+    }
+}
+
+impl fmt::Debug for Checkpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Checkpoint").field("time", &self.time()).field("steps", &self.steps()).finish_non_exhaustive()
+    }
+}

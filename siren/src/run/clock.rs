@@ -1,0 +1,252 @@
+//! Each component's time.
+
+use crate::agents::context::Context;
+use crate::base::error::{Error, Result};
+use crate::base::store::{Layout, Reader, Stored, Writer, migration};
+use crate::data::value::Value;
+
+/// A run can be neither saved nor checkpointed between substeps.
+const MOST_SUBSTEPS: u32 = 100_000_000;
+/// With more steps than this to the end, rounding would stop the clock on the way.
+const MOST_TICKS: f64 = 1e15;
+
+/// How a component's clock runs, as set in a [`Builder`](crate::builder::Builder).
+#[derive(Clone, Copy, Debug, PartialEq, crate::Stored)]
+pub struct Timing {
+    pub(crate) timestep: Option<f64>,
+    pub(crate) timescale: f64,
+    pub(crate) substeps: u32,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self { timestep: None, timescale: 1.0, substeps: 1 }
+    }
+}
+
+impl Timing {
+    pub(crate) const NAMES: [&str; 3] = ["timestep", "timescale", "substeps"];
+
+    /// The component's own time between its syncs, in place of the step that it asks for.
+    pub fn timestep(&mut self, timestep: impl Into<f64>) -> &mut Self {
+        self.timestep = Some(timestep.into());
+        self
+    }
+
+    /// How much of the problem's time passes in one unit of the component's. The default is 1.
+    pub fn timescale(&mut self, timescale: impl Into<f64>) -> &mut Self {
+        self.timescale = timescale.into();
+        self
+    }
+
+    /// How many equal steps the component takes to each time step, with no sync between them.
+    pub fn substeps(&mut self, substeps: u32) -> &mut Self {
+        self.substeps = substeps;
+        self
+    }
+
+    /// Sets one of [`NAMES`](Self::NAMES), unless the value is wrong.
+    pub(super) fn set(&mut self, name: &str, value: &Value) -> Result {
+        let mut timing = *self;
+        match name {
+            "timestep" => timing.timestep(value.to::<f64>()?),
+            "timescale" => timing.timescale(value.to::<f64>()?),
+            _ => timing.substeps(value.to()?),
+        };
+        timing.check().map(|()| *self = timing)
+    }
+
+    pub(super) fn check(&self) -> Result {
+        self.timestep.map_or(Ok(()), |timestep| positive("timestep", timestep))?;
+        positive("timescale", self.timescale)?;
+        if self.substeps > MOST_SUBSTEPS {
+            return Err(Error::usage(format!("`substeps` is {}, and the limit is {MOST_SUBSTEPS}", self.substeps)));
+        }
+        positive("substeps", self.substeps.into())
+    }
+}
+
+fn positive(name: &str, value: f64) -> Result {
+    if value > 0.0 && value.is_finite() {
+        return Ok(());
+    }
+    Err(Error::usage(format!("`{name}` must be a finite number above 0, not {}", Value::Float(value))))
+}
+
+/// Compares times that were reached by different sums, such as 3 × 0.2 and 2 × 0.3.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tolerance {
+    pub(crate) start: f64,
+}
+
+impl Tolerance {
+    /// Whether `a` is before `b` by more than rounding explains.
+    #[inline]
+    pub(crate) fn before(self, a: f64, b: f64) -> bool {
+        // The smaller of the two sets the scale, so that infinity is later than everything.
+        a < b && b - a > 8.0 * f64::EPSILON * (a.abs().min(b.abs()) + self.start.abs())
+    }
+}
+
+/// A clock is `start + ticks * dt`, and never a running sum. It restarts when `dt` changes.
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    pub(super) timing: Timing,
+    start: f64,
+    pub(super) dt: f64,
+    /// The number of the next tick.
+    ticks: f64,
+    /// What is left until it. Only a stepper that splits steps makes that less than `dt`.
+    left: f64,
+    /// The component's own time, now and at the next tick.
+    pub(super) local: f64,
+    next: f64,
+    /// The problem's time at each of those.
+    pub(super) global: f64,
+    pub(super) due: f64,
+    /// The problem's time as connectors into the component see it. Moving [early](Self::move_early) leaves it behind.
+    pub(super) admits: f64,
+    /// In the first of some equations that choose their own exchanges: the length to try next, or 0.
+    pub(super) exchange: f64,
+}
+
+impl Stored for Clock {
+    fn layout(layout: &mut Layout) {
+        layout.name("Clock");
+    }
+
+    fn store(&self, out: &mut Writer) {
+        let Self { timing, start, dt, ticks, left, local, next, global, due, admits, exchange } = *self;
+        out.put(&(timing, [start, dt, ticks, left, local, next, global, due], admits, exchange));
+    }
+
+    fn load(from: &mut Reader<'_>) -> Result<Self> {
+        let (timing, [start, dt, ticks, left, local, next, global, due]) = from.take()?;
+        let (admits, exchange) = migration::since(2, from, || (global, 0.0))?;
+        Ok(Self { timing, start, dt, ticks, left, local, next, global, due, admits, exchange })
+    }
+}
+
+impl Clock {
+    /// A clock that does not tick until it is given a time step.
+    pub(super) fn new(timing: Timing, global: f64) -> Self {
+        let (start, never) = (global / timing.timescale, f64::INFINITY);
+        Self {
+            timing,
+            start,
+            dt: never,
+            ticks: 1.0,
+            left: never,
+            local: start,
+            next: never,
+            global,
+            due: never,
+            admits: global,
+            exchange: 0.0,
+        }
+    }
+
+    #[inline]
+    fn aim_at(&mut self, ticks: f64) {
+        (self.ticks, self.left, self.next) = (ticks, self.dt, self.start + ticks * self.dt);
+        self.due = self.next * self.timing.timescale;
+    }
+
+    /// Takes the step that the component asks for, unless one was set for it.
+    #[inline]
+    pub(super) fn pace(&mut self, wanted: impl FnOnce() -> f64) -> Result {
+        let dt = self.timing.timestep.unwrap_or_else(wanted);
+        if dt == self.dt && dt < f64::INFINITY { Ok(()) } else { self.restart(dt) }
+    }
+
+    fn restart(&mut self, dt: f64) -> Result {
+        positive("timestep", dt)?;
+        (self.start, self.dt) = (self.local, dt);
+        self.aim_at(1.0);
+        Ok(())
+    }
+
+    /// Refuses a time step that is too short ever to reach `end`.
+    ///
+    /// An end that only means "until it stops", such as 1e300, is no mistake. So the step must also be under a billionth.
+    pub(super) fn check_reaches(&self, end: f64) -> Result {
+        let timestep = self.dt * self.timing.timescale;
+        match (end - self.global) / timestep {
+            ticks if ticks > MOST_TICKS && timestep < 1e-9 => Err(Error::usage(format!(
+                "a `timestep` of {timestep:e} would take {ticks:.0e} steps to reach t = {}, and the limit is {MOST_TICKS:e}",
+                Value::Float(end)
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn set_time(&mut self, local: f64) -> Result {
+        if !local.is_finite() {
+            return Err(Error::usage(format!("a clock cannot be set to {local}")));
+        }
+        self.start = local;
+        self.move_to(local);
+        self.aim_at(1.0);
+        Ok(())
+    }
+
+    /// Goes part of the way to the next tick.
+    pub(super) fn move_to(&mut self, local: f64) {
+        self.move_early(local);
+        self.admits = self.global;
+    }
+
+    /// The same where Siren has split the step. Connectors that wait for its end still do.
+    pub(super) fn move_early(&mut self, local: f64) {
+        (self.local, self.global, self.left) = (local, local * self.timing.timescale, self.next - local);
+    }
+
+    #[inline]
+    pub(super) fn tick(&mut self) {
+        (self.local, self.global, self.admits) = (self.next, self.due, self.due);
+        self.aim_at(self.ticks + 1.0);
+    }
+
+    /// From now to the next tick.
+    #[inline]
+    pub(super) fn rest_of_step(&self) -> Span {
+        Span { from: self.local, dt: self.left, to: self.next, timestep: self.dt }
+    }
+
+    /// From now to the problem's `time` or else to the next tick, unless the clock is there already.
+    pub(super) fn span_toward(&self, time: f64, tolerance: Tolerance) -> Option<Span> {
+        let span = || if tolerance.before(time, self.due) { self.span_until(time) } else { self.rest_of_step() };
+        tolerance.before(self.global, time).then(span)
+    }
+
+    /// From now to the problem's `time`, which is before the next tick.
+    pub(super) fn span_until(&self, time: f64) -> Span {
+        let to = time / self.timing.timescale;
+        Span { from: self.local, dt: to - self.local, to, timestep: self.dt }
+    }
+}
+
+/// A stretch of a component's own time. `to` is `from + dt` without the drift.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Span {
+    pub(super) from: f64,
+    pub(super) dt: f64,
+    pub(super) to: f64,
+    /// The length of the time step that it is in.
+    pub(super) timestep: f64,
+}
+
+impl Span {
+    /// Piece `k` of `count` equal ones.
+    #[inline]
+    pub(super) fn piece(self, k: u32, count: u32) -> Self {
+        let dt = self.dt / f64::from(count);
+        let at = |k: u32| if k == count { self.to } else { self.from + f64::from(k) * dt };
+        Self { from: at(k), dt, to: at(k + 1), ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn begin(self, ctx: &mut Context) {
+        ctx.begin_step(self.from, self.dt, self.to, self.timestep);
+    }
+}

@@ -1,0 +1,156 @@
+//! Reading and changing a run between its syncs.
+
+use std::any::Any;
+
+use super::{Integrator, Progress};
+use crate::base::error::{Error, Result};
+use crate::base::fault::catching_faults;
+use crate::component::{Component, Kind};
+use crate::data::value::{Data, Role, Value, Variable};
+use crate::run::assembly::Phase;
+use crate::run::{ConnectedVariable, Located};
+
+impl Integrator {
+    /// Every variable and lane, special ones too.
+    pub fn variables(&self) -> Vec<(ConnectedVariable, &'static Variable)> {
+        self.system.plan.variables().into_iter().map(|found| (found.name, found.declaration)).collect()
+    }
+
+    /// A variable at its component's own clock, which is `component.#time`. Once the run has
+    /// finished, an equation is read at the end time.
+    ///
+    /// # Errors
+    /// If there is no such variable, index or agent.
+    pub fn value(&self, name: &str) -> Result<Value> {
+        self.read(&self.system.plan.locate(name, &[])?)
+    }
+
+    pub(crate) fn read(&self, variable: &Located) -> Result<Value> {
+        if self.progress != Progress::Finished {
+            return self.system.get(variable).and_then(|value| self.check_gpu().map(|()| value));
+        }
+        let (part, time) = self.system.seen(variable.component);
+        variable.get(part, time)
+    }
+
+    /// The names of the states that hold a NaN.
+    pub(crate) fn nan_states(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for (i, entry) in self.system.plan.entries.iter().enumerate() {
+            let part = self.system.state.assembly.part(i);
+            let states =
+                entry.variables.iter().enumerate().filter(|(_, it)| it.role == Role::State && !it.is_special());
+            let lost = states.filter(|&(k, _)| part.get(k).any_float(f64::is_nan));
+            names.extend(lost.map(|(_, state)| format!("{}.{}", entry.name, state.name)));
+        }
+        names
+    }
+
+    /// The digest that it would have if a parameter were at some value.
+    pub(crate) fn digest_with(mut self, parameter: &Located, value: Value) -> Result<u64> {
+        let state = &mut self.system.state;
+        parameter.set(state.assembly.part_mut(parameter.component), &mut state.clocks[parameter.component], value)?;
+        Ok(self.digest())
+    }
+
+    /// Like [`value`](Self::value), as a `T`.
+    ///
+    /// # Errors
+    /// As for `value`, and if it is not a `T`.
+    pub fn get<T: Data>(&self, name: &str) -> Result<T> {
+        self.value(name)?.to().map_err(|error| error.within(format!("reading `{name}`")))
+    }
+
+    /// Writes an input, a state, a `live` parameter, a lane or a clock (`component.#time`).
+    ///
+    /// # Errors
+    /// If there is no such variable, it is read-only, the value does not fit, or the run has ended.
+    pub fn set(&mut self, name: &str, value: impl Into<Value>) -> Result {
+        let variable = self.system.plan.locate_target(name)?;
+        self.check_running()?;
+        self.system.state.set(&variable, value.into())?;
+        self.repace(variable.component).map_err(|error| error.within(format!("writing `{name}`")))
+    }
+
+    /// Takes an action: `component.action`, or just `action` where that is unique.
+    ///
+    /// It has random numbers of its own, so it shifts no step's.
+    ///
+    /// # Errors
+    /// If there is no such action, it fails, or the run has ended.
+    pub fn act(&mut self, name: &str) -> Result {
+        let [i, action] = self.system.plan.action(name)?;
+        self.check_running()?;
+        let (_entered, state) = (self.enter(), &mut self.system.state);
+        state.lookahead.note_write(i);
+        let part = state.assembly.part_mut(i);
+        let outcome = state.contexts[i].act(state.clocks[i].local, |ctx| catching_faults(|| part.act(action, ctx)));
+        part.settle();
+        state.stopped |= state.contexts[i].is_stopped();
+        self.collect_records();
+        outcome.and_then(|()| self.repace(i)).map_err(|error| error.within(format!("taking the action `{name}`")))
+    }
+
+    /// Every action, as `component.action`.
+    pub fn actions(&self) -> Vec<String> {
+        self.system.plan.actions().map(|(name, _)| name.to_string()).collect()
+    }
+
+    /// A component that has changed, and has not begun its next step, may now want another length for it.
+    fn repace(&mut self, i: usize) -> Result {
+        let state = &mut self.system.state;
+        if self.system.plan.entries[i].kind != Kind::Function
+            && !state.is_connected
+            && !state.tolerance.before(state.clocks[i].admits, state.now)
+        {
+            state.clocks[i].pace(|| state.assembly.part(i).timestep())?;
+        }
+        Ok(())
+    }
+
+    fn check_running(&self) -> Result {
+        if self.is_running() { Ok(()) } else { Err(Error::usage("the run has ended, so nothing can be written")) }
+    }
+
+    /// A component by its name and type, as it holds itself.
+    ///
+    /// # Errors
+    /// If there is no such component, or it is of another type.
+    pub fn component<C: Component>(&self, name: &str) -> Result<&C> {
+        let plan = &self.system.plan;
+        let i = plan.position(name).ok_or_else(|| Error::unknown("there is no component", name, plan.names()))?;
+        let part: &dyn Any = self.system.state.assembly.part(i);
+        part.downcast_ref().ok_or_else(|| Error::usage(format!("`{name}` is not a `{}`", std::any::type_name::<C>())))
+    }
+
+    fn check_connector(&self, connector: usize) -> Result {
+        let count = self.system.plan.connections.len();
+        if connector < count {
+            Ok(())
+        } else {
+            Err(Error::usage(format!("there is no connector {connector}; there are {count}")))
+        }
+    }
+
+    /// What a connector would write now, without writing it. Connectors count from 0 in the order written.
+    ///
+    /// # Errors
+    /// If there is no such connector, or it cannot read its inputs.
+    pub fn evaluate(&mut self, connector: usize) -> Result<Vec<Value>> {
+        self.check_connector(connector)?;
+        let (state, mut values) = (&mut self.system.state, Vec::new());
+        let outcome = state.assembly.run(connector, Phase::Whole, &mut state.clocks, Some(&mut values));
+        outcome
+            .map(|()| values)
+            .map_err(|error| state.connector_failed(error, &self.system.plan.connections[connector]))
+    }
+
+    /// Runs a connector now, whatever the clocks say.
+    ///
+    /// # Errors
+    /// If there is no such connector, it fails, or the run has ended.
+    pub fn fire(&mut self, connector: usize) -> Result {
+        self.check_connector(connector).and_then(|()| self.check_running())?;
+        self.system.state.fire(&self.system.plan, connector, Phase::Whole)
+    }
+}

@@ -1,0 +1,203 @@
+//! Seeing an equation between its syncs, without touching it.
+//!
+//! A clone of the component retraces a move that the real one has just made, or the step that it is
+//! about to make. The latter is kept until the real one changes, so many saves inside one step cost
+//! one more solve.
+
+use std::collections::VecDeque;
+
+use super::System;
+use super::access::Located;
+use super::clock::Span;
+use super::path::PathSummary;
+use super::plan::Plan;
+use super::scout::Scout;
+use super::system::{State, failed};
+use super::tracing::Tracing;
+use crate::agents::context::Context;
+use crate::base::error::Result;
+use crate::component::{Erased, Kind};
+use crate::data::value::{Digest, Value};
+
+#[derive(Default)]
+struct Trail {
+    /// The moves made in this sync, in order.
+    moves: VecDeque<Scout>,
+    /// The step to come, with the digest of the component that it was cloned from.
+    ahead: Option<(Scout, u64)>,
+    /// The component has been written to since, though perhaps with the same value.
+    written: bool,
+    /// Somebody may look at it. No other is cloned.
+    watched: bool,
+    tracing: Tracing,
+}
+
+#[derive(Default)]
+pub(super) struct Lookahead {
+    trails: Vec<Trail>,
+    /// Those that are watched.
+    equations: Vec<usize>,
+    /// A row falls inside this sync, so its moves are wanted.
+    pub(super) recording: bool,
+}
+
+impl Lookahead {
+    pub(super) fn new(plan: &Plan) -> Self {
+        let trails = plan.entries.iter().map(|_| Trail::default()).collect();
+        Self { trails, equations: Vec::new(), recording: false }
+    }
+
+    /// From now on, follows those of these components that are equations.
+    pub(super) fn watch(&mut self, plan: &Plan, components: impl IntoIterator<Item = usize>) {
+        for i in components.into_iter().filter(|&i| plan.entries[i].kind == Kind::Continuous) {
+            if !std::mem::replace(&mut self.trails[i].watched, true) {
+                self.equations.push(i);
+            }
+        }
+    }
+
+    /// From now on, sums up the whole path of those of these variables that are an equation's.
+    pub(super) fn trace(&mut self, plan: &Plan, variables: &[Located]) {
+        for variable in variables.iter().filter(|it| plan.entries[it.component].kind == Kind::Continuous) {
+            let summaries = vec![PathSummary::default(); variable.columns().len()];
+            self.trails[variable.component].tracing.0.push((variable.clone(), summaries));
+        }
+    }
+
+    /// A summary for each column of a variable, if it has been traced.
+    pub(super) fn traced(&self, variable: &Located) -> Option<&[PathSummary]> {
+        let found = self.trails[variable.component].tracing.0.iter().find(|(own, _)| own.name == variable.name);
+        found.map(|(_, summaries)| &summaries[..])
+    }
+
+    /// Whether a clone would retrace a move of this component.
+    pub(super) fn wants_moves(&self, component: usize) -> bool {
+        let trail = &self.trails[component];
+        (self.recording && trail.watched) || !trail.tracing.0.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn note_write(&mut self, component: usize) {
+        self.trails[component].written = true;
+    }
+
+    pub(super) fn has_moves(&self) -> bool {
+        self.equations.iter().any(|&i| !self.trails[i].moves.is_empty())
+    }
+
+    pub(super) fn forget_moves(&mut self) {
+        self.equations.iter().for_each(|&i| self.trails[i].moves.clear());
+    }
+}
+
+impl State {
+    fn scout(&self, i: usize, span: Span) -> Scout {
+        Scout::new(self.assembly.part(i), &self.contexts[i], span)
+    }
+
+    fn fingerprint(&self, component: usize) -> u64 {
+        let mut digest = Digest::new();
+        self.digest(component, &mut digest);
+        digest.finish()
+    }
+
+    /// An equation is about to cross `span`, or has done so from the state `earlier`.
+    #[inline(never)]
+    pub(super) fn note_move(&mut self, i: usize, span: Span, earlier: Option<(&dyn Erased, &Context)>) {
+        let trail = &mut self.lookahead.trails[i];
+        let scout = || {
+            let (part, ctx) = earlier.unwrap_or_else(|| (self.assembly.part(i), &self.contexts[i]));
+            Scout::new(part, ctx, span)
+        };
+        trail.ahead = None;
+        if self.lookahead.recording && trail.watched {
+            trail.moves.push_back(scout());
+        }
+        if !trail.tracing.0.is_empty() {
+            // If it fails, so does the move itself.
+            let _ = trail.tracing.follow(&mut scout(), span.to, self.clocks[i].timing);
+        }
+    }
+
+    /// Traces each equation that is behind up to the end of the run.
+    pub(super) fn trace_until(&mut self, end: f64) {
+        for i in 0..self.clocks.len() {
+            let clock = self.clocks[i];
+            if self.tolerance.before(clock.global, end) && !self.lookahead.trails[i].tracing.0.is_empty() {
+                let mut scout = self.scout(i, clock.rest_of_step());
+                // If it fails, so does the look at the end.
+                let _ = self.lookahead.trails[i].tracing.follow(&mut scout, end / clock.timing.timescale, clock.timing);
+            }
+        }
+    }
+
+    /// Has a scout ready on the next step of each equation whose clock is before `time`, and no other.
+    pub(super) fn send_scouts(&mut self, time: f64) {
+        for k in 0..self.lookahead.equations.len() {
+            let i = self.lookahead.equations[k];
+            let trail = &mut self.lookahead.trails[i];
+            let (written, ahead) = (std::mem::take(&mut trail.written), trail.ahead.take());
+            if self.tolerance.before(self.clocks[i].global, time) {
+                let kept = ahead.filter(|&(_, digest)| !written || digest == self.fingerprint(i));
+                let fresh = || (self.scout(i, self.clocks[i].rest_of_step()), self.fingerprint(i));
+                self.lookahead.trails[i].ahead = Some(kept.unwrap_or_else(fresh));
+            }
+        }
+    }
+}
+
+impl System {
+    /// Takes the scouts to `time`.
+    pub(super) fn seek(&mut self, time: f64) -> Result {
+        let Lookahead { trails, equations, .. } = &mut self.state.lookahead;
+        for &i in &*equations {
+            let (Trail { moves, ahead, .. }, timing) = (&mut trails[i], self.state.clocks[i].timing);
+            let local = time / timing.timescale;
+            while moves.front().is_some_and(|scout| scout.span.to < local) {
+                moves.pop_front();
+            }
+            let Some(scout) = moves.front_mut().or(ahead.as_mut().map(|(scout, _)| scout)) else { continue };
+            let outcome = scout.seek(local, timing.substeps);
+            outcome
+                .map_err(|error| failed(error, &self.plan.entries[i].name, scout.step_start() * timing.timescale))?;
+        }
+        Ok(())
+    }
+
+    /// Leaves a scout of every equation at `time`, to stand for it once this state has been put back as it was.
+    pub(super) fn leave_scouts(&mut self, time: f64) -> Result {
+        self.state.lookahead.watch(&self.plan, self.components());
+        self.state.send_scouts(time);
+        for k in 0..self.state.lookahead.equations.len() {
+            let i = self.state.lookahead.equations[k];
+            if self.state.lookahead.trails[i].ahead.is_none() {
+                let here = Span { to: self.state.clocks[i].local, ..self.state.clocks[i].rest_of_step() };
+                self.state.lookahead.trails[i].ahead = Some((self.state.scout(i, here), 0));
+            }
+        }
+        self.seek(time)
+    }
+
+    /// Brings every equation's scout to the time of the last sync, or to the end of the run.
+    pub(super) fn look(&mut self) -> Result {
+        self.state.send_scouts(self.state.now);
+        self.seek(self.state.now)
+    }
+
+    /// A component's scout, with its own time.
+    pub(super) fn scouted(&self, component: usize) -> Option<(&dyn Erased, f64)> {
+        let Trail { moves, ahead, .. } = &self.state.lookahead.trails[component];
+        moves.front().or(ahead.as_ref().map(|(scout, _)| scout)).map(|scout| (&*scout.part, scout.time))
+    }
+
+    /// The scout if there is one, and otherwise the component itself.
+    pub(super) fn seen(&self, component: usize) -> (&dyn Erased, f64) {
+        self.scouted(component)
+            .unwrap_or_else(|| (self.state.assembly.part(component), self.state.clocks[component].local))
+    }
+
+    pub(super) fn observe(&self, variable: &Located) -> Value {
+        let (part, time) = self.seen(variable.component);
+        variable.observe(part, time)
+    }
+}

@@ -1,0 +1,211 @@
+//! A problem: components, their connections and their settings, ready to run any number of times.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::access::Located;
+use super::assembly::{Assembled, Assembly, Boxes, Link, Parts};
+use super::check::{Member, Wiring};
+use super::checkpoint::Resumed;
+use super::plan::{Entry, Plan, checked};
+use super::settings::Edit;
+use super::{Builder, ConnectedVariable, Timing};
+use crate::agents::context::{Context, PassSettings};
+use crate::base::error::Result;
+use crate::component::{Component, Erased};
+use crate::compute::SimdLevel;
+use crate::data::value::{Role, Value, Variable};
+
+/// How long a run is.
+#[derive(Clone, Copy, Debug, PartialEq, crate::Stored)]
+#[non_exhaustive]
+pub enum Length {
+    /// This many syncs.
+    Steps(u64),
+    /// Up to this time.
+    Until(f64),
+}
+
+/// Components and the connectors between them. Running it does not change it.
+///
+/// Make one with [`connect!`](crate::connect) or [`Problem::builder`], and run it with
+/// [`Run`](crate::Run) or [`simulate!`](crate::simulate). A lone component converts into one.
+#[derive(Clone)]
+pub struct Problem {
+    pub(crate) plan: Arc<Plan>,
+    pub(super) assembly: Box<dyn Assembly>,
+    pub(crate) timings: Vec<Timing>,
+    pub(crate) length: Length,
+    description: Option<String>,
+    pub(crate) resumed: Option<Resumed>,
+    /// The latest write to each name, in order, since it was made or resumed.
+    pub(crate) edits: Vec<Edit>,
+}
+
+/// Makes a problem from parts whose wiring has passed its checks.
+pub fn assemble<P: Parts>(
+    wiring: &Wiring<'_>,
+    parts: P,
+    timings: Vec<Timing>,
+    links: Vec<Option<Box<dyn Link<P>>>>,
+) -> Problem {
+    let entry = |(i, member): (usize, &Member<'_>)| {
+        let part = parts.part(i);
+        Entry {
+            name: member.name.to_owned(),
+            description: part.description(),
+            kind: part.kind(),
+            variables: member.variables,
+            actions: part.actions(),
+            records: part.records(),
+            follows_time: part.follows_time(),
+            has_constraints: part.has_constraints(),
+        }
+    };
+    let plan = Arc::new(Plan::new(wiring.members.iter().enumerate().map(entry).collect(), wiring));
+    Problem {
+        plan,
+        assembly: Box::new(Assembled { parts, links }),
+        timings,
+        length: Length::Steps(100),
+        description: None,
+        resumed: None,
+        edits: Vec::new(),
+    }
+}
+
+/// Gives a `connect!` with a syntax error its type, so that the code around it is still checked.
+pub fn unreachable_problem() -> Problem {
+    unreachable!("this call is only written beside a compile error")
+}
+
+impl Problem {
+    /// Starts a problem whose names are given at run time.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// Sets how long a run is when nothing else says. Otherwise it is 100 steps.
+    pub fn with_length(self, length: Length) -> Self {
+        Self { length, ..self }
+    }
+
+    /// Says what the problem is, in place of its components' doc comments.
+    pub fn with_description(self, description: impl Into<String>) -> Self {
+        Self { description: Some(description.into()), ..self }
+    }
+
+    /// What the problem is.
+    pub fn description(&self) -> String {
+        let entries = &self.plan.entries;
+        let paragraph = |entry: &Entry| match entries.len() {
+            1 => entry.description.to_owned(),
+            _ => format!("{}: {}", entry.name, entry.description),
+        };
+        let own = entries.iter().filter(|entry| !entry.description.is_empty()).map(paragraph);
+        self.description.clone().unwrap_or_else(|| own.collect::<Vec<_>>().join("\n\n"))
+    }
+
+    /// The components' names, in order.
+    pub fn components(&self) -> Vec<&str> {
+        self.plan.names().collect()
+    }
+
+    /// Every variable and lane, special ones too.
+    pub fn variables(&self) -> Vec<(ConnectedVariable, &'static Variable)> {
+        self.plan.variables().into_iter().map(|found| (found.name, found.declaration)).collect()
+    }
+
+    /// The connectors in order, as text.
+    pub fn connectors(&self) -> Vec<String> {
+        self.plan.connections.iter().map(ToString::to_string).collect()
+    }
+
+    /// A variable's value before `init`.
+    ///
+    /// # Errors
+    /// If there is no such variable.
+    pub fn value(&self, name: &str) -> Result<Value> {
+        self.starting_value(&self.plan.locate(name, &[])?)
+    }
+
+    /// Like [`value`](Self::value), as a `T`.
+    ///
+    /// # Errors
+    /// If there is no such variable, or it is not a `T`.
+    pub fn get<T: crate::data::value::Data>(&self, name: &str) -> Result<T> {
+        self.value(name)?.to().map_err(|error| error.within(format!("reading `{name}`")))
+    }
+
+    /// The date that is time 0, if it has a time series with dates.
+    pub(crate) fn epoch(&self) -> Result<Option<String>> {
+        let (mut assembly, engine) =
+            (self.assembly.clone(), PassSettings { simd: SimdLevel::Scalar, finely_cut: false });
+        for (i, entry) in
+            self.plan.entries.iter().enumerate().filter(|(_, entry)| entry.follows_time && self.resumed.is_none())
+        {
+            assembly.part_mut(i).init(&mut Context::new(0, 0, &entry.name, 0.0, engine))?;
+        }
+        Ok(self.plan.epoch(|i| assembly.part(i))?.map(String::from))
+    }
+
+    pub(crate) fn clone_part(&self, component: usize) -> Box<dyn Erased> {
+        self.assembly.part(component).boxed()
+    }
+
+    pub(crate) fn starting_value(&self, found: &Located) -> Result<Value> {
+        found.get(self.assembly.part(found.component), 0.0)
+    }
+
+    pub(crate) fn default_of(&self, component: usize, variable: usize) -> Value {
+        self.assembly.part(component).get_default(variable)
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn timestep(&self, component: usize) -> f64 {
+        self.timings[component].timestep.unwrap_or_else(|| self.assembly.part(component).timestep())
+    }
+
+    /// Checks what a struct literal or a lone component may have got wrong.
+    pub(super) fn check(&mut self) -> Result {
+        let plan = Arc::clone(&self.plan);
+        if plan.connections.is_empty() {
+            let wiring = Wiring { members: &plan.members(), wires: &[] };
+            (0..plan.entries.len()).try_for_each(|i| checked(|message| wiring.check_member(i, true, message)))?;
+        }
+        for (i, entry) in plan.entries.iter().enumerate() {
+            self.timings[i].check().map_err(|error| error.within(format!("`{}`", entry.name)))?;
+            let part = self.assembly.part_mut(i);
+            for (index, variable) in entry.variables.iter().enumerate() {
+                if matches!(variable.role, Role::Param | Role::LiveParam) {
+                    let value = part.get(index);
+                    let valid =
+                        if value.any_float(f64::is_nan) { Err(super::typed::nan()) } else { part.set(index, &value) };
+                    valid.map_err(|error| error.within(format!("the parameter `{}.{}`", entry.name, variable.name)))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<C: Component> From<C> for Problem {
+    fn from(component: C) -> Self {
+        let wiring = Wiring { members: &[Member { name: C::NAME, variables: C::VARIABLES }], wires: &[] };
+        let parts: Boxes = vec![Box::new(component)];
+        assemble(&wiring, parts, vec![Timing::default()], Vec::new())
+    }
+}
+
+impl From<&Problem> for Problem {
+    fn from(problem: &Problem) -> Self {
+        problem.clone()
+    }
+}
+
+impl fmt::Debug for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Problem");
+        fields.field("components", &self.components()).field("connectors", &self.connectors()).finish_non_exhaustive()
+    }
+}

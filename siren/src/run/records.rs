@@ -1,0 +1,76 @@
+//! Collecting the rows that components have pushed to their records.
+
+use super::plan::Plan;
+use super::{ConnectedVariable, Save, SaveAt};
+use crate::base::error::Result;
+use crate::data::value::{Column, Form, Rows, Table, Type, Value, Variable};
+
+/// One `#[records]` field, and the rows that have been taken from it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct SavedRecords {
+    pub(crate) name: ConnectedVariable,
+    pub(crate) table: Table,
+    /// The component, and the table's number there.
+    pub(super) source: [usize; 2],
+    types: Vec<Type>,
+}
+
+impl SavedRecords {
+    pub(super) fn push(&mut self, time: f64, values: &[Value]) {
+        let mut row = vec![Value::Float(time)];
+        values.iter().zip(&self.types).for_each(|(value, &ty)| Column::fill(value, ty, &mut row));
+        self.table.push(&row).expect("a table in memory takes any row");
+    }
+}
+
+impl Plan {
+    /// Every table of records, with no rows.
+    pub(super) fn records(&self) -> Vec<SavedRecords> {
+        const INSTANCE: Variable =
+            Variable::new::<crate::data::value::AgentId>("instance", crate::data::value::Role::Output);
+        let mut all = Vec::new();
+        for (i, entry) in self.entries.iter().enumerate() {
+            let (tables, of_instances) = entry.records;
+            for (k, declared) in tables.iter().enumerate() {
+                let fields = || of_instances.then_some(&INSTANCE).into_iter().chain(declared.lanes);
+                let columns = fields().flat_map(|field| Column::all(field.name, field.ty));
+                all.push(SavedRecords {
+                    name: ConnectedVariable::new(&entry.name, declared.name),
+                    table: Table::new([Column::new("t", Form::Double)].into_iter().chain(columns).collect()),
+                    source: [i, k],
+                    types: fields().map(|field| field.ty).collect(),
+                });
+            }
+        }
+        all
+    }
+}
+
+/// The place among `all` of `component.table`, or of `table` where that is unique.
+pub(super) fn find(all: &[SavedRecords], text: &str) -> Result<Option<usize>> {
+    let position = |name: &ConnectedVariable| all.iter().position(|kept| kept.name == *name);
+    let found = ConnectedVariable::resolve(text, all.iter().map(|kept| kept.name.component()), |name| {
+        position(name).is_some()
+    })?;
+    Ok(found.as_ref().and_then(position))
+}
+
+impl Save {
+    /// The records that a run keeps.
+    pub(crate) fn records(&self, when: &SaveAt, plan: &Plan) -> Result<Vec<SavedRecords>> {
+        let all = plan.records();
+        match (self, when) {
+            (Self::Only(names), _) => {
+                let named = names.iter().map(|name| find(&all, name)).collect::<Result<Vec<_>>>()?;
+                Ok(all
+                    .into_iter()
+                    .enumerate()
+                    .filter(|(k, _)| named.contains(&Some(*k)))
+                    .map(|(_, kept)| kept)
+                    .collect())
+            }
+            (Self::None, _) | (_, SaveAt::Never) => Ok(Vec::new()),
+            _ => Ok(all),
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! The choices that make one run of a problem.
+
+use std::fmt;
+use std::ops::RangeBounds;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::agenda::Agenda;
+use super::saving::SaveSchedule;
+use super::{
+    Integrator, Intervention, Length, Located, Problem, Save, SaveAt, Solution, Stepper, StepperChoice, Stop, Tolerance,
+};
+use crate::base::board::Board;
+use crate::base::error::{Error, Result};
+use crate::compute::SimdLevel;
+use crate::compute::gpu::Session;
+use crate::compute::placing::Backend;
+use crate::data::value::Value;
+
+/// How to run a [`Problem`] or a lone component: for how long, from which seed, and what to save.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component(ode)]
+/// # struct Decay { #[state(init = 1.0)] x: f64 }
+/// # impl Ode for Decay { fn rates(&self, _: f64, rate: &mut DecayState) { rate.x = -self.x; } }
+/// let solution = Run::until(1.0).seed(7).save(["x"]).save_at(0.25).solve(Decay::default())?;
+/// assert_eq!(solution.times(), [0.0, 0.25, 0.5, 0.75, 1.0]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Run {
+    pub(crate) start: f64,
+    pub(crate) length: Option<Length>,
+    pub(crate) seed: Option<u64>,
+    pub(crate) replicate: Option<u64>,
+    pub(crate) save: Save,
+    pub(crate) save_at: SaveAt,
+    pub(crate) simd: Option<SimdLevel>,
+    pub(crate) backend: Backend,
+    pub(crate) finely_cut: bool,
+    pub(crate) budget: Option<Duration>,
+    pub(crate) planned: Vec<(f64, Intervention)>,
+    pub(crate) stops: Vec<Stop>,
+    pub(crate) stepper: Option<StepperChoice>,
+    /// Where its plots and log go, if anybody will look at them.
+    pub(crate) board: Option<Board>,
+    /// The variables whose peak and mean are wanted.
+    pub(crate) traced: Vec<Located>,
+}
+
+/// A run of the problem's own [length](Problem::with_length), from time 0 and seed 0.
+impl Default for Run {
+    fn default() -> Self {
+        Self {
+            start: 0.0,
+            length: None,
+            seed: None,
+            replicate: None,
+            save: Save::Default,
+            save_at: SaveAt::Syncs,
+            simd: None,
+            backend: Backend::Cpu,
+            finely_cut: false,
+            budget: None,
+            planned: Vec::new(),
+            stops: Vec::new(),
+            stepper: None,
+            board: None,
+            traced: Vec::new(),
+        }
+    }
+}
+
+impl Run {
+    /// A run of `count` syncs.
+    pub fn steps(count: u64) -> Self {
+        Self { length: Some(Length::Steps(count)), ..Self::default() }
+    }
+
+    /// A run from time 0 to `end`.
+    pub fn until(end: f64) -> Self {
+        Self::span(0.0, end)
+    }
+
+    /// A run from `start` to `end`. No component takes a step that would pass the end.
+    pub fn span(start: f64, end: f64) -> Self {
+        Self { start, length: Some(Length::Until(end)), ..Self::default() }
+    }
+
+    /// Also ends the run, successfully, after the sync in which this much wall-clock time has passed since `init`.
+    ///
+    /// Where it ends differs from run to run, but what it computes until then does not.
+    pub fn budget(self, budget: Duration) -> Self {
+        Self { budget: Some(budget), ..self }
+    }
+
+    /// Sets the seed, from which every random number follows.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed: Some(seed), ..self }
+    }
+
+    /// Picks one of the seed's independent replicates, counting from 0.
+    pub fn replicate(self, replicate: u64) -> Self {
+        Self { replicate: Some(replicate), ..self }
+    }
+
+    /// Says which variables to save.
+    pub fn save(self, save: impl Into<Save>) -> Self {
+        Self { save: save.into(), ..self }
+    }
+
+    /// Says when to save them.
+    pub fn save_at(self, save_at: impl Into<SaveAt>) -> Self {
+        Self { save_at: save_at.into(), ..self }
+    }
+
+    /// Plans an [action](Integrator::act). An equation takes it at `time`, and a model before its first step from then on.
+    pub fn act_at(mut self, time: f64, action: &str) -> Self {
+        self.planned.push((time, Intervention::Act(action.to_owned())));
+        self
+    }
+
+    /// Plans a [write](Integrator::set), such as of a `live` parameter, in the same way.
+    pub fn set_at(mut self, time: f64, name: &str, value: impl Into<Value>) -> Self {
+        self.planned.push((time, Intervention::Set(name.to_owned(), value.into())));
+        self
+    }
+
+    /// Also ends the run, successfully, after the first sync that leaves a variable in `range`, such as `..=0.0`.
+    pub fn stop_when(mut self, name: &str, range: impl RangeBounds<f64>) -> Self {
+        self.stops
+            .push(Stop { name: name.to_owned(), range: (range.start_bound().cloned(), range.end_bound().cloned()) });
+        self
+    }
+
+    /// The seed and the replicate: its own, or else those of the problem's checkpoint.
+    pub(crate) fn source(&self, problem: &Problem) -> (u64, u64) {
+        let (seed, replicate) = problem.resumed.as_ref().map_or((0, 0), |it| (it.origin.seed, it.origin.replicate));
+        (self.seed.unwrap_or(seed), self.replicate.unwrap_or(replicate))
+    }
+
+    /// Finds, with no `init`, most of what would keep every run of a problem from starting.
+    pub(crate) fn check(&self, problem: &Problem) -> Result {
+        problem.resumed.iter().try_for_each(|resumed| resumed.origin.check_more(self))?;
+        self.save_schedule(problem)?;
+        self.gpu()?;
+        self.stops.iter().try_for_each(|stop| stop.locate(&problem.plan).map(drop))?;
+        self.save.locate(&problem.plan).and(Agenda::default().with(&self.planned, &problem.plan)).map(drop)
+    }
+
+    fn save_schedule(&self, problem: &Problem) -> Result<(SaveSchedule, Option<f64>)> {
+        let (start, now, length) = self.span_of(problem)?;
+        let end = if let Length::Until(end) = length { Some(end) } else { None };
+        let mut save_schedule = SaveSchedule::new(self.save_at.clone(), start, end, end.unwrap_or(now))?;
+        save_schedule.skip_to(now);
+        Ok((save_schedule, end))
+    }
+
+    /// The times of the rows of a run that is not stopped early, if they are known before it.
+    pub(crate) fn save_times(&self, problem: &Problem) -> Result<Option<impl Iterator<Item = f64> + use<>>> {
+        let (mut save_schedule, end) = self.save_schedule(problem)?;
+        let (last, tolerance) = match (&self.save_at, end) {
+            (SaveAt::Every(_), Some(end)) => (Some(end), Tolerance { start: self.start }),
+            (SaveAt::Times(_), _) => (None, Tolerance { start: self.start }),
+            _ => return Ok(None),
+        };
+        let before_the_end = move |&time: &f64| tolerance.before(time, last.unwrap_or(f64::INFINITY));
+        Ok(Some(std::iter::repeat_with(move || save_schedule.take()).take_while(before_the_end).chain(last)))
+    }
+
+    /// The very start, the time that this run starts at, and the length with any steps counted from the very start.
+    pub(super) fn span_of(&self, problem: &Problem) -> Result<(f64, f64, Length)> {
+        let origin = problem.resumed.as_ref().map(|resumed| &resumed.origin);
+        let (start, now, steps) = origin.map_or((self.start, self.start, 0), |it| (it.start, it.time, it.steps));
+        let length = match self.length {
+            Some(Length::Steps(more)) => Length::Steps(steps.saturating_add(more)),
+            length => length.or(origin.map(|origin| origin.length)).unwrap_or(problem.length),
+        };
+        let end = if let Length::Until(end) = length { end } else { now };
+        // A checkpoint at the end may be past it by rounding.
+        if !(start.is_finite() && end.is_finite()) || (Tolerance { start }).before(end, now) {
+            return Err(Error::usage(format!("a run must go forward between finite times, not from {now} to {end}")));
+        }
+        Ok((start, now, length))
+    }
+
+    /// Replaces the [`MinimumTimeStepper`](crate::MinimumTimeStepper).
+    pub fn stepper(self, stepper: impl Stepper + Clone + Sync) -> Self {
+        Self { stepper: Some(StepperChoice::of(stepper)), ..self }
+    }
+
+    /// Runs kernels on this level, whatever `SIREN_SIMD` says.
+    pub fn simd(self, level: SimdLevel) -> Self {
+        Self { simd: Some(level), ..self }
+    }
+
+    /// Says where kernels run. With [`Backend::Gpu`], `init` fails if there is no adapter.
+    pub fn backend(self, backend: Backend) -> Self {
+        Self { backend, ..self }
+    }
+
+    /// The device's side of a run, if it has one.
+    pub(super) fn gpu(&self) -> Result<Option<Arc<Session>>> {
+        (self.backend == Backend::Gpu).then(|| Session::open(self.finely_cut)).transpose()
+    }
+
+    pub(crate) fn finely_cut(self) -> Self {
+        Self { finely_cut: true, ..self }
+    }
+
+    /// Initialises every component, to be stepped by hand.
+    ///
+    /// # Errors
+    /// If a setting, parameter or name is wrong, or a component's `init` fails.
+    pub fn init(&self, problem: impl Into<Problem>) -> Result<Integrator> {
+        Integrator::new(problem.into(), self)
+    }
+
+    /// Runs to the end.
+    ///
+    /// # Errors
+    /// As for [`init`](Self::init) and [`Integrator::step`], with what was saved until then.
+    pub fn solve(&self, problem: impl Into<Problem>) -> Result<Solution, Failure> {
+        self.init(problem)?.solve()
+    }
+}
+
+/// A number of steps.
+impl From<u64> for Run {
+    fn from(steps: u64) -> Self {
+        Self::steps(steps)
+    }
+}
+
+impl fmt::Debug for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Run");
+        fields.field("start", &self.start).field("length", &self.length).field("seed", &self.seed);
+        fields.field("replicate", &self.replicate).field("save", &self.save).field("save_at", &self.save_at);
+        fields.finish_non_exhaustive()
+    }
+}
+
+/// A run that failed, with what it had saved. `?` turns it into its [`Error`].
+#[derive(Clone)]
+pub struct Failure {
+    pub(crate) error: Error,
+    pub(crate) saved: Vec<Solution>,
+}
+
+impl Failure {
+    /// What went wrong.
+    pub fn error(&self) -> &Error {
+        &self.error
+    }
+
+    /// The results of each replicate that started. The last stops where the run did.
+    pub fn saved(&self) -> &[Solution] {
+        &self.saved
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, saved: Vec::new() }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        failure.error
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.error, f)
+    }
+}
+
+impl fmt::Debug for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.error, f)
+    }
+}
+
+impl std::error::Error for Failure {}

@@ -1,0 +1,123 @@
+//! The ways to carry out a sync.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use super::System;
+use crate::base::error::{Error, Result};
+use crate::component::Kind;
+
+/// Carries out one sync: runs connectors, and steps every component that is due.
+///
+/// The run picks the time of each sync and does the saving. Each run gets its own clone.
+///
+/// ```
+/// use siren::{Result, Stepper, System};
+///
+/// /// Each component sees what the ones before it have just done.
+/// #[derive(Clone)]
+/// struct GaussSeidel;
+///
+/// impl Stepper for GaussSeidel {
+///     fn sync(&mut self, system: &mut System) -> Result {
+///         system.connect()?;
+///         system.components().try_for_each(|i| system.refresh().and_then(|()| system.step(i)))
+///     }
+/// }
+/// ```
+pub trait Stepper: Send + 'static {
+    /// Brings every due component to [`system.time()`](System::time).
+    fn sync(&mut self, system: &mut System) -> Result;
+}
+
+/// A stepper as a run holds it.
+#[derive(Clone)]
+pub(crate) struct Choice {
+    /// Empty for one of the user's own.
+    pub(crate) name: &'static str,
+    pub(super) make: Arc<dyn Fn() -> Box<dyn Stepper> + Send + Sync>,
+}
+
+impl Choice {
+    pub(crate) const NAMES: [&str; 3] = ["minimum", "strang", "parallel"];
+
+    pub(super) fn of<S: Stepper + Clone + Sync>(stepper: S) -> Self {
+        let own = [TypeId::of::<MinimumTimeStepper>(), TypeId::of::<StrangStepper>(), TypeId::of::<ParallelStepper>()];
+        let name = own.iter().position(|id| *id == TypeId::of::<S>()).map_or("", |at| Self::NAMES[at]);
+        Self { name, make: Arc::new(move || Box::new(stepper.clone())) }
+    }
+
+    pub(crate) fn named(name: &str) -> Result<Self> {
+        let own = [Self::of(MinimumTimeStepper), Self::of(StrangStepper), Self::of(ParallelStepper)];
+        own.into_iter()
+            .find(|it| it.name == name)
+            .ok_or_else(|| Error::unknown("there is no stepper", name, Self::NAMES))
+    }
+}
+
+/// The default: connectors run in order, and then each due component steps, in order.
+///
+/// Inputs are held over a step, so the coupling error is of first order in the time step.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MinimumTimeStepper;
+
+impl Stepper for MinimumTimeStepper {
+    fn sync(&mut self, system: &mut System) -> Result {
+        system.connect()?;
+        system.components().try_for_each(|i| system.step(i))
+    }
+}
+
+/// [`MinimumTimeStepper`], with the due components on several threads and the same results.
+///
+/// It pays when at least two of them take more than some tens of microseconds to step.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ParallelStepper;
+
+impl Stepper for ParallelStepper {
+    fn sync(&mut self, system: &mut System) -> Result {
+        system.connect()?;
+        system.step_in_parallel()
+    }
+}
+
+/// Strang splitting, whose coupling error between equations is of second order in the time step.
+///
+/// The equations advance in order to the middle of the sync, the due models step once, and the
+/// equations finish in reverse order. Inputs are [refreshed](System::refresh) before each move.
+/// Source: Strang, "On the construction and comparison of difference schemes" (1968).
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StrangStepper;
+
+impl Stepper for StrangStepper {
+    fn sync(&mut self, system: &mut System) -> Result {
+        let (end, middle) = (system.time(), f64::midpoint(system.previous_time(), system.time()));
+        let is_equation = |system: &System, i| system.kind(i) == Kind::Continuous;
+        let is_due_model = |system: &System, i| !is_equation(system, i) && system.is_due(i);
+        let models = system.components().any(|i| is_due_model(system, i));
+        // With no model to step in the middle, the two halves of the last equation are one move.
+        let innermost = system.components().rfind(|&i| is_equation(system, i)).filter(|_| !models);
+
+        system.connect()?;
+        let mut moved = false;
+        let mut catch_up =
+            |system: &mut System| if std::mem::replace(&mut moved, true) { system.refresh() } else { Ok(()) };
+        for i in system.components() {
+            if is_equation(system, i) && Some(i) != innermost {
+                catch_up(system)?;
+                system.advance(i, middle)?;
+            }
+        }
+        if models {
+            catch_up(system)?;
+            system.components().try_for_each(|i| if is_due_model(system, i) { system.step(i) } else { Ok(()) })?;
+        }
+        for i in system.components().rev() {
+            if is_equation(system, i) {
+                catch_up(system)?;
+                system.advance(i, end)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,184 @@
+//! `--plot` and `--picture`: drawing a study as it goes.
+
+use super::charts::save_all;
+use super::world::ScenePainter;
+use super::{Animation, format_of};
+use crate::base::board::{Audience, LogType};
+use crate::base::error::{Error, Result};
+use crate::base::series::Track;
+use crate::data::files::{Claim, Output};
+use crate::data::scene::Focus;
+use crate::data::value::{Column, Form, Role, Type};
+use crate::run::{Integrator, Save, Solution};
+use crate::study::{Cost, Recorder, Study};
+use crate::view::chart::{Chart, Curve};
+use crate::view::words::with_unit;
+
+const MOST_PANELS: usize = 24;
+
+/// What to draw.
+pub(crate) struct PictureOptions {
+    pub(crate) plot: Option<Output>,
+    pub(crate) log_scale: bool,
+    pub(crate) picture: Option<Output>,
+    pub(crate) pixels: u32,
+    pub(crate) frames: u32,
+    /// It holds both files.
+    pub(crate) claim: Claim,
+}
+
+/// A saved variable, with a track for each of its numbers.
+struct Charted {
+    place: usize,
+    ty: Type,
+    unit: &'static str,
+    tracks: Vec<Track>,
+}
+
+/// Passes everything on to another recorder.
+pub(crate) struct PictureRecorder<'a> {
+    orders: PictureOptions,
+    variables: Vec<Charted>,
+    /// The user chose those.
+    chosen: bool,
+    /// The model's own plots, as of the replicates that have ended.
+    plots: Vec<crate::base::board::Plot>,
+    /// The first replicate's picture, until that is complete.
+    still: Option<ScenePainter>,
+    film: Option<Animation>,
+    filmed: u32,
+    inner: &'a mut dyn Recorder,
+    audience: Option<Audience>,
+}
+
+impl<'a> PictureRecorder<'a> {
+    /// It refuses now whatever it could not write later.
+    pub(crate) fn new(
+        orders: PictureOptions,
+        Study { problem, run, .. }: &Study,
+        inner: &'a mut dyn Recorder,
+    ) -> Result<Self> {
+        let (chosen, mut variables, mut still, mut film) = (matches!(run.save, Save::Only(_)), Vec::new(), None, None);
+        if let Some(plot) = &orders.plot {
+            format_of(plot, &["svg", "png"])?;
+            for (place, found) in run.save.locate(&problem.plan)?.into_iter().enumerate() {
+                let (columns, declaration) = (found.columns(), found.declaration);
+                let is_result = matches!(declaration.role, Role::State | Role::Output) && !declaration.is_special();
+                if (chosen || is_result) && columns.iter().all(|column| column.form != Form::Text) {
+                    let tracks = columns.into_iter().map(|column| Track::new(column.name)).collect();
+                    variables.push(Charted { place, ty: found.ty(), unit: declaration.unit, tracks });
+                }
+            }
+        }
+        if let Some(picture) = &orders.picture {
+            match (format_of(picture, &["png", "gif"])?, ScenePainter::new(orders.pixels)?) {
+                ("png", painter) => still = Some(painter),
+                (_, painter) => film = Some(Animation::in_claim(orders.claim.clone(), picture.clone(), painter)),
+            }
+        }
+        let (audience, chosen) = (run.board.clone().map(Audience::of), chosen && !variables.is_empty());
+        Ok(Self { orders, variables, chosen, plots: Vec::new(), still, film, filmed: 0, inner, audience })
+    }
+
+    fn focus(&self) -> Focus {
+        Focus { window: None, pixels: (2 * self.orders.pixels as i32).min(4096) }
+    }
+
+    fn chart(&mut self, rows: &Solution) {
+        let mut cells = Vec::new();
+        for Charted { place, ty, tracks, .. } in &mut self.variables {
+            for (&time, value) in rows.times().iter().zip(&rows.columns[*place]) {
+                Column::fill(value, *ty, &mut cells);
+                let numbers = cells.drain(..).map(|cell| cell.as_number().unwrap_or(f64::NAN));
+                tracks.iter_mut().zip(numbers).for_each(|(track, number)| track.now.push(time, number));
+            }
+        }
+    }
+
+    /// Adds the model's plots of a replicate that has ended.
+    fn gather(&mut self) {
+        let mut plots = self.audience.as_ref().map(|Audience(board)| board.lock().plots.clone()).unwrap_or_default();
+        for (plot, known) in plots.iter_mut().zip(&mut self.plots) {
+            for (track, known) in plot.series.iter_mut().zip(&mut known.series) {
+                known.renew(usize::MAX);
+                track.earlier = std::mem::take(&mut known.earlier);
+            }
+        }
+        self.plots = plots;
+    }
+
+    /// The variables that the user chose, or else the model's own plots, or else each state and output.
+    fn charts(&self) -> Vec<Chart> {
+        let chart = |variables: &[Charted]| {
+            let curves = variables.iter().flat_map(|it| &it.tracks).map(Curve::across).collect::<Vec<_>>();
+            let unit = Some(variables[0].unit).filter(|&unit| variables.iter().all(|it| it.unit == unit));
+            let y = match &curves[..] {
+                [only] => with_unit(&only.label, variables[0].unit),
+                _ => with_unit("value", unit.unwrap_or_default()),
+            };
+            Chart { curves, ..Chart::new("time", y) }
+        };
+        match self.plots.iter().any(|plot| !plot.series.is_empty()) {
+            _ if self.chosen => vec![chart(&self.variables)],
+            true => self.plots.iter().map(|plot| Chart::of(plot, Curve::across)).collect(),
+            false => self.variables.chunks(1).map(chart).collect(),
+        }
+    }
+
+    pub(crate) fn finish(self) -> Result {
+        let (Some(output), mut charts) = (&self.orders.plot, self.charts()) else { return Ok(()) };
+        if charts.is_empty() {
+            return Err(Error::usage("--plot has nothing to draw, since the model has no plot and saves no number"));
+        } else if charts.len() > MOST_PANELS {
+            crate::log!(
+                LogType::Warning,
+                "--plot draws the first {MOST_PANELS} of {} charts; choose with --save",
+                charts.len()
+            );
+            charts.truncate(MOST_PANELS);
+        }
+        charts.iter_mut().for_each(|chart| chart.log[1] = self.orders.log_scale);
+        save_all(&charts, &self.orders.claim, output)
+    }
+}
+
+impl Recorder for PictureRecorder<'_> {
+    fn starting(&mut self) {
+        self.variables.iter_mut().flat_map(|it| &mut it.tracks).for_each(|track| track.renew(usize::MAX));
+        self.inner.starting();
+    }
+
+    fn drain(&mut self, rows: &mut Solution) -> Result {
+        self.chart(rows);
+        self.inner.drain(rows)
+    }
+
+    fn record(&mut self, run: &mut Integrator) -> Result {
+        self.chart(run.solution());
+        let focus = self.focus();
+        if let Some(film) = self.film.as_mut().filter(|_| run.is_running()) {
+            let due = 1 + (run.share() * f64::from(self.orders.frames - 1) + 1e-9) as u32;
+            if std::mem::replace(&mut self.filmed, due) < due {
+                film.add(run.scene_in(focus))?;
+            }
+        }
+        self.inner.record(run)
+    }
+
+    fn close(&mut self, run: &mut Integrator, cost: Option<Cost>) -> Result {
+        let (closed, focus) = (self.inner.close(run, cost), self.focus());
+        if cost.is_none() {
+            return closed;
+        } else if self.orders.plot.is_some() {
+            self.gather();
+        }
+        if let Some(mut film) = self.film.take() {
+            (self.filmed < self.orders.frames).then(|| film.add(run.scene_in(focus))).transpose()?;
+            film.finish()?;
+        }
+        let still = self.still.take().zip(self.orders.picture.as_ref());
+        closed.and(
+            still.map_or(Ok(()), |(painter, output)| painter.save(run.scene_in(focus), &self.orders.claim, output)),
+        )
+    }
+}
