@@ -10,6 +10,7 @@ mod connect;
 mod kernel;
 mod reactions;
 mod record;
+mod source;
 mod stored;
 mod support;
 

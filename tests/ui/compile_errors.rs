@@ -79,6 +79,14 @@ fn a_mistake_in_connect_brings_no_other_error() {
 }
 
 #[test]
+fn a_type_error_in_a_kernel_is_shown_once() {
+    for case in ["kernel/type_error.rs", "kernel/type_error_in_result.rs", "equation/type_error_in_rates.rs"] {
+        let (_, errors) = source_and_errors(Path::new(case));
+        assert_eq!(errors.lines().filter(|line| line.starts_with("error")).count(), 1, "{case}");
+    }
+}
+
+#[test]
 fn the_catalogue_shows_todays_errors() {
     let mut page = String::from(
         "# Compile errors\n\nWhat each mistake looks like. This page is made from the cases in `tests/ui/`, and shows the first error \

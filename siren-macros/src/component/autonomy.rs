@@ -14,11 +14,9 @@ pub fn ignores_time(name: &Ident, rule: &str) -> bool {
 }
 
 fn source_of(name: &Ident) -> Option<TokenStream> {
-    let span = proc_macro::is_available().then(|| name.span().unwrap())?;
-    let path = span.local_file().filter(|path| path.extension().is_some_and(|ending| ending == "rs"))?;
-    let text = std::fs::read_to_string(path).ok()?;
+    let (text, line, _) = crate::source::file_of(name.span())?;
     // In a doctest the struct is inside a comment, where its `impl` cannot be seen.
-    let line = text.lines().nth(span.line().checked_sub(1)?)?;
+    let line = text.lines().nth(line.checked_sub(1)?)?;
     (line.contains(&name.to_string()) && !line.contains("//")).then(|| text.parse().ok())?
 }
 

@@ -37,8 +37,8 @@ impl End<'_> {
         }
     }
 
-    /// A call that reads the variable or, given a value, writes it.
-    fn access(&self, value: Option<&Ident>) -> TokenStream {
+    /// A call that reads the variable or, given a value, writes it. The flag says that the value is from `via`.
+    fn access(&self, value: Option<(&Ident, bool)>) -> TokenStream {
         let (constant, mut at, i) = (self.end.constant(), self.end.positions(), self.component);
         at.set_span(Span::call_site().located_at(self.end.span.1));
         let field = syn::Index::from(i);
@@ -56,11 +56,13 @@ impl End<'_> {
         let function = match (self.lens(), value) {
             (None, None) => "read",
             (Some(_), None) => "read_part",
-            (None, Some(_)) => "write",
-            (Some(_), Some(_)) => "write_part",
+            (None, Some((_, false))) => "write",
+            (Some(_), Some((_, false))) => "write_part",
+            (None, Some((_, true))) => "write_via",
+            (Some(_), Some((_, true))) => "write_part_via",
         };
         let (lens, span) = (self.lens().into_iter(), self.end.span.1);
-        let (borrow, value) = value.map(|value| (quote!(mut), quote!(, #value, &mut __shown))).unzip();
+        let (borrow, value) = value.map(|(value, _)| (quote!(mut), quote!(, #value, &mut __shown))).unzip();
         let arguments = quote!(__p::typed::#source, &#borrow #holder, &#constant #(, #lens)* #value);
         let function = Ident::new(function, span);
         quote_spanned!(span=> ::siren::__private::typed::#function(#arguments)?)
@@ -103,7 +105,8 @@ pub fn expand(wiring: &Wiring, connector: &Connector) -> TokenStream {
             quote_spanned!(at=> let (#(#values),*) = ::siren::__private::typed::untuple::<#count, _>(#result)?;)
         }
     };
-    let writes = outputs.iter().zip(&values).map(|(output, value)| output.access(Some(value)));
+    let writes =
+        outputs.iter().zip(&values).map(|(output, value)| output.access(Some((value, connector.via.is_some()))));
     quote! {
         __p::link(
             #read,

@@ -16,7 +16,8 @@ use crate::support::{docs, local, name_of};
 /// With no `body`, because it had mistakes, the twin is a stub that keeps callers compiling.
 pub fn expand(function: &ItemFn, parameters: &[Parameter], body: Option<&Block>) -> TokenStream {
     let (name, vis) = (&function.sig.ident, &function.vis);
-    let (mut reference, twin) = (scalar::reference(function), twin_function(function, parameters, body));
+    let mut reference = if body.is_some() { scalar::reference(function) } else { scalar::as_written(function) };
+    let twin = twin_function(&reference, parameters, body);
     let (declaration, impls) = match as_pass(&function.sig, parameters) {
         None => (
             quote!(#[inline] #reference #[doc(hidden)] #[allow(non_camel_case_types, dead_code, missing_debug_implementations)] #vis struct #name {}),
@@ -91,12 +92,13 @@ fn twin_function(function: &ItemFn, parameters: &[Parameter], body: Option<&Bloc
         ReturnType::Default => quote!(()),
         ReturnType::Type(_, ty) => twin::varying(ty),
     };
+    let gate = body.map(|_| scalar::gate(function, parameters));
     let body = body.map_or_else(|| quote!(::core::unreachable!()), twin::body);
     let (b, live) = (local("b"), local("__live"));
     quote! {
         #[doc(hidden)]
         #[inline(always)]
-        pub fn twin<__B: __p::PackBackend>(#b: __B, mut #live: __p::Live<__B>, (#(mut #names,)*): (#(#types,)*)) -> #output { #body }
+        pub fn twin<__B: __p::PackBackend>(#b: __B, mut #live: __p::Live<__B>, (#(mut #names,)*): (#(#types,)*)) -> #output { #gate #body }
     }
 }
 

@@ -4,7 +4,7 @@ use quote::{ToTokens, quote};
 use syn::{BinOp, Ident, Pat, RangeLimits, Stmt, UnOp};
 
 use super::ir::{Block, Exit, Expr, Statement, TEMPORARY};
-use super::methods::{AROUND, BOUNDS, DEPOSITS, DRAWS, EXACT, FATE, LINKS, MATHS, READS};
+use super::methods::{AROUND, BOUNDS, DEPOSITS, DRAWS, EXACT, FATE, LINKS, LISTS, MATHS, READS};
 use super::signature::{Kind, Parameter, Place};
 use crate::support::{Errors, local, suggest, written};
 
@@ -17,12 +17,37 @@ enum Binding {
     Agent,
     Neighbor,
     Neighbors(Place),
-    Shared,
+    Shared(Shape),
     Draws,
     Fate,
     Layer {
         writes: bool,
     },
+}
+
+/// What a parameter is, as far as the spelling of its type shows.
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    /// A number, a `bool` or a vector.
+    Value,
+    List,
+    Other,
+}
+
+impl Shape {
+    fn of(ty: &syn::Type) -> Self {
+        let name = match ty {
+            syn::Type::Group(group) => return Self::of(&group.elem),
+            syn::Type::Array(_) | syn::Type::Slice(_) => return Self::List,
+            syn::Type::Path(path) => path.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default(),
+            _ => return Self::Other,
+        };
+        match &*name {
+            "Vec" => Self::List,
+            name if NUMBERS.contains(&name) || VECTORS.contains(&name) => Self::Value,
+            _ => Self::Other,
+        }
+    }
 }
 
 impl Binding {
@@ -39,6 +64,7 @@ impl Binding {
     }
 }
 
+const NUMBERS: [&str; 12] = ["bool", "f32", "f64", "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64"];
 const VECTORS: [&str; 5] = ["Vec2", "DVec2", "IVec2", "Vec3", "DVec3"];
 
 pub(super) struct Lowering<'a> {
@@ -54,7 +80,7 @@ pub fn lower(parameters: &[Parameter], body: &syn::Block, errors: &mut Errors) -
         Kind::Seen(_) => Binding::Neighbors(Place::Field),
         Kind::Layer(_, writes) => Binding::Layer { writes: *writes },
         Kind::Fate(_) => Binding::Fate,
-        Kind::Shared(_) => Binding::Shared,
+        Kind::Shared(ty) => Binding::Shared(Shape::of(ty)),
         Kind::Draws => Binding::Draws,
         Kind::Value(_) => Binding::Value,
     };
@@ -171,13 +197,13 @@ impl Lowering<'_> {
             syn::Expr::Lit(_) | syn::Expr::Const(_) => true,
             syn::Expr::Unary(unary) => matches!(
                 (&unary.op, bare(&unary.expr), self.binding(&unary.expr)),
-                (UnOp::Neg(_), syn::Expr::Lit(_), _) | (UnOp::Deref(_), _, Some((_, Binding::Shared)))
+                (UnOp::Neg(_), syn::Expr::Lit(_), _) | (UnOp::Deref(_), _, Some((_, Binding::Shared(_))))
             ),
             syn::Expr::Path(_) => matches!(self.binding(expr), None | Some((_, Binding::Counter))),
             // A cast decides the type of a literal, and cannot panic.
             syn::Expr::Cast(cast) => self.is_uniform(&cast.expr),
             syn::Expr::Field(field) => {
-                self.is_uniform(&field.base) || matches!(self.binding(&field.base), Some((_, Binding::Shared)))
+                self.is_uniform(&field.base) || matches!(self.binding(&field.base), Some((_, Binding::Shared(_))))
             }
             _ => false,
         }
@@ -195,6 +221,16 @@ impl Lowering<'_> {
                 Some((_, Binding::Neighbors(_))) => {
                     self.reject(expr, "a kernel can only loop over its neighbours with `for`, or pass them on")
                 }
+                Some((name, Binding::Shared(Shape::Value))) => {
+                    self.reject(expr, format!("`{name}` is a reference; write `*{name}` for its value"))
+                }
+                Some((name, Binding::Shared(Shape::List))) => {
+                    self.reject(expr, format!("a kernel reads a list one item at a time, as in `{name}[i]`"))
+                }
+                Some((name, Binding::Shared(Shape::Other))) => self.reject(
+                    expr,
+                    format!("`{name}` is a reference; use one of its fields, or write `*{name}` if it is a number or a choice"),
+                ),
                 _ => self.reject(expr, "a kernel cannot use this as a whole; use its fields"),
             },
             E::Field(field) => match self.binding(&field.base) {
@@ -213,7 +249,7 @@ impl Lowering<'_> {
                     );
                 }
                 let array = match self.binding(&index.expr) {
-                    Some((name, Binding::Shared)) => Box::new(Expr::Uniform(quote!(*#name))),
+                    Some((name, Binding::Shared(_))) => Box::new(Expr::Uniform(quote!(*#name))),
                     _ => self.boxed(&index.expr),
                 };
                 Expr::Index(array, self.boxed(&index.index), index.bracket_token.span.join())
@@ -311,7 +347,7 @@ impl Lowering<'_> {
             (_, Some((_, Binding::Neighbor))) => {
                 self.reject(place, "a kernel changes only its own agent; let each agent change itself by what it sees")
             }
-            (_, Some((_, Binding::Shared))) => self.reject(
+            (_, Some((_, Binding::Shared(_)))) => self.reject(
                 place,
                 "a kernel cannot change its parameters; add up over the agents after the pass, with `sum`",
             ),
@@ -349,7 +385,12 @@ impl Lowering<'_> {
             Some((_, Binding::Draws)) => {
                 self.reject(&call.method, format!("a kernel cannot draw `{name}`{}", suggest(&name, DRAWS)))
             }
-            Some((_, Binding::Agent | Binding::Neighbor | Binding::Shared)) => self.reject(
+            Some((of, Binding::Shared(Shape::Value))) => {
+                self.reject(&call.receiver, format!("`{of}` is a reference; write `(*{of}).{name}(..)`"))
+            }
+            Some((_, Binding::Shared(Shape::List))) => self.list_method(call),
+            None if LISTS.contains(&&*name) && !mentions_neighbors(self, &call.receiver) => self.list_method(call),
+            Some((_, Binding::Agent | Binding::Neighbor | Binding::Shared(_))) => self.reject(
                 &call.method,
                 "a kernel cannot call your own methods; make this a `#[kernel]` function, and call that",
             ),
@@ -365,6 +406,16 @@ impl Lowering<'_> {
                 format!("a kernel cannot call `{name}`; see the methods in the manual's kernel page, or use a closure with `update`"),
             ),
         }
+    }
+
+    fn list_method(&mut self, call: &syn::ExprMethodCall) -> Expr {
+        let name = &call.method;
+        self.reject(
+            name,
+            format!(
+                "a kernel cannot call `{name}` on a list; call it before the pass, and pass the result as a parameter"
+            ),
+        )
     }
 
     fn call(&mut self, call: &syn::ExprCall) -> Expr {
@@ -392,7 +443,7 @@ impl Lowering<'_> {
     fn all_arguments<'e>(&mut self, arguments: impl IntoIterator<Item = &'e syn::Expr>) -> Vec<Expr> {
         let argument = |argument: &syn::Expr| match (bare(argument), self.binding(argument)) {
             (_, Some((name, Binding::Agent | Binding::Draws | Binding::Fate))) => Expr::Forward(quote!(&mut *#name)),
-            (_, Some((name, Binding::Neighbors(_) | Binding::Shared | Binding::Layer { .. }))) => {
+            (_, Some((name, Binding::Neighbors(_) | Binding::Shared(_) | Binding::Layer { .. }))) => {
                 Expr::Forward(quote!(#name))
             }
             (syn::Expr::Reference(to), _) if self.is_uniform(&to.expr) => Expr::Forward(quote!(#to)),

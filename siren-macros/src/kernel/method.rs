@@ -58,6 +58,11 @@ pub fn expand(function: &ItemFn, errors: &mut Errors) -> Option<TokenStream> {
     let block = renamed(function.block.to_token_stream(), errors);
     let body = lower::lower(&parameters, &errors.take(syn::parse2(block))?, errors);
     let (reference, body) = (scalar::reference(function), errors.is_empty().then(|| twin::body(&body))?);
+    let mut copy = reference.clone();
+    copy.sig.inputs[0] = syn::parse_quote!(__me: &Self);
+    let block = renamed(copy.block.to_token_stream(), errors);
+    copy.block = errors.take(syn::parse2(block))?;
+    let gate = scalar::gate(&copy, &parameters);
     let (flag, twin) = (format_ident!("{}_IS_KERNEL", name.to_uppercase()), format_ident!("{name}_twin"));
     let (names, b, live) = (parameters.iter().map(|parameter| &parameter.name), local("b"), local("__live"));
     Some(quote! {
@@ -74,6 +79,7 @@ pub fn expand(function: &ItemFn, errors: &mut Errors) -> Option<TokenStream> {
             (#(mut #names,)*): (&#glue::Twin<Self, __B>, ::siren::__private::Varying<__B, f64>, #noise &mut #glue::Twin<Self::State, __B>),
         ) {
             use ::siren::__private as __p;
+            #gate
             #body
         }
     })

@@ -27,3 +27,6 @@ pub const FATE: &[&str] = &["die", "spawn"];
 /// Those of any `Layer`, and those that need it as `&mut`.
 pub const READS: &[&str] = &["get_or", "block", "contains", "size"];
 pub const DEPOSITS: &[&str] = &["add", "raise", "lower"];
+
+/// Those of lists, which a kernel cannot call.
+pub const LISTS: &[&str] = &["len", "is_empty", "iter", "get", "first", "last", "contains", "push"];

@@ -1,12 +1,14 @@
 //! The scalar reference: the user's function, with the few std methods that vary replaced, and overflow checked.
 
 use proc_macro2::{Span, TokenStream};
-use quote::quote_spanned;
+use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Expr, ExprBinary, ExprLit, Ident, Lit, parse_quote};
 
 use super::methods::{BOUNDS, MATHS};
+use super::signature::Parameter;
+use crate::support::local;
 
 struct Portable;
 
@@ -73,14 +75,20 @@ impl VisitMut for Portable {
         if let Ok((mut value, comma, pattern, mut guard)) = parts {
             std::iter::once(&mut value).chain(&mut guard).for_each(|expr| self.visit_expr_mut(expr));
             let guard = guard.iter();
-            call.tokens = quote::quote!(#value #comma #pattern #(if #guard)*);
+            call.tokens = quote!(#value #comma #pattern #(if #guard)*);
         }
     }
 }
 
 pub fn reference(function: &syn::ItemFn) -> syn::ItemFn {
-    let mut function = function.clone();
+    let mut function = as_written(function);
     Portable.visit_block_mut(&mut function.block);
+    function
+}
+
+/// The user's function with nothing replaced, so that a kernel outside the subset brings no errors about replacements.
+pub fn as_written(function: &syn::ItemFn) -> syn::ItemFn {
+    let mut function = function.clone();
     function.block.stmts.insert(
         0,
         parse_quote!(
@@ -91,4 +99,19 @@ pub fn reference(function: &syn::ItemFn) -> syn::ItemFn {
     // Clippy takes a call of a kernel that is a unit struct for a constructor. Its other advice leads out of the subset.
     function.attrs.push(parse_quote!(#[allow(unknown_lints, unused_parens, clippy::no_effect, clippy::needless_range_loop, clippy::manual_is_multiple_of)]));
     function
+}
+
+/// The first statement of a twin, which keeps rustc from repeating a type error of the `reference` in the twin's terms.
+pub fn gate(reference: &syn::ItemFn, parameters: &[Parameter]) -> TokenStream {
+    let (inputs, body) = (&reference.sig.inputs, &reference.block);
+    let output = match &reference.sig.output {
+        syn::ReturnType::Default => quote!(-> ()),
+        given => quote!(#given),
+    };
+    let names: Vec<_> = parameters.iter().map(|parameter| &parameter.name).collect();
+    let (b, live) = (local("b"), local("__live"));
+    quote! {
+        let (#b, mut #live, #(mut #names),*) =
+            __p::control::after::<{ let _ = |#inputs| #output #body; 0 }, _>((#b, #live, #(#names),*));
+    }
 }

@@ -40,6 +40,33 @@ pub trait Handle {
     type Twin<B: PackBackend>;
 }
 
+/// Holds back the errors of a twin until its scalar reference compiles.
+///
+/// A twin passes its arguments through [`after`], with a copy of the reference inside the constant `N`. If the copy has
+/// a type error, the constant has no value and the arguments have no type, so rustc says nothing about the twin. The
+/// copy's error is the same as the reference's, which rustc shows once.
+pub struct Compiles<const N: usize>;
+
+pub trait Passes<T> {
+    type Same;
+
+    fn pass(arguments: T) -> Self::Same;
+}
+
+impl<T> Passes<T> for Compiles<0> {
+    type Same = T;
+
+    inline! { fn pass(arguments: T) -> T { arguments } }
+}
+
+#[inline(always)]
+pub fn after<const N: usize, T>(arguments: T) -> <Compiles<N> as Passes<T>>::Same
+where
+    Compiles<N>: Passes<T>,
+{
+    Compiles::<N>::pass(arguments)
+}
+
 /// Stands in for a called function that has no twin, to say so.
 pub struct PlainFunction;
 

@@ -7,7 +7,7 @@ use crate::agents::{Agents, Lane};
 use crate::base::error::{Error, Result};
 use crate::component::support::Holds;
 use crate::component::{Duplicated, Port};
-use crate::data::value::lens::{Feeds, Lens};
+use crate::data::value::lens::{Feeds, Lens, Returned};
 use crate::data::value::{ById, Data, PerInstance, Selection};
 
 /// A variable of the holder `H`, which is a component or its clock.
@@ -130,6 +130,31 @@ pub fn write_part<S: Source<H>, H, L: Lens<S::Value, Part: Data>>(
     let mut whole = read(source, holder, end)?;
     let part = value.feed(|| lens.get(&whole));
     deliver(part, end, shown, |part| lens.put(&mut whole, part).and_then(|()| S::store(holder, whole.into())))
+}
+
+/// [`write()`], for what `via` returned.
+#[inline]
+pub fn write_via<S: Source<H>, H>(
+    source: S,
+    holder: &mut H,
+    end: &Endpoint<'_>,
+    value: impl Returned<S::Given>,
+    shown: &mut Shown<'_>,
+) -> Result {
+    write(source, holder, end, value.into_feed(), shown)
+}
+
+/// [`write_part`], for what `via` returned.
+#[inline]
+pub fn write_part_via<S: Source<H>, H, L: Lens<S::Value, Part: Data>>(
+    source: S,
+    holder: &mut H,
+    end: &Endpoint<'_>,
+    lens: L,
+    value: impl Returned<L::Part>,
+    shown: &mut Shown<'_>,
+) -> Result {
+    write_part(source, holder, end, lens, value.into_feed(), shown)
 }
 
 #[inline]

@@ -1,5 +1,5 @@
 //! A `via` that returns the wrong type
-//~ a value of type `f32` cannot feed a variable of type `u32`
+//~ `via` returns `f32`, which cannot feed a variable of type `u32`
 
 use siren::prelude::*;
 use siren_fixtures::*;

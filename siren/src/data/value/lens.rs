@@ -270,6 +270,24 @@ pub trait Feeds<T> {
     fn feed(self, current: impl FnOnce() -> Result<T>) -> Result<T>;
 }
 
+/// [`Feeds`], for a value that came from `via`. It differs only in its compile error.
+#[diagnostic::on_unimplemented(
+    message = "this connector's `via` returns `{Self}`, which cannot feed a variable of type `{T}`",
+    label = "this takes `{T}`",
+    note = "make `via` return `{T}`, or `siren::Result<{T}>` if it can fail"
+)]
+pub trait Returned<T> {
+    fn into_feed(self) -> impl Feeds<T>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, V: Feeds<T>> Returned<T> for V {
+    #[inline]
+    fn into_feed(self) -> impl Feeds<T> {
+        self
+    }
+}
+
 macro_rules! feeds {
     ($([$($generics:tt)*] $from:ty => $to:ty, |$value:ident, $current:tt| $result:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
