@@ -1,12 +1,16 @@
 //! The error type of every fallible call.
 
 use std::fmt::{self, Display};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, RefUnwindSafe, UnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use crate::base::text::{Message, Nearest};
 
 /// A result whose error is Siren's. `Result` alone is `Result<(), Error>`.
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+/// Any error, or a text.
+pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a run could not start or go on, in words for the modeller.
 ///
@@ -22,13 +26,14 @@ pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 /// }
 /// assert_eq!(check(-1.0).unwrap_err().to_string(), "the mass fell to -1");
 /// ```
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Error(Box<Inner>);
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 struct Inner {
     message: String,
     kind: ErrorKind,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 /// What sort of trouble an [`Error`] is, for a program that must tell them apart.
@@ -67,7 +72,24 @@ impl Error {
 
     #[cold]
     pub(crate) fn of_kind(kind: ErrorKind, message: impl Display) -> Self {
-        Self(Box::new(Inner { message: message.to_string(), kind }))
+        Self(Box::new(Inner { message: message.to_string(), kind, source: None }))
+    }
+
+    /// Keeps the error that led to this one, for [`source`](std::error::Error::source) to give. The message stays as it is.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// use std::error::Error as _;
+    ///
+    /// let cause = "many".parse::<u32>().unwrap_err();
+    /// let error = Error::usage("`count` is not a number").caused_by(cause);
+    /// assert!(error.source().unwrap().is::<std::num::ParseIntError>());
+    /// ```
+    #[cold]
+    #[must_use]
+    pub fn caused_by(mut self, source: impl Into<Cause>) -> Self {
+        self.0.source = Some(source.into().into());
+        self
     }
 
     /// What sort of trouble it is.
@@ -108,6 +130,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
     /// Says whether the request or the run is at fault. Any other kind stays as it is.
     pub(crate) fn with_usage(mut self, usage: bool) -> Self {
         if matches!(self.0.kind, ErrorKind::Failed | ErrorKind::Usage) {
@@ -138,10 +165,28 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+/// Errors are equal if they have the same kind and message.
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        (self.0.kind, &self.0.message) == (other.0.kind, &other.0.message)
+    }
+}
+
+impl Eq for Error {}
+
+// Nothing changes a source once it is kept, so a panic cannot leave one half changed.
+impl UnwindSafe for Error {}
+impl RefUnwindSafe for Error {}
+
+/// An error from reading or writing a file has the [`std::io::Error`] in its chain of sources.
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        Self::new(error)
+        Self::new(&error).caused_by(error)
     }
 }

@@ -1,12 +1,11 @@
 //! Telling when two paths are one file, and naming a file in an error.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{fs, io};
 
-use crate::base::error::Error;
+use crate::base::error::{Cause, Error};
 
 /// Every file that this process has begun to write, by its resolved path.
 static WRITTEN: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
@@ -33,10 +32,12 @@ pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize()
 }
 
-pub(crate) fn cannot_write(path: &Path, error: impl Display) -> Error {
-    Error::new(format!("cannot write `{}`: {error}", path.display()))
+pub(crate) fn cannot_write(path: &Path, why: impl Into<Cause>) -> Error {
+    let why = why.into();
+    Error::new(format!("cannot write `{}`: {why}", path.display())).caused_by(why)
 }
 
-pub(crate) fn cannot_read(path: &Path, error: impl Display) -> Error {
-    Error::usage(format!("cannot read `{}`: {error}", path.display()))
+pub(crate) fn cannot_read(path: &Path, why: impl Into<Cause>) -> Error {
+    let why = why.into();
+    Error::usage(format!("cannot read `{}`: {why}", path.display())).caused_by(why)
 }

@@ -1,4 +1,4 @@
-//! The commands and their options. Most go on as text, to be read with those of a `--config` file.
+//! The commands and their options. Most are read together with those of a `--config` file, into one `Options`.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::data::files::Output;
 use crate::data::value::Value;
 use crate::study::config::syntax::assignment;
-use crate::study::config::{Config, Entry};
+use crate::study::config::{Entries, Entry, Origin};
 
 fn flag(name: &'static str, help: &'static str) -> Arg {
     Arg::new(name).long(name).help(help).action(ArgAction::SetTrue)
@@ -174,27 +174,27 @@ pub(super) fn command(name: &'static str) -> Command {
 }
 
 /// Whether a flag is given, in a command that may not have it.
-pub(super) fn is_set(options: &ArgMatches, flag: &str) -> bool {
-    matches!(options.try_get_one(flag), Ok(Some(true)))
+pub(super) fn is_set(flags: &ArgMatches, flag: &str) -> bool {
+    matches!(flags.try_get_one(flag), Ok(Some(true)))
 }
 
-pub(super) fn output(options: &ArgMatches, name: &str) -> Option<Output> {
-    Some(Output { force: is_set(options, "force"), ..Output::new(options.get_one::<PathBuf>(name)?) })
+pub(super) fn output(flags: &ArgMatches, name: &str) -> Option<Output> {
+    Some(Output { force: is_set(flags, "force"), ..Output::new(flags.get_one::<PathBuf>(name)?) })
 }
 
 /// The options in any `--config` files, and then those of the flags.
-pub(super) fn config(command: &str, options: &ArgMatches) -> Result<Config> {
-    let mut config = Config::default();
-    for path in options.get_many::<PathBuf>("config").into_iter().flatten() {
-        config.0.extend(Config::read(path)?.0);
+pub(super) fn entries(command: &str, flags: &ArgMatches) -> Result<Entries> {
+    let mut entries = Entries::default();
+    for path in flags.get_many::<PathBuf>("config").into_iter().flatten() {
+        entries.0.extend(Entries::read(path)?.0);
     }
-    for flag in options.ids().map(|id| id.as_str()).filter(|&flag| !["model", "checkpoint-every"].contains(&flag)) {
-        for text in options.try_get_many::<String>(flag).ok().flatten().into_iter().flatten() {
-            let place = format!("--{flag}");
+    for flag in flags.ids().map(|id| id.as_str()).filter(|&flag| !["model", "checkpoint-every"].contains(&flag)) {
+        for text in flags.try_get_many::<String>(flag).ok().flatten().into_iter().flatten() {
+            let origin = Origin::Flag(flag.to_owned());
             let named = || {
                 assignment(text)
                     .map(|(name, value)| (name, Value::from(value)))
-                    .map_err(|error: Error| error.within(&place))
+                    .map_err(|error: Error| origin.blame(error))
             };
             let (path, value) = match flag {
                 "set" => named().map(|(name, value)| (vec!["set", name], value))?,
@@ -218,13 +218,13 @@ pub(super) fn config(command: &str, options: &ArgMatches) -> Result<Config> {
                 | "saveat" | "from" => (vec![flag], text.as_str().into()),
                 _ => (vec![command, flag], text.as_str().into()),
             };
-            config.0.push(Entry {
+            entries.0.push(Entry {
                 path: path.into_iter().map(String::from).collect(),
                 value,
-                place,
+                origin,
                 from_start: false,
             });
         }
     }
-    Ok(config)
+    Ok(entries)
 }

@@ -122,22 +122,22 @@ impl Cli {
     }
 
     fn dispatch(&self, matches: &ArgMatches) -> Result {
-        let Some((command, options)) = matches.subcommand() else { return Ok(()) };
+        let Some((command, flags)) = matches.subcommand() else { return Ok(()) };
         if command == "list" {
-            return print(&describe::list(&self.models, &self.left_out, options.get_flag("json")));
+            return print(&describe::list(&self.models, &self.left_out, flags.get_flag("json")));
         } else if command == "merge" {
-            return studies::merge(options);
+            return studies::merge(flags);
         }
-        let name = options.get_one::<String>("model").map_or("", String::as_str);
+        let name = flags.get_one::<String>("model").map_or("", String::as_str);
         let problem = self.find(name)?;
         match command {
             "run" | "sweep" | "fit" | "sensitivity" => {
-                carry_out(command, name, Study::new(problem, Run::default()).named(name, self.version), options)
+                carry_out(command, name, Study::new(problem, Run::default()).named(name, self.version), flags)
             }
-            _ if options.get_flag("json") => print(&describe::json(name, problem).to_string()),
-            _ if options.get_flag("mermaid") => print(problem.to_mermaid().trim_end()),
-            _ if options.get_flag("dot") => print(problem.to_dot().trim_end()),
-            _ if options.get_flag("wgsl") => print(describe::wgsl(problem)?.trim_end()),
+            _ if flags.get_flag("json") => print(&describe::json(name, problem).to_string()),
+            _ if flags.get_flag("mermaid") => print(problem.to_mermaid().trim_end()),
+            _ if flags.get_flag("dot") => print(problem.to_dot().trim_end()),
+            _ if flags.get_flag("wgsl") => print(describe::wgsl(problem)?.trim_end()),
             _ => print(&describe::text(name, problem)),
         }
     }
@@ -145,33 +145,33 @@ impl Cli {
 
 /// On a cluster, the first rank reports a failure and sets the job's status, and the others end quietly.
 #[cfg(feature = "mpi")]
-fn carry_out(command: &str, model: &str, study: Study, options: &ArgMatches) -> Result {
-    if !is_set(options, "mpi") {
-        return configured(command, model, study, options, true);
+fn carry_out(command: &str, model: &str, study: Study, flags: &ArgMatches) -> Result {
+    if !is_set(flags, "mpi") {
+        return configured(command, model, study, flags, true);
     }
     let cluster = crate::study::Cluster::join()?;
     let outcome =
-        crate::base::error::guarded(|| configured(command, model, study.on(&cluster), options, cluster.is_leader()));
+        crate::base::error::guarded(|| configured(command, model, study.on(&cluster), flags, cluster.is_leader()));
     // This brings the leader the message of a rank that has failed alone.
     let heard = cluster.together(outcome.clone());
     if cluster.is_leader() { outcome.and(heard) } else { Ok(()) }
 }
 
 #[cfg(not(feature = "mpi"))]
-fn carry_out(command: &str, model: &str, study: Study, options: &ArgMatches) -> Result {
-    if is_set(options, "mpi") {
+fn carry_out(command: &str, model: &str, study: Study, flags: &ArgMatches) -> Result {
+    if is_set(flags, "mpi") {
         return Err(Error::usage("--mpi needs Siren's `mpi` feature"));
     }
-    configured(command, model, study, options, true)
+    configured(command, model, study, flags, true)
 }
 
-fn configured(command: &str, model: &str, study: Study, options: &ArgMatches, speaks: bool) -> Result {
+fn configured(command: &str, model: &str, study: Study, flags: &ArgMatches, speaks: bool) -> Result {
     let prepare = || {
-        let config = arguments::config(command, options)?;
-        Ok((study.clone().with_config(&config)?, config, Pool::new(options)?))
+        let given = study.problem.options(&arguments::entries(command, flags)?)?;
+        Ok((study.clone().with_options(&given)?, given, Pool::new(flags)?))
     };
-    let (study, config, pool) = study.together(prepare())?;
-    for name in config.0.iter().filter(|entry| speaks && entry.place == "--set").map(|entry| &entry.path[1]) {
+    let (study, given, pool) = study.together(prepare())?;
+    for name in given.assignments.iter().filter(|it| speaks && it.entry.origin.is_flag()).map(|it| &it.name) {
         if let Some(connector) = study.problem.overwriter(name) {
             crate::log!(LogType::Warning, "`{name}` keeps that value only until `{connector}` writes it");
         }
@@ -180,8 +180,8 @@ fn configured(command: &str, model: &str, study: Study, options: &ArgMatches, sp
         crate::log!(LogType::Warning, "`{}` {fate}", write_intervention(plan));
     }
     match command {
-        "run" => run::run(model, study, &config, options, &pool),
-        _ => pool.install(|| studies::carry_out(command, model, study, &config, options, speaks)),
+        "run" => run::run(model, study, &given, flags, &pool),
+        _ => pool.install(|| studies::carry_out(command, model, study, &given, flags, speaks)),
     }
 }
 
@@ -189,8 +189,8 @@ fn configured(command: &str, model: &str, study: Study, options: &ArgMatches, sp
 struct Pool(Option<rayon::ThreadPool>);
 
 impl Pool {
-    fn new(options: &ArgMatches) -> Result<Self> {
-        let threads = options.get_one::<u64>("threads").map_or(0, |&threads| threads as usize);
+    fn new(flags: &ArgMatches) -> Result<Self> {
+        let threads = flags.get_one::<u64>("threads").map_or(0, |&threads| threads as usize);
         let pool = cfg!(not(web)).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
         pool.transpose().map(Self).map_err(|error| Error::new(format!("cannot start the threads: {error}")))
     }

@@ -14,7 +14,7 @@ use crate::compute::{GpuReport, PassReport};
 use crate::data::files::{Output, to_json};
 use crate::data::value::{Role, Value};
 use crate::run::{Integrator, Located, Save, SaveAt, Solution};
-use crate::study::config::Config;
+use crate::study::config::Options;
 use crate::study::config::syntax::seconds;
 use crate::study::{Cost, Ending, FileNotes, Order, Recorder, RunWriter, Study, choose_seed};
 use crate::view::{Files, Showing};
@@ -22,26 +22,22 @@ use crate::view::{Files, Showing};
 /// The flags that name a file to write.
 const FILES: [&str; 4] = ["out", "checkpoint", "plot", "picture"];
 
-pub(super) fn run(model: &str, mut study: Study, config: &Config, options: &ArgMatches, pool: &Pool) -> Result {
-    let (out, as_json) = (output(options, "out"), options.get_flag("json"));
+pub(super) fn run(model: &str, mut study: Study, given: &Options, flags: &ArgMatches, pool: &Pool) -> Result {
+    let (out, as_json) = (output(flags, "out"), flags.get_flag("json"));
     match (&out, FileNotes::of(&study.problem)) {
-        (None, _) if options.contains_id("plot") => {}
-        (None, _) if options.contains_id("save") || options.contains_id("saveat") => {
+        (None, _) if flags.contains_id("plot") => {}
+        (None, _) if flags.contains_id("save") || flags.contains_id("saveat") => {
             crate::log!(LogType::Warning, "nothing is kept without --out or --plot");
         }
         (None, _) => (study.run.save, study.run.save_at) = (Save::None, SaveAt::Never),
         // A run that is resumed saves what it did before, unless it is told otherwise.
         (Some(_), Some(notes)) => {
-            let mut earlier = Config::parse(&notes.record, "the checkpoint")?;
-            earlier.0.retain(|entry| {
-                (entry.is("save") || entry.is("saveat")) && config.0.iter().all(|own| own.path != entry.path)
-            });
-            study.take_options(&earlier)?;
+            let Options { save, save_at, .. } = notes.options()?;
+            study.save_as(save.filter(|_| given.save.is_none()), save_at.filter(|_| given.save_at.is_none()));
         }
         (Some(_), None) => {}
     }
-    let every =
-        options.get_one::<String>("checkpoint-every").map_or(Ok(Duration::from_secs(300)), |text| seconds(text));
+    let every = flags.get_one::<String>("checkpoint-every").map_or(Ok(Duration::from_secs(300)), |text| seconds(text));
     let every = every.map_err(|error| error.within("--checkpoint-every"))?;
     let mut chosen = (study.run.seed.is_none() && study.problem.resumed.is_none()).then(choose_seed);
     study.run.seed = study.run.seed.or(chosen);
@@ -49,14 +45,14 @@ pub(super) fn run(model: &str, mut study: Study, config: &Config, options: &ArgM
     if piped && as_json {
         return Err(Error::usage("--json and `--out -` cannot both have standard output"));
     }
-    let has_files = FILES.into_iter().any(|flag| options.contains_id(flag));
+    let has_files = FILES.into_iter().any(|flag| flags.contains_id(flag));
     if has_files && cfg!(web) {
         return Err(Error::usage("a page cannot write files"));
     }
     let is_fixed = study.problem.resumed.is_some() || out.as_ref().is_some_and(Output::is_stream);
-    let showing = (!(as_json || piped || options.get_flag("no-monitor"))).then(|| Showing {
+    let showing = (!(as_json || piped || flags.get_flag("no-monitor"))).then(|| Showing {
         title: model.to_owned(),
-        paused: options.get_flag("paused"),
+        paused: flags.get_flag("paused"),
         files: match (has_files, is_fixed) {
             (false, _) => Files::None,
             (true, false) => Files::Replaceable,
@@ -66,7 +62,7 @@ pub(super) fn run(model: &str, mut study: Study, config: &Config, options: &ArgM
     });
     let mut summaries = Vec::new();
     let outcome = crate::view::carry_out(&study, showing, &mut |study, watcher, again| {
-        let file = |flag: &str| output(options, flag).map(|file| if again { file.force() } else { file });
+        let file = |flag: &str| output(flags, flag).map(|file| if again { file.force() } else { file });
         let study = file("checkpoint").into_iter().fold(study.clone(), |study, file| study.checkpoint(file, every));
         summaries.clear();
         let (chosen, shown) = (chosen.take(), study.problem.plan.summarised());
@@ -76,9 +72,8 @@ pub(super) fn run(model: &str, mut study: Study, config: &Config, options: &ArgM
             let pictures: Vec<_> = ["plot", "picture"].into_iter().filter_map(file).collect();
             let mut run_writer =
                 RunWriter::new(&study, file("out").map(Output::resume).as_ref(), &pictures, &mut report)?;
-            let outcome = illustrated(&study, options, file, &mut run_writer, |study, recorder| {
-                study.carry_out(watcher, recorder)
-            });
+            let outcome =
+                illustrated(&study, flags, file, &mut run_writer, |study, recorder| study.carry_out(watcher, recorder));
             match run_writer.finish(outcome)? {
                 // Quitting is how a run ends that is only being watched.
                 Ending::Quit(k, time) if has_files || study.replicates > 1 => {
@@ -107,15 +102,14 @@ fn unfinished(replicate: u64, replicates: u64, time: f64) -> Error {
 #[cfg(feature = "pictures")]
 fn illustrated(
     study: &Study,
-    options: &ArgMatches,
+    flags: &ArgMatches,
     file: impl Fn(&str) -> Option<Output>,
     run_writer: &mut RunWriter<'_>,
     work: impl FnOnce(&Study, &mut dyn Recorder) -> Result<Ending>,
 ) -> Result<Ending> {
     use crate::view::pictures::{PictureOptions, PictureRecorder};
-    let number = |flag, default| options.get_one(flag).copied().unwrap_or(default);
-    let (pixels, frames, log_scale) =
-        (number("picture-size", 640), number("frames", 100), options.get_flag("plot-log"));
+    let number = |flag, default| flags.get_one(flag).copied().unwrap_or(default);
+    let (pixels, frames, log_scale) = (number("picture-size", 640), number("frames", 100), flags.get_flag("plot-log"));
     let orders = PictureOptions {
         plot: file("plot"),
         log_scale,

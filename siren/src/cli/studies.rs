@@ -11,22 +11,22 @@ use crate::base::error::{Error, Result};
 use crate::base::text::aligned;
 use crate::data::files::{Output, to_json};
 use crate::data::value::Value;
-use crate::study::config::Config;
-use crate::study::{Fit, RunCounts, Sensitivity, Study, Sweep, choose_seed};
+use crate::study::config::Options;
+use crate::study::{Fit, RunCounts, Study, Sweep, choose_seed};
 
 /// `speaks` is false on all but one rank of a cluster.
 pub(super) fn carry_out(
     command: &str,
     model: &str,
     mut study: Study,
-    config: &Config,
-    options: &ArgMatches,
+    given: &Options,
+    flags: &ArgMatches,
     speaks: bool,
 ) -> Result {
     if speaks {
         crate::view::warn_if_unoptimized();
     }
-    let out = output(options, "out").map(|out| Output { resume: is_set(options, "resume"), ..out });
+    let out = output(flags, "out").map(|out| Output { resume: is_set(flags, "resume"), ..out });
     if study.run.seed.is_none() && study.problem.resumed.is_none() {
         let earlier = || {
             out.as_ref().filter(|out| out.resume).and_then(if command == "fit" {
@@ -35,28 +35,27 @@ pub(super) fn carry_out(
                 Study::seed_of_sweep
             })
         };
-        let choose = || match config.0.iter().any(|entry| entry.path == [command, "shard"]) {
+        let choose = || match command == "sweep" && given.sweep.is_shard() {
             true => Err(Error::usage("the shards of a sweep need the same seed, so give --seed")),
             _ => Ok(Some(choose_seed()).inspect(|&seed| announce(seed))),
         };
         study.run.seed = study.agree(|| earlier().map_or_else(choose, |seed| Ok(Some(seed))))?;
     }
-    let study = if is_set(options, "no-monitor") { study } else { study.progress() };
+    let study = if is_set(flags, "no-monitor") { study } else { study.progress() };
     let say = |text: &str| if speaks && !out.as_ref().is_some_and(Output::is_stream) { print(text) } else { Ok(()) };
-    let is_shown = !["no-monitor", "mpi", "json"].into_iter().any(|flag| is_set(options, flag));
+    let is_shown = !["no-monitor", "mpi", "json"].into_iter().any(|flag| is_set(flags, flag));
     let title = (is_shown && !out.as_ref().is_some_and(Output::is_stream)).then(|| format!("{command} {model}"));
     match (command, out.clone()) {
-        ("sweep", Some(out)) if !is_set(options, "dry-run") => {
-            let sweep = Sweep::from_config(config)?;
-            report(&follow(title, &study, |study| study.write_sweep(&sweep, out.clone()))?, &out, say)
+        ("sweep", Some(out)) if !is_set(flags, "dry-run") => {
+            report(&follow(title, &study, |study| study.write_sweep(&given.sweep, out.clone()))?, &out, say)
         }
-        ("sweep", _) => say(&study.plan(&Sweep::from_config(config)?)?),
+        ("sweep", _) => say(&study.plan(&given.sweep)?),
         ("fit", out) => {
-            let fit = Fit::from_config(config)?;
+            let fit = Fit::given(given.fit.clone())?;
             let fitted =
                 follow(title, &study, |study| out.map_or_else(|| study.fit(&fit), |out| study.write_fit(&fit, out)))?;
             let (loss, evaluations) = (fitted.loss, fitted.history.len());
-            if is_set(options, "json") {
+            if is_set(flags, "json") {
                 let best: serde_json::Value = fitted.best.iter().map(|(name, value)| (name, to_json(value))).collect();
                 return say(&json!({ "seed": study.seed(), "evaluations": evaluations, "loss": loss, "best": best })
                     .to_string());
@@ -69,9 +68,9 @@ pub(super) fn carry_out(
             ))
         }
         (_, out) => {
-            let analysis = Sensitivity::from_config(config)?;
+            let analysis = &given.sensitivity;
             let table = follow(title, &study, |study| {
-                out.map_or_else(|| study.sensitivity(&analysis), |out| study.write_sensitivity(&analysis, out))
+                out.map_or_else(|| study.sensitivity(analysis), |out| study.write_sensitivity(analysis, out))
             })?;
             let index = |cells: &[Value]| {
                 cells[0]
@@ -102,12 +101,11 @@ fn follow<T>(title: Option<String>, study: &Study, work: impl FnOnce(&Study) -> 
     work(study)
 }
 
-pub(super) fn merge(options: &ArgMatches) -> Result {
-    let (shards, Some(out)) = (options.get_many::<PathBuf>("shards").into_iter().flatten(), output(options, "out"))
-    else {
+pub(super) fn merge(flags: &ArgMatches) -> Result {
+    let (shards, Some(out)) = (flags.get_many::<PathBuf>("shards").into_iter().flatten(), output(flags, "out")) else {
         return Ok(());
     };
-    let tally = if is_set(options, "partial") {
+    let tally = if is_set(flags, "partial") {
         Sweep::merge_partial(shards, out.clone())
     } else {
         Sweep::merge(shards, out.clone())

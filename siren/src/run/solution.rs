@@ -1,13 +1,13 @@
 //! The saved results of a run.
 
 use std::ops::Index;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::ConnectedVariable;
 use super::clock::Tolerance;
 use super::records::{self, SavedRecords};
+use super::{ConnectedVariable, Located};
 use crate::base::error::{Error, Result};
-use crate::data::value::{Data, Table, Value};
+use crate::data::value::{Array, Data, Table, Type, Value};
 
 /// The saved variables of one run: a row for each save time, and a column for each variable.
 ///
@@ -29,11 +29,23 @@ use crate::data::value::{Data, Table, Value};
 pub struct Solution {
     names: Names,
     times: Vec<f64>,
-    pub(crate) columns: Vec<Vec<Value>>,
+    pub(crate) columns: Vec<Array>,
+    types: Vec<Type>,
+    lent: Lent,
     pub(crate) records: Vec<SavedRecords>,
     seed: u64,
     replicate: u64,
     pub(super) digest: Option<u64>,
+}
+
+/// The columns that have been borrowed as [`Value`]s, by indexing.
+#[derive(Clone, Debug, Default)]
+struct Lent(OnceLock<Vec<OnceLock<Vec<Value>>>>);
+
+impl PartialEq for Lent {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// The saved variables at one time.
@@ -79,8 +91,8 @@ impl Names {
     }
 }
 
-fn pick(value: &Value, part: Option<&ConnectedVariable>) -> Value {
-    part.map_or_else(|| value.clone(), |name| name.existing_in(value.clone()))
+fn pick(value: Value, part: Option<&ConnectedVariable>) -> Value {
+    if let Some(name) = part { name.existing_in(value) } else { value }
 }
 
 fn typed<T: Data>(value: &Value, name: &str, time: f64) -> Result<T> {
@@ -88,25 +100,35 @@ fn typed<T: Data>(value: &Value, name: &str, time: f64) -> Result<T> {
 }
 
 impl Solution {
-    pub(super) fn new(names: Vec<ConnectedVariable>, records: Vec<SavedRecords>, seed: u64, replicate: u64) -> Self {
-        let columns = vec![Vec::new(); names.len()];
-        Self { names: Names(names.into()), times: Vec::new(), columns, records, seed, replicate, digest: None }
+    pub(super) fn new(saved: &[Located], records: Vec<SavedRecords>, seed: u64, replicate: u64) -> Self {
+        let names = Names(saved.iter().map(|found| found.name.clone()).collect());
+        let types: Vec<_> = saved.iter().map(Located::ty).collect();
+        let columns = types.iter().copied().map(Array::new).collect();
+        Self { names, times: Vec::new(), columns, types, lent: Lent::default(), records, seed, replicate, digest: None }
     }
 
     pub(super) fn push(&mut self, time: f64, values: impl Iterator<Item = Value>) {
         self.times.push(time);
-        self.columns.iter_mut().zip(values).for_each(|(column, value)| column.push(value));
+        self.lent.0.take();
+        self.columns.iter_mut().zip(values).for_each(|(column, value)| column.push(&value));
     }
 
     /// Leaves it with no rows and no records.
     pub(super) fn take(&mut self) -> Self {
-        let (names, columns) = (self.names.clone(), vec![Vec::new(); self.columns.len()]);
-        std::mem::replace(self, Self { names, times: Vec::new(), columns, records: Vec::new(), ..*self })
+        let (names, types, lent) = (self.names.clone(), self.types.clone(), Lent::default());
+        let columns = types.iter().copied().map(Array::new).collect();
+        std::mem::replace(self, Self { names, times: Vec::new(), columns, types, lent, records: Vec::new(), ..*self })
+    }
+
+    /// The memory that the rows take.
+    pub(super) fn bytes(&self) -> usize {
+        size_of_val(self.times()) + self.columns.iter().map(Array::bytes).sum::<usize>()
     }
 
     pub(crate) fn clear(&mut self) {
         self.times.clear();
-        self.columns.iter_mut().for_each(Vec::clear);
+        self.lent.0.take();
+        self.columns.iter_mut().for_each(Array::clear);
         self.records.iter_mut().for_each(|kept| kept.table.clear());
     }
 
@@ -161,7 +183,9 @@ impl Solution {
     /// # Errors
     /// If it was not saved, or is not a `T`. Ask for an `Option` where it may be missing.
     pub fn series<T: Data>(&self, name: &str) -> Result<Vec<T>> {
-        self.values(name)?.iter().zip(&self.times).map(|(value, &time)| typed(value, name, time)).collect()
+        let (column, part) = self.names.find(name)?;
+        let values = self.columns[column].iter().map(|value| pick(value, part.as_ref()));
+        values.zip(&self.times).map(|(value, &time)| typed(&value, name, time)).collect()
     }
 
     /// A variable in the last row.
@@ -174,7 +198,7 @@ impl Solution {
 
     /// One row, counting from 0.
     pub fn row(&self, index: usize) -> Option<Row> {
-        (index < self.times.len()).then(|| self.make_row(self.times[index], |column| column[index].clone()))
+        (index < self.times.len()).then(|| self.make_row(self.times[index], |column| column.get(index)))
     }
 
     /// Every row.
@@ -182,7 +206,7 @@ impl Solution {
         (0..self.times.len()).filter_map(|index| self.row(index))
     }
 
-    fn make_row(&self, time: f64, value: impl Fn(&Vec<Value>) -> Value) -> Row {
+    fn make_row(&self, time: f64, value: impl Fn(&Array) -> Value) -> Row {
         Row { names: self.names.clone(), time, values: self.columns.iter().map(value).collect() }
     }
 
@@ -200,10 +224,10 @@ impl Solution {
         }
         let before = self.times.partition_point(|&saved| !tolerance.before(time, saved)) - 1;
         if !tolerance.before(self.times[before], time) {
-            return Ok(self.make_row(time, |column| column[before].clone()));
+            return Ok(self.make_row(time, |column| column.get(before)));
         }
         let share = (time - self.times[before]) / (self.times[before + 1] - self.times[before]);
-        Ok(self.make_row(time, |column| column[before].toward(&column[before + 1], share)))
+        Ok(self.make_row(time, |column| column.get(before).toward(&column.get(before + 1), share)))
     }
 }
 
@@ -213,7 +237,9 @@ impl Index<&str> for Solution {
 
     #[track_caller]
     fn index(&self, name: &str) -> &[Value] {
-        &self.columns[self.names.index(name)]
+        let (column, lent) =
+            (self.names.index(name), self.lent.0.get_or_init(|| vec![OnceLock::new(); self.columns.len()]));
+        lent[column].get_or_init(|| self.columns[column].iter().collect())
     }
 }
 
@@ -233,7 +259,7 @@ impl Row {
     /// # Errors
     /// If it was not saved.
     pub fn value(&self, name: &str) -> Result<Value> {
-        self.names.find(name).map(|(column, part)| pick(&self.values[column], part.as_ref()))
+        self.names.find(name).map(|(column, part)| pick(self.values[column].clone(), part.as_ref()))
     }
 
     /// Like [`value`](Self::value), as a `T`.

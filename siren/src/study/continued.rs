@@ -1,6 +1,6 @@
 //! A run's files, and taking them up again from a checkpoint.
 
-use super::config::Config;
+use super::config::{Entries, Options};
 use super::results::{Results, earlier_record};
 use super::tidy::TidyTables;
 use super::{Study, config};
@@ -27,13 +27,18 @@ pub(crate) struct FileNotes {
 }
 
 impl FileNotes {
+    /// The options of the checkpoint's run.
+    pub(crate) fn options(&self) -> Result<Options> {
+        Entries::parse(&self.record, "the checkpoint").map(|record| Options::of_earlier_run(&record))
+    }
+
     pub(crate) fn of(problem: &Problem) -> Option<Self> {
         Reader::whole(&problem.resumed.as_ref()?.notes).ok()
     }
 
     /// Refuses to cut the files back to the checkpoint, if a run of this `length` may not write their later rows again.
     fn check_loses_no_rows(&self, output: &Output, tidy: &TidyTables, length: Length) -> Result {
-        let is_redone = match (earlier_record(output).and_then(|record| record.length()), length) {
+        let is_redone = match (earlier_record(output).length, length) {
             (Some(Length::Steps(old)), Length::Steps(new)) => old <= new,
             (Some(Length::Until(old)), Length::Until(new)) => old <= new,
             _ => false,
@@ -79,7 +84,7 @@ impl Files {
                 until => until,
             };
             notes.check_loses_no_rows(output, &tidy, length)?;
-            inputs.inherit(&Config::parse(&notes.record, "the checkpoint")?.fingerprints()?, Since::Checkpoint)?;
+            inputs.inherit(&notes.options()?.inputs, Since::Checkpoint)?;
             FileNotes { record: config::with_length(&notes.record, length), ..notes }
         } else {
             let advice =

@@ -193,7 +193,7 @@ impl Measure {
                 self.variables
                     .iter()
                     .zip(&solution.columns)
-                    .for_each(|(found, column)| Column::fill(&column[k], found.ty(), &mut series));
+                    .for_each(|(found, column)| column.fill(k, found.ty(), &mut series));
             }
             measured = Some(Measured {
                 steps: run.steps(),

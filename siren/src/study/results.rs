@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::config::{Config, with_outcome};
+use super::config::{Entries, Options, with_outcome};
 use super::signals::AtExit;
 use crate::base::error::Result;
 use crate::base::inputs::{Fingerprint, Inputs};
@@ -24,14 +24,13 @@ pub(super) struct Results {
     stale: Vec<PathBuf>,
 }
 
-/// The record of whatever was last written to an output.
-pub(super) fn earlier_record(output: &Output) -> Option<Config> {
-    Config::read_for(&output.beside(RECORD), Use::Bookkeeping).ok()
+/// The options in the record of whatever was last written to an output. With no record, none is given.
+pub(super) fn earlier_record(output: &Output) -> Options {
+    Options::of_earlier_run(&Entries::read_for(&output.beside(RECORD), Use::Bookkeeping).unwrap_or_default())
 }
 
 fn earlier_tables(output: &Output) -> Vec<PathBuf> {
-    let record = earlier_record(output).unwrap_or_default();
-    let names = record.0.iter().filter(|entry| entry.is("tables")).flat_map(|entry| entry.texts());
+    let names = earlier_record(output).tables.into_iter();
     let path =
         |name: String| if [JOURNAL, BEST].contains(&&*name) { output.beside(&name) } else { output.table(&name).path };
     names.filter(|name| Path::new(name).components().count() == 1).map(path).filter(|path| path.is_file()).collect()

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::bar::Bar;
 use super::config::syntax::count;
-use super::config::{Config, Record};
+use super::config::{Entry, Options, Record};
 use super::factor::{Factor, set_all};
 use super::measure::{Measure, Outcome};
 use super::results::Results;
@@ -73,27 +73,20 @@ impl Sensitivity {
     /// # Errors
     /// With the line and column of whatever is wrong.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_config(&Config::read(path.as_ref())?)
+        Ok(Options::read(path.as_ref())?.sensitivity)
     }
 
-    pub(crate) fn from_config(config: &Config) -> Result<Self> {
-        let mut all = Self::default();
-        config.section("sensitivity", |key, name, entry| {
-            match key {
-                "vary" => all.factors.push((name.to_owned(), Interval::parse(&entry.text())?)),
-                "samples" => all.samples = count(&entry.text())?,
-                "reduce" => all.reducers = entry.each(|word| Value::from(word).to())?,
-                _ => {
-                    return Err(Error::unknown(
-                        "a sensitivity analysis has no option",
-                        key,
-                        ["vary", "samples", "reduce"],
-                    ));
-                }
+    /// Takes one option of the `[sensitivity]` section. `name` is what follows the key, as in `vary.rate`.
+    pub(super) fn take(&mut self, key: &str, name: &str, entry: &Entry) -> Result {
+        match key {
+            "vary" => self.factors.push((name.to_owned(), Interval::parse(&entry.text())?)),
+            "samples" => self.samples = count(&entry.text())?,
+            "reduce" => self.reducers = entry.each(|word| Value::from(word).to())?,
+            _ => {
+                return Err(Error::unknown("a sensitivity analysis has no option", key, ["vary", "samples", "reduce"]));
             }
-            Ok(())
-        })?;
-        Ok(all)
+        }
+        Ok(())
     }
 }
 

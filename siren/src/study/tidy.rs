@@ -8,7 +8,7 @@ use super::Study;
 use crate::base::board::LogType;
 use crate::base::error::Result;
 use crate::data::files::{Bookmark, Claim, Output, TableWriter};
-use crate::data::value::{AgentId, ById, Column, Form, Rows, Type, Value};
+use crate::data::value::{AgentId, Column, Form, LaneRef, Rows, Type, Value};
 use crate::run::check::Place;
 use crate::run::{Located, Solution, Tolerance};
 
@@ -154,21 +154,21 @@ impl TidyTables {
                         .get(*place)
                         .into_iter()
                         .flat_map(|kept| kept.table.rows())
-                        .try_for_each(|cells| write(&mut |row| row.extend_from_slice(cells)))?;
+                        .try_for_each(|cells| write(&mut |row| row.extend_from_slice(&cells)))?;
                 }
                 Source::Variables(saved) => (first..times.len()).try_for_each(|k| {
                     write(&mut |row| {
                         row.push(times[k].into());
-                        saved.iter().for_each(|&(place, ty)| Column::fill(&solution.columns[place][k], ty, row));
+                        saved.iter().for_each(|&(place, ty)| solution.columns[place].fill(k, ty, row));
                     })
                 })?,
                 Source::Agents(saved) => (first..times.len()).try_for_each(|k| {
                     let lanes: Vec<_> =
-                        saved.iter().map(|&(place, ty)| (lane(&solution.columns[place][k]), ty)).collect();
+                        saved.iter().map(|&(place, ty)| (solution.columns[place].lane(k), ty)).collect();
                     ids(lanes.iter().filter_map(|&(lane, _)| lane)).into_iter().enumerate().try_for_each(|(at, id)| {
                         write(&mut |row| {
                             row.extend([times[k].into(), id.into()]);
-                            lanes.iter().for_each(|&(lane, ty)| Column::fill(item(lane, at, id), ty, row));
+                            lanes.iter().for_each(|&(lane, ty)| fill(lane, at, id, ty, row));
                         })
                     })
                 })?,
@@ -201,16 +201,12 @@ impl Drop for TidyTables {
     }
 }
 
-fn lane(value: &Value) -> Option<&ById<Value>> {
-    if let Value::ById(lane) = value { Some(lane) } else { None }
-}
-
 /// Every id that any lane has, in order.
-fn ids<'a>(lanes: impl Iterator<Item = &'a ById<Value>>) -> Vec<AgentId> {
+fn ids<'a>(lanes: impl Iterator<Item = LaneRef<'a>>) -> Vec<AgentId> {
     let mut all: Vec<AgentId> = Vec::new();
     for lane in lanes {
-        if all != lane.ids() {
-            all.extend(lane.ids());
+        if all != lane.ids {
+            all.extend(lane.ids);
             all.sort();
             all.dedup();
         }
@@ -218,9 +214,11 @@ fn ids<'a>(lanes: impl Iterator<Item = &'a ById<Value>>) -> Vec<AgentId> {
     all
 }
 
-/// An agent's value, which is at `guess` unless the lanes select different agents.
-fn item(lane: Option<&ById<Value>>, guess: usize, id: AgentId) -> &Value {
-    let found =
-        lane.and_then(|lane| if lane.ids().get(guess) == Some(&id) { lane.values().get(guess) } else { lane.get(id) });
-    found.unwrap_or(&Value::Missing)
+/// Adds the cells of an agent's value, which is at `guess` unless the lanes select different agents.
+fn fill(lane: Option<LaneRef<'_>>, guess: usize, id: AgentId, ty: Type, row: &mut Vec<Value>) {
+    let place = |ids: &[AgentId]| if ids.get(guess) == Some(&id) { Some(guess) } else { ids.binary_search(&id).ok() };
+    match lane.and_then(|lane| Some((lane, place(lane.ids)?))) {
+        Some((lane, at)) => lane.items.fill(lane.start + at, ty, row),
+        None => Column::fill(&Value::Missing, ty, row),
+    }
 }

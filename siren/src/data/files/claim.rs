@@ -112,7 +112,7 @@ impl Claim {
     /// Locks all of the files or none, and changes none. It fails if one is among the `inputs`.
     pub(crate) fn new(paths: impl IntoIterator<Item = PathBuf>, inputs: &Inputs) -> Result<Self> {
         let locate = |path: PathBuf| {
-            let refuse = |why: &dyn std::fmt::Display| Err(cannot_write(&path, why).with_usage(true));
+            let refuse = |why: &dyn std::fmt::Display| Err(cannot_write(&path, why.to_string()).with_usage(true));
             match resolve(&path).map(|real| (real.metadata().ok(), real)) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => refuse(&"its folder does not exist"),
                 Err(error) => refuse(&error),

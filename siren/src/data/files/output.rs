@@ -123,7 +123,7 @@ impl Table {
 
     pub(crate) fn save_in(&self, claim: &Claim, output: &Output) -> Result {
         let mut writer = TableWriter::whole(claim, output, &self.columns)?;
-        self.rows().try_for_each(|row| writer.push(row))?;
+        self.rows().try_for_each(|row| writer.push(&row))?;
         writer.finish()
     }
 }

@@ -11,14 +11,14 @@ use parquet::schema::types::Type;
 
 use super::to_json;
 use super::writer::Sink;
-use crate::data::value::{Column, Form, Value};
+use crate::data::value::{Array, Column, Form, Value};
 
 /// About how many bytes are held before a row group is written.
-const GROUP_BYTES: usize = 32 << 20;
+const GROUP_BYTES: usize = 8 << 20;
 
 pub(super) struct Encoder {
     file: SerializedFileWriter<Sink>,
-    columns: Vec<(Form, Vec<Value>)>,
+    columns: Vec<(Form, Array)>,
     held: usize,
 }
 
@@ -39,7 +39,7 @@ impl Encoder {
         let schema = Type::group_type_builder("table").with_fields(columns.iter().map(field).collect::<Result<_>>()?);
         let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
         let file = SerializedFileWriter::new(sink, Arc::new(schema.build()?), Arc::new(properties))?;
-        Ok(Self { file, columns: columns.iter().map(|column| (column.form, Vec::new())).collect(), held: 0 })
+        Ok(Self { file, columns: columns.iter().map(|column| (column.form, column.form.array())).collect(), held: 0 })
     }
 
     pub(super) fn push(&mut self, row: &[Value]) -> Result<()> {
@@ -50,8 +50,8 @@ impl Encoder {
                 (Form::Text, _) => Value::Text(to_json(value).to_string()),
                 _ => value.clone(),
             };
-            self.held += size_of::<Value>() + if let Value::Text(text) = &cell { text.len() } else { 0 };
-            cells.push(cell);
+            self.held += if let Value::Text(text) = &cell { size_of::<Value>() + text.len() } else { size_of::<f64>() };
+            cells.push(&cell);
         }
         if self.held >= GROUP_BYTES { self.write_group() } else { Ok(()) }
     }
@@ -91,12 +91,12 @@ impl Encoder {
 
 fn write<T: DataType>(
     mut column: SerializedColumnWriter<'_>,
-    cells: &[Value],
+    cells: &Array,
     plain: impl Fn(&Value) -> Option<T::T>,
 ) -> Result<()> {
     let mut values = Vec::with_capacity(cells.len());
     let defined: Vec<_> =
-        cells.iter().map(|cell| plain(cell).map(|value| values.push(value)).map_or(0, |()| 1)).collect();
+        cells.iter().map(|cell| plain(&cell).map(|value| values.push(value)).map_or(0, |()| 1)).collect();
     column.typed::<T>().write_batch(&values, Some(&defined), None)?;
     column.close()
 }

@@ -130,7 +130,7 @@ enum Format {
 /// A reader that has seen enough, as `head` does, is told apart from a failure.
 pub(crate) fn cannot_send(path: &Path, error: io::Error) -> Error {
     match error.kind() {
-        io::ErrorKind::BrokenPipe => Error::of_kind(ErrorKind::BrokenPipe, cannot_write(path, error)),
+        io::ErrorKind::BrokenPipe => cannot_write(path, error).with_kind(ErrorKind::BrokenPipe),
         _ => cannot_write(path, error),
     }
 }

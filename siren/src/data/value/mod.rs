@@ -1,5 +1,6 @@
 //! The values that variables hold, and how variables are declared and indexed.
 
+mod array;
 mod by_id;
 mod data;
 mod digest;
@@ -13,6 +14,7 @@ mod types;
 pub mod unit;
 mod variable;
 
+pub(crate) use array::{Array, LaneRef};
 pub use by_id::{AgentId, ById};
 pub(crate) use by_id::{FIRST_INHERITED, Highest, check_length, id_order, sort_ids};
 pub use data::{Data, choose};

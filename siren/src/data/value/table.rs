@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use super::{Data, Type, Value};
+use super::{Array, Data, Type, Value};
 use crate::Stored;
 use crate::base::error::{Error, Result};
+use crate::base::store::{Layout, Reader, Writer};
 use crate::base::text::{aligned, printable};
 
 /// The longest array that gets a column for each item.
@@ -22,6 +23,21 @@ pub(crate) enum Form {
     Text,
 }
 
+impl Form {
+    /// A column with no cells yet.
+    pub(crate) fn array(self) -> Array {
+        Array::new(match self {
+            Self::Bool => bool::TYPE,
+            Self::Int => i64::TYPE,
+            Self::Unsigned => u64::TYPE,
+            Self::Single => f32::TYPE,
+            Self::Double => f64::TYPE,
+            Self::Text => Type::Text,
+        })
+    }
+}
+
+/// The heading of a column.
 #[derive(Clone, Debug, PartialEq, Stored)]
 pub(crate) struct Column {
     pub(crate) name: String,
@@ -88,19 +104,33 @@ pub(crate) trait Rows {
 /// Results as rows and named columns: a model's [records](crate::Records), or what a [`Study`](crate::Study) found.
 ///
 /// A vector has a column for each coordinate, such as `pos.x`, and an array of up to 64 has one for each item.
-#[derive(Clone, Debug, Default, PartialEq, Stored)]
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component(function)]
+/// # struct Square { #[param] x: f64, #[output] y: f64 }
+/// # impl Function for Square { fn compute(&self, out: &mut SquareOutputs) { out.y = self.x * self.x; } }
+/// let sweep = Sweep::default().vary("x", [2.0, 3.0]);
+/// let table = Study::new(Square::default(), Run::until(0.0).save(["y"])).sweep(&sweep)?.runs;
+/// assert_eq!(table.len(), 2);
+/// assert_eq!(table.column::<f64>("x")?, [2.0, 3.0]);
+/// println!("{table}");
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Table {
     pub(crate) columns: Vec<Column>,
-    cells: Vec<Value>,
+    cells: Vec<Array>,
 }
 
 impl Table {
     pub(crate) fn new(columns: Vec<Column>) -> Self {
-        Self { columns: Column::distinct(columns), cells: Vec::new() }
+        let cells = columns.iter().map(|column| column.form.array()).collect();
+        Self { columns: Column::distinct(columns), cells }
     }
 
     pub(crate) fn clear(&mut self) {
-        self.cells.clear();
+        self.cells.iter_mut().for_each(Array::clear);
     }
 
     /// The columns' names.
@@ -110,17 +140,17 @@ impl Table {
 
     /// How many rows there are.
     pub fn len(&self) -> usize {
-        self.rows().len()
+        self.cells.first().map_or(0, Array::len)
     }
 
     /// Whether there are no rows.
     pub fn is_empty(&self) -> bool {
-        self.cells.is_empty()
+        self.len() == 0
     }
 
     /// Every row, with its values in the order of [`names`](Self::names).
-    pub fn rows(&self) -> impl ExactSizeIterator<Item = &[Value]> {
-        self.cells.chunks_exact(self.columns.len().max(1))
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = Vec<Value>> {
+        (0..self.len()).map(|at| self.cells.iter().map(|column| column.get(at)).collect())
     }
 
     /// One column, as `T`s. A component's name may be left out of its name where the rest is unique.
@@ -134,7 +164,10 @@ impl Table {
             (Some(at), _) | (None, &[(at, _)]) => at,
             _ => return Err(Error::unknown("there is no column", name, self.names())),
         };
-        self.rows().map(|row| row[at].to().map_err(|error| error.within(format!("the column `{name}`")))).collect()
+        self.cells[at]
+            .iter()
+            .map(|cell| cell.to().map_err(|error| error.within(format!("the column `{name}`"))))
+            .collect()
     }
 }
 
@@ -150,7 +183,34 @@ impl fmt::Display for Table {
 
 impl Rows for Table {
     fn push(&mut self, row: &[Value]) -> Result {
-        self.cells.extend_from_slice(row);
+        self.cells.iter_mut().zip(row).for_each(|(column, cell)| column.push(cell));
         Ok(())
+    }
+}
+
+mod stored {
+    use super::{Column, Stored, Value};
+
+    /// A table as a checkpoint holds it, row by row.
+    #[derive(Stored)]
+    pub(super) struct Table {
+        pub(super) columns: Vec<Column>,
+        pub(super) cells: Vec<Value>,
+    }
+}
+
+impl Stored for Table {
+    fn layout(layout: &mut Layout) {
+        stored::Table::layout(layout);
+    }
+
+    fn store(&self, out: &mut Writer) {
+        out.put(&stored::Table { columns: self.columns.clone(), cells: self.rows().flatten().collect() });
+    }
+
+    fn load(from: &mut Reader<'_>) -> Result<Self> {
+        let stored::Table { columns, cells } = from.take()?;
+        let (width, mut table) = (columns.len().max(1), Self::new(columns));
+        cells.chunks_exact(width).try_for_each(|row| table.push(row)).map(|()| table)
     }
 }

@@ -135,7 +135,7 @@ impl Integrator {
             SaveAt::Every(interval) if run.stops.is_empty() && run.budget.is_none() => (horizon - now) / interval,
             _ => 0.0,
         };
-        let solution = Solution::new(saved.iter().map(|found| found.name.clone()).collect(), records, seed, replicate);
+        let solution = Solution::new(&saved, records, seed, replicate);
         Ok(Self {
             splitters: Splitters::find(&system, &stepper),
             board: run.board.clone(),

@@ -52,8 +52,7 @@ impl Integrator {
         if rows < MANY_ROWS || !rows.is_power_of_two() {
             return Ok(());
         }
-        let (all, width) =
-            (self.planned_rows.max(2.0 * rows as f64), size_of::<f64>() + self.saved.len() * size_of::<Value>());
+        let (all, width) = (self.planned_rows.max(2.0 * rows as f64), self.solution.bytes() / rows);
         crate::base::memory::check(
             (all as u128 - rows as u128) * width as u128,
             format_args!("a table of {all:.0} rows"),

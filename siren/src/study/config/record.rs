@@ -2,8 +2,8 @@
 
 use std::fmt::Write as _;
 
-use super::Config;
 use super::syntax::{write_intervention, write_stop};
+use super::{Entries, Entry};
 use crate::base::error::Result;
 use crate::base::inputs::Fingerprint;
 use crate::compute::placing::Backend;
@@ -185,9 +185,8 @@ pub(in crate::study) fn with_plans(record: &str, more: &[(f64, Intervention)]) -
     let is_plans = |line: &&str| line.starts_with("change = ") || line.starts_with("act = ");
     let (options, settings) = record.split_at(record.find("\n[set]\n").unwrap_or(record.len()));
     let (plans, others): (Vec<_>, Vec<_>) = options.split_inclusive('\n').partition(is_plans);
-    let (earlier, mut amended) = (Config::parse(&plans.concat(), "the record")?, Record(others.concat()));
-    amended
-        .plans(earlier.0.iter().flat_map(|entry| entry.texts()).chain(more.iter().map(write_intervention)).collect());
+    let (earlier, mut amended) = (Entries::parse(&plans.concat(), "the record")?, Record(others.concat()));
+    amended.plans(earlier.0.iter().flat_map(Entry::texts).chain(more.iter().map(write_intervention)).collect());
     Ok(amended.0 + settings)
 }
 

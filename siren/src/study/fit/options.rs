@@ -7,7 +7,7 @@ use super::{Fit, Target};
 use crate::base::error::{Error, Result};
 use crate::study::Interval;
 use crate::study::config::syntax::count;
-use crate::study::config::{Config, Record};
+use crate::study::config::{Entry, Options, Record};
 
 const KEYS: [&str; 9] = ["data", "vary", "search", "evaluations", "batch", "loss", "match", "origin", "time_column"];
 
@@ -17,28 +17,35 @@ impl Fit {
     /// # Errors
     /// With the line and column of whatever is wrong.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_config(&Config::read(path.as_ref())?)
+        Self::given(Options::read(path.as_ref())?.fit)
     }
 
-    pub(crate) fn from_config(config: &Config) -> Result<Self> {
-        let mut fit = Self::new(Target::Series(Vec::new()));
-        config.section("fit", |key, name, entry| {
-            let text = entry.text();
-            match key {
-                "data" => fit.target = Target::File(text.into()),
-                "vary" => fit.factors.push((name.to_owned(), Interval::parse(&text)?)),
-                "search" => fit.search = entry.value.to()?,
-                "evaluations" => fit.evaluations = Some(count(&text)?),
-                "batch" => fit.batch = Some(count(&text)?),
-                "loss" => fit.loss = entry.value.to()?,
-                "match" => fit.matches.push((name.to_owned(), text)),
-                "origin" => fit.origin = text,
-                "time_column" => fit.time_column = text,
-                _ => return Err(Error::unknown("a fit has no option", key, KEYS)),
-            }
-            Ok(())
-        })?;
-        if let Target::File(_) = fit.target { Ok(fit) } else { Err(Error::usage("a fit needs data; pass --data FILE")) }
+    /// The fit that some options describe, if they name its data.
+    pub(crate) fn given(fit: Option<Self>) -> Result<Self> {
+        fit.filter(|fit| matches!(fit.target, Target::File(_)))
+            .ok_or_else(|| Error::usage("a fit needs data; pass --data FILE"))
+    }
+
+    pub(in crate::study) fn without_data() -> Self {
+        Self::new(Target::Series(Vec::new()))
+    }
+
+    /// Takes one option of the `[fit]` section. `name` is what follows the key, as in `vary.rate`.
+    pub(in crate::study) fn take(&mut self, key: &str, name: &str, entry: &Entry) -> Result {
+        let text = entry.text();
+        match key {
+            "data" => self.target = Target::File(text.into()),
+            "vary" => self.factors.push((name.to_owned(), Interval::parse(&text)?)),
+            "search" => self.search = entry.value.to()?,
+            "evaluations" => self.evaluations = Some(count(&text)?),
+            "batch" => self.batch = Some(count(&text)?),
+            "loss" => self.loss = entry.value.to()?,
+            "match" => self.matches.push((name.to_owned(), text)),
+            "origin" => self.origin = text,
+            "time_column" => self.time_column = text,
+            _ => return Err(Error::unknown("a fit has no option", key, KEYS)),
+        }
+        Ok(())
     }
 
     pub(super) fn record(&self, &Plan { ref factors, evaluations, batch, .. }: &Plan) -> String {

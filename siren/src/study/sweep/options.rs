@@ -6,7 +6,7 @@ use super::{Levels, Scenario, Sweep};
 use crate::base::error::{Error, Result};
 use crate::data::value::Value;
 use crate::study::config::syntax::{assignment, count, finite, intervention, whole, write_intervention};
-use crate::study::config::{Config, Record};
+use crate::study::config::{Entry, Options, Record};
 
 const KEYS: [&str; 7] = ["vary", "latin", "design", "scenario", "reduce", "quantiles", "shard"];
 
@@ -33,34 +33,35 @@ impl Sweep {
     /// # Errors
     /// With the line and column of whatever is wrong.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_config(&Config::read(path.as_ref())?)
+        Ok(Options::read(path.as_ref())?.sweep)
     }
 
-    pub(crate) fn from_config(config: &Config) -> Result<Self> {
-        let mut sweep = Self::default();
-        config.section("sweep", |key, name, entry| {
-            let (so_far, text) = (std::mem::take(&mut sweep), entry.text());
-            sweep = match (key, &entry.value) {
-                ("vary" | "scenario", _) if name.is_empty() => {
-                    return Err(Error::usage(format!("put each under `[sweep.{key}]`, with its name as the key")));
-                }
-                ("vary", Value::List(values)) => so_far.with(name, Levels::List(values.clone())),
-                ("vary", _) => so_far.with(name, Levels::Written(text)),
-                ("latin", _) => so_far.latin(count(&text)?),
-                ("design", _) => so_far.design(text),
-                ("scenario", _) => so_far.scenario(Scenario::parse(name, &entry.texts())?),
-                ("reduce", _) => so_far.reduce(entry.each(|word| Value::from(word).to())?),
-                ("quantiles", _) => so_far.quantiles(entry.each(finite)?),
-                ("shard", _) => {
-                    let (index, of) =
-                        text.split_once('/').ok_or_else(|| Error::usage("write it as I/N, such as 2/10"))?;
-                    so_far.shard(whole(index)?, count(of)?)
-                }
-                _ => return Err(Error::unknown("a sweep has no option", key, KEYS)),
-            };
-            Ok(())
-        })?;
-        Ok(sweep)
+    /// Takes one option of the `[sweep]` section. `name` is what follows the key, as in `vary.rate`.
+    pub(in crate::study) fn take(&mut self, key: &str, name: &str, entry: &Entry) -> Result {
+        let (so_far, text) = (std::mem::take(self), entry.text());
+        *self = match (key, &entry.value) {
+            ("vary" | "scenario", _) if name.is_empty() => {
+                return Err(Error::usage(format!("put each under `[sweep.{key}]`, with its name as the key")));
+            }
+            ("vary", Value::List(values)) => so_far.with(name, Levels::List(values.clone())),
+            ("vary", _) => so_far.with(name, Levels::Written(text)),
+            ("latin", _) => so_far.latin(count(&text)?),
+            ("design", _) => so_far.design(text),
+            ("scenario", _) => so_far.scenario(Scenario::parse(name, &entry.texts())?),
+            ("reduce", _) => so_far.reduce(entry.each(|word| Value::from(word).to())?),
+            ("quantiles", _) => so_far.quantiles(entry.each(finite)?),
+            ("shard", _) => {
+                let (index, of) = text.split_once('/').ok_or_else(|| Error::usage("write it as I/N, such as 2/10"))?;
+                so_far.shard(whole(index)?, count(of)?)
+            }
+            _ => return Err(Error::unknown("a sweep has no option", key, KEYS)),
+        };
+        Ok(())
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_shard(&self) -> bool {
+        self.shard.is_some()
     }
 
     /// The shard is left out, so that all shards have one record.

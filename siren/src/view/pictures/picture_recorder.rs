@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::series::Track;
 use crate::data::files::{Claim, Output};
 use crate::data::scene::Focus;
-use crate::data::value::{Column, Form, Role, Type};
+use crate::data::value::{Form, Role, Type};
 use crate::run::{Integrator, Save, Solution};
 use crate::study::{Cost, Recorder, Study};
 use crate::view::chart::{Chart, Curve};
@@ -87,8 +87,8 @@ impl<'a> PictureRecorder<'a> {
     fn chart(&mut self, rows: &Solution) {
         let mut cells = Vec::new();
         for Charted { place, ty, tracks, .. } in &mut self.variables {
-            for (&time, value) in rows.times().iter().zip(&rows.columns[*place]) {
-                Column::fill(value, *ty, &mut cells);
+            for (k, &time) in rows.times().iter().enumerate() {
+                rows.columns[*place].fill(k, *ty, &mut cells);
                 let numbers = cells.drain(..).map(|cell| cell.as_number().unwrap_or(f64::NAN));
                 tracks.iter_mut().zip(numbers).for_each(|(track, number)| track.now.push(time, number));
             }
