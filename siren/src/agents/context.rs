@@ -12,6 +12,14 @@ use crate::data::value::{AgentId, Digest};
 pub(crate) const RESOLUTION: f64 = 1.0 / 128.0;
 
 /// A component's view of the run: its time, its random numbers, and a way to end early.
+///
+/// ```
+/// # use siren::prelude::*;
+/// fn step(infected: &mut u32, ctx: &mut Context) {
+///     let recovery = 0.1 * ctx.dt();
+///     *infected -= (0..*infected).filter(|_| ctx.rng().chance(recovery)).count() as u32;
+/// }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Context {
     time: f64,
@@ -219,6 +227,13 @@ impl Context {
     }
 
     /// The component's own time at the start of this step, or that of the event under way. What the step computes is for [`end_time`](Self::end_time).
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let is_winter = ctx.time() % 365.0 < 90.0;
+    /// # Ok(()) }
+    /// ```
     pub fn time(&self) -> f64 {
         self.time
     }
@@ -241,31 +256,76 @@ impl Context {
     }
 
     /// The length of this step in the component's own time. It is 0 during `init` and in an action.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let (mut biomass, growth_rate) = (1.0, 0.2);
+    /// biomass += growth_rate * biomass * ctx.dt();
+    /// # Ok(()) }
+    /// ```
     pub fn dt(&self) -> f64 {
         self.dt
     }
 
     /// The component's own time at the end of this step. Unlike `time() + dt()`, it does not drift.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let born_at = 0.0;
+    /// let age_after_step = ctx.end_time() - born_at;
+    /// # Ok(()) }
+    /// ```
     pub fn end_time(&self) -> f64 {
         self.end
     }
 
     /// The number of this step, counting from 1. It is 0 during `init`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let is_census_day = ctx.step() % 7 == 0;
+    /// # Ok(()) }
+    /// ```
     pub fn step(&self) -> u64 {
         self.steps
     }
 
     /// The number of this replicate, counting from 0.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let weather_file = format!("weather-{}.csv", ctx.replicate());
+    /// # Ok(()) }
+    /// ```
     pub fn replicate(&self) -> u64 {
         self.replicate
     }
 
     /// The id of this instance, inside a [`Duplicated`](crate::Duplicated).
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let is_founder = ctx.instance() == Some(AgentId::new(0));
+    /// # Ok(()) }
+    /// ```
     pub fn instance(&self) -> Option<AgentId> {
         self.instance
     }
 
     /// The component's sequential random numbers. Passes do not use them.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let incubation_days = ctx.rng().exponential(0.2);
+    /// assert!(incubation_days >= 0.0);
+    /// # Ok(()) }
+    /// ```
     #[inline]
     pub fn rng(&mut self) -> &mut Stream {
         match self.stream {
@@ -282,6 +342,16 @@ impl Context {
     }
 
     /// Ends the run, successfully, once the current sync is complete.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let infected = 0;
+    /// if infected == 0 {
+    ///     ctx.stop();
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn stop(&mut self) {
         self.stopped = true;
     }

@@ -32,12 +32,35 @@ pub struct Fate<A> {
 
 impl<A> Fate<A> {
     /// Removes the agent. The children that it has asked for are still born.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// #[kernel]
+    /// fn starve(me: &mut Sheep, fate: &mut Fate<Sheep>) {
+    ///     if me.energy == 0 {
+    ///         fate.die();
+    ///     }
+    /// }
+    /// ```
     #[inline]
     pub fn die(&mut self) {
         self.dies = true;
     }
 
     /// Adds a copy of `agent` as it is now.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// #[kernel]
+    /// fn breed(me: &mut Sheep, fate: &mut Fate<Sheep>) {
+    ///     if me.energy > 10 {
+    ///         me.energy /= 2;
+    ///         fate.spawn(me);
+    ///     }
+    /// }
+    /// ```
     pub fn spawn(&mut self, agent: &A)
     where
         A: Clone,

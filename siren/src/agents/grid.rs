@@ -197,6 +197,15 @@ macro_rules! grids {
             }
 
             /// The agents in a cell, in an order that repeats from run to run.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// # #[derive(Agent, Clone)] struct Tree { #[agent(position)] cell: IVec2 }
+            /// # let mut wood = Population::<Tree, _>::new(DenseGrid2D::bounded(5, 5)?);
+            /// let oak = wood.spawn(Tree { cell: IVec2::new(2, 3) })?;
+            /// assert_eq!(wood.at(IVec2::new(2, 3)).next().unwrap().id, oak);
+            /// # Ok::<(), Error>(())
+            /// ```
             #[inline]
             pub fn at(&self, cell: IVec2) -> impl Iterator<Item = A::Ref<'_>> {
                 let occupancy = self.occupancy();
@@ -205,18 +214,48 @@ macro_rules! grids {
             }
 
             /// Whether a cell is inside the grid and has nobody in it.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// # #[derive(Agent, Clone)] struct Tree { #[agent(position)] cell: IVec2 }
+            /// # let mut wood = Population::<Tree, _>::new(DenseGrid2D::bounded(5, 5)?);
+            /// wood.spawn(Tree { cell: IVec2::ZERO })?;
+            /// assert!(!wood.is_vacant(IVec2::ZERO) && wood.is_vacant(IVec2::ONE));
+            /// # Ok::<(), Error>(())
+            /// ```
             #[inline]
             pub fn is_vacant(&self, cell: IVec2) -> bool {
                 self.space.number(cell).is_some_and(|number| self.occupancy().first(number).is_none())
             }
 
             /// A uniformly random cell with nobody in it, in constant expected time however few there are.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// # #[derive(Agent, Clone)] struct Tree { #[agent(position)] cell: IVec2 }
+            /// # fn step(ctx: &mut Context) -> Result {
+            /// # let mut wood = Population::<Tree, _>::new(DenseGrid2D::bounded(5, 5)?);
+            /// if let Some(cell) = wood.random_vacancy(ctx.rng()) {
+            ///     wood.spawn(Tree { cell })?;
+            /// }
+            /// # Ok(()) }
+            /// ```
             #[inline]
             pub fn random_vacancy(&self, rng: &mut impl Random) -> Option<IVec2> {
                 self.occupancy().random_empty(&self.space, rng)
             }
 
             /// Adds `count` agents in random vacant cells. `make` gets the cell, a number that counts from 0, and `rng`.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// # #[derive(Agent, Clone)] struct Tree { #[agent(position)] cell: IVec2 }
+            /// # fn step(ctx: &mut Context) -> Result {
+            /// # let mut wood = Population::<Tree, _>::new(DenseGrid2D::bounded(5, 5)?);
+            /// wood.scatter(10, ctx.rng(), |cell, _, _| Tree { cell })?;
+            /// assert_eq!(wood.len(), 10);
+            /// # Ok(()) }
+            /// ```
             ///
             /// # Errors
             /// At once if there are too few vacant cells, or there is no room.
@@ -230,12 +269,30 @@ macro_rules! grids {
             }
 
             /// The agents within `reach` of `cell`, or in it, each once. There are none around a cell beyond a wall.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// # #[derive(Agent, Clone)] struct Tree { #[agent(position)] cell: IVec2 }
+            /// # let mut wood = Population::<Tree, _>::new(DenseGrid2D::bounded(5, 5)?);
+            /// wood.spawn_all([0, 1, 4].map(|x| Tree { cell: IVec2::new(x, 0) }))?;
+            /// assert_eq!(wood.within(IVec2::ZERO, Moore(1)).count(), 2);
+            /// # Ok::<(), Error>(())
+            /// ```
             #[inline(always)]
             pub fn within(&self, cell: IVec2, reach: Reach) -> impl Iterator<Item = A::Ref<'_>> {
                 self.found(self.space.locate(cell), reach, usize::MAX)
             }
 
             /// The other agents within `reach` of the agent `id`, or in its cell.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// # #[derive(Agent, Clone)] struct Tree { #[agent(position)] cell: IVec2 }
+            /// # let mut wood = Population::<Tree, _>::new(DenseGrid2D::bounded(5, 5)?);
+            /// let [oak, ash, _] = [0, 1, 4].map(|x| wood.spawn(Tree { cell: IVec2::new(x, 0) }).unwrap());
+            /// assert_eq!(wood.neighbors(oak, Moore(1)).map(|tree| tree.id).collect::<Vec<_>>(), [ash]);
+            /// # Ok::<(), Error>(())
+            /// ```
             #[inline(always)]
             pub fn neighbors(&self, id: AgentId, reach: Reach) -> impl Iterator<Item = A::Ref<'_>> {
                 let own = self.center(id);

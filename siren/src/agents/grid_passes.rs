@@ -105,6 +105,19 @@ macro_rules! grids {
         impl<A: Positioned<Position = IVec2>> Population<A, $grid> {
             /// Like [`update`](Self::update), for a closure that sees the others within `reach` as they were before the pass.
             ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// # #[derive(Agent, Clone)] struct Tree { #[agent(position)] cell: IVec2 }
+            /// # fn step(ctx: &mut Context) -> Result {
+            /// # let mut wood = Population::<Tree, _>::new(DenseGrid2D::bounded(5, 5)?);
+            /// wood.update_near(Moore(1), ctx, |tree, near, _| {
+            ///     if near.iter().count() > 6 {
+            ///         tree.die();
+            ///     }
+            /// })?;
+            /// # Ok(()) }
+            /// ```
+            ///
             /// # Errors
             /// As for [`run`](Self::run).
             pub fn update_near(

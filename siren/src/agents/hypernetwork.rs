@@ -70,6 +70,16 @@ enum Stop {
 impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
     /// Adds a hyperedge of weight 1. A member that is listed twice counts once.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, HNetwork>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// let home = town.link([ann, bob, cy])?;
+    /// assert_eq!(town.members(home).len(), 3);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If a member does not exist.
     pub fn link(&mut self, members: impl IntoIterator<Item: Borrow<AgentId>>) -> Result<HyperedgeId>
@@ -80,6 +90,16 @@ impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
     }
 
     /// Like [`link`](Self::link), with a weight, or a [`Link`] of a weight and a label.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, HNetwork>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// let home = town.link_with([ann, bob], 2.5)?;
+    /// assert_eq!(town.link_of(home).unwrap().weight, 2.5);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for `link`, and if the weight is not finite.
@@ -103,6 +123,17 @@ impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
     }
 
     /// Removes a hyperedge and returns what it carried, if it is there. One that loses all its members stays until then.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, HNetwork>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// let party = town.link([ann, bob])?;
+    /// assert!(town.unlink(party).is_some());
+    /// assert_eq!(town.edges().len(), 0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn unlink(&mut self, edge: HyperedgeId) -> Option<Link<L>> {
         let (members, link) = self.index.edges.remove(&edge)?;
         for id in members {
@@ -114,6 +145,17 @@ impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
 
     /// Makes an agent a member, and returns false if it was one already.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, HNetwork>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// let home = town.link([ann, bob])?;
+    /// assert!(town.join(home, cy)?);
+    /// assert_eq!(town.members(home).len(), 3);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If there is no such hyperedge or agent.
     pub fn join(&mut self, edge: HyperedgeId, id: AgentId) -> Result<bool> {
@@ -121,6 +163,17 @@ impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
     }
 
     /// Ends an agent's membership, and returns false if it had none.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, HNetwork>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// let home = town.link([ann, bob])?;
+    /// assert!(town.leave(home, bob)?);
+    /// assert_eq!(town.members(home).len(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If there is no such hyperedge or agent.
@@ -136,21 +189,54 @@ impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
     }
 
     /// Every hyperedge, in order.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, HNetwork>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// let (home, school) = (town.link([ann, bob, cy])?, town.link([bob, cy])?);
+    /// assert_eq!(town.edges().collect::<Vec<_>>(), [home, school]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn edges(&self) -> impl ExactSizeIterator<Item = HyperedgeId> {
         self.index.edges.keys().copied()
     }
 
     /// The hyperedges that an agent belongs to, in order.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, HNetwork>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// let (home, _school) = (town.link([ann, bob, cy])?, town.link([bob, cy])?);
+    /// assert_eq!(town.edges_of(ann).collect::<Vec<_>>(), [home]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn edges_of(&self, id: AgentId) -> impl ExactSizeIterator<Item = HyperedgeId> {
         self.slot(id).map_or(&[][..], |slot| &self.index.memberships[slot]).iter().copied()
     }
 
     /// What a hyperedge carries, if it is there.
+    ///
+    /// See [`link_with`](Self::link_with) for an example.
     pub fn link_of(&self, edge: HyperedgeId) -> Option<&Link<L>> {
         self.index.edges.get(&edge).map(|(_, link)| link)
     }
 
     /// The same, to change.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, HNetwork>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// let school = town.link([bob, cy])?;
+    /// town.link_of_mut(school).unwrap().weight = 0.0;
+    /// assert_eq!(town.link_of(school).unwrap().weight, 0.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn link_of_mut(&mut self, edge: HyperedgeId) -> Option<&mut Link<L>> {
         self.index.edges.get_mut(&edge).map(|(_, link)| link)
     }
@@ -160,11 +246,32 @@ impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
     }
 
     /// The members of a hyperedge, in id order.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, HNetwork>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// let school = town.link([bob, cy])?;
+    /// assert_eq!(town.members(school).map(|person| person.id).collect::<Vec<_>>(), [bob, cy]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn members(&self, edge: HyperedgeId) -> impl ExactSizeIterator<Item = A::Ref<'_>> {
         self.member_ids(edge).iter().map(|&id| self.get(id).expect("an agent leaves its hyperedges as it goes"))
     }
 
     /// The other agents that share a hyperedge with the agent `id`, each once, in id order.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, HNetwork>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// town.link([ann, bob, cy])?;
+    /// town.link([bob, cy])?;
+    /// assert_eq!(town.neighbors(cy).map(|person| person.id).collect::<Vec<_>>(), [ann, bob]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn neighbors(&self, id: AgentId) -> impl Iterator<Item = A::Ref<'_>> {
         let mut others: Vec<_> =
             self.edges_of(id).flat_map(|edge| self.member_ids(edge)).copied().filter(|&other| other != id).collect();
@@ -181,6 +288,17 @@ impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
     }
 
     /// A path over hyperedges whose weights have the smallest sum, if there is any: its agents from `from` to `to`, and that sum.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, HNetwork>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// town.link_with([ann, bob], 2.0)?;
+    /// town.link_with([bob, cy], 0.5)?;
+    /// assert_eq!(town.path(ann, cy)?, Some((vec![ann, bob, cy], 2.5)));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If an agent does not exist, or the search meets a weight that is negative or NaN.
@@ -206,6 +324,16 @@ impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
     }
 
     /// The groups of agents that hyperedges join: the largest first, and each in id order.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, HNetwork>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// town.link([bob, cy])?;
+    /// assert_eq!(town.connected_components(), [vec![bob, cy], vec![ann]]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn connected_components(&self) -> Vec<Vec<AgentId>> {
         self.partition(|slot| nodes(bfs_reach(Stop::Node(self.ids[slot]), |&stop| self.onward(stop))))
     }
@@ -217,6 +345,14 @@ fn nodes(stops: impl IntoIterator<Item = Stop>) -> Vec<AgentId> {
 
 impl Scene {
     /// Like [`network`](Self::network), with each hyperedge as a dark hub that is linked to its members.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { infected: bool }
+    /// # fn view(town: &Population<Person, HNetwork>, scene: &mut Scene) {
+    /// scene.hypernetwork(town, |person| if person.infected { Color::RED } else { Color::BLUE });
+    /// # }
+    /// ```
     pub fn hypernetwork<A: Agent, L: Label>(
         &mut self,
         nodes: &Population<A, HNetwork<L>>,

@@ -62,12 +62,33 @@ impl<T> Deref for Layer<'_, T> {
 
 impl<T: Copy> Layer<'_, T> {
     /// The value of a cell, or `fallback` beyond a wall.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Ant { #[agent(position)] cell: IVec2, scent: f32 }
+    /// #[kernel]
+    /// fn sniff(me: &mut Ant, trail: &Layer<f32>) {
+    ///     me.scent = trail.get_or(me.cell + IVec2::new(1, 0), 0.0);
+    /// }
+    /// ```
     #[inline]
     pub fn get_or(&self, cell: IVec2, fallback: T) -> T {
         self.get(cell).copied().unwrap_or(fallback)
     }
 
     /// The values at `cell + BLOCK[k]`, with `fallback` beyond a wall. In a kernel this is much faster than nine reads.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Ant { #[agent(position)] cell: IVec2 }
+    /// #[kernel]
+    /// fn climb(me: &mut Ant, trail: &Layer<f32>) {
+    ///     let scent = trail.block(me.cell, 0.0);
+    ///     if scent[5] > scent[4] {
+    ///         me.cell += BLOCK[5];
+    ///     }
+    /// }
+    /// ```
     #[inline]
     pub fn block(&self, cell: IVec2, fallback: T) -> [T; 9] {
         BLOCK.map(|offset| self.get_or(cell.wrapping_add(offset), fallback))
@@ -76,12 +97,32 @@ impl<T: Copy> Layer<'_, T> {
 
 impl<T: Amount> Layer<'_, T> {
     /// Adds to a cell. Floats are summed in fixed point, to 2⁻⁶² of the cell's largest deposit.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Tree { #[agent(position)] cell: IVec2 }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut wood = Population::<Tree, _>::new(DenseGrid2D::bounded(5, 5)?);
+    /// let mut leaf_litter = DenseNumberGrid2D::like(wood.space(), 0.0_f32)?;
+    /// wood.update_with(&mut leaf_litter, ctx, |tree, litter, _| litter.add(tree.cell, 0.5))?;
+    /// # Ok(()) }
+    /// ```
     #[inline]
     pub fn add(&self, cell: IVec2, amount: T) {
         self.deposits.borrow_mut().push(self.grid, Way::Add, cell, amount);
     }
 
     /// Offers a value to a cell, which keeps the largest of its own and all offers.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # #[derive(Agent, Clone)] struct Tree { #[agent(position)] cell: IVec2, height: f32 }
+    /// # let mut wood = Population::<Tree, _>::new(DenseGrid2D::bounded(5, 5)?);
+    /// let mut canopy = DenseNumberGrid2D::like(wood.space(), 0.0_f32)?;
+    /// wood.update_with(&mut canopy, ctx, |tree, canopy, _| canopy.raise(tree.cell, tree.height))?;
+    /// # Ok(()) }
+    /// ```
     #[inline]
     pub fn raise(&self, cell: IVec2, offer: T) {
         if !self.get(cell).is_some_and(|&value| offer <= value) {
@@ -90,6 +131,16 @@ impl<T: Amount> Layer<'_, T> {
     }
 
     /// Offers a value to a cell, which keeps the smallest of its own and all offers.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # #[derive(Agent, Clone)] struct Tree { #[agent(position)] cell: IVec2, age: u32 }
+    /// # let mut wood = Population::<Tree, _>::new(DenseGrid2D::bounded(5, 5)?);
+    /// let mut youngest = DenseNumberGrid2D::like(wood.space(), u32::MAX)?;
+    /// wood.update_with(&mut youngest, ctx, |tree, youngest, _| youngest.lower(tree.cell, tree.age))?;
+    /// # Ok(()) }
+    /// ```
     #[inline]
     pub fn lower(&self, cell: IVec2, offer: T) {
         if !self.get(cell).is_some_and(|&value| offer >= value) {

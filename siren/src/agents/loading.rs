@@ -20,6 +20,18 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     /// takes columns such as `vel.x` and `vel.y`, and the position also plain `x` and `y`. A field that is an `Option`
     /// or has an `#[agent(default)]` needs no column, and its cells may be empty. `docs/running/files.md` has the format.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Farm { cattle: u32 }
+    /// # let path = std::env::temp_dir().join(format!("siren-farms-{}.csv", std::process::id()));
+    /// std::fs::write(&path, "id,cattle\n7,120\n9,45\n").unwrap();
+    /// let mut farms = Population::<Farm>::default();
+    /// farms.load(&path)?;
+    /// assert_eq!(farms.get(AgentId::new(9)).unwrap().cattle, 45);
+    /// # std::fs::remove_file(path).unwrap();
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// With the file, line and column of whatever is wrong or ambiguous. The rows above that have been added.
     pub fn load(&mut self, path: impl AsRef<Path>) -> Result {
@@ -74,6 +86,19 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     ///
     /// Lines that start with `#` or `%` are comments. With no header, the first two columns are the ends, and a third
     /// that no comment names is the weight.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, Network>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// # let path = std::env::temp_dir().join(format!("siren-contacts-{}.csv", std::process::id()));
+    /// std::fs::write(&path, "from,to,weight\n0,1,2.5\n1,2,0.5\n").unwrap();
+    /// town.load_edges(&path)?;
+    /// assert_eq!(town.link_between(AgentId::new(0), AgentId::new(1)).unwrap().weight, 2.5);
+    /// # std::fs::remove_file(path).unwrap();
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// With the file, line and column of whatever is wrong, such as an edge to nobody.

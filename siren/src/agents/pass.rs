@@ -270,6 +270,20 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     ///
     /// `given` is usually `self.params()`; [`Given`] lists what else it can be.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// #[kernel]
+    /// fn graze(me: &mut Sheep, rng: &mut Draws) {
+    ///     me.energy += rng.below(3);
+    /// }
+    ///
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.run(graze, (), ctx)?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// If an agent's new position is not finite or is taken, or a deposit fails.
     pub fn run<K: Kernel<A>>(&mut self, kernel: K, given: Given<'_, K::Parameters, A>, ctx: &mut Context) -> Result {
@@ -294,6 +308,20 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     ///
     /// The agent's `die()` and `spawn(child)` take effect after the pass.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.update(ctx, |sheep, rng| {
+    ///     sheep.energy += rng.below(3);
+    ///     if sheep.energy == 0 {
+    ///         sheep.die();
+    ///     }
+    /// })?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// As for [`run`](Self::run).
     pub fn update(&mut self, ctx: &mut Context, rule: impl Fn(&mut A::Mut<'_>, &mut Draws) + Sync) -> Result {
@@ -302,6 +330,17 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     /// Like [`update`](Self::update), and lends the closure a [`Layer`](crate::Layer) for each `&mut` grid
     /// in `given`, and a [`Seen`](crate::Seen) for each [`Sight`](crate::passes::Sight).
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut birds = Population::<Bird, Field2D>::new(Field2D::bounded(10.0, 10.0)?);
+    /// let mut seeds = DenseNumberGrid2D::bounded(11, 11, 0_u32)?;
+    /// birds.update_with(&mut seeds, ctx, |bird, seeds, _| seeds.add(bird.pos.as_ivec2(), 1))?;
+    /// assert_eq!(seeds.sum(|&count| count), birds.len() as u64);
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// As for [`run`](Self::run).

@@ -67,16 +67,28 @@ pub struct Population<A: Agent, S: AnySpace = NoSpace> {
 
 impl<A: Agent, S: Space<A>> Population<A, S> {
     /// An empty population in `space`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// let birds: Population<Bird, Field2D> = Population::new(Field2D::torus(8.0, 5.0)?);
+    /// assert_eq!(birds.space().size(), Vec2::new(8.0, 5.0));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn new(space: S) -> Self {
         Self { space, ..Self::default() }
     }
 
     /// The space that the agents live in.
+    ///
+    /// See [`new`](Self::new) for an example.
     pub fn space(&self) -> &S {
         &self.space
     }
 
     /// How many agents there are.
+    ///
+    /// See [`spawn_batch`](Self::spawn_batch) for an example.
     pub fn len(&self) -> usize {
         self.ids.len()
     }
@@ -88,6 +100,15 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     /// Adds an agent. Ids count up from 0. In the turn of another agent of this population, that one is its parent.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// let lamb = flock.spawn(Sheep { energy: 3 })?;
+    /// assert_eq!(lamb, AgentId::new(0));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If its position is not finite, is beyond a wall or is taken, or there is no room.
     #[inline]
@@ -97,6 +118,16 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// Adds an agent as the child of `parent`, for a birth that is not in the parent's own turn, pass or edit.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// let ewe = flock.spawn(Sheep { energy: 8 })?;
+    /// let lamb = flock.spawn_child(ewe, Sheep { energy: 1 })?;
+    /// assert_eq!((flock.parent(lamb), flock.parent(ewe)), (Some(ewe), None));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If there has been no such parent, or as for [`spawn`](Self::spawn).
@@ -109,6 +140,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// The parent of a living agent, if it was born to one. The parent may have died since.
+    ///
+    /// See [`spawn_child`](Self::spawn_child) for an example.
     pub fn parent(&self, id: AgentId) -> Option<AgentId> {
         self.parents.get(self.slot(id)?)
     }
@@ -123,6 +156,15 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     /// Adds an agent under an id of your choosing, such as one from a file.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.spawn_with_id(AgentId::new(1042), Sheep { energy: 3 })?;
+    /// assert!(flock.contains(AgentId::new(1042)));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If the id has been used, even by an agent that has died, or as for [`spawn`](Self::spawn).
     pub fn spawn_with_id(&mut self, id: AgentId, agent: A) -> Result {
@@ -135,6 +177,15 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     /// Adds `count` agents, each made by `make`.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.spawn_batch(100, || Sheep { energy: 3 })?;
+    /// assert_eq!(flock.len(), 100);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// At once if there is no room for that many, or as for [`spawn`](Self::spawn).
     pub fn spawn_batch(&mut self, count: usize, make: impl FnMut() -> A) -> Result {
@@ -143,6 +194,15 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// Adds each of `agents`, in order.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.spawn_all([2, 4, 9].map(|energy| Sheep { energy }))?;
+    /// assert_eq!(flock.count(|sheep| sheep.energy > 3), 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for [`spawn`](Self::spawn).
@@ -213,6 +273,16 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// Removes an agent and returns it, if it is there.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// let id = flock.spawn(Sheep { energy: 3 })?;
+    /// assert_eq!(flock.remove(id).unwrap().energy, 3);
+    /// assert!(flock.is_empty() && !flock.contains(id));
+    /// # Ok::<(), Error>(())
+    /// ```
     #[inline]
     pub fn remove(&mut self, id: AgentId) -> Option<A> {
         self.prepare();
@@ -220,6 +290,16 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// Removes every agent for which `keep` is false. One that is having its turn is judged as it was before that.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.spawn_all([0, 4, 9].map(|energy| Sheep { energy }))?;
+    /// flock.retain(|sheep| sheep.energy > 0);
+    /// assert_eq!(flock.len(), 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn retain(&mut self, keep: impl Fn(A::Ref<'_>) -> bool) {
         self.prepare();
         let mut end = self.len();
@@ -259,18 +339,41 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// One agent, if it is alive.
+    ///
+    /// See [`edit`](Self::edit) for an example.
     #[inline]
     pub fn get(&self, id: AgentId) -> Option<A::Ref<'_>> {
         self.slot(id).map(|slot| self.read(slot))
     }
 
     /// A uniformly random agent, if there are any.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut flock = Population::<Sheep>::default();
+    /// if let Some(prey) = flock.random(ctx.rng()).map(|sheep| sheep.id) {
+    ///     flock.remove(prey);
+    /// }
+    /// # Ok(()) }
+    /// ```
     #[inline]
     pub fn random(&self, rng: &mut impl Random) -> Option<A::Ref<'_>> {
         (!self.is_empty()).then(|| self.read(rng.below(self.len() as u32) as usize))
     }
 
     /// Changes one agent. Queries see the change at once.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// let id = flock.spawn(Sheep { energy: 3 })?;
+    /// flock.edit(id, |sheep| sheep.energy += 2)?;
+    /// assert_eq!(flock.get(id).unwrap().energy, 5);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If there is no such agent, it is having its turn, or its new position is not finite or is taken.
@@ -291,6 +394,17 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     ///
     /// Their `die()` and `spawn(child)` take effect after the last.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.spawn_batch(3, || Sheep { energy: 0 })?;
+    /// let mut hay = 2;
+    /// flock.edit_each(|sheep| if hay > 0 { hay -= 1; sheep.energy += 1 } else { sheep.die() })?;
+    /// assert_eq!((flock.len(), hay), (2, 0));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If an agent's new position is not finite or is taken.
     pub fn edit_each(&mut self, mut change: impl FnMut(&mut A::Mut<'_>)) -> Result {
@@ -310,16 +424,37 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// Every agent, in id order.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.spawn_all([2, 4].map(|energy| Sheep { energy }))?;
+    /// assert_eq!(flock.iter().map(|sheep| sheep.energy).collect::<Vec<_>>(), [2, 4]);
+    /// assert_eq!(flock.ids(), [AgentId::new(0), AgentId::new(1)]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn iter(&self) -> impl ExactSizeIterator<Item = A::Ref<'_>> {
         self.slots_in_id_order().map(|slot| self.read(slot))
     }
 
     /// Every id, in order.
+    ///
+    /// See [`iter`](Self::iter) for an example.
     pub fn ids(&self) -> Vec<AgentId> {
         self.slots_in_id_order().map(|slot| self.ids[slot]).collect()
     }
 
     /// How many agents pass `test`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.spawn_all([0, 4, 9].map(|energy| Sheep { energy }))?;
+    /// assert_eq!(flock.count(|sheep| sheep.energy == 0), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn count(&self, test: impl Fn(A::Ref<'_>) -> bool + Sync) -> usize {
         self.sum(test) as usize
     }

@@ -9,6 +9,16 @@ const MOST_BINS: usize = 10_000;
 /// How many values fall in each of some equal bins, from [`Population::histogram`](crate::Population::histogram).
 ///
 /// A bin holds its lower edge. The last holds its upper edge too.
+///
+/// ```
+/// # use siren::prelude::*;
+/// let mut depth = DenseNumberGrid2D::bounded(4, 1, 0.0)?;
+/// depth.values_mut().copy_from_slice(&[0.5, 1.0, 2.0, 7.0]);
+/// let depths = depth.histogram(0.0..=2.0, 2, |&depth| depth)?;
+/// assert_eq!(depths.edges(), [0.0, 1.0, 2.0]);
+/// assert_eq!((depths.counts(), depths.outside()), (&[1, 2][..], 1));
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Histogram {
     range: RangeInclusive<f64>,

@@ -14,6 +14,14 @@ use crate::base::error::{Error, Result};
 ///
 /// A run takes the widest level that the processor has, unless the environment variable
 /// `SIREN_SIMD` or [`Run::simd`](crate::Run::simd) names another.
+///
+/// ```
+/// # use siren::prelude::*;
+/// use siren::SimdLevel;
+///
+/// assert!(SimdLevel::Scalar.is_available());
+/// assert_eq!(SimdLevel::available().next().map(SimdLevel::name), Some("scalar"));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SimdLevel {

@@ -24,19 +24,57 @@ macro_rules! functions {
 
 functions! {
     /// e to the power `x`.
+    ///
+    /// ```
+    /// let survival = siren::math::exp(-0.5_f64);
+    /// assert!((survival - 0.606_531).abs() < 1e-6);
+    /// ```
     exp();
     /// The natural logarithm of `x`.
+    ///
+    /// ```
+    /// let doubling_time = siren::math::ln(2.0_f64) / 0.1;
+    /// assert!((doubling_time - 6.931_472).abs() < 1e-6);
+    /// ```
     ln();
     /// The sine of `x` radians.
+    ///
+    /// ```
+    /// let season = siren::math::sin(std::f64::consts::TAU * 91.25 / 365.0);
+    /// assert!((season - 1.0).abs() < 1e-12);
+    /// ```
     sin();
     /// The cosine of `x` radians.
+    ///
+    /// ```
+    /// assert!((siren::math::cos(std::f64::consts::PI) + 1.0).abs() < 1e-12);
+    /// ```
     cos();
     /// The tangent of `x` radians.
+    ///
+    /// ```
+    /// let slope = siren::math::tan(45.0_f64.to_radians());
+    /// assert!((slope - 1.0).abs() < 1e-12);
+    /// ```
     tan();
     /// The hyperbolic tangent of `x`.
+    ///
+    /// ```
+    /// let response = siren::math::tanh(10.0_f64);
+    /// assert!((response - 1.0).abs() < 1e-6);
+    /// ```
     tanh();
     /// `x` to a real power: within 1 ulp in `f32`, and about 2 + 3 |`power` ln `x`| ulp in `f64`.
+    ///
+    /// ```
+    /// let metabolic_rate = siren::math::powf(16.0_f64, 0.75);
+    /// assert!((metabolic_rate - 8.0).abs() < 1e-12);
+    /// ```
     powf(power: T);
     /// `x` to a whole power.
+    ///
+    /// ```
+    /// assert_eq!(siren::math::powi(2.0_f64, 10), 1024.0);
+    /// ```
     powi(power: i32);
 }

@@ -5,6 +5,11 @@ use std::fmt;
 use crate::base::error::{Error, Result};
 
 /// Where a run's kernels are carried out. See [`Run::backend`](crate::Run::backend).
+///
+/// ```
+/// # use siren::prelude::*;
+/// let run = Run::steps(100).backend(siren::Backend::Gpu);
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Backend {

@@ -90,21 +90,57 @@ vectors! {
 macro_rules! summaries {
     ($item:ty) => {
         /// The sum of `value` over all, in parallel, and the same on any number of threads.
+        ///
+        /// ```
+        /// # use siren::prelude::*;
+        /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+        /// # let mut flock = Population::<Sheep>::default();
+        /// flock.spawn_all([2, 4, 9].map(|energy| Sheep { energy }))?;
+        /// assert_eq!(flock.sum(|sheep| sheep.energy), 15);
+        /// # Ok::<(), Error>(())
+        /// ```
         pub fn sum<V: $crate::compute::Summable>(&self, value: impl Fn($item) -> V + Sync) -> V::Sum {
             self.fold(V::Sum::default(), |item| value(item).widen(), |a, b| a + b)
         }
 
         /// The mean of `value` over all, or NaN if there are none.
+        ///
+        /// ```
+        /// # use siren::prelude::*;
+        /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+        /// # let mut flock = Population::<Sheep>::default();
+        /// flock.spawn_all([2, 4, 9].map(|energy| Sheep { energy }))?;
+        /// assert_eq!(flock.mean(|sheep| sheep.energy), 5.0);
+        /// # Ok::<(), Error>(())
+        /// ```
         pub fn mean<V: $crate::compute::Summable>(&self, value: impl Fn($item) -> V + Sync) -> V::Mean {
             V::mean(self.sum(value), self.len())
         }
 
         /// The smallest `value`, leaving out NaNs.
+        ///
+        /// ```
+        /// # use siren::prelude::*;
+        /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+        /// # let mut flock = Population::<Sheep>::default();
+        /// flock.spawn_all([2, 4, 9].map(|energy| Sheep { energy }))?;
+        /// assert_eq!(flock.min(|sheep| sheep.energy), Some(2));
+        /// # Ok::<(), Error>(())
+        /// ```
         pub fn min<V: PartialOrd + Copy + Send + Sync>(&self, value: impl Fn($item) -> V + Sync) -> Option<V> {
             self.best(value, |a, b| a < b)
         }
 
         /// The largest `value`, leaving out NaNs.
+        ///
+        /// ```
+        /// # use siren::prelude::*;
+        /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+        /// # let mut flock = Population::<Sheep>::default();
+        /// flock.spawn_all([2, 4, 9].map(|energy| Sheep { energy }))?;
+        /// assert_eq!(flock.max(|sheep| sheep.energy), Some(9));
+        /// # Ok::<(), Error>(())
+        /// ```
         pub fn max<V: PartialOrd + Copy + Send + Sync>(&self, value: impl Fn($item) -> V + Sync) -> Option<V> {
             self.best(value, |a, b| a > b)
         }
@@ -119,6 +155,16 @@ macro_rules! summaries {
         }
 
         /// How many have each `key`.
+        ///
+        /// ```
+        /// # use siren::prelude::*;
+        /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+        /// # let mut flock = Population::<Sheep>::default();
+        /// flock.spawn_all([2, 9, 9].map(|energy| Sheep { energy }))?;
+        /// let by_energy = flock.tally(|sheep| sheep.energy);
+        /// assert_eq!((by_energy[&2], by_energy[&9]), (1, 2));
+        /// # Ok::<(), Error>(())
+        /// ```
         pub fn tally<K: Ord + Send>(&self, key: impl Fn($item) -> K + Sync) -> std::collections::BTreeMap<K, usize> {
             let add = |mut counts: std::collections::BTreeMap<K, usize>, (key, count)| {
                 *counts.entry(key).or_default() += count;
@@ -129,6 +175,17 @@ macro_rules! summaries {
         }
 
         /// How many have a `value` in each of `bins` equal parts of `range`.
+        ///
+        /// ```
+        /// # use siren::prelude::*;
+        /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+        /// # let mut flock = Population::<Sheep>::default();
+        /// flock.spawn_all([2, 4, 9, 12].map(|energy| Sheep { energy }))?;
+        /// let energies = flock.histogram(0.0..=10.0, 2, |sheep| sheep.energy)?;
+        /// assert_eq!((energies.counts(), energies.outside()), (&[2, 1][..], 1));
+        /// assert_eq!(energies.edges(), [0.0, 5.0, 10.0]);
+        /// # Ok::<(), Error>(())
+        /// ```
         ///
         /// # Errors
         /// Unless the range is finite and not empty, and there are from 1 to 10,000 bins.
@@ -147,6 +204,16 @@ macro_rules! summaries {
         ///
         /// Chunks have a fixed size and are merged in order, so the result does not depend on the
         /// threads even if `merge` rounds.
+        ///
+        /// ```
+        /// # use siren::prelude::*;
+        /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+        /// # let mut flock = Population::<Sheep>::default();
+        /// flock.spawn_all([2, 4, 9].map(|energy| Sheep { energy }))?;
+        /// let product = flock.fold(1, |sheep| sheep.energy, |a, b| a * b);
+        /// assert_eq!(product, 72);
+        /// # Ok::<(), Error>(())
+        /// ```
         pub fn fold<V: Clone + Send + Sync>(
             &self,
             zero: V,

@@ -13,6 +13,18 @@ use crate::compute::Packed;
 ///
 /// Cells beyond a wall are not among them. They come row by row, except that `bool`s and enums come
 /// sorted by value, which lets any loop over those run on packed bits.
+///
+/// ```
+/// # use siren::prelude::*;
+/// #[kernel]
+/// fn warm(temperature: f32, near: Around<f32>) -> f32 {
+///     let mut inflow = 0.0;
+///     for other in near {
+///         inflow += other - temperature;
+///     }
+///     temperature + 0.1 * inflow
+/// }
+/// ```
 pub struct Around<'a, C: Cell> {
     pub(super) stencil: &'a Stencil,
     pub(super) tile: Slices<'a, Record<C>>,
@@ -31,6 +43,14 @@ impl<C: Cell> Clone for Around<'_, C> {
 
 impl<'a, C: Cell> Around<'a, C> {
     /// How many neighbours equal `value`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut fire = CellGrid::bounded(3, 3, false)?;
+    /// fire.update_near(Moore(1), ctx, |burning, near, _| *burning = 2 * near.count(true) > near.degree())?;
+    /// # Ok(()) }
+    /// ```
     #[inline]
     pub fn count(self, value: C) -> u32
     where
@@ -40,12 +60,23 @@ impl<'a, C: Cell> Around<'a, C> {
     }
 
     /// How many neighbours there are, which is fewer beside a wall.
+    ///
+    /// See [`count`](Self::count) for an example.
     #[inline]
     pub fn degree(self) -> u32 {
         self.scan().count() as u32
     }
 
     /// The cell `dx` columns and `dy` rows away. Beyond a wall, it is what the grid was first filled with.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut fire = CellGrid::bounded(3, 3, false)?;
+    /// // The wind carries the fire one column along.
+    /// fire.update_near(Moore(1), ctx, |burning, near, _| *burning = near.at(-1, 0))?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Panics
     /// If `dx` or `dy` is larger than the radius of the pass.
@@ -56,12 +87,29 @@ impl<'a, C: Cell> Around<'a, C> {
     }
 
     /// The column and row of the cell in the middle, as for a look at a [`Layer`](crate::Layer).
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut fire = CellGrid::bounded(3, 3, false)?;
+    /// let fuel = DenseNumberGrid2D::like(&fire, 1.0)?;
+    /// fire.update_near(Moore(1), ctx, |burning, near, _| *burning &= fuel[near.cell()] > 0.0)?;
+    /// # Ok(()) }
+    /// ```
     #[inline]
     pub fn cell(self) -> IVec2 {
         self.cell
     }
 
     /// The neighbours, for use with iterator methods in a closure pass.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let mut height = CellGrid::torus(8, 5, 0.0_f32)?;
+    /// height.update_near(Moore(1), ctx, |height, near, _| *height = near.iter().sum::<f32>() / 8.0)?;
+    /// # Ok(()) }
+    /// ```
     #[inline]
     pub fn iter(self) -> AroundIter<'a, C> {
         AroundIter { scan: self.scan(), states: 0..C::Kind::STATES, left: 0 }

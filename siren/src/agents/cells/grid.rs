@@ -86,6 +86,13 @@ impl<C: Cell> CellGrid<C> {
 
     /// A grid whose opposite edges are joined, with `fill` in every cell.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let fire = CellGrid::torus(8, 5, false)?;
+    /// assert_eq!(fire.get(IVec2::new(-1, 0)), Some(false));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// Unless both sides are from 1 to 10⁹, and it fits in memory.
     pub fn torus(width: impl Side, height: impl Side, fill: C) -> Result<Self> {
@@ -94,6 +101,13 @@ impl<C: Cell> CellGrid<C> {
 
     /// A grid with walls, with `fill` in every cell. That is also what [`Around::at`](crate::Around::at) finds beyond a wall.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let fire = CellGrid::bounded(8, 5, false)?;
+    /// assert_eq!((fire.get(IVec2::ZERO), fire.get(IVec2::new(-1, 0))), (Some(false), None));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As for [`torus`](Self::torus).
     pub fn bounded(width: impl Side, height: impl Side, fill: C) -> Result<Self> {
@@ -101,6 +115,14 @@ impl<C: Cell> CellGrid<C> {
     }
 
     /// A grid with the size and edges of any other, with `fill` in every cell.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let fuel = DenseNumberGrid2D::bounded(8, 5, 1.0)?;
+    /// let fire = CellGrid::like(&fuel, false)?;
+    /// assert_eq!(fire.size(), IVec2::new(8, 5));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If it does not fit in memory.
@@ -118,6 +140,8 @@ impl<C: Cell> CellGrid<C> {
 
     /// A copy of a cell. Coordinates wrap on a torus.
     ///
+    /// See [`set`](Self::set) for an example.
+    ///
     /// # Panics
     /// If it is beyond a wall.
     #[inline]
@@ -127,12 +151,22 @@ impl<C: Cell> CellGrid<C> {
     }
 
     /// Like [`at`](Self::at), and `None` beyond a wall.
+    ///
+    /// See [`bounded`](Self::bounded) for an example.
     #[inline]
     pub fn get(&self, cell: IVec2) -> Option<C> {
         self.locate(cell).map(|cell| self.inside(cell))
     }
 
     /// Replaces a cell. Coordinates wrap on a torus.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut fire = CellGrid::bounded(3, 3, false)?;
+    /// fire.set(IVec2::new(1, 2), true);
+    /// assert!(fire.at(IVec2::new(1, 2)) && !fire.at(IVec2::ZERO));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Panics
     /// If it is beyond a wall.
@@ -158,16 +192,34 @@ impl<C: Cell> CellGrid<C> {
     }
 
     /// Gives each cell the value that `make` returns for it, row by row and on this thread.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let mut fire = CellGrid::bounded(8, 5, false)?;
+    /// fire.fill_with(|cell| cell.x == 0);
+    /// assert_eq!(fire.count(|burning| burning), 5);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn fill_with(&mut self, mut make: impl FnMut(IVec2) -> C) {
         self.lattice.cells().for_each(|cell| self.set(cell, make(cell)));
     }
 
     /// Every cell with a copy of its value, row by row.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut fire = CellGrid::bounded(3, 3, false)?;
+    /// fire.set(IVec2::new(1, 2), true);
+    /// assert_eq!(fire.iter().find(|&(_, burning)| burning), Some((IVec2::new(1, 2), true)));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn iter(&self) -> impl Iterator<Item = (IVec2, C)> {
         self.cells().map(|cell| (cell, self.inside(cell)))
     }
 
     /// How many cells pass `test`. On a grid of `bool`s or an enum, it is asked once for each value.
+    ///
+    /// See [`fill_with`](Self::fill_with) for an example.
     pub fn count(&self, test: impl Fn(C) -> bool + Sync) -> usize {
         if !Self::BITS {
             return self.sum(test) as usize;

@@ -213,6 +213,19 @@ impl<C: Cell> CellGrid<C> {
     ///
     /// `given` is usually `self.params()`; [`Given`] lists what else it can be.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// #[kernel]
+    /// fn spread(burning: bool, near: Around<bool>) -> bool {
+    ///     burning || near.count(true) > 0
+    /// }
+    ///
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut fire = CellGrid::bounded(3, 3, false)?;
+    /// fire.run_near(VonNeumann(1), spread, (), ctx)?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// If `reach` is more than 1,000 cells, or a deposit fails.
     pub fn run_near<K: CellKernel<C>>(
@@ -253,6 +266,15 @@ impl<C: Cell> CellGrid<C> {
 
     /// Steps every cell with any closure, on threads. It gets the cell and the cell's own draws.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut fire = CellGrid::bounded(3, 3, false)?;
+    /// let lightning = 0.001;
+    /// fire.update(ctx, |burning, rng| *burning |= rng.chance(lightning))?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// If the grid has not been made.
     pub fn update(&mut self, ctx: &mut Context, rule: impl Fn(&mut C, &mut Draws) + Sync) -> Result {
@@ -260,6 +282,16 @@ impl<C: Cell> CellGrid<C> {
     }
 
     /// Like [`update`](Self::update), for a closure that sees the cells within `reach` as they were before the pass.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut fire = CellGrid::bounded(3, 3, false)?;
+    /// fire.set(IVec2::ONE, true);
+    /// fire.update_near(VonNeumann(1), ctx, |burning, near, _| *burning |= near.count(true) > 0)?;
+    /// assert_eq!(fire.count(|burning| burning), 5);
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// If `reach` is more than 1,000 cells.

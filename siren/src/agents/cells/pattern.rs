@@ -37,6 +37,15 @@ pub struct Pattern {
 impl Pattern {
     /// Reads an RLE file of up to 64 MiB.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn init(cells: &mut CellGrid<bool>) -> Result {
+    /// let gun = siren::Pattern::load("gosper-gun.rle")?;
+    /// cells.place(&gun, IVec2::new(10, 10))?;
+    /// # Ok(()) }
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If it cannot be read, or is malformed. The message has the line.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
@@ -65,11 +74,20 @@ impl Pattern {
     }
 
     /// Its width and height.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let blinker: siren::Pattern = "x = 3, y = 1, rule = B3/S23\n3o!".parse()?;
+    /// assert_eq!((blinker.size(), blinker.rule()), (IVec2::new(3, 1), Some("B3/S23")));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn size(&self) -> IVec2 {
         self.size
     }
 
     /// The rule that its header names, if any, as it is written there.
+    ///
+    /// See [`size`](Self::size) for an example.
     pub fn rule(&self) -> Option<&str> {
         self.rule.as_deref()
     }
@@ -148,6 +166,14 @@ impl FromStr for Pattern {
 
 impl CellGrid<bool> {
     /// Brings the pattern's live cells to life, with its first cell at `corner`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let mut cells = CellGrid::bounded(9, 7, false)?;
+    /// cells.place(&"3o!".parse()?, IVec2::new(2, 4))?;
+    /// assert!(cells.at(IVec2::new(4, 4)));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If it is larger than the grid, or would cross a wall.

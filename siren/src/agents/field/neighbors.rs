@@ -36,6 +36,17 @@ pub(super) struct Before<'a, A: Positioned> {
 /// The other agents within the radius of a pass, as they were before it. Loop over it with `for`.
 ///
 /// The order follows from the agents' positions and ids, and is the same on every back end.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+/// #[kernel]
+/// fn avoid(me: &mut Bird, near: Neighbors<Bird>) {
+///     for other in near {
+///         me.pos -= other.offset / (1.0 + other.distance_squared);
+///     }
+/// }
+/// ```
 pub struct Neighbors<'a, A: Positioned> {
     pub(super) before: Before<'a, A>,
     pub(super) stretches: &'a [Stretch],
@@ -79,6 +90,17 @@ copy!(Neighbor, Before, Neighbors);
 
 impl<'a, A: Positioned> Neighbors<'a, A> {
     /// The neighbours, for use with iterator methods in a closure pass.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut birds = Population::<Bird, Field2D>::new(Field2D::bounded(10.0, 10.0)?);
+    /// birds.update_near(2.0, ctx, |bird, near, _| {
+    ///     bird.pos += 0.01 * near.iter().map(|other| other.offset).sum::<Vec2>();
+    /// })?;
+    /// # Ok(()) }
+    /// ```
     #[inline]
     pub fn iter(self) -> NeighborIter<'a, A> {
         NeighborIter { near: self, slots: 0..0 }

@@ -158,6 +158,22 @@ impl<O: Positioned, A: Positioned<Position = O::Position>> Arguments<'_, A> for 
 impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> Population<A, F> {
     /// Like [`run`](Self::run), for a kernel that sees the others within `radius` as they were before the pass.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// #[kernel]
+    /// fn gather(me: &mut Bird, near: Neighbors<Bird>) {
+    ///     for other in near {
+    ///         me.pos += 0.01 * other.offset;
+    ///     }
+    /// }
+    ///
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut birds = Population::<Bird, Field2D>::new(Field2D::bounded(10.0, 10.0)?);
+    /// birds.run_near(2.0, gather, (), ctx)?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// If `radius` is negative or NaN, or as for `run`.
     pub fn run_near<K: Kernel<A, InField>>(
@@ -173,6 +189,19 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
 
     /// Like [`update`](Self::update), for a closure that sees the others within `radius` as they were before the pass.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut birds = Population::<Bird, Field2D>::new(Field2D::bounded(10.0, 10.0)?);
+    /// birds.update_near(2.0, ctx, |bird, near, _| {
+    ///     if near.iter().count() > 5 {
+    ///         bird.die();
+    ///     }
+    /// })?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// If `radius` is negative or NaN, or as for [`run`](Self::run).
     pub fn update_near(
@@ -186,6 +215,20 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
     }
 
     /// These agents as they are now, for each agent of another population's pass to see within `radius`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut birds = Population::<Bird, Field2D>::new(Field2D::bounded(10.0, 10.0)?);
+    /// # let hawks = birds.clone();
+    /// birds.update_with(hawks.seen_within(3.0), ctx, |bird, hawks, _| {
+    ///     for hawk in hawks {
+    ///         bird.pos -= hawk.offset.normalize_or_zero();
+    ///     }
+    /// })?;
+    /// # Ok(()) }
+    /// ```
     pub fn seen_within(&self, radius: RealOf<A>) -> Sight<A> {
         let (mut strips, mut lanes, mut ids) = (Strips::default(), Lanes::<A>::default(), Vec::new());
         let order = strips.sort(A::positions(self.slices()), &self.ids, radius.into());

@@ -178,6 +178,16 @@ where
 {
     /// Adds `count` agents at uniformly random points. `make` gets the point, a number that counts from 0, and `rng`.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut birds = Population::<Bird, Field2D>::new(Field2D::bounded(10.0, 10.0)?);
+    /// birds.scatter(100, ctx.rng(), |pos, _, _| Bird { pos })?;
+    /// assert_eq!(birds.len(), 100);
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// At once if there is no room for that many, or as for [`spawn`](Self::spawn).
     pub fn scatter<R: Random>(

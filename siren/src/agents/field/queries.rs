@@ -50,12 +50,31 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
     ///
     /// The first query after a pass builds an index, and later ones cost about what they find. To
     /// query around every agent at once, [`update_near`](Self::update_near) is much faster.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// # let mut birds = Population::<Bird, Field2D>::new(Field2D::bounded(10.0, 10.0)?);
+    /// birds.spawn_all([1.0, 2.0, 6.0].map(|x| Bird { pos: Vec2::new(x, 0.0) }))?;
+    /// assert_eq!(birds.within(Vec2::ZERO, 2.5).count(), 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     #[inline]
     pub fn within(&self, point: A::Position, radius: RealOf<A>) -> impl Iterator<Item = Neighbor<'_, A>> {
         self.in_range(self.origin(point), radius, usize::MAX)
     }
 
     /// The other agents no further than `radius` from the agent `id`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// # let mut birds = Population::<Bird, Field2D>::new(Field2D::bounded(10.0, 10.0)?);
+    /// let [robin, wren, _] = [1.0, 2.0, 6.0].map(|x| birds.spawn(Bird { pos: Vec2::new(x, 0.0) }).unwrap());
+    /// let near: Vec<_> = birds.neighbors(robin, 2.5).map(|other| (other.id, other.offset)).collect();
+    /// assert_eq!(near, [(wren, Vec2::X)]);
+    /// # Ok::<(), Error>(())
+    /// ```
     #[inline]
     pub fn neighbors(&self, id: AgentId, radius: RealOf<A>) -> impl Iterator<Item = Neighbor<'_, A>> {
         let slot = self.center(id);
@@ -63,11 +82,30 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
     }
 
     /// The `count` agents nearest to `point`, or all if there are fewer: nearest first, and then by id.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// # let mut birds = Population::<Bird, Field2D>::new(Field2D::bounded(10.0, 10.0)?);
+    /// birds.spawn_all([1.0, 2.0, 6.0].map(|x| Bird { pos: Vec2::new(x, 0.0) }))?;
+    /// let nearest = birds.nearest(Vec2::new(5.0, 0.0), 2);
+    /// assert_eq!((nearest[0].pos.x, nearest[1].pos.x), (6.0, 2.0));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn nearest(&self, point: A::Position, count: usize) -> Vec<Neighbor<'_, A>> {
         self.origin(point).map_or_else(Vec::new, |point| self.closest(point, count, None))
     }
 
     /// The `count` other agents nearest to the agent `id`: nearest first, and then by id.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// # let mut birds = Population::<Bird, Field2D>::new(Field2D::bounded(10.0, 10.0)?);
+    /// let [robin, wren, _] = [1.0, 2.0, 6.0].map(|x| birds.spawn(Bird { pos: Vec2::new(x, 0.0) }).unwrap());
+    /// assert_eq!(birds.nearest_neighbors(robin, 1)[0].id, wren);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn nearest_neighbors(&self, id: AgentId, count: usize) -> Vec<Neighbor<'_, A>> {
         self.center(id).map_or_else(Vec::new, |slot| self.closest(A::positions(self.slices())[slot], count, Some(slot)))
     }

@@ -22,11 +22,33 @@ pub struct Edge<'a, L = ()> {
 impl<A: Agent, L: Label> Population<A, Network<L>> {
     /// Makes the edges directed or not. Each keeps the direction that it was made with, so a pair that
     /// is linked both ways has two edges between it while they are not.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, Network>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// town.link(ann, bob)?;
+    /// town.set_directed(true);
+    /// assert_eq!((town.neighbors(ann).len(), town.neighbors(bob).len()), (1, 0));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn set_directed(&mut self, directed: bool) {
         self.space.directed = directed;
     }
 
     /// Replaces all edges with those of a generator. Nodes are taken in id order.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { infected: bool }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut town = Population::<Person, Network>::default();
+    /// town.spawn_batch(100, || Person { infected: false })?;
+    /// town.wire(Topology::SmallWorld { degree: 4, rewiring: 0.1 }, ctx.rng())?;
+    /// assert_eq!(town.edges().len(), 200);
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// If there are too few nodes for it, or its edges would not fit in memory.
@@ -46,6 +68,16 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     /// That check takes time in proportion to the smaller of the two degrees, as do [`unlink`](Self::unlink)
     /// and [`link_between`](Self::link_between).
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, Network>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// assert!(town.link(ann, bob)?);
+    /// assert!(!town.link(bob, ann)?, "they are linked already");
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If a node does not exist, or both are the same.
     #[inline]
@@ -57,6 +89,16 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     }
 
     /// Like [`link`](Self::link), with a weight, or a [`Link`] of a weight and a label.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, Network>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// town.link_with(ann, bob, 2.5)?;
+    /// assert_eq!(town.link_between(ann, bob).unwrap().weight, 2.5);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for `link`, and if the weight is not finite.
@@ -74,21 +116,54 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     }
 
     /// Removes an edge and returns what it carried, if it is there. Removing a node removes its edges.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, Network>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// town.link(ann, bob)?;
+    /// assert!(town.unlink(ann, bob).is_some() && !town.are_linked(ann, bob));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn unlink(&mut self, from: AgentId, to: AgentId) -> Option<Link<L>> {
         self.edge_between(from, to).map(|edge| self.index.remove_edge(edge))
     }
 
     /// What the edge from one node to another carries, if there is one.
+    ///
+    /// See [`link_with`](Self::link_with) for an example.
     pub fn link_between(&self, from: AgentId, to: AgentId) -> Option<&Link<L>> {
         self.edge_between(from, to).map(|edge| &self.index.links()[edge])
     }
 
     /// The same, to change.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, Network>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// town.link(ann, bob)?;
+    /// town.link_between_mut(ann, bob).unwrap().weight *= 0.5;
+    /// assert_eq!(town.link_between(ann, bob).unwrap().weight, 0.5);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn link_between_mut(&mut self, from: AgentId, to: AgentId) -> Option<&mut Link<L>> {
         self.edge_between(from, to).map(|edge| self.index.link_mut(edge))
     }
 
     /// Whether there is an edge between two nodes, in either direction.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, Network>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// town.link(ann, bob)?;
+    /// assert!(town.are_linked(bob, ann) && !town.are_linked(ann, cy));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn are_linked(&self, a: AgentId, b: AgentId) -> bool {
         self.slot(a).zip(self.slot(b)).is_some_and(|(a, b)| self.index.find(a, b, false).is_some())
     }
@@ -98,11 +173,34 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     }
 
     /// Every edge, in an order that follows from the edits that were made.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, Network>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// town.link_with(ann, bob, 2.0)?;
+    /// town.link_with(bob, cy, 0.5)?;
+    /// assert_eq!(town.edges().map(|edge| edge.link.weight).sum::<f64>(), 2.5);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn edges(&self) -> impl ExactSizeIterator<Item = Edge<'_, L>> {
         (0..self.index.links().len()).map(|edge| self.edge(edge))
     }
 
     /// A uniformly random edge, if there are any.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut town = Population::<Person, Network>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// if let Some((from, to)) = town.random_edge(ctx.rng()).map(|edge| (edge.from, edge.to)) {
+    ///     town.unlink(from, to);
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn random_edge(&self, rng: &mut impl Random) -> Option<Edge<'_, L>> {
         let count = self.index.links().len();
         (count > 0).then(|| self.edge(rng.below(count as u32) as usize))
@@ -114,12 +212,35 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     }
 
     /// The nodes that the node `id` has an edge to. Their number is its degree.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, Network>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// town.link(ann, bob)?;
+    /// town.link(bob, cy)?;
+    /// assert_eq!(town.neighbors(bob).len(), 2);
+    /// assert!(town.neighbors(bob).any(|contact| contact.age > 65));
+    /// # Ok::<(), Error>(())
+    /// ```
     #[inline]
     pub fn neighbors(&self, id: AgentId) -> LinkIter<'_, A, L> {
         self.row(id, Side::Outgoing)
     }
 
     /// The nodes that have an edge to the node `id`. On an undirected network they are its [`neighbors`](Self::neighbors).
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, Network>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// town.set_directed(true);
+    /// town.link(ann, bob)?;
+    /// assert_eq!(town.in_neighbors(bob).next().unwrap().id, ann);
+    /// # Ok::<(), Error>(())
+    /// ```
     #[inline]
     pub fn in_neighbors(&self, id: AgentId) -> LinkIter<'_, A, L> {
         self.row(id, Side::Incoming)

@@ -33,6 +33,17 @@ pub(super) struct Nodes<'a, A: Agent, L> {
 ///
 /// On a directed network they are the nodes with an edge to this one. Their order follows from the
 /// edits that were made to the network, and has no meaning.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)] struct Farm { prevalence: f64, pressure: f64 }
+/// #[kernel]
+/// fn expose(me: &mut Farm, suppliers: Links<Farm>) {
+///     for supplier in suppliers {
+///         me.pressure += supplier.link.weight * supplier.prevalence;
+///     }
+/// }
+/// ```
 pub struct Links<'a, A: Agent, L = ()> {
     pub(super) nodes: Nodes<'a, A, L>,
     pub(super) start: usize,
@@ -55,12 +66,26 @@ copy!(Linked, Nodes, Links);
 
 impl<'a, A: Agent, L: Label> Links<'a, A, L> {
     /// How many there are.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { infected: bool }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut town = Population::<Person, Network>::default();
+    /// town.update_near(ctx, |person, contacts, _| {
+    ///     let infected = contacts.iter().filter(|other| other.infected).count() as u32;
+    ///     person.infected |= 2 * infected > contacts.degree();
+    /// })?;
+    /// # Ok(()) }
+    /// ```
     #[inline]
     pub fn degree(self) -> u32 {
         (self.end - self.start) as u32
     }
 
     /// The neighbours, for use with iterator methods in a closure pass.
+    ///
+    /// See [`degree`](Self::degree) for an example.
     #[inline]
     pub fn iter(self) -> LinkIter<'a, A, L> {
         LinkIter { nodes: self.nodes, entries: self.start..self.end }

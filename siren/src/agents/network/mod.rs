@@ -56,6 +56,14 @@ impl Scene {
     /// Draws a network, with a colour for each node. The viewer lays it out, so no step can read the layout.
     ///
     /// Of a network with more than 5,000 nodes, it draws that many that are linked to the first ones.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { infected: bool }
+    /// # fn view(town: &Population<Person, Network>, scene: &mut Scene) {
+    /// scene.network(town, |person| if person.infected { Color::RED } else { Color::BLUE });
+    /// # }
+    /// ```
     pub fn network<A: Agent, L: Label>(
         &mut self,
         nodes: &Population<A, Network<L>>,

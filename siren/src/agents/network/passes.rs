@@ -139,6 +139,24 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
 
     /// Like [`run`](Self::run), for a kernel that sees its [`Links`] as they were before the pass.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { infected: bool }
+    /// #[kernel]
+    /// fn catch(me: &mut Person, contacts: Links<Person>, rng: &mut Draws) {
+    ///     for other in contacts {
+    ///         if other.infected && rng.chance(0.1) {
+    ///             me.infected = true;
+    ///         }
+    ///     }
+    /// }
+    ///
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut town = Population::<Person, Network>::default();
+    /// town.run_near(catch, (), ctx)?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// As for `run`.
     pub fn run_near<K: Kernel<A, OnNetwork<L>>>(
@@ -152,6 +170,17 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     }
 
     /// Like [`update`](Self::update), for a closure that sees its [`Links`] as they were before the pass.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { infected: bool }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut town = Population::<Person, Network>::default();
+    /// town.update_near(ctx, |person, contacts, rng| {
+    ///     person.infected |= contacts.iter().any(|other| other.infected && rng.chance(0.1));
+    /// })?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// As for [`run`](Self::run).

@@ -14,6 +14,17 @@ use crate::data::value::{AgentId, sort_ids};
 impl<A: Agent, L: Label> Population<A, Network<L>> {
     /// A path whose weights have the smallest sum, if there is any: its nodes from `from` to `to`, and that sum.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, Network>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// town.link_with(ann, bob, 2.0)?;
+    /// town.link_with(bob, cy, 0.5)?;
+    /// assert_eq!(town.path(ann, cy)?, Some((vec![ann, bob, cy], 2.5)));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If a node does not exist, or the search meets a weight that is negative or NaN.
     pub fn path(&self, from: AgentId, to: AgentId) -> Result<Option<(Vec<AgentId>, f64)>> {
@@ -37,6 +48,16 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     }
 
     /// The groups of nodes that edges join, whatever their direction: the largest first, and each in id order.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { age: u8 }
+    /// # let mut town = Population::<Person, Network>::default();
+    /// # let [ann, bob, cy] = [70, 40, 9].map(|age| town.spawn(Person { age }).unwrap());
+    /// town.link(bob, cy)?;
+    /// assert_eq!(town.connected_components(), [vec![bob, cy], vec![ann]]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn connected_components(&self) -> Vec<Vec<AgentId>> {
         self.partition(|start| bfs_reach(start, |&slot| self.adjacent(slot)).map(|slot| self.ids[slot]).collect())
     }

@@ -36,6 +36,13 @@ macro_rules! field {
         impl<T: Real> $name<T> {
             /// A field whose opposite edges are joined.
             ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// let sky = Field2D::torus(10.0_f32, 5.0)?;
+            /// assert!(sky.is_torus());
+            /// # Ok::<(), Error>(())
+            /// ```
+            ///
             /// # Errors
             /// Unless every side is above 0, and short enough for floats to be at most 0.01 apart: 131,072 in `f32`.
             pub fn torus($($side: T),+) -> Result<Self> {
@@ -43,6 +50,13 @@ macro_rules! field {
             }
 
             /// A field with walls.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// let tank = Field3D::bounded(10.0_f32, 5.0, 2.0)?;
+            /// assert_eq!(tank.size(), Vec3::new(10.0, 5.0, 2.0));
+            /// # Ok::<(), Error>(())
+            /// ```
             ///
             /// # Errors
             /// As for [`torus`](Self::torus).
@@ -52,6 +66,12 @@ macro_rules! field {
 
             /// A [`torus`](Self::torus) whose floats may be any distance apart. A move of less than half that is lost.
             ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// assert!(Field2D::torus(1e6_f32, 1e6).is_err());
+            /// assert!(Field2D::coarse_torus(1e6_f32, 1e6).is_ok());
+            /// ```
+            ///
             /// # Errors
             /// Unless every side is above 0 and at most 10¹⁸.
             pub fn coarse_torus($($side: T),+) -> Result<Self> {
@@ -60,6 +80,13 @@ macro_rules! field {
 
             /// A [`bounded`](Self::bounded) field whose floats may be any distance apart.
             ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// let country = Field2D::coarse_bounded(7e5_f32, 1.3e6)?;
+            /// assert!(!country.is_torus());
+            /// # Ok::<(), Error>(())
+            /// ```
+            ///
             /// # Errors
             /// As for [`coarse_torus`](Self::coarse_torus).
             pub fn coarse_bounded($($side: T),+) -> Result<Self> {
@@ -67,27 +94,49 @@ macro_rules! field {
             }
 
             /// The lengths of the sides.
+            ///
+            /// See [`bounded`](Self::bounded) for an example.
             pub fn size(&self) -> T::$vector {
                 self.0.size
             }
 
             /// Whether opposite edges are joined.
+            ///
+            /// See [`torus`](Self::torus) for an example.
             pub fn is_torus(&self) -> bool {
                 self.0.wraps
             }
 
             /// A uniformly random point.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// # fn step(ctx: &mut Context) -> Result {
+            /// let nest = Field2D::bounded(10.0_f32, 5.0)?.random_point(ctx.rng());
+            /// assert!(nest.x <= 10.0 && nest.y <= 5.0);
+            /// # Ok(()) }
+            /// ```
             pub fn random_point(&self, rng: &mut impl Random) -> T::$vector {
                 self.0.random_point(rng)
             }
 
             /// The shortest vector from one point in the field to another.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// let sky = Field2D::torus(10.0_f32, 10.0)?;
+            /// let (hawk, dove) = (Vec2::new(1.0, 5.0), Vec2::new(9.0, 5.0));
+            /// assert_eq!((sky.offset(hawk, dove), sky.distance(hawk, dove)), (Vec2::new(-2.0, 0.0), 2.0));
+            /// # Ok::<(), Error>(())
+            /// ```
             #[inline]
             pub fn offset(&self, from: T::$vector, to: T::$vector) -> T::$vector {
                 self.0.offset(from, to).0
             }
 
             /// The length of [`offset`](Self::offset).
+            ///
+            /// See [`offset`](Self::offset) for an example.
             pub fn distance(&self, from: T::$vector, to: T::$vector) -> T {
                 single(self.0.offset(from, to).1).sqrt().slot(0)
             }

@@ -44,16 +44,26 @@ pub struct Network<L = ()> {
 
 impl<L> Network<L> {
     /// A network whose edges work both ways. This is the default.
+    ///
+    /// See [`directed`](Self::directed) for an example.
     pub fn undirected() -> Self {
         Self { directed: false, label: PhantomData }
     }
 
     /// A network whose edges go from one node to another.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// assert!(Network::<()>::directed().is_directed());
+    /// assert!(!Network::<()>::undirected().is_directed());
+    /// ```
     pub fn directed() -> Self {
         Self { directed: true, label: PhantomData }
     }
 
     /// Whether edges have a direction.
+    ///
+    /// See [`directed`](Self::directed) for an example.
     pub fn is_directed(&self) -> bool {
         self.directed
     }

@@ -29,6 +29,13 @@ macro_rules! grid {
         impl $name {
             /// A grid whose opposite edges are joined.
             ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// let meadow = DenseGrid2D::torus(8, 5)?;
+            /// assert_eq!(meadow.locate(IVec2::new(8, 0)), Some(IVec2::ZERO));
+            /// # Ok::<(), Error>(())
+            /// ```
+            ///
             /// # Errors
             /// Unless both sides are from 1 to 10⁹, and it fits in memory.
             pub fn torus(width: impl Side, height: impl Side) -> Result<Self> {
@@ -37,6 +44,13 @@ macro_rules! grid {
 
             /// A grid with walls, at which agents stop.
             ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// let island = DenseGrid2D::bounded(8, 5)?;
+            /// assert!(!island.contains(IVec2::new(8, 0)));
+            /// # Ok::<(), Error>(())
+            /// ```
+            ///
             /// # Errors
             /// As for [`torus`](Self::torus).
             pub fn bounded(width: impl Side, height: impl Side) -> Result<Self> {
@@ -44,6 +58,15 @@ macro_rules! grid {
             }
 
             /// Allows only one agent to a cell. A second is an error.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// # #[derive(Agent, Clone)] struct Tree { #[agent(position)] cell: IVec2 }
+            /// let mut wood = Population::new(DenseGrid2D::torus(8, 5)?.exclusive());
+            /// wood.spawn(Tree { cell: IVec2::ZERO })?;
+            /// assert!(wood.spawn(Tree { cell: IVec2::ZERO }).is_err());
+            /// # Ok::<(), Error>(())
+            /// ```
             pub fn exclusive(self) -> Self {
                 Self { exclusive: true, ..self }
             }
@@ -93,5 +116,14 @@ grid! {
 
 grid! {
     /// Like [`DenseGrid2D`], but its memory follows its agents and not its size. Look-ups are slower.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Tree { #[agent(position)] cell: IVec2 }
+    /// let mut savanna = Population::new(SparseGrid2D::bounded(1_000_000, 1_000_000)?);
+    /// savanna.spawn(Tree { cell: IVec2::splat(500_000) })?;
+    /// assert!(!savanna.is_vacant(IVec2::splat(500_000)));
+    /// # Ok::<(), Error>(())
+    /// ```
     SparseGrid2D "SparseGrid2D" FxHashMap<u64, u32>, 0
 }

@@ -43,6 +43,16 @@ impl<T: Data> Label for T {
 }
 
 /// What an edge carries.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)] struct Person { age: u8 }
+/// let mut town = Population::<Person, Network<String>>::default();
+/// # let [ann, bob] = [70, 40].map(|age| town.spawn(Person { age }).unwrap());
+/// town.link_with(ann, bob, Link { weight: 2.0, label: "work".to_owned() })?;
+/// assert_eq!(town.link_between(ann, bob).unwrap().label, "work");
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Link<L = ()> {
     /// Its strength or length. It is 1 unless it was given.

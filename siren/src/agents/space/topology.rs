@@ -8,6 +8,17 @@ use crate::base::error::{Error, Result};
 use crate::compute::random::Random;
 
 /// A way to [`wire`](crate::Population::wire) a network. No pair is joined twice, in either direction.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)] struct Person { infected: bool }
+/// # fn step(ctx: &mut Context) -> Result {
+/// # let mut town = Population::<Person, Network>::default();
+/// town.spawn_batch(10, || Person { infected: false })?;
+/// town.wire(Topology::Random { edges: 15 }, ctx.rng())?;
+/// assert_eq!(town.edges().len(), 15);
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, crate::Stored)]
 #[non_exhaustive]
 pub enum Topology {

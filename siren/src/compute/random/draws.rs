@@ -99,6 +99,15 @@ impl<B: PackBackend> Words<B> for BitDraws<B> {
 /// They follow from the seed, replicate, component, step, pass and agent id alone, so one agent's
 /// death shifts no other agent's draws. Draw with the methods of [`Random`](crate::Random); a
 /// closure pass can also use anything that takes a [`rand::Rng`].
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+/// #[kernel]
+/// fn wander(me: &mut Bird, rng: &mut Draws) {
+///     me.pos += rng.uniform(0.0, 2.0) * rng.direction();
+/// }
+/// ```
 pub struct Draws {
     words: DrawPack<Scalar>,
     /// For a cell that is stored as bits, how many chances it has had.
@@ -118,6 +127,19 @@ impl Draws {
 
     /// True with the given probability. For a cell that is stored as bits, this draws as a kernel does, and
     /// [`Random::chance`](crate::Random::chance) takes other numbers. Elsewhere the two are the same.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.update(ctx, |sheep, rng| {
+    ///     if rng.chance(0.01) {
+    ///         sheep.die();
+    ///     }
+    /// })?;
+    /// # Ok(()) }
+    /// ```
     #[inline]
     pub fn chance<T: Float>(&mut self, probability: T) -> bool {
         match &mut self.flips {

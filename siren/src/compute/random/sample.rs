@@ -173,6 +173,14 @@ macro_rules! draws {
             }
         )*
             /// Puts up to 2³² items in a uniformly random order. Kernels do not have this.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// # fn step(ctx: &mut Context) -> Result {
+            /// let mut treatments = ["drug", "drug", "placebo", "placebo"];
+            /// ctx.rng().shuffle(&mut treatments);
+            /// # Ok(()) }
+            /// ```
             fn shuffle<T>(&mut self, items: &mut [T]) {
                 for last in (1..items.len()).rev() {
                     items.swap(last, self.below(last as u32 + 1) as usize);
@@ -180,6 +188,14 @@ macro_rules! draws {
             }
 
             /// A whole number of any type in a range, such as `1..=6`. Kernels do not have this.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// # fn step(ctx: &mut Context) -> Result {
+            /// let eggs: u8 = ctx.rng().between(2..=6);
+            /// assert!((2..=6).contains(&eggs));
+            /// # Ok(()) }
+            /// ```
             #[inline]
             #[track_caller]
             fn between<T: Whole>(&mut self, range: RangeInclusive<T>) -> T {
@@ -192,6 +208,14 @@ macro_rules! draws {
             }
 
             /// One of up to 2³² items, if there are any. Kernels do not have this.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// # fn step(ctx: &mut Context) -> Result {
+            /// let habitat = ctx.rng().pick(["marsh", "meadow", "wood"]);
+            /// assert!(habitat.is_some());
+            /// # Ok(()) }
+            /// ```
             #[inline]
             fn pick<T>(&mut self, items: impl IntoIterator<Item = T>) -> Option<T> {
                 let mut items = items.into_iter();
@@ -207,18 +231,71 @@ macro_rules! draws {
 
 draws! {
     /// A number from `low` up to, but not including, `high`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let mass = ctx.rng().uniform(1.0, 2.0);
+    /// assert!((1.0..2.0).contains(&mass));
+    /// # Ok(()) }
+    /// ```
     fn uniform<T>(low: T, high: T) -> T;
     /// True with the given probability. It is exact however small that is, in `f32` too.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let is_vaccinated = ctx.rng().chance(0.8);
+    /// # Ok(()) }
+    /// ```
     fn chance<T>(probability: T) -> bool;
     /// A normally distributed number.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let height = ctx.rng().normal(170.0, 8.0);
+    /// # Ok(()) }
+    /// ```
     fn normal<T>(mean: T, deviation: T) -> T;
     /// The wait for an event that happens at `rate`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let recovers_at = ctx.time() + ctx.rng().exponential(0.2);
+    /// # Ok(()) }
+    /// ```
     fn exponential<T>(rate: T) -> T;
     /// A whole number from 0 up to, but not including, `count`. It is 0 if `count` is.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let weekday = ctx.rng().below(7);
+    /// assert!(weekday < 7);
+    /// # Ok(()) }
+    /// ```
     fn below(count: u32) -> u32;
     /// A vector of length 1 that points anywhere.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let velocity = 2.0 * ctx.rng().direction();
+    /// assert!((velocity.length() - 2.0).abs() < 1e-5);
+    /// # Ok(()) }
+    /// ```
     fn direction() -> Vec2;
     /// A vector of length 1 in three dimensions.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let division_axis = ctx.rng().direction3();
+    /// assert!(division_axis.is_normalized());
+    /// # Ok(()) }
+    /// ```
     fn direction3() -> Vec3;
 }
 

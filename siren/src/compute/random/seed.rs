@@ -76,6 +76,13 @@ impl Key {
 /// A sequential stream of random numbers (ChaCha8), from [`Context::rng`](crate::Context::rng).
 ///
 /// Draw from it with [`Random`](crate::Random), or with anything that takes a [`rand::Rng`].
+///
+/// ```
+/// # use siren::prelude::*;
+/// fn clutch_size(rng: &mut Stream) -> u32 {
+///     rng.between(2..=6)
+/// }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Stream(ChaCha8Rng);
 
