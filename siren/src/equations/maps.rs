@@ -32,6 +32,15 @@ fn check_positions<const D: usize>(field: &MeshField<D>, positions: &ById<impl P
 
 /// The field's value [`at`](MeshField::at) each agent's position.
 ///
+/// ```
+/// # use siren::prelude::*;
+/// # let cell = AgentId::new(0);
+/// # let positions = ById::from_iter([(cell, DVec2::new(1.5, 2.5))]);
+/// let sugar = Mesh::new([4, 4], [4.0, 4.0])?.fill(2.0);
+/// assert_eq!(maps::sample(sugar, positions)?.get(cell), Some(&2.0));
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// If the field has no mesh, or an agent is over a cell outside it.
 pub fn sample<const D: usize>(field: MeshField<D>, positions: ById<impl Point<D>>) -> Result<ById<f64>> {
@@ -40,6 +49,15 @@ pub fn sample<const D: usize>(field: MeshField<D>, positions: ById<impl Point<D>
 
 /// The field's [`gradient`](MeshField::gradient) at each agent's position.
 ///
+/// ```
+/// # use siren::prelude::*;
+/// # let cell = AgentId::new(0);
+/// # let positions = ById::from_iter([(cell, DVec2::new(1.5, 2.5))]);
+/// let sugar = Mesh::new([4, 4], [4.0, 4.0])?.field(|point| 3.0 * point.x);
+/// assert_eq!(maps::gradient(sugar, positions)?.get(cell), Some(&DVec2::new(3.0, 0.0)));
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// If the field has no mesh, or an agent is over a cell outside it.
 pub fn gradient<const D: usize, P: Point<D>>(field: MeshField<D>, positions: ById<P>) -> Result<ById<P>> {
@@ -47,6 +65,16 @@ pub fn gradient<const D: usize, P: Point<D>>(field: MeshField<D>, positions: ByI
 }
 
 /// The field with each agent's amount [added](MeshField::add) at its position. Its total rises by their sum.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # let cell = AgentId::new(0);
+/// # let positions = ById::from_iter([(cell, DVec2::new(1.5, 2.5))]);
+/// let waste = Mesh::new([4, 4], [4.0, 4.0])?.fill(1.0);
+/// let secreted = ById::from_iter([(cell, 2.0)]);
+/// assert_eq!(maps::deposit(waste, positions, secreted)?.total(), 16.0 + 2.0);
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
 /// As for [`sample`], and if an agent has an amount and no position.
@@ -62,6 +90,17 @@ pub fn deposit<const D: usize>(
 
 /// Like [`deposit`], on a field of zeros with the mesh of `like`. Its total is the sum of the amounts.
 ///
+/// ```
+/// # use siren::prelude::*;
+/// # let sugar = Mesh::new([4, 4], [4.0, 4.0])?.fill(1.0);
+/// # let cell = AgentId::new(0);
+/// # let positions = ById::from_iter([(cell, DVec2::new(1.5, 2.5))]);
+/// let masses = ById::from_iter([(cell, 2.0)]);
+/// let biomass = maps::density(sugar, positions, masses)?;
+/// assert_eq!(biomass.total(), 2.0);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// As for `deposit`.
 pub fn density<const D: usize>(
@@ -76,6 +115,17 @@ pub fn density<const D: usize>(
 ///
 /// Where a cell holds less than is asked of it, those who ask get equal fractions. So no cell is taken
 /// below zero, and the total falls by the sum of what they got. A demand below zero counts as zero.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # let cell = AgentId::new(0);
+/// # let positions = ById::from_iter([(cell, DVec2::new(1.5, 2.5))]);
+/// let sugar = Mesh::new([4, 4], [4.0, 4.0])?.fill(1.0);
+/// let demands = ById::from_iter([(cell, 5.0)]);
+/// let (sugar, eaten) = maps::withdraw(sugar, positions, demands)?;
+/// assert_eq!((sugar.total(), eaten.get(cell)), (15.0, Some(&1.0)));
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
 /// As for [`sample`], and if an agent has a demand and no position.
@@ -97,6 +147,13 @@ pub fn withdraw<const D: usize>(
 
 /// The first field, [resampled](MeshField::resampled) onto the mesh of the second. Its total is kept.
 ///
+/// ```
+/// # use siren::prelude::*;
+/// let (coarse, fine) = (Mesh::new([2], [4.0])?.fill(3.0), Mesh::new([4], [4.0])?.fill(0.0));
+/// assert_eq!(maps::resample(coarse, fine)?.values(), [3.0; 4]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// If either has no mesh, or the meshes cover different regions.
 pub fn resample<const D: usize>(field: MeshField<D>, onto: MeshField<D>) -> Result<MeshField<D>> {
@@ -109,12 +166,36 @@ pub fn resample<const D: usize>(field: MeshField<D>, onto: MeshField<D>) -> Resu
 }
 
 /// The fluid's [velocity](crate::sph::SphProbe::velocity) at each agent's position.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # let water = Sph::<Vec2>::new(0.1, 20.0).periodic(0, 1.0).periodic(1, 1.0);
+/// # let water = water.fill(Region::block([0.0, 0.0], [1.0, 1.0]));
+/// # let water = water.start_at_velocity(|_| Vec2::X);
+/// # let water: Sph<Vec2> = Run::steps(0).save(["#semi"]).solve(water)?.last("#semi")?;
+/// let positions = ById::from_iter([(AgentId::new(0), Vec2::splat(0.5))]);
+/// let flow = maps::velocity(water, positions);
+/// assert!(flow.values()[0].distance(Vec2::X) < 0.01);
+/// # Ok::<(), Error>(())
+/// ```
 pub fn velocity<V: SphVector>(fluid: Sph<V>, positions: ById<V>) -> ById<V> {
     let probe = fluid.probe();
     positions.map(|position| probe.velocity(position))
 }
 
 /// The fluid's [pressure](crate::sph::SphProbe::pressure) at each agent's position.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # let water = Sph::<Vec2>::new(0.1, 20.0).periodic(0, 1.0).periodic(1, 1.0);
+/// # let water = water.fill(Region::block([0.0, 0.0], [1.0, 1.0]));
+/// # let water = water.start_at_pressure(|_| 100.0);
+/// # let water: Sph<Vec2> = Run::steps(0).save(["#semi"]).solve(water)?.last("#semi")?;
+/// let positions = ById::from_iter([(AgentId::new(0), Vec2::splat(0.5))]);
+/// let pressures = maps::pressure(water, positions);
+/// assert!((pressures.values()[0] - 100.0).abs() < 1.0);
+/// # Ok::<(), Error>(())
+/// ```
 pub fn pressure<V: SphVector>(fluid: Sph<V>, positions: ById<V>) -> ById<f64> {
     let probe = fluid.probe();
     positions.map(|position| probe.pressure(position))
@@ -123,6 +204,14 @@ pub fn pressure<V: SphVector>(fluid: Sph<V>, positions: ById<V>) -> ById<f64> {
 /// Each agent's force on a fluid, at its position, for the fluid's `forces`.
 ///
 /// The particles near it share the force, so the fluid gains exactly that momentum. Where there are none, it is lost.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # let swimmer = AgentId::new(0);
+/// let (positions, thrusts) = (ById::from_iter([(swimmer, Vec2::ONE)]), ById::from_iter([(swimmer, Vec2::X)]));
+/// assert_eq!(maps::push(positions, thrusts)?.get(swimmer), Some(&[Vec2::ONE, Vec2::X]));
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
 /// If an agent has a force and no position.

@@ -7,6 +7,20 @@ use crate::base::text::{Message, same};
 use crate::data::value::{Data, Type, Value};
 
 /// A way to solve a component. Choose with `#[component(ode, method = Method::Rk4)]` or `--set method=rk4`.
+///
+/// ```
+/// # use siren::prelude::*;
+/// #[component(ode, method = Method::Euler, timestep = 0.5)]
+/// struct Drug {
+///     #[state(init = 8.0)]
+///     level: f64,
+/// }
+/// # impl Ode for Drug { fn rates(&self, _: f64, rate: &mut DrugState) { rate.level = -self.level; } }
+///
+/// // The level falls at a rate equal to itself, so each Euler step halves it.
+/// assert_eq!(Run::until(1.0).solve(Drug::default())?.last::<f64>("level")?, 2.0);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, crate::Choice)]
 #[non_exhaustive]
 pub enum Method {
@@ -151,6 +165,17 @@ impl Family {
 }
 
 /// The `#integrator` variable of an equation: its solver's settings and counters.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component(ode)] struct Yeast { #[state(init = 1.0)] mass: f64 }
+/// # impl Ode for Yeast { fn rates(&self, _: f64, rate: &mut YeastState) { rate.mass = -self.mass; } }
+/// let solution = Run::until(1.0).save(["#integrator"]).solve(Yeast::default())?;
+/// let solver: siren::Solver = solution.last("#integrator")?;
+/// assert_eq!(solver.method, Method::Rk45);
+/// assert!(solver.evaluations > solver.steps);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, crate::Stored)]
 #[non_exhaustive]
 pub struct Solver {

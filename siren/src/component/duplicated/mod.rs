@@ -70,6 +70,14 @@ impl<C: Component + Default> Default for Duplicated<C> {
 
 impl<C: Component> Duplicated<C> {
     /// No instances yet. Each will start as a clone of `default`, and then have its own `init`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component(ode)] struct Yeast { #[state(init = 1.0)] mass: f64 }
+    /// # impl Ode for Yeast { fn rates(&self, _: f64, rate: &mut YeastState) { rate.mass = -self.mass; } }
+    /// let colony = Duplicated::new(Yeast { mass: 2.0, ..Default::default() });
+    /// assert!(colony.is_empty());
+    /// ```
     pub fn new(default: C) -> Self {
         Self {
             default,
@@ -82,6 +90,16 @@ impl<C: Component> Duplicated<C> {
     }
 
     /// Starts with this many, whose ids count up from 0.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component(ode)] struct Yeast { #[state(init = 1.0)] mass: f64 }
+    /// # impl Ode for Yeast { fn rates(&self, _: f64, rate: &mut YeastState) { rate.mass = -self.mass; } }
+    /// let colony = Duplicated::new(Yeast::default()).with_instances(3);
+    /// let masses: ById<f64> = Run::until(1.0).save(["mass"]).solve(colony)?.last("mass")?;
+    /// assert_eq!(masses.len(), 3);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn with_instances(mut self, count: usize) -> Self {
         // If there is no room, `init` tries again and says so.
         let _ = self.resize(count);
@@ -91,26 +109,58 @@ impl<C: Component> Duplicated<C> {
     /// Has `divide` change a mother and her new daughter, who comes to it as an exact copy.
     ///
     /// It runs when `#parents` is written, in the order of the daughters' ids and with their random numbers.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component(ode)] struct Yeast { #[state(init = 1.0)] mass: f64 }
+    /// # impl Ode for Yeast { fn rates(&self, _: f64, rate: &mut YeastState) { rate.mass = -self.mass; } }
+    /// let colony = Duplicated::new(Yeast::default()).on_division(|mother, daughter, ctx| {
+    ///     daughter.mass *= ctx.rng().uniform(0.3, 0.5);
+    ///     mother.mass -= daughter.mass;
+    /// });
+    /// ```
     pub fn on_division(self, divide: impl Fn(&mut C, &mut C, &mut Context) + Send + Sync + 'static) -> Self {
         Self { division: Some(Arc::new(divide)), ..self }
     }
 
     /// How many instances there are.
+    ///
+    /// See [`iter`](Self::iter) for an example.
     pub fn len(&self) -> usize {
         self.instances.len()
     }
 
     /// Whether there are none.
+    ///
+    /// See [`new`](Self::new) for an example.
     pub fn is_empty(&self) -> bool {
         self.instances.is_empty()
     }
 
     /// One instance, if it exists.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component(ode)] struct Yeast { #[state(init = 1.0)] mass: f64 }
+    /// # impl Ode for Yeast { fn rates(&self, _: f64, rate: &mut YeastState) { rate.mass = -self.mass; } }
+    /// fn founder_mass(colony: &Duplicated<Yeast>) -> Option<f64> {
+    ///     colony.instance(AgentId::new(0)).map(|yeast| yeast.mass)
+    /// }
+    /// ```
     pub fn instance(&self, id: AgentId) -> Option<&C> {
         Some(&self.instances[self.roll.ids.binary_search(&id).ok()?])
     }
 
     /// Each id with its instance, in id order.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component(ode)] struct Yeast { #[state(init = 1.0)] mass: f64 }
+    /// # impl Ode for Yeast { fn rates(&self, _: f64, rate: &mut YeastState) { rate.mass = -self.mass; } }
+    /// fn mean_mass(colony: &Duplicated<Yeast>) -> f64 {
+    ///     colony.iter().map(|(_, yeast)| yeast.mass).sum::<f64>() / colony.len() as f64
+    /// }
+    /// ```
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (AgentId, &C)> {
         self.roll.ids.iter().copied().zip(&self.instances)
     }

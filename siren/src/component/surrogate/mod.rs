@@ -96,6 +96,8 @@ type Effort = (usize, usize, u64);
 
 impl<C: Component> Surrogate<C> {
     /// Wraps a component. It has no bounds yet.
+    ///
+    /// See [`bounds`](Self::bounds) for an example.
     pub fn new(component: C) -> Self {
         let regressor = Arc::new(FeedForward::default());
         let recipe = Arc::new(Recipe { bounds: Vec::new(), regressor, loaded: None, latest: Mutex::default() });
@@ -134,51 +136,121 @@ impl<C: Component> Surrogate<C> {
     ///
     /// The name of an array or a vector covers all its numbers, and `"x[2]"` covers one. A parameter or an
     /// input with a default needs no bounds, but then the map holds only while it keeps its value.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component(ode)] struct Yeast { #[state(init = 1.0)] mass: f64 }
+    /// # impl Ode for Yeast { fn rates(&self, _: f64, rate: &mut YeastState) { rate.mass = -self.mass; } }
+    /// let yeast = Surrogate::new(Yeast::default()).bounds("mass", 0.1..=2.0);
+    /// ```
     pub fn bounds(self, name: &str, range: RangeInclusive<f64>) -> Self {
         self.with_axis(name, range, false)
     }
 
     /// Like [`bounds`](Self::bounds), for a number that spans powers of ten. Its logarithm is sampled and learned.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component(ode)] struct Yeast { #[state(init = 1.0)] mass: f64 }
+    /// # impl Ode for Yeast { fn rates(&self, _: f64, rate: &mut YeastState) { rate.mass = -self.mass; } }
+    /// let yeast = Surrogate::new(Yeast::default()).log_bounds("mass", 1e-6..=1.0);
+    /// ```
     pub fn log_bounds(self, name: &str, range: RangeInclusive<f64>) -> Self {
         self.with_axis(name, range, true)
     }
 
     /// Learns with this, in place of the default [`FeedForward`] network.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component(ode)] struct Yeast { #[state(init = 1.0)] mass: f64 }
+    /// # impl Ode for Yeast { fn rates(&self, _: f64, rate: &mut YeastState) { rate.mass = -self.mass; } }
+    /// # let yeast = Surrogate::new(Yeast::default()).bounds("mass", 0.1..=2.0);
+    /// let yeast = yeast.with_regressor(siren::RadialBasis::new());
+    /// ```
     pub fn with_regressor(self, regressor: impl Regressor) -> Self {
         self.revised(|recipe| recipe.regressor = Arc::new(regressor))
     }
 
     /// Learns from this many real steps: by default 1,000. A quarter as many again are kept to test with.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component(ode)] struct Yeast { #[state(init = 1.0)] mass: f64 }
+    /// # impl Ode for Yeast { fn rates(&self, _: f64, rate: &mut YeastState) { rate.mass = -self.mass; } }
+    /// # let yeast = Surrogate::new(Yeast::default()).bounds("mass", 0.1..=2.0);
+    /// let yeast = yeast.with_samples(5_000).with_epochs(200).with_seed(7);
+    /// ```
     pub fn with_samples(mut self, samples: usize) -> Self {
         self.options.surrogate_samples = samples;
         self
     }
 
     /// Has a network go through the samples this often: by default 1,000 times.
+    ///
+    /// See [`with_samples`](Self::with_samples) for an example.
     pub fn with_epochs(mut self, epochs: usize) -> Self {
         self.options.surrogate_epochs = epochs;
         self
     }
 
     /// The seed of sampling and training: by default 0. It is apart from the run's, so that all runs can share a map.
+    ///
+    /// See [`with_samples`](Self::with_samples) for an example.
     pub fn with_seed(mut self, seed: u64) -> Self {
         self.options.surrogate_seed = seed;
         self
     }
 
     /// Makes a step outside the bounds an error. By default the real step is taken there, and counted.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component(ode)] struct Yeast { #[state(init = 1.0)] mass: f64 }
+    /// # impl Ode for Yeast { fn rates(&self, _: f64, rate: &mut YeastState) { rate.mass = -self.mass; } }
+    /// # use siren::RadialBasis;
+    /// # let mut yeast = Surrogate::new(Yeast::default()).bounds("mass", 0.1..=2.0);
+    /// # yeast = yeast.with_regressor(RadialBasis::new()).with_samples(50);
+    /// yeast.train()?;
+    /// let mut problem = Problem::from(yeast.strict());
+    /// problem.set("mass", 50.0)?;
+    /// assert!(Run::steps(1).solve(problem).is_err());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn strict(mut self) -> Self {
         self.options.surrogate_strict = true;
         self
     }
 
     /// Leaves the real step in place, until `--set surrogate=true`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component(ode)] struct Yeast { #[state(init = 1.0)] mass: f64 }
+    /// # impl Ode for Yeast { fn rates(&self, _: f64, rate: &mut YeastState) { rate.mass = -self.mass; } }
+    /// # let yeast = Surrogate::new(Yeast::default()).bounds("mass", 0.1..=2.0);
+    /// let solution = Run::until(1.0).solve(yeast.disabled())?;
+    /// assert!((solution.last::<f64>("mass")? - siren::math::exp(-1.0)).abs() < 1e-6);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn disabled(mut self) -> Self {
         self.options.surrogate = false;
         self
     }
 
     /// Trains now, for the component's own time step, and says how well the map does.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component(ode)] struct Yeast { #[state(init = 1.0)] mass: f64 }
+    /// # impl Ode for Yeast { fn rates(&self, _: f64, rate: &mut YeastState) { rate.mass = -self.mass; } }
+    /// # use siren::RadialBasis;
+    /// # let mut yeast = Surrogate::new(Yeast::default()).bounds("mass", 0.1..=2.0);
+    /// # yeast = yeast.with_regressor(RadialBasis::new()).with_samples(50);
+    /// assert!(yeast.accuracy().is_none());
+    /// assert!(yeast.train()?.largest() < 0.01);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the bounds are wrong or incomplete, the real step fails inside them, or it is not a function of them.
@@ -187,6 +259,17 @@ impl<C: Component> Surrogate<C> {
     }
 
     /// Like [`train`](Self::train), for a time step that `#[timestep(..)]` will give it.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component(ode)] struct Yeast { #[state(init = 1.0)] mass: f64 }
+    /// # impl Ode for Yeast { fn rates(&self, _: f64, rate: &mut YeastState) { rate.mass = -self.mass; } }
+    /// # use siren::RadialBasis;
+    /// # let mut yeast = Surrogate::new(Yeast::default()).bounds("mass", 0.1..=2.0);
+    /// # yeast = yeast.with_regressor(RadialBasis::new()).with_samples(50);
+    /// assert!(yeast.train_for(0.1)?.largest() < 0.01);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for `train`.
@@ -197,11 +280,29 @@ impl<C: Component> Surrogate<C> {
     }
 
     /// How well the map does, once there is one.
+    ///
+    /// See [`train`](Self::train) for an example.
     pub fn accuracy(&self) -> Option<&Accuracy> {
         self.map.as_ref().map(|map| &map.record.accuracy)
     }
 
     /// Writes the map to a file, replacing any map that is there.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component(ode)] struct Yeast { #[state(init = 1.0)] mass: f64 }
+    /// # impl Ode for Yeast { fn rates(&self, _: f64, rate: &mut YeastState) { rate.mass = -self.mass; } }
+    /// # use siren::RadialBasis;
+    /// # let mut yeast = Surrogate::new(Yeast::default()).bounds("mass", 0.1..=2.0);
+    /// # yeast = yeast.with_regressor(RadialBasis::new()).with_samples(50);
+    /// # let path = std::env::temp_dir().join(format!("siren-yeast-{}.map", std::process::id()));
+    /// let untrained = yeast.clone();
+    /// yeast.train()?;
+    /// yeast.save(&path)?;
+    /// assert!(untrained.with_map_file(&path)?.accuracy().is_some());
+    /// # std::fs::remove_file(path).unwrap();
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If it has not been trained, or the file cannot be written, or there is one that is not a map.
@@ -211,6 +312,8 @@ impl<C: Component> Surrogate<C> {
     }
 
     /// Uses a saved map, and never trains. Give the bounds and any regressor first.
+    ///
+    /// See [`save`](Self::save) for an example.
     ///
     /// # Errors
     /// If the file is damaged, or was trained for other equations, parameters or bounds. A run checks

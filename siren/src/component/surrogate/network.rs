@@ -25,6 +25,13 @@ impl Default for FeedForward {
 
 impl FeedForward {
     /// A network with these numbers of units in its hidden layers.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn deepen<C: siren::Component>(cell: Surrogate<C>) -> Surrogate<C> {
+    /// cell.with_regressor(siren::FeedForward::new([64, 64, 64]))
+    /// # }
+    /// ```
     pub fn new(hidden: impl Into<Vec<usize>>) -> Self {
         Self { hidden: hidden.into() }
     }

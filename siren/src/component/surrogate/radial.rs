@@ -14,6 +14,13 @@ const SMOOTHING: f64 = 1e-9;
 ///
 /// They pass through every sample, need no tuning, and fit in a moment with the same bits on every system.
 /// But a prediction goes through all the samples, of which there can be 4,000.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # fn interpolate<C: siren::Component>(cell: Surrogate<C>) -> Surrogate<C> {
+/// cell.with_regressor(siren::RadialBasis::new()).with_samples(200)
+/// # }
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct RadialBasis;

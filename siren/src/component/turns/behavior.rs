@@ -99,6 +99,16 @@ pub trait Hosts<A: Agent>: Clone {
 }
 
 /// An agent's view of its turn. It derefs to the step's [`Context`], and draws from that's stream.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+/// fn graze(sheep: &mut Sheep, turn: &mut Turn) {
+///     if turn.time() > 90.0 && turn.chance(0.5) {
+///         sheep.energy += 1;
+///     }
+/// }
+/// ```
 #[derive(Debug)]
 pub struct Turn<'a> {
     ctx: &'a mut Context,
@@ -108,12 +118,30 @@ pub struct Turn<'a> {
 
 impl Turn<'_> {
     /// The id of the agent whose turn it is.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// fn has_company(flock: &Population<Sheep>, turn: &mut Turn) -> bool {
+    ///     flock.iter().any(|other| other.id != turn.id())
+    /// }
+    /// ```
     #[inline]
     pub fn id(&self) -> AgentId {
         self.id
     }
 
     /// Removes the agent when this part of its turn ends.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// fn starve(sheep: &mut Sheep, turn: &mut Turn) {
+    ///     if sheep.energy == 0 {
+    ///         turn.die();
+    ///     }
+    /// }
+    /// ```
     #[inline]
     pub fn die(&mut self) {
         self.dies = true;

@@ -74,6 +74,21 @@ pub trait Scheduled {
 /// For agents of several types, or beside other events, keep it in a variant of your own enum, and pass
 /// [`happen`](Event::happen) on to it. That ends the event under way when the agent ends, so an event that is
 /// not one agent's own should call [`take_turn`](crate::Turns::take_turn) instead.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+/// # #[component] struct Meadow { #[agents] flock: Population<Sheep>, #[state] grass: u32 }
+/// # impl Model for Meadow {}
+/// # impl Behavior<Meadow> for Sheep { fn step(&mut self, _: &mut Meadow, _: &mut Turn) -> Result { Ok(()) } }
+/// # fn step(ctx: &mut Context) -> Result {
+/// # let mut meadow = Meadow::default();
+/// let id = meadow.flock.spawn(Sheep { energy: 3 })?;
+/// let mut schedule = Schedule::<Wake<Sheep>>::default();
+/// schedule.schedule_repeating(0.0, 1.0, 0, Wake::new(id))?;
+/// assert_eq!(schedule.pop().unwrap().id(), id);
+/// # Ok(()) }
+/// ```
 pub struct Wake<A>(AgentId, PhantomData<fn(A)>);
 
 impl<A> Wake<A> {

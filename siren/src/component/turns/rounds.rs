@@ -118,6 +118,24 @@ pub trait Turns: Component {
     /// Runs a round of the [`Behavior`] of one type, as in `take_turns::<Sheep>`, or of several, as in
     /// `take_turns::<(Sheep, Wolf)>`.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # #[component] struct Meadow { #[agents] flock: Population<Sheep>, #[state] grass: u32 }
+    /// # impl Model for Meadow {}
+    /// impl Behavior<Meadow> for Sheep {
+    ///     fn step(&mut self, meadow: &mut Meadow, _: &mut Turn) -> Result {
+    ///         meadow.grass = meadow.grass.saturating_sub(1);
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut meadow = Meadow::default();
+    /// meadow.take_turns::<Sheep>(Order::Shuffled, ctx)?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// If a turn fails, or leaves its agent at a position that is not finite or is taken.
     fn take_turns<C: Cast<Self>>(&mut self, order: Order, ctx: &mut Context) -> Result {
@@ -125,6 +143,20 @@ pub trait Turns: Component {
     }
 
     /// Runs a round in which each agent of one type does `act`, such as `Sheep::graze`, in place of a [`Behavior`].
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # #[component] struct Meadow { #[agents] flock: Population<Sheep>, #[state] grass: u32 }
+    /// # impl Model for Meadow {}
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut meadow = Meadow::default();
+    /// meadow.take_turns_with(Order::ById, ctx, |sheep: &mut Sheep, meadow, _| {
+    ///     sheep.energy += std::mem::take(&mut meadow.grass);
+    ///     Ok(())
+    /// })?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// As for [`take_turns`](Self::take_turns).
@@ -142,6 +174,20 @@ pub trait Turns: Component {
     }
 
     /// Gives one agent a turn now. Returns false if it is dead or stopped, or dies in the turn.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # #[component] struct Meadow { #[agents] flock: Population<Sheep>, #[state] grass: u32 }
+    /// # impl Model for Meadow {}
+    /// # impl Behavior<Meadow> for Sheep { fn step(&mut self, _: &mut Meadow, _: &mut Turn) -> Result { Ok(()) } }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut meadow = Meadow::default();
+    /// let lamb = meadow.flock.spawn(Sheep { energy: 3 })?;
+    /// let is_alive = meadow.take_turn::<Sheep>(lamb, ctx)?;
+    /// assert!(is_alive);
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// As for [`take_turns`](Self::take_turns), or if another of its population is having a turn.

@@ -118,32 +118,59 @@ impl Cascade {
 
 impl<E: Clone> Schedule<E> {
     /// The time of the event under way, or that it has run to. Before it starts, that is the time of its first event, or else 0.
+    ///
+    /// See [`pop`](Self::pop) for an example.
     pub fn time(&self) -> f64 {
         self.now.or(self.next_time()).unwrap_or(0.0)
     }
 
     /// The time of the next event, if there is one.
+    ///
+    /// See [`schedule_once`](Self::schedule_once) for an example.
     #[inline]
     pub fn next_time(&self) -> Option<f64> {
         self.heap.peek().map(|due| due.0.time.0)
     }
 
     /// How many events are pending. A repeating one counts once.
+    ///
+    /// See [`schedule_repeating`](Self::schedule_repeating) for an example.
     pub fn len(&self) -> usize {
         self.len
     }
 
     /// Whether no event is pending.
+    ///
+    /// See [`cancel`](Self::cancel) for an example.
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
 
     /// The ticket of the latest event, until time moves on from it.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_repeating(0.0, 7.0, 0, "dose")?;
+    /// schedule.pop();
+    /// schedule.cancel(schedule.current().unwrap());
+    /// assert!(schedule.is_empty());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn current(&self) -> Option<Ticket> {
         self.current
     }
 
     /// Queues an event for one time, which may be the present.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_once(14.0, 0, "recover")?;
+    /// schedule.schedule_once(5.0, 0, "fall ill")?;
+    /// assert_eq!(schedule.next_time(), Some(5.0));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the time is past, or is not finite.
@@ -152,6 +179,15 @@ impl<E: Clone> Schedule<E> {
     }
 
     /// Queues an event for `time`, and for every `interval` after it.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_repeating(0.0, 7.0, 0, "census")?;
+    /// schedule.pop();
+    /// assert_eq!((schedule.len(), schedule.next_time()), (1, Some(7.0)));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for [`schedule_once`](Self::schedule_once), or unless the interval is finite and large enough to change the time.
@@ -196,6 +232,15 @@ impl<E: Clone> Schedule<E> {
     }
 
     /// Takes an event off the schedule and returns it, unless it has happened or was cancelled.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// let ticket = schedule.schedule_once(14.0, 0, "recover")?;
+    /// assert_eq!(schedule.cancel(ticket), Some("recover"));
+    /// assert!(schedule.is_empty());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn cancel(&mut self, ticket: Ticket) -> Option<E> {
         let pending = self.places.get_mut(ticket.place as usize)?.take_if(|pending| pending.serial == ticket.serial)?;
         self.len -= 1;
@@ -221,6 +266,15 @@ impl<E: Clone> Schedule<E> {
     }
 
     /// Moves time on to the next event, and returns it.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_once(2.5, 0, "hatch")?;
+    /// assert_eq!(schedule.pop(), Some("hatch"));
+    /// assert_eq!(schedule.time(), 2.5);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn pop(&mut self) -> Option<E> {
         crate::base::cancel::poll();
         let Reverse(due) = self.heap.pop()?;
@@ -259,6 +313,17 @@ impl<E: Clone> Schedule<E> {
 
     /// Gives `handle` every event of the next time, with those that it queues for that time. Returns false if there is none.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_once(1.0, 0, "bite")?;
+    /// schedule.schedule_once(1.0, 0, "bite")?;
+    /// let mut bites = 0;
+    /// schedule.step(|_, _| Ok(bites += 1))?;
+    /// assert_eq!(bites, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If `handle` fails, or queues over ten million events for the present.
     pub fn step(&mut self, mut handle: impl FnMut(&mut Self, E) -> Result) -> Result<bool> {
@@ -273,6 +338,15 @@ impl<E: Clone> Schedule<E> {
 
     /// Takes up to `count` [steps](Self::step).
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_repeating(0.0, 7.0, 0, "census")?;
+    /// schedule.run_steps(3, |_, _| Ok(()))?;
+    /// assert_eq!(schedule.time(), 14.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If `handle` fails.
     pub fn run_steps(&mut self, count: u64, handle: impl FnMut(&mut Self, E) -> Result) -> Result {
@@ -281,6 +355,14 @@ impl<E: Clone> Schedule<E> {
     }
 
     /// Takes steps until `budget` has passed on the wall clock. How many that is differs from run to run.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_repeating(0.0, 7.0, 0, "census")?;
+    /// schedule.run_for(std::time::Duration::from_millis(1), |_, _| Ok(()))?;
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If `handle` fails.
@@ -295,6 +377,16 @@ impl<E: Clone> Schedule<E> {
     }
 
     /// Gives `handle` every event before `end`, and moves time on to `end`. If that is infinite, it stops at the last event.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_repeating(0.0, 7.0, 0, "census")?;
+    /// let mut censuses = 0;
+    /// schedule.run_until(21.0, |_, _| Ok(censuses += 1))?;
+    /// assert_eq!((censuses, schedule.time()), (3, 21.0));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If `handle` fails, or `end` is NaN.

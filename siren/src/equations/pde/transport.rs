@@ -14,6 +14,12 @@ use crate::geometry::mesh::{Layout, MeshField, Point, Samples};
 /// What a wall does to one state of a [`Pde`](crate::Pde). A periodic axis has no walls.
 ///
 /// Give one for all walls, or an array with one for each: low `x`, high `x`, low `y`, and so on.
+///
+/// ```
+/// # use siren::prelude::*;
+/// // A tube that is held at a concentration of 1 at one end, and closed at the other.
+/// let walls = [Boundary::Value(1.0), Boundary::Flux(0.0)];
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, crate::Stored)]
 #[non_exhaustive]
 pub enum Boundary {

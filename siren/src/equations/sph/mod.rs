@@ -26,6 +26,12 @@ use crate::base::store::{Reader, Stored, Writer};
 use crate::data::value::{AgentId, ById};
 
 /// What the wall of an [`Sph`] does to the fluid that moves along it.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # let water = Sph::<Vec2>::new(0.1, 10.0);
+/// let water = water.tank(Region::block([0.0, 0.0], [4.0, 1.0]), Wall::NoSlip);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, crate::Stored)]
 #[non_exhaustive]
 pub enum Wall {
@@ -106,23 +112,48 @@ impl<V: SphVector> Sph<V> {
     /// No fluid yet. Particles will start `spacing` apart. Make `sound_speed` ten times the fastest flow.
     ///
     /// Particles are laid out, and all settings are checked, when a run starts.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let water = Sph::<Vec2>::new(0.125, 10.0);
+    /// assert_eq!(water.spacing(), 0.125);
+    /// ```
     pub fn new(spacing: impl Into<f64>, sound_speed: impl Into<f64>) -> Self {
         let settings = Settings { spacing: spacing.into(), sound_speed: sound_speed.into(), ..Settings::default() };
         Self { settings, ..Self::default() }
     }
 
     /// The force on each unit of mass: by default none.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let water = Sph::<Vec2>::new(0.1, 10.0).with_gravity([0.0, -9.81]);
+    /// ```
     pub fn with_gravity(mut self, gravity: impl Into<V>) -> Self {
         self.set_gravity(gravity);
         self
     }
 
     /// Changes the force on each unit of mass, during a run.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// fn slosh(water: &mut Sph<Vec2>, ctx: &Context) {
+    ///     water.set_gravity([siren::math::sin(ctx.time()) as f32, -9.81]);
+    /// }
+    /// ```
     pub fn set_gravity(&mut self, gravity: impl Into<V>) {
         self.gravity = gravity.into();
     }
 
     /// Changes the factor on the speed of every inflow, during a run.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// fn beat(blood: &mut Sph<Vec2>, ctx: &Context) -> Result {
+    ///     blood.set_pumping(1.0 + 0.5 * siren::math::sin(ctx.time()))
+    /// }
+    /// ```
     ///
     /// # Errors
     /// If it is below 0.
@@ -131,24 +162,52 @@ impl<V: SphVector> Sph<V> {
     }
 
     /// Adds fluid, wherever the region is inside the tanks and outside the solids.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let water = Sph::<Vec2>::new(0.1, 10.0).fill(Region::block([0.0, 0.0], [1.0, 0.5]));
+    /// let laid_out: Sph<Vec2> = Run::steps(0).save(["#semi"]).solve(water)?.last("#semi")?;
+    /// assert_eq!(laid_out.particles().count(), 50);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn fill(mut self, region: Region<V>) -> Self {
         self.layout.fluids.push(region);
         self
     }
 
     /// Puts walls all around a region. Tanks that touch are joined. With none, the fluid can go anywhere.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let water = Sph::<Vec2>::new(0.1, 10.0);
+    /// let dam_break = water
+    ///     .tank(Region::block([0.0, 0.0], [4.0, 2.0]), Wall::FreeSlip)
+    ///     .fill(Region::block([0.0, 0.0], [1.0, 1.0]));
+    /// ```
     pub fn tank(mut self, inside: Region<V>, wall: Wall) -> Self {
         self.layout.tanks.push((inside, wall));
         self
     }
 
     /// Adds an obstacle or a floor. Make it at least three spacings thick, or six with fluid on both sides.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let water = Sph::<Vec2>::new(0.1, 10.0);
+    /// let around_pillar = water.solid(Region::ball([2.0, 0.5], 0.3), Wall::NoSlip);
+    /// ```
     pub fn solid(mut self, region: Region<V>, wall: Wall) -> Self {
         self.layout.solids.push((region, wall));
         self
     }
 
     /// Joins 0 to `length` along an axis, where `x` is 0. The length must be a whole number of spacings.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let water = Sph::<Vec2>::new(0.1, 10.0);
+    /// let endless_channel = water.periodic(0, 4.0);
+    /// ```
     ///
     /// # Panics
     /// If there is no such axis.
@@ -162,6 +221,13 @@ impl<V: SphVector> Sph<V> {
     /// Keeps a block full of fluid, which flows out of it along an axis at the `speed` for each point.
     ///
     /// The block is inside the tank, and at least three spacings long.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let water = Sph::<Vec2>::new(0.1, 10.0);
+    /// let mouth = Region::block([0.0, 0.0], [0.4, 1.0]);
+    /// let channel = water.inflow(mouth, Vec2::X, |point| 4.0 * point.y * (1.0 - point.y));
+    /// ```
     pub fn inflow(
         mut self,
         region: Region<V>,
@@ -176,24 +242,50 @@ impl<V: SphVector> Sph<V> {
     /// Removes the fluid that flows through a block along an axis, and holds the background pressure there.
     ///
     /// The block is inside the tank, and at least three spacings long.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let water = Sph::<Vec2>::new(0.1, 10.0);
+    /// let channel = water.outflow(Region::block([3.6, 0.0], [4.0, 1.0]), Vec2::X);
+    /// ```
     pub fn outflow(mut self, region: Region<V>, direction: impl Into<V>) -> Self {
         self.layout.openings.push(Opening { region, direction: direction.into().widened(), speed: None });
         self
     }
 
     /// Gives the fluid at each point a starting velocity, in place of rest.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let water = Sph::<Vec2>::new(0.1, 10.0);
+    /// let sheared = water.start_at_velocity(|point| Vec2::new(point.y, 0.0));
+    /// ```
     pub fn start_at_velocity(mut self, velocity: impl Fn(V) -> V + Send + Sync + 'static) -> Self {
         self.layout.velocity = Some(Arc::new(velocity));
         self
     }
 
     /// Gives the fluid at each point a starting pressure. Under gravity it bounces, unless that is hydrostatic.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let water = Sph::<Vec2>::new(0.1, 10.0);
+    /// let (density, gravity, surface) = (1000.0, 9.81, 1.0);
+    /// let at_rest = water.start_at_pressure(move |point| density * gravity * (surface - point.y));
+    /// ```
     pub fn start_at_pressure(mut self, pressure: impl Fn(V) -> V::Coordinate + Send + Sync + 'static) -> Self {
         self.layout.pressure = Some(Arc::new(move |point| pressure(point).into()));
         self
     }
 
     /// The fluid's particles, in id order. Those of walls, inflows and outflows are left out.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// fn kinetic_energy(water: &Sph<DVec2>) -> f64 {
+    ///     water.particles().map(|particle| 0.5 * water.particle_mass() * particle.velocity.length_squared()).sum()
+    /// }
+    /// ```
     pub fn particles(&self) -> impl Iterator<Item = Particle<V>> {
         self.particles.iter().map(V::plain).filter(|it| it.part == Part::Fluid).filter_map(|it| {
             let [position, velocity] = [it.position, it.velocity].map(V::narrowed);
@@ -203,11 +295,15 @@ impl<V: SphVector> Sph<V> {
     }
 
     /// The distance between particles at the start.
+    ///
+    /// See [`new`](Self::new) for an example.
     pub fn spacing(&self) -> f64 {
         self.settings.spacing
     }
 
     /// The mass of each particle. In a plane, that is for a unit of depth.
+    ///
+    /// See [`particles`](Self::particles) for an example.
     pub fn particle_mass(&self) -> f64 {
         (0..V::DIMENSIONS).fold(self.settings.rest_density, |mass, _| mass * self.settings.spacing)
     }

@@ -37,6 +37,14 @@ impl<V: SphVector> SphProbe<V> {
     }
 
     /// The velocity at a point, or zero if no fluid is near. It falls to about zero at a no-slip wall.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// fn flow_profile(water: &Sph<Vec2>) -> [f32; 3] {
+    ///     let probe = water.probe();
+    ///     [0.25, 0.5, 0.75].map(|y| probe.velocity([2.0, y]).x)
+    /// }
+    /// ```
     pub fn velocity(&self, point: impl Into<V>) -> V {
         let felt = |it: &Plain| match it.part {
             Part::FreeSlip => None,
@@ -47,6 +55,14 @@ impl<V: SphVector> SphProbe<V> {
     }
 
     /// The pressure at a point, or zero if no fluid is near.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// fn pressure_drop(water: &Sph<Vec2>) -> f64 {
+    ///     let probe = water.probe();
+    ///     probe.pressure([1.0, 0.5]) - probe.pressure([3.0, 0.5])
+    /// }
+    /// ```
     pub fn pressure(&self, point: impl Into<V>) -> f64 {
         self.rest_density * self.mean(point.into(), |it| Some(DVec3::splat(it.pressure))).x
     }
@@ -60,6 +76,16 @@ impl<V: SphVector> fmt::Debug for SphProbe<V> {
 
 impl<V: SphVector> Sph<V> {
     /// Prepares to read the flow at any points. That costs about half a step, so keep it for many readings.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let water = Sph::<Vec2>::new(0.1, 20.0).periodic(0, 1.0).periodic(1, 1.0);
+    /// # let water = water.fill(Region::block([0.0, 0.0], [1.0, 1.0]));
+    /// let water = water.start_at_velocity(|_| Vec2::X);
+    /// let later: Sph<Vec2> = Run::steps(1).save(["#semi"]).solve(water)?.last("#semi")?;
+    /// assert!(later.probe().velocity([0.5, 0.5]).distance(Vec2::X) < 0.01);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn probe(&self) -> SphProbe<V> {
         let laws = self.laws();
         SphProbe { sight: self.particles.seen_within(laws.radius), laws, rest_density: self.settings.rest_density }

@@ -32,6 +32,12 @@ impl<V: SphVector> Region<V> {
     }
 
     /// The rectangle or box with these two opposite corners.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let channel = Region::<Vec2>::block([0.0, 0.0], [8.0, 1.0]);
+    /// assert!(channel.contains([8.0, 0.5]) && !channel.contains([4.0, 1.5]));
+    /// ```
     pub fn block(corner: impl Into<V>, opposite: impl Into<V>) -> Self {
         let (a, b) = (corner.into().widened(), opposite.into().widened());
         let (low, high) = if a.is_nan() || b.is_nan() { (DVec3::NAN, DVec3::NAN) } else { (a.min(b), a.max(b)) };
@@ -39,17 +45,31 @@ impl<V: SphVector> Region<V> {
     }
 
     /// A disc or a ball.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let droplet = Region::<Vec3>::ball([0.0, 0.0, 1.0], 0.5);
+    /// assert!(droplet.contains([0.0, 0.0, 1.4]));
+    /// ```
     pub fn ball(center: impl Into<V>, radius: V::Coordinate) -> Self {
         let (center, reach) = (center.into().widened(), V::from_axes(|_| radius).widened().abs());
         Self::new(center - reach, center + reach, move |point| point.distance(center) <= radius.into())
     }
 
     /// The points of this region that pass `test`. Any shape can be cut from a block in this way.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let beach = Region::<Vec2>::block([0.0, 0.0], [4.0, 1.0]).filter(|point| point.y < 0.25 * point.x);
+    /// assert!(beach.contains([3.0, 0.5]) && !beach.contains([1.0, 0.5]));
+    /// ```
     pub fn filter(self, test: impl Fn(V) -> bool + Send + Sync + 'static) -> Self {
         Self::new(self.low, self.high, move |point| (self.test)(point) && test(V::narrowed(point)))
     }
 
     /// Whether a point is inside, or on the surface.
+    ///
+    /// See [`block`](Self::block) for an example.
     pub fn contains(&self, point: impl Into<V>) -> bool {
         (self.test)(point.into().widened())
     }

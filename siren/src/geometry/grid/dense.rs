@@ -34,6 +34,13 @@ pub struct DenseNumberGrid2D<T> {
 impl<T: Clone> DenseNumberGrid2D<T> {
     /// A grid whose opposite edges are joined, with `fill` in every cell.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let grass = DenseNumberGrid2D::torus(8, 5, 1.0)?;
+    /// assert_eq!(grass[IVec2::new(-1, 0)], 1.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// Unless both sides are from 1 to 10⁹, and it fits in memory.
     pub fn torus(width: impl Side, height: impl Side, fill: T) -> Result<Self> {
@@ -42,6 +49,13 @@ impl<T: Clone> DenseNumberGrid2D<T> {
 
     /// A grid with walls, with `fill` in every cell.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let grass = DenseNumberGrid2D::bounded(8, 5, 1.0)?;
+    /// assert_eq!((grass.get(IVec2::ZERO), grass.get(IVec2::new(-1, 0))), (Some(&1.0), None));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As for [`torus`](Self::torus).
     pub fn bounded(width: impl Side, height: impl Side, fill: T) -> Result<Self> {
@@ -49,6 +63,14 @@ impl<T: Clone> DenseNumberGrid2D<T> {
     }
 
     /// A grid with the size and edges of any other, with `fill` in every cell.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let meadow = DenseGrid2D::torus(8, 5)?;
+    /// let grass = DenseNumberGrid2D::like(&meadow, 1.0)?;
+    /// assert_eq!(grass.size(), IVec2::new(8, 5));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If it does not fit in memory.
@@ -60,38 +82,84 @@ impl<T: Clone> DenseNumberGrid2D<T> {
 
 impl<T> DenseNumberGrid2D<T> {
     /// The value of a cell, or `None` beyond a wall.
+    ///
+    /// See [`bounded`](Self::bounded) for an example.
     #[inline]
     pub fn get(&self, cell: IVec2) -> Option<&T> {
         self.values.get(self.number(cell)? as usize)
     }
 
     /// The value of a cell to change, or `None` beyond a wall.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut grass = DenseNumberGrid2D::bounded(3, 2, 1.0)?;
+    /// if let Some(height) = grass.get_mut(IVec2::ONE) {
+    ///     *height = 0.0;
+    /// }
+    /// assert_eq!(grass[IVec2::ONE], 0.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     #[inline]
     pub fn get_mut(&mut self, cell: IVec2) -> Option<&mut T> {
         self.values.get_mut(self.lattice.number(cell)? as usize)
     }
 
     /// Every value, row by row.
+    ///
+    /// See [`fill_with`](Self::fill_with) for an example.
     pub fn values(&self) -> &[T] {
         &self.values
     }
 
     /// Every value, row by row, to change.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let mut grass = DenseNumberGrid2D::bounded(2, 2, 0)?;
+    /// grass.values_mut().copy_from_slice(&[1, 2, 3, 4]);
+    /// assert_eq!(grass[IVec2::new(0, 1)], 3);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn values_mut(&mut self) -> &mut [T] {
         &mut self.values
     }
 
     /// Every cell with its value, row by row.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut grass = DenseNumberGrid2D::bounded(3, 2, 1.0)?;
+    /// grass[IVec2::new(2, 1)] = 0.0;
+    /// assert_eq!(grass.iter().find(|&(_, &height)| height == 0.0), Some((IVec2::new(2, 1), &0.0)));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn iter(&self) -> impl Iterator<Item = (IVec2, &T)> {
         self.cells().zip(self.values())
     }
 
     /// Gives each cell the value that `make` returns for it, row by row and on this thread.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let mut altitude = DenseNumberGrid2D::bounded(2, 2, 0)?;
+    /// altitude.fill_with(|cell| 100 * cell.y);
+    /// assert_eq!(altitude.values(), [0, 0, 100, 100]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn fill_with(&mut self, mut make: impl FnMut(IVec2) -> T) {
         self.lattice.cells().zip(self.values.iter_mut()).for_each(|(cell, value)| *value = make(cell));
     }
 
     /// A grid like this one, with each value converted.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let depth = DenseNumberGrid2D::bounded(8, 5, 0.3)?;
+    /// let is_wet = depth.map(|&depth| depth > 0.0);
+    /// assert!(is_wet[IVec2::ZERO]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn map<U>(&self, convert: impl FnMut(&T) -> U) -> DenseNumberGrid2D<U> {
         DenseNumberGrid2D { lattice: self.lattice, values: self.values.iter().map(convert).collect::<Vec<_>>().into() }
     }
@@ -112,6 +180,14 @@ impl<T> DenseNumberGrid2D<T> {
 
 impl<T: Send + Sync> DenseNumberGrid2D<T> {
     /// Changes every cell, on threads. `rule` gets the cell and its value.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let mut grass = DenseNumberGrid2D::bounded(8, 5, 1.0)?;
+    /// grass.update(|_, height| *height += 0.5);
+    /// assert_eq!(grass[IVec2::ZERO], 1.5);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn update(&mut self, rule: impl Fn(IVec2, &mut T) + Sync) {
         let (width, band) = (self.width().max(1), self.band());
         let job = |(k, values): (usize, &mut [T])| {
@@ -123,6 +199,14 @@ impl<T: Send + Sync> DenseNumberGrid2D<T> {
     }
 
     /// How many values pass `test`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut grass = DenseNumberGrid2D::bounded(3, 2, 1.0)?;
+    /// grass[IVec2::ZERO] = 0.0;
+    /// assert_eq!(grass.count(|&height| height == 0.0), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn count(&self, test: impl Fn(&T) -> bool + Sync) -> usize {
         self.sum(test) as usize
     }

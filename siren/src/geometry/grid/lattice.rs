@@ -52,18 +52,29 @@ impl Lattice {
     }
 
     /// The width and height.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let meadow = DenseGrid2D::torus(8, 5)?;
+    /// assert_eq!((meadow.size(), meadow.area(), meadow.is_torus()), (IVec2::new(8, 5), 40, true));
+    /// # Ok::<(), Error>(())
+    /// ```
     #[inline]
     pub fn size(&self) -> IVec2 {
         self.size
     }
 
     /// How many cells there are.
+    ///
+    /// See [`size`](Self::size) for an example.
     #[inline]
     pub fn area(&self) -> u64 {
         self.size.x as u64 * self.size.y as u64
     }
 
     /// Whether opposite edges are joined.
+    ///
+    /// See [`size`](Self::size) for an example.
     #[inline]
     pub fn is_torus(&self) -> bool {
         self.wraps
@@ -80,12 +91,26 @@ impl Lattice {
     }
 
     /// Whether `cell` is not beyond a wall.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let island = DenseGrid2D::bounded(8, 5)?;
+    /// assert!(island.contains(IVec2::new(7, 4)) && !island.contains(IVec2::new(8, 4)));
+    /// # Ok::<(), Error>(())
+    /// ```
     #[inline]
     pub fn contains(&self, cell: IVec2) -> bool {
         self.wraps || self.holds(cell)
     }
 
     /// The cell that `cell` stands for: wrapped on a torus, and `None` beyond a wall.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// assert_eq!(DenseGrid2D::torus(8, 5)?.locate(IVec2::new(9, 0)), Some(IVec2::new(1, 0)));
+    /// assert_eq!(DenseGrid2D::bounded(8, 5)?.locate(IVec2::new(9, 0)), None);
+    /// # Ok::<(), Error>(())
+    /// ```
     #[inline]
     pub fn locate(&self, cell: IVec2) -> Option<IVec2> {
         if self.holds(cell) { Some(cell) } else { self.wraps.then(|| cell.rem_euclid(self.size)) }
@@ -124,6 +149,13 @@ impl Lattice {
     }
 
     /// The shortest step from one cell to another, which on a torus may cross an edge.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let meadow = DenseGrid2D::torus(8, 5)?;
+    /// assert_eq!(meadow.offset(IVec2::ZERO, IVec2::new(7, 1)), IVec2::new(-1, 1));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn offset(&self, from: IVec2, to: IVec2) -> IVec2 {
         if !self.wraps {
             return to - from;
@@ -133,12 +165,27 @@ impl Lattice {
     }
 
     /// Every cell, row by row.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let plot = DenseGrid2D::bounded(2, 2)?;
+    /// assert_eq!(plot.cells().collect::<Vec<_>>(), [IVec2::ZERO, IVec2::X, IVec2::Y, IVec2::ONE]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn cells(&self) -> impl Iterator<Item = IVec2> + use<> {
         let size = self.size;
         (0..size.y).flat_map(move |y| (0..size.x).map(move |x| IVec2::new(x, y)))
     }
 
     /// A uniformly random cell.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let island = DenseGrid2D::bounded(8, 5)?;
+    /// assert!(island.contains(island.random_cell(ctx.rng())));
+    /// # Ok(()) }
+    /// ```
     #[inline]
     pub fn random_cell(&self, rng: &mut impl Random) -> IVec2 {
         IVec2::new(rng.below(self.size.x as u32) as i32, rng.below(self.size.y as u32) as i32)
@@ -174,6 +221,13 @@ impl Lattice {
     }
 
     /// The other cells within `reach` of `cell`, each once. There are none around a cell beyond a wall.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let island = DenseGrid2D::bounded(8, 5)?;
+    /// assert_eq!(island.around(IVec2::ZERO, Moore(1)).count(), 3);
+    /// # Ok::<(), Error>(())
+    /// ```
     #[inline]
     pub fn around(&self, cell: IVec2, reach: Reach) -> impl Iterator<Item = IVec2> + use<> {
         let lattice = *self;
@@ -185,6 +239,15 @@ impl Lattice {
     }
 
     /// One step of a random walk: any of the cells [`around`](Self::around) `cell`, or itself if there are none.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let island = DenseGrid2D::bounded(8, 5)?;
+    /// let next = island.random_step(IVec2::ZERO, VonNeumann(1), ctx.rng());
+    /// assert!(next == IVec2::X || next == IVec2::Y);
+    /// # Ok(()) }
+    /// ```
     #[inline(always)]
     pub fn random_step(&self, cell: IVec2, reach: Reach, rng: &mut impl Random) -> IVec2 {
         let (radius, side) = (reach.extent(0), reach.extent(0).min(100) as i32 * 2 + 1);

@@ -1,6 +1,14 @@
 //! The shapes of neighbourhoods on a grid.
 
 /// Which cells are near a cell. On a small torus a neighbourhood still has each cell only once.
+///
+/// ```
+/// # use siren::prelude::*;
+/// let meadow = DenseGrid2D::torus(20, 20)?;
+/// let cells = |reach| meadow.around(IVec2::ZERO, reach).count();
+/// assert_eq!([cells(Moore(2)), cells(VonNeumann(2)), cells(Euclidean(2.5))], [24, 12, 20]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, crate::Stored)]
 #[non_exhaustive]
 pub enum Reach {

@@ -10,6 +10,15 @@ const LARGEST_RATE: f64 = 1e4;
 
 impl<T: Float> DenseNumberGrid2D<T> {
     /// Multiplies every value by `keep`. A result that is nearer to zero than `floor` becomes zero.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let mut scent = DenseNumberGrid2D::bounded(2, 1, 8.0)?;
+    /// scent[IVec2::X] = 0.1;
+    /// scent.decay(0.5, 0.1);
+    /// assert_eq!(scent.values(), [4.0, 0.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn decay(&mut self, keep: T, floor: T) {
         #[cfg(gpu)]
         if let Some(gpu) = self.values.session() {
@@ -31,6 +40,15 @@ impl<T: Float> DenseNumberGrid2D<T> {
     ///
     /// `rate` is D Δt / Δx², so that a spike gains a variance of `2 * rate` cells² along each axis. It
     /// is taken in as many five-point steps as keep it stable: one for each 0.2.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let mut scent = DenseNumberGrid2D::bounded(3, 1, 0.0)?;
+    /// scent[IVec2::X] = 8.0;
+    /// scent.diffuse(0.125)?;
+    /// assert_eq!(scent.values(), [1.0, 6.0, 1.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// Unless `rate` is from 0 to 10,000.

@@ -43,21 +43,47 @@ impl<const D: usize> Default for MeshField<D> {
 
 impl<const D: usize> MeshField<D> {
     /// Its mesh.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let sugar = Mesh::new([4, 4], [4.0, 4.0])?.fill(1.0);
+    /// let waste = sugar.mesh().fill(0.0);
+    /// assert!(waste.len() == sugar.len() && !waste.is_empty());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn mesh(&self) -> Mesh<D> {
         Mesh(self.0.layout)
     }
 
     /// The value of each cell, with `x` changing fastest and `z` slowest.
+    ///
+    /// See [`map`](Self::map) for an example.
     pub fn values(&self) -> &[f64] {
         &self.0.values
     }
 
     /// The same, to change.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let mut sugar = Mesh::new([2, 2], [1.0, 1.0])?.fill(0.0);
+    /// sugar.values_mut()[1] = 5.0;
+    /// assert_eq!(sugar[[1, 0]], 5.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn values_mut(&mut self) -> &mut [f64] {
         &mut self.0.values
     }
 
     /// A field on the same mesh, with each value converted.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let sugar = Mesh::new([2], [1.0])?.fill(3.0);
+    /// let uptake = sugar.map(|level| level / (1.0 + level));
+    /// assert_eq!(uptake.values(), [0.75, 0.75]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn map(&self, convert: impl FnMut(f64) -> f64) -> Self {
         Self(self.0.with(self.0.values.iter().copied().map(convert)))
     }
@@ -73,16 +99,27 @@ impl<const D: usize> MeshField<D> {
     }
 
     /// How many cells it has.
+    ///
+    /// See [`mesh`](Self::mesh) for an example.
     pub fn len(&self) -> usize {
         self.0.values.len()
     }
 
     /// Whether it has not been given a mesh.
+    ///
+    /// See [`mesh`](Self::mesh) for an example.
     pub fn is_empty(&self) -> bool {
         self.0.values.is_empty()
     }
 
     /// Its integral over the mesh: the amount, if it is a concentration.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let sugar = Mesh::new([4, 4], [2.0, 3.0])?.fill(0.5);
+    /// assert_eq!(sugar.total(), 3.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn total(&self) -> f64 {
         if self.is_empty() { 0.0 } else { self.sum(|value| value) * self.0.layout.cell_volume() }
     }

@@ -77,6 +77,14 @@ pub struct Mesh<const D: usize>(pub(super) Layout);
 impl<const D: usize> Mesh<D> {
     /// A mesh with walls, and this many cells along each of its one to three axes.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let dish = Mesh::new([40, 20], [10.0, 10.0])?;
+    /// assert_eq!((dish.cells(), dish.size()), ([40, 20], [10.0, 10.0]));
+    /// assert_eq!(dish.cell_volume(), 0.25 * 0.5);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// Unless each axis has cells and a finite length above 0, and a field on it fits in memory.
     pub fn new(cells: [usize; D], size: [f64; D]) -> Result<Self> {
@@ -95,11 +103,25 @@ impl<const D: usize> Mesh<D> {
     }
 
     /// The same with every pair of opposite sides joined.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let ring = Mesh::new([4], [4.0])?.periodic().field(|x| x);
+    /// assert_eq!(ring.at(5.5), ring.at(1.5));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn periodic(self) -> Self {
         (0..D).fold(self, Self::periodic_along)
     }
 
     /// The same with the two ends of one axis joined, counting from 0 for `x`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let gut = Mesh::new([8, 4], [8.0, 4.0])?.periodic_along(1).field(|point| point.y);
+    /// assert_eq!(gut.at(DVec2::new(2.0, 5.5)), gut.at(DVec2::new(2.0, 1.5)));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Panics
     /// If there is no such axis.
@@ -109,21 +131,34 @@ impl<const D: usize> Mesh<D> {
     }
 
     /// The number of cells along each axis.
+    ///
+    /// See [`new`](Self::new) for an example.
     pub fn cells(&self) -> [usize; D] {
         std::array::from_fn(|axis| self.0.cells[axis])
     }
 
     /// The length of each axis.
+    ///
+    /// See [`new`](Self::new) for an example.
     pub fn size(&self) -> [f64; D] {
         std::array::from_fn(|axis| self.0.size[axis])
     }
 
     /// The length, area or volume of one cell.
+    ///
+    /// See [`new`](Self::new) for an example.
     pub fn cell_volume(&self) -> f64 {
         self.0.cell_volume()
     }
 
     /// A field with the same value everywhere.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let oxygen = Mesh::new([4, 4], [2.0, 2.0])?.fill(0.5);
+    /// assert_eq!(oxygen.total(), 2.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn fill(&self, value: f64) -> MeshField<D> {
         MeshField(Samples { layout: self.0, values: vec![value; self.0.len()] })
     }
@@ -143,12 +178,26 @@ macro_rules! by_dimension {
 
         impl Mesh<$d> {
             /// The centres of the cells, in the order of a field's values.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// let tube = Mesh::new([2], [1.0])?;
+            /// assert_eq!(tube.centers().collect::<Vec<_>>(), [0.25, 0.75]);
+            /// # Ok::<(), Error>(())
+            /// ```
             pub fn centers(&self) -> impl ExactSizeIterator<Item = $point> + use<> {
                 let layout = self.0;
                 (0..layout.len()).map(move |index| <$point>::from_padded(layout.center(layout.cell(index))))
             }
 
             /// A field with the `value` at the centre of each cell.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// let morphogen = Mesh::new([2], [1.0])?.field(|x| 1.0 - x);
+            /// assert_eq!(morphogen.values(), [0.75, 0.25]);
+            /// # Ok::<(), Error>(())
+            /// ```
             pub fn field(&self, value: impl FnMut($point) -> f64) -> MeshField<$d> {
                 MeshField(Samples { layout: self.0, values: self.centers().map(value).collect() })
             }

@@ -53,6 +53,13 @@ impl<const D: usize> MeshField<D> {
     ///
     /// From the outer centres to a wall the slope continues, but not to a sign that none of the cells nearby has. A point
     /// beyond a wall is moved to it, or wraps along a periodic axis. The value is NaN if the field has no cells.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let morphogen = Mesh::new([4], [4.0])?.field(|x| 2.0 * x);
+    /// assert_eq!(morphogen.at(1.25), 2.5);
+    /// # Ok::<(), Error>(())
+    /// ```
     #[inline]
     pub fn at(&self, point: impl Point<D>) -> f64 {
         let (value, [low, high]) = self.interpolate(point.padded(), 0.5);
@@ -84,6 +91,13 @@ impl<const D: usize> MeshField<D> {
     }
 
     /// The gradient at a point, from the values half a cell to either side. Near a wall it is that between the outer cells.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let attractant = Mesh::new([4, 4], [4.0, 4.0])?.field(|point| 3.0 * point.x);
+    /// assert_eq!(attractant.gradient(Vec2::new(2.0, 2.0)), Vec2::new(3.0, 0.0));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn gradient<P: Point<D>>(&self, point: P) -> P {
         let (layout, point) = (&self.0.layout, point.padded());
         let inside: [f64; 3] = std::array::from_fn(|axis| {
@@ -102,6 +116,14 @@ impl<const D: usize> MeshField<D> {
 
     /// Spreads an amount over the cells around a point, so that the [`total`](Self::total) rises by it.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let mut toxin = Mesh::new([4], [4.0])?.fill(0.0);
+    /// toxin.add(2.0, 6.0);
+    /// assert_eq!(toxin.values(), [0.0, 3.0, 3.0, 0.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Panics
     /// If the field has no cells.
     #[inline]
@@ -114,6 +136,14 @@ impl<const D: usize> MeshField<D> {
 
     /// The field on another mesh over the same region. Each new cell has the mean of what it overlaps,
     /// so the total is kept. If the sizes differ, the field is stretched to fit.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let fine = Mesh::new([4], [4.0])?.field(|x| x);
+    /// let coarse = fine.resampled(Mesh::new([2], [4.0])?);
+    /// assert_eq!(coarse.values(), [1.0, 3.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn resampled(&self, onto: Mesh<D>) -> Self {
         if self.is_empty() {
             return onto.fill(f64::NAN);
