@@ -14,7 +14,7 @@ pub(super) trait Terms<B: PackBackend, T> {
     fn noise(&mut self, t: Wide<B>, state: &[T], dw: &[T], change: &mut [T]);
 }
 
-/// What decides a step, apart from the state.
+/// The method and dimensions of an SDE: everything that decides a step, apart from the state.
 #[derive(Clone, Copy)]
 pub(super) struct Scheme {
     pub(super) method: Method,
@@ -50,7 +50,7 @@ inline! {
 }
 
 impl Scheme {
-    /// How many coordinates any of its methods needs to work in.
+    /// The length of the scratch buffer, `room`, that is enough for any method of this scheme.
     pub(super) fn room(self) -> usize {
         8 * self.len + 2 * self.source_count() + self.sources.map_or(0, |sources| sources * sources)
     }
@@ -106,7 +106,8 @@ impl Scheme {
                     probe[k] = T::put(t.of(1.0));
                     terms.noise(t, state, probe, size);
                     shifted(beside, state, root, size);
-                    // The noise is linear in its increments, so each difference leaves its near half to the last call.
+                    // The noise is linear in its increments, so the half of each difference that is taken at `state` is
+                    // folded into `dw`, for the last call below.
                     for j in 0..sources {
                         probe[j] = T::put(integrals[k * sources + j].get() * (t.of(1.0) / root));
                         dw[j] = T::put(dw[j].get() - probe[j].get());
@@ -122,7 +123,7 @@ impl Scheme {
 }
 
 inline! {
-    /// The integral of source `k` against source `j`, at `k * sources + j`.
+    /// Puts the iterated Itô integral of source `k` against source `j` in `integrals`, at `k * sources + j`.
     ///
     /// The Lévy areas are normal, with the right mean and covariance given `dw`, which keeps order 1 in
     /// distribution: Davie, "KMT theory applied to approximations of SDE" (2014). They cancel where the

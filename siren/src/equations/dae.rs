@@ -1,4 +1,4 @@
-//! `#[component(dae)]`
+//! Differential-algebraic equations: `#[component(dae)]`.
 
 use super::engine::{Equations, Segment, SegmentSolver};
 use super::failure::{Cause, SolverFailure};
@@ -49,7 +49,7 @@ pub trait Dae: IsDae {
     fn constraints(&self, t: f64, zero: &mut Self::Constraints);
 
     init_and_view! {
-        /// Sets starting values. Those of the algebraic states are only guesses.
+        /// Sets starting values. The values given to algebraic states are only first guesses.
     }
 
     twin!(RATES_IS_KERNEL, rates_twin());
@@ -63,16 +63,16 @@ pub trait IsDae: Equations<SegmentSolver = Constrained> {
     fn blank_constraints(&self) -> Self::Constraints;
 }
 
-/// The course of a DAE.
+/// The segment solver of a DAE.
 #[derive(Debug, Default)]
 pub struct Constrained(OdeSolver);
 
-/// The rates and the constraints, merged in the order of the states.
+/// A DAE as one system, with its rates and constraints merged in the order of the states.
 struct Merged<'a, C: Dae> {
     dae: &'a mut C,
     rates: Answer<C::State>,
     constraints: Answer<C::Constraints>,
-    /// For each coordinate.
+    /// Whether each coordinate is algebraic.
     algebraic: Vec<bool>,
     /// The rates, and after them the constraints.
     answers: Vec<f64>,

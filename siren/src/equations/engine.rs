@@ -1,4 +1,4 @@
-//! Crossing a time step as segments from one event to the next, for every kind of equation.
+//! Solving a time step as segments from one event to the next, for every kind of equation.
 #![allow(missing_docs, reason = "public only for the macros")]
 
 use std::fmt;
@@ -22,9 +22,9 @@ use crate::data::value::Digest;
 
 /// The most events in one time step.
 const MOST_EVENTS: u32 = 1_000_000;
-/// A crossing that recurs within this share of the time has become chatter.
+/// A crossing event that recurs within this fraction of the current time, or of the time step, is chattering.
 const SHORTEST_GAP: f64 = 1e-11;
-/// After this many steps that stability kept short, an implicit method would have been faster.
+/// After this many steps that were limited by stability, an implicit method would have been faster.
 const STIFF_ENOUGH: u64 = 5_000;
 
 /// What `#[component]` implements for every kind of equation. `Flat` covers the continuous states.
@@ -33,21 +33,21 @@ pub trait Equations: Flat + Events + Handle + Clone + Send + Sync {
     type State: Spread;
     type SegmentSolver: Default;
     const FAMILY: Family;
-    /// False if its rates are known not to depend on the time, so that they need not be probed for pulses.
+    /// False if the rates are known not to depend on the time, so that they need not be probed for pulses.
     const MAY_READ_TIME: bool;
     /// For each state of a DAE, in order, whether it has a constraint in place of a rate.
     const ALGEBRAIC: &[bool] = &[];
 
-    /// One of the right size, with any values.
+    /// A `State` of the right size, with arbitrary values.
     fn blank_state(&self) -> Self::State;
     fn solver_state(&self) -> &SolverState<Self::SegmentSolver>;
     fn solver_state_mut(&mut self) -> &mut SolverState<Self::SegmentSolver>;
 
-    /// The fields of some instances, one to a slot.
+    /// Gathers the fields of several instances into a pack, with one instance in each slot.
     fn gather<'a, B: Cpu>(b: B, instance: impl Fn(usize) -> &'a Self) -> Twin<Self, B>
     where
         Self: 'a;
-    /// Exchanges the states of those, for an ODE or an SDE.
+    /// Swaps the state fields of a pack of instances with `state`. Only ODEs and SDEs implement this.
     fn swap_state<B: PackBackend>(_instances: &mut Twin<Self, B>, _state: &mut Twin<Self::State, B>) {}
 }
 
@@ -62,11 +62,11 @@ pub struct Segment {
     pub(super) window: Window,
     /// The length of the whole time step.
     pub(super) timestep: f64,
-    /// The component will be looked at on the way.
+    /// Whether the component is a lookahead clone, which is read at times inside the segment.
     pub(super) is_lookahead: bool,
 }
 
-/// How one kind of component `C` gets across a segment.
+/// How one kind of component `C` is solved across a segment.
 pub trait SegmentSolver<C: Equations> {
     /// Whether a crossing is found in continuous time, and not just after a step or a jump.
     const LOCATES: bool = true;
@@ -76,27 +76,28 @@ pub trait SegmentSolver<C: Equations> {
         Ok(())
     }
 
-    /// Whether its solutions depend on chance.
+    /// Whether the solutions are stochastic.
     const IS_RANDOM: bool = false;
-    /// Whether it keeps one peak for each field, and not one for each coordinate.
+    /// Whether the solver keeps one peak magnitude for each field, and not one for each coordinate.
     const PEAKS_BY_FIELD: bool = false;
 
     /// Where to stop the solver so that it misses no pulse in a rate, latest first.
     fn cuts(&mut self, component: &mut C, probes: Probes) -> Vec<f64>;
 
-    /// The end of the solver's step that `time`, which it has reached, is in.
+    /// The end of the solver step that contains `time`. The solver must have reached `time` already.
     fn horizon(&self, segment: &Segment, time: f64) -> f64;
 
     /// Starts a time step.
     fn open(&mut self, _ctx: &Context) {}
 
-    /// Starts a segment from the fields.
+    /// Starts a segment from the component's current fields.
     fn begin(&mut self, component: &mut C, segment: &mut Segment) -> Result;
 
-    /// Takes the fields to `time`, or to an earlier hit of the root finder. Stopping there changes nothing later.
+    /// Advances the component's fields to `time`, or to an earlier hit of the root finder. Stopping there changes no
+    /// later result.
     fn reach(&mut self, component: &mut C, segment: &mut Segment, time: f64) -> Result;
 
-    /// Has the root finder look at the fields as the segment starts.
+    /// Gives the root finder the event functions' values at the start of the segment.
     fn arm(&mut self, component: &C, segment: &mut Segment) {
         segment
             .root_finder
@@ -104,19 +105,19 @@ pub trait SegmentSolver<C: Equations> {
     }
 }
 
-/// The hidden field of an equation.
+/// The solver's state, which `#[component]` keeps in a hidden field of every equation component.
 pub struct SolverState<K> {
     pub solver: Solver,
-    /// Its own time, for a `timestep` that depends on it.
+    /// The component's own time, for a `timestep` that depends on the time.
     pub time: f64,
-    /// An event has stopped the run, so it moves no more.
+    /// Whether an event has stopped the run, after which the component advances no further.
     halted: bool,
-    /// The watch's margin for each event, kept from one time step to the next.
+    /// The root finder's margin for each event, kept from one time step to the next.
     margins: Vec<f64>,
     pub(super) peaks: Peaks,
-    /// After a lookahead clone has moved, the end of the solver's step that it is in.
+    /// For a lookahead clone that has advanced, the end of the solver step that contains its time.
     pub horizon: f64,
-    /// Only a lookahead clone needs this from one call to the next. Otherwise it is kept for its memory.
+    /// The time step in progress. Only a lookahead clone needs it between calls; others keep it to reuse its buffers.
     step_progress: Option<Box<StepProgress<K>>>,
 }
 
@@ -138,7 +139,8 @@ impl<K> SolverState<K> {
         Self { solver: family.solver(), time: 0.0, halted: false, margins, peaks, horizon: 0.0, step_progress: None }
     }
 
-    /// The settings are variables already, and the counters change no result.
+    /// Adds what affects later results to `digest`. The settings are left out because they are variables already, and
+    /// the counters because they change no result.
     pub fn digest(&self, digest: &mut Digest) {
         digest.add(&self.solver.step_size);
         digest.add(&self.halted);
@@ -152,7 +154,7 @@ impl<K> SolverState<K> {
         family.check(&solver).map(|()| self.solver = solver)
     }
 
-    /// Warns once, if an explicit method has been struggling.
+    /// Warns once if the equations have proved too stiff for an explicit method.
     #[inline]
     pub(super) fn review(&self, ctx: &Context) {
         if self.solver.stiff >= STIFF_ENOUGH
@@ -178,12 +180,13 @@ struct StepProgress<K> {
     events: u32,
     /// How many segments the solver has ended early.
     interruptions: u32,
-    /// Where segments must end so that no pulse is missed, latest first, and how far the rates have been probed for those.
+    /// The times at which segments must end so that no pulse is missed, latest first. The rates have been probed for
+    /// pulses up to `probed`.
     cuts: Vec<f64>,
     probed: f64,
 }
 
-/// A time just after `time`, so that one which rounding has put between them counts as the same.
+/// A time a few rounding errors after `time`, so that any time between the two can be treated as equal to `time`.
 #[inline]
 fn just_after(time: f64) -> f64 {
     time + 8.0 * f64::EPSILON * time.abs()
@@ -275,7 +278,8 @@ impl<K> StepProgress<K> {
         }
     }
 
-    /// Shortens the segment so that no pulse is inside it. `find` probes the rates, if that has not been done since they changed.
+    /// Shortens the segment so that no pulse is inside it. `find` probes the rates, unless they have been probed since
+    /// they last changed.
     fn stop_at_next_cut(&mut self, resolution: f64, find: &mut dyn FnMut(&mut K, Probes) -> Vec<f64>) {
         let Segment { from, to, solver, .. } = self.segment;
         if from >= self.probed {
@@ -337,7 +341,7 @@ fn held_at_zero(time: f64) -> Error {
     ))
 }
 
-/// `own` is the user's `init`.
+/// Resets the solver, calls the user's `init`, which is `own`, and handles the events that are due at the start.
 pub fn init<C: Equations<SegmentSolver: SegmentSolver<C>>>(
     component: &mut C,
     ctx: &mut Context,
@@ -401,7 +405,7 @@ pub fn seek<C: Equations<SegmentSolver: SegmentSolver<C>>>(component: &mut C, ct
 }
 
 impl Segment {
-    /// Exchanges what is kept from one time step to the next.
+    /// Swaps the root finder's margins and the peaks with those that `engine` keeps from one time step to the next.
     #[inline]
     fn trade<K>(&mut self, engine: &mut SolverState<K>) {
         std::mem::swap(&mut self.root_finder.margins, &mut engine.margins);
@@ -409,7 +413,7 @@ impl Segment {
     }
 }
 
-/// After a write, solves a DAE's constraints again. If they have no solution yet, its next step says so.
+/// Solves a DAE's constraints again after a write. If they have no solution yet, the DAE's next step reports that.
 pub fn settle<C: Equations<SegmentSolver: SegmentSolver<C>>>(component: &mut C) {
     if const { !C::ALGEBRAIC.is_empty() } {
         let (before, time) = (super::state::state(component), component.solver_state().time);
@@ -419,7 +423,7 @@ pub fn settle<C: Equations<SegmentSolver: SegmentSolver<C>>>(component: &mut C) 
     }
 }
 
-/// Lists the states by which the error of an exchange with other equations is judged.
+/// Adds to `out` the states and tolerances that are used to estimate the error of coupling with other equations.
 pub fn measure<C: Equations<SegmentSolver: SegmentSolver<C>>>(component: &C, out: &mut Measure) {
     let SolverState { solver, peaks, .. } = component.solver_state();
     // A PDE's `rtol` is a hundred times an ODE's for about the same accuracy at the end of a run.
@@ -442,7 +446,7 @@ pub fn measure<C: Equations<SegmentSolver: SegmentSolver<C>>>(component: &C, out
     });
 }
 
-/// Steps the instances at some places, one at a time. They take turns with the solver's memory.
+/// Steps the instances at the indices `places`, one at a time. They all reuse one set of solver buffers.
 pub fn step_each<C: Equations>(many: &mut [C], places: impl Iterator<Item = usize>, mut step: impl Step<C>) -> Result {
     let mut step_progress = None;
     for place in places {
@@ -468,7 +472,8 @@ impl<K> Stored for SolverState<K> {
         let ((solver, time, halted), mut margins): (_, Vec<f64>) = from.take()?;
         let peaks = migration::since(2, from, Vec::new)?.into();
         if from.version() < 2 {
-            // Version 1 did not say whether an event function at zero had moved there, and none crossed by leaving.
+            // Version 1 did not record whether an event function at zero had moved there, and leaving zero never
+            // counted as a crossing.
             margins.iter_mut().for_each(|margin| *margin = margin.max(super::root_finder::ARRIVED));
         }
         Ok(Self { solver, time, halted, margins, peaks, horizon: 0.0, step_progress: None })

@@ -13,7 +13,7 @@ pub enum Direction {
 }
 
 impl Direction {
-    /// Reaching zero counts, and leaving it does not.
+    /// Whether going from `before` to `after` is a crossing. Reaching zero counts, and leaving zero does not.
     #[inline]
     pub(super) fn between(self, before: f64, after: f64) -> bool {
         let (rose, fell) = (before < 0.0 && after >= 0.0, before > 0.0 && after <= 0.0);
@@ -24,7 +24,8 @@ impl Direction {
         }
     }
 
-    /// Whether an event function is on the side that it passes to. One that can pass either way has no such side.
+    /// Whether an event function's value is on the side of zero that this direction leads to. `Crosses` has no such
+    /// side.
     #[inline]
     pub(super) fn is_past(self, event_function: f64) -> bool {
         match self {
@@ -41,10 +42,10 @@ pub trait Events {
     const CROSSINGS: &[Direction] = &[];
     /// Whether the expression of a crossing takes the time.
     const TIMED_CROSSINGS: bool = false;
-    /// Whether every such expression is linear in the states and the time, as `self.y - self.floor` is.
+    /// Whether every crossing's expression is linear in the states and the time, as `self.y - self.floor` is.
     const LINEAR_CROSSINGS: bool = false;
 
-    /// The value of each crossing's expression.
+    /// Evaluates each crossing's expression, which is its event function.
     fn event_functions(&self, _t: f64, _gauges: &mut [f64]) {}
 
     /// The first time of an event that is later than `after`, or infinity.
@@ -57,7 +58,7 @@ pub trait Events {
     }
 }
 
-/// The value of `at`.
+/// A type that `#[event(at = ..)]` accepts: one time or several.
 #[diagnostic::on_unimplemented(
     message = "the time of an event cannot have the type `{Self}`",
     note = "use `f64`, or an `Option`, an array or a `Vec` of those"
@@ -83,7 +84,7 @@ times! {
     [const N: usize] [f64; N], <[f64; N]>::as_slice;
 }
 
-/// The first of some times that is later than `after`, each repeating with a period if there is one.
+/// The earliest time later than `after` among `firsts`, each of which repeats with the period `every` if that is given.
 pub fn next_time(firsts: &[f64], every: Option<f64>, after: f64) -> Result<f64> {
     if let Some(every) = every.filter(|every| every.is_nan() || *every <= 0.0) {
         return Err(Error::usage(format!("`every` must be above 0, not {every}")));

@@ -12,7 +12,7 @@ use super::tableau::Tableau;
 use super::zero::{Ends, SignGuard, is_vanishing};
 use crate::compute::single;
 
-/// After this many rejections in one segment, a tiny state whose rate is erratic is taken for rounding noise.
+/// After this many rejections in one segment, a tiny state whose rate is erratic is treated as rounding noise.
 pub(super) const REJECTIONS_BEFORE_NOISE: u64 = 200;
 
 #[derive(Debug, Default)]
@@ -31,7 +31,7 @@ pub(super) struct ExplicitRungeKutta {
 }
 
 impl ExplicitRungeKutta {
-    /// Starts from `self.state`.
+    /// Starts a segment at `time`, from `self.state`.
     #[inline]
     pub(super) fn begin(&mut self, time: f64, tableau: &Tableau) {
         (self.time, self.attempts, self.rejections) = (time, 0, 0);
@@ -45,7 +45,8 @@ impl ExplicitRungeKutta {
         self.time
     }
 
-    /// Steps until `time` is reached or passed, or the segment ends early. Gives the state at the earlier of those.
+    /// Steps until `time` is reached or passed, or the segment ends early. Returns the state at `time` or at that early
+    /// end, whichever comes first.
     #[inline]
     pub(super) fn reach(
         &mut self,
@@ -74,7 +75,7 @@ impl ExplicitRungeKutta {
         Ok(self.sample(tableau, segment.root_finder.hit.map_or(time, |hit| hit.min(time))))
     }
 
-    /// Of the last accepted step of an adaptive method.
+    /// The times, states and rates at both ends of the last accepted step. The method must be adaptive.
     #[inline]
     fn ends(&self) -> Ends<'_> {
         let len = self.state.len();
@@ -82,7 +83,7 @@ impl ExplicitRungeKutta {
         Ends { times: [self.last_time, self.time], states: [&self.last_state[..len], &self.state], rates }
     }
 
-    /// Cuts the last step short if it took a coordinate across zero against its own rate. Says whether it did.
+    /// Cuts the last step short if it took a coordinate across zero against its own rate. Returns whether it did.
     #[cold]
     fn stop_at_zero(&mut self, tableau: &Tableau, system: &mut dyn Derivatives, segment: &Segment) -> bool {
         let mut sign_guard = std::mem::take(&mut self.sign_guard);
@@ -172,7 +173,8 @@ impl ExplicitRungeKutta {
         Ok(())
     }
 
-    /// The shortest step that the clock allows has missed the tolerances. If it changes little, it has only met a jump in a rate.
+    /// Checks a step that missed the tolerances although the time's precision allows none shorter. If the state changes
+    /// little, the step has only met a discontinuity in a rate, and is accepted.
     #[cold]
     fn check_forced_step(&self, time: f64, scales: &Scales) -> Result<(), SolverFailure> {
         check_finite(&self.trial, time)?;
@@ -181,7 +183,8 @@ impl ExplicitRungeKutta {
         if is_slight { Ok(()) } else { Err(Cause::StepTooSmall.at(time)) }
     }
 
-    /// After a rejection, deals with coordinates that would keep the steps short for no gain.
+    /// After a rejection, deals with coordinates that would keep the steps short for no gain: those that are vanishing
+    /// are set to zero, and those that are rounding noise get a looser tolerance.
     #[inline(never)]
     fn ease(
         &mut self,

@@ -4,7 +4,7 @@ use super::state::{Flat, name_of};
 use super::{Method, Solver};
 use crate::base::error::Error;
 
-/// The most steps in one time step. It turns a hang into a message.
+/// The most solver steps in one time step. This limit turns a hang into an error message.
 pub(super) const MOST_STEPS: u64 = 10_000_000;
 
 pub(super) const STIFF_FIX: &str = if cfg!(feature = "stiff") {
@@ -19,7 +19,7 @@ pub(super) enum Cause {
     NotFinite(usize),
     StepTooSmall,
     TooManySteps,
-    /// Its length is not that of the state.
+    /// The user's method gave a `Vec` of rates a length other than that of the state.
     Resized,
     #[cfg(feature = "stiff")]
     Inconsistent,

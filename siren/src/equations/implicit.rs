@@ -1,9 +1,9 @@
 //! The implicit methods, which are diffsol's.
 //!
-//! One of its solvers borrows its problem, and can be neither cloned exactly nor stored. So each segment has
-//! a solver of its own, which runs from start to end in one call, on a clock that starts at zero. A
-//! lookahead clone, which must stop on the way, runs the segment again from its start whenever it needs to see further,
-//! each time for twice as many steps, and keeps those.
+//! A diffsol solver borrows its problem, and can be neither cloned exactly nor stored. So each segment has a solver of
+//! its own, which runs from start to end in one call, on a clock that starts at zero. A lookahead clone, which must
+//! stop on the way, runs the segment again from its start whenever it needs to see further, each time for twice as many
+//! steps, and keeps those steps.
 
 use std::cell::RefCell;
 
@@ -26,18 +26,19 @@ use crate::compute::single;
 type Matrix = NalgebraMat<f64>;
 type Lu = NalgebraLU<f64>;
 
-/// The methods interpolate a step with a polynomial of degree up to 5, which this many points decide.
+/// The methods interpolate a step with a polynomial of degree up to 5, which this many points determine.
 const POINTS: usize = 6;
-/// BDF starts from order 1, and over many short segments those errors would add up. So it takes over only
-/// when `esdirk34` has not finished the segment in this many steps.
+/// BDF starts from order 1, and over many short segments those errors would add up. So BDF takes over only when
+/// `esdirk34` has not finished the segment in this many steps.
 const STARTING_STEPS: u64 = 24;
 
-/// The time to factor the Jacobian grows with the cube of this, and is minutes here.
+/// The most states that an implicit method takes. Factoring the Jacobian takes cubic time, which is minutes at this
+/// size.
 const MOST_STATES: usize = 10_000;
 
-/// A solver keeps its tolerances. So a segment ends once a state has outgrown its scale by this factor.
+/// A diffsol solver's tolerances are fixed, so a segment ends once a state has outgrown its scale by this factor.
 const OUTGROWN: f64 = 1e3;
-/// After this many steps in one segment, a tiny state is taken for rounding noise.
+/// After this many steps in one segment, a tiny state is treated as rounding noise.
 const STEPS_BEFORE_NOISE: u64 = 20_000;
 
 /// Equations as diffsol takes them.
@@ -45,7 +46,7 @@ trait Problem: OdeEquationsImplicit<T = f64, V = NalgebraVec<f64>, M = Matrix, C
 
 impl<E: OdeEquationsImplicit<T = f64, V = NalgebraVec<f64>, M = Matrix, C = diffsol::NalgebraContext>> Problem for E {}
 
-/// Evaluates `$body` with `$problem` for a system that is at `$origin` at the time `$from`.
+/// Evaluates `$body` with `$problem` bound to a diffsol problem whose state is `$origin` at the time `$from`.
 macro_rules! with_problem {
     ($system:expr, $origin:expr, $from:expr, $solver:expr, |$problem:ident| $body:expr) => {{
         let (system, origin, from): (&RefCell<FiniteDifferences<'_>>, &[f64], f64) = ($system, $origin, $from);
@@ -72,7 +73,8 @@ macro_rules! with_problem {
     }};
 }
 
-/// Siren has its own limits on steps, and a step that was carried over may have to shrink a long way.
+/// Relaxes diffsol's limits on steps. Siren has its own, and a step size that was carried over from the last segment
+/// may have to shrink a long way.
 fn loosened<E: Problem>(mut problem: OdeSolverProblem<E>) -> OdeSolverProblem<E> {
     let options = &mut problem.ode_options;
     (options.max_number_timesteps, options.min_timestep) = (usize::MAX, f64::MIN_POSITIVE);
@@ -81,7 +83,8 @@ fn loosened<E: Problem>(mut problem: OdeSolverProblem<E>) -> OdeSolverProblem<E>
     problem
 }
 
-/// diffsol's own messages are not used for a failed step, since their times count from the start of the segment.
+/// Converts a diffsol error. Its messages for a failed step are not used, since their times count from the start of the
+/// segment.
 fn other(time: f64) -> impl Fn(DiffsolError) -> SolverFailure {
     move |error| {
         let reason = match error {
@@ -100,7 +103,8 @@ fn other(time: f64) -> impl Fn(DiffsolError) -> SolverFailure {
     }
 }
 
-/// Each method keeps a few dense matrices, with a row and a column for each state.
+/// Checks that the system is small enough. Each method keeps a few dense matrices, with a row and a column for each
+/// state.
 fn check_size(states: usize) -> crate::base::error::Result {
     const MATRICES: u128 = 4;
     match states {
@@ -132,7 +136,7 @@ fn start<S: OdeSolverState<NalgebraVec<f64>>>(
 ) -> Result<S, SolverFailure> {
     let mut state = S::new_and_consistent::<Lu, _>(problem, order).map_err(|_| Cause::Inconsistent.at(time))?;
     let h = state.as_mut().h;
-    // diffsol takes a stop for reached if it is nearer than a tiny share of the step.
+    // diffsol treats a stop time as reached if it is nearer than a tiny fraction of the step.
     *h = if step_size > 0.0 { step_size } else { *h }.min(1e6 * span);
     Ok(state)
 }
@@ -150,11 +154,11 @@ pub(super) fn make_consistent(
     }
     check_start(system, state, time)?;
     let mut scales = Scales { peaks: peaks.clone(), current: Vec::new() };
-    // A first guess says little of a state's scale, so the solution is polished until its scale holds.
+    // A first guess says little about a state's scale, so the solution is refined until its scale stops changing.
     for _ in 0..8 {
         scales.peaks.clone_from(&peaks);
         scales.begin(state, solver);
-        // A guess of zero takes the smallest scale, since the nudges of a derivative can grow but not shrink.
+        // A guess of zero takes the smallest scale, since a finite difference's increment can grow but not shrink.
         let smallest = scales.current.iter().copied().fold(f64::INFINITY, f64::min);
         scales
             .current
@@ -175,18 +179,19 @@ pub(super) fn make_consistent(
     Ok(())
 }
 
-/// An implicit method's way along a segment.
+/// The progress of an implicit method along a segment.
 #[derive(Debug, Default)]
 pub(super) struct ImplicitSolver {
     origin: Vec<f64>,
     from: f64,
-    /// The solver, the root finder and the scales as they were at the start, once a lookahead clone has run.
+    /// The solver, the root finder and the scales at the start of the segment, which a lookahead clone restores before
+    /// each rerun.
     outset: Option<(Solver, RootFinder, Scales)>,
     sign_guard: SignGuard,
-    /// How many steps the last run took, and where it got to.
+    /// How many steps the last run took, and the time that it reached.
     steps: u64,
     reached: f64,
-    /// `max_step` cuts a segment into equal pieces. This is the one under way, from 1.
+    /// The number of the piece under way, counting from 1. `max_step` cuts a segment into equal pieces.
     piece: f64,
     /// The state at the end of the segment, if that has been reached.
     last: Option<Vec<f64>>,
@@ -199,7 +204,7 @@ pub(super) struct ImplicitSolver {
 }
 
 impl ImplicitSolver {
-    /// The end of the step that `time` is in, for a lookahead clone.
+    /// The end of the solver step that contains `time`, for a lookahead clone.
     pub(super) fn horizon(&self, time: f64) -> f64 {
         self.spans.get(self.spans.partition_point(|&[_, end]| end <= time)).map_or(self.reached, |&[_, end]| end)
     }
@@ -286,7 +291,7 @@ impl ImplicitSolver {
         }
     }
 
-    /// Steps until it is past `time` and has taken `enough` steps in all, or has taken the `most`.
+    /// Steps until the solver is past `time` and has taken `enough` steps in all, or until it has taken `most` steps.
     fn drive<'a, E: Problem + 'a>(
         &mut self,
         solver: &mut impl OdeSolverMethod<'a, E>,
@@ -315,7 +320,8 @@ impl ImplicitSolver {
                 kept.extend_from_slice(now.inner().as_slice());
             }
             let outcome = match solver.step() {
-                // A step may be accepted with a constraint a little off, which no later one is short enough to hide.
+                // A step may be accepted with a constraint slightly violated. No later step is short enough to absorb
+                // that error, so the constraints are solved again.
                 Err(_) if !system.borrow().system.algebraic().is_empty() => {
                     let own = solver.state_mut();
                     let mut mended = own.y.inner().as_slice().to_vec();
@@ -339,7 +345,7 @@ impl ImplicitSolver {
             } else if !stopped && right - left <= 4.0 * f64::EPSILON * right {
                 return Err(Cause::StepTooSmall.at(start));
             }
-            // A step that only the stop cut short says little about how long one can be.
+            // A step that was cut short only by the stop time says little about how long a step can be.
             let cut = stopped && planned < proposed && right - left >= planned * (1.0 - 1e-9);
             let least = if cut {
                 proposed
@@ -408,7 +414,8 @@ impl ImplicitSolver {
         Ok(())
     }
 
-    /// Lagrange's polynomial through the points of the step that `time` is in.
+    /// Sets `sample` to the state at `time`, by Lagrange interpolation through the kept points of the step that
+    /// contains it.
     fn interpolate(&mut self, time: f64) {
         let (step, len) = (self.spans.partition_point(|&[_, end]| end <= time), self.origin.len());
         let [start, end] = self.spans[step];

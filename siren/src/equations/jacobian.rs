@@ -3,24 +3,25 @@
 use super::Solver;
 use super::ode_solver::Derivatives;
 
-/// The square root of the rounding error, which balances it against the error of a difference.
+/// The relative increment of a finite difference: the square root of machine epsilon, which balances rounding error
+/// against truncation error.
 const NUDGE: f64 = 1.0 / (1 << 26) as f64;
-/// A change of this share of a sum's terms keeps four digits in it.
+/// A change of this fraction of a sum's terms keeps four significant digits when it is added to the sum.
 const VISIBLE: f64 = 1e4 * f64::EPSILON;
 
-/// A system, with what its implicit solver asks of it.
+/// A system of equations, with the Jacobian products and tolerances that an implicit solver needs.
 pub(super) struct FiniteDifferences<'a> {
     pub(super) system: &'a mut dyn Derivatives,
     pub(super) evaluations: u64,
-    /// The absolute tolerance of each coordinate, and whether those follow their scales.
+    /// The absolute tolerance of each coordinate, and whether the tolerances follow the coordinates' scales.
     floors: Vec<f64>,
     self_scaling: bool,
-    /// The point of the last derivative, its rates, and its largest coordinate.
+    /// The time and state at which the last derivative was taken, with the rates and the largest magnitude there.
     time: f64,
     base: Vec<f64>,
     base_rates: Vec<f64>,
     largest: f64,
-    /// For each constraint, the size of the terms that it adds up there.
+    /// For each constraint, the size of the terms that it adds up at `base`.
     terms: Vec<f64>,
     nudged: Vec<f64>,
     nudged_rates: Vec<f64>,
@@ -52,7 +53,7 @@ impl<'a> FiniteDifferences<'a> {
 
     /// The absolute tolerance of each coordinate. diffsol divides by it, and squares the result.
     ///
-    /// An algebraic one is known only to within the rounding of a constraint that decides it.
+    /// An algebraic coordinate is known only to within the rounding error of a constraint that determines it.
     pub(super) fn tolerances(&mut self, t: f64, state: &[f64]) -> Vec<f64> {
         let (algebraic, mut all) =
             (self.system.algebraic().to_vec(), Vec::from_iter(self.floors.iter().map(|floor| floor.max(1e-150))));
@@ -85,13 +86,14 @@ impl<'a> FiniteDifferences<'a> {
         }
     }
 
-    /// The derivative along `direction`.
+    /// Puts in `out` the derivative of the rates along `direction`: the Jacobian times that vector.
     pub(super) fn derivative(&mut self, t: f64, state: &[f64], direction: &[f64], out: &mut [f64]) {
         if self.time != t || self.base != state {
             self.move_to(t, state);
         }
         let scale = if self.largest > 0.0 { self.largest } else { 1.0 };
-        // A state that is near zero is nudged by its tolerance. One that the user gave may be too large for that.
+        // A state near zero is perturbed by its absolute tolerance. A tolerance that the user gave may be too large for
+        // that.
         let least = |floor: f64| if self.self_scaling { floor } else { floor.min(NUDGE * scale) };
         let allowed = |least: &dyn Fn(usize) -> f64| {
             (0..state.len())
@@ -103,8 +105,9 @@ impl<'a> FiniteDifferences<'a> {
         for (i, out) in out.iter_mut().enumerate() {
             *out = (self.nudged_rates[i] - self.base_rates[i]) / by;
         }
-        // A constraint often adds small states to large ones. A nudge that is lost there makes it singular,
-        // so it grows until it shows, or until it is clear that the constraint does not read that state.
+        // A constraint often adds small states to large ones. A perturbation that is lost to rounding there makes the
+        // Jacobian singular, so it grows until it shows, or until it is clear that the constraint does not read that
+        // state.
         let rows = 0..self.system.algebraic().len();
         let most = if rows.is_empty() { 0.0 } else { allowed(&|_| VISIBLE * scale) };
         while by < most {

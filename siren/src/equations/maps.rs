@@ -8,7 +8,7 @@
 //! (colony.cells.pos, colony.cells.drag) -> water.forces via maps::push;
 //! ```
 //!
-//! `docs/coupling/colony.md` has them in a whole model. They go through the agents in id order.
+//! `docs/coupling/colony.md` uses these functions in a whole model. They go through the agents in id order.
 
 use crate::base::error::{Error, Result};
 use crate::data::value::ById;

@@ -1,7 +1,7 @@
 //! Components that are equations, jump processes or particle fluids, and their solvers.
 //!
-//! Every kind but the last crosses a time step in the same way, which is in `engine`: as segments from one event to
-//! the next. Each segment starts afresh from the component's fields, so no write ever needs a reset.
+//! Every kind but fluids solves a time step in the same way, which is in `engine`: as segments from one event to the
+//! next. Each segment starts afresh from the component's fields, so no write ever needs a reset.
 
 /// The items that `#[kernel]` adds to an impl, beside a method.
 macro_rules! twin {

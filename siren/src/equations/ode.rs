@@ -1,4 +1,4 @@
-//! `#[component(ode)]`
+//! Ordinary differential equations: `#[component(ode)]`.
 
 use super::engine::{Equations, Segment, SegmentSolver};
 use super::failure::Cause;
@@ -34,7 +34,7 @@ use crate::base::error::Result;
     note = "write `impl Ode for {Self}`"
 )]
 pub trait Ode: IsOde {
-    /// Sets the rates at the component's own time `t`. They start at zero.
+    /// Sets the rates at the component's own time `t`. Each rate starts at zero.
     ///
     /// The solver calls this at trial points, with the state fields of `self` set to each. With
     /// [`#[kernel]`](macro@crate::kernel) on it, a [`Duplicated`](crate::Duplicated) runs it on SIMD.

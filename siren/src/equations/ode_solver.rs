@@ -1,4 +1,4 @@
-//! Following `y' = f(t, y)` along a segment, by whichever method is set.
+//! Solving `y' = f(t, y)` along a segment, by whichever method is set.
 
 use super::engine::Segment;
 use super::explicit::ExplicitRungeKutta;
@@ -18,7 +18,7 @@ pub(super) trait Derivatives {
     }
 }
 
-/// Where to stop a solver so that it misses no pulse. It leaves the system at `state`.
+/// The times at which to stop a solver so that it misses no pulse. The system is left at `state`.
 pub(super) fn find_cuts(system: &mut dyn Derivatives, state: &[f64], probes: Probes) -> Vec<f64> {
     let mut held = state.to_vec();
     hold(state, &mut held);
@@ -30,13 +30,14 @@ pub(super) fn find_cuts(system: &mut dyn Derivatives, state: &[f64], probes: Pro
 /// The most times that a segment is solved to find the scales of the states that start at zero.
 const MOST_PILOTS: usize = 8;
 
-/// The course of an ODE.
+/// The segment solver of an ODE.
 #[derive(Debug, Default)]
 pub struct OdeSolver {
     explicit: ExplicitRungeKutta,
     #[cfg(feature = "stiff")]
     implicit_solver: ImplicitSolver,
-    /// Where the segment began, kept while a scale is borrowed and so may have to be put right.
+    /// The state at the start of the segment. It is kept while a scale is borrowed, since the segment may be solved
+    /// again.
     origin: Vec<f64>,
     borrowing_since: Option<f64>,
 }
@@ -92,7 +93,7 @@ impl OdeSolver {
         self.explicit.reach(system, segment, time)
     }
 
-    /// The end of the solver's step that `time` is in.
+    /// The end of the solver step that contains `time`.
     pub(super) fn horizon(&self, _leg: &Segment, _time: f64) -> f64 {
         #[cfg(feature = "stiff")]
         if _leg.solver.method.is_implicit() {
@@ -101,7 +102,8 @@ impl OdeSolver {
         self.explicit.horizon()
     }
 
-    /// Has `solve` cross the whole segment until the borrowed scales prove fair. If it is wanted only up to `time`, it is then rewound.
+    /// Calls `solve` on the whole segment until no borrowed scale proves too loose. If the solution is wanted only up
+    /// to `time`, the solver is then rewound to the start.
     #[inline(never)]
     fn find_scales(
         &mut self,

@@ -49,11 +49,11 @@ fn step_packs<C: Equations, K: Solves<C>>(
 struct Pack<'a, B: Cpu, C: Equations> {
     b: B,
     fields: Twin<C, B>,
-    /// The slots that have an instance, and have not been given up.
+    /// The slots that hold an instance, and have not been left to be stepped alone.
     live: Live<B>,
     ids: &'a [AgentId],
     step_size: Wide<B>,
-    /// The peak of each coordinate, if the solver follows those.
+    /// The peak magnitude of each coordinate, or nothing if the solver does not track peaks.
     peaks: &'a mut [Wide<B>],
     window: Window,
     /// What to add to the solvers' `steps`, `rejected`, `evaluations` and `stiff`.
@@ -70,7 +70,7 @@ impl<B: Cpu, C: Equations> Pack<'_, B, C> {
             C::State::unpack(&answer, #[inline(always)] |j, value| out[j] = value);
         }
 
-        /// Gives up the slots whose `rates`, of `len` numbers, have a pulse in this time step.
+        /// Drops from `live` the slots whose `rates`, of `len` numbers, have a pulse in this time step.
         fn leave_pulses(&mut self, state: &[Wide<B>], len: usize, solver: &Solver, ctx: &Context, mut rates: impl FnMut(&mut Self, Wide<B>, &[Wide<B>], &mut [Wide<B>])) {
             self.window = Window::inside(ctx.time(), ctx.end_time());
             let Some(probes) = Probes::new(ctx.time(), ctx.end_time(), ctx.resolution(), solver.max_step) else { return };
@@ -85,7 +85,7 @@ impl<B: Cpu, C: Equations> Pack<'_, B, C> {
             }
         }
 
-        /// The time to ask for rates at.
+        /// The time at which to evaluate the rates: `t`, kept inside the window if the rates may read the time.
         fn admit(&self, t: Wide<B>) -> Wide<B> { if C::MAY_READ_TIME { self.window.clamp(t) } else { t } }
 
         fn count(&mut self, counter: usize, slots: Live<B>, more: u64) {
@@ -94,7 +94,7 @@ impl<B: Cpu, C: Equations> Pack<'_, B, C> {
     }
 }
 
-/// How one kind of equation takes a pack across a time step.
+/// How one kind of equation solves a time step for a pack of instances.
 trait Solves<C: Equations> {
     const HAS_KERNELS: bool;
 
@@ -115,7 +115,7 @@ struct Packs<'a, C, K> {
 }
 
 impl<C: Equations, K: Solves<C>> Job for Packs<'_, C, K> {
-    /// The places of the instances that have not been stepped.
+    /// The indices of the instances that have not been stepped.
     type Output = Vec<usize>;
 
     fn scalar(self) -> Vec<usize> {
@@ -157,7 +157,7 @@ impl<C: Equations, K: Solves<C>> Job for Packs<'_, C, K> {
 }
 
 inline! {
-    /// A pack, and the settings of its live slots.
+    /// Gathers instances into a pack, and returns it with the solver settings that its live slots share.
     fn load<'a, B: Cpu, C: Equations>(b: B, instances: &[C], ids: &'a [AgentId], peaks: &'a mut [Wide<B>]) -> (Pack<'a, B, C>, Solver) {
         let solver = instances[0].solver_state().solver;
         by_width!(B, |N| {

@@ -1,8 +1,8 @@
 //! Finding what happens between a solver's samples, in rates that depend on the time.
 //!
-//! The rates are probed at even times, with the state held. A stretch is smooth if the quartic through five of its probes
-//! gives the others, since a solver's own samples then show all that there is. Any other is halved. The solver stops at
-//! each cut, and at each jump in a rate, which is located by bisection.
+//! The rates are probed at evenly spaced times, with the state held. A stretch is smooth if the quartic through five of
+//! its probes gives the others, since a solver's own samples then show all that there is. Any other stretch is halved.
+//! The solver stops at each cut, and at each jump in a rate, which is located by bisection.
 
 use std::ops::Range;
 
@@ -30,30 +30,31 @@ impl Window {
         t.clamp(t.of(self.0[0]), t.of(self.0[1]))
     }
 
-    /// The same for one component, unless its rates are known not to read the time.
+    /// Clamps a time to the window for a single component, unless its rates are known not to read the time.
     #[inline(always)]
     pub(super) fn admit<C: Equations>(self, t: f64) -> f64 {
         if C::MAY_READ_TIME { self.clamp(crate::compute::single(t)).slot(0) } else { t }
     }
 }
 
-/// Times from `from` to `to` that are closer together than this count as the same.
+/// The rounding margin for times from `from` to `to`: two that are closer together than this count as equal.
 #[inline]
 pub(super) fn margin(from: f64, to: f64) -> f64 {
     16.0 * f64::EPSILON * from.abs().max(to.abs())
 }
 
-/// Even times across a stretch.
+/// Evenly spaced times at which the rates are probed for pulses.
 #[derive(Clone, Copy, Debug)]
 pub struct Probes {
     from: f64,
     to: f64,
-    /// One fewer than the probes, and a power of two.
+    /// The number of intervals between the probes, which is a power of two.
     pub(super) intervals: usize,
 }
 
 impl Probes {
-    /// There are none if a solver that steps no further than `max_step` cannot miss anything as long as `resolution`.
+    /// The probes from `from` to `to`, or `None` if a solver that steps no further than `max_step` cannot miss a pulse
+    /// as long as `resolution`.
     pub(super) fn new(from: f64, to: f64, resolution: f64, max_step: Option<f64>) -> Option<Self> {
         let intervals = (((to - from) * (1.0 - 1e-9) / resolution).ceil() as usize).clamp(SHORTEST, 1 << 16);
         let longest = max_step.map_or(to - from, |most| most.min(to - from));
@@ -89,14 +90,15 @@ impl Probes {
                 }
             }
         }
-        // The earliest is the start itself.
+        // The earliest cut is the start of the stretch, where the solver need not stop.
         cuts.pop();
         cuts
     }
 }
 
 inline! {
-    /// How far the probes of coordinate `j` may be from a quartic: a little of their range, or else their rounding.
+    /// How far the probes of coordinate `j` may be from a quartic: a small fraction of their range, plus their rounding
+    /// error.
     pub(super) fn limit<B: PackBackend, T: Storage<B>>(samples: &[T], len: usize, j: usize) -> Wide<B> {
         let (mut low, mut high) = (samples[j].get(), samples[j].get());
         for k in 1..samples.len() / len {
@@ -134,7 +136,7 @@ fn locate_jump(mut ends: [(f64, Vec<f64>); 2], limits: &[f64], rates: &mut dyn F
     let change = |a: &[f64], b: &[f64]| (0..a.len()).map(|j| (a[j] - b[j]).abs() / limits[j]).fold(0.0, f64::max);
     let (whole, width) = (change(&ends[0].1, &ends[1].1), ends[1].0 - ends[0].0);
     let mut middle = ends[0].clone();
-    // The change in a smooth rate halves with the interval, and that in a jump stays.
+    // When the interval is halved, the change in a smooth rate halves too, but the change across a jump stays the same.
     while change(&ends[0].1, &ends[1].1) > (0.1 * whole).max(1.0) {
         let [(left, before), (right, after)] = &ends;
         if right - left <= 2.0 * f64::EPSILON * right.abs().max(left.abs()).max(1e-3 * width) {

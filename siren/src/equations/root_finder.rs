@@ -6,10 +6,10 @@ use super::events::Direction;
 
 /// The fewest parts that a step is cut into. Two crossings of one event function inside one part are missed.
 const PARTS: f64 = 4.0;
-/// The margin of an event function that has moved to exactly zero. One that was put there has none.
+/// The margin of an event function that has moved to exactly zero. A function that was set to zero has no margin.
 pub(crate) const ARRIVED: f64 = f64::MIN_POSITIVE;
 
-/// The event functions of a segment, as last seen.
+/// Finds where a segment's event functions cross zero, and keeps their latest values.
 #[derive(Clone, Debug, Default)]
 pub(super) struct RootFinder {
     directions: Vec<Direction>,
@@ -21,11 +21,11 @@ pub(super) struct RootFinder {
     /// For an event function that has just crossed, how far from zero rounding has left it. Until it gets
     /// further than that it counts as zero, so that turning back is not a second crossing.
     pub(super) margins: Vec<f64>,
-    /// No step of the segment has been seen yet.
+    /// Whether no step of the segment has been searched yet.
     fresh: bool,
-    /// No part of a step that is searched is longer than this.
+    /// The longest interval between two samples of the event functions inside a step.
     pub(super) resolution: f64,
-    /// The component's own event functions are linear in its states and the time.
+    /// Whether the component's own event functions are linear in its states and the time.
     pub(super) is_linear: bool,
     /// Whether there are event functions beside the component's own.
     has_more: bool,
@@ -106,7 +106,7 @@ impl RootFinder {
         self.hit = Some(time);
     }
 
-    /// Looks at a state that was reached with nothing in between, as by a jump. Says whether an event function crossed.
+    /// Checks a state that was reached discontinuously, as by a jump. Returns whether an event function crossed zero.
     pub(super) fn glance(&mut self, time: f64, read: impl FnOnce(&mut [f64])) -> bool {
         let crossed = self.look(read);
         if crossed {
@@ -115,7 +115,7 @@ impl RootFinder {
         crossed
     }
 
-    /// Says whether an event function has crossed. If none has, they are remembered.
+    /// Returns whether an event function has crossed zero. If none has, their new values are remembered.
     fn look(&mut self, read: impl FnOnce(&mut [f64])) -> bool {
         read(&mut self.after);
         let crossed = self.first_crossed(&self.after).is_some();
@@ -135,7 +135,8 @@ impl RootFinder {
     ///
     /// A linear event function is then such a polynomial too, so five values of it can prove that it stays clear of zero.
     pub(super) fn inspect_quartic(&mut self, from: f64, to: f64, read: &mut dyn FnMut(f64, &mut [f64])) -> bool {
-        /// How far a quartic can stray from the middle of its values at five even points, over how far those do.
+        /// How far a quartic can stray from the midrange of its values at five evenly spaced points, relative to how
+        /// far those values do.
         const LEBESGUE_CONSTANT: f64 = 2.21;
         if self.is_linear && !self.has_more {
             self.spans.clear();
@@ -156,7 +157,8 @@ impl RootFinder {
         self.inspect(from, to, read)
     }
 
-    /// Looks along a step, at any time of which `read` gives the event functions. Says whether one crossed.
+    /// Searches a step for a crossing, and returns whether there is one. `read` gives the event functions at any time
+    /// in it.
     pub(super) fn inspect(&mut self, from: f64, to: f64, read: &mut dyn FnMut(f64, &mut [f64])) -> bool {
         let parts = ((to - from) / self.resolution).ceil().max(PARTS);
         let part = (to - from) / parts;
@@ -171,7 +173,7 @@ impl RootFinder {
         for right in fine.chain((1..parts as u32).map(|k| from + f64::from(k) * part)).chain([to]) {
             if right > left {
                 if self.look(|event_functions| read(right, event_functions)) {
-                    // Leaving zero has no moment of its own. It is given long enough for a bounce to be seen.
+                    // Leaving zero has no exact time. The hit is placed late enough for a bounce to be seen.
                     let is_leaving = self
                         .first_crossed(&self.after)
                         .is_some_and(|event_function| self.before[event_function] == 0.0);
@@ -185,7 +187,7 @@ impl RootFinder {
     }
 
     /// Narrows the hit to the first time at which an event function has crossed, by the Illinois method (Dowell and
-    /// Jarratt, 1971) with a halving now and then.
+    /// Jarratt, 1971) with an occasional bisection.
     fn locate(&mut self, mut left: f64, mut right: f64, finest: f64, read: &mut dyn FnMut(f64, &mut [f64])) {
         let mut weights = [1.0, 1.0];
         for round in 1..=400 {

@@ -44,13 +44,13 @@ inline! {
     }
 }
 
-/// The memory of a step.
+/// The buffers of one attempt at a step.
 pub(super) struct Attempt<'a, T> {
     pub(super) tableau: &'static Tableau,
     pub(super) state: &'a [T],
     /// The rates at each stage, one stage after another. The first is known before the step.
     pub(super) stages: &'a mut [T],
-    /// The state after it.
+    /// The state after the step.
     pub(super) trial: &'a mut [T],
     /// The scale of each coordinate, or nothing if the user gave `atol`.
     pub(super) scales: &'a [T],
@@ -119,13 +119,13 @@ inline! {
     }
 }
 
-/// Where a method is on its way to `end`, and how long a step it will try.
+/// The step size controller: the current time, the `end` to reach, and the length of the next step to try.
 #[derive(Clone, Copy)]
 pub(super) struct StepControl<B: PackBackend> {
     pub(super) time: Wide<B>,
     pub(super) end: Wide<B>,
     pub(super) step_size: Wide<B>,
-    /// The most that the step may grow by. It does not, straight after a rejection.
+    /// The largest factor by which the step may grow. It is 1 straight after a rejection.
     growth: Wide<B>,
 }
 
@@ -135,13 +135,13 @@ impl<B: PackBackend> StepControl<B> {
             Self { time, end, step_size, growth: time.of(5.0) }
         }
 
-        /// A step that is no longer than this makes no progress.
+        /// The step length at or below which rounding keeps the time from advancing.
         pub(super) fn shortest(&self) -> Wide<B> {
             let epsilon = self.time.of(f64::EPSILON);
             epsilon * epsilon.of(4.0) * self.time.abs().max((self.end - self.time) * epsilon)
         }
 
-        /// Where there is no step size yet, takes one over which the state changes by about a hundredth.
+        /// In slots that have no step size yet, chooses one over which the state changes by about a hundredth.
         pub(super) fn estimate<T: Storage<B>>(&mut self, state: &[T], rates: &[T], scales: &[T], solver: &Solver) {
             let (zero, left) = (self.time.of(0.0), self.end - self.time);
             let unset = self.step_size.at_most(zero);
@@ -168,14 +168,14 @@ impl<B: PackBackend> StepControl<B> {
             longest.at_most(longest.of(1.01) * self.step_size).select(longest, self.step_size)
         }
 
-        /// Says which of the `live` slots took a good enough step, and moves those on.
+        /// Returns which of the `live` slots met the tolerances, advances their time, and adapts the step sizes.
         pub(super) fn judge<T: Storage<B>>(&mut self, live: Live<B>, attempt: &Attempt<'_, T>, h: Wide<B>, solver: &Solver) -> Live<B> {
             let mut accepted = live;
             if let Some(weights) = attempt.tableau.error {
                 let error = attempt.error(weights, h, solver);
                 accepted = live & error.at_most(h.of(1.0));
                 let proposal = h * (h.of(0.9) * inverse_tenth_root(error)).clamp(h.of(0.2), self.growth);
-                // A step that was cut short says little about how long one can be.
+                // A step that was cut short says little about how long a step can be.
                 let kept = accepted & h.below(self.step_size) & proposal.below(self.step_size);
                 self.step_size = (live & !kept).select(proposal, self.step_size);
                 self.growth = accepted.select(h.of(5.0), h.of(1.0));

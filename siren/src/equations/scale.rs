@@ -1,8 +1,8 @@
 //! Absolute tolerances that follow each state's own scale, so that units do not matter.
 //!
-//! Unless the user gives `atol`, that of a coordinate is a share of the largest magnitude that it has had. One that has
-//! only ever been zero has no scale. It borrows that of the largest coordinate, and if it then turns out to be much
-//! smaller, the segment is solved again with what has been learnt.
+//! Unless the user gives `atol`, a coordinate's absolute tolerance is a fraction of its scale, the largest magnitude
+//! that it has had. A coordinate that has only ever been zero has no scale. It borrows the scale of the largest
+//! coordinate, and if it then turns out to be much smaller, the segment is solved again with what has been learnt.
 
 use smallvec::SmallVec;
 
@@ -27,7 +27,7 @@ impl Solver {
         self.atol == 0.0
     }
 
-    /// Whether it keeps the peak of each coordinate.
+    /// Whether the solver tracks the peak magnitude of each coordinate.
     #[inline(always)]
     pub(super) fn follows_peaks(&self) -> bool {
         self.is_self_scaling() && self.is_adaptive()
@@ -96,7 +96,8 @@ inline! {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Scales {
     pub(super) peaks: Peaks,
-    /// What the tolerances are shares of in this segment. It is empty if they do not follow the states.
+    /// The scales that the absolute tolerances are fractions of in this segment, or nothing if they do not follow the
+    /// states.
     pub(super) current: Vec<f64>,
 }
 
@@ -115,7 +116,7 @@ impl Scales {
         self.peaks.contains(&0.0)
     }
 
-    /// Takes in a state that the solver has accepted.
+    /// Raises the peaks and scales to cover a state that the solver has accepted.
     #[inline]
     pub(super) fn note(&mut self, state: &[f64]) {
         if !self.current.is_empty() {
@@ -124,7 +125,7 @@ impl Scales {
         }
     }
 
-    /// After a segment that began with the scales `assumed`: lowers those that were too loose, and says whether any was.
+    /// After a segment that began with the scales `assumed`, lowers those that were too loose. Returns whether any was.
     pub(super) fn tighten(&self, assumed: &mut [f64]) -> bool {
         let loose = is_too_loose(&self.peaks, &self.current).any();
         let least = WIDEST_RATIO * largest(&self.peaks).slot(0);
@@ -134,7 +135,8 @@ impl Scales {
         loose
     }
 
-    /// Gives the largest scale to each tiny coordinate that `is_noise`, given its number and its peak. Says whether any was.
+    /// Gives the largest scale to each tiny coordinate for which `is_noise(index, peak)` holds. Returns whether there
+    /// was any.
     ///
     /// A rate such as `a - b` can be zero but for rounding. No step is short enough to follow that to a share of its own size.
     #[cold]

@@ -1,4 +1,4 @@
-//! `#[component(sde)]`
+//! Stochastic differential equations: `#[component(sde)]`.
 
 use super::Solver;
 use super::brownian::{Scheme, Terms};
@@ -91,12 +91,12 @@ impl StepPlan {
     }
 }
 
-/// The course of an SDE.
+/// The segment solver of an SDE.
 #[derive(Default)]
 pub struct SdeSolver {
     draws: Option<DrawPack<Scalar>>,
     stride: StepPlan,
-    /// How many steps of the stride have been taken, and how many in the segment.
+    /// How many steps of `stride` have been taken, and how many steps have been planned in the whole segment.
     taken: u64,
     in_leg: u64,
     /// The state before and after the last step.
@@ -130,7 +130,7 @@ impl<C: Sde> Terms<Scalar, f64> for Plain<'_, C> {
 }
 
 impl SdeSolver {
-    /// Starts the next few equal steps of a solver that chooses its own.
+    /// Plans the next few equal steps, for a solver that chooses its own step size.
     #[inline(never)]
     fn choose_stride<C: Sde>(
         &mut self,

@@ -13,12 +13,13 @@ use crate::compute::{Live, PackBackend};
 
 /// How many equal steps are chosen at once.
 pub(super) const STEPS: u64 = 8;
-/// The longest that those may be together, in units of the drift's time scale and of the noise's.
+/// The longest that `STEPS` steps may be together, as a fraction of the drift's time scale and of the noise's.
 const SHARE_OF_DRIFT: f64 = 0.6;
 const SHARE_OF_NOISE: f64 = 0.04;
-/// Noise such as `√x dW` has ever shorter time scales toward zero. It cuts a time step into no more stretches than this.
+/// The most stretches that noise may cut a time step into. Noise such as `√x dW` has ever shorter time scales toward
+/// zero.
 const MOST_CUTS_BY_NOISE: f64 = 1e4;
-/// Sources beyond this many share their probes.
+/// The most evaluations that estimate the size of the noise at a point. With more sources, several share one.
 const MOST_PROBES: usize = 8;
 
 /// [`STEPS`] equal steps.
@@ -51,7 +52,7 @@ inline! {
 
 impl Scheme {
     inline! {
-        /// The drift and then the noise, as a search for pulses sees them.
+        /// Puts in `out` the drift and then the noise, for the search for pulses.
         pub(super) fn probe<B: PackBackend, T: Storage<B>>(self, terms: &mut impl Terms<B, T>, t: Wide<B>, state: &[T], out: &mut [T], room: &mut [T]) {
             let (dw, (drift, noise)) = (&mut room[..self.source_count()], out.split_at_mut(self.len));
             for (k, dw) in dw.iter_mut().enumerate() {
@@ -61,7 +62,8 @@ impl Scheme {
             terms.noise(t, state, dw, noise);
         }
 
-        /// The next stretch from `time` toward `end`, no longer than `longest`. `step_size` remembers it for the one after.
+        /// Chooses the next stretch from `time` toward `end`, no longer than `longest`. `step_size` keeps its step
+        /// length for the next call.
         pub(super) fn choose<B: PackBackend, T: Storage<B>>(
             self,
             terms: &mut impl Terms<B, T>,
@@ -121,7 +123,7 @@ impl Scheme {
             }
         }
 
-        /// About the spectral radius of the drift within `reach`, by a few rounds of the power method on its secants.
+        /// Estimates the spectral radius of the drift's Jacobian within `reach`, by a few power iterations on secants.
         fn drift_rate<B: PackBackend, T: Storage<B>>(self, terms: &mut impl Terms<B, T>, [t, span]: [Wide<B>; 2], [state, drift]: [&[T]; 2], reach: &mut [T], spread: &[T], room: &mut [T]) -> Wide<B> {
             let (([along, point, rates, change], _), zero) = (split(room, self.len), t.of(0.0));
             for j in 0..self.len {
@@ -144,7 +146,8 @@ impl Scheme {
                     reach[j] = T::put(reach[j].get().equals(zero).select(size * span, reach[j].get()));
                     let ratio = finite(size / reach[j].get());
                     growth = growth.max(ratio);
-                    // Later rounds may follow a slow state that this one feeds, and lose how far noise can take this one.
+                    // Later iterations may follow a slow state that this coordinate feeds, and so miss how far noise
+                    // can move this coordinate.
                     of_noisy = (zero.below(spread[j].get()) & t.constant(round == 0)).select(of_noisy.max(ratio), of_noisy);
                 }
                 for j in 0..self.len {

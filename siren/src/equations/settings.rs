@@ -35,7 +35,7 @@ pub enum Method {
     Bdf,
     /// For stiff ODEs and DAEs: an implicit Runge-Kutta method of order 3, which short time steps cost little.
     Esdirk34,
-    /// The same of order 2, for loose tolerances.
+    /// For stiff ODEs and DAEs: an implicit Runge-Kutta method of order 2, for loose tolerances.
     TrBdf2,
     /// For SDEs, and their default: of strong order ½ and weak order 1.
     EulerMaruyama,
@@ -43,7 +43,7 @@ pub enum Method {
     Milstein,
     /// For jumps: Gillespie's exact method, which computes every rate after each jump.
     Direct,
-    /// For jumps: exact too, but it computes only the rates that change. The default if reactions are in a loop.
+    /// For jumps: an exact method that computes only the rates that change. The default if reactions are in a loop.
     SumTree,
     /// For jumps: approximate leaps over many at once, in which no rate changes by much more than `rtol`.
     TauLeap,
@@ -64,7 +64,7 @@ impl Method {
     }
 }
 
-/// Components that share their methods.
+/// A kind of equation, with the methods that can solve it and its defaults.
 #[derive(Clone, Copy, Debug)]
 pub struct Family {
     what: &'static str,
@@ -120,7 +120,7 @@ impl Family {
         }
     }
 
-    /// The family with another default method, or with its own. It fails to compile if that is not available.
+    /// The family with `method` as its default, if one is given. It fails to compile if the default is not available.
     #[track_caller]
     pub const fn preferring(self, method: Option<Method>) -> Self {
         let (method, mut message) = (if let Some(method) = method { method } else { self.method }, Message::new());
@@ -183,7 +183,8 @@ pub struct Solver {
     pub method: Method,
     /// The relative tolerance of an adaptive method: by default 10⁻⁶, or 10⁻⁴ for a PDE and 0.03 for leaps.
     pub rtol: f64,
-    /// Its absolute tolerance. At 0, the default, each state has its own, which follows the largest value that it has had.
+    /// The absolute tolerance. At 0, the default, each state has its own, which follows the largest value that it has
+    /// had.
     pub atol: f64,
     /// The longest step. Without it, an SDE chooses its own steps, and `Rk4` and `Euler` take one to each time step.
     pub max_step: Option<f64>,
@@ -191,16 +192,16 @@ pub struct Solver {
     pub step_size: f64,
     /// How many steps, leaps or jumps have been accepted.
     pub steps: u64,
-    /// How many have been rejected.
+    /// How many steps or leaps have been rejected.
     pub rejected: u64,
     /// How often `rates` has been called, or for a PDE, how often in each cell.
     pub evaluations: u64,
-    /// About how many steps of `Rk45` were short to stay stable, and not to be accurate.
+    /// About how many steps of `Rk45` were limited by stability, and not by accuracy.
     pub stiff: u64,
 }
 
 impl Solver {
-    /// Whether it chooses its own steps through continuous states.
+    /// Whether the method chooses its own steps through continuous states.
     #[inline(always)]
     pub(super) fn is_adaptive(&self) -> bool {
         match self.method {
@@ -210,7 +211,7 @@ impl Solver {
         }
     }
 
-    /// Whether both would take the same steps from the same `step_size`.
+    /// Whether the two solvers would take the same steps from the same `step_size`.
     #[inline(always)]
     pub(super) fn is_set_like(&self, other: &Self) -> bool {
         (self.method, self.rtol, self.atol, self.max_step) == (other.method, other.rtol, other.atol, other.max_step)

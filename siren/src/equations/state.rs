@@ -1,4 +1,4 @@
-//! Between a component's fields and a solver's flat list of coordinates.
+//! Converting between a component's fields and a solver's flat list of coordinates.
 #![allow(missing_docs, reason = "public only for the macros")]
 
 use glam::{DVec2, DVec3};
@@ -43,7 +43,7 @@ impl<B: PackBackend> Storage<B> for Wide<B> {
 )]
 pub trait Coordinates {
     type Pack<B: PackBackend>: Copy;
-    /// How many there are, if that is fixed.
+    /// How many coordinates the field has, if that is fixed.
     const LEN: Option<usize>;
 
     fn coordinates(&self) -> &[f64];
@@ -51,7 +51,7 @@ pub trait Coordinates {
     fn pack<B: PackBackend>(b: B, coordinate: impl Fn(usize) -> Varying<B, f64>) -> Self::Pack<B>;
     fn unpack<B: PackBackend>(pack: &Self::Pack<B>, put: impl FnMut(usize, Varying<B, f64>));
 
-    /// The same field of several instances.
+    /// Gathers one field of several instances into a pack.
     #[inline(always)]
     fn collect<'a, B: Cpu>(b: B, field: impl Fn(usize) -> &'a Self) -> Self::Pack<B>
     where
@@ -141,9 +141,9 @@ pub trait Flat {
 
 /// A struct of nothing but coordinates, whose twin is made of packs of them.
 pub trait Spread: Flat + Handle + Clone + Send + Sync {
-    /// Of each field.
+    /// How many coordinates each field has, where that is fixed.
     const LENS: &[Option<usize>];
-    /// The sum of those that are fixed, and whether all are.
+    /// The sum of the fixed lengths in `LENS`, and whether all of them are fixed.
     const LEN: (usize, bool) = {
         let (mut total, mut i) = ((0, true), 0);
         while i < Self::LENS.len() {
@@ -194,14 +194,14 @@ pub(super) fn len(fields: &impl Flat) -> usize {
     len
 }
 
-/// Replaces the contents of `flat`.
+/// Replaces the contents of `flat` with the coordinates of `fields`.
 #[inline]
 pub(super) fn gather(fields: &impl Flat, flat: &mut Vec<f64>) {
     flat.clear();
     fields.each(|_, part| flat.extend_from_slice(part));
 }
 
-/// `flat` may have more than enough.
+/// Copies coordinates from `flat` into `fields`. Any extra values at the end of `flat` are ignored.
 #[inline(always)]
 pub(super) fn scatter(mut flat: &[f64], fields: &mut impl Flat) {
     fields.each_mut(|part| {

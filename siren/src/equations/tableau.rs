@@ -19,7 +19,7 @@ pub(super) struct Tableau {
 }
 
 impl Method {
-    /// Of an explicit method.
+    /// The Butcher tableau of an explicit method.
     #[inline]
     pub(super) fn tableau(self) -> &'static Tableau {
         match self {

@@ -1,7 +1,8 @@
 //! Keeping a state from crossing zero where its own rate forbids that.
 //!
-//! A step can jump over a narrow layer, as that in which `-v s / (K + s)` falls to nothing, and meet the same rate on the
-//! far side. So when a step changes a sign, the rates are asked at zero. If they do not lead across, the step ends there.
+//! A step can jump over a narrow layer, as that in which `-v s / (K + s)` falls to nothing, and meet the same rate on
+//! the far side. So when a step changes a sign, the rates are evaluated at zero. If they do not lead across, the step
+//! ends there.
 
 use smallvec::SmallVec;
 
@@ -47,16 +48,17 @@ impl Ends<'_> {
 /// The coordinates that a step has taken across zero against their own rates.
 #[derive(Debug, Default)]
 pub(super) struct SignGuard {
-    /// Each, with whether it ended below zero.
+    /// The index of each such coordinate, and whether it ended below zero.
     coordinates: SmallVec<[(usize, bool); 4]>,
-    /// All ended within their absolute tolerances of zero.
+    /// Whether all of `coordinates` ended within their absolute tolerances of zero.
     slight: bool,
     point: SmallVec<[f64; 4]>,
     rates: SmallVec<[f64; 4]>,
 }
 
 impl SignGuard {
-    /// Says whether there is any. `floor` gives a coordinate's absolute tolerance.
+    /// Finds the coordinates that `step` took across zero against their rates, and returns whether there are any.
+    /// `floor` gives a coordinate's absolute tolerance.
     #[cold]
     pub(super) fn find(&mut self, system: &mut dyn Derivatives, step: Ends<'_>, floor: &dyn Fn(usize) -> f64) -> bool {
         let [_, after] = step.states;
@@ -81,7 +83,8 @@ impl SignGuard {
         self.coordinates.iter().any(|&(j, below)| if below { state[j] < 0.0 } else { state[j] > 0.0 })
     }
 
-    /// When the first of them crosses, and the state then, with that one at zero. `sample` gives the state inside the step.
+    /// The time at which the first of `coordinates` crosses zero, and the state then, with that coordinate at zero.
+    /// `sample` gives the state inside the step.
     #[cold]
     pub(super) fn locate(&mut self, [from, to]: [f64; 2], sample: &mut dyn FnMut(f64, &mut [f64])) -> (f64, &[f64]) {
         let (mut left, mut right, mut point) = (from, to, std::mem::take(&mut self.point));
@@ -102,7 +105,8 @@ impl SignGuard {
 inline! {
     /// Whether a coordinate is within a hundred `floor`s of zero, and falls fast enough to underflow within `span`.
     ///
-    /// If its rate at zero is zero, it may as well be there. Until it is, it keeps an explicit method's steps short.
+    /// If its rate at zero is zero, it may as well be set to zero. Until then, it keeps an explicit method's steps
+    /// short.
     pub(super) fn is_vanishing<B: PackBackend>(x: Wide<B>, rate: Wide<B>, floor: Wide<B>, span: Wide<B>) -> Live<B> {
         x.abs().at_most(floor * x.of(100.0)) & !x.equals(x.of(0.0)) & (rate / x * span).below(x.of(-700.0))
     }

@@ -9,13 +9,13 @@ use crate::base::error::Result;
 use crate::compute::random::unit_exponential;
 use crate::equations::engine::Segment;
 
-/// When the next jump is, if the rates add up to `total`.
+/// Draws the time of the next jump, given that the rates add up to `total`.
 #[inline(always)]
 pub(super) fn next_jump(now: f64, total: f64, jump_rng: &mut JumpRng) -> f64 {
     if total > 0.0 { now + unit_exponential(jump_rng) / total } else { f64::INFINITY }
 }
 
-/// Computes every rate after each jump.
+/// Gillespie's direct method, which computes every rate after each jump.
 #[derive(Debug, Default)]
 pub(super) struct Direct {
     places: Vec<Place>,
@@ -30,13 +30,14 @@ impl Direct {
         self.sums.resize(self.places.len(), 0.0);
     }
 
-    /// Where the compiler knows their number, it unrolls the loops over them.
+    /// The running sums. With no loops among the reactions their length is a constant, so the compiler unrolls loops
+    /// over them.
     #[inline(always)]
     fn sums<C: Jump>(&mut self) -> &mut [f64] {
         if C::LOOPS { &mut self.sums } else { &mut self.sums[..C::REACTIONS.len()] }
     }
 
-    /// Adds up the rates, each after `adjust`.
+    /// Adds up the rates of all reactions, passing each through `adjust` first.
     #[inline(always)]
     pub(super) fn add_up<C: Jump>(&mut self, process: &C, now: f64, mut adjust: impl FnMut(f64) -> f64) -> f64 {
         let (mut sums, mut total) = (self.sums::<C>().iter_mut(), -0.0);
@@ -52,7 +53,7 @@ impl Direct {
         total
     }
 
-    /// Draws a reaction by the rates that were last added up.
+    /// Draws a reaction in proportion to the rates that were last added up.
     #[inline(always)]
     pub(super) fn choose<C: Jump>(&mut self, jump_rng: &mut JumpRng) -> Place {
         let (total, before) = self.sums::<C>().split_last().expect("there is a reaction, since one is due");
@@ -89,7 +90,7 @@ impl Sampler for Direct {
 #[derive(Debug, Default)]
 pub(super) struct SumTree {
     survey: Survey,
-    /// Node `k` is the sum of `2k` and `2k + 1`, and the rates are the second half.
+    /// The tree: node `k` is the sum of nodes `2k` and `2k + 1`, and the second half holds the rates.
     nodes: Vec<f64>,
 }
 

@@ -1,6 +1,6 @@
 //! Jumps whose rates change in between, with the time or with the states of an ODE.
 //!
-//! One more coordinate starts at minus an exponential draw and rises at the sum of the rates. A jump comes
+//! An extra coordinate, the hazard, starts at minus an exponential draw and rises at the sum of the rates. A jump comes
 //! when it reaches zero: Davis, "Piecewise-deterministic Markov processes" (1984).
 
 use super::exact::Direct;
@@ -14,12 +14,14 @@ use crate::equations::ode_solver::{Derivatives, find_cuts};
 use crate::equations::pulses::{Probes, Window};
 use crate::equations::state::{Answer, gather, scatter, state};
 
-/// The solver may take a state a little below zero. So a rate down to here counts as zero.
+/// The lowest rate that counts as zero and not as an error. It is negative, since the solver may take a state a little
+/// below zero.
 fn floor(segment: &Segment) -> f64 {
     if segment.solver.is_self_scaling() { -1e-7 / segment.timestep } else { -100.0 * segment.solver.atol }
 }
 
-/// The user's event functions, then the extra coordinate, and then one that falls when a rate is not valid.
+/// Evaluates the user's event functions, then the hazard, and then a function that falls below zero when a rate is not
+/// valid.
 fn read_event_functions<C: Jump>(process: &C, t: f64, hazard: f64, floor: f64, event_functions: &mut [f64]) {
     let (own, more) = event_functions.split_at_mut(C::CROSSINGS.len());
     process.event_functions(t, own);

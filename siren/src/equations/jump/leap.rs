@@ -14,9 +14,9 @@ use crate::base::error::Result;
 use crate::compute::random::poisson;
 use crate::equations::engine::Segment;
 
-/// A reaction that this many firings would leave without a reactant is drawn one jump at a time.
+/// A reaction is critical, and is drawn one jump at a time, if this many firings would use up a reactant.
 const CRITICAL: u64 = 10;
-/// A leap over fewer jumps than this costs more than they do.
+/// A leap over fewer jumps than this costs more than simulating those jumps one by one.
 const FEWEST_JUMPS: f64 = 10.0;
 /// How many single jumps are taken before a leap is considered again.
 const SINGLE_JUMPS: u32 = 100;
@@ -28,7 +28,7 @@ pub(super) struct Leaper {
     critical: Vec<bool>,
     /// For each species: its inflow, its outflow and the variance of its change, in a unit of time.
     flows: Vec<[f64; 3]>,
-    /// The change that has been proposed: how often some reactions fire, and the counts after that.
+    /// The proposed change: how many times each chosen reaction fires, and the counts afterwards.
     firings: Vec<(usize, u64)>,
     counts: Vec<i128>,
     singles: u32,
@@ -40,7 +40,7 @@ impl Leaper {
         self.singles = 0;
     }
 
-    /// The longest leap in which no rate should change by more than the share `tolerance`.
+    /// The longest leap in which no rate should change by more than the fraction `tolerance`.
     fn longest(&mut self, tolerance: f64) -> f64 {
         let Self { survey, rates, critical, flows, .. } = self;
         critical.clear();
@@ -66,7 +66,7 @@ impl Leaper {
         flows.iter().enumerate().filter_map(bound).fold(f64::INFINITY, f64::min)
     }
 
-    /// Draws one reaction by its rate, from those that are critical or from all.
+    /// Draws one reaction in proportion to its rate, from the critical reactions or from `all`.
     fn choose(&self, all: bool, total: f64, jump_rng: &mut JumpRng) -> Option<(usize, u64)> {
         let (target, mut sum) = (jump_rng.random::<f64>() * total, 0.0);
         let chosen = (0..self.rates.len()).filter(|&k| all || self.critical[k]).find(|&k| {
@@ -76,7 +76,7 @@ impl Leaper {
         chosen.map(|reaction| (reaction, 1))
     }
 
-    /// Finds the counts after the firings, and says whether none is below zero.
+    /// Computes the counts after the proposed firings, and returns whether none is below zero.
     fn tally(&mut self) -> bool {
         self.counts.clear();
         self.counts.extend(self.survey.species.iter().map(|species| i128::from(species.count)));
@@ -88,7 +88,7 @@ impl Leaper {
         self.counts.iter().all(|&count| count >= 0)
     }
 
-    /// Proposes the next change, given the rates.
+    /// Proposes the next leap or single jump from the current rates, and returns its time.
     fn plan(&mut self, total: f64, now: f64, segment: &mut Segment, jump_rng: &mut JumpRng) -> f64 {
         let mut longest = if self.singles > 0 { 0.0 } else { self.longest(segment.solver.rtol) };
         while longest * total >= FEWEST_JUMPS {
@@ -144,7 +144,7 @@ impl Sampler for Leaper {
                 return Err(overflow::<C>(survey.reactions[reaction].place, now));
             }
         }
-        // A count may wrap on the way, but it ends where the tally says.
+        // A count may wrap around between firings, but it ends at the value that `tally` computed.
         for &(reaction, times) in &self.firings {
             process.react(survey.reactions[reaction].place, times);
         }

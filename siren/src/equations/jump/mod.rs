@@ -1,4 +1,4 @@
-//! `#[component(jump)]`
+//! Jump processes: `#[component(jump)]`.
 
 mod exact;
 mod hybrid;
@@ -65,12 +65,12 @@ pub trait Jump: IsJump {
         /// Sets starting values that depend on parameters or on chance.
     }
 
-    /// Put [`reactions! { .. }`](crate::reactions) in the impl, which writes this.
+    /// The reactions. Do not write this by hand: [`reactions! { .. }`](crate::reactions) in the impl generates it.
     const REACTIONS: &[reaction::Statement];
-    /// Some are in loops or under conditions.
+    /// Whether any reaction is in a loop or under a condition.
     #[doc(hidden)]
     const LOOPS: bool = false;
-    /// A rate uses the time.
+    /// Whether any rate uses the time.
     #[doc(hidden)]
     const TIMED: bool = false;
     #[doc(hidden)]
@@ -86,7 +86,8 @@ pub trait Jump: IsJump {
         0.0
     }
 
-    /// Fires one some times, with counts wrapping. Says whether none went past its largest value.
+    /// Fires one reaction `times` times, with wrapping arithmetic. Returns whether no count went past its largest
+    /// value.
     #[doc(hidden)]
     fn react(&mut self, _place: Place, _times: u64) -> bool {
         true
@@ -98,7 +99,7 @@ pub trait Jump: IsJump {
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a jump component", note = "put `#[component(jump)]` on it")]
 #[allow(missing_docs, reason = "public only for the macros")]
 pub trait IsJump: Equations<SegmentSolver = JumpSolver> {
-    /// The names of the fields that are states, and of the others.
+    /// The names of the fields that are states. `OTHERS` names the remaining fields.
     const STATES: &[&str];
     const OTHERS: &[&str];
 }
@@ -116,7 +117,7 @@ pub const fn jump_family<C: Jump>() -> Family {
     }
 }
 
-/// Sequential draws are most of the cost of a jump, and this generator's are the cheapest that are sound.
+/// The generator for jumps. Sequential draws are most of the cost of a jump, and this is the cheapest sound generator.
 type JumpRng = Xoshiro256PlusPlus;
 
 /// A way to draw jumps whose rates stay the same in between.
@@ -125,7 +126,7 @@ trait Sampler {
     fn propose<C: Jump>(&mut self, process: &C, now: f64, segment: &mut Segment, jump_rng: &mut JumpRng)
     -> Result<f64>;
 
-    /// Makes that change.
+    /// Applies the change that was last proposed.
     fn commit<C: Jump>(&mut self, process: &mut C, now: f64, jump_rng: &mut JumpRng) -> Result;
 }
 
@@ -138,13 +139,13 @@ struct Progress {
     due: Option<f64>,
 }
 
-/// The course of a jump process.
+/// The segment solver of a jump process.
 pub struct JumpSolver {
     progress: Progress,
     direct: Direct,
     tree: SumTree,
     leaper: Leaper,
-    /// For a hybrid: its ODE, and the value that the extra coordinate of that started from.
+    /// For a hybrid process: the solver of its ODE, and the value that the hazard coordinate started from.
     ode_solver: OdeSolver,
     hazard: f64,
 }
@@ -157,7 +158,8 @@ impl Default for JumpSolver {
     }
 }
 
-/// Turns what would be hours of waiting into a message. `pace` is in jumps to a unit of time.
+/// Fails if the rest of the segment would take over `most` jumps, so that hours of waiting become an error message.
+/// `pace` is in jumps per unit of time.
 #[cold]
 fn check_pace(pace: f64, now: f64, segment: &Segment, most: f64) -> Result {
     crate::base::cancel::poll();
@@ -173,7 +175,7 @@ fn check_pace(pace: f64, now: f64, segment: &Segment, most: f64) -> Result {
     )))
 }
 
-/// When the counts next change, or never if a crossing comes first.
+/// The time at which the counts next change, or infinity if a crossing event comes first.
 #[inline(always)]
 fn propose<C: Jump>(
     sampler: &mut impl Sampler,
@@ -183,7 +185,7 @@ fn propose<C: Jump>(
     jump_rng: &mut JumpRng,
 ) -> Result<f64> {
     let due = sampler.propose(process, now, segment, jump_rng)?;
-    // Until then only the time changes, which an event's expression may read.
+    // Until the jump only the time changes, but an event's expression may read the time.
     let crosses = const { C::TIMED_CROSSINGS }
         && segment
             .root_finder

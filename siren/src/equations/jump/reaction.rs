@@ -7,14 +7,14 @@ use super::{IsJump, Jump};
 use crate::base::error::{Error, Result};
 use crate::base::text::{Message, same};
 
-/// Up to here, an `f64` holds every count.
+/// The largest count. An `f64` holds every whole number up to this exactly.
 const LARGEST: u64 = 1 << 53;
 
 /// One line of `reactions!`, as written, with the variables of the loops around it.
 #[derive(Clone, Copy, Debug)]
 pub struct Statement(pub &'static str, pub &'static [&'static str]);
 
-/// One reaction: the number of its statement, and the values of those variables.
+/// Identifies one reaction by the number of its statement and the values of the loop variables around it.
 #[derive(Clone, Copy, Debug)]
 pub struct Place(pub usize, pub [usize; 3]);
 
@@ -35,7 +35,7 @@ pub trait Count: Copy {
     note = "give species, and the numbers that multiply them, a type such as `u32` or `u64`"
 )]
 pub trait Product<A> {
-    /// Says whether the sum fits.
+    /// Adds `amount` `times` times, and returns whether the sum fits.
     fn gain(&mut self, amount: A, times: u64) -> bool;
     fn term(&self, _amount: A) -> Option<Term> {
         None
@@ -103,7 +103,7 @@ operands!(bool: bool);
 /// A species on one side of a reaction.
 #[derive(Clone, Copy, Debug)]
 pub struct Term {
-    /// Where its count is, which is what tells it from the others.
+    /// The address of the species' count, which identifies the species.
     pub(super) address: usize,
     pub(super) count: u64,
     pub(super) most: u64,
@@ -117,13 +117,13 @@ impl Term {
     }
 }
 
-/// Looks on as the rate of a reaction is computed.
+/// An observer that is told which species and fields a reaction uses while its rate is computed.
 pub trait Reading {
     inline! {
         fn takes(&self, _term: Term) {}
         fn gives(&self, _term: Term) {}
         fn reads(&self, _address: usize) {}
-        /// The rate may depend on more than it is seen to read.
+        /// Notes that the rate may depend on more than the reads that are reported.
         fn reads_anything(&self) {}
 
         fn reactant(&self, species: &impl Count, amount: u64) -> Term {
@@ -159,7 +159,7 @@ inline! {
         terms[..k].iter().filter(|term| term.address == terms[k].address).fold(0, |sum, term| sum.saturating_add(term.amount))
     }
 
-    /// The constant times the number of ways to choose the reactants.
+    /// The mass-action rate: `constant` times the number of ways to choose the reactants.
     pub fn mass_action<const N: usize>(terms: [Term; N], constant: f64) -> f64 {
         let mut ways = 1.0;
         for k in 0..N {
@@ -175,12 +175,12 @@ inline! {
         if ways > 0.0 { constant * ways } else { 0.0 }
     }
 
-    /// The rate as given, while there are enough reactants.
+    /// The `rate` as given while there are enough reactants, and otherwise zero.
     pub fn total<const N: usize>(terms: [Term; N], rate: f64) -> f64 {
         if (0..N).all(|k| terms[k].count >= taken_before(&terms, k).saturating_add(terms[k].amount)) { rate } else { 0.0 }
     }
 
-    /// `-0.0` passes.
+    /// Whether a rate is finite and not negative. `-0.0` is valid.
     pub(super) fn is_valid(rate: f64) -> bool { (0.0..=f64::MAX).contains(&rate) }
 }
 

@@ -17,12 +17,12 @@ pub(super) struct Species {
 #[derive(Debug)]
 pub(super) struct Reaction {
     pub(super) place: Place,
-    /// How many reactants it takes, or 1 if that is more.
+    /// The order of the reaction: how many reactants it takes, but at least 1.
     pub(super) order: u64,
     changes: Range<usize>,
 }
 
-/// A process's reactions as data. Species and reactions are numbered in the order met.
+/// The stoichiometry and dependency graph of a process. Species and reactions are numbered as they are first met.
 #[derive(Debug, Default)]
 pub(super) struct Survey {
     pub(super) species: Vec<Species>,
@@ -30,7 +30,7 @@ pub(super) struct Survey {
     /// The reactions whose rates may depend on any species.
     pub(super) opaque: Vec<usize>,
     changes: Vec<(usize, i64)>,
-    /// Pairs of a species and a reaction that reads it, sorted, and where those of each species start.
+    /// Sorted pairs of a species and a reaction that reads it. `starts` has the index of each species' first pair.
     readers: Vec<(usize, usize)>,
     starts: Vec<usize>,
     numbers: FxHashMap<usize, usize>,
@@ -50,7 +50,7 @@ impl Survey {
             surveyor.borrow_mut().reactions.push(Reaction { place, order: 0, changes: start..start });
             process.reaction(now, place, &surveyor);
         });
-        // Until here a reader has held an address, which may be that of a parameter.
+        // So far each pair holds an address, which may be a parameter's. Keep those of species, as species numbers.
         self.readers.retain_mut(|(read, _)| self.numbers.get(read).map(|&species| *read = species).is_some());
         self.readers.sort_unstable();
         self.readers.dedup();

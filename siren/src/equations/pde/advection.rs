@@ -1,4 +1,4 @@
-//! What a velocity carries through the faces between cells.
+//! Advection: what a velocity carries through the faces between cells.
 //!
 //! The value at a face is that of MP5: Suresh and Huynh, "Accurate monotonicity-preserving schemes with Runge-Kutta time
 //! stepping" (1997). It has order 5 where the field is smooth, peaks included, and is limited at fronts. It has no
@@ -15,7 +15,7 @@ pub(super) const MONOTONE_COURANT: f64 = 1.0 / (1.0 + REACH);
 inline! {
     fn lesser(a: f64, b: f64) -> f64 { if a < b { a } else { b } }
     fn greater(a: f64, b: f64) -> f64 { if a > b { a } else { b } }
-    /// The one that is nearer to zero, or zero if their signs differ.
+    /// Whichever of `a` and `b` is nearer to zero, or zero if their signs differ.
     fn minmod(a: f64, b: f64) -> f64 { greater(lesser(a, b), lesser(greater(a, b), 0.0)) }
 
     /// The value at the face after the middle one of five cells, which are in the order of the flow.
@@ -33,13 +33,14 @@ inline! {
         if lesser(lesser(b, c), d) >= 0.0 { lesser(greater(value, 0.0), (1.0 + REACH) * c) } else { value }
     }
 
-    /// What crosses the face in the middle of six cells, toward the last.
+    /// The advective flux through the face in the middle of six cells, toward the last cell.
     fn ode_solver([a, b, c, d, e, f]: [f64; 6], velocity: f64) -> f64 {
         let pick = |forward: f64, backward: f64| if velocity > 0.0 { forward } else { backward };
         velocity * face([pick(a, f), pick(b, e), pick(c, d), pick(d, c), pick(e, b)])
     }
 
-    /// Adds to the `rates` of the cells from `first` on what is carried into them along `axis`, except through walls.
+    /// Adds the advection along `axis` to `rates`, which are those of the cells from `first` on. Flow through walls is
+    /// left out.
     pub(super) fn carry(layout: &Layout, axis: usize, velocity: Coefficient<'_>, values: &[f64], first: usize, mut rates: &mut [f64]) {
         let (stride, count, per_length) = (layout.stride(axis), layout.cells[axis], 1.0 / layout.spacing(axis));
         let mut place = first;

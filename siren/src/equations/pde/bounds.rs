@@ -22,15 +22,16 @@ pub(super) fn range(values: &[f64]) -> [f64; 2] {
     reduce(values.len(), of_cells, widen)
 }
 
-/// One state, at the start of a step.
+/// The range of one state at the start of a step.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Bounds {
     pub(super) lowest: f64,
-    /// The largest magnitude that it has had.
+    /// The largest magnitude that the state has had.
     pub(super) peak: f64,
-    /// Its reactions are given zero in place of a negative value, which only a step's error has made.
+    /// Whether the reactions are given zero in place of a negative value, which only numerical error has made.
     pub(super) clipped: bool,
-    /// Its reactions change within the relative tolerance of zero, as a saturating uptake does. That is not resolved.
+    /// Whether the reactions change sharply within the relative tolerance of zero, as a saturating uptake does. The
+    /// solver does not resolve that kink.
     pub(super) kinked: bool,
 }
 
@@ -54,7 +55,8 @@ impl Bounds {
     }
 }
 
-/// Puts negative values at zero, and takes what that adds from the others in proportion, so that the total is kept.
+/// Sets negative values to zero, and takes the amount that this adds from the others in proportion, so that the total
+/// is conserved.
 pub(super) fn repay(values: &mut [f64]) {
     let sums = |cells: std::ops::Range<usize>| {
         values[cells].iter().fold([0.0; 2], |[debt, held], x| [debt - x.min(0.0), held + x.max(0.0)])

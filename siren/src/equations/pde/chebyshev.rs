@@ -4,8 +4,9 @@
 //! With `s` stages it is stable for a step of about `0.65 s²` over the spectral radius. So accuracy
 //! decides the step, and halving the mesh's spacing only doubles the stages.
 //!
-//! Where a velocity outweighs diffusion, it gives way to the method of order 3 of Shu and Osher, "Efficient implementation
-//! of essentially non-oscillatory shock-capturing schemes" (1988), which makes no new extremes at a front.
+//! Where a velocity outweighs diffusion, the solver switches to the method of order 3 of Shu and Osher, "Efficient
+//! implementation of essentially non-oscillatory shock-capturing schemes" (1988), which makes no new extremes at a
+//! front.
 
 use std::mem::swap;
 
@@ -23,7 +24,7 @@ use crate::equations::engine::Segment;
 use crate::equations::failure::{Cause, MOST_STEPS, SolverFailure};
 use crate::equations::pulses::{Probes, Window};
 
-/// The share of a cell that a velocity may carry out in one step.
+/// The Courant number: the fraction of a cell that a velocity may carry out in one step.
 const COURANT: f64 = 0.9;
 /// How many steps one estimate of the reactions' stiffness serves for.
 const STEPS_BETWEEN_ESTIMATES: u64 = 25;
@@ -31,7 +32,8 @@ const STEPS_BETWEEN_ESTIMATES: u64 = 25;
 const SMALLEST_JOB: usize = 1 << 15;
 /// How many cells an error is averaged over.
 const BLOCK: usize = 64;
-/// After this many attempts in one segment, a tiny field that its rates could remake in that time is taken for rounding noise.
+/// After this many attempts in one segment, a tiny field that its rates could regenerate within the segment is treated
+/// as rounding noise.
 const ATTEMPTS_BEFORE_NOISE: u64 = 2000;
 
 #[derive(Debug, Default)]
@@ -40,7 +42,7 @@ pub(super) struct Chebyshev {
     time: f64,
     state: States,
     slope: States,
-    /// The same for its start.
+    /// The start of the last accepted step, with the states and their rates there.
     last_time: f64,
     last_state: States,
     last_slope: States,
@@ -50,7 +52,7 @@ pub(super) struct Chebyshev {
     bounds: Vec<Bounds>,
 }
 
-/// A component, and how to ask for its rates.
+/// A PDE component, with the settings for evaluating its rates.
 pub(super) struct Subject<'a> {
     pub(super) pde: &'a mut dyn Fields,
     pub(super) engine: PassSettings,
@@ -67,7 +69,8 @@ impl Subject<'_> {
         result
     }
 
-    /// Where to stop the solver so that it misses no pulse. It watches a weighted sum of each state's rates.
+    /// The times at which to stop the solver so that it misses no pulse. A weighted sum of each state's rates is
+    /// probed.
     pub(super) fn cuts(&mut self, probes: Probes) -> Vec<f64> {
         let mut held: States = (0..self.pde.counts()[0]).map(|k| self.pde.field(k).1.values.clone()).collect();
         let largest = held.iter().map(|values| range(values)[1]).fold(0.0, f64::max);
@@ -86,7 +89,7 @@ impl Subject<'_> {
     }
 }
 
-/// Sets each value of `out` from the number of its state and its place.
+/// Sets each value of `out` to `value(state, cell)`, given the indices of its state and its cell.
 fn fill(out: &mut States, value: impl Fn(usize, usize) -> f64 + Sync) {
     for (k, values) in out.iter_mut().enumerate() {
         parallel::for_each(values.chunks_mut(SMALLEST_JOB).enumerate(), |(job, values)| {
@@ -95,12 +98,13 @@ fn fill(out: &mut States, value: impl Fn(usize, usize) -> f64 + Sync) {
     }
 }
 
-/// Chebyshev polynomials at one point: the value and two derivatives of that of one degree, and of the one before.
+/// The Chebyshev recurrence at one point: the value and first two derivatives of one polynomial, and of the one before
+/// it.
 #[derive(Clone, Copy)]
 struct Polynomials(f64, [[f64; 3]; 2]);
 
 impl Polynomials {
-    /// From degree 2 on.
+    /// The value and first two derivatives at `x` of each Chebyshev polynomial, from degree 2 on.
     fn at(x: f64) -> impl Iterator<Item = [f64; 3]> {
         let next = |&Self(x, [[z, dz, ddz], before]): &Self| {
             let new = [2.0 * x * z - before[0], 2.0 * (x * dz + z) - before[1], 2.0 * x * ddz + 4.0 * dz - before[2]];
@@ -161,7 +165,8 @@ impl Chebyshev {
         Ok(Ok(()))
     }
 
-    /// Gives the component its states at `time`, which is in the last accepted step, by Hermite's cubic.
+    /// Sets the component's states to their values at `time`, inside the last accepted step, by cubic Hermite
+    /// interpolation.
     fn sample(&mut self, pde: &mut dyn Fields, time: f64) {
         let Self { state, slope, last_state, last_slope, spare: [out, _], bounds, .. } = self;
         if time >= self.time {
@@ -271,7 +276,7 @@ impl Chebyshev {
                 }
             }
             if error <= 1.0 {
-                // A step that was cut short says little about how long one can be.
+                // A step that was cut short says little about how long a step can be.
                 solver.step_size = if proposal > h { proposal.max(solver.step_size) } else { proposal };
                 (self.last_time, self.time) = (time, if h == left { end } else { time + h });
                 break;
@@ -293,7 +298,7 @@ impl Chebyshev {
         }
     }
 
-    /// Leaves the end of a step in `last_state`.
+    /// Takes a Runge-Kutta-Chebyshev step, and leaves the result in `last_state`.
     fn take_chebyshev_step(&mut self, subject: &mut Subject<'_>, h: f64, stages: usize) {
         let Self { time, state: start, slope, last_state: newer, spare: [older, next], bounds, .. } = self;
         let (time, start, slope) = (*time, &*start, &*slope);
@@ -318,7 +323,8 @@ impl Chebyshev {
         }
     }
 
-    /// The same by Shu and Osher's method, each stage of which is a mean of the start and a step of Euler's.
+    /// Takes a step by Shu and Osher's method, and leaves the result in `last_state`. Each stage is a weighted mean of
+    /// the start and an Euler step.
     fn take_monotone_step(&mut self, subject: &mut Subject<'_>, h: f64) {
         let Self { time, state: start, slope, last_state: newer, spare: [next, _], bounds, .. } = self;
         let (start, slope) = (&*start, &*slope);
@@ -330,7 +336,7 @@ impl Chebyshev {
         }
     }
 
-    /// Mends each state that a step has taken below zero, unless its rates at zero lead there.
+    /// Corrects each state that a step has taken below zero, unless its rates at zero lead there.
     ///
     /// Returns the square of the largest such overshoot, against the tolerance.
     fn keep_above_zero(
@@ -352,7 +358,7 @@ impl Chebyshev {
         for k in (0..end.len()).filter(|&k| crossed[k]) {
             let ([lowest, size], bounds) = (&mut ranges[k], &mut bounds[k]);
             if end[k].iter().zip(&rates[k]).any(|(value, rate)| *value < 0.0 && *rate < 0.0) {
-                // If its reactions were kept from seeing that, the step is taken again.
+                // The rates do lead below zero. If clipping hid that from the reactions, the step is taken again.
                 worst = worst.max(if std::mem::take(&mut bounds.clipped) { 2.0 } else { 0.0 });
                 (bounds.kinked, bounds.lowest) = (false, *lowest);
             } else {
@@ -367,7 +373,8 @@ impl Chebyshev {
 
     /// The square of the error of the step in `last_state` and `last_slope`, against the tolerances.
     ///
-    /// That is the worst mean over a few cells. A mean over all would lose a local feature in a large mesh.
+    /// The error is the worst mean over a block of a few cells. A mean over all cells would lose a local feature in a
+    /// large mesh.
     fn error(&self, h: f64, ranges: &[[f64; 2]], solver: &Solver) -> f64 {
         let len = self.state[0].len();
         let worse = |a: f64, b: f64| if b > a || b.is_nan() { b } else { a };

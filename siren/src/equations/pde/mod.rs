@@ -1,4 +1,4 @@
-//! `#[component(pde)]`
+//! Partial differential equations: `#[component(pde)]`.
 
 mod advection;
 mod bounds;
@@ -78,13 +78,13 @@ pub trait Pde: IsPde {
 #[allow(missing_docs, reason = "public only for the macros")]
 pub trait IsPde: Equations {
     type Cell;
-    /// The names of its `MeshField`s: the states, and then the others.
+    /// The names of the component's `MeshField`s: the states, and then the others.
     const FIELDS: &[&str];
 
     fn field(&self, field: usize) -> &Samples;
     fn state_mut(&mut self, state: usize) -> &mut Samples;
     fn cell(position: [f64; 3], value: impl Fn(usize) -> f64) -> Self::Cell;
-    /// Lends how each state moves.
+    /// Calls `visit` with the diffusion, velocity and boundaries of each state at the time `t`.
     fn transports(&self, t: f64, visit: &mut dyn FnMut(&[Transport<'_>]));
 }
 
@@ -98,14 +98,14 @@ pub fn draw_field<C: Pde>(pde: &C, scene: &mut crate::data::scene::Scene) {
     }
 }
 
-/// The course of a PDE with `N` states among its `M` fields.
+/// The segment solver of a PDE with `N` states among its `M` fields.
 #[derive(Default)]
 pub struct PdeSolver<const N: usize, const M: usize> {
     method: Chebyshev,
     engine: Option<PassSettings>,
 }
 
-/// A component, with what the code for all of them needs to know.
+/// Adapts a PDE component to `Fields`, the interface that the solver uses for PDEs of every type.
 struct Typed<'a, C, const N: usize, const M: usize>(&'a mut C);
 
 impl<C: Pde, const N: usize, const M: usize> Fields for Typed<'_, C, N, M> {
@@ -134,7 +134,7 @@ impl<C: Pde, const N: usize, const M: usize> Fields for Typed<'_, C, N, M> {
     }
 }
 
-/// The user's `rates` in a loop, which the compiler vectorises for each level.
+/// A job that calls the user's `rates` in a loop, which the compiler vectorises for each SIMD level.
 struct React<'a, 'b, C, const N: usize, const M: usize>(&'a C, Reactions<'a, 'b>);
 
 impl<C: Pde, const N: usize, const M: usize> Job for React<'_, '_, C, N, M> {
@@ -158,7 +158,7 @@ impl<C: Pde, const N: usize, const M: usize> Job for React<'_, '_, C, N, M> {
     }
 }
 
-/// A part of one row, from `cell` on.
+/// Computes the reaction rates for a part of one row of cells, from `cell` on.
 #[inline(always)]
 fn react_along<C: Pde, const N: usize, const M: usize>(
     pde: &C,

@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::compute::{Cpu, Job, SimdLevel};
 use crate::geometry::mesh::{Layout, Samples};
 
-/// How many cells are computed together. Each state's fit in the nearest cache, and no result depends on it.
+/// How many cells are computed together. One state's block fits in the L1 cache, and no result depends on this size.
 const BLOCK: usize = 2048;
 /// The fewest blocks worth a job of their own.
 const SMALLEST_JOB: usize = 4;
@@ -28,10 +28,10 @@ pub(super) struct Reactions<'a, 'b> {
 
 /// A PDE component of any type.
 pub(super) trait Fields: Sync {
-    /// How many states it has, and how many fields in all.
+    /// How many states the PDE has, and how many fields in all.
     fn counts(&self) -> [usize; 2];
     fn field(&self, field: usize) -> (&'static str, &Samples);
-    /// Exchanges the values of its states with these.
+    /// Swaps the values of the PDE's states with `states`.
     fn swap(&mut self, states: &mut [Vec<f64>]);
     fn transports(&self, t: f64, visit: &mut dyn FnMut(&[Transport<'_>]));
     fn event_functions(&self, t: f64, event_functions: &mut [f64]);
@@ -66,7 +66,7 @@ impl Operator<'_> {
         if self.engine.finely_cut { (37, 1) } else { (BLOCK, SMALLEST_JOB) }
     }
 
-    /// Every field's values in a block. One that has no mesh is zero.
+    /// Every field's values in a block. A field that has no mesh reads as zero.
     fn block(&self, first: usize, len: usize) -> Vec<&[f64]> {
         static ZEROS: [f64; BLOCK] = [0.0; BLOCK];
         let part = |k| self.pde.field(k).1.values.get(first..first + len).unwrap_or(&ZEROS[..len]);
@@ -130,8 +130,8 @@ impl Operator<'_> {
 
     /// About the largest spectral radius of the reactions in any cell.
     ///
-    /// It is Gershgorin's bound with each pair of entries across the diagonal replaced by their geometric
-    /// mean, so that the units of the states do not matter. Each state is nudged by at least its own of `floors`.
+    /// It is Gershgorin's bound with each pair of entries across the diagonal replaced by their geometric mean, so that
+    /// the units of the states do not matter. Each state is nudged by at least its entry in `floors`.
     pub(super) fn reaction_radius(self, floors: &[f64]) -> f64 {
         let ((size, job), states, len) = (self.cut(), self.pde.counts()[0], self.layout().len());
         let of_block = |first: usize| {
@@ -168,7 +168,7 @@ impl Operator<'_> {
     }
 }
 
-/// What is left to do for one state in one block, after its reactions.
+/// The work for one state in one block after its reactions: transport, and then any blending into a stage.
 struct Move<'a> {
     field: &'a Samples,
     transport: &'a Transport<'a>,
@@ -184,7 +184,7 @@ impl Job for Move<'_> {
     inline! {
         fn scalar(self) {
             let Self { field: Samples { layout, values }, transport, state, first, rates, blend } = self;
-            // One that does not fit is reported when the next step starts.
+            // A coefficient on another mesh is reported when the next step starts.
             if transport.fits(layout) {
                 transport.apply(layout, values, first, rates);
             }

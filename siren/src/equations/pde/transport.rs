@@ -38,7 +38,7 @@ pub enum Coefficient<'a> {
 }
 
 impl Coefficient<'_> {
-    /// Its lowest and highest values, or NaN if any is.
+    /// The coefficient's lowest and highest values, or NaN if any value is NaN.
     fn range(self) -> [f64; 2] {
         match self {
             Self::Uniform(value) => [value; 2],
@@ -137,7 +137,7 @@ macro_rules! walls {
 
 walls!(1 2, 2 4, 3 6);
 
-/// How one state moves, at one time.
+/// The diffusion, velocity and boundaries of one state, at one time.
 #[derive(Debug)]
 pub struct Transport<'a> {
     diffusion: Coefficient<'a>,
@@ -182,7 +182,7 @@ impl<'a> Transport<'a> {
         Ok([radius, courant])
     }
 
-    /// Adds to the `rates` of the cells from `first` on what flows into them.
+    /// Adds the net inflow by diffusion and advection to `rates`, which are those of the cells from `first` on.
     #[inline(always)]
     pub(super) fn apply(&self, layout: &Layout, values: &[f64], first: usize, rates: &mut [f64]) {
         let end = first + rates.len();
@@ -227,13 +227,13 @@ struct Side<'a> {
     values: &'a [f64],
     axis: usize,
     per_length: f64,
-    /// The sign of a velocity that leaves through them.
+    /// The sign of a velocity that leaves a cell through these faces.
     outward: f64,
 }
 
 impl Side<'_> {
     inline! {
-        /// What comes in through a wall, from a place with the value `other`.
+        /// The inflow through a wall to a cell with the value `own`, when the value outside is `other`.
         fn inflow(&self, own: f64, other: f64, diffusion: f64, velocity: f64) -> f64 {
             let leaving = self.outward * velocity;
             (diffusion * self.per_length * (other - own) - leaving * if leaving > 0.0 { own } else { other }) * self.per_length

@@ -14,10 +14,11 @@ use crate::equations::sph::layout::Zone;
 use crate::equations::sph::particle::{Part, Particles, Plain, SphVector};
 
 const DIMENSIONS: R = <V as crate::compute::Vector>::DIMENSIONS as R;
-/// Where the kernel is cut off. Nearer to 2, its products are subnormal, which processors are very slow on.
+/// The distance, in smoothing lengths, at which the smoothing kernel is cut off. Nearer to 2, its products are
+/// subnormal, which processors are very slow on.
 const EDGE: R = 1.999;
 
-/// Fluid, or a stand-in for the fluid that would be inside a wall or beyond an opening.
+/// A fluid particle, or a ghost particle that stands in for fluid inside a wall or beyond an opening.
 #[derive(Agent, Clone, Default)]
 pub struct Particle {
     #[agent(position)]
@@ -30,15 +31,15 @@ pub struct Particle {
     shift: V,
     /// For fluid, the acceleration from outside forces. In an inflow, its velocity; in an outflow, its direction.
     drive: V,
-    /// The density over that at rest, less 1, which keeps the digits that change.
+    /// The density over the rest density, minus 1. This form keeps the significant digits of small changes.
     compression: R,
     pressure: R,
     /// The pressure over the square of the density.
     stress: R,
-    /// One over the longest step that it can take, or infinite if something is wrong with it.
+    /// One over the longest step that the particle can take, or infinity if the particle's state is invalid.
     pace: R,
     part: Part,
-    /// It is in a wall, and not in the layer at the surface.
+    /// Whether the particle is in a wall, below the layer at the wall's surface.
     buried: bool,
 }
 
@@ -95,7 +96,7 @@ fn cross(me: &mut Particle, zone: &Zone<V>, fate: &mut Fate<Particle>) {
     }
 }
 
-/// The fluid's density and pressure.
+/// Updates the density and pressure of a fluid particle.
 #[kernel]
 fn compress(me: &mut Particle, near: Neighbors<Particle>, p: &Laws<V>) {
     if me.part == Part::Fluid {
@@ -126,7 +127,7 @@ fn compress(me: &mut Particle, near: Neighbors<Particle>, p: &Laws<V>) {
     }
 }
 
-/// What the stand-ins take from the fluid near them.
+/// Sets a ghost particle's pressure and velocity from the fluid near it.
 #[kernel]
 fn mirror(me: &mut Particle, near: Neighbors<Particle>, p: &Laws<V>) {
     if me.part != Part::Fluid {
@@ -153,7 +154,7 @@ fn mirror(me: &mut Particle, near: Neighbors<Particle>, p: &Laws<V>) {
     }
 }
 
-/// The forces on the fluid, the second kick, and how long the next step can be.
+/// Computes the forces on a fluid particle, applies the second kick, and finds how long its next step can be.
 #[kernel]
 fn accelerate(me: &mut Particle, near: Neighbors<Particle>, p: &Laws<V>) {
     if me.part == Part::Fluid {
@@ -191,7 +192,7 @@ fn accelerate(me: &mut Particle, near: Neighbors<Particle>, p: &Laws<V>) {
     }
 }
 
-/// `#[inline]` keeps these from being compiled in a program that does not use them.
+/// `#[inline]` keeps these methods from being compiled in a program that does not use them.
 impl SphVector for V {
     type Particle = Particle;
     type Field = Space;

@@ -7,7 +7,8 @@ use super::settings::Settings;
 use super::{DensityBy, Smoothing, SphVector};
 use crate::compute::{Number, Vector};
 
-/// Densities and pressures are over the rest density, and the kernel includes a particle's volume at rest.
+/// The constants of the scheme. Densities and pressures are divided by the rest density, and the smoothing kernel
+/// includes a particle's volume at rest.
 #[derive(Clone, Copy, Debug)]
 pub struct Laws<V: Vector> {
     pub(super) dt: V::Coordinate,
@@ -31,18 +32,20 @@ pub struct Laws<V: Vector> {
     /// Adding this to a force and taking it away again rounds the tiniest to zero, as is also done to a change of
     /// density. Ahead of a wave in still fluid they would fade to subnormal numbers, which processors are very slow on.
     pub(super) grain: V,
-    /// 2δhc, 2ν and αhc.
+    /// The coefficients of density diffusion, viscosity and artificial viscosity: 2δhc, 2ν and αhc.
     pub(super) diffusion: V::Coordinate,
     pub(super) viscosity: V::Coordinate,
     pub(super) artificial: V::Coordinate,
-    /// What is added to a squared distance before dividing by it, and the one inside which particles repel.
+    /// What is added to a squared distance before dividing by it, and the squared distance inside which particles
+    /// repel.
     pub(super) softening: V::Coordinate,
     pub(super) core: V::Coordinate,
-    /// How hard they do. That stops a collision at a fifth of the speed of sound, and is stable at its step.
+    /// The strength of the repulsion inside `core`. It stops a collision at a fifth of the speed of sound, and is
+    /// stable at the step that this speed allows.
     pub(super) hardness: V::Coordinate,
     pub(super) shifts: bool,
     pub(super) shifting: V::Coordinate,
-    /// Past this, a step of shifting would overshoot.
+    /// The cap on the strength of shifting, above which one step would overshoot.
     pub(super) stiffest_shift: V::Coordinate,
     pub(super) pumping: V::Coordinate,
     /// The squared distances at which two particles overlap, and at which one is deep in a wall.
@@ -57,7 +60,7 @@ pub(super) fn real<R: Number>(value: f64) -> R {
 }
 
 impl<V: SphVector> Laws<V> {
-    /// `weight` is the part of `gravity` that pressure can balance.
+    /// Derives the constants from the settings. `weight` is the part of `gravity` that pressure can balance.
     pub(super) fn new(settings: &Settings, gravity: V, weight: DVec3) -> Self {
         let Settings { spacing, sound_speed, rest_density, .. } = *settings;
         let (h, dimensions) = (settings.smoothing_ratio() * spacing, V::DIMENSIONS as f64);

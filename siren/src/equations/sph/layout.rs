@@ -22,7 +22,7 @@ pub(super) type Profile<V, T> = Arc<dyn Fn(V) -> T + Send + Sync>;
 pub(super) struct Opening<V> {
     pub(super) region: Region<V>,
     pub(super) direction: DVec3,
-    /// An outflow has none.
+    /// The speed of an inflow at each point. An outflow has none.
     pub(super) speed: Option<Profile<V, f64>>,
 }
 
@@ -33,7 +33,7 @@ pub(super) struct Layout<V> {
     pub(super) tanks: Vec<(Region<V>, Wall)>,
     pub(super) solids: Vec<(Region<V>, Wall)>,
     pub(super) openings: Vec<Opening<V>>,
-    /// Along each axis, or 0.
+    /// The period along each axis, or 0 where the axis is not periodic.
     pub(super) periods: DVec3,
     pub(super) velocity: Option<Profile<V, V>>,
     pub(super) pressure: Option<Profile<V, f64>>,
@@ -147,7 +147,7 @@ impl<V: SphVector> Layout<V> {
         Ok(Zone { low, high, length, part: if speed.is_some() { Part::Inflow } else { Part::Outflow } })
     }
 
-    /// What is at a point that is not in a wall, if anything.
+    /// The particle to place at a point that is not in a wall, if any.
     fn content(&self, position: DVec3, zones: &[Zone<V>], settings: &Settings) -> Option<Plain> {
         let at = V::narrowed(position);
         let filled = self.fluids.iter().any(|region| (region.test)(position));
@@ -179,7 +179,7 @@ impl<V: SphVector> Layout<V> {
         wrapped.place_on(&lattice, settings)
     }
 
-    /// The fluid comes first, so that its ids count up from 0.
+    /// Places the particles on the lattice. The fluid comes first, so that its ids count up from 0.
     fn place_on(&self, lattice: &Lattice, settings: &Settings) -> Result<(Particles<V>, Vec<Zone<V>>)> {
         let zones = self.openings.iter().map(|opening| Self::zone(opening, settings)).collect::<Result<Vec<_>>>()?;
         let wall_of = |regions: &[(Region<V>, Wall)], point| {
@@ -201,7 +201,7 @@ impl<V: SphVector> Layout<V> {
         }
         let open: Vec<_> = lattice.points().map(open).collect();
         let [touched, seen] = [1, settings.layers()].map(|reach| lattice.spread(open.clone(), reach, self.periods));
-        // Only a buried particle can tell that fluid has got in.
+        // Only a buried wall particle can detect that fluid has leaked in, so each solid needs one.
         let buried = || lattice.points().zip(&touched).filter(|(_, touched)| touched.is_none());
         if let Some((thin, _)) = self.solids.iter().find(|(solid, _)| !buried().any(|(point, _)| (solid.test)(point))) {
             let place = place::<V>(thin.low.midpoint(thin.high));

@@ -35,9 +35,9 @@ use crate::data::value::{AgentId, ById};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, crate::Stored)]
 #[non_exhaustive]
 pub enum Wall {
-    /// Nothing.
+    /// The fluid slides along the wall without friction.
     FreeSlip,
-    /// It holds it still, through the fluid's viscosity.
+    /// The wall holds the fluid beside it still, through the fluid's viscosity.
     NoSlip,
 }
 
@@ -45,15 +45,15 @@ pub enum Wall {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Particle<V> {
-    /// Its id.
+    /// The particle's id.
     pub id: AgentId,
-    /// Where it is.
+    /// The particle's position.
     pub position: V,
-    /// How fast it moves.
+    /// The particle's velocity.
     pub velocity: V,
-    /// Its density.
+    /// The fluid's density at the particle.
     pub density: f64,
-    /// Its pressure.
+    /// The fluid's pressure at the particle.
     pub pressure: f64,
 }
 
@@ -90,7 +90,7 @@ pub struct Sph<V: SphVector> {
     layout: Layout<V>,
     solver: Solver,
     forces: ById<[V; 2]>,
-    /// Some particles bear those of the last time step.
+    /// Whether some particles still carry the outside forces of the last time step.
     forced: bool,
     particles: Particles<V>,
     zones: Vec<Zone<V>>,
@@ -99,7 +99,7 @@ pub struct Sph<V: SphVector> {
     left: f64,
 }
 
-/// With no fluid, so that it cannot yet be run.
+/// An `Sph` with no fluid, which cannot yet be run.
 impl<V: SphVector> Default for Sph<V> {
     fn default() -> Self {
         let (settings, gravity, layout, forces, particles, zones) = Default::default();
@@ -109,7 +109,7 @@ impl<V: SphVector> Default for Sph<V> {
 }
 
 impl<V: SphVector> Sph<V> {
-    /// No fluid yet. Particles will start `spacing` apart. Make `sound_speed` ten times the fastest flow.
+    /// An `Sph` with no fluid yet. Particles will start `spacing` apart. Make `sound_speed` ten times the fastest flow.
     ///
     /// Particles are laid out, and all settings are checked, when a run starts.
     ///
@@ -156,7 +156,7 @@ impl<V: SphVector> Sph<V> {
     /// ```
     ///
     /// # Errors
-    /// If it is below 0.
+    /// If `factor` is below 0.
     pub fn set_pumping(&mut self, factor: impl Into<f64>) -> crate::base::error::Result {
         self.settings.set_pumping(factor.into()).map_err(|error| error.within("`pumping`"))
     }
@@ -201,7 +201,7 @@ impl<V: SphVector> Sph<V> {
         self
     }
 
-    /// Joins 0 to `length` along an axis, where `x` is 0. The length must be a whole number of spacings.
+    /// Makes an axis periodic from 0 to `length`. Axis 0 is `x`. The length must be a whole number of spacings.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -265,7 +265,8 @@ impl<V: SphVector> Sph<V> {
         self
     }
 
-    /// Gives the fluid at each point a starting pressure. Under gravity it bounces, unless that is hydrostatic.
+    /// Gives the fluid at each point a starting pressure. Under gravity the fluid bounces unless this pressure is
+    /// hydrostatic.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -278,7 +279,7 @@ impl<V: SphVector> Sph<V> {
         self
     }
 
-    /// The fluid's particles, in id order. Those of walls, inflows and outflows are left out.
+    /// The fluid's particles, in id order. The particles of walls, inflows and outflows are left out.
     ///
     /// ```
     /// # use siren::prelude::*;

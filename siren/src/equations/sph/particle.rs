@@ -53,7 +53,7 @@ pub trait SphVector: Vector + Data {
     fn particle(plain: Plain) -> Self::Particle;
     #[doc(hidden)]
     fn plain(particle: <Self::Particle as crate::Agent>::Ref<'_>) -> Plain;
-    /// Changes the position, velocity, compression and drive of each, in id order.
+    /// Lets `change` edit the position, velocity, compression and drive of each particle, in id order.
     #[doc(hidden)]
     fn edit_each(particles: &mut Particles<Self>, change: impl FnMut(&mut Plain)) -> Result;
     /// Moves the particles, and then finds what acts on them.
@@ -62,7 +62,7 @@ pub trait SphVector: Vector + Data {
     /// The smoothing kernel, times a particle's volume at rest.
     #[doc(hidden)]
     fn weight(distance_squared: Self::Coordinate, laws: &Laws<Self>) -> f64;
-    /// Minus its derivative, over the distance.
+    /// Minus the smoothing kernel's derivative, divided by the distance.
     #[doc(hidden)]
     fn slope(distance_squared: Self::Coordinate, laws: &Laws<Self>) -> f64;
 

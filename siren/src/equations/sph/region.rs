@@ -19,7 +19,7 @@ use super::SphVector;
 /// ```
 #[derive(Clone)]
 pub struct Region<V> {
-    /// The corners of a box around it.
+    /// The corners of the region's bounding box.
     pub(super) low: DVec3,
     pub(super) high: DVec3,
     pub(super) test: Arc<dyn Fn(DVec3) -> bool + Send + Sync>,
@@ -74,7 +74,7 @@ impl<V: SphVector> Region<V> {
         (self.test)(point.into().widened())
     }
 
-    /// With what sticks out of a period brought in from the other side.
+    /// The region with any part that sticks out of a periodic axis wrapped around to the other side.
     pub(super) fn wrapped(self, periods: DVec3) -> Self {
         (0..3).fold(self, |region, axis| {
             let (shift, low, high) = (DVec3::AXES[axis] * periods, region.low, region.high);

@@ -20,10 +20,11 @@ pub enum Smoothing {
 #[derive(Choice, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DensityBy {
-    /// It follows the continuity equation. Use this wherever there is a free surface.
+    /// The density follows the continuity equation. Use this wherever there is a free surface.
     #[default]
     Continuity,
-    /// It is the weighted sum of the masses around, so it cannot drift. Pressure is kept from going below zero.
+    /// The density is the weighted sum of the masses around, so it cannot drift. Pressure is kept from going below
+    /// zero.
     Summation,
 }
 
@@ -124,7 +125,7 @@ impl Settings {
         if self.density_by == DensityBy::Summation { pressure.max(0.0) } else { pressure }
     }
 
-    /// The reverse of [`pressure`](Self::pressure).
+    /// The inverse of [`pressure`](Self::pressure): the compression that gives this pressure.
     pub(super) fn compression(&self, pressure: f64) -> f64 {
         crate::compute::math::powf(1.0 + (pressure - self.background_pressure) / self.stiffness(), 1.0 / self.exponent)
             - 1.0

@@ -46,13 +46,13 @@ impl<V: SphVector> Sph<V> {
         self.take_step(self.laws(), 0.0, ctx.time(), ctx)
     }
 
-    /// Takes the steps of this time step that end by `until`. They are the same wherever it stops.
+    /// Takes the solver steps of this time step that end by `until`. The steps are the same whatever `until` is.
     pub(super) fn advance(&mut self, ctx: &mut Context, until: f64) -> Result {
         let (laws, end) = (self.laws(), ctx.end_time());
         if !(ctx.is_lookahead() && self.step == ctx.step()) {
             (self.step, self.left) = (ctx.step(), ctx.dt());
             self.spread_forces()?;
-            // Anything may have been written since the last one.
+            // Any variable may have been written since the last time step, so a step of length 0 recomputes the forces.
             self.take_step(laws, 0.0, ctx.time(), ctx)?;
         }
         while self.left > 0.0 {
@@ -102,7 +102,7 @@ impl<V: SphVector> Sph<V> {
         let least = if settings.density_by == DensityBy::Summation { -1.0 } else { -0.5 };
         let is_intact =
             |it: &Plain| it.velocity.length() < settings.sound_speed && (least..0.5).contains(&it.compression);
-        // A blow-up comes first, since it causes the others.
+        // A blow-up is reported first, since it causes leaks and overlaps.
         let faulty = self.particles.iter().map(V::plain).filter(|it| !it.pace.is_finite());
         let it = faulty.min_by_key(|it| (is_intact(it), it.part == Part::Fluid)).expect("one has no finite pace");
         let place = place::<V>(it.position);

@@ -17,7 +17,8 @@ use crate::data::value::{AgentId, ById, Data, Digest, Digestible, Role, Type, Va
 use crate::equations::Solver;
 use crate::equations::settings::Family;
 
-/// A component with a `#[fluid]` field has the first nine too, and the macro knows their names.
+/// Declares the fluid's variables. A component with a `#[fluid]` field has the first nine too, and `#[component]` knows
+/// their names.
 macro_rules! variables {
     (
         $($n:literal $name:literal: $t:ty, $role:ident, $doc:literal, |$this:ident| $read:expr, |$value:pat_param| $write:expr;)*
@@ -100,7 +101,7 @@ impl<V: SphVector> Sph<V> {
         self.particles().map(|it| (it.id, value(it))).collect()
     }
 
-    /// A value for a particle that has flowed out is dropped.
+    /// Writes a value to each particle that `values` names. A value for a particle that has flowed out is dropped.
     fn assign<T: Copy>(&mut self, values: &ById<T>, put: impl Fn(&mut Plain, T)) -> Result {
         if let Some(id) = values.ids().iter().find(|&&id| !self.particles.may_have_had(id)) {
             return Err(Error::new(format!("there is no particle with id {id}")));
@@ -169,7 +170,7 @@ impl<V: SphVector> Component for Sph<V> {
         self.advance(ctx, time)
     }
 
-    /// As seen along `z`, with the fluid lighter where it is faster.
+    /// Draws the fluid as seen along `z`, lighter where it is faster.
     fn view(&self, scene: &mut Scene) {
         let fastest = self.fastest().max(0.02 * self.settings.sound_speed);
         for it in self.particles.iter().map(V::plain) {
@@ -201,7 +202,7 @@ impl<V: SphVector> Component for Sph<V> {
         from.take().map(|loaded| *self = loaded)
     }
 
-    /// The particles are added by themselves.
+    /// States are left out here, since `digest` adds the particles.
     fn digest_variable(&self, variable: usize, digest: &mut Digest) {
         if !matches!(Self::DECLARED[variable].role, Role::State) {
             digest.value(&self.get_variable(variable));
