@@ -24,10 +24,10 @@ pub trait Agent: Sized + Send + Sync + 'static {
     const NAME: &'static str;
     #[doc(hidden)]
     const LANES: &'static [Variable];
-    /// Whether it has fields that its pack leaves out.
+    /// Whether the agent has fields that kernels cannot see, which its pack leaves out.
     #[doc(hidden)]
     const RIDERS: bool = false;
-    /// How many words its pack takes on a GPU.
+    /// How many 32-bit words one agent takes on a GPU.
     #[doc(hidden)]
     const WORDS: usize;
 
@@ -46,15 +46,16 @@ pub trait Agent: Sized + Send + Sync + 'static {
         change: impl FnOnce(&mut Self::Mut<'_>) -> R,
     ) -> R;
 
-    /// The first agents of `lanes`, one to a slot. In this and the next three, fields outside `F` are blank or left alone.
+    /// Loads the first agents of `lanes` into a pack, one to a slot. Here and in `broadcast` and `gather`, fields
+    /// outside `F` are blank, and `store` leaves them alone.
     #[doc(hidden)]
     fn load<B: Cpu, F: FieldSet>(b: B, lanes: Slices<'_, Self>) -> Self::Pack<B>;
     #[doc(hidden)]
     fn store<B: Cpu, F: FieldSet>(pack: &Self::Pack<B>, lanes: SlicesMut<'_, Self>);
-    /// One agent in every slot.
+    /// A pack with the agent at `slot` copied into every slot.
     #[doc(hidden)]
     fn broadcast<B: Cpu, F: FieldSet>(b: B, lanes: Slices<'_, Self>, slot: usize) -> Self::Pack<B>;
-    /// The agents in any `slots`.
+    /// A pack of the agents at `slots`, which need not be consecutive.
     #[doc(hidden)]
     fn gather<B: Cpu, F: FieldSet>(b: B, lanes: Slices<'_, Self>, slots: Varying<B, u32>) -> Self::Pack<B>;
     #[doc(hidden)]
@@ -76,7 +77,7 @@ pub trait Agent: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     fn load_lanes(from: &mut Reader<'_>, len: usize) -> Result<Lanes<Self>>;
 
-    /// How a file gives each lane.
+    /// Where each lane's value comes from in a CSV file.
     #[doc(hidden)]
     const SOURCES: &'static [Source] = &[];
     /// An agent from a row of a file.
@@ -92,9 +93,9 @@ pub trait Agent: Sized + Send + Sync + 'static {
     note = "mark one of its vector fields with `#[agent(position)]`"
 )]
 pub trait Positioned: Agent {
-    /// The type of that field.
+    /// The type of the position field.
     type Position: Vector;
-    /// How many of its words come before that field's.
+    /// How many of the agent's words come before its position, on a GPU.
     #[doc(hidden)]
     const WORDS_BEFORE: usize;
 

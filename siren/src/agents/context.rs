@@ -8,7 +8,7 @@ use crate::compute::random::{Key, Purpose, Stream};
 use crate::compute::{PassReport, SimdLevel};
 use crate::data::value::{AgentId, Digest};
 
-/// Whatever lasts this share of a time step is found, be it a pulse in a rate or a crossing.
+/// A pulse in a rate, or a crossing, is always found if it lasts this fraction of a time step.
 pub(crate) const RESOLUTION: f64 = 1.0 / 128.0;
 
 /// A component's view of the run: its time, its random numbers, and a way to end early.
@@ -31,21 +31,21 @@ pub struct Context {
     passes: u32,
     replicate: u64,
     key: Key,
-    /// Made when it is first used, since most instances of a `Duplicated` never draw.
+    /// The random stream. It is made on first use, since most instances of a `Duplicated` never draw.
     stream: Option<Stream>,
     purpose: Purpose,
     instance: Option<AgentId>,
     owner: Arc<Owner>,
     engine: PassSettings,
     gpu: Option<Arc<Session>>,
-    /// How many words `init` drew.
+    /// How many random words `init` drew.
     init_words: u64,
     /// How many actions have been taken.
     actions: u64,
     stopped: bool,
     /// The time of the event at which an equation stopped the run.
     halted: Option<f64>,
-    /// It belongs to a clone that goes ahead to be looked at.
+    /// Whether this is the context of a lookahead clone, which steps ahead so that its variables can be read.
     is_lookahead: bool,
 }
 
@@ -53,13 +53,13 @@ pub struct Context {
 #[derive(Debug)]
 struct Owner {
     name: String,
-    /// The time step that was set for it, if one was, and the number of substeps.
+    /// The time step that was set for the component, if any, and the number of substeps.
     #[cfg_attr(not(feature = "surrogate"), expect(dead_code))]
     pace: (Option<f64>, u32),
     warned: AtomicBool,
 }
 
-/// How passes are carried out. It changes speed and never a result.
+/// How passes are carried out. These settings change speed and never a result.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct PassSettings {
     pub(crate) simd: SimdLevel,
@@ -67,7 +67,7 @@ pub(crate) struct PassSettings {
     pub(crate) finely_cut: bool,
 }
 
-/// How far a context has got. It holds no key, so a run can go on from it with any seed.
+/// A context's progress, as a checkpoint stores it. It holds no random key, so a run can resume from it with any seed.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Mark {
     times: [f64; 3],
@@ -94,7 +94,7 @@ impl Context {
         Mark { times, steps, actions, init_words, words, stopped, halted }
     }
 
-    /// Takes a new context to a mark, in place of `init` and the steps so far.
+    /// Restores the progress in `mark` to a new context, in place of running `init` and the steps so far.
     pub(crate) fn resumed(self, mark: Mark) -> Self {
         let Mark { times: [time, dt, end], steps, actions, init_words, words, stopped, halted } = mark;
         let (purpose, stream) = (Purpose::Step, Some(self.key.stream(Purpose::Step, 0).at(words)));
@@ -131,7 +131,7 @@ impl Context {
         Self { gpu, ..self }
     }
 
-    /// Where kernels go, which from now on knows the step that they are in.
+    /// The GPU session, if there is one. This also tells the session which step its next kernels belong to.
     #[cfg(gpu)]
     #[inline]
     pub(crate) fn gpu(&self) -> Option<&Arc<Session>> {
@@ -181,7 +181,7 @@ impl Context {
         self.stream.as_ref().map_or(0, Stream::position)
     }
 
-    /// A context like `self`, for a clone that goes ahead to be looked at.
+    /// A copy of this context for a lookahead clone, which steps ahead so that its variables can be read.
     pub(crate) fn scout(&self) -> Self {
         Self { is_lookahead: true, ..self.clone() }
     }
@@ -205,7 +205,7 @@ impl Context {
         self.instance.map_or(self.key, |id| self.key.for_instance(id.get()))
     }
 
-    /// Lends an action random numbers of its own, so that taking it shifts no step's.
+    /// Runs an action with random numbers of its own, so that taking it changes no step's draws.
     pub(crate) fn act<R>(&mut self, time: f64, action: impl FnOnce(&mut Self) -> R) -> R {
         self.actions += 1;
         let key = self.key.for_action(self.actions);
@@ -226,7 +226,8 @@ impl Context {
         self.passes = 0;
     }
 
-    /// The component's own time at the start of this step, or that of the event under way. What the step computes is for [`end_time`](Self::end_time).
+    /// The component's own time at the start of this step, or the time of the event under way. What the step computes
+    /// is for [`end_time`](Self::end_time).
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -243,13 +244,13 @@ impl Context {
         self.timestep
     }
 
-    /// Anything in an equation that lasts this long is found.
+    /// The shortest pulse or crossing that an equation's solver is sure to find.
     #[inline]
     pub(crate) fn resolution(&self) -> f64 {
         RESOLUTION * self.timestep
     }
 
-    /// For an event inside the step.
+    /// Moves the time to that of an event inside the step.
     #[inline]
     pub(crate) fn set_time(&mut self, time: f64) {
         self.time = time;
@@ -360,7 +361,7 @@ impl Context {
         self.stopped
     }
 
-    /// Whether the run had been stopped. It is not any more.
+    /// Clears the request to stop the run, and returns whether there was one.
     pub(crate) fn take_stop(&mut self) -> bool {
         std::mem::take(&mut self.stopped)
     }
@@ -374,7 +375,7 @@ impl Context {
         self.halted
     }
 
-    /// The component's name, if it has not yet been given a warning in this run.
+    /// Returns the component's name the first time that a warning is due in this run, and `None` after that.
     pub(crate) fn claim_warning(&self) -> Option<&str> {
         (!self.is_lookahead
             && !crate::base::scope::Scope::current().muted
@@ -393,7 +394,7 @@ impl Context {
         key
     }
 
-    /// The same without counting the pass.
+    /// The key that [`next_pass`](Self::next_pass) will return, without counting a pass.
     pub(crate) fn coming_pass(&self) -> Key {
         self.own_key().for_pass(self.steps, self.passes + 1)
     }

@@ -1,4 +1,4 @@
-//! What agents put on a layer in a pass. The result does not depend on the order in which they do.
+//! What agents put on a layer in a pass. The result does not depend on the order of the deposits.
 
 use std::fmt::Display;
 
@@ -14,7 +14,7 @@ pub trait Amount: Number + Display {
     /// `self` plus all of `amounts`, unless that overflows.
     #[doc(hidden)]
     fn total(self, amounts: impl Iterator<Item = Self> + Clone) -> Option<Self>;
-    /// The number, with no sign on a zero, unless it is not finite.
+    /// The number with `-0.0` turned into `0.0`, or `None` if it is not finite.
     #[doc(hidden)]
     fn tidy(self) -> Option<Self>;
 }
@@ -71,14 +71,15 @@ enum Problem {
 /// The fewest deposits worth a job of their own.
 const JOB: usize = 8192;
 
-/// For each [`Way`], cells by number with their amounts.
+/// A list of deposits for each [`Way`]. A deposit is a cell's number and an amount.
 type Lists<T> = [Vec<(u32, T)>; 3];
 
 pub struct Deposits<T> {
     lists: Lists<T>,
-    /// Those of other jobs.
+    /// The lists that have been merged in from other jobs.
     others: Vec<Lists<T>>,
-    /// The first in a fixed order, with its row and column.
+    /// The problem to report, with its row and column. The least is kept, so that the order of deposits does not
+    /// matter.
     problem: Option<(Problem, i32, i32)>,
 }
 
@@ -134,7 +135,7 @@ fn count<T>(lists: &Lists<T>) -> usize {
     lists.iter().map(Vec::len).sum()
 }
 
-/// Makes deposits on the cells from number `first`. Returns the first that would overflow.
+/// Applies deposits to `values`, the cells from number `first` on. Returns the first cell whose sum would overflow.
 fn finish_gpu_pass<'a, T: Amount>(
     values: &mut [T],
     first: u32,
@@ -161,7 +162,8 @@ fn finish_gpu_pass<'a, T: Amount>(
     overflow
 }
 
-/// [`finish_gpu_pass`] on threads: each shares out some jobs' deposits among bands of cells, and then each takes some bands.
+/// Applies deposits on threads. Each thread first sorts some jobs' deposits into bands of cells, and then applies some
+/// of the bands.
 fn land_in_bands<T: Amount>(values: &mut [T], jobs: &[Lists<T>]) -> Option<u32> {
     let threads = parallel::threads();
     let shift = values.len().div_ceil(8 * threads).next_power_of_two().ilog2();

@@ -6,7 +6,7 @@ use crate::data::value::AgentId;
 
 const NONE: u32 = u32::MAX;
 
-/// Most of the living have recent ids that were counted out, and those are kept in an array.
+/// A map from ids to slots. Most living agents have recent, sequential ids, and those are kept in an array.
 #[derive(Clone, Debug)]
 pub(super) struct Directory {
     first: u64,
@@ -15,7 +15,7 @@ pub(super) struct Directory {
 }
 
 impl Directory {
-    /// `next` is the next id that will be counted out.
+    /// Indexes `ids`. `next` is the next sequential id that will be handed out.
     pub(super) fn new(ids: &[AgentId], next: u64) -> Self {
         let first = next.saturating_sub(4 * ids.len() as u64);
         let mut directory = Self { first, recent: vec![NONE; (next - first) as usize], others: FxHashMap::default() };
@@ -23,7 +23,7 @@ impl Directory {
         directory
     }
 
-    /// Whether the array is mostly of the dead, so that a new one is paid for.
+    /// Whether most of the array is for dead agents, so that rebuilding it is worth the cost.
     #[inline]
     pub(super) fn is_worn(&self, living: usize) -> bool {
         self.recent.len() > 16 * living + 4096

@@ -31,7 +31,7 @@ pub struct Fate<A> {
 }
 
 impl<A> Fate<A> {
-    /// Removes the agent. The children that it has asked for are still born.
+    /// Removes the agent after the pass. Any children that it has spawned are still added.
     ///
     /// ```
     /// # use siren::prelude::*;

@@ -39,7 +39,7 @@ pub trait Fields: Sized + 'static {
         Self::truncate(lanes, 0);
     }
 
-    /// `clone_from`, which a tuple does not pass on.
+    /// Does `clone_from` lane by lane, reusing the allocations, which a tuple's own `clone_from` does not.
     fn assign(from: &Self::Lanes, to: &mut Self::Lanes) {
         Self::clear(to);
         Self::append(Self::slices(from), to);
@@ -50,7 +50,7 @@ pub trait Fields: Sized + 'static {
     fn part(slices: Self::Slices<'_>, slots: Range<usize>) -> Self::Slices<'_>;
     fn part_mut<'b>(slices: &'b mut Self::SlicesMut<'_>, slots: Range<usize>) -> Self::SlicesMut<'b>;
     fn shared<'b>(slices: &'b Self::SlicesMut<'_>) -> Self::Slices<'b>;
-    /// The coercion that generic code cannot make for itself.
+    /// Shortens the lifetime of `slices`. Generic code cannot make this coercion for itself.
     fn shorten<'a: 'b, 'b>(slices: Self::Slices<'a>) -> Self::Slices<'b>;
     fn split(slices: Self::SlicesMut<'_>, at: usize) -> (Self::SlicesMut<'_>, Self::SlicesMut<'_>);
 

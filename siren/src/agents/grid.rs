@@ -14,8 +14,8 @@ use crate::data::scene::{Color, Scene};
 use crate::data::value::AgentId;
 use crate::geometry::grid::{Lattice, Reach};
 
-/// Passes drop it. It is made again, from the lanes in order, before the next query or single change,
-/// so the order within a cell is the same whether or not anyone has looked.
+/// A grid's index of agents. Passes drop it. It is rebuilt from the lanes, in order, before the next query or single
+/// change, so the order within a cell does not depend on whether there has been a query.
 type Index<G> = OnceLock<Occupancy<<G as Grid>::Table>>;
 
 #[inline]
@@ -27,7 +27,7 @@ pub(super) fn build<G: Grid>(grid: &G, cells: &[IVec2], exclusive: bool) -> Occu
     let mut occupancy = Occupancy::new(grid, exclusive);
     for (slot, &cell) in cells.iter().enumerate() {
         let number = grid.number_inside(cell);
-        // A pass has broken the rule, and has failed. The index must still be right.
+        // A failed pass has left two agents in one cell of an exclusive grid. The index must still be right.
         if exclusive && occupancy.first(number).is_some() {
             return build(grid, cells, false);
         }
@@ -228,7 +228,7 @@ macro_rules! grids {
                 self.space.number(cell).is_some_and(|number| self.occupancy().first(number).is_none())
             }
 
-            /// A uniformly random cell with nobody in it, in constant expected time however few there are.
+            /// A uniformly random vacant cell, if there is one. It takes constant expected time however few there are.
             ///
             /// ```
             /// # use siren::prelude::*;

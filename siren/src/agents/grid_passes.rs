@@ -16,7 +16,7 @@ use crate::compute::random::Draws;
 use crate::data::value::AgentId;
 use crate::geometry::grid::Reach;
 
-/// The other agents within reach of one on a grid, as they were before the pass. Loop over it with `for`.
+/// The other agents within reach of an agent on a grid, as they were before the pass. Loop over them with `for`.
 pub struct GridNeighbors<'a, A: Positioned, G: Grid = DenseGrid2D> {
     grid: &'a G,
     occupancy: &'a Occupancy<G::Table>,
@@ -55,7 +55,7 @@ impl<'a, A: Positioned<Position = IVec2>, G: Grid> IntoIterator for GridNeighbor
 
 debug_by_name!([A: Positioned, G: Grid] GridNeighbors<'_, A, G>);
 
-/// Who was where before the pass.
+/// The agents of a grid and their cells, as they were before the pass.
 struct GridSnapshot<'a, A: Positioned, G: Grid> {
     grid: &'a G,
     occupancy: Occupancy<G::Table>,

@@ -122,7 +122,8 @@ impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
         Ok(edge)
     }
 
-    /// Removes a hyperedge and returns what it carried, if it is there. One that loses all its members stays until then.
+    /// Removes a hyperedge and returns what it carried, if it is there. A hyperedge that loses all its members stays
+    /// until it is removed.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -225,7 +226,7 @@ impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
         self.index.edges.get(&edge).map(|(_, link)| link)
     }
 
-    /// The same, to change.
+    /// A hyperedge's weight and label, to change, if it is there.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -287,7 +288,7 @@ impl<A: Agent, L: Label> Population<A, HNetwork<L>> {
         }
     }
 
-    /// A path over hyperedges whose weights have the smallest sum, if there is any: its agents from `from` to `to`, and that sum.
+    /// The shortest path over hyperedges, if there is one: its agents from `from` to `to`, and the sum of its weights.
     ///
     /// ```
     /// # use siren::prelude::*;

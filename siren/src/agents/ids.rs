@@ -7,20 +7,21 @@ use crate::base::error::{Error, Result};
 use crate::base::store::stored;
 use crate::data::value::{AgentId, FIRST_INHERITED};
 
-/// The ids that have been used, by the living and the dead.
+/// Hands out ids, and remembers which have been used, by living or dead agents.
 #[derive(Clone, Default)]
 pub(super) struct IdAllocator {
-    /// Above every id that was counted or chosen.
+    /// The next sequential id, which is above every id that was counted or chosen.
     pub(super) next: u64,
     /// Where [`fresh`](Self::fresh) has been counting from since the last chosen id.
     counting_from: u64,
-    /// The ranges that it handed out before that, in order.
+    /// The ranges of ids that `fresh` handed out before `counting_from`, in order.
     counted: Vec<std::ops::Range<u64>>,
     chosen: FxHashSet<u64>,
-    /// The latest step with births in a pass, and their ids.
+    /// The latest step in which a pass had births, and the ids of the agents born in it.
     step: u64,
     inherited: FxHashSet<u64>,
-    /// Those of them that came all at once. They join the others only if more are born in the step.
+    /// The ids of this step's births that were made in bulk. They move to `inherited` only if more are born in the
+    /// step.
     bulk_ids: Vec<u64>,
     highest_inherited: u64,
 }
@@ -32,7 +33,8 @@ impl IdAllocator {
         AgentId::new(self.next - 1)
     }
 
-    /// Whether the id has been handed out. Inherited ones are not remembered, so any that could have been counts.
+    /// Whether the id may have been handed out. Ids of births in a pass are not remembered, so any in their range
+    /// counts.
     pub(super) fn may_have(&self, id: AgentId) -> bool {
         self.has_counted(id.get())
             || self.chosen.contains(&id.get())
@@ -47,10 +49,10 @@ impl IdAllocator {
 
     #[inline]
     pub(super) fn claim(&mut self, id: AgentId) -> Result {
-        // The other half is left for counting on from the largest.
+        // The upper half of the range is left for counting on from the largest chosen id.
         const LARGEST: u64 = FIRST_INHERITED / 2 - 1;
         let number = id.get();
-        // Siren's own tables have the ids of agents that were born in a pass.
+        // Tables that Siren wrote can hold the ids of agents that were born in a pass, so those are accepted too.
         if (FIRST_INHERITED..=i64::MAX as u64).contains(&number) {
             return match number > self.highest_inherited && self.chosen.insert(number) {
                 true => Ok(()),
@@ -75,9 +77,9 @@ impl IdAllocator {
     /// The id of a child that is born in a pass, from a hash of its parent's id and not from a count,
     /// so that it does not depend on other births.
     ///
-    /// From the top it holds a marker, the length of `step` in bits, `step` itself, and as much of
-    /// the hash as fits. So it is above the ids of all earlier steps, and only those of this step need
-    /// be remembered. If two of those coincide, the later takes the next free id.
+    /// From the top bit down, the id holds a marker, the length of `step` in bits, `step` itself, and as much of the
+    /// hash as fits. So it is above the ids of all earlier steps, and only those of this step need be remembered. If
+    /// two of those coincide, the later takes the next free id.
     pub(super) fn inherit(&mut self, step: u64, hash: u64) -> AgentId {
         let (first, room) = self.begin(step);
         self.inherited.extend(self.bulk_ids.drain(..));

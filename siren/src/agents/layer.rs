@@ -24,7 +24,8 @@ pub const BLOCK: [IVec2; 9] = {
     offsets
 };
 
-/// A [`DenseNumberGrid2D`] in a pass. Agents read it as it was before, and their deposits land after.
+/// A [`DenseNumberGrid2D`] in a pass. Agents read it as it was before the pass, and their deposits are applied
+/// afterwards.
 ///
 /// A kernel takes `&Layer<T>` to read, with `layer[cell]`, `get_or`, `block`, `contains` and `size`, or
 /// `&mut Layer<T>` to deposit too.
@@ -175,7 +176,8 @@ impl<T: Packed> Layer<'_, T> {
             cell.x.cast::<u32>().below(size.x.cast()) & cell.y.cast::<u32>().below(size.y.cast())
         }
 
-        /// The values of some cells, and which of those are inside. The others get any value.
+        /// The values of a pack of cells, and which of those cells are inside the grid. Cells outside get an arbitrary
+        /// value.
         fn read<B: Cpu>(self, live: Live<B>, mut cell: Varying<B, IVec2>) -> (Varying<B, T>, Live<B>) {
             let (b, size, values) = (live.backend(), self.grid.size(), &self.grid.values[..]);
             let mut inside = self.holds(cell);
@@ -186,7 +188,8 @@ impl<T: Packed> Layer<'_, T> {
             (Varying::look_up(values, (cell.y * cell.constant(size.x) + cell.x).cast()), inside)
         }
 
-        /// Away from the edges, each row of a block is one load, with a fourth value to spare.
+        /// Reads a 3 × 3 block for each slot. Away from the edges, each row of a block is one load of four values, one
+        /// of them unused.
         fn blocks<B: Cpu, const N: usize>(self, live: Live<B>, cell: Varying<B, IVec2>, fallback: Varying<B, T>) -> Varying<B, [T; 9]> {
             let (b, width, values) = (live.backend(), self.grid.width(), &self.grid.values[..]);
             let corner = cell - live.constant(IVec2::ONE);
@@ -255,10 +258,10 @@ impl<B: Cpu, T: Packed> LayerPack<B, T> for Layer<'_, T> {
     }
 }
 
-/// `&Layer<T>`
+/// Marks a kernel parameter of type `&Layer<T>`.
 pub struct Reads<T>(PhantomData<T>);
 
-/// `&mut Layer<T>`
+/// Marks a kernel parameter of type `&mut Layer<T>`.
 pub struct Writes<T>(PhantomData<T>);
 
 macro_rules! layer {

@@ -7,46 +7,47 @@ use super::{Agent, Population, Space};
 use crate::base::error::{Error, Result};
 use crate::data::value::AgentId;
 
-/// The agent that is lent out.
+/// Which agent, if any, is lent out for its turn.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Loan {
     #[default]
     None,
-    /// Its slot, which follows it if others are removed.
+    /// The agent's slot, which is updated if removing another agent moves it.
     Slot(usize),
-    /// It was removed in its own turn.
+    /// The agent was removed during its own turn.
     Gone(AgentId),
 }
 
-/// The queries for the neighbours of the acting agent, which answer from where it was when its turn began.
+/// Counts the acting agent's queries for its own neighbours. They are answered from where it was when its turn began.
 #[derive(Default)]
 pub(super) struct SelfQueries {
-    /// How many there have been in this turn.
+    /// How many such queries there have been in this turn.
     count: AtomicU32,
-    /// The number of the one that unwinds, or 0.
+    /// In a replay, the number of the query at which the turn unwinds. Otherwise 0.
     stop_at: u32,
-    /// In how many turns the agent has also moved.
+    /// In how many turns an agent has both made such a query and moved.
     turns: u64,
 }
 
-/// Whether turns keep the index up to date. They need not while none of them has ever asked it anything.
+/// Whether turns keep the spatial index up to date. They need not until some turn has queried it.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Upkeep {
     #[default]
     Unasked,
-    /// A round has dropped the index. Only its turns can look, so one that does is the same in every run.
+    /// The index has been dropped for this round. Only the round's turns can query it, so it is rebuilt at the same
+    /// point in every run.
     Suspended,
     Asked,
 }
 
-/// How many turns are warmed at once.
+/// How many turns have their data prefetched at once.
 pub(crate) const BATCH: usize = 32;
 
-/// About how many agents stay in the processor's first cache, and in its second.
+/// About how many agents fit in the processor's L1 cache, and in its L2 cache.
 const CACHED: [usize; 2] = [1 << 10, 1 << 14];
 
 impl Loan {
-    /// The agent `id` is being removed from `slot`, and `last` takes its place.
+    /// Updates the loan when the agent `id` is removed from `slot`, and the agent in `last` takes its place.
     #[inline]
     pub(super) fn follow(&mut self, slot: usize, last: usize, id: AgentId) {
         match *self {
@@ -78,7 +79,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         }
     }
 
-    /// Reads what some turns will begin with. In a random order each read misses the cache, and here those overlap.
+    /// Prefetches the data that a batch of turns will read first. In a random order each read misses the cache, and
+    /// here the misses overlap.
     #[inline]
     pub(crate) fn warm(&self, batch: &[AgentId]) {
         if self.len() > CACHED[0] {
@@ -131,7 +133,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
             && matches!(self.loan, Loan::Slot(slot) if S::has_moved(agent, self.slices(), slot))
     }
 
-    /// Counts such a turn. Returns how many queries it made, if it is one of the few that are replayed.
+    /// Counts a turn in which the agent moved and queried its own neighbours. Returns how many queries it made, if it
+    /// is one of the few turns that are replayed.
     #[inline]
     pub(crate) fn queries_to_replay(&mut self) -> Option<u32> {
         let SelfQueries { count, turns, .. } = &mut self.self_queries;
@@ -139,12 +142,13 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         (*turns <= 2 || turns.is_power_of_two() && turns.trailing_zeros().is_multiple_of(5)).then(|| *count.get_mut())
     }
 
-    /// In a copy that is made for a replay: drops any loan, and has the next turn unwind at its query of this number.
+    /// Prepares a copy of the population for a replay: drops any loan, and makes the next turn unwind at its query
+    /// `number`.
     pub(crate) fn stop_at_query(&mut self, number: u32) {
         (self.loan, self.self_queries.stop_at) = (Loan::None, number);
     }
 
-    /// Whether that has happened.
+    /// Whether the replayed turn has reached the query at which it unwinds.
     pub(crate) fn has_stopped_at_query(&mut self) -> bool {
         *self.self_queries.count.get_mut() == self.self_queries.stop_at
     }
@@ -169,7 +173,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.change(slot, |lanes| agent.into_fields().put(lanes, slot))
     }
 
-    /// What changes every agent would be lost on the one that is lent.
+    /// Fails if an agent is having its turn, since an operation on every agent would be lost on the one that is lent
+    /// out.
     #[inline]
     pub(super) fn check_idle(&self, what: &str) -> Result {
         if self.loan == Loan::None { Ok(()) } else { Err(busy::<A>(what)) }

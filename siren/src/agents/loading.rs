@@ -14,7 +14,8 @@ const FROM: [&str; 2] = ["from", "source"];
 const TO: [&str; 2] = ["to", "target"];
 
 impl<A: Agent, S: Space<A>> Population<A, S> {
-    /// Adds an agent for each row of a CSV file. A column `id`, or `farm id` for a `Farm`, gives their ids, which otherwise count up.
+    /// Adds an agent for each row of a CSV file. A column `id`, or `farm id` for a `Farm`, gives the agents' ids, which
+    /// otherwise count up.
     ///
     /// Each field is read from the column with its name, or with that in its `#[agent(column = "..")]`. A vector
     /// takes columns such as `vel.x` and `vel.y`, and the position also plain `x` and `y`. A field that is an `Option`
@@ -33,7 +34,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     /// ```
     ///
     /// # Errors
-    /// With the file, line and column of whatever is wrong or ambiguous. The rows above that have been added.
+    /// If anything in the file is wrong or ambiguous. The message has its file, line and column, and the agents of
+    /// earlier rows stay added.
     pub fn load(&mut self, path: impl AsRef<Path>) -> Result {
         let headers: Vec<_> = A::SOURCES.iter().zip(A::LANES).flat_map(|(source, lane)| source.headers(lane)).collect();
         let own_id = format!("{} id", A::NAME.to_lowercase());
@@ -49,7 +51,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
                 self.spawn(agent).map(drop).map_err(|error| sheet.error(line.at(), None, error))
             });
         };
-        // Ids that are claimed together wait for memory together.
+        // Ids are claimed in batches, so that their cache misses overlap.
         let mut batch = Vec::with_capacity(BATCH);
         let outcome = sheet.each(|line| {
             batch.push((line.at(), line.get(column)?, A::from_row(&Cells { line, places: &places })?));
@@ -58,7 +60,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.enrol(&mut batch, &sheet, column).and(outcome)
     }
 
-    /// Adds some agents, each with the start of its row and its id.
+    /// Adds a batch of agents. Each comes with the offset of its row, for error messages, and its id.
     fn enrol(&mut self, batch: &mut Vec<(usize, AgentId, A)>, sheet: &Sheet, column: usize) -> Result {
         let refused = batch
             .iter()
@@ -81,8 +83,8 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     /// Adds an edge for each row of a CSV file, whose columns `from` and `to`, or `source` and `target`, are ids.
     ///
     /// A column `weight` is optional. If edges have labels, they are in the column `label`. An edge may be listed
-    /// again, such as from its other end, with the same weight and label. That is dropped, as is an edge from a node to
-    /// itself, and the log says how many were.
+    /// again, such as from its other end, with the same weight and label. Such a repeat is dropped, as is an edge from
+    /// a node to itself, and the log says how many were.
     ///
     /// Lines that start with `#` or `%` are comments. With no header, the first two columns are the ends, and a third
     /// that no comment names is the weight.
@@ -101,7 +103,7 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     /// ```
     ///
     /// # Errors
-    /// With the file, line and column of whatever is wrong, such as an edge to nobody.
+    /// If anything in the file is wrong, such as an edge to an unknown id. The message has its file, line and column.
     pub fn load_edges(&mut self, path: impl AsRef<Path>) -> Result {
         let sheet = Sheet::open_edges(path.as_ref(), &[FROM, TO, ["weight", "label"]].concat())?;
         let (from, to, weights) = (sheet.require(&FROM)?, sheet.require(&TO)?, sheet.find(&["weight"])?);

@@ -1,4 +1,5 @@
-//! Agents in lanes, the populations that own them, the spaces that index them, grids of cells, and the passes that step them all.
+//! Agents in lanes, the populations that own them, the spaces that index them, grids of cells, and the passes that step
+//! them all.
 
 mod agent;
 pub(crate) mod cells;

@@ -17,9 +17,9 @@ use crate::compute::gpu::Session;
 
 /// The agents that are about to be stepped: one, or a pack.
 pub struct Site<'a, A: Agent> {
-    /// Their lanes alone.
+    /// The lanes of only these agents.
     pub(crate) lanes: Slices<'a, A>,
-    /// Their slots in the whole population.
+    /// The agents' slots in the whole population.
     pub(crate) slots: Range<usize>,
 }
 
@@ -45,7 +45,8 @@ pub trait Parameter<A: Agent>: 'static {
         site: &Site<'_, A>,
     ) -> Self::Pack<'j, B>;
 
-    /// Checks it before the pass. If agents look around them through it, says how far.
+    /// Checks the argument before the pass. If agents see neighbours through it, returns the radius that they see
+    /// within.
     fn check(_given: &Self::Given<'_>) -> Result<Option<f64>> {
         Ok(None)
     }
@@ -100,7 +101,7 @@ pub trait Arguments<'a, A: Agent>: Sized {
     type Parameters: Parameter<A, Given<'a> = Self>;
 }
 
-/// `&P`
+/// Marks a kernel parameter of type `&P`.
 pub struct Shared<P>(PhantomData<P>);
 
 impl<A: Agent, P: Sync + 'static> Parameter<A> for Shared<P> {

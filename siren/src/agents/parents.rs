@@ -7,7 +7,7 @@ use crate::data::value::AgentId;
 /// Stands for no parent. No id is as large.
 const NOBODY: AgentId = AgentId::new(u64::MAX);
 
-/// It has a slot for each agent up to the last that has a parent, or more.
+/// Each agent's parent, by slot. The list may stop after the last agent that has a parent.
 #[derive(Clone, Default)]
 pub(super) struct Parents(Vec<AgentId>);
 
@@ -17,14 +17,14 @@ impl Parents {
         self.0.get(slot).copied().filter(|&parent| parent != NOBODY)
     }
 
-    /// Notes the parents of those who have been added from the slot `first` on.
+    /// Records the parents of the agents that have been added from the slot `first` on.
     #[inline]
     pub(super) fn extend(&mut self, first: usize, parents: impl IntoIterator<Item = AgentId>) {
         self.0.resize(first, NOBODY);
         self.0.extend(parents);
     }
 
-    /// The agent in the slot `from` takes the slot `to`.
+    /// Moves the parent of the agent in the slot `from` to the slot `to`.
     #[inline]
     pub(super) fn fill(&mut self, to: usize, from: usize) {
         if to < self.0.len() {
@@ -37,7 +37,7 @@ impl Parents {
         self.0.truncate(len);
     }
 
-    /// `order` has the old slot of each agent.
+    /// Reorders the parents to match the agents. `order` has the old slot of each agent.
     pub(super) fn reorder(&mut self, order: &[u32], spare: &mut Vec<AgentId>) {
         if !self.0.is_empty() {
             self.0.resize(order.len(), NOBODY);

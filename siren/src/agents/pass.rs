@@ -30,14 +30,14 @@ const SMALLEST_NEAR_JOB: usize = 256;
 
 /// One job's share of a pass.
 pub(super) struct Chunk<'a, A: Agent> {
-    /// The slot of its first agent in the whole population.
+    /// The slot of the chunk's first agent in the whole population.
     first: usize,
     lanes: SlicesMut<'a, A>,
     ids: &'a [AgentId],
     key: Key,
     /// How the lanes are sorted, if they are.
     strips: Option<&'a Strips>,
-    /// How many of its agents have been stepped.
+    /// How many of the chunk's agents have been stepped.
     done: usize,
 }
 
@@ -63,7 +63,7 @@ pub(super) trait Rule<A: Agent, N: Parameter<A>, P: Parameter<A>>: Sync {
 type Work<'a, A, S> = &'a (dyn Fn(&Frozen<'_, A, S>, &mut Chunk<'_, A>, &mut Turnover<A>) + Sync);
 
 impl<A: Agent> Chunk<'_, A> {
-    /// Cuts it into equal pieces of from `size` agents to about twice as many.
+    /// Cuts the chunk into equal pieces, each of from `size` agents to about twice as many.
     fn cut(self, size: usize) -> Vec<Self> {
         let Self { mut first, mut lanes, ids, key, strips, done } = self;
         let size = ids.len().div_ceil((ids.len() / size).max(1)).max(1).next_multiple_of(16);
@@ -77,7 +77,7 @@ impl<A: Agent> Chunk<'_, A> {
         pieces
     }
 
-    /// `at` counts from the start of the chunk.
+    /// The `Site` of the agents in `at`, which counts from the start of the chunk.
     #[inline(always)]
     fn site(&self, at: Range<usize>) -> Site<'_, A> {
         Site {
@@ -104,7 +104,8 @@ impl<A: Agent> Chunk<'_, A> {
         }
     }
 
-    /// Turns a pack's fate into agents. It passes each child through the lanes, which hold all but the fields `F`.
+    /// Records a pack's deaths and births in `turnover`. Each child is built by storing its fields `F` in its parent's
+    /// slot, where the lanes already hold the other fields.
     #[inline(always)]
     fn record<B: Cpu, F: FieldSet>(&mut self, at: Range<usize>, fate: FatePack<B, A>, turnover: &mut Turnover<A>) {
         turnover.dead.extend(fate.dead.set_slots().map(|i| self.first + at.start + i));
@@ -142,7 +143,7 @@ impl<A: Agent, N: Parameter<A>, P: Parameter<A>, F: Fn(&mut A::Mut<'_>, N::One<'
     }
 }
 
-/// The kernel `K`.
+/// A rule that runs the kernel `K` at a SIMD level.
 struct Compiled<K>(SimdLevel, PhantomData<fn(K)>);
 
 impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Rule<A, N, K::Parameters> for Compiled<K> {
@@ -153,7 +154,7 @@ impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Rule<A, N, K::Parameters> for C
         given: &Given<'_, K::Parameters, A>,
         left: &mut JobOutput<'_, A, N, K::Parameters>,
     ) {
-        // After a fault, the scalar reference takes the pack again, and so stops at the agent that has the fault.
+        // After a fault, the scalar version reruns the pack, and so stops at the agent that caused the fault.
         let mut first = None;
         for level in [self.0, SimdLevel::Scalar] {
             match (fault_in(&mut || level.run(Stepping::<A, N, K> { chunk, near, given, left })), first.take()) {
@@ -202,7 +203,7 @@ impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Job for Stepping<'_, '_, '_, '_
         let (mut start, mut stop) = (0, 0);
         while start < chunk.ids.len() {
             if start == stop {
-                // A pack that ran on into the next strip would have a box as wide as the field.
+                // A pack ends with its strip, or else its bounding box would be as wide as the field.
                 let strip = chunk.strips.map_or(usize::MAX, |strips| strips.rest_of_strip(chunk.first + start).len());
                 stop = start + strip.min(chunk.ids.len() - start);
             }
@@ -241,7 +242,7 @@ impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Job for Stepping<'_, '_, '_, '_
 pub(super) struct Frozen<'a, A: Agent, S: Space<A>> {
     pub(super) space: &'a S,
     pub(super) index: &'a S::Index,
-    /// Everyone as they were before the pass, if they are to be seen.
+    /// All agents as they were before the pass, if the pass has neighbours.
     pub(super) before: Slices<'a, A>,
     pub(super) ids: &'a [AgentId],
 }
@@ -251,7 +252,7 @@ pub(super) trait Neighborhood<A: Agent, S: Space<A>>: Sync {
     type Near: Parameter<A>;
     const SEES: bool = true;
 
-    /// How far, if that is a distance.
+    /// The radius within which agents see each other, if the neighbourhood is defined by distance.
     fn radius(&self) -> Option<f64> {
         None
     }
@@ -304,7 +305,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.pass::<O, K::Parameters>(neighborhood, given, Compiled::<K>(ctx.pass_settings().simd, PhantomData), ctx)
     }
 
-    /// Steps every agent with any closure, on threads. It gets the agent and the agent's own draws.
+    /// Steps every agent with any closure, on threads. The closure gets the agent and the agent's own draws.
     ///
     /// The agent's `die()` and `spawn(child)` take effect after the pass.
     ///
@@ -381,7 +382,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         confined.and(P::finish(given, scratch.into_inner())).and(renewed)
     }
 
-    /// Returns whether the agents could be kept inside the space, and whether their births and deaths could be carried out.
+    /// Runs the jobs of a pass. Returns two outcomes: of keeping the agents inside the space, and of their births and
+    /// deaths.
     fn run_jobs(&mut self, radius: Option<f64>, sees: bool, ctx: &mut Context, work: Work<'_, A, S>) -> [Result; 2] {
         S::scattered(&mut self.index);
         let sorted = radius.is_some_and(|radius| self.sort(radius));
@@ -412,7 +414,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         [confined, self.apply_births_and_deaths(turnovers, key, ctx.step())]
     }
 
-    /// Puts everyone in `before`. Returns whether they are only there, for jobs to copy back.
+    /// Puts all agents in `before`. Returns true if they were moved and not copied, so that the jobs must copy them
+    /// back.
     fn set_aside(&mut self) -> bool {
         let fits = A::Fields::hold(&self.before, self.len());
         if fits {
@@ -423,7 +426,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         fits
     }
 
-    /// Sorts the agents into strips, if the space has those. It leaves them in `before`, for jobs to copy back.
+    /// Sorts the agents into strips, and returns false if the space has none. The sorted agents are left in `before`,
+    /// for the jobs to copy back.
     fn sort(&mut self, radius: f64) -> bool {
         // The order follows from the positions, ids and radius, so it stands if nobody has moved since the last sort.
         if self.sorted_for == Some(radius) && S::same_places(self.slices(), A::Fields::slices(&self.before)) {

@@ -13,10 +13,10 @@ use crate::data::value::{AgentId, Digest};
     note = "mark a field with `#[agent(position)]`: a `Vec2` for `Field2D`, a `Vec3` for `Field3D`, a `DVec2` or `DVec3` for their `<f64>` forms, and an `IVec2` for a grid"
 )]
 pub trait Space<A: Agent>: AnySpace {
-    /// What the index must know of where an agent was.
+    /// What the index needs to know about an agent's old position when the agent moves.
     #[doc(hidden)]
     type Place;
-    /// Whether [`scattered`](Self::scattered) leaves no index to tell of those who come and go.
+    /// Whether [`scattered`](Self::scattered) drops the index, so that births and deaths need not update it.
     #[doc(hidden)]
     const INDEXES_ON_DEMAND: bool = true;
 
@@ -32,12 +32,12 @@ pub trait Space<A: Agent>: AnySpace {
     fn admit(&self, _agent: &A) -> Result {
         Ok(())
     }
-    /// Moves agents inside. It leaves them all there even if it fails, and names the first failure.
+    /// Brings agents inside the space. All end up inside even if it fails, and the error names the first failure.
     #[doc(hidden)]
     fn confine(&self, _lanes: SlicesMut<'_, A>, _ids: &[AgentId]) -> Result {
         Ok(())
     }
-    /// The same in a shader, for an agent's words.
+    /// Brings an agent inside the space in a shader, given the agent's words.
     #[doc(hidden)]
     #[cfg(gpu)]
     fn confine_traced(&self, _agent: &mut [crate::compute::gpu::Word]) {}
@@ -47,7 +47,7 @@ pub trait Space<A: Agent>: AnySpace {
     fn can_be_broken(&self) -> bool {
         false
     }
-    /// One agent is about to come, go or change.
+    /// Builds the index, if needed, before one agent is added, removed or changed.
     #[doc(hidden)]
     fn prepare(&self, _index: &Self::Index, _lanes: Slices<'_, A>) {}
     /// Drops the index and returns true, if moves do not need it and it is cheap to make again.
@@ -62,12 +62,12 @@ pub trait Space<A: Agent>: AnySpace {
     /// Brings the index around an agent into the cache.
     #[doc(hidden)]
     fn warm(&self, _index: &Self::Index, _lanes: Slices<'_, A>, _slot: usize) {}
-    /// The last agent is new, and inside. If this fails, the index is as it was.
+    /// Indexes the last agent, which is new and inside the space. If this fails, the index is unchanged.
     #[doc(hidden)]
     fn added(&self, _index: &mut Self::Index, _lanes: Slices<'_, A>, _ids: &[AgentId]) -> Result {
         Ok(())
     }
-    /// The agent in `slot` may have moved, even to outside.
+    /// Brings the agent in `slot` inside the space and updates the index, after a change that may have moved it.
     #[doc(hidden)]
     fn moved(
         &self,
@@ -79,18 +79,18 @@ pub trait Space<A: Agent>: AnySpace {
     ) -> Result {
         Ok(())
     }
-    /// The agent in `slot` is about to go, and the last to take its slot.
+    /// Updates the index before the agent in `slot` is removed and the last agent takes its slot.
     #[doc(hidden)]
     fn removing(&self, _index: &mut Self::Index, _lanes: Slices<'_, A>, _ids: &[AgentId], _slot: usize) {}
-    /// Any agent may be about to move.
+    /// Invalidates the index before a change that may move any agent.
     #[doc(hidden)]
     fn scattered(_index: &mut Self::Index) {}
-    /// They have, and are inside.
+    /// Checks the space's rules after agents have moved and been brought inside.
     #[doc(hidden)]
     fn check(&self, _index: &Self::Index, _lanes: Slices<'_, A>, _ids: &[AgentId]) -> Result {
         Ok(())
     }
-    /// The old slot of each agent, in an order that puts those close together side by side.
+    /// Sorts nearby agents next to each other, and returns the old slot of each, or `None` if the space does not sort.
     #[doc(hidden)]
     fn sort<'a>(
         _index: &'a mut Self::Index,
@@ -100,7 +100,7 @@ pub trait Space<A: Agent>: AnySpace {
     ) -> Option<&'a [u32]> {
         None
     }
-    /// Whether every agent is at the same place in both.
+    /// Whether every agent has the same position in `lanes` and in `others`.
     #[doc(hidden)]
     fn same_places(_lanes: Slices<'_, A>, _others: Slices<'_, A>) -> bool {
         false
@@ -109,20 +109,21 @@ pub trait Space<A: Agent>: AnySpace {
     fn strips(_index: &Self::Index) -> Option<&Strips> {
         None
     }
-    /// Adds any state that the lanes do not hold.
+    /// Adds to `digest` any state of the space that the lanes do not hold.
     #[doc(hidden)]
     fn digest(&self, _index: &Self::Index, _ids: &[AgentId], _digest: &mut Digest) {}
-    /// Frames the scene, and with a colour draws every agent.
+    /// Sets the scene's size if it has none, and draws every agent if a colour is given.
     #[doc(hidden)]
     fn draw(_agents: &Population<A, Self>, _scene: &mut Scene, _color: Option<Color>) {}
-    /// Where that draws an agent.
+    /// The point of the scene at which an agent is drawn.
     #[doc(hidden)]
     fn spot(_lanes: Slices<'_, A>, _slot: usize) -> Option<glam::DVec2> {
         None
     }
 }
 
-/// What a space is whoever lives in it. It cannot be named outside, which seals [`Space`].
+/// The part of a space that does not depend on the agent type. It cannot be named outside the crate, which seals
+/// [`Space`].
 ///
 /// A population's type asks only for this, so that agents in the wrong space are one error and not
 /// one for each mention of the type.
@@ -134,7 +135,7 @@ pub trait AnySpace: Stored + Clone + Default + Send + Sync + 'static {
     type Index: Stored + Clone + Default + Send + Sync;
 }
 
-/// The space of agents that have no place.
+/// The space of agents that have no position.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct NoSpace;
 
@@ -149,7 +150,7 @@ impl<A: Agent> Space<A> for NoSpace {
     fn place(_: Slices<'_, A>, _: usize) {}
 }
 
-/// For a population that still has its default space, which has no size.
+/// The error for a population that still has its default space, which has no size.
 #[cold]
 pub(super) fn no_space<A: Agent>(kind: &str, example: &str) -> Error {
     Error::new(format!(

@@ -17,7 +17,7 @@ use crate::compute::random::Random;
 use crate::compute::{Resident, summaries};
 use crate::data::value::{AgentId, id_order};
 
-/// Slots are 32 bits wide.
+/// The most agents in a population, since a slot number is 32 bits wide.
 const MOST_AGENTS: usize = u32::MAX as usize - 1;
 
 /// Agents of one type, stored one lane per field, together with the space that they live in.
@@ -50,16 +50,16 @@ pub struct Population<A: Agent, S: AnySpace = NoSpace> {
     pub(super) lanes: Resident<Lanes<A>>,
     pub(super) ids: Resident<Vec<AgentId>>,
     pub(super) parents: Parents,
-    /// In a pass with neighbours, everyone as they were before it.
+    /// In a pass with neighbours, all agents as they were before the pass.
     pub(super) before: Lanes<A>,
-    /// The radius that those were sorted for, until an agent comes or goes.
+    /// The radius that `before` was sorted for, until an agent is added or removed.
     pub(super) sorted_for: Option<f64>,
     pub(super) spare_ids: Vec<AgentId>,
     pub(super) issued: IdAllocator,
     pub(super) loan: Loan,
     pub(super) self_queries: SelfQueries,
     pub(super) upkeep: Upkeep,
-    /// Made on the first look-up, and kept up to date until the lanes are next sorted.
+    /// The slot of each id. It is made on the first look-up, and kept up to date until the lanes are next sorted.
     slots: OnceLock<Directory>,
     /// The slots in id order, made on demand.
     in_id_order: OnceLock<Vec<u32>>,
@@ -98,7 +98,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.ids.is_empty()
     }
 
-    /// Adds an agent. Ids count up from 0. In the turn of another agent of this population, that one is its parent.
+    /// Adds an agent. Ids count up from 0. During the turn of another agent of this population, that agent becomes the
+    /// parent.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -221,7 +222,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
                 "a population holds at most {MOST_AGENTS} agents, so it cannot take {more} more"
             )));
         }
-        // What a pass will need.
+        // The estimate includes the copies and indexes that a pass will need.
         crate::base::memory::check(
             more as u128 * (2 * size_of::<A>() as u128 + 32),
             format_args!("{more} more of `{}`", A::NAME),
@@ -230,7 +231,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         reserved.map_err(|_| Error::new(format!("there is not enough memory for {more} more of `{}`", A::NAME)))
     }
 
-    /// Comes before a change to one agent.
+    /// Builds the spatial index, if needed, before a change to one agent.
     #[inline]
     pub(super) fn prepare(&mut self) {
         if self.upkeep != Upkeep::Suspended {
@@ -262,7 +263,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         Ok(())
     }
 
-    /// Lets `change` at the lanes of one agent, and then brings it inside the space and tells the index.
+    /// Calls `change` on the lanes to edit one agent, and then brings that agent inside the space and updates the
+    /// index.
     #[inline(always)]
     pub(super) fn change<R>(&mut self, slot: usize, change: impl FnOnce(&mut SlicesMut<'_, A>) -> R) -> Result<R> {
         self.prepare();
@@ -289,7 +291,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.slot(id).map(|slot| self.remove_slot(slot))
     }
 
-    /// Removes every agent for which `keep` is false. One that is having its turn is judged as it was before that.
+    /// Removes every agent for which `keep` is false. An agent that is having its turn is judged as it was before the
+    /// turn.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -392,7 +395,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     /// Changes every agent in turn, in id order and on this thread, so `change` can change other things too.
     ///
-    /// Their `die()` and `spawn(child)` take effect after the last.
+    /// An agent's `die()` and `spawn(child)` take effect after all agents have been changed.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -496,7 +499,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         order.iter().map(|&slot| slot as usize)
     }
 
-    /// The agents have changed slots.
+    /// Drops the cached look-ups by id, after the agents have changed slots.
     pub(super) fn forget_slots(&mut self) {
         self.slots = OnceLock::new();
         self.in_id_order = OnceLock::new();

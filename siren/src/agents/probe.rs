@@ -46,11 +46,11 @@ impl<T: Stored> Probe<T> {
 
 pub struct When<const HOLDS: bool>;
 
-/// Stands where a kernel would see a field whose type it cannot compute with.
+/// The type that a kernel sees in place of a field that it cannot compute with.
 #[derive(Clone, Copy, Debug)]
 pub struct NotForKernels;
 
-/// By [`Probe::COPY`]: a `Copy` field is handed out by value, so that it needs no `*`.
+/// How a field is lent, chosen by [`Probe::COPY`]. A `Copy` field is handed out by value, so that it needs no `*`.
 pub trait Access<T: 'static> {
     type Ref<'a>: Copy;
     type Mut<'a>;
@@ -100,7 +100,7 @@ impl<T: 'static> Access<T> for When<false> {
     }
 }
 
-/// By [`Probe::PACKED`]: other fields ride along untouched.
+/// How a field is packed for kernels, chosen by [`Probe::PACKED`]. Fields that cannot be packed are left untouched.
 pub trait InKernel<T> {
     type Pack<B: PackBackend>: Copy;
     const RIDES: bool = false;
@@ -114,7 +114,7 @@ pub trait InKernel<T> {
     fn store<B: Cpu>(pack: &Self::Pack<B>, lane: &mut [T]);
     fn broadcast<B: Cpu>(b: B, field: &T) -> Self::Pack<B>;
     fn gather<B: Cpu>(b: B, lane: &[T], slots: Varying<B, u32>) -> Self::Pack<B>;
-    /// The same field of several structs.
+    /// Gathers one field of several structs into a pack.
     fn collect<'a, B: Cpu>(b: B, field: impl Fn(usize) -> &'a T) -> Self::Pack<B>
     where
         T: 'a;
@@ -154,7 +154,8 @@ impl<T> InKernel<T> for When<false> {
     }
 }
 
-/// By [`Probe::DATA`]: other fields are not variables.
+/// How a field is read and written as a variable, chosen by [`Probe::DATA`]. Fields that are not `Data` are not
+/// variables.
 pub trait AsVariable<T> {
     const TYPE: Option<Type>;
 
@@ -203,7 +204,7 @@ impl<T> AsVariable<T> for When<false> {
     }
 }
 
-/// By [`Probe::DIGESTIBLE`]. Any other field is left to `otherwise`.
+/// How a field is added to a digest, chosen by [`Probe::DIGESTIBLE`]. Any other field is left to `otherwise`.
 pub trait InDigest<T> {
     fn digest(field: &T, digest: &mut Digest, otherwise: fn(&T, &mut Digest));
 }
@@ -220,7 +221,8 @@ impl<T> InDigest<T> for When<false> {
     }
 }
 
-/// By [`Probe::STORED`]. The layout of any other field is refused, so nothing gets as far as storing one.
+/// How a field is stored in a checkpoint, chosen by [`Probe::STORED`]. The layout of any other field is refused, so
+/// such a field is never stored.
 pub trait InCheckpoint<T> {
     fn layout(layout: &mut Layout, name: &str, ty: &str);
     fn store(_field: &T, _out: &mut Writer) {}

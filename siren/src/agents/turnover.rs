@@ -10,7 +10,7 @@ use crate::data::value::AgentId;
 /// The fewest deaths or births worth a job of their own. Changing it changes the order of the slots.
 const JOB: usize = 2048;
 
-/// The fates of some agents, in slot order.
+/// The deaths and births that some agents have asked for, in slot order.
 pub(super) struct Turnover<A> {
     pub(super) dead: Vec<usize>,
     /// Each child with its parent.
@@ -89,7 +89,8 @@ impl<A: Agent> Side<'_, A> {
 impl<A: Agent, S: Space<A>> Population<A, S> {
     /// Carries out the deaths and then the births that the jobs of a pass have left.
     pub(super) fn apply_births_and_deaths(&mut self, jobs: Vec<Turnover<A>>, key: Key, step: u64) -> Result {
-        // One at a time, the directory is kept. All at once, it must be made again if anyone asks for it.
+        // Changing agents one at a time keeps the id directory up to date. A bulk change drops it, to be rebuilt on
+        // demand.
         if S::INDEXES_ON_DEMAND && jobs.iter().map(Turnover::len).sum::<usize>() >= JOB.max(self.len() / 256) {
             self.remove_at_once(&jobs.iter().map(|job| &job.dead[..]).collect::<Vec<_>>().concat());
             self.bear_at_once(jobs, key, step)?;
@@ -104,7 +105,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.space.check(&self.index, self.slices(), &self.ids)
     }
 
-    /// The survivors at the end fill the gaps before them, in order.
+    /// Removes the agents in the slots `dead`. The survivors at the end fill the gaps before them, in order.
     fn remove_at_once(&mut self, dead: &[usize]) {
         let left = self.len() - dead.len();
         let (gaps, mut beyond) = dead.split_at(dead.partition_point(|&slot| slot < left));

@@ -11,20 +11,21 @@ use crate::data::value::{AgentId, ById, Digest, Digestible, Selection, Value, Va
 
 /// A population or cell grid whose type is not known.
 pub trait AgentSet {
-    /// Those of the selected agents that exist, with their values.
+    /// A lane's values for the selected agents that exist.
     fn values(&self, lane: usize, selection: Option<&Selection>) -> ById<Value>;
     fn set_values(&mut self, lane: usize, values: ById<Value>) -> Result;
-    /// Frames the scene, and with a colour draws every agent.
+    /// Sets the scene's size if it has none, and draws every agent if a colour is given.
     fn draw(&self, scene: &mut Scene, color: Option<Color>);
     /// Where an agent is in the scene.
     fn spot(&self, id: AgentId) -> Option<DVec2>;
-    /// The agent nearest to a point of the scene, if any is in `reach`, and how far it is. A cell is just in reach.
+    /// The agent nearest to a point of the scene, if any is within `reach`, and its distance. A grid's cell counts as
+    /// exactly `reach` away.
     fn nearest(&self, point: DVec2, reach: f64) -> Option<(f64, AgentId)>;
-    /// How many agents there are, and a lane's values for a spread of them.
+    /// How many agents there are, and a lane's values for an evenly spread sample of them.
     fn sample(&self, lane: usize) -> (u64, Vec<Value>);
 }
 
-/// Every place in a short list, or one from each of 20,000 equal stretches of a long one.
+/// Sample indices below `len`: all of them for a short list, or one from each of 20,000 equal parts of a long list.
 pub(crate) fn spread(len: u64) -> impl Iterator<Item = u64> {
     let count = len.min(20_000);
     let start = move |k: u64| (u128::from(k) * u128::from(len) / u128::from(count)) as u64;
@@ -43,7 +44,7 @@ pub trait Agents {
     fn parents(&self) -> ById<Option<AgentId>> {
         self.id_list().into_iter().map(|id| (id, None)).collect()
     }
-    /// Those of the selected agents that exist, with their values.
+    /// The values of lane `N` for the selected agents that exist.
     fn lane<const N: usize>(&self, selection: Option<&Selection>) -> ById<<Self::Agent as Lane<N>>::Item>
     where
         Self::Agent: Lane<N>;
@@ -52,7 +53,8 @@ pub trait Agents {
         Self::Agent: Lane<N>;
 }
 
-/// Those of the selected agents that exist, among `len`, with their places. `all` gives everyone's in id order.
+/// The selected agents that exist, among `len` agents, each with its place in storage. `all` lists every agent in id
+/// order, and `find` looks one up.
 pub(crate) fn selected<'a, P>(
     selection: Option<&Selection>,
     len: usize,
@@ -60,7 +62,8 @@ pub(crate) fn selected<'a, P>(
     find: &dyn Fn(AgentId) -> Option<P>,
 ) -> ById<P> {
     match selection {
-        // A few ids are looked up, and a range that may be huge is not.
+        // A short selection is looked up id by id. A longer one may be a huge range, so the agents are filtered
+        // instead.
         Some(selection) if selection.indices().is_some_and(|mut ids| ids.nth(len).is_none()) => {
             let ids = selection.indices().into_iter().flatten().map(AgentId::new);
             ids.filter_map(|id| Some((id, find(id)?))).collect()
@@ -70,7 +73,7 @@ pub(crate) fn selected<'a, P>(
 }
 
 impl<A: Agent, S: Space<A>> Population<A, S> {
-    /// The slots of those of the selected agents that exist.
+    /// The slots of the selected agents that exist.
     fn slots_of(&self, selection: Option<&Selection>) -> ById<usize> {
         if selection.is_none() {
             return ById::from_parts(self.ids(), self.slots_in_id_order().collect());
@@ -79,8 +82,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         selected(selection, self.len(), &all, &|id| self.slot(id))
     }
 
-    /// Agents with no value keep theirs, and a value for one that has died is dropped. If an id has never
-    /// been used, nothing is written. All move at once.
+    /// Writes a value to each agent in `values`. Other agents keep theirs, and a value for a dead agent is dropped. If
+    /// an id has never been used, nothing is written. All agents move at once.
     fn assign<T>(&mut self, values: ById<T>, put: impl Fn(SlicesMut<'_, A>, usize, T) -> Result) -> Result {
         let slots = self.slots_to_write(values.ids())?;
         let mut values = values.into_values().into_iter();
@@ -98,7 +101,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         Ok(slots)
     }
 
-    /// `put` gets the lanes of each agent in turn, and how many dead ones have been skipped since its last call.
+    /// Calls `put` with the lanes of each living agent in turn, and with how many dead agents were skipped since the
+    /// last call.
     fn write_slots(
         &mut self,
         slots: &[Option<usize>],

@@ -9,10 +9,10 @@ use super::stencil::Stencil;
 use crate::agents::Slices;
 use crate::compute::Packed;
 
-/// The cells around a cell in a pass, as they were before it. Loop over it with `for`.
+/// The cells around a cell, as they were before the pass. Loop over them with `for`.
 ///
-/// Cells beyond a wall are not among them. They come row by row, except that `bool`s and enums come
-/// sorted by value, which lets any loop over those run on packed bits.
+/// Cells beyond a wall are left out. The neighbours come row by row, except that `bool`s and enums come sorted by
+/// value, which lets any loop over those run on packed bits.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -67,7 +67,7 @@ impl<'a, C: Cell> Around<'a, C> {
         self.scan().count() as u32
     }
 
-    /// The cell `dx` columns and `dy` rows away. Beyond a wall, it is what the grid was first filled with.
+    /// The cell `dx` columns and `dy` rows away. Beyond a wall, this is the value that the grid was first filled with.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -86,7 +86,7 @@ impl<'a, C: Cell> Around<'a, C> {
         read(self.tile, self.stencil.shift(self.at, self.stencil.reduce(IVec2::new(dx, dy))))
     }
 
-    /// The column and row of the cell in the middle, as for a look at a [`Layer`](crate::Layer).
+    /// The column and row of the cell in the middle, such as for indexing a [`Layer`](crate::Layer).
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -159,7 +159,7 @@ impl<C: Cell> Iterator for Scan<'_, C> {
 /// The iterator of [`Around`].
 pub struct AroundIter<'a, C: Cell> {
     scan: Scan<'a, C>,
-    /// The states to come, and how many more neighbours have the one before those.
+    /// The states still to be yielded, and how many more neighbours have the current state.
     states: Range<usize>,
     left: usize,
 }

@@ -38,14 +38,14 @@ pub trait Kind<C> {
 
     fn record(cell: C) -> Self::Record;
     fn cell(record: Self::Record) -> C;
-    /// For all but structs, whose kernels cannot ask.
+    /// Whether two packs of cells are equal. It is never called for structs, which a kernel cannot compare.
     fn same<B: PackBackend>(
         live: Live<B>,
         a: <Self::Record as Agent>::Pack<B>,
         b: <Self::Record as Agent>::Pack<B>,
     ) -> Live<B>;
 
-    // For cells that have states.
+    // The next four functions are only for cells that are stored as bits.
     fn state(_cell: &C) -> u8 {
         unreachable!("it has no states")
     }

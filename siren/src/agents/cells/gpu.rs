@@ -33,7 +33,7 @@ impl<C: Cell> Clone for Window<'_, C> {
 }
 
 impl<C: Cell> Window<'_, C> {
-    /// The words of the cell at an offset, and whether that is inside.
+    /// The words of the cell at an offset, and whether that cell is inside the grid.
     fn read(self, offset: On<IVec2>, is_near: bool) -> (Vec<Word>, On<bool>) {
         let (cell, inside) = self.grid.locate_traced(self.cell + offset, is_near);
         if CellGrid::<C>::BITS {
@@ -114,7 +114,7 @@ impl<C: Cell> Cells<C> {
 }
 
 impl<C: Cell> CellGrid<C> {
-    /// Queues a kernel's pass, unless it is for the CPU.
+    /// Queues a kernel's pass on the GPU, or returns `None` if it must run on the CPU.
     pub(super) fn offload<K: CellKernel<C>>(
         &mut self,
         gpu: &Arc<Session>,

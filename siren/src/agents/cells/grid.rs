@@ -50,14 +50,14 @@ use crate::geometry::grid::{Lattice, Side};
 /// ```
 pub struct CellGrid<C: Cell> {
     pub(super) lattice: Lattice,
-    /// The one cell that stands for all beyond a wall.
+    /// The one value that stands for every cell beyond a wall.
     pub(super) outside: Store<C>,
     pub(super) now: Cells<C>,
     /// What a pass writes to.
     pub(super) next: Cells<C>,
 }
 
-/// Cells that have states are in `planes`, and others in `lanes`.
+/// The values of all cells: in `planes` for `bool`s and enums, and in `lanes` for other types.
 pub(super) struct Cells<C: Cell> {
     pub(super) lanes: Resident<Store<C>>,
     pub(super) planes: Planes,
@@ -143,7 +143,7 @@ impl<C: Cell> CellGrid<C> {
     /// See [`set`](Self::set) for an example.
     ///
     /// # Panics
-    /// If it is beyond a wall.
+    /// If the cell is beyond a wall.
     #[inline]
     #[track_caller]
     pub fn at(&self, cell: IVec2) -> C {
@@ -169,7 +169,7 @@ impl<C: Cell> CellGrid<C> {
     /// ```
     ///
     /// # Panics
-    /// If it is beyond a wall.
+    /// If the cell is beyond a wall.
     #[inline]
     #[track_caller]
     pub fn set(&mut self, cell: IVec2, value: C) {
@@ -217,7 +217,7 @@ impl<C: Cell> CellGrid<C> {
         self.cells().map(|cell| (cell, self.inside(cell)))
     }
 
-    /// How many cells pass `test`. On a grid of `bool`s or an enum, it is asked once for each value.
+    /// How many cells pass `test`. On a grid of `bool`s or an enum, `test` is called once for each possible value.
     ///
     /// See [`fill_with`](Self::fill_with) for an example.
     pub fn count(&self, test: impl Fn(C) -> bool + Sync) -> usize {
@@ -243,7 +243,7 @@ impl<C: Cell> CellGrid<C> {
         })
     }
 
-    /// Adds a run of one row to some lanes.
+    /// Appends the cells of row `y` in `columns` to the lanes `to`.
     pub(super) fn append(&self, y: i32, columns: Range<i32>, to: &mut Store<C>) {
         if Self::BITS {
             columns.for_each(|x| fields(self.inside(IVec2::new(x, y))).push(to));

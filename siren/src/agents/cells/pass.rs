@@ -63,7 +63,7 @@ pub trait CellKernel<C: Cell> {
     );
 }
 
-/// Some rows, as they were and as they will be.
+/// One job's rows: their old values in `tile`, and their new values in `lanes`.
 struct Band<'a, 'b, C: Cell> {
     stencil: &'a Stencil,
     tile: Slices<'a, Record<C>>,
@@ -81,7 +81,7 @@ impl<'a, C: Cell> Band<'a, '_, C> {
             (Around { stencil, tile: self.tile, at, cell }, stencil.lattice.number_inside(inside) as usize)
         }
 
-        /// No parameter that a cell can take asks where it is.
+        /// An empty `Site`, which is enough because no parameter of a cell's kernel uses the site.
         fn site(&self) -> Site<'a, Record<C>> { Site { lanes: self.tile, slots: 0..0 } }
 
         fn each(&mut self, mut rule: impl FnMut(&mut C, Around<'_, C>, &mut Draws)) {
@@ -155,7 +155,8 @@ struct Sweep<'a, C: Cell> {
 }
 
 impl<C: Cell> Sweep<'_, C> {
-    /// Makes a job of every `rows_per_job` rows. One of `lanes` and `words` is for the whole grid, and the other is empty.
+    /// Makes a job of every `rows_per_job` rows. The output is `words` for a grid of bits and otherwise `lanes`; the
+    /// other is empty.
     fn run(&self, rows_per_job: usize, mut lanes: SlicesMut<'_, Record<C>>, mut words: &mut [u32]) {
         let (height, mut jobs) = (self.grid.size().y, Vec::new());
         let cells_per_row = if CellGrid::<C>::BITS { 0 } else { self.grid.width() };
@@ -208,8 +209,8 @@ impl<C: Cell> Sweep<'_, C> {
 }
 
 impl<C: Cell> CellGrid<C> {
-    /// Steps every cell with a [`kernel`](macro@crate::kernel) that sees those within `reach`, as they
-    /// were before the pass, on threads and SIMD.
+    /// Steps every cell with a [`kernel`](macro@crate::kernel) that sees the cells within `reach`, as they were before
+    /// the pass, on threads and SIMD.
     ///
     /// `given` is usually `self.params()`; [`Given`] lists what else it can be.
     ///
@@ -264,7 +265,7 @@ impl<C: Cell> CellGrid<C> {
         K::Parameters::finish(given, scratch.into_inner())
     }
 
-    /// Steps every cell with any closure, on threads. It gets the cell and the cell's own draws.
+    /// Steps every cell with any closure, on threads. The closure gets the cell and the cell's own draws.
     ///
     /// ```
     /// # use siren::prelude::*;

@@ -73,7 +73,7 @@ impl Pattern {
         is_picture.then_some(pattern)
     }
 
-    /// Its width and height.
+    /// The pattern's width and height.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -85,7 +85,7 @@ impl Pattern {
         self.size
     }
 
-    /// The rule that its header names, if any, as it is written there.
+    /// The rule that the file's header names, if any, as it is written there.
     ///
     /// See [`size`](Self::size) for an example.
     pub fn rule(&self) -> Option<&str> {
@@ -125,7 +125,7 @@ impl FromStr for Pattern {
         } else if let Some(picture) = Self::from_picture(text) {
             return Ok(picture);
         }
-        // Where states are letters, `B` is the second live one.
+        // In a file whose states are letters, `B` is the second live state and not a dead cell.
         let cells = lines.clone().flat_map(|(_, line)| line.chars()).take_while(|&symbol| symbol != '!');
         let has_states = cells.into_iter().any(|symbol| symbol == 'A' || symbol == '.');
 
@@ -176,7 +176,7 @@ impl CellGrid<bool> {
     /// ```
     ///
     /// # Errors
-    /// If it is larger than the grid, or would cross a wall.
+    /// If the pattern is larger than the grid, or would cross a wall.
     pub fn place(&mut self, pattern: &Pattern, corner: IVec2) -> Result {
         let (size, corner) = (pattern.size, self.locate(corner).ok_or_else(|| self.outside(corner))?);
         if (size + if self.is_torus() { IVec2::ZERO } else { corner }).cmpgt(self.size()).any() {

@@ -54,7 +54,7 @@ impl Stencil {
         at.wrapping_add_signed(offset.y as isize * self.stride() as isize + offset.x as isize)
     }
 
-    /// An offset inside the margin that finds what `offset` does. One beyond the radius is a fault.
+    /// An offset inside the margin that finds the same cell as `offset`. An offset beyond the radius is a fault.
     #[inline]
     #[track_caller]
     pub(super) fn reduce(&self, offset: IVec2) -> IVec2 {

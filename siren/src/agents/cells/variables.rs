@@ -13,7 +13,7 @@ use crate::data::scene::{Color, Scene};
 use crate::data::value::{AgentId, ById, Digest, Digestible, Selection, Type, Value};
 
 impl<C: Cell> CellGrid<C> {
-    /// Copies one cell into `scratch`, and lends that.
+    /// Copies one cell into `scratch`, and returns the lanes of that copy.
     fn lend<'a>(&self, number: u64, scratch: &'a mut Store<C>) -> Slices<'a, Record<C>> {
         let cell = self.cell(number);
         Columns::<C>::clear(scratch);
@@ -66,7 +66,7 @@ impl<C: Cell> AgentSet for CellGrid<C> {
         (self.area(), spread(self.area()).map(value).collect())
     }
 
-    /// A colour for each state, or else a shade for the first lane.
+    /// Draws a colour for each state of a `bool` or an enum, and for other cells a heat map of the first lane.
     fn draw(&self, scene: &mut Scene, color: Option<Color>) {
         scene.size.get_or_insert(self.size().into());
         let Some(color) = color.filter(|_| self.area() > 0) else { return };

@@ -17,7 +17,7 @@ pub trait AroundPack<B: PackBackend, C: Cell>: Copy {
     fn degree(self, live: Live<B>) -> Varying<B, u32>;
     fn at(self, live: Live<B>, dx: Varying<B, i32>, dy: Varying<B, i32>) -> Twin<B, C>;
     fn cell(self, live: Live<B>) -> Varying<B, IVec2>;
-    /// Calls `body` on the neighbours row by row, with the slots that have each.
+    /// Calls `body` on the neighbours row by row, each with a mask of the slots that have that neighbour.
     fn scan(self, live: Live<B>, body: impl FnMut(Live<B>, Twin<B, C>));
 
     #[inline(always)]
@@ -49,7 +49,7 @@ impl<C: Cell> Around<'_, C> {
             Record::<C>::load::<B, AllFields>(b, Columns::<C>::part(self.tile, first..first + B::WIDTH))
         }
 
-        /// Counts in bytes where it can.
+        /// Counts the neighbours that pass `test`, in 8-bit counters if the stencil is small enough.
         fn tally<B: Cpu>(self, live: Live<B>, test: impl Fn(Twin<B, C>) -> Live<B>) -> Varying<B, u32> {
             let (mut few, mut many, short) = (live.constant(0u8), live.constant(0u32), self.stencil.size < 256);
             AroundPack::scan(self, live, #[inline(always)] |live, other| {

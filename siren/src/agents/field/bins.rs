@@ -1,7 +1,7 @@
 //! Sorting agents into bins on the GPU.
 //!
-//! Atomics count each bin, and leave its agents in any order. Each agent then counts those of its bin with
-//! a lower slot, which fixes the order. Bins are numbered along `x` first, so a row of them is one stretch.
+//! Atomics count each bin, and leave its agents in any order. Each agent then counts the agents of its bin with a lower
+//! slot, which fixes the order. Bins are numbered along `x` first, so a row of them is one stretch.
 
 use std::sync::Arc;
 
@@ -14,12 +14,12 @@ use crate::compute::gpu::{Access, Array, Bound, On, Session, Word, constant, eac
 
 /// Finer bins fit a disc more closely. Along `x` they cost nothing to search.
 const BINS_PER_RADIUS: [f64; 3] = [8.0, 3.0, 2.0];
-/// With no more than this along an axis, an `f32` places an agent to a few thousandths of a bin.
+/// The most bins along an axis. Up to this many, an `f32` places an agent to a few thousandths of a bin.
 const MOST_ALONG: f64 = 16_384.0;
 /// How many words one thread of a running total takes.
 const RUN: u32 = 64;
 
-/// How a field is cut.
+/// How a field is divided into bins.
 #[derive(Clone, Copy)]
 pub(super) struct Bins {
     counts: [i32; 3],
@@ -81,7 +81,7 @@ impl Bins {
     }
 }
 
-/// Replaces each of the first `len` words by the sum of those before it.
+/// Replaces each of the first `len` words by the sum of those before it: an exclusive prefix sum.
 fn running_total(gpu: &Arc<Session>, array: &Array, len: usize, level: usize) {
     let runs = len.div_ceil(RUN as usize);
     let run =

@@ -17,7 +17,7 @@ pub struct Nearby<A: Positioned> {
     field: Extent<A::Position>,
     radius: RealOf<A>,
     center: On<A::Position>,
-    /// Its own place among the others, if it has one.
+    /// The agent's own index among `others`, or `u32::MAX` if it is not among them.
     own: Word,
 }
 
@@ -95,7 +95,7 @@ impl<A: Positioned> Near<Wgsl, A> for Nearby<A> {
 impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> GpuNeighborhood<A, F>
     for Within<RealOf<A>>
 {
-    /// Threads go in sorted order, so those side by side search the same bins.
+    /// Threads take agents in sorted order, so adjacent threads search the same bins.
     fn look<'a>(
         &self,
         population: &'a Population<A, F>,

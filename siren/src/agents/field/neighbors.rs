@@ -9,7 +9,7 @@ use crate::data::value::AgentId;
 
 /// A nearby agent. Its own fields, and its `id`, are reached through `Deref`.
 pub struct Neighbor<'a, A: Positioned> {
-    /// The shortest vector to it, which on a torus may cross an edge.
+    /// The shortest vector to the neighbour, which on a torus may cross an edge.
     pub offset: A::Position,
     /// The squared length of `offset`.
     pub distance_squared: RealOf<A>,
@@ -25,7 +25,7 @@ impl<'a, A: Positioned> Deref for Neighbor<'a, A> {
     }
 }
 
-/// Everyone as they were before a pass, in sorted order.
+/// All agents as they were before a pass, in sorted order.
 pub(super) struct Before<'a, A: Positioned> {
     pub(super) field: Extent<A::Position>,
     pub(super) lanes: Slices<'a, A>,
@@ -33,7 +33,7 @@ pub(super) struct Before<'a, A: Positioned> {
     pub(super) radius: RealOf<A>,
 }
 
-/// The other agents within the radius of a pass, as they were before it. Loop over it with `for`.
+/// The other agents within the radius of a pass, as they were before the pass. Loop over them with `for`.
 ///
 /// The order follows from the agents' positions and ids, and is the same on every back end.
 ///
@@ -51,7 +51,7 @@ pub struct Neighbors<'a, A: Positioned> {
     pub(super) before: Before<'a, A>,
     pub(super) stretches: &'a [Stretch],
     pub(super) center: A::Position,
-    /// The slot of the agent that looks, if it is among them.
+    /// The slot of the agent whose neighbours these are, if it is in the same population.
     pub(super) own: Option<usize>,
 }
 

@@ -28,7 +28,7 @@ impl<B: PackBackend, A: Positioned> Deref for NeighborPack<B, A> {
     inline! { fn deref(&self) -> &A::Pack<B> { &self.agent } }
 }
 
-/// The candidates of a pack at `centers`.
+/// The possible neighbours of a pack of agents at `centers`.
 pub struct Candidates<'a, B: PackBackend, A: Positioned> {
     pub(super) before: Before<'a, A>,
     pub(super) stretches: &'a [Stretch],

@@ -47,7 +47,7 @@ impl<'a, A: Positioned> NeighborSearch<'a, A> {
     }
 }
 
-/// `Neighbors<A>`
+/// Marks a kernel parameter of type `Neighbors<A>`.
 pub struct InField;
 
 impl<A: Positioned> Parameter<A> for InField {
@@ -101,7 +101,8 @@ impl<A: Positioned> Sight<A> {
             NeighborSearch { before, strips: &self.strips }
         }
 
-        /// Those who look may live in a larger field. A point beyond a wall is measured from where it is.
+        /// Wraps `points` into this field if it is a torus, since the observers may live in a larger field. A point
+        /// beyond a wall is left where it is.
         fn wrap<'p>(&self, points: &[A::Position], wrapped: &'p mut Vec<A::Position>) -> &'p [A::Position] {
             wrapped.clear();
             wrapped.extend(points.iter().map(|&point| self.field.confine(point).filter(|_| self.field.wraps).unwrap_or(point)));
@@ -126,7 +127,7 @@ impl<A: Positioned> fmt::Debug for Sight<A> {
     }
 }
 
-/// `Seen<O>`
+/// Marks a kernel parameter of type `Seen<O>`.
 pub struct Senses<O>(PhantomData<O>);
 
 impl<O: Positioned, A: Positioned<Position = O::Position>> Parameter<A> for Senses<O> {
@@ -214,7 +215,7 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
         self.pass_with::<Within<RealOf<A>>, ()>(Within(radius), (), ctx, |me, near, (), draws| rule(me, near, draws))
     }
 
-    /// These agents as they are now, for each agent of another population's pass to see within `radius`.
+    /// A snapshot of these agents, for each agent of another population's pass to see within `radius`.
     ///
     /// ```
     /// # use siren::prelude::*;

@@ -13,7 +13,7 @@ use crate::compute::{Float, Real, Vector};
 use crate::data::scene::{Color, Scene};
 use crate::data::value::AgentId;
 
-/// The indexes are made on demand. No result depends on when, so a query changes nothing.
+/// A field's spatial indexes, each built on demand. No result depends on when one is built, so a query changes nothing.
 #[derive(Debug, Default)]
 pub struct FieldIndex {
     pub(super) cells: OnceLock<Cells>,
@@ -81,7 +81,7 @@ fn outside<A: Positioned>(size: A::Position, position: A::Position) -> Error {
     ))
 }
 
-/// As seen along `z`.
+/// A point's `x` and `y`, for drawing it as seen along `z`.
 fn flat(point: impl Vector) -> [f64; 2] {
     let [x, y, _] = coordinates(point);
     [x, y]

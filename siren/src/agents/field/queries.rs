@@ -110,7 +110,7 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
         self.center(id).map_or_else(Vec::new, |slot| self.closest(A::positions(self.slices())[slot], count, Some(slot)))
     }
 
-    /// A point beyond a wall is measured from where it is. One that is not finite is near nobody.
+    /// The centre of a query at `point`: wrapped on a torus, unchanged beyond a wall, and `None` if it is not finite.
     #[inline]
     fn origin(&self, point: A::Position) -> Option<A::Position> {
         let field = self.space.extent();

@@ -1,7 +1,8 @@
 //! Deposits on the GPU.
 //!
-//! Each place in a kernel that deposits has an entry for each thread: a cell's number and an amount. After
-//! the pass, atomics bring those to the layer. They compare, or add whole numbers, so their order cannot show.
+//! Each call in a kernel that deposits has an entry for each thread: a cell's number and an amount. After the pass,
+//! atomic operations apply the entries to the layer. They only compare or add integers, so their order cannot change
+//! the result.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -31,7 +32,8 @@ fn from_word<T: Amount>(word: Word) -> On<T> {
     On::from_words(Wgsl, &mut std::iter::repeat(word))
 }
 
-/// The entry of thread 0 at a place in a kernel. The number of threads is a given, so that one shader serves for any.
+/// The index of thread 0's entry for the kernel's deposit number `place`. The number of threads is a shader parameter,
+/// so that one shader serves for any number.
 fn first_entry(place: usize, threads: usize) -> Word {
     if place == 0 { constant(0) } else { constant(place as u32) * gpu::given("entries", threads as u32) }
 }
@@ -45,7 +47,7 @@ fn whole([low, middle, high]: [Word; 3]) -> Arg {
     gpu::four([low, middle, high, constant(0)])
 }
 
-/// An integer in 96 bits.
+/// Sign-extends an integer to 96 bits.
 fn widen<T: Amount>(value: On<T>) -> [Word; 3] {
     let sign = value.below(value.of(0.0)).select(constant(u32::MAX), constant(0));
     [value.cast(), sign, sign]
@@ -115,7 +117,8 @@ impl Entries {
         });
     }
 
-    /// `sums` has four words for each cell, which start and end as zeros: the largest exponent, and the sum.
+    /// Applies the additions to `layer`. `sums` has four words for each cell, which start and end as zeros: the largest
+    /// exponent, and the sum.
     fn add<T: Amount>(&self, gpu: &Arc<Session>, layer: &Array, sums: &Array) {
         let place = |cell: Word, k: u32| cell * constant(4) + constant(k);
         let sums = || Bound::new("sums", sums, Access::Atomic);
@@ -137,7 +140,7 @@ impl Entries {
             }
         });
         self.each(gpu, "add", Way::Add, |live, cell, _| {
-            // Whichever entry of a cell comes first does this for all.
+            // Whichever of a cell's entries runs first adds the whole sum to the layer.
             let (largest, layer) = (sums().take(live, place(cell, 0)), Bound::new("layer", layer, Access::Write));
             let is_first = !largest.equals(constant(0));
             let sum = whole([1, 2, 3].map(|k| sums().take(is_first, place(cell, k))));

@@ -52,7 +52,7 @@ impl<'a, T: Packed> TracedLayer<'a, T> {
                 .fault(format_args!("a deposit is not finite"));
         }
         let (live, number) = (live & inside, self.lattice.number_traced(cell));
-        // A zero has no sign.
+        // `-0.0` is deposited as `0.0`.
         self.ledger.enter(way, self.thread, live, number, amount.equals(amount.of(0.0)).select(amount.of(0.0), amount));
     }
 }

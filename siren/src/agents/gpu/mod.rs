@@ -25,15 +25,15 @@ pub type Traced<'j, P, A> = <P as Parameter<A>>::Traced<'j>;
 /// The thread that steps an agent or a cell.
 pub struct Thread {
     pub(crate) number: Word,
-    /// How many there are.
+    /// How many threads the pass has.
     pub(crate) count: usize,
-    /// The words of its agent before the pass.
+    /// The words of the thread's agent before the pass.
     pub(crate) me: Vec<Word>,
 }
 
 /// A parameter of a kernel that a shader can be given.
 pub trait Lent<A: Agent>: Parameter<A> {
-    /// What tracing finds out that must be done after the pass.
+    /// The work that tracing finds must be done after the pass, such as applying deposits.
     type Ledger: Default;
 
     fn lend<'j>(given: &'j Self::Given<'_>, ledger: &'j Self::Ledger, thread: &Thread) -> Self::Traced<'j>;
@@ -48,9 +48,10 @@ impl<A: Agent, P: Sync + 'static> Lent<A> for Shared<P> {
     }
 }
 
-/// An [`Neighborhood`] in a shader.
+/// A [`Neighborhood`] in a shader.
 pub(super) trait GpuNeighborhood<A: Agent, S: Space<A>>: Neighborhood<A, S> {
-    /// The slot that a thread steps, and its neighbours. `agents` will have changed by the time that those are read.
+    /// The slot that a thread steps, and its neighbours. The pass changes `agents`, so neighbours must be read from a
+    /// copy.
     fn look<'a>(
         &self,
         population: &'a Population<A, S>,
@@ -71,7 +72,7 @@ pub(crate) fn encode_lanes<A: Agent>(lanes: &Lanes<A>, len: usize) -> Vec<u32> {
     words.0
 }
 
-/// Fields that kernels cannot see come from `old`.
+/// Decodes agents that were copied back from the GPU. Fields that kernels cannot see are taken from `old`.
 pub(crate) fn decode_lanes<A: Agent>(old: &Lanes<A>, words: Vec<u32>) -> Lanes<A> {
     let (len, mut lanes) = (words.len().checked_div(A::WORDS).unwrap_or(0), old.clone());
     let (mut words, mut all) = (words.into_iter().map(single), A::Fields::slices_mut(&mut lanes));
@@ -95,7 +96,7 @@ pub(super) fn reposition<A: Positioned>(agent: &mut [Word], to: impl FnOnce(On<A
 }
 
 impl<A: Agent, S: Space<A>> Population<A, S> {
-    /// Queues a kernel's pass, unless it is for the CPU.
+    /// Queues a kernel's pass on the GPU, or returns `None` if it must run on the CPU.
     #[inline]
     pub(super) fn offload<O: GpuNeighborhood<A, S>, K: Kernel<A, O::Near>>(
         &mut self,

@@ -7,21 +7,21 @@ use crate::base::error::{Error, Result};
 use crate::compute::random::Random;
 use crate::data::value::AgentId;
 
-/// One edge of a network. On an undirected one, its ends are as they were given.
+/// One edge of a network. On an undirected network, its ends are in the order in which they were given.
 #[derive(Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Edge<'a, L = ()> {
-    /// The node that it leaves.
+    /// The node that the edge starts at.
     pub from: AgentId,
-    /// The node that it reaches.
+    /// The node that the edge ends at.
     pub to: AgentId,
-    /// Its weight and label.
+    /// The edge's weight and label.
     pub link: &'a Link<L>,
 }
 
 impl<A: Agent, L: Label> Population<A, Network<L>> {
-    /// Makes the edges directed or not. Each keeps the direction that it was made with, so a pair that
-    /// is linked both ways has two edges between it while they are not.
+    /// Makes the network directed or undirected. Each edge keeps the direction that it was made with, so a pair that is
+    /// linked both ways has two edges while the network is undirected.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -65,8 +65,8 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
 
     /// Adds an edge of weight 1, and returns true, unless there is one already.
     ///
-    /// That check takes time in proportion to the smaller of the two degrees, as do [`unlink`](Self::unlink)
-    /// and [`link_between`](Self::link_between).
+    /// Checking for an existing edge takes time in proportion to the smaller of the two degrees, as do
+    /// [`unlink`](Self::unlink) and [`link_between`](Self::link_between).
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -137,7 +137,7 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
         self.edge_between(from, to).map(|edge| &self.index.links()[edge])
     }
 
-    /// The same, to change.
+    /// The weight and label of the edge from one node to another, to change, if there is such an edge.
     ///
     /// ```
     /// # use siren::prelude::*;

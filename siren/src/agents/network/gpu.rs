@@ -24,7 +24,8 @@ impl<L> Clone for TracedRow<'_, L> {
 }
 
 impl<L: Packed> TracedRow<'_, L> {
-    /// Its first entry and its length, and the arrays of nodes, halves and links.
+    /// The node's first entry and its number of entries, with the graph's `others`, `halves` and `links` bound in the
+    /// shader.
     fn bind(self) -> (Word, Word, [Bound; 3]) {
         let [rows, others, halves, links] = self.graph.lend(&session());
         let bind = |name, array| Bound::new(name, &array, Access::Read);

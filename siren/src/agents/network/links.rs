@@ -29,7 +29,7 @@ pub(super) struct Nodes<'a, A: Agent, L> {
     pub(super) ids: &'a [AgentId],
 }
 
-/// A node's neighbours in a pass, as they were before it. Loop over it with `for`.
+/// A node's neighbours, as they were before the pass. Loop over them with `for`.
 ///
 /// On a directed network they are the nodes with an edge to this one. Their order follows from the
 /// edits that were made to the network, and has no meaning.
@@ -65,7 +65,7 @@ macro_rules! copy {
 copy!(Linked, Nodes, Links);
 
 impl<'a, A: Agent, L: Label> Links<'a, A, L> {
-    /// How many there are.
+    /// How many neighbours the node has.
     ///
     /// ```
     /// # use siren::prelude::*;

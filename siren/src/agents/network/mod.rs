@@ -55,7 +55,7 @@ impl<A: Agent, L: Label> Space<A> for Network<L> {
 impl Scene {
     /// Draws a network, with a colour for each node. The viewer lays it out, so no step can read the layout.
     ///
-    /// Of a network with more than 5,000 nodes, it draws that many that are linked to the first ones.
+    /// If the network has more than 5,000 nodes, only 5,000 are drawn: the first nodes and those linked to them.
     ///
     /// ```
     /// # use siren::prelude::*;

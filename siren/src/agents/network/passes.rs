@@ -17,7 +17,7 @@ use crate::compute::{Cpu, Live, PackBackend, Packed, Varying, splat};
 /// What `Links` becomes in a kernel's twin.
 #[allow(missing_docs, reason = "public only for the macros")]
 pub trait LinkPacks<B: PackBackend, A: Agent, L: Packed = ()>: Copy {
-    /// Calls `body` on everyone's first neighbour, then their second, and so on.
+    /// Calls `body` on each node's first neighbour, then on each node's second, and so on.
     fn each<F: FieldSet>(self, used: F, live: Live<B>, body: impl FnMut(Live<B>, &LinkedPack<B, A, L>));
     fn degree(self, live: Live<B>) -> Varying<B, u32>;
 }
@@ -38,7 +38,7 @@ impl<B: PackBackend, A: Agent, L: Packed> Deref for LinkedPack<B, A, L> {
     inline! { fn deref(&self) -> &A::Pack<B> { &self.agent } }
 }
 
-/// The rows of a pack of nodes.
+/// The adjacency rows of a pack of nodes.
 pub struct Rows<'a, B: PackBackend, A: Agent, L> {
     nodes: Nodes<'a, A, L>,
     start: Varying<B, u32>,
@@ -65,7 +65,7 @@ impl<B: Cpu, A: Agent, L: Packed> LinkPacks<B, A, L> for Rows<'_, B, A, L> {
                 if !live.any() {
                     return;
                 }
-                // The slots that are done all look at one node, which stays in cache.
+                // Slots that have no neighbours left all read node 0, which stays in cache.
                 let slots = live.select(Varying::look_up(others, next), next.of(0.0));
                 let link = if const { F::BITS & field_bits(&["link"]) == 0 } {
                     LinkPack { weight: splat(b, 0.0), label: splat(b, L::BLANK) }
@@ -84,7 +84,7 @@ impl<B: Cpu, A: Agent, L: Packed> LinkPacks<B, A, L> for Rows<'_, B, A, L> {
     }
 }
 
-/// `Links<A, L>`
+/// Marks a kernel parameter of type `Links<A, L>`.
 pub struct OnNetwork<L = ()>(PhantomData<L>);
 
 pub struct Wiring<'a, A: Agent, L>(Nodes<'a, A, L>, Side);

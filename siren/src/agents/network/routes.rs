@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::data::value::{AgentId, sort_ids};
 
 impl<A: Agent, L: Label> Population<A, Network<L>> {
-    /// A path whose weights have the smallest sum, if there is any: its nodes from `from` to `to`, and that sum.
+    /// The shortest path, if there is one: its nodes from `from` to `to`, and the sum of its weights.
     ///
     /// ```
     /// # use siren::prelude::*;

@@ -10,7 +10,8 @@ use super::{Extent, coordinates};
 use crate::compute::Vector;
 use crate::data::value::{AgentId, id_order};
 
-/// At level `k` the longest side has 2ᵏ cells. The last keeps a cell's number within 64 bits.
+/// The number of levels. At level `k` the longest side has 2ᵏ cells, and at the last a cell's number still fits in 64
+/// bits.
 const LEVELS: usize = 21;
 
 /// The buckets of each level that has been asked for.
@@ -24,10 +25,11 @@ pub(crate) struct Levels {
 pub(crate) struct Buckets {
     shape: [i32; 3],
     per_unit: [f64; 3],
-    /// Slots. Where there are many more cells than agents, cells share buckets by a hash.
+    /// The slots of the agents in each bucket. Where there are many more cells than agents, cells share buckets by a
+    /// hash.
     buckets: Vec<Vec<u32>>,
     shared: bool,
-    /// The number of agents at which it no longer fits.
+    /// The most agents that this level can hold before it must be rebuilt.
     most: usize,
 }
 
@@ -154,7 +156,7 @@ impl Buckets {
         }
     }
 
-    /// A walk over cells that hold all within `radius` of `center`.
+    /// An iterator over the cells that together hold every agent within `radius` of `center`.
     #[inline]
     pub(crate) fn walk<V: Vector>(&self, field: &Extent<V>, center: V, radius: V::Coordinate) -> Walk<'_> {
         let (center, reach) = (coordinates(center), field.reach(radius));

@@ -14,15 +14,15 @@ struct Link {
     next: u32,
 }
 
-/// Its lines share out the agents as they were when it was built, so clumps and outliers cost little.
-/// Cells on the border take all beyond it.
+/// A grid whose lines are at quantiles of the agents' positions when it was built, so clumps and outliers cost little.
+/// Cells on the border also hold everything beyond it.
 #[derive(Clone, Debug)]
 pub(crate) struct Cells {
     /// For each axis, the coordinates between one cell and the next.
     lines: [Vec<f64>; 3],
     shape: [usize; 3],
     heads: Vec<u32>,
-    /// By slot.
+    /// Each agent's cell and its neighbours in that cell's list, by slot.
     links: Vec<Link>,
     changes_left: usize,
 }
@@ -50,7 +50,7 @@ impl Cells {
         cells
     }
 
-    /// Whether so much has changed that the grid may fit badly, and a new one is paid for.
+    /// Whether so much has changed that the grid may fit badly, and rebuilding it is worth the cost.
     pub(crate) fn is_worn(&self) -> bool {
         self.changes_left == 0
     }

@@ -11,7 +11,7 @@ const COARSEST: f64 = 0.01;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Extent<V> {
-    /// A side is infinite where a fluid has no edge.
+    /// The length of each side. A side is infinite along an axis where a fluid has no edge.
     pub(crate) size: V,
     pub(crate) wraps: bool,
 }
@@ -59,8 +59,9 @@ impl<V: Vector> Extent<V> {
         (offset.slot(0), offset.inner(offset).slot(0))
     }
 
-    /// Across an edge, the far coordinate is moved back by a whole side. That subtraction is exact,
-    /// so an offset is rounded once, and two agents' offsets to each other are exact opposites.
+    /// The shortest vectors between two packs of points. Across an edge, the far coordinate is moved back by a whole
+    /// side. That subtraction is exact, so an offset is rounded once, and two agents' offsets to each other are exact
+    /// opposites.
     #[inline(always)]
     pub(crate) fn offsets<B: PackBackend>(&self, from: Varying<B, V>, to: Varying<B, V>) -> Varying<B, V> {
         V::join(
@@ -95,7 +96,7 @@ impl<V: Vector> Extent<V> {
             }
             let rest = if zero - side < x && x < zero { x } else { x % side };
             let wrapped = if rest < zero { rest + side } else { rest };
-            // A tiny negative rest rounds up to the side itself.
+            // A tiny negative remainder plus the side rounds up to the side itself.
             if wrapped < side { wrapped } else { zero }
         });
         finite.then_some(inside)
@@ -118,7 +119,7 @@ impl<V: Vector> Extent<V> {
         })
     }
 
-    /// False for the default, which a population has until `init` gives it a real field.
+    /// Whether the field has a size. The default, which a population has until `init` gives it a real field, has none.
     pub(crate) fn is_set(&self) -> bool {
         self.size != V::default()
     }
@@ -191,7 +192,7 @@ impl Area {
     }
 }
 
-/// A point in the plane has a `z` of 0.
+/// A point's coordinates in `f64`. A point in the plane has a `z` of 0.
 #[inline(always)]
 pub(crate) fn coordinates<V: Vector>(point: V) -> [f64; 3] {
     [

@@ -13,7 +13,8 @@ pub trait Field: Copy + Default + Send + Sync + 'static {
     #[doc(hidden)]
     fn extent(&self) -> Extent<Self::Point>;
 
-    /// A field that wraps along each axis whose side is finite, and has no end along the others. It is for passes, not queries.
+    /// A field that wraps along each axis whose side is finite, and has no end along the others. It is for passes, not
+    /// queries.
     #[doc(hidden)]
     fn open(sides: Self::Point) -> Self;
 }
@@ -64,7 +65,8 @@ macro_rules! field {
                 Self::coarse_bounded($($side),+)?.0.check_precision().map(Self)
             }
 
-            /// A [`torus`](Self::torus) whose floats may be any distance apart. A move of less than half that is lost.
+            /// A [`torus`](Self::torus) whose floats may be any distance apart. A move of less than half their spacing
+            /// is lost.
             ///
             /// ```
             /// # use siren::prelude::*;

@@ -18,7 +18,8 @@ use crate::compute::{Cpu, Resident, Varying};
 #[cfg(gpu)]
 use crate::compute::{Packed, single};
 
-/// Places in the shared array are 32 bits wide, and it can be several times as long as it need be.
+/// The most edges. Indices into the shared array are 32 bits wide, and gaps can make it several times longer than its
+/// contents.
 const MOST_EDGES: u64 = 250_000_000;
 
 /// A space whose agents are nodes, joined by edges with a weight and a label of type `L`.
@@ -106,22 +107,22 @@ struct Row {
 
 #[derive(Clone, Copy, Debug)]
 struct Edge {
-    /// The slots that it goes from and to, and its place in the row of each.
+    /// The slots of the edge's source and target, and the edge's index in the row of each.
     ends: [u32; 2],
     places: [u32; 2],
 }
 
 #[derive(Clone, Debug)]
 pub struct Graph<L> {
-    /// By slot.
+    /// Each node's row, by slot.
     rows: Resident<Vec<Row>>,
     /// For each entry of a row, the node at the other end.
     others: Resident<Vec<u32>>,
-    /// For each entry, twice the number of its edge, plus 1 if that comes in.
+    /// For each entry, twice the number of its edge, plus 1 if the edge is incoming.
     halves: Resident<Vec<u32>>,
     edges: Vec<Edge>,
     links: Resident<Vec<Link<L>>>,
-    /// The entries of rows that have moved or gone.
+    /// How many entries are unused because their rows have moved or been removed.
     waste: usize,
     /// How many edges have been added since the nodes were last put in order.
     changes: usize,
@@ -181,7 +182,8 @@ impl<L> Graph<L> {
         &self.others
     }
 
-    /// The link of an entry. It cannot panic, so that it costs nothing where it is not used.
+    /// The link of an entry, or `any` if there is no such entry. It cannot panic, so it is optimised away where it is
+    /// not used.
     #[inline]
     pub(crate) fn link_of<'a>(&'a self, entry: usize, any: &'a Link<L>) -> &'a Link<L> {
         self.halves.get(entry).and_then(|&half| self.links.get(half as usize / 2)).unwrap_or(any)
@@ -216,7 +218,7 @@ impl<L> Graph<L> {
         self.rows.push(Row::default());
     }
 
-    /// Removes a node with its edges, and gives its slot to the last.
+    /// Removes a node with its edges, and gives its slot to the last node.
     pub(crate) fn remove_node(&mut self, slot: usize) {
         while let Some(entry) = self.entries(slot, Side::Both).next_back() {
             self.remove_edge(self.halves[entry] as usize / 2);
@@ -249,7 +251,7 @@ impl<L> Graph<L> {
         Ok(())
     }
 
-    /// Removes an edge, and gives its number to the last.
+    /// Removes an edge, and gives its number to the last edge.
     #[inline]
     pub(crate) fn remove_edge(&mut self, edge: usize) -> Link<L> {
         let Edge { ends: [from, to], places: [outgoing, incoming] } = self.edges[edge];
@@ -344,8 +346,8 @@ impl<L> Graph<L> {
 
     /// Before a pass, gives nodes new slots if many rows have changed, and returns the old slot of each.
     ///
-    /// They go breadth first, so that neighbours tend to share a cache line. A pack of nodes takes as long
-    /// as its longest row, so within each run of slots they are then put in order of degree.
+    /// Nodes are ordered breadth first, so that neighbours tend to share a cache line. A pack of nodes takes as long as
+    /// its longest row, so within each run of slots they are then put in order of degree.
     pub(crate) fn tidy(&mut self) -> Option<Vec<u32>> {
         if self.changes <= self.others.len() / 8 {
             return None;
@@ -380,7 +382,8 @@ fn sort_runs_by_degree(order: &mut [u32], rows: &[Row]) {
 
 #[cfg(gpu)]
 impl<L: Packed> Graph<L> {
-    /// For a shader: each row's start, incoming edges and length; each entry's node and half; each edge's weight and label.
+    /// Uploads the graph for a shader: each row's start, incoming edges and length; each entry's node and half; each
+    /// edge's weight and label.
     pub(crate) fn lend(&self, gpu: &Arc<Session>) -> [Array; 4] {
         let links = |links: &Vec<Link<L>>| {
             let mut words = Encoder::default();

@@ -57,7 +57,7 @@ macro_rules! grid {
                 Ok(Self { lattice: Lattice::new(width, height, false)?.afford($bits)?, exclusive: false })
             }
 
-            /// Allows only one agent to a cell. A second is an error.
+            /// Allows only one agent in each cell. Putting a second there is an error.
             ///
             /// ```
             /// # use siren::prelude::*;

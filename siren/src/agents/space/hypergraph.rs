@@ -39,12 +39,12 @@ impl<L> Clone for HNetwork<L> {
     }
 }
 
-/// Names one hyperedge of an [`HNetwork`] for the whole run. They count up from 0, and are never reused.
+/// Names one hyperedge of an [`HNetwork`] for the whole run. Ids count up from 0, and are never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct HyperedgeId(pub(crate) u64);
 
 impl HyperedgeId {
-    /// Its number.
+    /// The id as a number.
     pub const fn get(self) -> u64 {
         self.0
     }
@@ -58,9 +58,9 @@ impl fmt::Display for HyperedgeId {
 
 #[derive(Clone, Debug)]
 pub struct Hypergraph<L> {
-    /// Each with its members in id order.
+    /// Each hyperedge, with its members in id order.
     pub(crate) edges: BTreeMap<HyperedgeId, (Vec<AgentId>, Link<L>)>,
-    /// By slot, and each in order.
+    /// For each slot, the hyperedges that its agent belongs to, in order.
     pub(crate) memberships: Vec<Vec<HyperedgeId>>,
     pub(crate) next: u64,
 }

@@ -42,7 +42,7 @@ impl<T: Data> Label for T {
     }
 }
 
-/// What an edge carries.
+/// The weight and label that an edge or a hyperedge carries.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -55,9 +55,9 @@ impl<T: Data> Label for T {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Link<L = ()> {
-    /// Its strength or length. It is 1 unless it was given.
+    /// The edge's strength or length: by default 1.
     pub weight: f64,
-    /// Its label.
+    /// The edge's label.
     pub label: L,
 }
 

@@ -11,7 +11,7 @@ use crate::geometry::grid::{Lattice, Reach};
 pub(crate) struct Nearby<'a, T> {
     occupancy: &'a Occupancy<T>,
     lattice: &'a Lattice,
-    /// Each agent's.
+    /// Each agent's cell, by slot.
     cells: &'a [IVec2],
     center: IVec2,
     reach: Reach,
@@ -21,7 +21,8 @@ pub(crate) struct Nearby<'a, T> {
 
 enum Progress {
     Fresh,
-    /// Where the reach has many more cells than there are agents, it is quicker to ask each agent.
+    /// The slots still to test. Where the reach has many more cells than there are agents, testing each agent is
+    /// quicker.
     ByAgent(Range<usize>),
     /// What is left of the rows, of the latest row, and of the latest cell.
     ByCell {
@@ -33,7 +34,7 @@ enum Progress {
 }
 
 impl<'a, T: Table> Nearby<'a, T> {
-    /// A `center` is inside the grid.
+    /// Starts a search around `center`, which must be inside the grid. With `None`, it finds nothing.
     #[inline(always)]
     pub(crate) fn new(
         occupancy: &'a Occupancy<T>,
@@ -55,8 +56,9 @@ impl<'a, T: Table> Nearby<'a, T> {
         Progress::ByCell { rows: self.lattice.rows(self.center, self.reach), y: 0, runs: [0..0, 0..0], slot: None }
     }
 
-    /// Lists the same slots in `room`, each plus 1, if none has been taken yet, each cell holds one agent, and the reach
-    /// is a small square that does not wrap. Whether a cell is empty cannot be predicted, so nothing here branches on it.
+    /// A fast path that lists in `room` the slots that the iterator would yield, each plus 1. It applies if iteration
+    /// has not begun, the grid is exclusive, and the reach is a small square that does not wrap. Whether a cell is
+    /// empty cannot be predicted, so nothing here branches on it.
     #[inline(always)]
     pub(crate) fn in_square<'r>(&self, room: &'r mut [u32; 49]) -> Option<&'r [u32]> {
         let (Progress::Fresh, Reach::Moore(radius @ 1..=3)) = (&self.progress, self.reach) else { return None };

@@ -11,7 +11,7 @@ pub trait Table: Stored + Clone + Default + Send + Sync {
     fn new(cells: u64) -> Self;
     fn get(&self, cell: u64) -> u32;
     fn set(&mut self, cell: u64, value: u32);
-    /// The numbers of consecutive cells.
+    /// The values of `len` consecutive cells, from `first` on.
     fn run(&self, first: u64, len: usize) -> impl Iterator<Item = u32>;
 }
 
@@ -33,7 +33,7 @@ impl Table for FxHashMap<u64, u32> {
     }
 }
 
-/// An agent's place in the list of its cell. Like the table's numbers, these are a slot plus 1, or 0 for none.
+/// An agent's links in the list of its cell. Like the table's values, each is a slot plus 1, or 0 for none.
 #[derive(Clone, Copy, Debug, Default)]
 struct Chain {
     previous: u32,
@@ -52,11 +52,11 @@ pub struct Occupancy<T> {
     area: u64,
     /// The latest arrival in each cell.
     heads: T,
-    /// By slot. An exclusive grid has none.
+    /// Each agent's links in the list of its cell, by slot. An exclusive grid has none.
     chains: Vec<Chain>,
     exclusive: bool,
     occupied: u64,
-    /// Kept only while the grid is so full that guessing at an empty cell would be slow.
+    /// The empty cells. They are listed only while the grid is so full that finding one by random tries would be slow.
     vacancies: Option<Vacancies<T>>,
 }
 
@@ -93,7 +93,7 @@ impl<T: Table> Occupancy<T> {
         self.exclusive
     }
 
-    /// On an exclusive grid, `cell` must be empty.
+    /// Records that the agent in `slot` is in `cell`. On an exclusive grid, `cell` must be empty.
     #[inline]
     pub(crate) fn enter(&mut self, slot: usize, cell: u64) {
         let next = self.heads.get(cell);
@@ -138,7 +138,8 @@ impl<T: Table> Occupancy<T> {
         }
     }
 
-    /// After `slot` has left, gives it to the last agent, which is in `cell`, unless it was the last itself.
+    /// After the agent in `slot` has left, gives that slot to the last agent, which is in `cell`, unless `slot` was the
+    /// last.
     #[inline]
     pub(crate) fn close_gap(&mut self, slot: usize, last: usize, cell: u64) {
         let chain = self.chains.pop().unwrap_or_default();
@@ -165,7 +166,7 @@ impl<T: Table> Occupancy<T> {
     }
 
     fn emptied(&mut self, cell: u64) {
-        // The gap between the two limits pays for making the list again.
+        // The list is made below 1/16 vacant and dropped above 1/8, and that gap pays for making it again.
         match &mut self.vacancies {
             Some(Vacancies { cells, places }) if self.area - self.occupied <= self.area / 8 => {
                 places.set(cell, cells.len() as u32);
@@ -189,5 +190,6 @@ impl<T: Table> Occupancy<T> {
 
 stored!("Chain" for Chain { previous, next });
 stored!("Vacancies" [T: Table] for Vacancies<T> { cells, places });
-// The order within a cell, and that of the vacancies, follow from the past and not from the lanes.
+// The order within a cell and the order of the vacancies depend on the history and not on the lanes, so both are
+// stored.
 stored!("Occupancy" [T: Table] for Occupancy<T> { area, heads, chains, exclusive, occupied, vacancies });

@@ -17,7 +17,7 @@ use crate::data::value::AgentId;
 const STRIPS_PER_RADIUS: [f64; 2] = [3.0, 1.5];
 /// The fewest agents worth a job of their own.
 const JOB: usize = 8192;
-/// About how many agents are looked at to find where most are.
+/// About how many agents are sampled to find the region where most agents are.
 const SAMPLE: usize = 128;
 /// A bin with more agents than this is searched, and not taken whole.
 const SHORT_BIN: usize = 8;
@@ -27,7 +27,7 @@ const SHORT_BIN: usize = 8;
 pub struct Stretch {
     pub(crate) start: usize,
     pub(crate) end: usize,
-    /// No pair is across an edge of the torus, and none is an agent with itself.
+    /// Whether no pair of agents is across an edge of the torus, and none is an agent with itself.
     pub(crate) plain: bool,
 }
 
@@ -41,13 +41,13 @@ pub struct Strips {
     bins: Vec<u32>,
     /// For each sorted slot, where its agent was before.
     order: Vec<u32>,
-    /// Scratch: an agent's key above its old slot.
+    /// Scratch space: each entry has an agent's sort key in its high 32 bits, and its old slot in the low 32.
     entries: Vec<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Layout {
-    /// Around all agents.
+    /// The bounding box of all agents.
     area: Area,
     /// How `y` and `z` are cut. Strips are numbered along `y` first.
     cuts: [Cuts; 2],
@@ -55,7 +55,7 @@ struct Layout {
     keys_per_x: f64,
 }
 
-/// Equal bands of one axis, from `start`. The first and the last also take all beyond them.
+/// Equal bands of one axis, from `start`. The first and last bands also hold everything beyond them.
 #[derive(Clone, Copy, Debug, Default)]
 struct Cuts {
     start: f64,
@@ -202,7 +202,8 @@ impl Strips {
         &self.order
     }
 
-    /// Orders each strip along `x`. The entries are in chunks, and `offsets` says where a chunk has each strip's.
+    /// Orders each strip along `x`. The entries are in chunks, and `offsets` says where each strip's entries start in
+    /// each chunk.
     fn sort_strips(&mut self, chunk: usize, offsets: &[Vec<u32>], ids: &[AgentId]) {
         let (layout, len) = (self.layout, ids.len());
         let pieces = |strip: usize| {

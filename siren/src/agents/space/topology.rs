@@ -22,12 +22,13 @@ use crate::compute::random::Random;
 #[derive(Clone, Copy, Debug, PartialEq, crate::Stored)]
 #[non_exhaustive]
 pub enum Topology {
-    /// So many pairs, all equally likely (Erdős and Rényi, 1959). Each edge points either way.
+    /// A given number of edges, with all pairs equally likely (Erdős and Rényi, 1959). Each edge has a random
+    /// direction.
     Random {
         /// How many edges there are.
         edges: usize,
     },
-    /// The nodes are scattered over a square, and the closest pairs are joined. Each edge points either way.
+    /// The nodes are scattered over a square, and the closest pairs are joined. Each edge has a random direction.
     Geometric {
         /// How many edges there are.
         edges: usize,
@@ -66,7 +67,7 @@ fn either_way([a, b]: [u32; 2], rng: &mut impl Random) -> [u32; 2] {
 }
 
 impl Topology {
-    /// How many edges it makes among so many nodes.
+    /// How many edges the generator makes among `nodes` nodes, or an error if its settings do not suit that many.
     pub(crate) fn edges(self, nodes: usize) -> Result<u64> {
         let (n, most) = (nodes as u64, pairs_among(nodes as u64));
         let wrong = |message| Err(Error::usage(message));
@@ -90,7 +91,7 @@ impl Topology {
         }
     }
 
-    /// Its edges, once [`edges`](Self::edges) has passed it.
+    /// Generates the edges. [`edges`](Self::edges) must have accepted the settings first.
     pub(crate) fn pairs(self, nodes: u32, rng: &mut impl Random) -> Vec<[u32; 2]> {
         match self {
             Self::Random { edges } => random(nodes, edges, rng),
@@ -103,7 +104,7 @@ impl Topology {
 }
 
 fn random(nodes: u32, edges: usize, rng: &mut impl Random) -> Vec<[u32; 2]> {
-    // Where most pairs are wanted, it is quicker to pick those that are not.
+    // Where most pairs are wanted, it is quicker to pick the pairs to leave out.
     let count = (pairs_among(nodes.into()) - edges as u64).min(edges as u64) as usize;
     let mut seen = FxHashSet::with_capacity_and_hasher(count, Default::default());
     let picks = std::iter::repeat_with(|| [rng.below(nodes), rng.below(nodes)]);
@@ -138,7 +139,7 @@ fn preferential(nodes: u32, links: usize, rng: &mut impl Random) -> Vec<[u32; 2]
     let mut pairs: Vec<_> = all_pairs(links as u32 + 1).collect();
     let mut chosen_by = vec![0; nodes as usize];
     for new in links as u32 + 1..nodes {
-        // A node is at as many ends of edges as its degree.
+        // A node appears in `pairs` as often as its degree, so a uniform pick from them is in proportion to degree.
         let before = pairs.len();
         while pairs.len() < before + links {
             let old = pairs.as_flattened()[rng.below(2 * before as u32) as usize];

@@ -14,8 +14,8 @@ const JOB: usize = 1 << 15;
 
 /// A value of any type in every cell of a grid: terrain, a resource or a trail.
 ///
-/// Index it by cell. That wraps on a torus, and panics beyond a wall. Kernels see it as a
-/// [`Layer`](crate::Layer), and its geometry is that of a [`Lattice`].
+/// Index it by cell. An index wraps on a torus, and panics beyond a wall. Kernels see it as a [`Layer`](crate::Layer),
+/// and its geometry is that of a [`Lattice`].
 ///
 /// ```
 /// # use siren::prelude::*;

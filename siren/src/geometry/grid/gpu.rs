@@ -8,11 +8,11 @@ use super::{DenseNumberGrid2D, Lattice};
 use crate::compute::gpu::{Access, Array, Bound, On, Session, Wgsl, Word, constant, decode, encode, given};
 use crate::compute::{Float, Packed, PassReport};
 
-/// How many fours of words a thread takes where each is little work.
+/// How many groups of four words a thread takes, where each group is little work.
 const RUN: u32 = 4;
 
 impl On<i32> {
-    /// Brings it into `0..size`, from no more than `size` outside.
+    /// Wraps a coordinate into `0..size`. It must be no more than `size` outside that range.
     pub(crate) fn wrap_once(self, size: Self) -> Self {
         self.below(constant(0)).select(self + size, size.at_most(self).select(self - size, self))
     }
@@ -32,7 +32,8 @@ impl Lattice {
         cell.zip(constant(self.size()), |at, size| at.remainder(size, constant(true)).wrap_once(size))
     }
 
-    /// [`locate`](Self::locate), for a cell that `is_near` if it is no more than the grid's size outside. Beyond a wall it gives any cell.
+    /// [`locate`](Self::locate) in a shader: the cell, and whether it is inside. `is_near` promises that it is no more
+    /// than the grid's size outside. Beyond a wall, the cell that is returned is arbitrary.
     pub(crate) fn locate_traced(&self, cell: On<IVec2>, is_near: bool) -> (On<IVec2>, On<bool>) {
         if self.is_torus() {
             return (

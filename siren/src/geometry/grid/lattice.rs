@@ -45,7 +45,7 @@ impl Lattice {
         }
     }
 
-    /// Checks that there is room for so many `bits` to a cell.
+    /// Checks that there is enough memory for a grid with `bits` bits in each cell.
     pub(crate) fn afford(self, bits: usize) -> Result<Self> {
         crate::base::memory::check(u128::from(self.area()) * bits as u128 / 8, format_args!("a grid of {self}"))
             .map(|()| self)
@@ -132,7 +132,7 @@ impl Lattice {
         IVec2::new((number % self.size.x as u64) as i32, (number / self.size.x as u64) as i32)
     }
 
-    /// [`locate`](Self::locate), for an index operator.
+    /// Like [`locate`](Self::locate), but panics beyond a wall, as an index operator must.
     #[inline]
     #[track_caller]
     pub(crate) fn expect(&self, cell: IVec2) -> IVec2 {
@@ -206,7 +206,8 @@ impl Lattice {
         if self.wraps { low..high + 1 } else { low.max(-center.y)..(high + 1).min(self.size.y - center.y) }
     }
 
-    /// One of those rows, and its two runs of columns within `reach`. The second is across the edge of a torus.
+    /// The row `dy` away from `center`, and its two runs of columns within `reach`. The second run is across the edge
+    /// of a torus.
     #[inline]
     pub(crate) fn row(&self, center: IVec2, reach: Reach, dy: i32) -> (i32, [Range<i32>; 2]) {
         let (IVec2 { x: width, y: height }, y) = (self.size, center.y + dy);
@@ -238,7 +239,7 @@ impl Lattice {
         })
     }
 
-    /// One step of a random walk: any of the cells [`around`](Self::around) `cell`, or itself if there are none.
+    /// One step of a random walk: any of the cells [`around`](Self::around) `cell`, or `cell` itself if there are none.
     ///
     /// ```
     /// # use siren::prelude::*;

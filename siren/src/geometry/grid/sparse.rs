@@ -144,7 +144,7 @@ impl<T> SparseNumberGrid2D<T> {
         Ok(self.values.insert(number, value))
     }
 
-    /// Takes the value of a cell.
+    /// Removes the value of a cell and returns it, if there is one.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -176,7 +176,7 @@ impl<T> SparseNumberGrid2D<T> {
         self.values = entries.into_iter().collect();
     }
 
-    /// The cells that have a value, with it, row by row.
+    /// Each cell that has a value, with that value, row by row.
     ///
     /// See [`retain`](Self::retain) for an example.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (IVec2, &T)> {

@@ -63,7 +63,8 @@ impl<T: Float> DenseNumberGrid2D<T> {
         Ok(())
     }
 
-    /// In place: each band keeps a copy of the row before, and is given the rows on either side of it.
+    /// One explicit step of diffusion, in place. Each band keeps a copy of the previous row, and is given the rows on
+    /// either side of it.
     fn share(&mut self, share: T) {
         #[cfg(gpu)]
         if let Some(gpu) = self.values.session() {

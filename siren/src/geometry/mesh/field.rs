@@ -42,7 +42,7 @@ impl<const D: usize> Default for MeshField<D> {
 }
 
 impl<const D: usize> MeshField<D> {
-    /// Its mesh.
+    /// The mesh that the field is on.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -62,7 +62,7 @@ impl<const D: usize> MeshField<D> {
         &self.0.values
     }
 
-    /// The same, to change.
+    /// The value of each cell, to change, with `x` changing fastest and `z` slowest.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -98,21 +98,21 @@ impl<const D: usize> MeshField<D> {
         &mut self.0
     }
 
-    /// How many cells it has.
+    /// How many cells the field has.
     ///
     /// See [`mesh`](Self::mesh) for an example.
     pub fn len(&self) -> usize {
         self.0.values.len()
     }
 
-    /// Whether it has not been given a mesh.
+    /// Whether the field has not been given a mesh.
     ///
     /// See [`mesh`](Self::mesh) for an example.
     pub fn is_empty(&self) -> bool {
         self.0.values.is_empty()
     }
 
-    /// Its integral over the mesh: the amount, if it is a concentration.
+    /// The field's integral over the mesh: the amount, if the field is a concentration.
     ///
     /// ```
     /// # use siren::prelude::*;

@@ -102,7 +102,7 @@ impl<const D: usize> Mesh<D> {
         Ok(Self(layout))
     }
 
-    /// The same with every pair of opposite sides joined.
+    /// This mesh with every pair of opposite sides joined.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -114,7 +114,7 @@ impl<const D: usize> Mesh<D> {
         (0..D).fold(self, Self::periodic_along)
     }
 
-    /// The same with the two ends of one axis joined, counting from 0 for `x`.
+    /// This mesh with the two ends of one axis joined. Axis 0 is `x`.
     ///
     /// ```
     /// # use siren::prelude::*;

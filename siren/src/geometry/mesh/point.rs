@@ -8,7 +8,7 @@ use glam::{DVec2, DVec3, Vec2, Vec3};
     note = "use a float in one, `Vec2` or `DVec2` in two, and `Vec3` or `DVec3` in three"
 )]
 pub trait Point<const D: usize>: Copy + Send + Sync {
-    /// Its coordinates, followed by zeros.
+    /// The point's coordinates, padded with zeros to three.
     #[doc(hidden)]
     fn padded(self) -> [f64; 3];
     #[doc(hidden)]

@@ -32,7 +32,7 @@ impl Layout {
         })
     }
 
-    /// Visits the cells around a point, with their weights. Those are NaN if the point is.
+    /// Visits the cells around a point, with their weights. The weights are NaN if the point is.
     #[inline]
     fn around<const D: usize>(&self, point: [f64; 3], beyond: f64, mut visit: impl FnMut(usize, f64)) {
         let sides: [_; D] = std::array::from_fn(|axis| self.straddle(axis, point[axis], beyond));
@@ -72,7 +72,7 @@ impl<const D: usize> MeshField<D> {
         self.interpolate(point.padded(), 0.0).0
     }
 
-    /// Also gives the least and the greatest of the values that it uses.
+    /// The interpolated value at a point, with the least and the greatest of the values that it uses.
     #[inline]
     fn interpolate(&self, point: [f64; 3], beyond: f64) -> (f64, [f64; 2]) {
         let (mut sum, mut low, mut high) =
@@ -90,7 +90,8 @@ impl<const D: usize> MeshField<D> {
         (sum, [low, high])
     }
 
-    /// The gradient at a point, from the values half a cell to either side. Near a wall it is that between the outer cells.
+    /// The gradient at a point, from the values half a cell to either side. Near a wall it is the gradient between the
+    /// two outer cells.
     ///
     /// ```
     /// # use siren::prelude::*;

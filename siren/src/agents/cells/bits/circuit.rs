@@ -1,4 +1,4 @@
-//! From a decision tree to gates, each of which gives one bit for every cell.
+//! Compiling a decision tree to a circuit of gates, each of which gives one bit for every cell.
 
 use std::collections::VecDeque;
 
@@ -22,7 +22,7 @@ pub(super) const ONE: Wire = 1;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Gate {
     Constant(bool),
-    /// A plane, `dy` rows away. The plane after those of the state says which cells are inside the walls.
+    /// A bit plane, `dy` rows away. The plane after the state's planes says which cells are inside the walls.
     Source {
         plane: usize,
         dy: i32,
@@ -31,15 +31,16 @@ pub(super) enum Gate {
     Shift(Wire, i32),
     Parity([Wire; 3]),
     Majority([Wire; 3]),
-    /// Where the first is set the second, and elsewhere the third.
+    /// A multiplexer: the second wire where the first is set, and the third wire elsewhere.
     Select([Wire; 3]),
-    /// The chance of this number, with a wire and the digits for each probability that it can have.
+    /// The cell's `chance` draw with this number. For each probability that the draw can have, it holds a wire for the
+    /// cells that use it, and its binary digits.
     Flip(u32, Vec<(Wire, Digits)>),
 }
 
 pub(in crate::agents::cells) struct Circuit {
     pub(super) gates: Vec<Gate>,
-    /// Each plane of the next state.
+    /// The wire for each bit plane of the next state.
     pub(super) outputs: Vec<Wire>,
 }
 
@@ -155,7 +156,7 @@ impl Builder<'_> {
         wire
     }
 
-    /// The bits of the number of cells in `state` in the stencil. Columns of equal height share their sum.
+    /// The bits of the number of cells in `state` in the stencil. Columns of equal height share one sum.
     fn total(&mut self, state: u8) -> Vec<Wire> {
         if let Some(bits) = self.totals.get(&state) {
             return bits.clone();
@@ -204,7 +205,8 @@ impl Builder<'_> {
                 open.extend(branches);
             }
         }
-        // A path on which this chance is certain goes on to later ones, which must not be built from here.
+        // A path on which this draw's outcome is certain goes on to later draws, whose gates must not be built from
+        // here.
         let later =
             |tree: &Tree| matches!(*tree, Tree::Asks(Question::Flip(own, _), _) if own > number).then_some(false);
         let class = |digits| {

@@ -46,15 +46,15 @@ impl Program {
     }
 }
 
-/// The shape of a job's tile. Its words are at the start of the job's memory.
+/// The shape of a job's tile. The tile's words are at the start of the job's memory.
 pub(super) struct Tile<'a> {
     pub(super) stencil: &'a Stencil,
     pub(super) now: &'a Planes,
     outside: u8,
-    /// The words of margin on each side of a row, and the length of a row with those.
+    /// The words of margin on each side of a row, and the length of a row with both margins.
     pub(super) halo: usize,
     pub(super) stride: usize,
-    /// How many rows it has inside its margin.
+    /// How many rows the tile has inside its margin.
     pub(super) rows: usize,
 }
 
@@ -87,7 +87,8 @@ impl<'a> Tile<'a> {
         self.start(self.planes()) + 2 * BLOCK
     }
 
-    /// Copies rows in. The margin is wrapped, or filled with what is outside.
+    /// Copies `rows` of the grid into the tile. The margin is wrapped on a torus, and otherwise filled with the outside
+    /// state.
     #[inline(always)]
     pub(super) fn load(&self, memory: &mut [u32], rows: Range<usize>) {
         let (now, lattice, margin, halo) = (self.now, self.stencil.lattice, self.stencil.margin, self.halo);
@@ -141,7 +142,7 @@ pub(super) struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    /// Gives the next plane of the next row its words, from the start of `words`.
+    /// Writes the next plane of the next output row, from the start of `words`.
     #[inline(always)]
     pub(super) fn emit(&mut self, words: &[u32]) {
         let now = self.tile.now;

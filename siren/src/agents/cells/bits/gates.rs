@@ -11,13 +11,13 @@ use crate::compute::{Cpu, Varying, splat};
 /// About how many words a gate takes at once.
 const STRETCH: usize = 512;
 
-/// A stretch of rows, and where in the job's memory each wire is.
+/// Evaluates gates over a stretch of rows, and records where in the job's memory each wire's result is.
 struct GateBuilder<'a, B> {
     backend: B,
     memory: &'a mut [u32],
     len: usize,
     places: Vec<Option<usize>>,
-    /// Where the next result goes, which is after all that it can come from.
+    /// Where the next result goes, which is after every input that it can have.
     free: usize,
     /// The gap from one result to the next, which leaves a shift room to read past either end.
     pitch: usize,
@@ -25,7 +25,7 @@ struct GateBuilder<'a, B> {
 
 impl<B: Cpu> GateBuilder<'_, B> {
     inline! {
-        /// Room for a result, and all that is before it.
+        /// Allocates a result. Returns its offset, all the memory before it, and the result's own words.
         fn claim(&mut self) -> (usize, &[u32], &mut [u32]) {
             let place = self.free;
             self.free += self.pitch;
@@ -33,7 +33,8 @@ impl<B: Cpu> GateBuilder<'_, B> {
             (place, before, &mut rest[..self.len])
         }
 
-        /// With plain words, the compiler would vectorise this across blocks, by gathers and scatters.
+        /// Applies `op` to three inputs and returns the offset of the result. It uses packs, since with plain words the
+        /// compiler would vectorise across blocks, by gathers and scatters.
         fn combine(&mut self, inputs: [usize; 3], op: impl Fn([Varying<B, u32>; 3]) -> Varying<B, u32>) -> usize {
             let (b, (place, before, out)) = (self.backend, self.claim());
             let (len, [p, q, r]) = (out.len(), inputs);
@@ -84,7 +85,8 @@ impl Circuit {
                 (bench.places[ZERO], bench.places[ONE]) = (Some(zero), Some(one));
                 wanted.extend(&self.outputs);
                 'gates: while let Some(&wire) = wanted.last() {
-                    // The place of an input, after putting this gate off if that has yet to be run.
+                    // The offset of an input's result. If the input has not been run yet, this gate is put off until it
+                    // has.
                     macro_rules! need {
                         ($input:expr) => {{
                             let Some(place) = bench.places[$input] else {

@@ -44,7 +44,7 @@ impl Planes {
         (1..self.depth).map(bit).fold(bit(0), |state, bit| state | bit)
     }
 
-    /// The words must start as zeros.
+    /// Writes a cell's state in a shader, by atomic additions. The words must start as zeros.
     pub(in crate::agents::cells) fn put_traced(&self, words: Bound, cell: On<IVec2>, state: Word) {
         let (x, y) = (cell.x.cast::<u32>(), cell.y.cast::<u32>());
         for plane in 0..self.depth {
@@ -53,7 +53,8 @@ impl Planes {
         }
     }
 
-    /// [`count`](Self::count), if the words are only on the device. No more than a sum for each thread comes back.
+    /// Does [`count`](Self::count) on the GPU, if the words are only there. Only one sum for each thread is copied
+    /// back.
     pub(super) fn count_away(&self, state: u8) -> Option<usize> {
         let (gpu, array) = self.words.only_away()?;
         let all = (array.len() / self.depth) as u32;
@@ -80,7 +81,7 @@ impl Planes {
     }
 }
 
-/// One thread's way through a circuit.
+/// Traces a circuit for one thread of a shader.
 struct Walk<'a> {
     circuit: &'a Circuit,
     lattice: &'a Lattice,
@@ -90,7 +91,8 @@ struct Walk<'a> {
     cells: Bound,
     /// The thread's word in a row, and its first row.
     at: [Word; 2],
-    /// By so many words and rows from there: wires, and planes.
+    /// The wires, and in `sources` the planes, that have been traced, keyed by their offset from `at` in words and
+    /// rows.
     wires: FxHashMap<(Wire, IVec2), Word>,
     sources: FxHashMap<(usize, IVec2), Word>,
 }
@@ -163,7 +165,7 @@ impl Walk<'_> {
 }
 
 impl Circuit {
-    /// The grid is its geometry, its planes and the state beyond its walls.
+    /// Queues the circuit's pass. The grid is given as its geometry, its planes and the state beyond its walls.
     pub(in crate::agents::cells) fn launch(
         &self,
         gpu: &Arc<Session>,

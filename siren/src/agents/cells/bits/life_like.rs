@@ -10,12 +10,12 @@ use super::survey::{Question, Tree};
 use crate::agents::cells::stencil::Stencil;
 use crate::compute::{Cpu, Varying, splat};
 
-/// A total of the 3 × 3 block at which a cell can be alive next, as words of all 0s or all 1s.
+/// A count of live cells in the 3 × 3 block at which a cell can be alive next. Each bit is a word of all 0s or all 1s.
 #[derive(Clone, Copy, Default)]
 struct Term {
-    /// The opposite of each of its bits.
+    /// The complement of each bit of the count.
     total: [u32; 4],
-    /// Whether a dead cell is, and whether the answer differs for a live one.
+    /// Whether a dead cell is born at this count, and whether the outcome differs for a live cell.
     born: u32,
     differs: u32,
 }
@@ -27,7 +27,7 @@ pub(in crate::agents::cells) struct LifeLike {
 }
 
 impl LifeLike {
-    /// `None` if the rule is not of this kind.
+    /// Recognises a Life-like rule in a decision tree, or returns `None`.
     pub(super) fn new(root: &Tree, stencil: &Stencil, states: usize) -> Option<Self> {
         let torus = stencil.lattice.is_torus();
         if states != 2 || stencil.rows != [-1, 0, 1].map(|dy| (dy, -1..2)) {
@@ -67,8 +67,8 @@ impl LifeLike {
         }
     }
 
-    /// Rows are read and written where they are stored. So the loop takes the cells at the ends of other
-    /// rows for neighbours of the first and last columns, which are then done again one by one.
+    /// Steps a job's rows, reading and writing them where they are stored. The loop therefore mistakes the ends of
+    /// other rows for neighbours of the first and last columns, so those two columns are then redone cell by cell.
     #[inline(always)]
     fn step_with<B: Cpu, const TERMS: usize>(&self, b: B, job: Rows<'_>) {
         let (now, lattice, mut next) = (job.tile.now, job.tile.stencil.lattice, job.next);
@@ -77,7 +77,7 @@ impl LifeLike {
         let (mut spare, mut sums) = ([(); 2].map(|()| vec![0; len + 2]), vec![[splat(b, 0_u32); 5]; len / B::WIDTH]);
         // For the first and last columns, the three cells across in each of the last three rows.
         let mut ends = [0_u32; 2];
-        // Each turn sums the row after the one that it steps. The first two only fill `sums`.
+        // Each iteration sums the row after the one that it steps. The first two iterations only fill `sums`.
         for y in job.rows.start as i32 - 2..job.rows.end as i32 {
             let [spare_in, spare_out] = &mut spare;
             let after = lattice.locate(IVec2::new(0, y + 1)).map(|cell| cell.y as usize);
@@ -89,7 +89,7 @@ impl LifeLike {
                     spare_in
                 }
             };
-            // What is written past the end of the row is written over by the next.
+            // What is written past the end of the row is overwritten by the next row.
             let direct = y >= job.rows.start as i32 && next.len() >= len;
             let out = if direct { &mut next[..len] } else { &mut spare_out[..len] };
             let packs = |skip: usize| words[skip..][..len].chunks_exact(B::WIDTH);

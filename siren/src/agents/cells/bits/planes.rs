@@ -6,8 +6,8 @@ use crate::base::store::stored;
 use crate::compute::{Resident, reduce};
 use crate::geometry::grid::Lattice;
 
-/// Row after row, and in each row one plane for each bit of the state. Column `x` is bit `x % 32` of
-/// word `x / 32`, and the bits past the last column are 0.
+/// A grid as bit planes: row after row, and in each row one plane for each bit of the state. Column `x` is bit `x % 32`
+/// of word `x / 32`, and the bits past the last column are 0.
 #[derive(Clone, Default)]
 pub(in crate::agents::cells) struct Planes {
     pub(in crate::agents::cells) words: Resident<Vec<u32>>,
@@ -15,7 +15,7 @@ pub(in crate::agents::cells) struct Planes {
     pub(super) width: usize,
 }
 
-/// How many bits tell so many states apart.
+/// How many bits are needed to tell `states` states apart.
 pub(super) fn depth(states: usize) -> usize {
     states.next_power_of_two().ilog2().max(1) as usize
 }
@@ -70,7 +70,7 @@ impl Planes {
         }
     }
 
-    /// Fills whole rows, from the state of each of their cells by number.
+    /// Packs whole rows into `words`. `state` gives a cell's state from its index, counting row by row.
     pub(in crate::agents::cells) fn pack(&self, words: &mut [u32], state: impl Fn(usize) -> u8) {
         for (k, run) in words.chunks_exact_mut(self.run()).enumerate() {
             let (first, plane) = (k / self.depth * self.width, k % self.depth);

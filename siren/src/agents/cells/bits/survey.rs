@@ -1,4 +1,4 @@
-//! Finding a rule's decision tree, by running its twin on one imagined cell at a time.
+//! Finding a rule's decision tree, by running its twin on one hypothetical cell at a time.
 
 use std::cell::RefCell;
 
@@ -19,7 +19,7 @@ pub(super) enum Question {
     State(IVec2),
     /// How many neighbours have a state.
     Count(u8),
-    /// Whether the cell's chance of this number, with these digits, comes up.
+    /// Whether the cell's `chance` draw with this number succeeds, given the binary digits of its probability.
     Flip(u32, u64),
 }
 
@@ -30,14 +30,14 @@ pub(super) enum Tree {
     Asks(Question, Vec<Tree>),
 }
 
-/// One run of the rule.
+/// The questions and answers of one run of the rule.
 #[derive(Default)]
 struct KernelProbe {
     answers: Vec<(Question, u32)>,
-    /// The first question that had no answer yet, and how many it can have.
+    /// The first question that had no answer yet, and how many answers it can have.
     open: Option<(Question, u32)>,
     flips: u32,
-    /// It asked something that has too many answers.
+    /// Whether the rule asked something that has too many answers to enumerate.
     hopeless: bool,
 }
 
@@ -117,9 +117,10 @@ impl Words<Scalar> for Oracle<'_> {
     }
 }
 
-/// `run` gives the cell's next state, or `None` at a fault. `budget` is the number of runs that are left.
+/// Builds the tree below the answers so far. `run` gives the cell's next state, or `None` at a fault. `budget` is the
+/// number of runs that are left.
 fn explore(interview: &RefCell<KernelProbe>, budget: &mut u64, run: &mut dyn FnMut() -> Option<u8>) -> Option<Tree> {
-    // The depth is that of the stack, too.
+    // The tree's depth is limited too, since it is also the depth of recursion.
     *budget = budget.checked_sub(1).filter(|_| interview.borrow().answers.len() < 200)?;
     interview.borrow_mut().flips = 0;
     let state = run();
@@ -135,7 +136,7 @@ fn explore(interview: &RefCell<KernelProbe>, budget: &mut u64, run: &mut dyn FnM
     (0..choices).map(branch).collect::<Option<_>>().map(|branches| Tree::Asks(question, branches))
 }
 
-/// The tree, whose first question is the cell's own state.
+/// The kernel's decision tree, if one can be found. Its first question is the cell's own state.
 pub(super) fn survey<C: Cell, K: CellKernel<C>>(
     stencil: &Stencil,
     given: &Given<'_, K::Parameters, Record<C>>,
