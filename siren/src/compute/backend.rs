@@ -28,7 +28,7 @@ pub trait PackBackend: Copy + Send + Sync + 'static {
     fn call<R>(self, body: impl FnOnce() -> R) -> R;
 
     inline! {
-        /// Runs `body` while any slot is live. It returns those that still are.
+        /// Runs `body` while any slot is live. `body` returns the slots that are still live.
         fn repeat(self, mut live: Self::Mask, mut body: impl FnMut(Self::Mask) -> Self::Mask) {
             while live.any() {
                 live = body(live);
@@ -43,9 +43,9 @@ pub trait PackBackend: Copy + Send + Sync + 'static {
             }
         }
 
-        /// For a shader: while there is a name, what is splatted can change from pass to pass.
+        /// For a shader: while a name is set, splatted values become uniforms, which can change from pass to pass.
         fn giving(self, _name: Option<&'static str>) {}
-        /// For a shader's reader: what is computed between these two is for this variable.
+        /// Labels what is computed from here until `end` with the name of a variable, to make a shader readable.
         fn begin(self, _variable: &'static str) {}
         fn end(self) {}
     }
@@ -107,7 +107,7 @@ pub trait NumberPack<B: PackBackend>: Copy {
         fn is_finite(self, infinity: Self) -> B::Mask { self.abs().lt(infinity) }
     }
 
-    // Rust's `as`.
+    // Conversions that behave as Rust's `as` does.
     fn to_f32(self) -> B::F32;
     fn to_f64(self) -> B::F64;
     fn to_i8(self) -> B::I8;
@@ -150,7 +150,7 @@ pub trait Slots<B: PackBackend>: NumberPack<B> {
     fn slot(&self, index: usize) -> Self::Element;
 
     inline! {
-        /// `values` has one for each slot.
+        /// Loads a pack from `values`, which has one value for each slot.
         fn load(b: B, values: &[Self::Element]) -> Self { Self::from_fn(b, #[inline(always)] |i| values[i]) }
     }
 }

@@ -11,7 +11,7 @@ pub trait Choice: Copy + 'static {
     const VARIANTS: &'static [Self];
 
     fn position(self) -> u8;
-    /// The last variant, for any position past it.
+    /// The variant at `position`, or the last variant if `position` is past the end.
     fn at(position: u8) -> Self;
 }
 

@@ -28,7 +28,7 @@ struct Precision {
     half_pi: [f64; 4],
     /// The largest angle whose multiples of `half_pi` are exact.
     exact_angles: f64,
-    /// `exp` is zero or infinite well before this.
+    /// A bound on the argument of `exp`, whose result is zero or infinite well before it.
     exp_limit: f64,
     exp_terms: usize,
     ln_terms: usize,
@@ -122,7 +122,7 @@ impl<B: PackBackend, T: Float> Varying<B, T> {
                 let large = self.of(exact_angles).below(self.abs());
                 let mut x = self;
                 if large.any() {
-                    // Off by less than a change in the argument's last bit would make.
+                    // This reduction's error is less than the effect of changing the argument's last bit.
                     x = large.select(x.remainder(x.of(TAU), large), x);
                 }
                 let k = (x * x.of(FRAC_2_PI)).nearest_whole();
@@ -177,7 +177,7 @@ impl<B: PackBackend, T: Float> Varying<B, T> {
             })
         }
 
-        /// By repeated squaring. The result of std's `powi` depends on the optimiser.
+        /// An integer power, by repeated squaring. std's `powi` is not used, since its result depends on the optimiser.
         pub fn powi(self, power: Varying<B, i32>) -> Self {
             let (mut result, mut square) = (self.of(1.0), self);
             let mut left = power.abs().cast::<u32>();

@@ -1,11 +1,11 @@
 //! Which of an agent's fields a kernel uses.
 //!
-//! The optimiser would drop the loads of the others, but only after they have taken most of the kernel's build time.
+//! The optimiser would drop the loads of unused fields, but only after they have taken most of the kernel's build time.
 #![allow(missing_docs, reason = "public only for the macros")]
 
-/// Some fields, known at compile time. It may hold more than were named, which costs time and changes no result.
+/// A set of fields, known at compile time. It may hold more than were named, which costs time and changes no result.
 pub trait FieldSet {
-    /// The [`field_bits`] of their names.
+    /// The [`field_bits`] of the fields' names.
     const BITS: u128;
 }
 
@@ -33,7 +33,8 @@ pub const fn field_bits(mut names: &[&str]) -> u128 {
 /// The fields of its own agent that a kernel uses, with the kernels that it calls.
 #[derive(Clone, Copy)]
 pub struct FieldUse {
-    /// It includes those that are written, since an assignment keeps the old value where an agent is not live.
+    /// The fields that are read. They include those that are written, since an assignment keeps the old value where an
+    /// agent is not live.
     pub read: u128,
     pub written: u128,
 }

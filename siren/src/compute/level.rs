@@ -42,11 +42,11 @@ pub enum SimdLevel {
 /// Work that can run on any level.
 pub(crate) trait Job {
     type Output;
-    /// Whether its values are mostly bytes, so that a pack should hold a register of those.
+    /// Whether the job's values are mostly bytes, so that a pack should hold a whole register of bytes.
     const NARROW: bool = false;
 
     fn scalar(self) -> Self::Output;
-    /// Must be `#[inline(always)]`, to land in the function that enables the instructions.
+    /// Runs the job on packs. It must be `#[inline(always)]`, to land in the function that enables the instructions.
     fn packed<B: Cpu>(self, b: B) -> Self::Output;
 }
 

@@ -1,6 +1,6 @@
 //! Maths functions that give the same bits on every system and at every SIMD width.
 //!
-//! Those in std come from the platform and differ in the last bit between systems. Inside a
+//! The functions in std come from the platform and differ in the last bit between systems. Inside a
 //! [`kernel`](crate::kernel), `x.exp()` and its like already mean these. Elsewhere, call them by name:
 //!
 //! ```

@@ -21,7 +21,8 @@ pub trait Number: Copy + PartialOrd + Default + Send + Sync + 'static {
     /// `value as Self`.
     fn convert<B: PackBackend, T: Number>(value: Varying<B, T>) -> Self::Register<B>;
     fn convert_scalar(value: f64) -> Self;
-    /// To and from the low and the high half of its bits. `high` is used only if it has 64.
+    /// Builds a number from the low and high 32 bits, which `half` takes out again. `high` is used only for a 64-bit
+    /// type.
     fn join_halves<B: PackBackend>(low: B::U32, high: impl FnOnce() -> B::U32) -> Self::Register<B>;
     fn half<B: PackBackend>(register: Self::Register<B>, high: bool) -> B::U32;
 }
@@ -236,10 +237,10 @@ impl<B: PackBackend, T: Number> Varying<B, T> {
         pub(crate) fn unordered(self) -> Live<B> { if T::IS_FLOAT { Varying::from_pack(self.backend, self.pack.is_nan()) } else { self.constant(false) } }
 
         pub fn abs(self) -> Self { self.with(self.pack.abs()) }
-        /// Ignores a NaN, as std does. Of two zeros it returns `self`, where std may return either.
+        /// The minimum. It ignores a NaN, as std does. Of two zeros it returns `self`, where std may return either.
         pub fn min(self, other: Self) -> Self { (self.at_most(other) | other.unordered()).select(self, other) }
         pub fn max(self, other: Self) -> Self { (other.at_most(self) | other.unordered()).select(self, other) }
-        /// Keeps a NaN, as std does. With `low` above `high` it returns `high`, where std panics.
+        /// Clamps to a range, keeping a NaN as std does. With `low` above `high` it returns `high`, where std panics.
         pub fn clamp(self, low: Self, high: Self) -> Self {
             let raised = self.below(low).select(low, self);
             high.below(raised).select(high, raised)

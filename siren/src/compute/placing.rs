@@ -83,17 +83,17 @@ impl PassReport {
         self.name
     }
 
-    /// The type of agent that it steps, or `cell` or `layer`.
+    /// The type of agent that the pass steps, or `cell` or `layer`.
     pub fn over(&self) -> &'static str {
         self.over
     }
 
-    /// Why it ran on the CPU, if it did.
+    /// Why the pass ran on the CPU, if it did.
     pub fn why_on_cpu(&self) -> Option<&'static str> {
         self.why_on_cpu
     }
 
-    /// Its first shader, if it ran on the GPU.
+    /// The WGSL source of the pass's first shader, if it ran on the GPU.
     pub fn wgsl(&self) -> Option<&str> {
         self.wgsl.as_deref()
     }

@@ -15,7 +15,7 @@ pub(crate) fn reduce<T: Send>(len: usize, fold: impl Fn(Range<usize>) -> T + Syn
     reduce_dyn(len, &fold, &merge)
 }
 
-/// Compiled once for each type of result, and not for each closure.
+/// The body of `reduce`, which is compiled once for each type of result and not for each closure.
 fn reduce_dyn<T: Send>(len: usize, fold: &(dyn Fn(Range<usize>) -> T + Sync), merge: &dyn Fn(T, T) -> T) -> T {
     if len <= CHUNK {
         return fold(0..len);
@@ -89,7 +89,8 @@ vectors! {
 /// The reductions of a collection with `len()`, and with `items(range)` to go through a part of it.
 macro_rules! summaries {
     ($item:ty) => {
-        /// The sum of `value` over all, in parallel, and the same on any number of threads.
+        /// The sum of `value` over all agents or cells. It is computed in parallel, and is the same on any number of
+        /// threads.
         ///
         /// ```
         /// # use siren::prelude::*;
@@ -103,7 +104,7 @@ macro_rules! summaries {
             self.fold(V::Sum::default(), |item| value(item).widen(), |a, b| a + b)
         }
 
-        /// The mean of `value` over all, or NaN if there are none.
+        /// The mean of `value` over all agents or cells, or NaN if there are none.
         ///
         /// ```
         /// # use siren::prelude::*;
@@ -154,7 +155,7 @@ macro_rules! summaries {
             self.fold(None, ordered, |a, b| if a.zip(b).is_some_and(|(a, b)| beats(b, a)) { b } else { a.or(b) })
         }
 
-        /// How many have each `key`.
+        /// How many agents or cells have each `key`.
         ///
         /// ```
         /// # use siren::prelude::*;
@@ -174,7 +175,7 @@ macro_rules! summaries {
             $crate::compute::reduce(self.len(), chunk, |all, more| more.into_iter().fold(all, add))
         }
 
-        /// How many have a `value` in each of `bins` equal parts of `range`.
+        /// How many agents or cells have a `value` in each of `bins` equal parts of `range`.
         ///
         /// ```
         /// # use siren::prelude::*;
@@ -200,7 +201,7 @@ macro_rules! summaries {
             Ok($crate::compute::reduce(self.len(), chunk, $crate::compute::Histogram::merge))
         }
 
-        /// Merges `value` over all, starting each chunk from `zero`.
+        /// Merges `value` over all agents or cells, starting each chunk from `zero`.
         ///
         /// Chunks have a fixed size and are merged in order, so the result does not depend on the
         /// threads even if `merge` rounds.

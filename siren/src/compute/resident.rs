@@ -10,7 +10,7 @@ use super::gpu::{Array, Session};
 use crate::base::error::Result;
 use crate::base::store::{Layout, Reader, Stored, Writer};
 
-/// A `T` that passes can keep on the device. Reading it fetches a copy, and changing it brings it home.
+/// A `T` that passes can keep on the device. Reading it fetches a copy, and changing it moves it back to the host.
 #[derive(Default)]
 pub struct Resident<T> {
     host: T,
@@ -22,7 +22,7 @@ pub struct Resident<T> {
 struct Away<T> {
     session: Arc<Session>,
     array: Array,
-    /// Set once the device has changed it.
+    /// How to decode the device's copy. It is set once the device has changed the value.
     decode: Option<Decode<T>>,
     fetched: OnceLock<Option<T>>,
 }
@@ -43,7 +43,8 @@ impl<T> From<T> for Resident<T> {
 
 #[cfg(gpu)]
 impl<T> Resident<T> {
-    /// If the device has failed, this is the old value, and the run is about to end.
+    /// The current value, downloaded on first use. If the device has failed, this is the old value, and the run is
+    /// about to end.
     #[cold]
     fn fetch<'a>(&'a self, away: &'a Away<T>) -> &'a T {
         let download = || Some(away.decode?(&self.host, away.session.download(&away.array)?));
@@ -63,13 +64,13 @@ impl<T> Resident<T> {
         self.away.get().map(|away| Arc::clone(&away.session))
     }
 
-    /// The session and the words, if reading it would have to fetch them.
+    /// The session and the words on the device, if reading the value would have to fetch them.
     pub(crate) fn only_away(&self) -> Option<(&Arc<Session>, &Array)> {
         let away = self.away.get().filter(|away| away.decode.is_some() && away.fetched.get().is_none())?;
         Some((&away.session, &away.array))
     }
 
-    /// Its words on the device, for a shader to read.
+    /// The value's words on the device, for a shader to read.
     pub(crate) fn lend(&self, session: &Arc<Session>, encode: impl FnOnce(&T) -> Vec<u32>) -> Array {
         if self.away.get().is_some_and(|away| !Arc::ptr_eq(&away.session, session)) {
             return session.upload(&encode(self));
@@ -81,7 +82,7 @@ impl<T> Resident<T> {
         self.away.get_or_init(send).array.clone()
     }
 
-    /// The same for a shader to change.
+    /// The value's words on the device, for a shader to change.
     pub(crate) fn lend_mut(
         &mut self,
         session: &Arc<Session>,

@@ -17,7 +17,8 @@ macro_rules! riding {
         impl<P> Riding<P, $t> {
             inline! {
                 fn exact(pack: P) -> Self { Self(pack, PhantomData) }
-                /// The shift right fills with the sign or with zeros, as the register is signed or not.
+                /// Wraps a result into the range of `T`. The shift right fills with the sign if the register is signed,
+                /// and otherwise with zeros.
                 fn wrap<B: PackBackend>(pack: P) -> Self where P: IntPack<B> {
                     Self::exact(pack.shl_all(32 - $t::BITS).shr_all(32 - $t::BITS))
                 }

@@ -57,7 +57,7 @@ macro_rules! by_slot {
     };
 }
 
-/// The optimiser turns these into single instructions wherever one means the same.
+/// Casts, written slot by slot. The optimiser turns each into a single instruction wherever one means the same.
 macro_rules! casts {
     ($($name:ident $pack:ident $t:ident),*) => {
         inline! { $(fn $name(self) -> <Token<S> as PackBackend>::$pack { by_slot!(self, |i| self.slot(i) as $t) })* }

@@ -14,7 +14,7 @@ use super::backend::{Cpu, Mask, NumberPack, PackBackend, Slots};
 )]
 pub trait Packed: Copy + 'static {
     type Pack<B: PackBackend>: Copy;
-    /// How many 32-bit words it takes on a GPU.
+    /// How many 32-bit words one value takes on a GPU.
     const WORDS: usize;
     /// Any value, to fill a place that nobody reads.
     const BLANK: Self;
@@ -27,9 +27,9 @@ pub trait Packed: Copy + 'static {
     fn slot<B: Cpu>(pack: &Self::Pack<B>, index: usize) -> Self;
 
     inline! {
-        /// `values` has one for each slot.
+        /// Loads a pack from `values`, which has one value for each slot.
         fn load<B: Cpu>(b: B, values: &[Self]) -> Self::Pack<B> { Self::gather(b, #[inline(always)] |i| values[i]) }
-        /// `values` has one for each slot.
+        /// Stores a pack in `values`, which has one value for each slot.
         fn store<B: Cpu>(_: B, pack: &Self::Pack<B>, values: &mut [Self]) {
             for (i, value) in values.iter_mut().enumerate() {
                 *value = Self::slot(pack, i);
@@ -68,7 +68,7 @@ inline! {
         Varying::from_pack(b, value.splat(b))
     }
 
-    /// The same for a value that can change from pass to pass, and so is not written into a shader.
+    /// Like [`splat`], for a value that can change from pass to pass, and so is not written into a shader.
     pub fn given<B: PackBackend, T: Packed>(b: B, name: &'static str, value: T) -> Varying<B, T> {
         b.giving(Some(name));
         let value = splat(b, value);
@@ -182,11 +182,11 @@ impl<B: PackBackend> Varying<B, bool> {
             yes.with(T::select::<B>(self.pack, yes.pack, no.pack))
         }
         pub fn any(self) -> bool { self.pack.any() }
-        /// Runs `body` while any slot is set. It returns those that still are.
+        /// Runs `body` while any slot is set. `body` returns the slots that are still set.
         pub(crate) fn repeat(self, mut body: impl FnMut(Self) -> Self) {
             self.backend.repeat(self.pack, #[inline(always)] |live| body(self.with(live)).pack);
         }
-        /// It is a fault for any slot to be set.
+        /// Reports a fault if any slot is set.
         #[track_caller]
         pub(crate) fn fault(self, message: fmt::Arguments<'_>) { self.backend.fault(self.pack, message) }
     }

@@ -7,19 +7,19 @@ use crate::base::store::stored;
 use crate::component::{Component, numbers};
 use crate::data::value::{AgentId, ById, Highest, sort_ids};
 
-/// Who the instances are.
+/// The ids and parents of a `Duplicated`'s instances, and what new instances need.
 #[derive(Clone, Default)]
 pub(super) struct Membership {
-    /// In order, as the instances are.
+    /// The instances' ids, in ascending order, which is also the order of the instances.
     pub(super) ids: Vec<AgentId>,
     pub(super) parents: Vec<Option<AgentId>>,
-    /// How many were asked for at the start.
+    /// How many instances were asked for at the start.
     pub(super) count: usize,
     pub(super) init_states: ById<Vec<f64>>,
-    /// Those that have not yet stepped.
+    /// The ids of the instances that have not yet stepped.
     fresh: Vec<AgentId>,
     highest: Highest,
-    /// For the `init` of new ones, once the run has started.
+    /// The context for the `init` of new instances, once the run has started.
     ctx: Option<Context>,
 }
 
@@ -33,7 +33,8 @@ impl Membership {
         self.ctx = Some(ctx.for_newcomers());
     }
 
-    /// Where an instance is, or nothing if it has gone. The one after `near` is tried first.
+    /// The index of an instance, or `None` if it has been removed. The index `near` is tried first, and is then moved
+    /// past the result.
     #[inline]
     pub(super) fn place(&self, id: AgentId, near: &mut usize) -> Result<Option<usize>> {
         match if self.ids.get(*near) == Some(&id) { Ok(*near) } else { self.ids.binary_search(&id) } {
@@ -66,7 +67,7 @@ impl<C: Component> Duplicated<C> {
         self.enrol(ids, parents)
     }
 
-    /// Keeps the instances that are among `ids`, which ascend, and makes the others.
+    /// Keeps the instances that are among `ids`, which must ascend, removes the others, and creates those that are new.
     pub(super) fn enrol(&mut self, ids: Vec<AgentId>, parents: Vec<Option<AgentId>>) -> Result {
         if ids != self.roll.ids {
             // Daughters are made first, since their mothers may be leaving.
@@ -87,7 +88,8 @@ impl<C: Component> Duplicated<C> {
         Ok(())
     }
 
-    /// Leaves an instance for each of `ids`. New ids are usually the highest, and then nobody else moves.
+    /// Leaves exactly one instance for each of `ids`. New ids are usually the highest, and then no other instance
+    /// moves.
     fn merge(&mut self, ids: &[AgentId], born: Vec<(AgentId, C)>) {
         let (mut old, mut wanted, mut kept) = (self.roll.ids.iter(), ids.iter().peekable(), Vec::new());
         self.instances.retain(|_| {

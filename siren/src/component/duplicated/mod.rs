@@ -26,8 +26,8 @@ type Division<C> = dyn Fn(&mut C, &mut C, &mut Context) + Send + Sync;
 
 /// Many instances of a component, each known by an id: a fixed number, or one for each agent.
 ///
-/// Each variable of `C` becomes a [`ById`](crate::ById) of the same name. Writing a plain value to it sets
-/// every instance, and those to come. Instances step on threads, and an ODE or SDE whose methods are
+/// Each variable of `C` becomes a [`ById`](crate::ById) of the same name. Writing a plain value to it sets every
+/// instance, including future ones. Instances step on threads, and an ODE or SDE whose methods are
 /// [kernels](macro@crate::kernel) also runs across SIMD packs. No instance's result depends on another.
 ///
 /// | Variable | It is |
@@ -56,9 +56,10 @@ pub struct Duplicated<C> {
     instances: Vec<C>,
     roll: Membership,
     division: Option<Arc<Division<C>>>,
-    /// The work of the last step. It decides how the next is cut into jobs, which shows in no result.
+    /// How long the last step took, summed over its jobs. It decides how the next step is cut into jobs, which changes
+    /// no result.
     work: Duration,
-    /// In a clone that goes ahead to be looked at: the context of each instance in this step.
+    /// In a lookahead clone, the context of each instance in this step.
     scouts: Vec<Context>,
 }
 
@@ -69,7 +70,7 @@ impl<C: Component + Default> Default for Duplicated<C> {
 }
 
 impl<C: Component> Duplicated<C> {
-    /// No instances yet. Each will start as a clone of `default`, and then have its own `init`.
+    /// A `Duplicated` with no instances yet. Each will start as a clone of `default`, and then have its own `init`.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -89,7 +90,7 @@ impl<C: Component> Duplicated<C> {
         }
     }
 
-    /// Starts with this many, whose ids count up from 0.
+    /// Starts with `count` instances, whose ids count up from 0.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -101,14 +102,15 @@ impl<C: Component> Duplicated<C> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn with_instances(mut self, count: usize) -> Self {
-        // If there is no room, `init` tries again and says so.
+        // If there is not enough memory, `init` tries again and reports the error.
         let _ = self.resize(count);
         self
     }
 
-    /// Has `divide` change a mother and her new daughter, who comes to it as an exact copy.
+    /// Sets the function that changes a mother and her new daughter at a division. The daughter starts as an exact
+    /// copy.
     ///
-    /// It runs when `#parents` is written, in the order of the daughters' ids and with their random numbers.
+    /// `divide` runs when `#parents` is written, in the order of the daughters' ids and with their random numbers.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -130,7 +132,7 @@ impl<C: Component> Duplicated<C> {
         self.instances.len()
     }
 
-    /// Whether there are none.
+    /// Whether there are no instances.
     ///
     /// See [`new`](Self::new) for an example.
     pub fn is_empty(&self) -> bool {
@@ -182,7 +184,7 @@ fn in_instance(id: AgentId) -> impl Fn(Error) -> Error {
     move |error| error.within(format_args!("instance {id}"))
 }
 
-/// Steps some instances, and says whether one has stopped the run.
+/// Steps some instances, and returns whether any has stopped the run.
 fn step_some<C: Component>(instances: &mut [C], ids: &[AgentId], ctx: &Context) -> Result<bool> {
     let mut own = ctx.clone();
     C::step_many(instances, ids, ctx, |(place, instance): (usize, &mut C)| {
@@ -209,7 +211,7 @@ impl<C: Component> Component for Duplicated<C> {
     }
 
     fn measure(&self, out: &mut Measure) {
-        // The default says what kind of equation they are, even while there are none.
+        // The default instance gives the kind of equation and its tolerances, even while there are no instances.
         self.default.measure(out);
         self.instances.iter().for_each(|instance| instance.measure(out));
     }
@@ -232,7 +234,7 @@ impl<C: Component> Component for Duplicated<C> {
         self.instances.iter().any(C::changes_smoothly)
     }
 
-    /// The shortest that any instance asks for.
+    /// The shortest time step that any instance asks for.
     fn timestep(&self) -> f64 {
         let steps = self.instances.iter().map(C::timestep);
         steps

@@ -64,7 +64,8 @@ ports! {
 }
 
 impl<C: Component> Duplicated<C> {
-    /// The length of an array cannot depend on `C`, so this has room to spare.
+    /// The variables, and how many there are. The length of an array cannot depend on `C`, so the array has room to
+    /// spare.
     const TABLE: &'static ([Variable; MOST_VARIABLES], usize) = &{
         let (mut table, mut len, mut inner) = ([OWN[0]; MOST_VARIABLES], 0, 0);
         while len < OWN.len() {
@@ -89,7 +90,7 @@ impl<C: Component> Duplicated<C> {
         ById::from_parts(self.roll.ids.clone(), self.instances.iter().map(value).collect())
     }
 
-    /// A variable of those of the `needed` instances that exist.
+    /// Reads a variable from each of the `needed` instances that exists, or from all if `needed` is `None`.
     pub(crate) fn read_each<T>(&self, needed: Option<&Selection>, read: impl Fn(&C) -> Result<T>) -> Result<ById<T>> {
         let read = |(id, instance)| read(instance).map_err(in_instance(id));
         if needed.is_none() {
@@ -101,7 +102,7 @@ impl<C: Component> Duplicated<C> {
         chosen.into_iter().map(|pair| Ok((pair.0, read(pair)?))).collect()
     }
 
-    /// A value for an instance that has gone is dropped.
+    /// Writes a variable of every instance, or of those that `values` names. A value for a removed instance is dropped.
     pub(crate) fn write_each<T: Clone>(
         &mut self,
         values: PerInstance<T>,
@@ -122,7 +123,8 @@ impl<C: Component> Duplicated<C> {
         }
     }
 
-    /// A list is a value for each instance, unless it is a valid value for one.
+    /// Sets the component's variable `inner` in the instances. A list gives a value for each instance, unless it is a
+    /// valid value for one.
     fn set_each(&mut self, inner: usize, value: &Value) -> Result {
         let values = match value {
             Value::ById(values) => PerInstance::Each((**values).clone()),
@@ -134,7 +136,8 @@ impl<C: Component> Duplicated<C> {
         self.write_each(values, |instance, value| instance.set(inner, &value))
     }
 
-    /// The others are in [`digest_instances`](Self::digest_instances).
+    /// Adds the first four of a `Duplicated`'s own variables to `digest`. [`digest_instances`](Self::digest_instances)
+    /// covers the rest.
     pub(super) fn digest_special(&self, variable: usize, digest: &mut Digest) {
         if variable < 4 {
             digest.value(&self.get_variable(variable));

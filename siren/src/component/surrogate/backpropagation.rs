@@ -11,7 +11,7 @@ const FIRST_RATE: f64 = 0.02;
 /// How much of Adam's running means of the gradient, and of its square, is kept at each step.
 const DECAY: [f32; 2] = [0.9, 0.99];
 
-/// Returns the weights of each layer in turn.
+/// Trains a network from random weights, and returns the weights of each layer in turn.
 pub(super) fn train(layers: &[Layer], lesson: &mut Lesson<'_>) -> Vec<f32> {
     let mut weights = Vec::new();
     for layer in layers {
@@ -37,7 +37,7 @@ pub(super) fn train(layers: &[Layer], lesson: &mut Lesson<'_>) -> Vec<f32> {
 
 /// The gradient of the mean squared error over a batch, whose rows lie end to end.
 fn gradient(layers: &[Layer], weights: &[f32], inputs: Vec<f32>, targets: &[f32]) -> Vec<f32> {
-    // What each layer takes, and the slope of the unit that made each of those values.
+    // Each layer's inputs, and the slope of the activation that made each of those inputs.
     let (mut taken, mut slopes, mut sums) = (vec![inputs], vec![Vec::new()], Vec::new());
     for (k, layer) in layers.iter().enumerate() {
         if k > 0 {
@@ -66,9 +66,9 @@ fn gradient(layers: &[Layer], weights: &[f32], inputs: Vec<f32>, targets: &[f32]
     gradient
 }
 
-/// The derivatives of the loss by what a layer takes, from those by its sums.
+/// The derivatives of the loss with respect to a layer's inputs, from those with respect to its weighted sums.
 fn errors_before(layer: &Layer, own: &[f32], errors: &[f32]) -> Vec<f32> {
-    // With the matrix transposed, the inner loop is no sum, and so can use SIMD.
+    // With the matrix transposed, the inner loop is not a reduction, and so can use SIMD.
     let transposed: Vec<f32> =
         (0..layer.to).flat_map(|j| (0..layer.from).map(move |i| own[i * layer.to + j])).collect();
     let mut before = vec![0.0; errors.len() / layer.to * layer.from];

@@ -1,4 +1,4 @@
-//! What a learned map takes, and what it takes for granted.
+//! The inputs of a learned map, and the variables that it assumes to be fixed.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,11 +8,11 @@ use crate::component::Component;
 use crate::compute::math::{exp, ln};
 use crate::data::value::{Digest, Role, Value};
 
-/// As many as the Sobol sequence has.
+/// The most inputs of a map: the number of dimensions that the Sobol sequence has.
 const MOST_AXES: usize = sobol_burley::NUM_DIMENSIONS as usize;
 pub(super) const TIME: &str = "#time";
 
-/// The bounds of one number, or as the user gives them, of all those in a variable.
+/// The bounds of one number. As the user gives them, they may cover every number in a variable.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Axis {
     pub(super) name: String,
@@ -34,7 +34,7 @@ impl Axis {
         2.0 * (self.warped(value) - low) / (self.warped(self.high) - low) - 1.0
     }
 
-    /// The reverse of that. What is inside the bounds stays there, whatever the rounding.
+    /// The inverse of `scaled`. A result for -1 to 1 stays inside the bounds, whatever the rounding.
     #[inline]
     pub(super) fn unscaled(&self, place: f64) -> f64 {
         let low = self.warped(self.low);
@@ -48,7 +48,7 @@ impl Axis {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Fixed {
     pub(super) name: String,
-    /// For messages. It does not show all of a grid, so the digest is what is compared.
+    /// The value as text, for messages. It does not show all of a grid, so the digest is what is compared.
     pub(super) value: String,
     pub(super) digest: String,
 }
@@ -62,18 +62,18 @@ fn digest_of(component: &impl Component, variable: usize) -> u64 {
 /// The axes of a map, and the variables that they come from.
 #[derive(Debug)]
 pub(super) struct Domain {
-    /// The states come first, and the time last.
+    /// The map's inputs: the states first, and the time last.
     pub(super) axes: Vec<Axis>,
     pub(super) states: usize,
     pub(super) timed: bool,
-    /// Each variable that has axes, with how many.
+    /// The index of each variable that has axes, and how many it has.
     sources: Vec<(usize, usize)>,
-    /// Each that has none, with its digest.
+    /// The index of each variable that has no axes, and the digest of its value in training.
     pub(super) fixed: Vec<(usize, u64)>,
 }
 
 impl Domain {
-    /// `component` has had its `init`.
+    /// Matches `bounds` to the variables of `component`, which must have had its `init`.
     pub(super) fn new<C: Component>(component: &C, bounds: &[Axis]) -> Result<Self> {
         for Axis { name, low, high, logarithmic } in bounds {
             if !(low < high && (high - low).is_finite()) || (*logarithmic && *low <= 0.0) {
@@ -143,7 +143,7 @@ impl Domain {
         }
     }
 
-    /// What a file says of the variables with no bounds.
+    /// Describes the variables with no bounds, for the map's file.
     pub(super) fn describe_fixed<C: Component>(&self, component: &C) -> Vec<Fixed> {
         let describe = |&(index, digest): &(usize, u64)| Fixed {
             name: C::VARIABLES[index].name.to_owned(),
@@ -158,7 +158,7 @@ impl Domain {
         self.fixed.iter().find(|&&(index, digest)| digest_of(component, index) != digest).map(|&(index, _)| index)
     }
 
-    /// Adds a number for each axis to `row`. If a variable has changed its length, they are NaN.
+    /// Appends a number for each axis to `row`. If a variable has changed its length, its numbers are NaN.
     #[inline]
     pub(super) fn read(&self, component: &impl Component, time: f64, row: &mut Vec<f64>) {
         for &(index, count) in &self.sources {
@@ -193,7 +193,8 @@ impl Domain {
     }
 }
 
-/// If not, the misspelling is the thing to report, and not the variable that it leaves bare.
+/// Whether every bound names a known variable. If not, the misspelling is the error to report, and not the variable
+/// that it leaves without bounds.
 fn is_spelt_right(bounds: &[Axis], variables: &[crate::data::value::Variable]) -> bool {
     let is_known = |name: &str| name == TIME || variables.iter().any(|variable| variable.name == name);
     bounds.iter().all(|bound| bound.name.split('[').next().is_some_and(is_known))

@@ -21,14 +21,14 @@ const MOST_BYTES: u64 = 1 << 30;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Accuracy {
-    /// How many such samples there were.
+    /// How many unseen samples the map was tested on.
     pub samples: usize,
-    /// One for each number in the states.
+    /// The error of one step, for each number in the states.
     pub errors: Vec<StepError>,
     /// The largest error in whole runs of up to 64 steps, as a share of the bounds.
     #[serde(skip)]
     pub over_runs: f64,
-    /// If errors add up, how many learned steps keep them within 1% of the bounds. Real steps follow those.
+    /// If errors accumulate, how many learned steps keep them within 1% of the bounds. Later steps are real ones.
     #[serde(skip)]
     pub trusted_steps: Option<u64>,
 }
@@ -39,9 +39,9 @@ pub struct Accuracy {
 pub struct StepError {
     /// The state, with an index if it has several numbers.
     pub name: String,
-    /// The largest.
+    /// The largest error over the unseen samples.
     pub largest: f64,
-    /// The root of the mean square.
+    /// The root mean square error over the unseen samples.
     pub typical: f64,
 }
 
@@ -66,7 +66,7 @@ impl fmt::Display for Accuracy {
     }
 }
 
-/// What a map stands for. One trained for any other is of no use.
+/// What a map was trained for. A map that was trained for anything else cannot be used.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Purpose {
     pub(super) component: String,
@@ -77,7 +77,7 @@ pub(super) struct Purpose {
 }
 
 impl Purpose {
-    /// Says how `self`, that of a file, differs.
+    /// Fails if `self`, which is from a file, differs from `wanted`, and says how.
     pub(super) fn check(&self, wanted: &Self) -> Result {
         let other = |theirs: String, ours: String| Err(Error::usage(format!("it was trained {theirs}, not {ours}")));
         let bounds = |axis: &Axis| {
@@ -85,7 +85,8 @@ impl Purpose {
             format!("for `{}` in {:?}..={:?}{scale}", axis.name, axis.low, axis.high)
         };
         let value = |fixed: &Fixed| format!("with `{}` = {}", fixed.name, fixed.value);
-        // The default `atol` follows the states. Whether a map from a fixed one still fits is for its witnesses to show.
+        // The default `atol` of 0 follows the states. Whether a map that was trained with a fixed `atol` still fits is
+        // left to its `witnesses`.
         let differs =
             |(theirs, ours): &(&Fixed, &Fixed)| theirs != ours && (&*ours.name, &*ours.value) != ("atol", "0");
         if self.component != wanted.component {
@@ -120,7 +121,8 @@ pub(super) struct Output {
     /// A coefficient for each axis, and then a constant.
     pub(super) trend: Vec<f64>,
     pub(super) scale: f64,
-    /// The bounds, widened to hold every sample's result. So the map never makes a state negative if no sample did.
+    /// The limits of a prediction: the bounds, widened to hold every sample's result. So the map never makes a state
+    /// negative if no sample did.
     pub(super) limits: [f64; 2],
 }
 
@@ -131,12 +133,12 @@ impl Output {
     }
 }
 
-/// All that is stored.
+/// Everything about a map that is stored in its file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Record {
     pub(super) purpose: Purpose,
     pub(super) accuracy: Accuracy,
-    /// A few scaled rows with the real results, by which to notice that the equations have been edited.
+    /// A few scaled rows with the real step's results, which are rerun to detect that the equations have been edited.
     pub(super) witnesses: Vec<[Vec<f64>; 2]>,
     pub(super) outputs: Vec<Output>,
     pub(super) weights: Vec<f64>,
@@ -146,7 +148,7 @@ pub(super) struct Record {
 struct File<T> {
     format: String,
     version: u32,
-    /// Of the map, as compact JSON.
+    /// The checksum of the map, as compact JSON.
     checksum: String,
     map: T,
 }
@@ -156,7 +158,7 @@ impl Record {
         Ok(format!("{:016x}", xxhash_rust::xxh64::xxh64(&serde_json::to_vec(self).map_err(Error::new)?, 0)))
     }
 
-    /// A map that is there stays whole until the new one is.
+    /// Writes the map to a file. A map that is already there stays intact until the new one is complete.
     pub(super) fn save(&self, path: &Path) -> Result {
         let file = File { format: FORMAT.to_owned(), version: VERSION, checksum: self.checksum()?, map: self };
         let bytes = serde_json::to_vec_pretty(&file).map_err(Error::new)?;
@@ -213,7 +215,7 @@ impl Map {
         Self::new(record, from.take()?, regressor)
     }
 
-    /// The scaled states that follow some scaled rows, end to end.
+    /// Predicts the scaled states after one step from each of `rows`. Both the rows and the results lie end to end.
     pub(super) fn predict(&self, rows: &[f64]) -> Vec<f64> {
         let (width, outputs) = (self.domain.axes.len(), &self.record.outputs);
         let mut states = vec![0.0; rows.len() / width * outputs.len()];

@@ -70,15 +70,16 @@ pub struct Surrogate<C> {
     options: Options,
     recipe: Arc<Recipe>,
     map: Option<Arc<Map>>,
-    /// `prepare` has chosen the map for this run.
+    /// Whether `prepare` has chosen the map for this run.
     prepared: bool,
-    /// The variables with no bounds are known to be as they were in training.
+    /// Whether the variables with no bounds are known to be as they were in training.
     checked: bool,
     fallbacks: u64,
     /// How many steps the map has taken, and whether it has failed an audit.
     learned: u64,
     distrusted: bool,
-    /// In a clone that goes ahead to be looked at: its step's number, and the scaled states at both ends if the map applies.
+    /// In a lookahead clone: the number of its step and, if the map applies, the scaled states at both ends of that
+    /// step.
     ahead: (u64, Option<Box<[Vec<f64>; 2]>>),
 }
 
@@ -95,7 +96,7 @@ struct Recipe {
 type Effort = (usize, usize, u64);
 
 impl<C: Component> Surrogate<C> {
-    /// Wraps a component. It has no bounds yet.
+    /// Wraps a component in a surrogate, which has no bounds yet.
     ///
     /// See [`bounds`](Self::bounds) for an example.
     pub fn new(component: C) -> Self {
@@ -159,7 +160,7 @@ impl<C: Component> Surrogate<C> {
         self.with_axis(name, range, true)
     }
 
-    /// Learns with this, in place of the default [`FeedForward`] network.
+    /// Learns with `regressor`, in place of the default [`FeedForward`] network.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -186,7 +187,7 @@ impl<C: Component> Surrogate<C> {
         self
     }
 
-    /// Has a network go through the samples this often: by default 1,000 times.
+    /// Sets how many times a network goes through the samples in training: by default 1,000.
     ///
     /// See [`with_samples`](Self::with_samples) for an example.
     pub fn with_epochs(mut self, epochs: usize) -> Self {
@@ -194,7 +195,8 @@ impl<C: Component> Surrogate<C> {
         self
     }
 
-    /// The seed of sampling and training: by default 0. It is apart from the run's, so that all runs can share a map.
+    /// The seed of sampling and training: by default 0. It is separate from the run's seed, so that all runs can share
+    /// a map.
     ///
     /// See [`with_samples`](Self::with_samples) for an example.
     pub fn with_seed(mut self, seed: u64) -> Self {
@@ -279,7 +281,7 @@ impl<C: Component> Surrogate<C> {
         Ok(&self.map.insert(map).record.accuracy)
     }
 
-    /// How well the map does, once there is one.
+    /// How accurate the map is, once one has been trained or loaded.
     ///
     /// See [`train`](Self::train) for an example.
     pub fn accuracy(&self) -> Option<&Accuracy> {
@@ -305,7 +307,7 @@ impl<C: Component> Surrogate<C> {
     /// ```
     ///
     /// # Errors
-    /// If it has not been trained, or the file cannot be written, or there is one that is not a map.
+    /// If the surrogate has not been trained, the file cannot be written, or a file that is not a map is already there.
     pub fn save(&self, path: impl AsRef<Path>) -> Result {
         let map = self.map.as_ref().ok_or_else(|| Error::usage("it has no map yet; call `train` first"));
         map?.record.save(path.as_ref())
@@ -380,8 +382,8 @@ fn in_file(path: &Path) -> impl Fn(Error) -> Error {
     move |error| error.within(format!("the surrogate in `{}`", path.display()))
 }
 
-/// Runs `work` on threads of its own. A thread of the pool that waited for it there would take up other
-/// jobs meanwhile, and one of those could want the lock that it holds.
+/// Runs `work` on a thread pool of its own. A thread of the shared pool would take up other jobs while it waited for
+/// `work`, and one of those could want the lock that the thread holds.
 fn apart<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build().map_err(Error::new)?;
     std::thread::scope(|scope| scope.spawn(|| pool.install(work)).join())

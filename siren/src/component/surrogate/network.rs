@@ -59,12 +59,12 @@ pub(super) struct Layer {
 }
 
 impl Layer {
-    /// Where its weights are among the network's.
+    /// The range of this layer's weights among the network's.
     pub(super) fn weights(&self) -> Range<usize> {
         self.first..self.first + (self.from + 1) * self.to
     }
 
-    /// Appends to `sums` what its units get for one row of `values`.
+    /// Appends to `sums` the weighted sum that each of the layer's units gets from one row of `values`.
     pub(super) fn append_sums(&self, weights: &[f32], values: &[f32], sums: &mut Vec<f32>) {
         let ((matrix, biases), start) = (weights[self.weights()].split_at(self.from * self.to), sums.len());
         sums.extend_from_slice(biases);

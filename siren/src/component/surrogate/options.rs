@@ -35,7 +35,7 @@ pub(super) const INNER: usize = 7;
 const MOST_INNER: usize = 128;
 
 impl<C: Component> Surrogate<C> {
-    /// The length of an array cannot depend on `C`, so this has room to spare.
+    /// The variables. The length of an array cannot depend on `C`, so the array has room to spare.
     const TABLE: &'static [Variable; INNER + MOST_INNER] = &{
         assert!(C::VARIABLES.len() <= MOST_INNER, "a `Surrogate` holds a component of at most 128 variables");
         assert!(

@@ -5,15 +5,16 @@ use nalgebra::DMatrix;
 use super::{Lesson, Predictor, Regressor};
 use crate::base::error::{Error, Result};
 
-/// The work of fitting grows as the cube of the samples.
+/// The most samples, since the work of fitting grows with the cube of their number.
 const MOST_SAMPLES: usize = 4000;
-/// Samples that nearly coincide would otherwise turn the solver's own error into large weights.
+/// A small term on the diagonal. Without it, samples that nearly coincide would turn the solver's own error into large
+/// weights.
 const SMOOTHING: f64 = 1e-9;
 
 /// Cubic radial basis functions with a linear tail, for a [`Surrogate`](crate::Surrogate).
 ///
-/// They pass through every sample, need no tuning, and fit in a moment with the same bits on every system.
-/// But a prediction goes through all the samples, of which there can be 4,000.
+/// They pass through every sample, need no tuning, and fit in a moment with the same bits on every system. But each
+/// prediction goes through all the samples, of which there can be at most 4,000.
 ///
 /// ```
 /// # use siren::prelude::*;

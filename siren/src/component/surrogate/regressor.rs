@@ -1,4 +1,4 @@
-//! What a way of learning has to do.
+//! The interface between a surrogate and its method of learning.
 
 use std::fmt;
 
@@ -33,16 +33,16 @@ pub type Predictor = Box<dyn Fn(&[f64], &mut [f64]) + Send + Sync>;
 /// }
 /// ```
 pub trait Regressor: Send + Sync + 'static {
-    /// What it is, with any settings that the meaning of its weights depends on.
+    /// The regressor's name, with any settings that the meaning of its weights depends on.
     fn name(&self) -> String;
 
     /// Learns the weights.
     ///
     /// # Errors
-    /// If it cannot.
+    /// If the weights cannot be learned from these samples.
     fn fit(&self, lesson: &mut Lesson<'_>) -> Result<Vec<f64>>;
 
-    /// The function that those weights stand for, between rows of these widths.
+    /// The function that `weights` stand for, from rows of `inputs` numbers to rows of `outputs` numbers.
     ///
     /// # Errors
     /// If the weights do not fit the widths. They may come from a damaged file.
@@ -54,9 +54,9 @@ pub trait Regressor: Send + Sync + 'static {
 pub struct Lesson<'a> {
     /// A row for each sample, with numbers from -1 to 1.
     pub inputs: &'a [Vec<f64>],
-    /// What to predict for each. Every column has a mean of 0 and a mean square of 1, or is all 0.
+    /// What to predict for each sample. Every column has a mean of 0 and a mean square of 1, or is all 0.
     pub targets: &'a [Vec<f64>],
-    /// How often to go through them, for a regressor that takes such turns.
+    /// How many times to go through the samples, for a regressor that trains in epochs.
     pub epochs: usize,
     /// The only random numbers to use.
     pub rng: Stream,
@@ -64,7 +64,7 @@ pub struct Lesson<'a> {
 }
 
 impl Lesson<'_> {
-    /// Moves the progress bar on.
+    /// Advances the progress bar by one epoch.
     pub fn finish_epoch(&self) {
         (self.progress)();
     }

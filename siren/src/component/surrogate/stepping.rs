@@ -32,7 +32,7 @@ impl<C: Component> Surrogate<C> {
             self.map.as_ref().is_none_or(|map| map.domain.fixed.iter().all(|&(fixed, _)| fixed != variable));
     }
 
-    /// Adds its scaled row to `rows`, if the map applies to this step.
+    /// Appends this instance's scaled inputs to `rows`, if the map applies to this step.
     #[inline]
     fn enter(&mut self, map: &Map, ctx: &Context, rows: &mut Vec<f64>) -> Result<(), Outside> {
         if !is_same_step(ctx.dt(), map.record.purpose.timestep) {
@@ -54,7 +54,7 @@ impl<C: Component> Surrogate<C> {
         Ok(())
     }
 
-    /// Whether the map may give these scaled states for this step.
+    /// Whether the predicted scaled `states` may be used for this step.
     #[inline]
     fn trusts(&self, map: &Map, states: &[f64]) -> bool {
         let is_spent = map.record.accuracy.trusted_steps.is_some_and(|most| self.learned >= most);
@@ -83,7 +83,7 @@ impl<C: Component> Surrogate<C> {
         Ok(is_trusted.then_some([states, row]))
     }
 
-    /// Takes on the scaled states that were predicted.
+    /// Sets the component's states from the scaled states that were predicted.
     #[inline]
     fn accept(&mut self, map: &Map, states: &mut [f64], time: f64) -> Result {
         states.iter_mut().zip(&map.domain.axes).for_each(|(state, axis)| *state = axis.unscaled(*state));
@@ -122,7 +122,7 @@ impl<C: Component> Surrogate<C> {
         }
     }
 
-    /// Counts a real step, unless those are errors.
+    /// Counts a fallback to the real step, or fails if the surrogate is strict.
     fn fall_back(&mut self, map: &Map, outside: &Outside, ctx: &Context) -> Result {
         if self.options.surrogate_strict {
             return Err(Error::new(self.explain(map, outside, ctx)));
@@ -138,7 +138,7 @@ impl<C: Component> Surrogate<C> {
         Ok(())
     }
 
-    /// Steps a batch by the map, and lists the places of those that it does not apply to.
+    /// Steps a batch by the map, and adds to `left` the index of each instance that must be stepped alone.
     fn predict(batch: &mut [Self], first: usize, map: &Arc<Map>, ctx: &Context, left: &mut Vec<usize>) {
         let (mut rows, mut inside) = (Vec::new(), Vec::new());
         for (k, one) in batch.iter_mut().enumerate() {
@@ -146,7 +146,7 @@ impl<C: Component> Surrogate<C> {
             if shares && one.enter(map, ctx, &mut rows).is_ok() { inside.push(k) } else { left.push(first + k) }
         }
         for (k, states) in inside.into_iter().zip(map.predict(&rows).chunks_mut(map.domain.states)) {
-            // One that fails does so again by itself, where its id is known.
+            // An instance that fails here fails again when it is stepped alone, where its id is known for the error.
             let one = &mut batch[k];
             let is_done =
                 !is_audited(one.learned) && one.trusts(map, states) && one.accept(map, states, ctx.end_time()).is_ok();
@@ -165,7 +165,7 @@ impl<C: Component> Component for Surrogate<C> {
 
     const HAS_CONSTRAINTS: bool = C::HAS_CONSTRAINTS;
 
-    /// A map is for steps of one length.
+    /// A surrogate with a map always has a time step, since a map is for steps of one length.
     fn has_timestep(&self) -> bool {
         self.map.is_some() || self.component.has_timestep()
     }
@@ -236,7 +236,7 @@ impl<C: Component> Component for Surrogate<C> {
         }
     }
 
-    /// A learned step is a straight line between its ends.
+    /// Inside a learned step, the states are interpolated linearly between its ends.
     fn seek(&mut self, ctx: &mut Context, time: f64) -> Result {
         let Some(map) = self.map.clone() else { return self.component.seek(ctx, time) };
         if self.ahead.0 != ctx.step() {
@@ -250,7 +250,8 @@ impl<C: Component> Component for Surrogate<C> {
 
     fn step_many(many: &mut [Self], ids: &[AgentId], ctx: &Context, mut step: impl Step<Self>) -> Result {
         let Some(map) = many.iter().find_map(|one| one.map.clone()) else {
-            // With no map, the components are set side by side, so that they can step as they would unwrapped.
+            // With no map, the inner components are copied into one slice, so that they can step as they would
+            // unwrapped.
             let mut bare: Vec<C> = many.iter().map(|one| one.component.clone()).collect();
             let outcome = C::step_many(&mut bare, ids, ctx, |(place, component): (usize, &mut C)| {
                 std::mem::swap(component, &mut many[place].component);

@@ -20,9 +20,10 @@ use crate::compute::random::{Key, Purpose as Use, Random};
 use crate::data::value::{Role, Value};
 
 const WITNESSES: usize = 8;
-/// Rounding can make a solver take other steps. That changes its result by less than this share of the change.
+/// Rounding can make a solver take different steps, which changes its result by less than this fraction of the change
+/// over the step.
 pub(super) const SOLVER_NOISE: f64 = 1e-3;
-/// How many other starting times are tried, each 15% later than the last.
+/// How many other starting times are tried, to detect a step that depends on the time. Each is 15% later than the last.
 const TIMES: usize = 96;
 /// An error above this share of the bounds gets a warning.
 const POOR: f64 = 0.05;
@@ -66,7 +67,7 @@ impl<C: Component> Trainer<'_, C> {
         })
     }
 
-    /// The first state that comes out differently when a witness is stepped again, by over a `share` of its change.
+    /// Reruns a stored sample, and returns the first state whose result differs by over a `share` of its change.
     pub(super) fn dissent<'d>(
         &self,
         domain: &'d Domain,
@@ -82,7 +83,7 @@ impl<C: Component> Trainer<'_, C> {
         Ok(now.iter().zip(before).zip(row).position(differs).map(|state| &*domain.axes[state].name))
     }
 
-    /// Refuses a step that is seen not to be a function of the row.
+    /// Refuses a component whose step is seen to depend on more than the map's inputs, such as on chance or the time.
     fn check_repeats(&self, domain: &Domain, witnesses: &[[Vec<f64>; 2]]) -> Result {
         if C::TIMETABLED {
             return Err(Error::usage(
@@ -159,10 +160,11 @@ impl<C: Component> Trainer<'_, C> {
     }
 }
 
-/// Fits a linear trend to each state, and scales what that leaves.
+/// Fits a linear trend to each state, and scales the residuals.
 fn detrend(rows: &[Vec<f64>], results: &[Vec<f64>]) -> Result<(Vec<Output>, Vec<Vec<f64>>)> {
     let (terms, states) = (rows[0].len() + 1, results[0].len());
-    // nalgebra's own product picks its instructions by the processor, and these sums do not.
+    // The sums are written out, since nalgebra's own product picks its instructions by the processor and could round
+    // differently.
     let term = |row: &[f64], k: usize| row.get(k).copied().unwrap_or(1.0);
     let normal = DMatrix::from_fn(terms, terms, |i, j| rows.iter().map(|row| term(row, i) * term(row, j)).sum::<f64>());
     let moments = DMatrix::from_fn(terms, states, |i, j| {
@@ -174,7 +176,7 @@ fn detrend(rows: &[Vec<f64>], results: &[Vec<f64>]) -> Result<(Vec<Output>, Vec<
             results.iter().fold([-1.0, 1.0], |[low, high]: [f64; 2], result| [low.min(result[j]), high.max(result[j])]);
         let mut output = Output { trend: trends.column(j).iter().copied().collect(), scale: 0.0, limits };
         let rests = rows.iter().zip(results).map(|(row, result)| result[j] - output.trend(row));
-        // What is left of a linear step is rounding, and learning that would only distract.
+        // The residual of a linear step is only rounding error, which is not worth learning.
         output.scale = Some(root_mean_square(rests)).filter(|&scale| scale > 1e-9).unwrap_or(0.0);
         output
     };
@@ -209,7 +211,7 @@ fn compare(domain: &Domain, predicted: &[f64], real: &[Vec<f64>]) -> Vec<StepErr
     (0..domain.states).map(of_state).collect()
 }
 
-/// A bar on a terminal, or lines in the monitor's log while that has the terminal.
+/// A progress bar on a terminal, or lines in the monitor's log while the monitor has the terminal.
 struct Progress {
     bar: Option<ProgressBar>,
     what: String,

@@ -1,7 +1,7 @@
 //! Where, and for how long, a map may stand in for the real step.
 //!
-//! A small error in each step can still ruin a run. It can be all there is of a state near zero, and it adds up in a system
-//! that does not settle. So the map is left out near zero, is tried on whole runs, and is audited as it goes.
+//! A small error in each step can still ruin a run. It can be as large as a state that is near zero, and it adds up in
+//! a system that does not settle. So the map is left out near zero, is tried on whole runs, and is audited as it goes.
 
 use super::map::Map;
 use super::training::Trainer;
@@ -10,17 +10,17 @@ use crate::compute::math::{ln, powf};
 use crate::compute::parallel;
 use crate::compute::random::{Key, Purpose, Random};
 
-/// The error that a run may gather, as a share of the bounds.
+/// The error that a run may accumulate, as a share of the bounds.
 const TOLERANCE: f64 = 0.01;
-/// A prediction is used only if it is this many times the largest error of a step.
+/// A prediction is used only if it is at least this many times the largest error of a step.
 const MARGIN: f64 = 50.0;
-/// How many whole runs a map is tried on, and their steps.
+/// How many whole runs a map is tried on, and how many steps each has.
 const RUNS: usize = 16;
 const STEPS: usize = 64;
 /// One learned step in this many is checked against the real one.
 const AUDIT_EVERY: u64 = 50;
 
-/// Whether a component that has taken so many learned steps checks its next.
+/// Whether the next step is checked against the real one, after `learned` learned steps.
 pub(super) fn is_audited(learned: u64) -> bool {
     learned % AUDIT_EVERY == 2
 }

@@ -62,23 +62,25 @@ use crate::data::value::AgentId;
     note = "write `impl Behavior<{M}> for {Self}`"
 )]
 pub trait Behavior<M>: Agent {
-    /// The turn itself.
+    /// What the agent does in its turn.
     fn step(&mut self, model: &mut M, turn: &mut Turn<'_>) -> Result;
 
-    /// Comes just before [`step`](Self::step), or in a [staged](crate::Order::Staged) round before anyone's.
+    /// Runs just before the agent's [`step`](Self::step), or in a [staged](crate::Order::Staged) round before any
+    /// agent's.
     fn before_step(&mut self, model: &mut M, turn: &mut Turn<'_>) -> Result {
         let _ = (model, turn);
         Ok(())
     }
 
-    /// Comes just after [`step`](Self::step), or in a staged round after everyone's, unless the agent has died.
+    /// Runs just after the agent's [`step`](Self::step), or in a staged round after every agent's, unless the agent has
+    /// died.
     fn after_step(&mut self, model: &mut M, turn: &mut Turn<'_>) -> Result {
         let _ = (model, turn);
         Ok(())
     }
 
-    /// Asked before each turn, or each stage of one. A stopped agent stays in its population, but skips that, and a
-    /// repeating [`Wake`](crate::Wake) of it ends.
+    /// Whether the agent is stopped, which is asked before each turn or stage of a turn. A stopped agent stays in its
+    /// population but skips that turn or stage, and a repeating [`Wake`](crate::Wake) of it ends.
     fn is_stopped(&self, model: &M) -> bool {
         let _ = model;
         false
@@ -91,14 +93,14 @@ pub trait Behavior<M>: Agent {
     note = "it needs exactly one `#[agents]` field written as `Population<{A}, ..>`; give each population a type of its own"
 )]
 pub trait Hosts<A: Agent>: Clone {
-    /// The space of that population.
+    /// The space of the model's population of `A`.
     type Space: crate::agents::AnySpace;
 
     #[doc(hidden)]
     fn population(&mut self) -> &mut Population<A, Self::Space>;
 }
 
-/// An agent's view of its turn. It derefs to the step's [`Context`], and draws from that's stream.
+/// An agent's view of its turn. It derefs to the step's [`Context`], and draws from the context's random stream.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -167,7 +169,7 @@ impl TryRng for Turn<'_> {
     }
 }
 
-/// Lends an agent to `act`, if it is alive, and returns what that does.
+/// Lends an agent to `act`, if it is alive, and returns the result of `act`.
 #[inline(always)]
 pub(super) fn lend<A: Agent, M: Hosts<A, Space: Space<A>>, R>(
     model: &mut M,
@@ -194,7 +196,7 @@ pub enum Stage {
     After,
 }
 
-/// Returns whether the agent acted, and is still there.
+/// Gives an agent one stage of its turn. Returns whether the agent acted and is still alive.
 #[inline(always)]
 pub(super) fn take<A: Behavior<M>, M: Hosts<A, Space: Space<A>>>(
     model: &mut M,

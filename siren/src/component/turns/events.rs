@@ -13,8 +13,8 @@ use crate::data::value::{AgentId, Value};
 
 /// Something on the `#[schedule]` of the model `M`.
 ///
-/// Each step of the model runs the events from its start up to, but not including, its end. They come
-/// after [`before_step`](crate::Model::before_step) and before [`step`](crate::Model::step). In an event,
+/// Each step of the model runs the events from its start up to, but not including, its end. The events come after
+/// [`before_step`](crate::Model::before_step) and before [`step`](crate::Model::step). In an event,
 /// [`ctx.time()`](Context::time) is that event's time.
 ///
 /// ```
@@ -62,7 +62,7 @@ pub trait Event<M>: Clone {
     note = "mark its `Schedule` field with `#[schedule]`"
 )]
 pub trait Scheduled {
-    /// The type of its events.
+    /// The type of the schedule's events.
     type Event: Clone;
 
     #[doc(hidden)]
@@ -72,8 +72,8 @@ pub trait Scheduled {
 /// The event of one agent's [turn](Behavior). If it repeats, it ends when the agent dies or stops.
 ///
 /// For agents of several types, or beside other events, keep it in a variant of your own enum, and pass
-/// [`happen`](Event::happen) on to it. That ends the event under way when the agent ends, so an event that is
-/// not one agent's own should call [`take_turn`](crate::Turns::take_turn) instead.
+/// [`happen`](Event::happen) on to it. A `Wake` cancels the event under way when its agent dies or stops, so an event
+/// that is not one agent's own should call [`take_turn`](crate::Turns::take_turn) instead.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -127,12 +127,13 @@ impl<A: Behavior<M>, M: Hosts<A, Space: Space<A>> + Scheduled> Event<M> for Wake
     }
 }
 
-/// Before `init`: the run's start is the schedule's.
+/// Moves the schedule's time on to the context's. It is called before `init`, so that the schedule starts when the run
+/// does.
 pub fn begin<M: Scheduled>(model: &mut M, ctx: &Context) -> Result {
     model.timetable().advance(ctx.time())
 }
 
-/// Runs the events of this step, or those until one stops the run.
+/// Runs the events of this step, stopping early if one of them stops the run.
 pub fn run_due<M: Scheduled<Event: Event<M>>>(model: &mut M, ctx: &mut Context) -> Result {
     if ctx.is_stopped() {
         return Ok(());

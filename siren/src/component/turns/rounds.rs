@@ -22,7 +22,7 @@ pub enum Order {
     Staged,
 }
 
-/// Those who take turns in the model `M`: an agent type with a [`Behavior`], or a tuple of up to six.
+/// The agent types that take turns in the model `M`: one type with a [`Behavior`], or a tuple of up to six.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot take turns in `{M}`",
     note = "each type needs `impl Behavior<{M}>`, and exactly one `#[agents]` field written as `Population<..>`"
@@ -38,7 +38,7 @@ impl Order {
     }
 }
 
-/// Everyone of one type, in the order of their turns.
+/// The ids of all agents of one type, in the order of their turns.
 fn enlist<A: Agent, M: Hosts<A, Space: Space<A>>>(model: &mut M, order: Order, ctx: &mut Context) -> Vec<AgentId> {
     let mut list = model.population().stored_ids().to_vec();
     if order == Order::ById {
@@ -112,7 +112,7 @@ tuples!((A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4
 
 /// Lets a model give its agents turns, on this thread. Every component has these methods.
 ///
-/// A round is for those alive at its start. An agent that is removed before its turn has none, and one
+/// A round is for the agents that are alive at its start. An agent that is removed before its turn has none, and one
 /// that is born in it first acts in the next.
 pub trait Turns: Component {
     /// Runs a round of the [`Behavior`] of one type, as in `take_turns::<Sheep>`, or of several, as in

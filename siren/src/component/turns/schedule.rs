@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::store::{Stored, stored};
 use crate::data::value::{Digest, Digestible, Value};
 
-/// Names an event on a [`Schedule`], to [`cancel`](Schedule::cancel) it. It never names another.
+/// Names an event on a [`Schedule`], to [`cancel`](Schedule::cancel) it. A ticket is never reused for another event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ticket {
     place: u32,
@@ -32,15 +32,16 @@ struct Due {
 struct Pending<E> {
     event: E,
     serial: u64,
-    /// The first time, the interval and how many times it has happened. Times are never a running sum.
+    /// For a repeating event: its first time, its interval and how many times it has happened. Times are never a
+    /// running sum, which would drift.
     repeats: Option<(f64, f64, u64)>,
 }
 
 /// Events of type `E`, each due at a time.
 ///
-/// They happen in order of time, then of priority with the lowest first, and then in the order in which
-/// they were queued. A repeating event is queued again as it happens. As a `#[schedule]` field it runs with
-/// its component; see [`Event`](crate::Event). It also works alone:
+/// Events happen in order of time, then of priority with the lowest first, and then in the order in which they were
+/// queued. A repeating event is queued again as it happens. As a `#[schedule]` field, a schedule runs with its
+/// component; see [`Event`](crate::Event). It also works alone:
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -55,13 +56,13 @@ struct Pending<E> {
 /// ```
 #[derive(Clone, Debug)]
 pub struct Schedule<E> {
-    /// Its top is never one that was cancelled. A place is free only once it has left the heap.
+    /// The queue. Its top is never a cancelled event, and an index in `places` is free only once it has left the heap.
     heap: BinaryHeap<Reverse<Due>>,
     places: Vec<Option<Pending<E>>>,
     free: Vec<u32>,
     len: usize,
     queued: u64,
-    /// `None` until it starts.
+    /// The schedule's time, or `None` until it starts.
     now: Option<f64>,
     current: Option<Ticket>,
 }
@@ -93,7 +94,7 @@ pub(super) struct Cascade {
 }
 
 impl Cascade {
-    /// The most events at one time, beside a hundred for each that was pending when it came.
+    /// The most events at one time, in addition to a hundred for each event that was pending when that time came.
     const MOST: usize = 10_000_000;
 
     /// Counts the event that has just been taken from `schedule`.
@@ -117,7 +118,8 @@ impl Cascade {
 }
 
 impl<E: Clone> Schedule<E> {
-    /// The time of the event under way, or that it has run to. Before it starts, that is the time of its first event, or else 0.
+    /// The time of the event under way, or the time that the schedule has run to. Before it starts, this is the time of
+    /// its first event, or else 0.
     ///
     /// See [`pop`](Self::pop) for an example.
     pub fn time(&self) -> f64 {
@@ -311,7 +313,8 @@ impl<E: Clone> Schedule<E> {
         self.next_time().map_or(Ok(()), |next| self.check(next))
     }
 
-    /// Gives `handle` every event of the next time, with those that it queues for that time. Returns false if there is none.
+    /// Calls `handle` on every event at the next time, including any that `handle` queues for that time. Returns false
+    /// if no event is pending.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -376,7 +379,8 @@ impl<E: Clone> Schedule<E> {
         Ok(())
     }
 
-    /// Gives `handle` every event before `end`, and moves time on to `end`. If that is infinite, it stops at the last event.
+    /// Calls `handle` on every event before `end`, and moves time on to `end`. If `end` is infinite, time stops at the
+    /// last event.
     ///
     /// ```
     /// # use siren::prelude::*;

@@ -7,16 +7,17 @@ use wgpu::{Buffer, BufferDescriptor, BufferUsages};
 use super::device::Device;
 use crate::base::error::{Error, Result};
 
-/// Places in an array, and the numbers of threads, are 32 bits wide.
+/// The longest array, since indices and thread numbers are 32 bits wide.
 const MOST_WORDS: usize = 4_000_000_000;
-/// Metal allows larger buffers, but wgpu gives its bounds checks their sizes in 32 bits.
+/// The largest buffer, in bytes. Metal allows larger ones, but wgpu's bounds checks hold their sizes in 32 bits.
 const LARGEST_PIECE: u64 = 1 << 31;
 
-/// A clone is the same array. The default has no room, and stands in for one that could not be made.
+/// An array of words on the device. A clone shares the same buffers. The default is empty, and stands in for an array
+/// that could not be made.
 #[derive(Clone, Default)]
 pub struct Array {
     pieces: Arc<[Buffer]>,
-    /// Every piece but the last has 2 to this power of words.
+    /// Every piece but the last has `1 << shift` words.
     shift: u32,
     len: usize,
 }
@@ -34,7 +35,7 @@ impl Array {
             device.limits.max_storage_buffer_binding_size.min(device.limits.max_buffer_size).min(LARGEST_PIECE)
                 as usize
                 / 4;
-        // There is room for whole fours, and the spare words stay zero.
+        // The length is rounded up to a multiple of four words, and the spare words stay zero.
         let room = len.max(1).next_multiple_of(4);
         let size = match room {
             _ if room > largest => 1 << largest.ilog2(),

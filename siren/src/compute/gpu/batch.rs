@@ -13,7 +13,7 @@ use super::print::GROUP;
 use super::trace::Trace;
 use crate::base::error::{Error, Result};
 
-/// A submission is sized to take about this long, so that a run still answers and no watchdog ends it.
+/// A submission is sized to take about this long, so that a run stays responsive and no driver watchdog ends it.
 const WANTED: Range<Duration> = Duration::from_millis(20)..Duration::from_millis(200);
 pub(super) const FEWEST_COMMANDS: usize = 8;
 const MOST_COMMANDS: usize = 1024;
@@ -33,7 +33,7 @@ pub(super) struct Batch {
     size: usize,
     under_way: Option<(wgpu::SubmissionIndex, Instant)>,
     pub(super) submissions: u64,
-    /// Each compute pass ends by adding 1 to this, and `passes` is how many were sent.
+    /// A counter on the device. Each compute pass ends by adding 1 to it, and `passes` is how many were sent.
     ///
     /// On Metal, wgpu reports a submission that failed as complete. Its results would then be read as they were, or as zeros.
     pub(super) tally: Array,
@@ -41,7 +41,7 @@ pub(super) struct Batch {
 }
 
 impl Batch {
-    /// No row of workgroups is longer than `widest`.
+    /// Queues a shader, with at most `widest` workgroups in each row of its dispatch.
     pub(super) fn dispatch(&mut self, device: &Device, program: Arc<Program>, trace: &Trace, widest: u32) {
         let start = self.givens.len().next_multiple_of(device.limits.min_uniform_buffer_offset_alignment as usize);
         self.givens.resize(start, 0);

@@ -9,7 +9,7 @@ use super::print::{Shader, print};
 use super::trace::{Shape, Ty};
 use crate::base::error::{Error, Result, guarded};
 
-/// With more pipelines than this, as in a sweep over sizes, all are forgotten.
+/// With more pipelines than this, as in a sweep over sizes, the whole cache is cleared.
 const MOST_PIPELINES: usize = 512;
 /// The usual reasons for a device to give up.
 pub(super) const TOO_MUCH: &str =
@@ -23,9 +23,10 @@ pub(super) struct Device {
     pub(super) limits: wgpu::Limits,
     pub(super) name: String,
     pub(super) is_software: bool,
-    /// Adds 1 to a word, by which to know that a pass was completed.
+    /// A pipeline that adds 1 to a counter, which shows that a pass was completed.
     pub(super) tally: wgpu::ComputePipeline,
-    /// Why it can do no more: the news of its loss, and the first error that nothing caught.
+    /// Why the device can do no more: the message that it was lost, and in `failed` the first error that nothing
+    /// caught.
     lost: Arc<OnceLock<String>>,
     failed: Arc<OnceLock<String>>,
     programs: Mutex<FxHashMap<Shape, Arc<Program>>>,
@@ -83,7 +84,7 @@ impl Device {
         }
     }
 
-    /// With those of `wanted` that the adapter has.
+    /// Opens a device, with those of the `wanted` features that the adapter has.
     pub(super) fn open(wanted: Features) -> Result<Self> {
         let adapter = adapter()?;
         let (info, limits) = (adapter.get_info(), adapter.limits());
@@ -105,7 +106,7 @@ impl Device {
     }
 
     pub(super) fn check(&self) -> Result {
-        // The errors that follow from a loss can come before the news of it.
+        // The errors that follow from losing the device can arrive before the report of the loss.
         if self.failed.get().is_some() && self.lost.get().is_none() {
             self.poll(PollType::Poll).ok();
         }
@@ -113,7 +114,7 @@ impl Device {
         trouble.map_or(Ok(()), |trouble| Err(Error::new(format!("the GPU `{}` {}", self.name, trouble.trim_end()))))
     }
 
-    /// wgpu panics if this is what finds the device lost.
+    /// Polls the device, catching the panic that wgpu raises if the poll is what finds the device lost.
     fn poll(&self, how: PollType) -> Result {
         let polled = guarded(|| self.gpu.poll(how).map(drop).map_err(Error::new));
         polled.map_err(|error| error.within(format!("the GPU `{}` does not answer", self.name)))
@@ -124,7 +125,7 @@ impl Device {
         self.check().and(outcome)
     }
 
-    /// Makes something whose failure leaves the device fit for use.
+    /// Creates a resource inside error scopes, so that a failure is returned and leaves the device usable.
     pub(super) fn attempt<T>(&self, what: &str, make: impl FnOnce() -> T) -> Result<T> {
         let filters = [ErrorFilter::Validation, ErrorFilter::Internal, ErrorFilter::OutOfMemory];
         let (scopes, made) = (filters.map(|filter| self.gpu.push_error_scope(filter)), make());

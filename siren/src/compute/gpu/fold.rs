@@ -1,4 +1,4 @@
-//! Dropping from a trace what is decided already, computed twice, or never used.
+//! Optimising a trace: constant folding, and the removal of common subexpressions and dead code.
 //!
 //! This waits until the trace is whole, since the two copies of a loop's body must match.
 

@@ -16,7 +16,7 @@ pub(super) fn functions(body: &str) -> String {
     needed
 }
 
-/// Declares the pieces of an array from binding `place` on, with the functions that `body` uses it by.
+/// Declares the pieces of an array from binding `place` on, with the accessor functions that `body` calls.
 pub(super) fn accessors(binding: &Binding, number: usize, place: usize, body: &str) -> String {
     let (&Binding { access, pieces, shift, .. }, mut text) = (binding, "\n".to_owned());
     let name = format!("{}{number}", binding.name);

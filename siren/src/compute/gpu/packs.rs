@@ -36,7 +36,7 @@ impl<T: Element> Value<T> {
         Self::new(Arg::Constant(T::TY, value.bits()))
     }
 
-    /// A constant, unless the trace is taking a given.
+    /// A constant, or a uniform if the trace is recording a value that can change from pass to pass.
     fn number(value: T) -> Self {
         let given = trace::with(|trace| trace.giving.map(|name| trace.given(name, T::TY, value.bits())));
         given.map_or(Self::constant(value), Self::new)
@@ -54,7 +54,8 @@ impl<T: Element> Value<T> {
         T::WRAP.map_or(self, |text| Self::pure(text, &[self.arg]))
     }
 
-    /// What to compare in its place. On Mesa 22, `i64(x) < 0` is false for every `i32`, so an `i64` is ordered as a `u64`.
+    /// The operand to use for this value in an ordering comparison. On Mesa 22, `i64(x) < 0` is false for every `i32`,
+    /// so an `i64` is ordered as a `u64`.
     fn comparable(self) -> Arg {
         if T::TY == Ty::I64 { self.convert::<u64>().xor(Value::constant(1 << 63)).arg } else { self.arg }
     }
@@ -63,7 +64,7 @@ impl<T: Element> Value<T> {
         Self::op(Op::Select, "select($2, $1, $0)", &[mask.arg, yes.arg, no.arg])
     }
 
-    /// `as`, unless it is from a float to an integer.
+    /// Converts as Rust's `as` does, except from a float to an integer.
     fn convert<U: Element>(self) -> Value<U> {
         // The width changes first, since it is the source's sign that is extended.
         let resized = match (T::TY, U::TY) {
@@ -143,7 +144,7 @@ impl Mask<Wgsl> for Value<bool> {
     fn not(self) -> Self {
         Self::op(Op::Not, "!$0", &[self.arg])
     }
-    /// That is not known until the shader runs, so nothing is skipped.
+    /// Always true, since the mask is not known until the shader runs. So tracing skips no branch.
     fn any(self) -> bool {
         true
     }

@@ -16,7 +16,7 @@ const LONGEST: usize = 60;
 
 pub(super) struct Shader {
     pub(super) wgsl: String,
-    /// The givens and bindings that it uses, in the order that it takes them.
+    /// The givens and bindings that the shader uses, in the order that it takes them.
     pub(super) givens: Vec<usize>,
     pub(super) bindings: Vec<usize>,
     pub(super) types: Vec<Ty>,
@@ -67,7 +67,7 @@ fn identifier(text: &str, otherwise: &str, number: usize) -> String {
     format!("{}_{number}", if is_usable { words.join("_") } else { otherwise.to_owned() })
 }
 
-/// An expression without the brackets around it. One that starts with a bracket is wholly inside it.
+/// An expression without its outer brackets. An expression that starts with a bracket is always wholly inside it.
 fn bare(text: &str) -> &str {
     text.strip_prefix('(').and_then(|text| text.strip_suffix(')')).unwrap_or(text)
 }
@@ -129,7 +129,7 @@ impl Printer<'_> {
 
     fn expression(&mut self, node: &Node) -> String {
         let mut operands = node.args.map(|arg| self.operand(arg, node.ty));
-        // WGSL would work this out as it compiles, and refuse an overflow.
+        // WGSL would evaluate a constant expression at compile time and refuse an overflow, so one operand gets a name.
         let is_constant =
             node.args[0] != Arg::None && node.args.iter().all(|arg| matches!(arg, Arg::Constant(..) | Arg::None));
         if is_constant && matches!(node.op, Op::Pure | Op::Bitcast) {
@@ -254,7 +254,7 @@ pub(super) fn print(shape: &Shape) -> Shader {
     printer.statements();
     let Printer { body, givens, bindings, types, .. } = printer;
     let (mut givens, bindings) = (Vec::from_iter(givens), Vec::from_iter(bindings));
-    // The wide ones go first, so that none needs padding.
+    // The 64-bit givens go first, so that none needs padding.
     givens.sort_by_key(|&number| !shape.givens[number].1.is_wide());
 
     let mut wgsl = format!("// {}\n\nstruct Given {{\n", shape.name);

@@ -18,12 +18,13 @@ use crate::compute::{PackBackend, PassReport};
 
 /// After this many shaders that can fault, the run waits to see whether one has.
 const MOST_SUSPECTS: usize = 1024;
-/// A population that grows needs a snapshot of a new size at every step, so only the latest are kept.
+/// The most snapshots that are kept. A growing population needs one of a new size at every step, so only the latest
+/// stay.
 pub(super) const MOST_SNAPSHOTS: usize = 4;
 
 pub struct Session {
     device: Arc<Device>,
-    /// Split arrays and dispatches that would fit, to bring out a mistake in a test.
+    /// Whether to split arrays and dispatches that would fit, to bring out a mistake in a test.
     finely_cut: bool,
     faults: Array,
     failure: OnceLock<Error>,
@@ -41,7 +42,7 @@ struct State {
     suspects: Vec<(&'static str, u64, Vec<String>)>,
     step: u64,
     passes: Vec<PassReport>,
-    /// How many of those have been announced.
+    /// How many of `passes` have been returned by `news`.
     announced: usize,
     fetched: u64,
 }
@@ -92,7 +93,8 @@ impl Session {
         self.attempt(|| Array::new(&self.device, words, self.finely_cut)).unwrap_or_default()
     }
 
-    /// An array of at least so many words. It starts as zeros, and then holds what was last left under this name.
+    /// A scratch array of at least `words` words. It starts as zeros, and then holds what was last left under this
+    /// name.
     pub(crate) fn scratch(&self, name: &'static str, number: usize, words: usize) -> Array {
         let mut state = self.state();
         let array = state.scratch.entry((name, number)).or_default();
@@ -158,7 +160,8 @@ impl Session {
         self.queue(|state| state.batch.commands.push(Command::Clear(array.clone())));
     }
 
-    /// A copy of an array as it will be by then, which lasts until the next of that size is made.
+    /// Queues a copy of an array, as it will be after the work queued so far. The copy lasts until the next snapshot of
+    /// that size.
     pub(crate) fn snapshot(&self, array: &Array) -> Array {
         let copy = {
             let snapshots = &mut self.state().snapshots;
@@ -191,7 +194,8 @@ impl Session {
     fn trace(self: &Arc<Self>, name: &'static str, threads: usize, body: impl FnOnce(Word)) -> Trace {
         record(self, name, threads, || {
             body(pure("thread", &[]));
-            // Once a thread has had 65,535 turns, Mesa's software adapter silently ends each loop after one.
+            // Once a thread has run 65,535 loop iterations, Mesa's software adapter silently ends each loop after one
+            // iteration.
             if self.device.is_software && trace::with(|trace| trace.shape.nodes.iter().any(|node| node.op == Op::Open))
             {
                 let (two, mut turns) = (given("two", 2_u32), constant(0_u32));
@@ -227,7 +231,7 @@ impl Session {
         true
     }
 
-    /// Says which step the coming faults are in.
+    /// Sets the step number that later faults are reported with.
     pub(crate) fn enter(&self, step: u64) {
         self.state().step = step;
     }
@@ -273,6 +277,6 @@ impl fmt::Debug for Session {
     }
 }
 
-// So that turning the feature on takes these from no type that has them without it.
+// Without these impls, turning on the `gpu` feature would take both traits from every type that holds a `Session`.
 impl std::panic::UnwindSafe for Session {}
 impl std::panic::RefUnwindSafe for Session {}

@@ -34,12 +34,13 @@ pub fn given<T: Packed>(name: &'static str, value: T) -> On<T> {
     crate::compute::given(Wgsl, name, value)
 }
 
-/// An expression, with `$0` and so on for `args`. If it starts with a bracket, all of it is inside that.
+/// An expression, with `$0` and so on for `args`. If `text` starts with a bracket, all of it must be inside that
+/// bracket.
 pub fn pure<T: Single>(text: &'static str, args: &[Arg]) -> On<T> {
     varying(push(Op::Pure, T::TY, text, args))
 }
 
-/// The same for four words.
+/// Like [`pure`], for an expression whose value is four words.
 pub fn block(text: &'static str, args: &[Arg]) -> Arg {
     push(Op::Pure, Ty::Block, text, args)
 }
@@ -70,12 +71,13 @@ pub fn each(range: Range<Word>, mut body: impl FnMut(Word)) {
     trace::region("for (var at = $0; at < $1; at++)", &[range.start.arg, range.end.arg], || body(pinned("at", &[])));
 }
 
-/// Leaves the loop, whose variables stay as they were before this turn.
+/// Leaves the loop if `condition` holds. The loop's variables stay as they were before this iteration.
 pub fn leave_if(condition: On<bool>) {
     effect(condition, Ty::Nothing, "break", &[]);
 }
 
-/// Goes on to the next turn of [`each`], in the same way.
+/// Goes on to the next iteration of [`each`] if `condition` holds. The loop's variables stay as they were before this
+/// one.
 pub fn skip_if(condition: On<bool>) {
     effect(condition, Ty::Nothing, "continue", &[]);
 }
@@ -93,12 +95,13 @@ pub fn session() -> Arc<Session> {
     trace::with(|trace| Arc::clone(&trace.session))
 }
 
-/// Working space that is not that of anything bound so far.
+/// A scratch array that is distinct from every array that the shader has bound so far.
 pub fn scratch(name: &'static str, words: usize) -> Array {
     session().scratch(name, trace::with(|trace| trace.arrays.len()), words)
 }
 
-/// The session's word of faults keeps the complement of the lowest code, so that the earliest wins.
+/// Records a fault where `faulty` holds. The session's fault word keeps the complement of the lowest code, so that the
+/// earliest fault wins.
 pub(super) fn report_fault(faulty: On<bool>, message: String) {
     let number = trace::with(|trace| {
         let known = trace.faults.iter().position(|known| *known == message);
@@ -111,7 +114,7 @@ pub(super) fn report_fault(faulty: On<bool>, message: String) {
     faults.raise(faulty, constant(0), given(Session::FIRST_FAULT, 0) - constant(number as u32));
 }
 
-/// An array, as the shader under way knows it.
+/// An array's binding in the shader that is being traced.
 #[derive(Clone, Copy)]
 pub struct Bound(usize);
 
@@ -120,17 +123,17 @@ impl Bound {
         Self(trace::with(|trace| trace.bind(name, array, access)))
     }
 
-    /// One whose array is not known yet.
+    /// A new binding whose array is not known yet.
     pub fn unique(name: &'static str, access: Access) -> Self {
         Self(trace::with(|trace| trace.add_binding(name, &Array::default(), access)))
     }
 
-    /// No other of the shader's has it.
+    /// The binding's number, which is unique within its shader.
     pub fn number(self) -> usize {
         self.0
     }
 
-    /// Gives it an array, also for what has been traced.
+    /// Gives the binding its array. This also applies to the uses that have been traced already.
     pub fn supply(self, array: &Array) {
         trace::with(|trace| {
             let binding = &mut trace.shape.bindings[self.0];
@@ -169,7 +172,7 @@ impl Bound {
         self.set_record(live, at, &words_of(item));
     }
 
-    /// For an array that is bound as [`Access::Fours`].
+    /// Reads four words at once, from an array that is bound as [`Access::Fours`].
     pub fn get_four(self, at: Word) -> [Word; 4] {
         parts(push(Op::Pinned, Ty::Block, "$0($1)", &[self.arg(), at.arg]))
     }
@@ -178,7 +181,7 @@ impl Bound {
         effect(live, Ty::Nothing, "$1_set($2, $3)", &[self.arg(), at.arg, four(words)]);
     }
 
-    /// Returns the word as it was. This and those below are atomic.
+    /// Adds to a word atomically, and returns its old value. `raise`, `take` and `replace` are atomic too.
     pub fn add(self, live: On<bool>, at: Word, word: Word) -> Word {
         answer(live, "$1_add($2, $3)", &[self.arg(), at.arg, word.arg])
     }
@@ -187,12 +190,12 @@ impl Bound {
         effect(live, Ty::Nothing, "$1_raise($2, $3)", &[self.arg(), at.arg, word.arg]);
     }
 
-    /// Leaves a zero in its place.
+    /// Atomically reads a word and sets it to zero.
     pub fn take(self, live: On<bool>, at: Word) -> Word {
         answer(live, "$1_take($2)", &[self.arg(), at.arg])
     }
 
-    /// Puts `word` in place of `old`, and says whether it has. It may fail for no reason.
+    /// Atomically replaces `old` with `word`, and returns whether it did. It may fail spuriously.
     pub fn replace(self, live: On<bool>, at: Word, old: Word, word: Word) -> On<bool> {
         let pair = four([old, word, constant(0), constant(0)]);
         answer(live, "$1_replace($2, $3.x, $3.y)", &[self.arg(), at.arg, pair])

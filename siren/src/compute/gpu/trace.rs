@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Array, Session};
 
-/// Drivers take minutes over shaders that are longer.
+/// The most nodes in a trace. Drivers take minutes to compile longer shaders.
 const MOST_NODES: usize = 100_000;
 
 /// A type of WGSL. Integers of 8 and 16 bits are held in 32.
@@ -42,7 +42,7 @@ pub enum Arg {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Op {
-    /// A function of its operands alone. So are those below, which `fold` knows more about.
+    /// A function of its operands alone. So are the variants from here to `Same`, which `fold` knows more about.
     Pure,
     Select,
     And,
@@ -63,7 +63,7 @@ pub(super) enum Op {
     Close,
     /// A variable of the loop that this node opens. Its operands are its first value and its next.
     Carried(u32),
-    /// In a second copy: a node that stands for a carried variable, and any other.
+    /// In the second copy of a loop's body, `Alias` stands for a carried variable, and `Dead` replaces any other node.
     Alias,
     Dead,
 }
@@ -74,7 +74,7 @@ pub(super) struct Node {
     pub(super) ty: Ty,
     /// WGSL, with `$0` to `$3` for the operands and `$T` for the type.
     pub(super) text: &'static str,
-    /// The variable of the user's that it is computed for, if any.
+    /// The user's variable that the node is computed for, if any.
     pub(super) label: &'static str,
     pub(super) args: [Arg; 4],
 }
@@ -102,7 +102,7 @@ pub(super) struct Binding {
 pub(super) struct Shape {
     pub(super) name: &'static str,
     pub(super) nodes: Vec<Node>,
-    /// The first is the number of threads.
+    /// The name and type of each uniform. The first is the number of threads.
     pub(super) givens: Vec<(&'static str, Ty)>,
     pub(super) bindings: Vec<Binding>,
 }
@@ -113,9 +113,9 @@ pub(super) struct Trace {
     /// The value of each given, and the array of each binding.
     pub(super) values: Vec<u64>,
     pub(super) arrays: Vec<Array>,
-    /// What each fault that it can report means.
+    /// The message of each fault that the shader can report.
     pub(super) faults: Vec<String>,
-    /// Why it cannot be run.
+    /// Why the shader cannot run on the GPU, if it cannot.
     pub(super) refusal: Option<&'static str>,
     /// While this is set, a number is a given of this name and not a constant.
     pub(super) giving: Option<&'static str>,
@@ -126,7 +126,7 @@ pub(super) struct Trace {
 }
 
 thread_local! {
-    /// A pass may launch other shaders while it is being traced.
+    /// The traces in progress. They form a stack, since a pass may launch other shaders while it is being traced.
     static TRACES: RefCell<Vec<Trace>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -157,7 +157,8 @@ pub(super) fn push(op: Op, ty: Ty, text: &'static str, args: &[Arg]) -> Arg {
     with(|trace| trace.push(op, ty, text, args))
 }
 
-/// Records a loop that starts with `header`. What `body` carries from turn to turn, it must also read.
+/// Records a loop that starts with `header`. `body` must read any variable that it carries from one iteration to the
+/// next.
 pub(super) fn region(header: &'static str, args: &[Arg], mut body: impl FnMut()) {
     let len = || with(|trace| trace.shape.nodes.len() as u32);
     let open = len();

@@ -22,7 +22,7 @@ pub struct DrawPack<B: PackBackend> {
     /// How many blocks each agent has had, and how many words of its current one are unused.
     blocks: Varying<B, u32>,
     left: Varying<B, u32>,
-    /// Those words, next first.
+    /// The unused words of each agent's current block, with the next one first.
     block: Block<B>,
 }
 
@@ -38,7 +38,7 @@ impl<B: PackBackend> DrawPack<B> {
         Self::new(key, x.cast() | x.constant(u64::from(y) << 32))
     }
 
-    /// A chance from [`flip`]. `flips` counts those that each cell has had.
+    /// Draws a `chance` with [`flip`]. `flips` counts how many each cell has drawn.
     #[inline(always)]
     fn flip<T: Float>(&self, flips: &mut Varying<B, u32>, live: Live<B>, probability: Varying<B, T>) -> Live<B> {
         let number = std::mem::replace(flips, live.select(*flips + flips.of(1.0), *flips));
@@ -51,7 +51,7 @@ impl<B: PackBackend> Words<B> for DrawPack<B> {
     fn word(&mut self, live: Live<B>) -> Varying<B, u32> {
         let (key, ids, blocks) = (self.key, self.ids, self.blocks);
         let empty = self.left.equals(blocks.of(0.0));
-        // Those that are not live are refilled too, which is free now and may spare a block later.
+        // Empty slots that are not live are refilled too, which is free now and may spare a block later.
         if (live & empty).any() {
             let fresh = live.backend().call(
                 #[inline(always)]
@@ -96,9 +96,9 @@ impl<B: PackBackend> Words<B> for BitDraws<B> {
 
 /// One agent's random numbers for one pass.
 ///
-/// They follow from the seed, replicate, component, step, pass and agent id alone, so one agent's
-/// death shifts no other agent's draws. Draw with the methods of [`Random`](crate::Random); a
-/// closure pass can also use anything that takes a [`rand::Rng`].
+/// The numbers follow from the seed, replicate, component, step, pass and agent id alone, so one agent's death shifts
+/// no other agent's draws. Draw with the methods of [`Random`](crate::Random); a closure pass can also use anything
+/// that takes a [`rand::Rng`].
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -110,7 +110,7 @@ impl<B: PackBackend> Words<B> for BitDraws<B> {
 /// ```
 pub struct Draws {
     words: DrawPack<Scalar>,
-    /// For a cell that is stored as bits, how many chances it has had.
+    /// For a cell that is stored as bits, how many times it has drawn a `chance`.
     flips: Option<Varying<Scalar, u32>>,
 }
 
@@ -125,8 +125,8 @@ impl Draws {
         Self { words: DrawPack::for_cells(key, single(cell.x as u32), cell.y as u32), flips: bits.then_some(single(0)) }
     }
 
-    /// True with the given probability. For a cell that is stored as bits, this draws as a kernel does, and
-    /// [`Random::chance`](crate::Random::chance) takes other numbers. Elsewhere the two are the same.
+    /// True with the given probability. For a cell that is stored as bits, this draws as a kernel does, whereas
+    /// [`Random::chance`](crate::Random::chance) uses other random numbers. Elsewhere the two are the same.
     ///
     /// ```
     /// # use siren::prelude::*;

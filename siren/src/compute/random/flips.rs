@@ -1,4 +1,4 @@
-//! Chances for cells that are stored as bits.
+//! Bernoulli draws, called flips, for cells that are stored as bits.
 //!
 //! A cell's chance number `k` compares the probability with a random fraction, digit by digit, until
 //! they differ. Digit `d` is bit `x % 32` of word `d % 4` of the 13-round Threefry block with the counter
@@ -11,7 +11,7 @@ use crate::compute::{Float, Live, PackBackend, Varying};
 
 pub(super) const BLOCKS: u32 = 16;
 
-/// One chance for each cell of a pack.
+/// Draws one `chance` for each cell of a pack.
 #[inline(always)]
 pub(super) fn flip<B: PackBackend, T: Float>(
     key: Key,
@@ -23,7 +23,7 @@ pub(super) fn flip<B: PackBackend, T: Float>(
     live.backend().call(
         #[inline(always)]
         || {
-            // What the rest of the fraction must be below. Each update is exact while the flip is open.
+            // What the rest of the random fraction must be below. Each update is exact while the flip is undecided.
             let mut rest = probability;
             for block in 1..=BLOCKS {
                 let open = live & rest.of(0.0).below(rest) & rest.below(rest.of(1.0));
@@ -45,7 +45,7 @@ pub(super) fn flip<B: PackBackend, T: Float>(
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Odds {
     Certain(bool),
-    /// Its first 64 binary digits.
+    /// The probability's first 64 binary digits.
     Digits(u64),
 }
 

@@ -43,7 +43,7 @@ pub trait Words<B: PackBackend> {
             compare_digits(self, live, probability)
         }
 
-        /// Box and Muller (1958).
+        /// A normal number, by the method of Box and Muller (1958).
         fn normal<T: Float>(&mut self, live: Live<B>, mean: Varying<B, T>, deviation: Varying<B, T>) -> Varying<B, T> {
             let is_valid = deviation.of(0.0).at_most(deviation) & !mean.is_nan();
             (live & !is_valid).fault(format_args!("`normal(mean, deviation)` needs a mean, and a deviation of 0 or more"));
@@ -81,7 +81,7 @@ pub trait Words<B: PackBackend> {
             Varying::<B, Vec2>::new(x, y)
         }
 
-        /// A sphere's area is spread evenly along its axis.
+        /// A uniform direction in space. `z` is uniform, since a sphere's area is spread evenly along its axis.
         fn direction3(&mut self, live: Live<B>) -> Varying<B, Vec3> {
             let z = self.uniform::<f32>(live, live.constant(-1.0), live.constant(1.0));
             let around = self.direction(live) * (z.of(1.0) - z * z).sqrt();
@@ -91,13 +91,15 @@ pub trait Words<B: PackBackend> {
 }
 
 inline! {
-    /// A sum of probabilities can be off by rounding, so a millionth beyond either end is allowed.
+    /// Faults unless the probability is from 0 to 1. A sum of probabilities can be off by rounding, so a millionth
+    /// beyond either end is allowed.
     pub(super) fn check_probability<B: PackBackend, T: Float>(live: Live<B>, probability: Varying<B, T>) {
         let is_valid = (probability - probability.of(0.5)).abs().at_most(probability.of(0.500_001));
         (live & !is_valid).fault(format_args!("`chance(probability)` needs a probability from 0 to 1"));
     }
 
-    /// Draws more digits of the fraction for as long as they tie with the probability's, so that a tiny one is exact too.
+    /// Whether a random fraction is below `probability`. More digits are drawn for as long as the two tie, so that a
+    /// tiny probability is exact too.
     pub(super) fn compare_digits<B: PackBackend, T: Float>(
         words: &mut (impl Words<B> + ?Sized),
         live: Live<B>,
@@ -117,7 +119,7 @@ inline! {
 /// A primitive integer, for [`Random::between`].
 #[doc(hidden)]
 pub trait Whole: Copy + Ord {
-    /// Its two's complement.
+    /// The integer in two's complement, extended to 128 bits.
     fn to_bits(self) -> u128;
     fn from_bits(bits: u128) -> Self;
 }
@@ -240,7 +242,7 @@ draws! {
     /// # Ok(()) }
     /// ```
     fn uniform<T>(low: T, high: T) -> T;
-    /// True with the given probability. It is exact however small that is, in `f32` too.
+    /// True with the given probability. This is exact however small the probability is, in `f32` too.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -258,7 +260,7 @@ draws! {
     /// # Ok(()) }
     /// ```
     fn normal<T>(mean: T, deviation: T) -> T;
-    /// The wait for an event that happens at `rate`.
+    /// An exponentially distributed number: the wait for an event that happens at `rate`.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -267,7 +269,7 @@ draws! {
     /// # Ok(()) }
     /// ```
     fn exponential<T>(rate: T) -> T;
-    /// A whole number from 0 up to, but not including, `count`. It is 0 if `count` is.
+    /// A whole number from 0 up to, but not including, `count`. It is 0 if `count` is 0.
     ///
     /// ```
     /// # use siren::prelude::*;

@@ -13,7 +13,7 @@ use crate::base::store::{Layout, Reader, Stored, Writer};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Key(pub(super) [u32; 4]);
 
-/// What a component uses random numbers for. Changing a number changes results.
+/// What a component uses random numbers for. Changing a discriminant changes results.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Purpose {
     Pass = 0,
@@ -29,7 +29,8 @@ fn words(low: u64, high: u64) -> [u32; 4] {
 }
 
 impl Key {
-    /// A component is known by its name, so adding or reordering others leaves its numbers alone.
+    /// The key of a component. It comes from the component's name, so adding or reordering others leaves its numbers
+    /// alone.
     pub(crate) fn for_component(seed: u64, replicate: u64, name: &str) -> Self {
         Self(block(words(seed, replicate), words(xxh64(name.as_bytes(), 0), 0)))
     }
@@ -52,7 +53,7 @@ impl Key {
         Self(self.derive(Purpose::Instance, id, 0))
     }
 
-    /// Of a pass's key: the bits for the id of a parent's child number `child`. No draw has this counter.
+    /// The hash for the id of a parent's child number `child`, given a pass's key. No draw uses this counter.
     pub(crate) fn lineage(self, parent: u64, child: u32) -> u64 {
         let [low, high, ..] = block(self.0, words(parent, u64::MAX << 32 | u64::from(child)));
         u64::from(high) << 32 | u64::from(low)

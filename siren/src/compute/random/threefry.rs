@@ -8,7 +8,8 @@ const PARITY: u32 = 0x1BD1_1BDA;
 
 pub(super) type Block<B> = [Varying<B, u32>; 4];
 
-/// The authors found that 12 rounds pass BigCrush, and add a margin for their default. They publish test vectors for these two.
+/// The numbers of rounds. The authors found that 12 pass BigCrush, and add a margin for their default of 20. They
+/// publish test vectors for 20 and 13.
 pub(super) const USUAL: usize = 20;
 pub(super) const FEW: usize = 13;
 

@@ -11,7 +11,7 @@ pub struct TracedDraws {
     key: Arg,
     /// The halves of an agent's id, or a cell's column and row.
     id: [Word; 2],
-    /// It is a cell that is stored as bits.
+    /// Whether the thread steps a cell that is stored as bits.
     flips: bool,
 }
 
@@ -37,7 +37,7 @@ impl TracedDraws {
         });
     }
 
-    /// [`flip_words`](super::flip_words), where the id is a word's place in its row, and that row.
+    /// [`flip_words`](super::flip_words) in a shader, where `id` is a word's index in its row, and the row.
     pub(crate) fn flip_words(&self, number: u32, classes: &[(Word, &Digits)]) -> Word {
         let halves = |digits: &Digits| {
             let bits = digits.as_flattened().iter().fold(0, |bits, &digit| bits << 1 | u64::from(digit & 1));

@@ -68,7 +68,8 @@ fn ln_poisson(count: f64, mean: f64) -> f64 {
     -deviance - 0.5 * ln(std::f64::consts::TAU * count) - stirling
 }
 
-/// Source: Hörmann, "The transformed rejection method for generating Poisson random variables" (1993), for a mean from 10 up.
+/// A Poisson number. For a mean from 10 up, the source is Hörmann, "The transformed rejection method for generating
+/// Poisson random variables" (1993).
 pub(crate) fn poisson(rng: &mut impl Rng, mean: f64) -> u64 {
     let mut uniform = || open_unit(rng.next_u64());
     if mean < 10.0 {
