@@ -13,7 +13,8 @@ use crate::data::value::{AgentId, Digest, Value, Variable};
 pub trait Agent: Sized + Send + Sync + 'static {
     /// One agent, to read: its `id`, its `Copy` fields by value, and the others by reference.
     type Ref<'a>: Copy;
-    /// One agent, to change: its `id`, its `Copy` fields by value, and the others as `&mut`. It can `die()` and `spawn(child)`.
+    /// One agent, to change: its `id`, its `Copy` fields by value, and the others as `&mut`. It can `die()` and
+    /// `spawn(child)`.
     type Mut<'a>;
 
     #[doc(hidden)]

@@ -245,7 +245,8 @@ macro_rules! grids {
                 self.occupancy().random_empty(&self.space, rng)
             }
 
-            /// Adds `count` agents in random vacant cells. `make` gets the cell, a number that counts from 0, and `rng`.
+            /// Adds `count` agents in random vacant cells. `make` gets the cell, a number that counts from 0, and
+            /// `rng`.
             ///
             /// ```
             /// # use siren::prelude::*;

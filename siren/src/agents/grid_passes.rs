@@ -17,6 +17,17 @@ use crate::data::value::AgentId;
 use crate::geometry::grid::Reach;
 
 /// The other agents within reach of an agent on a grid, as they were before the pass. Loop over them with `for`.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # fn step(ctx: &mut Context) -> Result {
+/// # #[derive(Agent, Clone)] struct Tree { #[agent(position)] cell: IVec2, burning: bool }
+/// # let mut wood = Population::<Tree, _>::new(DenseGrid2D::bounded(5, 5)?);
+/// wood.update_near(VonNeumann(1), ctx, |tree, near, _| {
+///     tree.burning |= near.iter().any(|other| other.burning);
+/// })?;
+/// # Ok(()) }
+/// ```
 pub struct GridNeighbors<'a, A: Positioned, G: Grid = DenseGrid2D> {
     grid: &'a G,
     occupancy: &'a Occupancy<G::Table>,
@@ -103,7 +114,8 @@ impl<A: Positioned<Position = IVec2>, G: Grid + Space<A>> Neighborhood<A, G> for
 macro_rules! grids {
     ($($grid:ident),*) => {$(
         impl<A: Positioned<Position = IVec2>> Population<A, $grid> {
-            /// Like [`update`](Self::update), for a closure that sees the others within `reach` as they were before the pass.
+            /// Like [`update`](Self::update), for a closure that sees the others within `reach` as they were before the
+            /// pass.
             ///
             /// ```
             /// # use siren::prelude::*;

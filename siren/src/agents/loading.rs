@@ -19,7 +19,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     ///
     /// Each field is read from the column with its name, or with that in its `#[agent(column = "..")]`. A vector
     /// takes columns such as `vel.x` and `vel.y`, and the position also plain `x` and `y`. A field that is an `Option`
-    /// or has an `#[agent(default)]` needs no column, and its cells may be empty. `docs/running/files.md` has the format.
+    /// or has an `#[agent(default)]` needs no column, and its cells may be empty. `docs/running/files.md` has the
+    /// format.
     ///
     /// ```
     /// # use siren::prelude::*;

@@ -110,7 +110,7 @@ impl<A: Agent> Chunk<'_, A> {
     fn record<B: Cpu, F: FieldSet>(&mut self, at: Range<usize>, fate: FatePack<B, A>, turnover: &mut Turnover<A>) {
         turnover.dead.extend(fate.dead.set_slots().map(|i| self.first + at.start + i));
         let first = turnover.born.len();
-        // The place in the pack of each child's parent. Children are kept in that order, and then in the order of birth.
+        // The slot of each child's parent. Children are kept in that order, and then in the order of birth.
         let mut places = Vec::new();
         for (parents, pack) in fate.young {
             A::store::<B, F>(&pack, A::Fields::part_mut(&mut self.lanes, at.clone()));

@@ -94,6 +94,13 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// Whether there are no agents.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// assert!(flock.is_empty());
+    /// ```
     pub fn is_empty(&self) -> bool {
         self.ids.is_empty()
     }
@@ -332,6 +339,15 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// Whether the agent is alive.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// let id = flock.spawn(Sheep { energy: 3 })?;
+    /// assert!(flock.contains(id) && !flock.contains(AgentId::new(7)));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn contains(&self, id: AgentId) -> bool {
         self.slot(id).is_some()
     }
@@ -341,7 +357,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.issued.may_have(id)
     }
 
-    /// One agent, if it is alive.
+    /// The agent `id`, if it is alive.
     ///
     /// See [`edit`](Self::edit) for an example.
     #[inline]

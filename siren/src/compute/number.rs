@@ -30,7 +30,7 @@ pub trait Number: Copy + PartialOrd + Default + Send + Sync + 'static {
 /// A primitive integer of up to 64 bits.
 #[doc(hidden)]
 pub trait Integer: Number {
-    /// The same type as `Register`, under the bound that a subtrait cannot add to it.
+    /// `Register` again, with the extra bound that a subtrait cannot add to it.
     type Ints<B: PackBackend>: IntPack<B>;
     const BITS: u32;
 
@@ -40,7 +40,7 @@ pub trait Integer: Number {
 
 /// `f32` or `f64`.
 pub trait Float: Coordinate {
-    /// The same type as `Register`, under the bound that a subtrait cannot add to it.
+    /// `Register` again, with the extra bound that a subtrait cannot add to it.
     #[doc(hidden)]
     type Floats<B: PackBackend>: FloatPack<B, Bits = <Self::Bits as Number>::Register<B>>;
     #[doc(hidden)]

@@ -108,7 +108,8 @@ impl<B: Cpu, T: Packed> Varying<B, T> {
 
         /// Stores as many slots as `values` has room for.
         pub(crate) fn store(&self, values: &mut [T]) {
-            // Only a loop of known length is compiled here. That becomes a vector store, and any other is slow to build.
+            // Only a loop of known length is compiled here. That becomes a vector store, and any other is slow to
+            // build.
             by_width!(B, |N| {
                 if let Some(full) = values.get_mut(..B::WIDTH) {
                     T::store(self.backend, &self.pack, full);

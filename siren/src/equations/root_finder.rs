@@ -71,7 +71,8 @@ impl RootFinder {
         }
     }
 
-    /// An event function that was put at zero, as a ball is on the floor, crosses as soon as it leaves in the event's direction.
+    /// An event function that was put at zero, as a ball is on the floor, crosses as soon as it leaves in the event's
+    /// direction.
     #[inline]
     fn crosses(&self, event_function: usize, now: f64) -> bool {
         let (direction, before) = (self.directions[event_function], self.before[event_function]);
@@ -133,7 +134,8 @@ impl RootFinder {
 
     /// As [`inspect`](Self::inspect), for a step along which the state is a polynomial of degree 4 or less.
     ///
-    /// A linear event function is then such a polynomial too, so five values of it can prove that it stays clear of zero.
+    /// A linear event function is then such a polynomial too, so five values of it can prove that it stays clear of
+    /// zero.
     pub(super) fn inspect_quartic(&mut self, from: f64, to: f64, read: &mut dyn FnMut(f64, &mut [f64])) -> bool {
         /// How far a quartic can stray from the midrange of its values at five evenly spaced points, relative to how
         /// far those values do.

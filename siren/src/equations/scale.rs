@@ -13,7 +13,8 @@ use crate::compute::{Live, PackBackend};
 /// The largest magnitude that each coordinate has had. A small component keeps them without an allocation.
 pub(super) type Peaks = SmallVec<[f64; 4]>;
 
-/// No scale is less than this share of the largest, so that the far tail of a spreading state is not followed to underflow.
+/// No scale is less than this share of the largest, so that the far tail of a spreading state is not followed to
+/// underflow.
 const WIDEST_RATIO: f64 = 1e-40;
 /// A borrowed scale may be this many times the true one.
 const SLACK: f64 = 1e4;
@@ -138,7 +139,8 @@ impl Scales {
     /// Gives the largest scale to each tiny coordinate for which `is_noise(index, peak)` holds. Returns whether there
     /// was any.
     ///
-    /// A rate such as `a - b` can be zero but for rounding. No step is short enough to follow that to a share of its own size.
+    /// A rate such as `a - b` can be zero but for rounding. No step is short enough to follow that to a share of its
+    /// own size.
     #[cold]
     pub(super) fn excuse_noise(&mut self, is_noise: impl Fn(usize, f64) -> bool) -> bool {
         let (largest, mut any) = (self.peaks.iter().copied().fold(0.0, f64::max), false);

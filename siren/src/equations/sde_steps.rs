@@ -1,9 +1,9 @@
 //! How an SDE chooses its own steps, for one component or for a pack of instances.
 //!
-//! A step is chosen before its noise is drawn and is never taken back, since that would bias the paths. It is a share of
-//! the fastest time scale, which comes from how the drift and the noise change over the distance that the state may move.
-//! The drift is then averaged over both ends of the step, which has weak order 2 where the noise is additive: Kloeden and
-//! Platen, *Numerical Solution of Stochastic Differential Equations* (1992), 15.5.
+//! A step is chosen before its noise is drawn and is never taken back, since that would bias the paths. It is a share
+//! of the fastest time scale, which comes from how the drift and the noise change over the distance that the state may
+//! move. The drift is then averaged over both ends of the step, which has weak order 2 where the noise is additive:
+//! Kloeden and Platen, *Numerical Solution of Stochastic Differential Equations* (1992), 15.5.
 
 use super::brownian::{Scheme, Terms, shifted};
 use super::state::{Storage, Wide};
@@ -158,7 +158,8 @@ impl Scheme {
             (growths[0] * growths[1]).sqrt().max(of_noisy * t.of(0.5))
         }
 
-        /// Puts in `next` the state after a step of `h` from `t`, with the drift of both ends and the noise of the middle.
+        /// Puts in `next` the state after a step of `h` from `t`, with the drift of both ends and the noise of the
+        /// middle.
         pub(super) fn corrected_step<B: PackBackend, T: Storage<B>>(
             self,
             terms: &mut impl Terms<B, T>,
@@ -192,7 +193,8 @@ impl Scheme {
             }
         }
 
-        /// Puts at zero each coordinate that has crossed it, if neither its drift nor its noise there can take it across.
+        /// Puts at zero each coordinate that has crossed it, if neither its drift nor its noise there can take it
+        /// across.
         fn stop_at_zero<B: PackBackend, T: Storage<B>>(self, terms: &mut impl Terms<B, T>, t: Wide<B>, [state, drift]: [&[T]; 2], next: &mut [T], room: &mut [T]) -> Live<B> {
             let ((point, room), zero) = (room.split_at_mut(self.len), t.of(0.0));
             let ((at_zero, room), mut stopped) = (room.split_at_mut(2 * self.len), t.constant(false));

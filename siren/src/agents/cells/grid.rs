@@ -99,7 +99,8 @@ impl<C: Cell> CellGrid<C> {
         Self::like(&Lattice::new(width, height, true)?, fill)
     }
 
-    /// A grid with walls, with `fill` in every cell. That is also what [`Around::at`](crate::Around::at) finds beyond a wall.
+    /// A grid with walls, with `fill` in every cell. That is also what [`Around::at`](crate::Around::at) finds beyond a
+    /// wall.
     ///
     /// ```
     /// # use siren::prelude::*;

@@ -16,7 +16,8 @@ const LONGEST_SIDE: i32 = 1_000_000_000;
 ///
 /// Whatever is above the `x = .., y = ..` header or after the `!` is a comment, as are lines that
 /// start with `#`. Letter case, blank lines and spaces do not matter, and the header may be left out or give
-/// a size of 0. A dead cell is `b` or `.`, and a live one `o`, `x`, `y` or `A`. A plain picture of `.` and `O` is read too.
+/// a size of 0. A dead cell is `b` or `.`, and a live one `o`, `x`, `y` or `A`. A plain picture of `.` and `O` is read
+/// too.
 ///
 /// ```
 /// # use siren::prelude::*;

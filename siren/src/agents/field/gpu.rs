@@ -41,7 +41,8 @@ impl<A: Positioned> Nearby<A> {
         (is_all.select(zero, first), (end - first).min(count), is_all)
     }
 
-    /// Calls `body` on each row of bins in reach, with its number and the share of the squared radius that is left for `x`.
+    /// Calls `body` on each row of bins in reach, with its number and the share of the squared radius that is left for
+    /// `x`.
     fn rows(&self, live: On<bool>, axis: usize, outer: (On<i32>, On<f32>), body: &mut dyn FnMut(On<i32>, On<f32>)) {
         if axis == 0 {
             return body(outer.0, outer.1);

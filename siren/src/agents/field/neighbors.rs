@@ -68,7 +68,9 @@ pub struct Neighbors<'a, A: Positioned> {
 ///     }
 /// }
 ///
-/// fn step(sheep: &mut Population<Animal, Field2D>, wolves: &Population<Animal, Field2D>, ctx: &mut Context) -> Result {
+/// type Herd = Population<Animal, Field2D>;
+///
+/// fn step(sheep: &mut Herd, wolves: &Herd, ctx: &mut Context) -> Result {
 ///     sheep.run(flee, wolves.seen_within(5.0), ctx)
 /// }
 /// ```

@@ -229,7 +229,8 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
         self.row(id, Side::Outgoing)
     }
 
-    /// The nodes that have an edge to the node `id`. On an undirected network they are its [`neighbors`](Self::neighbors).
+    /// The nodes that have an edge to the node `id`. On an undirected network they are its
+    /// [`neighbors`](Self::neighbors).
     ///
     /// ```
     /// # use siren::prelude::*;

@@ -40,6 +40,16 @@ impl<L> Clone for HNetwork<L> {
 }
 
 /// Names one hyperedge of an [`HNetwork`] for the whole run. Ids count up from 0, and are never reused.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)] struct Person { age: u8 }
+/// # let mut town = Population::<Person, HNetwork>::default();
+/// # let [ann, bob] = [70, 40].map(|age| town.spawn(Person { age }).unwrap());
+/// let home: siren::HyperedgeId = town.link([ann, bob])?;
+/// assert_eq!(home.get(), 0);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct HyperedgeId(pub(crate) u64);
 

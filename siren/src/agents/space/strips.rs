@@ -137,7 +137,8 @@ impl Layout {
         rows.band(y) + if V::DIMENSIONS == 3 { slabs.band(z) * rows.count } else { 0 }
     }
 
-    /// Visits each band of `axis` that is within `reach` of `around`, with its squared distance and whether it is across an edge.
+    /// Visits each band of `axis` that is within `reach` of `around`, with its squared distance and whether it is
+    /// across an edge.
     #[inline(always)]
     fn bands<V: Vector>(
         &self,

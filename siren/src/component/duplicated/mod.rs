@@ -139,7 +139,7 @@ impl<C: Component> Duplicated<C> {
         self.instances.is_empty()
     }
 
-    /// One instance, if it exists.
+    /// The instance `id`, if it exists.
     ///
     /// ```
     /// # use siren::prelude::*;

@@ -249,7 +249,8 @@ fn act<A: Behavior<M>, M: Hosts<A, Space: Space<A>>>(
 
 /// Fails if the acting agent moves before it asks for its own neighbours, since it would get those of its old place.
 ///
-/// A query cannot see `self`. So the turn is replayed on a copy of the model, and unwound at a query to see where `self` is.
+/// A query cannot see `self`. So the turn is replayed on a copy of the model, and unwound at a query to see where
+/// `self` is.
 #[cold]
 #[inline(never)]
 fn check_order<A: Behavior<M>, M: Hosts<A, Space: Space<A>>>(

@@ -9,6 +9,18 @@ use crate::compute::random::Random;
 use crate::data::value::AgentId;
 
 /// The order of the turns in a round.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+/// # #[component] struct Meadow { #[agents] flock: Population<Sheep> }
+/// # impl Behavior<Meadow> for Sheep { fn step(&mut self, _: &mut Meadow, _: &mut Turn) -> Result { Ok(()) } }
+/// impl Model for Meadow {
+///     fn step(&mut self, ctx: &mut Context) -> Result {
+///         self.take_turns::<Sheep>(Order::Staged, ctx)
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, crate::Stored)]
 #[non_exhaustive]
 pub enum Order {

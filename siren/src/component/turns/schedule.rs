@@ -13,6 +13,15 @@ use crate::base::store::{Stored, stored};
 use crate::data::value::{Digest, Digestible, Value};
 
 /// Names an event on a [`Schedule`], to [`cancel`](Schedule::cancel) it. A ticket is never reused for another event.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # let mut schedule = Schedule::default();
+/// let recovery: Ticket = schedule.schedule_once(14.0, 0, "recover")?;
+/// schedule.pop();
+/// assert_eq!(schedule.cancel(recovery), None, "it has happened already");
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ticket {
     place: u32,
@@ -192,7 +201,8 @@ impl<E: Clone> Schedule<E> {
     /// ```
     ///
     /// # Errors
-    /// As for [`schedule_once`](Self::schedule_once), or unless the interval is finite and large enough to change the time.
+    /// As for [`schedule_once`](Self::schedule_once), or unless the interval is finite and large enough to change the
+    /// time.
     pub fn schedule_repeating(&mut self, time: f64, interval: f64, priority: i32, event: E) -> Result<Ticket> {
         if time.is_finite() && !(interval.is_finite() && time + interval > time) {
             let (time, interval) = (Value::Float(time), Value::Float(interval));

@@ -35,7 +35,8 @@ pub(super) struct Batch {
     pub(super) submissions: u64,
     /// A counter on the device. Each compute pass ends by adding 1 to it, and `passes` is how many were sent.
     ///
-    /// On Metal, wgpu reports a submission that failed as complete. Its results would then be read as they were, or as zeros.
+    /// On Metal, wgpu reports a submission that failed as complete. Its results would then be read as they were, or as
+    /// zeros.
     pub(super) tally: Array,
     pub(super) passes: u32,
 }

@@ -197,7 +197,8 @@ macro_rules! floats {
         number! {
             $t, saturating,
             fn div(self, other: Self, _: Value<bool>) -> Self { Self::pure("($0 / $1)", &[self.arg, other.arg]) }
-            // A GPU may divide by a reciprocal, which puts the quotient of an exact multiple on either side of a whole number.
+            // A GPU may divide by a reciprocal, which puts the quotient of an exact multiple on either side of a whole
+            // number.
             fn rem(self, other: Self, live: Value<bool>) -> Self {
                 let (size, divisor) = (self.abs(), other.abs());
                 let rest = size.sub(divisor.mul(size.div(divisor, live).trunc()));

@@ -53,7 +53,7 @@ pub(super) fn threefry<B: PackBackend, const ROUNDS: usize>(key: [u32; 4], mut x
     x
 }
 
-/// One block, on plain numbers.
+/// Computes one Threefry block, on plain numbers.
 pub(super) fn block(key: [u32; 4], counter: [u32; 4]) -> [u32; 4] {
     threefry::<_, USUAL>(key, counter.map(crate::compute::single)).map(|word| word.slot(0))
 }

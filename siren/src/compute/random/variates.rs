@@ -1,7 +1,7 @@
 //! The exponential and Poisson numbers of a jump process.
 //!
-//! They use only [`math`](crate::compute::math), so that they have the same bits on every system. rand_distr takes its `ln` and
-//! `exp` from the platform as soon as any crate in the build turns on `num-traits/std`.
+//! They use only [`math`](crate::compute::math), so that they have the same bits on every system. rand_distr takes its
+//! `ln` and `exp` from the platform as soon as any crate in the build turns on `num-traits/std`.
 
 use std::sync::LazyLock;
 
@@ -28,7 +28,8 @@ fn open_unit(bits: u64) -> f64 {
     f64::from_bits(bits >> 12 | 1.0_f64.to_bits()) - (1.0 - f64::EPSILON / 2.0)
 }
 
-/// Exponential with a mean of 1. Source: Marsaglia and Tsang, "The ziggurat method for generating random variables" (2000).
+/// Exponential with a mean of 1. Source: Marsaglia and Tsang, "The ziggurat method for generating random variables"
+/// (2000).
 #[inline(always)]
 pub(crate) fn unit_exponential(rng: &mut impl Rng) -> f64 {
     let [edges, _] = &*EDGES;

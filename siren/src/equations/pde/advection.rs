@@ -1,7 +1,7 @@
 //! Advection: what a velocity carries through the faces between cells.
 //!
-//! The value at a face is that of MP5: Suresh and Huynh, "Accurate monotonicity-preserving schemes with Runge-Kutta time
-//! stepping" (1997). It has order 5 where the field is smooth, peaks included, and is limited at fronts. It has no
+//! The value at a face is that of MP5: Suresh and Huynh, "Accurate monotonicity-preserving schemes with Runge-Kutta
+//! time stepping" (1997). It has order 5 where the field is smooth, peaks included, and is limited at fronts. It has no
 //! constant with a unit.
 
 use super::transport::Coefficient;

@@ -161,7 +161,8 @@ impl<'a> Transport<'a> {
         fits(&self.diffusion) && self.velocity.iter().all(fits)
     }
 
-    /// Gershgorin's bound on the spectral radius of diffusion, and the share of a cell that can flow out in a unit of time.
+    /// Gershgorin's bound on the spectral radius of diffusion, and the share of a cell that can flow out in a unit of
+    /// time.
     pub(super) fn bounds(&self, layout: &Layout) -> Result<[f64; 2]> {
         let [lowest, highest] = self.diffusion.range();
         if !self.fits(layout) {

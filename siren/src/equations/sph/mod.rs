@@ -111,12 +111,13 @@ impl<V: SphVector> Default for Sph<V> {
 impl<V: SphVector> Sph<V> {
     /// An `Sph` with no fluid yet. Particles will start `spacing` apart. Make `sound_speed` ten times the fastest flow.
     ///
-    /// Particles are laid out, and all settings are checked, when a run starts.
+    /// Particles are laid out, and all settings are checked, when a run starts. The `with_` methods change the
+    /// other settings.
     ///
     /// ```
     /// # use siren::prelude::*;
-    /// let water = Sph::<Vec2>::new(0.125, 10.0);
-    /// assert_eq!(water.spacing(), 0.125);
+    /// let syrup = Sph::<Vec2>::new(0.125, 10.0).with_rest_density(1400.0).with_viscosity(0.01);
+    /// assert_eq!((syrup.spacing(), syrup.particle_mass()), (0.125, 1400.0 / 64.0));
     /// ```
     pub fn new(spacing: impl Into<f64>, sound_speed: impl Into<f64>) -> Self {
         let settings = Settings { spacing: spacing.into(), sound_speed: sound_speed.into(), ..Settings::default() };

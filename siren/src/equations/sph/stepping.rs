@@ -85,7 +85,7 @@ impl<V: SphVector> Sph<V> {
         self.particles.max(|particle| V::plain(particle).velocity.length_squared()).unwrap_or(0.0).sqrt()
     }
 
-    /// One step, which ends at `time`.
+    /// Takes one solver step, which ends at `time`.
     fn take_step(&mut self, laws: Laws<V>, dt: f64, time: f64, ctx: &mut Context) -> Result {
         V::step(&mut self.particles, Laws { dt: real(dt), ..laws }, &self.zones, ctx)?;
         let greater = |a: f64, b: f64| if b > a { b } else { a };

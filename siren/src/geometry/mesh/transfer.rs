@@ -51,8 +51,8 @@ impl Layout {
 impl<const D: usize> MeshField<D> {
     /// The value at a point, by linear interpolation between cell centres.
     ///
-    /// From the outer centres to a wall the slope continues, but not to a sign that none of the cells nearby has. A point
-    /// beyond a wall is moved to it, or wraps along a periodic axis. The value is NaN if the field has no cells.
+    /// From the outer centres to a wall the slope continues, but not to a sign that none of the cells nearby has. A
+    /// point beyond a wall is moved to it, or wraps along a periodic axis. The value is NaN if the field has no cells.
     ///
     /// ```
     /// # use siren::prelude::*;
