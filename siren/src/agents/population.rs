@@ -17,7 +17,7 @@ use crate::compute::random::Random;
 use crate::compute::{Resident, summaries};
 use crate::data::value::{AgentId, id_order};
 
-/// Slots are 32 bits wide.
+/// The most agents in a population, since a slot number is 32 bits wide.
 const MOST_AGENTS: usize = u32::MAX as usize - 1;
 
 /// Agents of one type, stored one lane per field, together with the space that they live in.
@@ -50,16 +50,16 @@ pub struct Population<A: Agent, S: AnySpace = NoSpace> {
     pub(super) lanes: Resident<Lanes<A>>,
     pub(super) ids: Resident<Vec<AgentId>>,
     pub(super) parents: Parents,
-    /// In a pass with neighbours, everyone as they were before it.
+    /// In a pass with neighbours, all agents as they were before the pass.
     pub(super) before: Lanes<A>,
-    /// The radius that those were sorted for, until an agent comes or goes.
+    /// The radius that `before` was sorted for, until an agent is added or removed.
     pub(super) sorted_for: Option<f64>,
     pub(super) spare_ids: Vec<AgentId>,
     pub(super) issued: IdAllocator,
     pub(super) loan: Loan,
     pub(super) self_queries: SelfQueries,
     pub(super) upkeep: Upkeep,
-    /// Made on the first look-up, and kept up to date until the lanes are next sorted.
+    /// The slot of each id. It is made on the first look-up, and kept up to date until the lanes are next sorted.
     slots: OnceLock<Directory>,
     /// The slots in id order, made on demand.
     in_id_order: OnceLock<Vec<u32>>,
@@ -67,26 +67,55 @@ pub struct Population<A: Agent, S: AnySpace = NoSpace> {
 
 impl<A: Agent, S: Space<A>> Population<A, S> {
     /// An empty population in `space`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// let birds: Population<Bird, Field2D> = Population::new(Field2D::torus(8.0, 5.0)?);
+    /// assert_eq!(birds.space().size(), Vec2::new(8.0, 5.0));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn new(space: S) -> Self {
         Self { space, ..Self::default() }
     }
 
     /// The space that the agents live in.
+    ///
+    /// See [`new`](Self::new) for an example.
     pub fn space(&self) -> &S {
         &self.space
     }
 
     /// How many agents there are.
+    ///
+    /// See [`spawn_batch`](Self::spawn_batch) for an example.
     pub fn len(&self) -> usize {
         self.ids.len()
     }
 
     /// Whether there are no agents.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// assert!(flock.is_empty());
+    /// ```
     pub fn is_empty(&self) -> bool {
         self.ids.is_empty()
     }
 
-    /// Adds an agent. Ids count up from 0. In the turn of another agent of this population, that one is its parent.
+    /// Adds an agent. Ids count up from 0. During the turn of another agent of this population, that agent becomes the
+    /// parent.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// let lamb = flock.spawn(Sheep { energy: 3 })?;
+    /// assert_eq!(lamb, AgentId::new(0));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If its position is not finite, is beyond a wall or is taken, or there is no room.
@@ -97,6 +126,16 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// Adds an agent as the child of `parent`, for a birth that is not in the parent's own turn, pass or edit.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// let ewe = flock.spawn(Sheep { energy: 8 })?;
+    /// let lamb = flock.spawn_child(ewe, Sheep { energy: 1 })?;
+    /// assert_eq!((flock.parent(lamb), flock.parent(ewe)), (Some(ewe), None));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If there has been no such parent, or as for [`spawn`](Self::spawn).
@@ -109,6 +148,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// The parent of a living agent, if it was born to one. The parent may have died since.
+    ///
+    /// See [`spawn_child`](Self::spawn_child) for an example.
     pub fn parent(&self, id: AgentId) -> Option<AgentId> {
         self.parents.get(self.slot(id)?)
     }
@@ -123,6 +164,15 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     /// Adds an agent under an id of your choosing, such as one from a file.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.spawn_with_id(AgentId::new(1042), Sheep { energy: 3 })?;
+    /// assert!(flock.contains(AgentId::new(1042)));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If the id has been used, even by an agent that has died, or as for [`spawn`](Self::spawn).
     pub fn spawn_with_id(&mut self, id: AgentId, agent: A) -> Result {
@@ -135,6 +185,15 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     /// Adds `count` agents, each made by `make`.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.spawn_batch(100, || Sheep { energy: 3 })?;
+    /// assert_eq!(flock.len(), 100);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// At once if there is no room for that many, or as for [`spawn`](Self::spawn).
     pub fn spawn_batch(&mut self, count: usize, make: impl FnMut() -> A) -> Result {
@@ -143,6 +202,15 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// Adds each of `agents`, in order.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.spawn_all([2, 4, 9].map(|energy| Sheep { energy }))?;
+    /// assert_eq!(flock.count(|sheep| sheep.energy > 3), 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for [`spawn`](Self::spawn).
@@ -161,7 +229,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
                 "a population holds at most {MOST_AGENTS} agents, so it cannot take {more} more"
             )));
         }
-        // What a pass will need.
+        // The estimate includes the copies and indexes that a pass will need.
         crate::base::memory::check(
             more as u128 * (2 * size_of::<A>() as u128 + 32),
             format_args!("{more} more of `{}`", A::NAME),
@@ -170,7 +238,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         reserved.map_err(|_| Error::new(format!("there is not enough memory for {more} more of `{}`", A::NAME)))
     }
 
-    /// Comes before a change to one agent.
+    /// Builds the spatial index, if needed, before a change to one agent.
     #[inline]
     pub(super) fn prepare(&mut self) {
         if self.upkeep != Upkeep::Suspended {
@@ -202,7 +270,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         Ok(())
     }
 
-    /// Lets `change` at the lanes of one agent, and then brings it inside the space and tells the index.
+    /// Calls `change` on the lanes to edit one agent, and then brings that agent inside the space and updates the
+    /// index.
     #[inline(always)]
     pub(super) fn change<R>(&mut self, slot: usize, change: impl FnOnce(&mut SlicesMut<'_, A>) -> R) -> Result<R> {
         self.prepare();
@@ -213,13 +282,34 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// Removes an agent and returns it, if it is there.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// let id = flock.spawn(Sheep { energy: 3 })?;
+    /// assert_eq!(flock.remove(id).unwrap().energy, 3);
+    /// assert!(flock.is_empty() && !flock.contains(id));
+    /// # Ok::<(), Error>(())
+    /// ```
     #[inline]
     pub fn remove(&mut self, id: AgentId) -> Option<A> {
         self.prepare();
         self.slot(id).map(|slot| self.remove_slot(slot))
     }
 
-    /// Removes every agent for which `keep` is false. One that is having its turn is judged as it was before that.
+    /// Removes every agent for which `keep` is false. An agent that is having its turn is judged as it was before the
+    /// turn.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.spawn_all([0, 4, 9].map(|energy| Sheep { energy }))?;
+    /// flock.retain(|sheep| sheep.energy > 0);
+    /// assert_eq!(flock.len(), 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn retain(&mut self, keep: impl Fn(A::Ref<'_>) -> bool) {
         self.prepare();
         let mut end = self.len();
@@ -249,6 +339,15 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// Whether the agent is alive.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// let id = flock.spawn(Sheep { energy: 3 })?;
+    /// assert!(flock.contains(id) && !flock.contains(AgentId::new(7)));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn contains(&self, id: AgentId) -> bool {
         self.slot(id).is_some()
     }
@@ -258,19 +357,42 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.issued.may_have(id)
     }
 
-    /// One agent, if it is alive.
+    /// The agent `id`, if it is alive.
+    ///
+    /// See [`edit`](Self::edit) for an example.
     #[inline]
     pub fn get(&self, id: AgentId) -> Option<A::Ref<'_>> {
         self.slot(id).map(|slot| self.read(slot))
     }
 
     /// A uniformly random agent, if there are any.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut flock = Population::<Sheep>::default();
+    /// if let Some(prey) = flock.random(ctx.rng()).map(|sheep| sheep.id) {
+    ///     flock.remove(prey);
+    /// }
+    /// # Ok(()) }
+    /// ```
     #[inline]
     pub fn random(&self, rng: &mut impl Random) -> Option<A::Ref<'_>> {
         (!self.is_empty()).then(|| self.read(rng.below(self.len() as u32) as usize))
     }
 
     /// Changes one agent. Queries see the change at once.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// let id = flock.spawn(Sheep { energy: 3 })?;
+    /// flock.edit(id, |sheep| sheep.energy += 2)?;
+    /// assert_eq!(flock.get(id).unwrap().energy, 5);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If there is no such agent, it is having its turn, or its new position is not finite or is taken.
@@ -289,7 +411,18 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     /// Changes every agent in turn, in id order and on this thread, so `change` can change other things too.
     ///
-    /// Their `die()` and `spawn(child)` take effect after the last.
+    /// An agent's `die()` and `spawn(child)` take effect after all agents have been changed.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.spawn_batch(3, || Sheep { energy: 0 })?;
+    /// let mut hay = 2;
+    /// flock.edit_each(|sheep| if hay > 0 { hay -= 1; sheep.energy += 1 } else { sheep.die() })?;
+    /// assert_eq!((flock.len(), hay), (2, 0));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If an agent's new position is not finite or is taken.
@@ -310,16 +443,37 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     /// Every agent, in id order.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.spawn_all([2, 4].map(|energy| Sheep { energy }))?;
+    /// assert_eq!(flock.iter().map(|sheep| sheep.energy).collect::<Vec<_>>(), [2, 4]);
+    /// assert_eq!(flock.ids(), [AgentId::new(0), AgentId::new(1)]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn iter(&self) -> impl ExactSizeIterator<Item = A::Ref<'_>> {
         self.slots_in_id_order().map(|slot| self.read(slot))
     }
 
     /// Every id, in order.
+    ///
+    /// See [`iter`](Self::iter) for an example.
     pub fn ids(&self) -> Vec<AgentId> {
         self.slots_in_id_order().map(|slot| self.ids[slot]).collect()
     }
 
     /// How many agents pass `test`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # let mut flock = Population::<Sheep>::default();
+    /// flock.spawn_all([0, 4, 9].map(|energy| Sheep { energy }))?;
+    /// assert_eq!(flock.count(|sheep| sheep.energy == 0), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn count(&self, test: impl Fn(A::Ref<'_>) -> bool + Sync) -> usize {
         self.sum(test) as usize
     }
@@ -361,7 +515,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         order.iter().map(|&slot| slot as usize)
     }
 
-    /// The agents have changed slots.
+    /// Drops the cached look-ups by id, after the agents have changed slots.
     pub(super) fn forget_slots(&mut self) {
         self.slots = OnceLock::new();
         self.in_id_order = OnceLock::new();

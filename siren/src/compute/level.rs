@@ -14,6 +14,14 @@ use crate::base::error::{Error, Result};
 ///
 /// A run takes the widest level that the processor has, unless the environment variable
 /// `SIREN_SIMD` or [`Run::simd`](crate::Run::simd) names another.
+///
+/// ```
+/// # use siren::prelude::*;
+/// use siren::SimdLevel;
+///
+/// assert!(SimdLevel::Scalar.is_available());
+/// assert_eq!(SimdLevel::available().next().map(SimdLevel::name), Some("scalar"));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SimdLevel {
@@ -34,11 +42,11 @@ pub enum SimdLevel {
 /// Work that can run on any level.
 pub(crate) trait Job {
     type Output;
-    /// Whether its values are mostly bytes, so that a pack should hold a register of those.
+    /// Whether the job's values are mostly bytes, so that a pack should hold a whole register of bytes.
     const NARROW: bool = false;
 
     fn scalar(self) -> Self::Output;
-    /// Must be `#[inline(always)]`, to land in the function that enables the instructions.
+    /// Runs the job on packs. It must be `#[inline(always)]`, to land in the function that enables the instructions.
     fn packed<B: Cpu>(self, b: B) -> Self::Output;
 }
 

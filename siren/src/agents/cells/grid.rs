@@ -50,14 +50,14 @@ use crate::geometry::grid::{Lattice, Side};
 /// ```
 pub struct CellGrid<C: Cell> {
     pub(super) lattice: Lattice,
-    /// The one cell that stands for all beyond a wall.
+    /// The one value that stands for every cell beyond a wall.
     pub(super) outside: Store<C>,
     pub(super) now: Cells<C>,
     /// What a pass writes to.
     pub(super) next: Cells<C>,
 }
 
-/// Cells that have states are in `planes`, and others in `lanes`.
+/// The values of all cells: in `planes` for `bool`s and enums, and in `lanes` for other types.
 pub(super) struct Cells<C: Cell> {
     pub(super) lanes: Resident<Store<C>>,
     pub(super) planes: Planes,
@@ -86,13 +86,28 @@ impl<C: Cell> CellGrid<C> {
 
     /// A grid whose opposite edges are joined, with `fill` in every cell.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let fire = CellGrid::torus(8, 5, false)?;
+    /// assert_eq!(fire.get(IVec2::new(-1, 0)), Some(false));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// Unless both sides are from 1 to 10⁹, and it fits in memory.
     pub fn torus(width: impl Side, height: impl Side, fill: C) -> Result<Self> {
         Self::like(&Lattice::new(width, height, true)?, fill)
     }
 
-    /// A grid with walls, with `fill` in every cell. That is also what [`Around::at`](crate::Around::at) finds beyond a wall.
+    /// A grid with walls, with `fill` in every cell. That is also what [`Around::at`](crate::Around::at) finds beyond a
+    /// wall.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let fire = CellGrid::bounded(8, 5, false)?;
+    /// assert_eq!((fire.get(IVec2::ZERO), fire.get(IVec2::new(-1, 0))), (Some(false), None));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for [`torus`](Self::torus).
@@ -101,6 +116,14 @@ impl<C: Cell> CellGrid<C> {
     }
 
     /// A grid with the size and edges of any other, with `fill` in every cell.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let fuel = DenseNumberGrid2D::bounded(8, 5, 1.0)?;
+    /// let fire = CellGrid::like(&fuel, false)?;
+    /// assert_eq!(fire.size(), IVec2::new(8, 5));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If it does not fit in memory.
@@ -118,8 +141,10 @@ impl<C: Cell> CellGrid<C> {
 
     /// A copy of a cell. Coordinates wrap on a torus.
     ///
+    /// See [`set`](Self::set) for an example.
+    ///
     /// # Panics
-    /// If it is beyond a wall.
+    /// If the cell is beyond a wall.
     #[inline]
     #[track_caller]
     pub fn at(&self, cell: IVec2) -> C {
@@ -127,6 +152,8 @@ impl<C: Cell> CellGrid<C> {
     }
 
     /// Like [`at`](Self::at), and `None` beyond a wall.
+    ///
+    /// See [`bounded`](Self::bounded) for an example.
     #[inline]
     pub fn get(&self, cell: IVec2) -> Option<C> {
         self.locate(cell).map(|cell| self.inside(cell))
@@ -134,8 +161,16 @@ impl<C: Cell> CellGrid<C> {
 
     /// Replaces a cell. Coordinates wrap on a torus.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut fire = CellGrid::bounded(3, 3, false)?;
+    /// fire.set(IVec2::new(1, 2), true);
+    /// assert!(fire.at(IVec2::new(1, 2)) && !fire.at(IVec2::ZERO));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Panics
-    /// If it is beyond a wall.
+    /// If the cell is beyond a wall.
     #[inline]
     #[track_caller]
     pub fn set(&mut self, cell: IVec2, value: C) {
@@ -158,16 +193,34 @@ impl<C: Cell> CellGrid<C> {
     }
 
     /// Gives each cell the value that `make` returns for it, row by row and on this thread.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let mut fire = CellGrid::bounded(8, 5, false)?;
+    /// fire.fill_with(|cell| cell.x == 0);
+    /// assert_eq!(fire.count(|burning| burning), 5);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn fill_with(&mut self, mut make: impl FnMut(IVec2) -> C) {
         self.lattice.cells().for_each(|cell| self.set(cell, make(cell)));
     }
 
     /// Every cell with a copy of its value, row by row.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut fire = CellGrid::bounded(3, 3, false)?;
+    /// fire.set(IVec2::new(1, 2), true);
+    /// assert_eq!(fire.iter().find(|&(_, burning)| burning), Some((IVec2::new(1, 2), true)));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn iter(&self) -> impl Iterator<Item = (IVec2, C)> {
         self.cells().map(|cell| (cell, self.inside(cell)))
     }
 
-    /// How many cells pass `test`. On a grid of `bool`s or an enum, it is asked once for each value.
+    /// How many cells pass `test`. On a grid of `bool`s or an enum, `test` is called once for each possible value.
+    ///
+    /// See [`fill_with`](Self::fill_with) for an example.
     pub fn count(&self, test: impl Fn(C) -> bool + Sync) -> usize {
         if !Self::BITS {
             return self.sum(test) as usize;
@@ -191,7 +244,7 @@ impl<C: Cell> CellGrid<C> {
         })
     }
 
-    /// Adds a run of one row to some lanes.
+    /// Appends the cells of row `y` in `columns` to the lanes `to`.
     pub(super) fn append(&self, y: i32, columns: Range<i32>, to: &mut Store<C>) {
         if Self::BITS {
             columns.for_each(|x| fields(self.inside(IVec2::new(x, y))).push(to));

@@ -63,7 +63,7 @@ pub trait CellKernel<C: Cell> {
     );
 }
 
-/// Some rows, as they were and as they will be.
+/// One job's rows: their old values in `tile`, and their new values in `lanes`.
 struct Band<'a, 'b, C: Cell> {
     stencil: &'a Stencil,
     tile: Slices<'a, Record<C>>,
@@ -81,7 +81,7 @@ impl<'a, C: Cell> Band<'a, '_, C> {
             (Around { stencil, tile: self.tile, at, cell }, stencil.lattice.number_inside(inside) as usize)
         }
 
-        /// No parameter that a cell can take asks where it is.
+        /// An empty `Site`, which is enough because no parameter of a cell's kernel uses the site.
         fn site(&self) -> Site<'a, Record<C>> { Site { lanes: self.tile, slots: 0..0 } }
 
         fn each(&mut self, mut rule: impl FnMut(&mut C, Around<'_, C>, &mut Draws)) {
@@ -155,7 +155,8 @@ struct Sweep<'a, C: Cell> {
 }
 
 impl<C: Cell> Sweep<'_, C> {
-    /// Makes a job of every `rows_per_job` rows. One of `lanes` and `words` is for the whole grid, and the other is empty.
+    /// Makes a job of every `rows_per_job` rows. The output is `words` for a grid of bits and otherwise `lanes`; the
+    /// other is empty.
     fn run(&self, rows_per_job: usize, mut lanes: SlicesMut<'_, Record<C>>, mut words: &mut [u32]) {
         let (height, mut jobs) = (self.grid.size().y, Vec::new());
         let cells_per_row = if CellGrid::<C>::BITS { 0 } else { self.grid.width() };
@@ -208,10 +209,23 @@ impl<C: Cell> Sweep<'_, C> {
 }
 
 impl<C: Cell> CellGrid<C> {
-    /// Steps every cell with a [`kernel`](macro@crate::kernel) that sees those within `reach`, as they
-    /// were before the pass, on threads and SIMD.
+    /// Steps every cell with a [`kernel`](macro@crate::kernel) that sees the cells within `reach`, as they were before
+    /// the pass, on threads and SIMD.
     ///
     /// `given` is usually `self.params()`; [`Given`] lists what else it can be.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// #[kernel]
+    /// fn spread(burning: bool, near: Around<bool>) -> bool {
+    ///     burning || near.count(true) > 0
+    /// }
+    ///
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut fire = CellGrid::bounded(3, 3, false)?;
+    /// fire.run_near(VonNeumann(1), spread, (), ctx)?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// If `reach` is more than 1,000 cells, or a deposit fails.
@@ -251,7 +265,16 @@ impl<C: Cell> CellGrid<C> {
         K::Parameters::finish(given, scratch.into_inner())
     }
 
-    /// Steps every cell with any closure, on threads. It gets the cell and the cell's own draws.
+    /// Steps every cell with any closure, on threads. The closure gets the cell and the cell's own draws.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut fire = CellGrid::bounded(3, 3, false)?;
+    /// let lightning = 0.001;
+    /// fire.update(ctx, |burning, rng| *burning |= rng.chance(lightning))?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// If the grid has not been made.
@@ -260,6 +283,16 @@ impl<C: Cell> CellGrid<C> {
     }
 
     /// Like [`update`](Self::update), for a closure that sees the cells within `reach` as they were before the pass.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut fire = CellGrid::bounded(3, 3, false)?;
+    /// fire.set(IVec2::ONE, true);
+    /// fire.update_near(VonNeumann(1), ctx, |burning, near, _| *burning |= near.count(true) > 0)?;
+    /// assert_eq!(fire.count(|burning| burning), 5);
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// If `reach` is more than 1,000 cells.

@@ -16,7 +16,8 @@ const LONGEST_SIDE: i32 = 1_000_000_000;
 ///
 /// Whatever is above the `x = .., y = ..` header or after the `!` is a comment, as are lines that
 /// start with `#`. Letter case, blank lines and spaces do not matter, and the header may be left out or give
-/// a size of 0. A dead cell is `b` or `.`, and a live one `o`, `x`, `y` or `A`. A plain picture of `.` and `O` is read too.
+/// a size of 0. A dead cell is `b` or `.`, and a live one `o`, `x`, `y` or `A`. A plain picture of `.` and `O` is read
+/// too.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -36,6 +37,15 @@ pub struct Pattern {
 
 impl Pattern {
     /// Reads an RLE file of up to 64 MiB.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn init(cells: &mut CellGrid<bool>) -> Result {
+    /// let gun = siren::Pattern::load("gosper-gun.rle")?;
+    /// cells.place(&gun, IVec2::new(10, 10))?;
+    /// # Ok(()) }
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If it cannot be read, or is malformed. The message has the line.
@@ -64,12 +74,21 @@ impl Pattern {
         is_picture.then_some(pattern)
     }
 
-    /// Its width and height.
+    /// The pattern's width and height.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let blinker: siren::Pattern = "x = 3, y = 1, rule = B3/S23\n3o!".parse()?;
+    /// assert_eq!((blinker.size(), blinker.rule()), (IVec2::new(3, 1), Some("B3/S23")));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn size(&self) -> IVec2 {
         self.size
     }
 
-    /// The rule that its header names, if any, as it is written there.
+    /// The rule that the file's header names, if any, as it is written there.
+    ///
+    /// See [`size`](Self::size) for an example.
     pub fn rule(&self) -> Option<&str> {
         self.rule.as_deref()
     }
@@ -107,7 +126,7 @@ impl FromStr for Pattern {
         } else if let Some(picture) = Self::from_picture(text) {
             return Ok(picture);
         }
-        // Where states are letters, `B` is the second live one.
+        // In a file whose states are letters, `B` is the second live state and not a dead cell.
         let cells = lines.clone().flat_map(|(_, line)| line.chars()).take_while(|&symbol| symbol != '!');
         let has_states = cells.into_iter().any(|symbol| symbol == 'A' || symbol == '.');
 
@@ -149,8 +168,16 @@ impl FromStr for Pattern {
 impl CellGrid<bool> {
     /// Brings the pattern's live cells to life, with its first cell at `corner`.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let mut cells = CellGrid::bounded(9, 7, false)?;
+    /// cells.place(&"3o!".parse()?, IVec2::new(2, 4))?;
+    /// assert!(cells.at(IVec2::new(4, 4)));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
-    /// If it is larger than the grid, or would cross a wall.
+    /// If the pattern is larger than the grid, or would cross a wall.
     pub fn place(&mut self, pattern: &Pattern, corner: IVec2) -> Result {
         let (size, corner) = (pattern.size, self.locate(corner).ok_or_else(|| self.outside(corner))?);
         if (size + if self.is_torus() { IVec2::ZERO } else { corner }).cmpgt(self.size()).any() {

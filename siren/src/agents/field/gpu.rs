@@ -17,7 +17,7 @@ pub struct Nearby<A: Positioned> {
     field: Extent<A::Position>,
     radius: RealOf<A>,
     center: On<A::Position>,
-    /// Its own place among the others, if it has one.
+    /// The agent's own index among `others`, or `u32::MAX` if it is not among them.
     own: Word,
 }
 
@@ -41,7 +41,8 @@ impl<A: Positioned> Nearby<A> {
         (is_all.select(zero, first), (end - first).min(count), is_all)
     }
 
-    /// Calls `body` on each row of bins in reach, with its number and the share of the squared radius that is left for `x`.
+    /// Calls `body` on each row of bins in reach, with its number and the share of the squared radius that is left for
+    /// `x`.
     fn rows(&self, live: On<bool>, axis: usize, outer: (On<i32>, On<f32>), body: &mut dyn FnMut(On<i32>, On<f32>)) {
         if axis == 0 {
             return body(outer.0, outer.1);
@@ -95,7 +96,7 @@ impl<A: Positioned> Near<Wgsl, A> for Nearby<A> {
 impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> GpuNeighborhood<A, F>
     for Within<RealOf<A>>
 {
-    /// Threads go in sorted order, so those side by side search the same bins.
+    /// Threads take agents in sorted order, so adjacent threads search the same bins.
     fn look<'a>(
         &self,
         population: &'a Population<A, F>,

@@ -9,7 +9,7 @@ use crate::data::value::AgentId;
 
 /// A nearby agent. Its own fields, and its `id`, are reached through `Deref`.
 pub struct Neighbor<'a, A: Positioned> {
-    /// The shortest vector to it, which on a torus may cross an edge.
+    /// The shortest vector to the neighbour, which on a torus may cross an edge.
     pub offset: A::Position,
     /// The squared length of `offset`.
     pub distance_squared: RealOf<A>,
@@ -25,7 +25,7 @@ impl<'a, A: Positioned> Deref for Neighbor<'a, A> {
     }
 }
 
-/// Everyone as they were before a pass, in sorted order.
+/// All agents as they were before a pass, in sorted order.
 pub(super) struct Before<'a, A: Positioned> {
     pub(super) field: Extent<A::Position>,
     pub(super) lanes: Slices<'a, A>,
@@ -33,14 +33,25 @@ pub(super) struct Before<'a, A: Positioned> {
     pub(super) radius: RealOf<A>,
 }
 
-/// The other agents within the radius of a pass, as they were before it. Loop over it with `for`.
+/// The other agents within the radius of a pass, as they were before the pass. Loop over them with `for`.
 ///
 /// The order follows from the agents' positions and ids, and is the same on every back end.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+/// #[kernel]
+/// fn avoid(me: &mut Bird, near: Neighbors<Bird>) {
+///     for other in near {
+///         me.pos -= other.offset / (1.0 + other.distance_squared);
+///     }
+/// }
+/// ```
 pub struct Neighbors<'a, A: Positioned> {
     pub(super) before: Before<'a, A>,
     pub(super) stretches: &'a [Stretch],
     pub(super) center: A::Position,
-    /// The slot of the agent that looks, if it is among them.
+    /// The slot of the agent whose neighbours these are, if it is in the same population.
     pub(super) own: Option<usize>,
 }
 
@@ -57,7 +68,9 @@ pub struct Neighbors<'a, A: Positioned> {
 ///     }
 /// }
 ///
-/// fn step(sheep: &mut Population<Animal, Field2D>, wolves: &Population<Animal, Field2D>, ctx: &mut Context) -> Result {
+/// type Herd = Population<Animal, Field2D>;
+///
+/// fn step(sheep: &mut Herd, wolves: &Herd, ctx: &mut Context) -> Result {
 ///     sheep.run(flee, wolves.seen_within(5.0), ctx)
 /// }
 /// ```
@@ -79,6 +92,17 @@ copy!(Neighbor, Before, Neighbors);
 
 impl<'a, A: Positioned> Neighbors<'a, A> {
     /// The neighbours, for use with iterator methods in a closure pass.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut birds = Population::<Bird, Field2D>::new(Field2D::bounded(10.0, 10.0)?);
+    /// birds.update_near(2.0, ctx, |bird, near, _| {
+    ///     bird.pos += 0.01 * near.iter().map(|other| other.offset).sum::<Vec2>();
+    /// })?;
+    /// # Ok(()) }
+    /// ```
     #[inline]
     pub fn iter(self) -> NeighborIter<'a, A> {
         NeighborIter { near: self, slots: 0..0 }

@@ -47,7 +47,7 @@ impl<'a, A: Positioned> NeighborSearch<'a, A> {
     }
 }
 
-/// `Neighbors<A>`
+/// Marks a kernel parameter of type `Neighbors<A>`.
 pub struct InField;
 
 impl<A: Positioned> Parameter<A> for InField {
@@ -101,7 +101,8 @@ impl<A: Positioned> Sight<A> {
             NeighborSearch { before, strips: &self.strips }
         }
 
-        /// Those who look may live in a larger field. A point beyond a wall is measured from where it is.
+        /// Wraps `points` into this field if it is a torus, since the observers may live in a larger field. A point
+        /// beyond a wall is left where it is.
         fn wrap<'p>(&self, points: &[A::Position], wrapped: &'p mut Vec<A::Position>) -> &'p [A::Position] {
             wrapped.clear();
             wrapped.extend(points.iter().map(|&point| self.field.confine(point).filter(|_| self.field.wraps).unwrap_or(point)));
@@ -126,7 +127,7 @@ impl<A: Positioned> fmt::Debug for Sight<A> {
     }
 }
 
-/// `Seen<O>`
+/// Marks a kernel parameter of type `Seen<O>`.
 pub struct Senses<O>(PhantomData<O>);
 
 impl<O: Positioned, A: Positioned<Position = O::Position>> Parameter<A> for Senses<O> {
@@ -158,6 +159,22 @@ impl<O: Positioned, A: Positioned<Position = O::Position>> Arguments<'_, A> for 
 impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> Population<A, F> {
     /// Like [`run`](Self::run), for a kernel that sees the others within `radius` as they were before the pass.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// #[kernel]
+    /// fn gather(me: &mut Bird, near: Neighbors<Bird>) {
+    ///     for other in near {
+    ///         me.pos += 0.01 * other.offset;
+    ///     }
+    /// }
+    ///
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut birds = Population::<Bird, Field2D>::new(Field2D::bounded(10.0, 10.0)?);
+    /// birds.run_near(2.0, gather, (), ctx)?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// If `radius` is negative or NaN, or as for `run`.
     pub fn run_near<K: Kernel<A, InField>>(
@@ -173,6 +190,19 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
 
     /// Like [`update`](Self::update), for a closure that sees the others within `radius` as they were before the pass.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut birds = Population::<Bird, Field2D>::new(Field2D::bounded(10.0, 10.0)?);
+    /// birds.update_near(2.0, ctx, |bird, near, _| {
+    ///     if near.iter().count() > 5 {
+    ///         bird.die();
+    ///     }
+    /// })?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// If `radius` is negative or NaN, or as for [`run`](Self::run).
     pub fn update_near(
@@ -185,7 +215,21 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
         self.pass_with::<Within<RealOf<A>>, ()>(Within(radius), (), ctx, |me, near, (), draws| rule(me, near, draws))
     }
 
-    /// These agents as they are now, for each agent of another population's pass to see within `radius`.
+    /// A snapshot of these agents, for each agent of another population's pass to see within `radius`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Bird { #[agent(position)] pos: Vec2 }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut birds = Population::<Bird, Field2D>::new(Field2D::bounded(10.0, 10.0)?);
+    /// # let hawks = birds.clone();
+    /// birds.update_with(hawks.seen_within(3.0), ctx, |bird, hawks, _| {
+    ///     for hawk in hawks {
+    ///         bird.pos -= hawk.offset.normalize_or_zero();
+    ///     }
+    /// })?;
+    /// # Ok(()) }
+    /// ```
     pub fn seen_within(&self, radius: RealOf<A>) -> Sight<A> {
         let (mut strips, mut lanes, mut ids) = (Strips::default(), Lanes::<A>::default(), Vec::new());
         let order = strips.sort(A::positions(self.slices()), &self.ids, radius.into());

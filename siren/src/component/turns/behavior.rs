@@ -62,23 +62,25 @@ use crate::data::value::AgentId;
     note = "write `impl Behavior<{M}> for {Self}`"
 )]
 pub trait Behavior<M>: Agent {
-    /// The turn itself.
+    /// What the agent does in its turn.
     fn step(&mut self, model: &mut M, turn: &mut Turn<'_>) -> Result;
 
-    /// Comes just before [`step`](Self::step), or in a [staged](crate::Order::Staged) round before anyone's.
+    /// Runs just before the agent's [`step`](Self::step), or in a [staged](crate::Order::Staged) round before any
+    /// agent's.
     fn before_step(&mut self, model: &mut M, turn: &mut Turn<'_>) -> Result {
         let _ = (model, turn);
         Ok(())
     }
 
-    /// Comes just after [`step`](Self::step), or in a staged round after everyone's, unless the agent has died.
+    /// Runs just after the agent's [`step`](Self::step), or in a staged round after every agent's, unless the agent has
+    /// died.
     fn after_step(&mut self, model: &mut M, turn: &mut Turn<'_>) -> Result {
         let _ = (model, turn);
         Ok(())
     }
 
-    /// Asked before each turn, or each stage of one. A stopped agent stays in its population, but skips that, and a
-    /// repeating [`Wake`](crate::Wake) of it ends.
+    /// Whether the agent is stopped, which is asked before each turn or stage of a turn. A stopped agent stays in its
+    /// population but skips that turn or stage, and a repeating [`Wake`](crate::Wake) of it ends.
     fn is_stopped(&self, model: &M) -> bool {
         let _ = model;
         false
@@ -91,14 +93,24 @@ pub trait Behavior<M>: Agent {
     note = "it needs exactly one `#[agents]` field written as `Population<{A}, ..>`; give each population a type of its own"
 )]
 pub trait Hosts<A: Agent>: Clone {
-    /// The space of that population.
+    /// The space of the model's population of `A`.
     type Space: crate::agents::AnySpace;
 
     #[doc(hidden)]
     fn population(&mut self) -> &mut Population<A, Self::Space>;
 }
 
-/// An agent's view of its turn. It derefs to the step's [`Context`], and draws from that's stream.
+/// An agent's view of its turn. It derefs to the step's [`Context`], and draws from the context's random stream.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+/// fn graze(sheep: &mut Sheep, turn: &mut Turn) {
+///     if turn.time() > 90.0 && turn.chance(0.5) {
+///         sheep.energy += 1;
+///     }
+/// }
+/// ```
 #[derive(Debug)]
 pub struct Turn<'a> {
     ctx: &'a mut Context,
@@ -108,12 +120,30 @@ pub struct Turn<'a> {
 
 impl Turn<'_> {
     /// The id of the agent whose turn it is.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// fn has_company(flock: &Population<Sheep>, turn: &mut Turn) -> bool {
+    ///     flock.iter().any(|other| other.id != turn.id())
+    /// }
+    /// ```
     #[inline]
     pub fn id(&self) -> AgentId {
         self.id
     }
 
     /// Removes the agent when this part of its turn ends.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// fn starve(sheep: &mut Sheep, turn: &mut Turn) {
+    ///     if sheep.energy == 0 {
+    ///         turn.die();
+    ///     }
+    /// }
+    /// ```
     #[inline]
     pub fn die(&mut self) {
         self.dies = true;
@@ -139,7 +169,7 @@ impl TryRng for Turn<'_> {
     }
 }
 
-/// Lends an agent to `act`, if it is alive, and returns what that does.
+/// Lends an agent to `act`, if it is alive, and returns the result of `act`.
 #[inline(always)]
 pub(super) fn lend<A: Agent, M: Hosts<A, Space: Space<A>>, R>(
     model: &mut M,
@@ -166,7 +196,7 @@ pub enum Stage {
     After,
 }
 
-/// Returns whether the agent acted, and is still there.
+/// Gives an agent one stage of its turn. Returns whether the agent acted and is still alive.
 #[inline(always)]
 pub(super) fn take<A: Behavior<M>, M: Hosts<A, Space: Space<A>>>(
     model: &mut M,
@@ -219,7 +249,8 @@ fn act<A: Behavior<M>, M: Hosts<A, Space: Space<A>>>(
 
 /// Fails if the acting agent moves before it asks for its own neighbours, since it would get those of its old place.
 ///
-/// A query cannot see `self`. So the turn is replayed on a copy of the model, and unwound at a query to see where `self` is.
+/// A query cannot see `self`. So the turn is replayed on a copy of the model, and unwound at a query to see where
+/// `self` is.
 #[cold]
 #[inline(never)]
 fn check_order<A: Behavior<M>, M: Hosts<A, Space: Space<A>>>(

@@ -9,6 +9,18 @@ use crate::compute::random::Random;
 use crate::data::value::AgentId;
 
 /// The order of the turns in a round.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+/// # #[component] struct Meadow { #[agents] flock: Population<Sheep> }
+/// # impl Behavior<Meadow> for Sheep { fn step(&mut self, _: &mut Meadow, _: &mut Turn) -> Result { Ok(()) } }
+/// impl Model for Meadow {
+///     fn step(&mut self, ctx: &mut Context) -> Result {
+///         self.take_turns::<Sheep>(Order::Staged, ctx)
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, crate::Stored)]
 #[non_exhaustive]
 pub enum Order {
@@ -22,7 +34,7 @@ pub enum Order {
     Staged,
 }
 
-/// Those who take turns in the model `M`: an agent type with a [`Behavior`], or a tuple of up to six.
+/// The agent types that take turns in the model `M`: one type with a [`Behavior`], or a tuple of up to six.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot take turns in `{M}`",
     note = "each type needs `impl Behavior<{M}>`, and exactly one `#[agents]` field written as `Population<..>`"
@@ -38,7 +50,7 @@ impl Order {
     }
 }
 
-/// Everyone of one type, in the order of their turns.
+/// The ids of all agents of one type, in the order of their turns.
 fn enlist<A: Agent, M: Hosts<A, Space: Space<A>>>(model: &mut M, order: Order, ctx: &mut Context) -> Vec<AgentId> {
     let mut list = model.population().stored_ids().to_vec();
     if order == Order::ById {
@@ -112,11 +124,29 @@ tuples!((A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4
 
 /// Lets a model give its agents turns, on this thread. Every component has these methods.
 ///
-/// A round is for those alive at its start. An agent that is removed before its turn has none, and one
+/// A round is for the agents that are alive at its start. An agent that is removed before its turn has none, and one
 /// that is born in it first acts in the next.
 pub trait Turns: Component {
     /// Runs a round of the [`Behavior`] of one type, as in `take_turns::<Sheep>`, or of several, as in
     /// `take_turns::<(Sheep, Wolf)>`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # #[component] struct Meadow { #[agents] flock: Population<Sheep>, #[state] grass: u32 }
+    /// # impl Model for Meadow {}
+    /// impl Behavior<Meadow> for Sheep {
+    ///     fn step(&mut self, meadow: &mut Meadow, _: &mut Turn) -> Result {
+    ///         meadow.grass = meadow.grass.saturating_sub(1);
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut meadow = Meadow::default();
+    /// meadow.take_turns::<Sheep>(Order::Shuffled, ctx)?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// If a turn fails, or leaves its agent at a position that is not finite or is taken.
@@ -125,6 +155,20 @@ pub trait Turns: Component {
     }
 
     /// Runs a round in which each agent of one type does `act`, such as `Sheep::graze`, in place of a [`Behavior`].
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # #[component] struct Meadow { #[agents] flock: Population<Sheep>, #[state] grass: u32 }
+    /// # impl Model for Meadow {}
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut meadow = Meadow::default();
+    /// meadow.take_turns_with(Order::ById, ctx, |sheep: &mut Sheep, meadow, _| {
+    ///     sheep.energy += std::mem::take(&mut meadow.grass);
+    ///     Ok(())
+    /// })?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// As for [`take_turns`](Self::take_turns).
@@ -142,6 +186,20 @@ pub trait Turns: Component {
     }
 
     /// Gives one agent a turn now. Returns false if it is dead or stopped, or dies in the turn.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
+    /// # #[component] struct Meadow { #[agents] flock: Population<Sheep>, #[state] grass: u32 }
+    /// # impl Model for Meadow {}
+    /// # impl Behavior<Meadow> for Sheep { fn step(&mut self, _: &mut Meadow, _: &mut Turn) -> Result { Ok(()) } }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut meadow = Meadow::default();
+    /// let lamb = meadow.flock.spawn(Sheep { energy: 3 })?;
+    /// let is_alive = meadow.take_turn::<Sheep>(lamb, ctx)?;
+    /// assert!(is_alive);
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// As for [`take_turns`](Self::take_turns), or if another of its population is having a turn.

@@ -12,7 +12,16 @@ use crate::base::error::{Error, Result};
 use crate::base::store::{Stored, stored};
 use crate::data::value::{Digest, Digestible, Value};
 
-/// Names an event on a [`Schedule`], to [`cancel`](Schedule::cancel) it. It never names another.
+/// Names an event on a [`Schedule`], to [`cancel`](Schedule::cancel) it. A ticket is never reused for another event.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # let mut schedule = Schedule::default();
+/// let recovery: Ticket = schedule.schedule_once(14.0, 0, "recover")?;
+/// schedule.pop();
+/// assert_eq!(schedule.cancel(recovery), None, "it has happened already");
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ticket {
     place: u32,
@@ -32,15 +41,16 @@ struct Due {
 struct Pending<E> {
     event: E,
     serial: u64,
-    /// The first time, the interval and how many times it has happened. Times are never a running sum.
+    /// For a repeating event: its first time, its interval and how many times it has happened. Times are never a
+    /// running sum, which would drift.
     repeats: Option<(f64, f64, u64)>,
 }
 
 /// Events of type `E`, each due at a time.
 ///
-/// They happen in order of time, then of priority with the lowest first, and then in the order in which
-/// they were queued. A repeating event is queued again as it happens. As a `#[schedule]` field it runs with
-/// its component; see [`Event`](crate::Event). It also works alone:
+/// Events happen in order of time, then of priority with the lowest first, and then in the order in which they were
+/// queued. A repeating event is queued again as it happens. As a `#[schedule]` field, a schedule runs with its
+/// component; see [`Event`](crate::Event). It also works alone:
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -55,13 +65,13 @@ struct Pending<E> {
 /// ```
 #[derive(Clone, Debug)]
 pub struct Schedule<E> {
-    /// Its top is never one that was cancelled. A place is free only once it has left the heap.
+    /// The queue. Its top is never a cancelled event, and an index in `places` is free only once it has left the heap.
     heap: BinaryHeap<Reverse<Due>>,
     places: Vec<Option<Pending<E>>>,
     free: Vec<u32>,
     len: usize,
     queued: u64,
-    /// `None` until it starts.
+    /// The schedule's time, or `None` until it starts.
     now: Option<f64>,
     current: Option<Ticket>,
 }
@@ -93,7 +103,7 @@ pub(super) struct Cascade {
 }
 
 impl Cascade {
-    /// The most events at one time, beside a hundred for each that was pending when it came.
+    /// The most events at one time, in addition to a hundred for each event that was pending when that time came.
     const MOST: usize = 10_000_000;
 
     /// Counts the event that has just been taken from `schedule`.
@@ -117,33 +127,61 @@ impl Cascade {
 }
 
 impl<E: Clone> Schedule<E> {
-    /// The time of the event under way, or that it has run to. Before it starts, that is the time of its first event, or else 0.
+    /// The time of the event under way, or the time that the schedule has run to. Before it starts, this is the time of
+    /// its first event, or else 0.
+    ///
+    /// See [`pop`](Self::pop) for an example.
     pub fn time(&self) -> f64 {
         self.now.or(self.next_time()).unwrap_or(0.0)
     }
 
     /// The time of the next event, if there is one.
+    ///
+    /// See [`schedule_once`](Self::schedule_once) for an example.
     #[inline]
     pub fn next_time(&self) -> Option<f64> {
         self.heap.peek().map(|due| due.0.time.0)
     }
 
     /// How many events are pending. A repeating one counts once.
+    ///
+    /// See [`schedule_repeating`](Self::schedule_repeating) for an example.
     pub fn len(&self) -> usize {
         self.len
     }
 
     /// Whether no event is pending.
+    ///
+    /// See [`cancel`](Self::cancel) for an example.
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
 
     /// The ticket of the latest event, until time moves on from it.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_repeating(0.0, 7.0, 0, "dose")?;
+    /// schedule.pop();
+    /// schedule.cancel(schedule.current().unwrap());
+    /// assert!(schedule.is_empty());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn current(&self) -> Option<Ticket> {
         self.current
     }
 
     /// Queues an event for one time, which may be the present.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_once(14.0, 0, "recover")?;
+    /// schedule.schedule_once(5.0, 0, "fall ill")?;
+    /// assert_eq!(schedule.next_time(), Some(5.0));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the time is past, or is not finite.
@@ -153,8 +191,18 @@ impl<E: Clone> Schedule<E> {
 
     /// Queues an event for `time`, and for every `interval` after it.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_repeating(0.0, 7.0, 0, "census")?;
+    /// schedule.pop();
+    /// assert_eq!((schedule.len(), schedule.next_time()), (1, Some(7.0)));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
-    /// As for [`schedule_once`](Self::schedule_once), or unless the interval is finite and large enough to change the time.
+    /// As for [`schedule_once`](Self::schedule_once), or unless the interval is finite and large enough to change the
+    /// time.
     pub fn schedule_repeating(&mut self, time: f64, interval: f64, priority: i32, event: E) -> Result<Ticket> {
         if time.is_finite() && !(interval.is_finite() && time + interval > time) {
             let (time, interval) = (Value::Float(time), Value::Float(interval));
@@ -196,6 +244,15 @@ impl<E: Clone> Schedule<E> {
     }
 
     /// Takes an event off the schedule and returns it, unless it has happened or was cancelled.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// let ticket = schedule.schedule_once(14.0, 0, "recover")?;
+    /// assert_eq!(schedule.cancel(ticket), Some("recover"));
+    /// assert!(schedule.is_empty());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn cancel(&mut self, ticket: Ticket) -> Option<E> {
         let pending = self.places.get_mut(ticket.place as usize)?.take_if(|pending| pending.serial == ticket.serial)?;
         self.len -= 1;
@@ -221,6 +278,15 @@ impl<E: Clone> Schedule<E> {
     }
 
     /// Moves time on to the next event, and returns it.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_once(2.5, 0, "hatch")?;
+    /// assert_eq!(schedule.pop(), Some("hatch"));
+    /// assert_eq!(schedule.time(), 2.5);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn pop(&mut self) -> Option<E> {
         crate::base::cancel::poll();
         let Reverse(due) = self.heap.pop()?;
@@ -257,7 +323,19 @@ impl<E: Clone> Schedule<E> {
         self.next_time().map_or(Ok(()), |next| self.check(next))
     }
 
-    /// Gives `handle` every event of the next time, with those that it queues for that time. Returns false if there is none.
+    /// Calls `handle` on every event at the next time, including any that `handle` queues for that time. Returns false
+    /// if no event is pending.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_once(1.0, 0, "bite")?;
+    /// schedule.schedule_once(1.0, 0, "bite")?;
+    /// let mut bites = 0;
+    /// schedule.step(|_, _| Ok(bites += 1))?;
+    /// assert_eq!(bites, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If `handle` fails, or queues over ten million events for the present.
@@ -273,6 +351,15 @@ impl<E: Clone> Schedule<E> {
 
     /// Takes up to `count` [steps](Self::step).
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_repeating(0.0, 7.0, 0, "census")?;
+    /// schedule.run_steps(3, |_, _| Ok(()))?;
+    /// assert_eq!(schedule.time(), 14.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If `handle` fails.
     pub fn run_steps(&mut self, count: u64, handle: impl FnMut(&mut Self, E) -> Result) -> Result {
@@ -281,6 +368,14 @@ impl<E: Clone> Schedule<E> {
     }
 
     /// Takes steps until `budget` has passed on the wall clock. How many that is differs from run to run.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_repeating(0.0, 7.0, 0, "census")?;
+    /// schedule.run_for(std::time::Duration::from_millis(1), |_, _| Ok(()))?;
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If `handle` fails.
@@ -294,7 +389,18 @@ impl<E: Clone> Schedule<E> {
         Ok(())
     }
 
-    /// Gives `handle` every event before `end`, and moves time on to `end`. If that is infinite, it stops at the last event.
+    /// Calls `handle` on every event before `end`, and moves time on to `end`. If `end` is infinite, time stops at the
+    /// last event.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut schedule = Schedule::default();
+    /// schedule.schedule_repeating(0.0, 7.0, 0, "census")?;
+    /// let mut censuses = 0;
+    /// schedule.run_until(21.0, |_, _| Ok(censuses += 1))?;
+    /// assert_eq!((censuses, schedule.time()), (3, 21.0));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If `handle` fails, or `end` is NaN.

@@ -43,7 +43,7 @@ pub trait Words<B: PackBackend> {
             compare_digits(self, live, probability)
         }
 
-        /// Box and Muller (1958).
+        /// A normal number, by the method of Box and Muller (1958).
         fn normal<T: Float>(&mut self, live: Live<B>, mean: Varying<B, T>, deviation: Varying<B, T>) -> Varying<B, T> {
             let is_valid = deviation.of(0.0).at_most(deviation) & !mean.is_nan();
             (live & !is_valid).fault(format_args!("`normal(mean, deviation)` needs a mean, and a deviation of 0 or more"));
@@ -81,7 +81,7 @@ pub trait Words<B: PackBackend> {
             Varying::<B, Vec2>::new(x, y)
         }
 
-        /// A sphere's area is spread evenly along its axis.
+        /// A uniform direction in space. `z` is uniform, since a sphere's area is spread evenly along its axis.
         fn direction3(&mut self, live: Live<B>) -> Varying<B, Vec3> {
             let z = self.uniform::<f32>(live, live.constant(-1.0), live.constant(1.0));
             let around = self.direction(live) * (z.of(1.0) - z * z).sqrt();
@@ -91,13 +91,15 @@ pub trait Words<B: PackBackend> {
 }
 
 inline! {
-    /// A sum of probabilities can be off by rounding, so a millionth beyond either end is allowed.
+    /// Faults unless the probability is from 0 to 1. A sum of probabilities can be off by rounding, so a millionth
+    /// beyond either end is allowed.
     pub(super) fn check_probability<B: PackBackend, T: Float>(live: Live<B>, probability: Varying<B, T>) {
         let is_valid = (probability - probability.of(0.5)).abs().at_most(probability.of(0.500_001));
         (live & !is_valid).fault(format_args!("`chance(probability)` needs a probability from 0 to 1"));
     }
 
-    /// Draws more digits of the fraction for as long as they tie with the probability's, so that a tiny one is exact too.
+    /// Whether a random fraction is below `probability`. More digits are drawn for as long as the two tie, so that a
+    /// tiny probability is exact too.
     pub(super) fn compare_digits<B: PackBackend, T: Float>(
         words: &mut (impl Words<B> + ?Sized),
         live: Live<B>,
@@ -117,7 +119,7 @@ inline! {
 /// A primitive integer, for [`Random::between`].
 #[doc(hidden)]
 pub trait Whole: Copy + Ord {
-    /// Its two's complement.
+    /// The integer in two's complement, extended to 128 bits.
     fn to_bits(self) -> u128;
     fn from_bits(bits: u128) -> Self;
 }
@@ -173,6 +175,14 @@ macro_rules! draws {
             }
         )*
             /// Puts up to 2³² items in a uniformly random order. Kernels do not have this.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// # fn step(ctx: &mut Context) -> Result {
+            /// let mut treatments = ["drug", "drug", "placebo", "placebo"];
+            /// ctx.rng().shuffle(&mut treatments);
+            /// # Ok(()) }
+            /// ```
             fn shuffle<T>(&mut self, items: &mut [T]) {
                 for last in (1..items.len()).rev() {
                     items.swap(last, self.below(last as u32 + 1) as usize);
@@ -180,6 +190,14 @@ macro_rules! draws {
             }
 
             /// A whole number of any type in a range, such as `1..=6`. Kernels do not have this.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// # fn step(ctx: &mut Context) -> Result {
+            /// let eggs: u8 = ctx.rng().between(2..=6);
+            /// assert!((2..=6).contains(&eggs));
+            /// # Ok(()) }
+            /// ```
             #[inline]
             #[track_caller]
             fn between<T: Whole>(&mut self, range: RangeInclusive<T>) -> T {
@@ -192,6 +210,14 @@ macro_rules! draws {
             }
 
             /// One of up to 2³² items, if there are any. Kernels do not have this.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// # fn step(ctx: &mut Context) -> Result {
+            /// let habitat = ctx.rng().pick(["marsh", "meadow", "wood"]);
+            /// assert!(habitat.is_some());
+            /// # Ok(()) }
+            /// ```
             #[inline]
             fn pick<T>(&mut self, items: impl IntoIterator<Item = T>) -> Option<T> {
                 let mut items = items.into_iter();
@@ -207,18 +233,71 @@ macro_rules! draws {
 
 draws! {
     /// A number from `low` up to, but not including, `high`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let mass = ctx.rng().uniform(1.0, 2.0);
+    /// assert!((1.0..2.0).contains(&mass));
+    /// # Ok(()) }
+    /// ```
     fn uniform<T>(low: T, high: T) -> T;
-    /// True with the given probability. It is exact however small that is, in `f32` too.
+    /// True with the given probability. This is exact however small the probability is, in `f32` too.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let is_vaccinated = ctx.rng().chance(0.8);
+    /// # Ok(()) }
+    /// ```
     fn chance<T>(probability: T) -> bool;
     /// A normally distributed number.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let height = ctx.rng().normal(170.0, 8.0);
+    /// # Ok(()) }
+    /// ```
     fn normal<T>(mean: T, deviation: T) -> T;
-    /// The wait for an event that happens at `rate`.
+    /// An exponentially distributed number: the wait for an event that happens at `rate`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let recovers_at = ctx.time() + ctx.rng().exponential(0.2);
+    /// # Ok(()) }
+    /// ```
     fn exponential<T>(rate: T) -> T;
-    /// A whole number from 0 up to, but not including, `count`. It is 0 if `count` is.
+    /// A whole number from 0 up to, but not including, `count`. It is 0 if `count` is 0.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let weekday = ctx.rng().below(7);
+    /// assert!(weekday < 7);
+    /// # Ok(()) }
+    /// ```
     fn below(count: u32) -> u32;
     /// A vector of length 1 that points anywhere.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let velocity = 2.0 * ctx.rng().direction();
+    /// assert!((velocity.length() - 2.0).abs() < 1e-5);
+    /// # Ok(()) }
+    /// ```
     fn direction() -> Vec2;
     /// A vector of length 1 in three dimensions.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// let division_axis = ctx.rng().direction3();
+    /// assert!(division_axis.is_normalized());
+    /// # Ok(()) }
+    /// ```
     fn direction3() -> Vec3;
 }
 

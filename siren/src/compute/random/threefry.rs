@@ -8,7 +8,8 @@ const PARITY: u32 = 0x1BD1_1BDA;
 
 pub(super) type Block<B> = [Varying<B, u32>; 4];
 
-/// The authors found that 12 rounds pass BigCrush, and add a margin for their default. They publish test vectors for these two.
+/// The numbers of rounds. The authors found that 12 pass BigCrush, and add a margin for their default of 20. They
+/// publish test vectors for 20 and 13.
 pub(super) const USUAL: usize = 20;
 pub(super) const FEW: usize = 13;
 
@@ -52,7 +53,7 @@ pub(super) fn threefry<B: PackBackend, const ROUNDS: usize>(key: [u32; 4], mut x
     x
 }
 
-/// One block, on plain numbers.
+/// Computes one Threefry block, on plain numbers.
 pub(super) fn block(key: [u32; 4], counter: [u32; 4]) -> [u32; 4] {
     threefry::<_, USUAL>(key, counter.map(crate::compute::single)).map(|word| word.slot(0))
 }

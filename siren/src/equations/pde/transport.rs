@@ -14,6 +14,12 @@ use crate::geometry::mesh::{Layout, MeshField, Point, Samples};
 /// What a wall does to one state of a [`Pde`](crate::Pde). A periodic axis has no walls.
 ///
 /// Give one for all walls, or an array with one for each: low `x`, high `x`, low `y`, and so on.
+///
+/// ```
+/// # use siren::prelude::*;
+/// // A tube that is held at a concentration of 1 at one end, and closed at the other.
+/// let walls = [Boundary::Value(1.0), Boundary::Flux(0.0)];
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, crate::Stored)]
 #[non_exhaustive]
 pub enum Boundary {
@@ -32,7 +38,7 @@ pub enum Coefficient<'a> {
 }
 
 impl Coefficient<'_> {
-    /// Its lowest and highest values, or NaN if any is.
+    /// The coefficient's lowest and highest values, or NaN if any value is NaN.
     fn range(self) -> [f64; 2] {
         match self {
             Self::Uniform(value) => [value; 2],
@@ -131,7 +137,7 @@ macro_rules! walls {
 
 walls!(1 2, 2 4, 3 6);
 
-/// How one state moves, at one time.
+/// The diffusion, velocity and boundaries of one state, at one time.
 #[derive(Debug)]
 pub struct Transport<'a> {
     diffusion: Coefficient<'a>,
@@ -155,7 +161,8 @@ impl<'a> Transport<'a> {
         fits(&self.diffusion) && self.velocity.iter().all(fits)
     }
 
-    /// Gershgorin's bound on the spectral radius of diffusion, and the share of a cell that can flow out in a unit of time.
+    /// Gershgorin's bound on the spectral radius of diffusion, and the share of a cell that can flow out in a unit of
+    /// time.
     pub(super) fn bounds(&self, layout: &Layout) -> Result<[f64; 2]> {
         let [lowest, highest] = self.diffusion.range();
         if !self.fits(layout) {
@@ -176,7 +183,7 @@ impl<'a> Transport<'a> {
         Ok([radius, courant])
     }
 
-    /// Adds to the `rates` of the cells from `first` on what flows into them.
+    /// Adds the net inflow by diffusion and advection to `rates`, which are those of the cells from `first` on.
     #[inline(always)]
     pub(super) fn apply(&self, layout: &Layout, values: &[f64], first: usize, rates: &mut [f64]) {
         let end = first + rates.len();
@@ -221,13 +228,13 @@ struct Side<'a> {
     values: &'a [f64],
     axis: usize,
     per_length: f64,
-    /// The sign of a velocity that leaves through them.
+    /// The sign of a velocity that leaves a cell through these faces.
     outward: f64,
 }
 
 impl Side<'_> {
     inline! {
-        /// What comes in through a wall, from a place with the value `other`.
+        /// The inflow through a wall to a cell with the value `own`, when the value outside is `other`.
         fn inflow(&self, own: f64, other: f64, diffusion: f64, velocity: f64) -> f64 {
             let leaving = self.outward * velocity;
             (diffusion * self.per_length * (other - own) - leaving * if leaving > 0.0 { own } else { other }) * self.per_length
