@@ -9,7 +9,7 @@ pub use crate::agents::{
 pub use crate::base::board;
 pub use crate::base::text::Message;
 pub use crate::component::turns::{begin as begin_schedule, run_due};
-pub use crate::component::{Erase, Erased, Measure, RecordSink, Step, numbers, support};
+pub use crate::component::{Erase, Erased, Integrated, Measure, RecordSink, Step, numbers, support};
 pub use crate::compute::field_set::{FieldSet, FieldUse, Named, field_bits};
 pub use crate::compute::random::{DrawPack, Words};
 pub use crate::compute::{

@@ -137,3 +137,65 @@ fn an_input_must_be_written_whole_and_once() {
     builder.connect(["probe.u[1]", "a.k"], ["a.u", "probe.u[1]"]);
     assert_fails(builder.build(), &["`probe.u[1]` is already written"]);
 }
+
+/// Amounts that each lose a tenth in a step, with names that are known only at run time.
+#[derive(Clone)]
+struct Stocks {
+    declared: &'static [siren::Variable],
+    amounts: Vec<f64>,
+}
+
+impl Stocks {
+    fn named(names: &str) -> Self {
+        let declare = |name| siren::Variable::new::<f64>(siren::Variable::keep_text(name), siren::Role::State);
+        let declared = siren::Variable::keep(names.split(',').map(declare));
+        Self { declared, amounts: vec![100.0; declared.len()] }
+    }
+}
+
+impl siren::Component for Stocks {
+    const NAME: &'static str = "stocks";
+    const VARIABLES: &'static [siren::Variable] = &[];
+    const ONLY_VARIABLES: bool = true;
+
+    fn variables(&self) -> &'static [siren::Variable] {
+        self.declared
+    }
+
+    fn get(&self, variable: usize) -> siren::Value {
+        self.amounts[variable].into()
+    }
+
+    fn set(&mut self, variable: usize, value: &siren::Value) -> Result {
+        value.to().map(|amount| self.amounts[variable] = amount)
+    }
+
+    fn step(&mut self, _: &mut Context) -> Result {
+        self.amounts.iter_mut().for_each(|amount| *amount -= *amount / 10.0);
+        Ok(())
+    }
+}
+
+#[test]
+fn variables_that_are_known_only_at_run_time_work_as_any_others() -> Result {
+    assert!(std::ptr::eq(Stocks::named("cod,ling").declared, Stocks::named("cod,ling").declared));
+    let build = |source: &str| {
+        let mut builder = Problem::builder();
+        builder.component("sea", Stocks::named("cod,ling"));
+        builder.component("market", Stocks::named("fish"));
+        builder.component("ponds", Duplicated::new(Stocks::named("carp")).with_instances(2));
+        builder.connect([source], ["market.fish"]);
+        builder.build()
+    };
+    assert!(build("sea.lign").unwrap_err().to_string().contains("did you mean `ling`?"));
+
+    let mut problem = build("sea.ling")?;
+    problem.set("sea.ling", 1000.0)?.set("ponds.carp[1]", 10.0)?;
+    let mut run = Run::steps(2).init(&problem)?;
+    run.step()?;
+    let resumed = build("sea.ling")?.resume(&run.checkpoint()?)?;
+    let end = Run::steps(1).save(["cod", "fish", "carp"]).solve(resumed)?;
+    assert_eq!([end.last::<f64>("cod")?, end.last("fish")?], [81.0, 810.0]);
+    assert_eq!(end.last::<Vec<f64>>("carp")?, [81.0, 8.1]);
+    Ok(())
+}

@@ -367,7 +367,7 @@ fn a_row_inside_a_step_is_on_the_path_that_the_run_takes() {
     }
 }
 
-/// The draws come from `rand` and `rand_distr`, whose output may change with an upgrade. Users' results must not.
+/// Some draws come from `rand`, whose output may change with an upgrade. Users' results must not.
 #[test]
 fn known_seeds_give_known_counts() {
     let count = |settings| {
@@ -375,6 +375,6 @@ fn known_seeds_give_known_counts() {
     };
     assert_eq!(
         ["", "method=sum_tree", "x=2000 method=tau_leap", "x=1e9 method=tau_leap"].map(count),
-        [63, 63, 1193, 606_050_111]
+        [63, 63, 1084, 606_062_148]
     );
 }

@@ -144,7 +144,9 @@ fn a_wave_in_a_periodic_box_moves_and_decays_as_the_differences_say() {
         while run.step().unwrap() {}
         run.get("u").unwrap()
     };
-    assert_near((distance(&end(0.02), &end(0.01)) / distance(&end(0.01), &end(0.005))).log2(), 3.0, 0.1);
+    // A step of much more than 0.01 would be split, to keep a front from overshooting.
+    let [long, middle, short] = [0.01, 0.005, 0.0025].map(end);
+    assert_near((distance(&long, &middle) / distance(&middle, &short)).log2(), 3.0, 0.1);
     Kit::default().steps(2).check(with_settings(block.into(), "rtol=1e-4 timestep=0.2")).unwrap();
 }
 

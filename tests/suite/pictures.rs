@@ -147,8 +147,8 @@ fn what_cannot_be_drawn_is_refused_and_no_file_is_lost() {
         ("--picture old.png", "already exists"),
         ("--plot a.pdf", "must end in .svg or .png"),
         ("--picture a.svg", "must end in .png or .gif"),
-        ("--plot a.png --picture ./a.png", "a file of their own"),
-        ("--plot a.svg --out a.svg", "a file of their own"),
+        ("--plot a.png --picture ./a.png", "a file of its own"),
+        ("--plot a.svg --out a.svg", "a file of its own"),
         ("--picture a.png --picture-size 100000", "from 16 to 4096"),
         ("--picture nowhere/a.png", "folder does not exist"),
     ] {

@@ -261,3 +261,19 @@ fn force_leaves_no_earlier_table_behind_and_spares_the_inputs() {
     folder.fail(&format!("run {small} --set people_file=r.csv"), 2, "is an input");
     folder.fail(&format!("run {small} --checkpoint ./r.run.toml"), 2, "a file of its own");
 }
+
+#[test]
+fn a_saved_lane_takes_little_more_memory_than_its_numbers() {
+    let solve = |steps| Run::steps(steps).save(["boids.vel"]).solve(configured("boids", "count=2000")).unwrap();
+    let [short, long] = [1, 65].map(|steps| peak_bytes(|| drop(solve(steps))));
+    // A vector that grows may have room for twice what it holds, and is copied as it grows.
+    assert!(long - short < 3 * 66 * 2000 * size_of::<Vec2>() as u64, "{short} bytes, and then {long}");
+}
+
+#[test]
+fn an_error_from_a_file_has_the_systems_error_as_its_source() {
+    let error = Checkpoint::load(Folder::new().path("none")).unwrap_err();
+    let mut causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    let cause = causes.find_map(|cause| cause.downcast_ref::<std::io::Error>());
+    assert_eq!(cause.map(std::io::Error::kind), Some(std::io::ErrorKind::NotFound));
+}

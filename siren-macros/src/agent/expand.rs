@@ -152,7 +152,7 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                 type Pack<__B: __p::PackBackend> = __Pack<__B>;
                 const NAME: &'static ::core::primitive::str = #name;
                 const LANES: &'static [::siren::Variable] = &[#(#declarations),*];
-                const RIDERS: bool = false #(|| #packed::RIDES)*;
+                const HAS_OPAQUE_FIELDS: bool = false #(|| #packed::RIDES)*;
                 const WORDS: usize = 0 #(+ #packed::WORDS)*;
                 #files
 

@@ -133,17 +133,24 @@ pub fn code(component: &Component) -> KindCode {
                 #twin_members
             }
 
+            impl __p::Integrated for #ident {
+                fn has_timestep(&self) -> bool { #has_timestep }
+                fn is_timetabled(&self) -> bool { <#ident as __e::Events>::EVENTS.len() > <#ident as __e::Events>::CROSSINGS.len() }
+                fn has_constraints(&self) -> bool { #is_dae }
+                fn settle(&mut self) { __e::settle::<#ident>(self) }
+                fn measure(&self, __out: &mut __p::Measure) { __e::measure::<#ident>(self, __out); #counts }
+                fn horizon(&self) -> ::core::option::Option<f64> { ::core::option::Option::Some(self.__engine.horizon) }
+                fn skip_to(&mut self, __time: f64) { self.__engine.time = __time; }
+            }
+
             const _: __e::Family = <#ident as __e::Equations>::FAMILY;
         },
         members: quote! {
             const KIND: ::siren::extending::Kind = ::siren::extending::Kind::Continuous;
-            const TIMETABLED: bool = <#ident as __e::Events>::EVENTS.len() > <#ident as __e::Events>::CROSSINGS.len();
-            const HAS_CONSTRAINTS: bool = #is_dae;
-            fn has_timestep(&self) -> bool { #has_timestep }
-            fn settle(&mut self) { __e::settle::<#ident>(self) }
-            fn measure(&self, __out: &mut __p::Measure) { __e::measure::<#ident>(self, __out); #counts }
-            fn horizon(&self) -> ::core::option::Option<f64> { ::core::option::Option::Some(self.__engine.horizon) }
-            fn skip_to(&mut self, __time: f64) { self.__engine.time = __time; }
+            #[inline(always)]
+            fn as_equation(&self) -> ::core::option::Option<&dyn __p::Integrated> { ::core::option::Option::Some(self) }
+            #[inline(always)]
+            fn as_equation_mut(&mut self) -> ::core::option::Option<&mut dyn __p::Integrated> { ::core::option::Option::Some(self) }
             fn init(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { __e::init::<#ident>(self, __ctx, #init) }
             fn step(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result { __e::step::<#ident>(self, __ctx) }
             fn seek(&mut self, __ctx: &mut ::siren::Context, __time: f64) -> ::siren::Result { __e::seek::<#ident>(self, __ctx, __time) }
@@ -174,7 +181,7 @@ fn dae(component: &Component, algebraic: &[&Field]) -> Particulars {
     let (flat, blank) = (fields.flat(&constraints), fields.cloned(&constraints));
     let doc = format!("An expression that must be zero, for each algebraic state of `{ident}`.");
     Particulars {
-        segment_solver: quote!(Constrained),
+        segment_solver: quote!(DaeSolver),
         family: quote!(Family::DAE),
         types: companion(component, &constraints, &doc, algebraic, None),
         impls: quote! {

@@ -137,8 +137,10 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, 
     let sees = match near {
         None => quote!(()),
         Some((Place::Field, _)) => quote!(__p::InField),
-        Some((_, [_, label, ..])) => quote!(__p::OnNetwork<#label>),
-        Some(_) => quote!(__p::OnNetwork),
+        Some((Place::Network, [_, label, ..])) => quote!(__p::OnNetwork<#label>),
+        Some((Place::Network, _)) => quote!(__p::OnNetwork),
+        // A kernel over cells has a trait of its own.
+        Some((Place::Grid, _)) => quote!(),
     };
     let (label, takes_fate) =
         (name_of(name), parameters.iter().any(|parameter| matches!(parameter.kind, Kind::Fate(_))));

@@ -27,7 +27,7 @@ pub trait Agent: Sized + Send + Sync + 'static {
     const LANES: &'static [Variable];
     /// Whether the agent has fields that kernels cannot see, which its pack leaves out.
     #[doc(hidden)]
-    const RIDERS: bool = false;
+    const HAS_OPAQUE_FIELDS: bool = false;
     /// How many 32-bit words one agent takes on a GPU.
     #[doc(hidden)]
     const WORDS: usize;

@@ -55,7 +55,7 @@ macro_rules! floats {
 floats!(f32 f64);
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Way {
+pub(super) enum DepositKind {
     Raise,
     Lower,
     Add,
@@ -71,7 +71,7 @@ enum Problem {
 /// The fewest deposits worth a job of their own.
 const JOB: usize = 8192;
 
-/// A list of deposits for each [`Way`]. A deposit is a cell's number and an amount.
+/// A list of deposits for each [`DepositKind`]. A deposit is a cell's number and an amount.
 type Lists<T> = [Vec<(u32, T)>; 3];
 
 pub struct Deposits<T> {
@@ -91,7 +91,7 @@ impl<T> Default for Deposits<T> {
 
 impl<T: Amount> Deposits<T> {
     #[inline]
-    pub(super) fn push(&mut self, grid: &DenseNumberGrid2D<T>, way: Way, cell: IVec2, amount: T) {
+    pub(super) fn push(&mut self, grid: &DenseNumberGrid2D<T>, way: DepositKind, cell: IVec2, amount: T) {
         match (grid.number(cell), amount.tidy()) {
             (Some(number), Some(amount)) => self.lists[way as usize].push((number as u32, amount)),
             (None, _) => self.note((Problem::Outside, cell.y, cell.x)),
@@ -111,10 +111,10 @@ impl<T: Amount> Deposits<T> {
     pub(super) fn apply(mut self, grid: &mut DenseNumberGrid2D<T>) -> Result {
         let (own, mut jobs) = (std::mem::take(&mut self.lists), std::mem::take(&mut self.others));
         let overflow = if parallel::threads() == 1 || jobs.iter().map(count).sum::<usize>() < 2 * JOB {
-            finish_gpu_pass(&mut grid.values, 0, jobs.iter().chain([&own]))
+            apply_deposits(&mut grid.values, 0, jobs.iter().chain([&own]))
         } else {
             jobs.push(own);
-            land_in_bands(&mut grid.values, &jobs)
+            apply_in_bands(&mut grid.values, &jobs)
         };
         if let Some(cell) = overflow.map(|number| grid.cell(number.into())) {
             self.note((Problem::Overflow, cell.y, cell.x));
@@ -136,12 +136,12 @@ fn count<T>(lists: &Lists<T>) -> usize {
 }
 
 /// Applies deposits to `values`, the cells from number `first` on. Returns the first cell whose sum would overflow.
-fn finish_gpu_pass<'a, T: Amount>(
+fn apply_deposits<'a, T: Amount>(
     values: &mut [T],
     first: u32,
     jobs: impl Iterator<Item = &'a Lists<T>> + Clone,
 ) -> Option<u32> {
-    for (way, upward) in [(Way::Raise, true), (Way::Lower, false)] {
+    for (way, upward) in [(DepositKind::Raise, true), (DepositKind::Lower, false)] {
         jobs.clone().flat_map(|lists| &lists[way as usize]).for_each(|&(number, offer)| {
             let value = &mut values[(number - first) as usize];
             if (upward && offer > *value) || (!upward && offer < *value) {
@@ -150,7 +150,7 @@ fn finish_gpu_pass<'a, T: Amount>(
         });
     }
     let (mut added, mut overflow) = (Vec::new(), None);
-    jobs.for_each(|lists| added.extend_from_slice(&lists[Way::Add as usize]));
+    jobs.for_each(|lists| added.extend_from_slice(&lists[DepositKind::Add as usize]));
     added.sort_unstable_by_key(|&(number, _)| number);
     for same in added.chunk_by(|a, b| a.0 == b.0) {
         let value = &mut values[(same[0].0 - first) as usize];
@@ -164,7 +164,7 @@ fn finish_gpu_pass<'a, T: Amount>(
 
 /// Applies deposits on threads. Each thread first sorts some jobs' deposits into bands of cells, and then applies some
 /// of the bands.
-fn land_in_bands<T: Amount>(values: &mut [T], jobs: &[Lists<T>]) -> Option<u32> {
+fn apply_in_bands<T: Amount>(values: &mut [T], jobs: &[Lists<T>]) -> Option<u32> {
     let threads = parallel::threads();
     let shift = values.len().div_ceil(8 * threads).next_power_of_two().ilog2();
     let share_out = |jobs: &[Lists<T>]| {
@@ -176,7 +176,7 @@ fn land_in_bands<T: Amount>(values: &mut [T], jobs: &[Lists<T>]) -> Option<u32> 
     };
     let shared = parallel::map(jobs.chunks(jobs.len().div_ceil(2 * threads)), share_out);
     let band = |(k, values): (usize, &mut [T])| {
-        finish_gpu_pass(values, (k << shift) as u32, shared.iter().map(|bands| &bands[k]))
+        apply_deposits(values, (k << shift) as u32, shared.iter().map(|bands| &bands[k]))
     };
     parallel::map(values.chunks_mut(1 << shift).enumerate(), band).into_iter().flatten().min()
 }

@@ -25,7 +25,7 @@ impl Directory {
 
     /// Whether most of the array is for dead agents, so that rebuilding it is worth the cost.
     #[inline]
-    pub(super) fn is_worn(&self, living: usize) -> bool {
+    pub(super) fn needs_rebuild(&self, living: usize) -> bool {
         self.recent.len() > 16 * living + 4096
     }
 

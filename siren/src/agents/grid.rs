@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use glam::IVec2;
 
 use super::fields::Fields;
-use super::placement::{AnySpace, no_space};
+use super::placement::{AnySpace, Confining, Drawing, Indexing, Sorting, no_space};
 use super::{Population, Positioned, Slices, SlicesMut, Space};
 use crate::agents::space::{DenseGrid2D, Grid, Nearby, Occupancy, SparseGrid2D, Table};
 use crate::base::error::{Error, Result};
@@ -89,14 +89,10 @@ macro_rules! grids {
         }
 
         #[diagnostic::do_not_recommend]
-        impl<A: Positioned<Position = IVec2>> Space<A> for $grid {
-            type Place = IVec2;
+        impl<A: Positioned<Position = IVec2>> Space<A> for $grid {}
 
+        impl<A: Positioned<Position = IVec2>> Confining<A> for $grid {
             inline! {
-                fn place(lanes: Slices<'_, A>, slot: usize) -> IVec2 { A::positions(lanes)[slot] }
-
-                fn has_moved(agent: &A, lanes: Slices<'_, A>, slot: usize) -> bool { agent.position() != A::positions(lanes)[slot] }
-
                 fn admit(&self, agent: &A) -> Result {
                     let is_outside = self.size().x > 0 && self.locate(agent.position()).is_none();
                     if is_outside { Err(outside::<A>(self, agent.position())) } else { Ok(()) }
@@ -109,6 +105,34 @@ macro_rules! grids {
                     A::positions_mut(lanes).iter_mut().filter(|cell| !self.holds(**cell)).for_each(|cell| *cell = confine(self, *cell));
                     Ok(())
                 }
+            }
+
+            #[cfg(gpu)]
+            fn confine_traced(&self, agent: &mut [crate::compute::gpu::Word]) {
+                crate::agents::gpu::reposition::<A>(agent, |cell| self.confine_cell(cell));
+            }
+
+            #[cfg(gpu)]
+            fn can_be_broken(&self) -> bool { self.is_exclusive() }
+
+            fn check(&self, index: &Index<Self>, lanes: Slices<'_, A>, ids: &[AgentId]) -> Result {
+                let cells = A::positions(lanes);
+                for (slot, &cell) in cells.iter().enumerate().take_while(|_| self.is_exclusive()) {
+                    if let Some(other) = occupancy(self, index, cells).first(self.number_inside(cell)).filter(|&other| other != slot) {
+                        return Err(taken::<A>(cell, [ids[slot], ids[other]]));
+                    }
+                }
+                Ok(())
+            }
+        }
+
+        impl<A: Positioned<Position = IVec2>> Indexing<A> for $grid {
+            type Place = IVec2;
+
+            inline! {
+                fn place(lanes: Slices<'_, A>, slot: usize) -> IVec2 { A::positions(lanes)[slot] }
+
+                fn has_moved(agent: &A, lanes: Slices<'_, A>, slot: usize) -> bool { agent.position() != A::positions(lanes)[slot] }
 
                 fn prepare(&self, index: &Index<Self>, lanes: Slices<'_, A>) { occupancy(self, index, A::positions(lanes)); }
 
@@ -142,11 +166,11 @@ macro_rules! grids {
                     }
                 }
 
-                fn scattered(index: &mut Index<Self>) { index.take(); }
+                fn invalidate(index: &mut Index<Self>) { index.take(); }
 
                 fn is_built(index: &Index<Self>) -> bool { index.get().is_some() }
 
-                fn warm(&self, index: &Index<Self>, lanes: Slices<'_, A>, slot: usize) {
+                fn prefetch(&self, index: &Index<Self>, lanes: Slices<'_, A>, slot: usize) {
                     let (Some(index), cell) = (index.get(), A::positions(lanes)[slot]) else { return };
                     for dy in -2..=2 {
                         std::hint::black_box(index.first(self.number_inside(cell.with_y((cell.y + dy).max(0).min(self.size().y - 1)))));
@@ -154,30 +178,16 @@ macro_rules! grids {
                 }
             }
 
-            #[cfg(gpu)]
-            fn confine_traced(&self, agent: &mut [crate::compute::gpu::Word]) {
-                crate::agents::gpu::reposition::<A>(agent, |cell| self.confine_cell(cell));
-            }
-
-            #[cfg(gpu)]
-            fn can_be_broken(&self) -> bool { self.is_exclusive() }
-
             fn suspend(&self, index: &mut Index<Self>, agents: usize) -> bool {
                 let cheap = !self.is_exclusive() && self.area() <= 256 * agents as u64;
                 if cheap { index.take(); }
                 cheap
             }
+        }
 
-            fn check(&self, index: &Index<Self>, lanes: Slices<'_, A>, ids: &[AgentId]) -> Result {
-                let cells = A::positions(lanes);
-                for (slot, &cell) in cells.iter().enumerate().take_while(|_| self.is_exclusive()) {
-                    if let Some(other) = occupancy(self, index, cells).first(self.number_inside(cell)).filter(|&other| other != slot) {
-                        return Err(taken::<A>(cell, [ids[slot], ids[other]]));
-                    }
-                }
-                Ok(())
-            }
+        impl<A: Positioned<Position = IVec2>> Sorting<A> for $grid {}
 
+        impl<A: Positioned<Position = IVec2>> Drawing<A> for $grid {
             fn spot(lanes: Slices<'_, A>, slot: usize) -> Option<glam::DVec2> {
                 Some(A::positions(lanes)[slot].as_dvec2() + 0.5)
             }

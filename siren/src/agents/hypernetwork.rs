@@ -6,7 +6,7 @@ use ordered_float::OrderedFloat;
 use pathfinding::directed::bfs::bfs_reach;
 use pathfinding::directed::dijkstra::dijkstra;
 
-use super::placement::AnySpace;
+use super::placement::{AnySpace, Confining, Drawing, Indexing, Sorting};
 use super::{Agent, Population, Slices, Space};
 use crate::agents::space::{HNetwork, HyperedgeId, Hypergraph, Label, Link};
 use crate::base::error::{Error, Result};
@@ -28,8 +28,13 @@ impl<L: Label> AnySpace for HNetwork<L> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<A: Agent, L: Label> Space<A> for HNetwork<L> {
+impl<A: Agent, L: Label> Space<A> for HNetwork<L> {}
+
+impl<A: Agent, L: Label> Confining<A> for HNetwork<L> {}
+
+impl<A: Agent, L: Label> Indexing<A> for HNetwork<L> {
     type Place = ();
+
     const INDEXES_ON_DEMAND: bool = false;
 
     fn place(_: Slices<'_, A>, _: usize) {}
@@ -54,7 +59,11 @@ impl<A: Agent, L: Label> Space<A> for HNetwork<L> {
             link.label.digest(digest);
         }
     }
+}
 
+impl<A: Agent, L: Label> Sorting<A> for HNetwork<L> {}
+
+impl<A: Agent, L: Label> Drawing<A> for HNetwork<L> {
     fn draw(nodes: &Population<A, Self>, scene: &mut Scene, color: Option<Color>) {
         color.into_iter().for_each(|color| scene.hypernetwork(nodes, |_| color));
     }

@@ -6,7 +6,7 @@ use std::ops::Deref;
 
 use glam::IVec2;
 
-use super::deposits::{Amount, Deposits, Way};
+use super::deposits::{Amount, DepositKind, Deposits};
 use super::{Agent, Arguments, Parameter, Site};
 use crate::base::error::{Error, Result};
 use crate::base::fault::fault;
@@ -110,7 +110,7 @@ impl<T: Amount> Layer<'_, T> {
     /// ```
     #[inline]
     pub fn add(&self, cell: IVec2, amount: T) {
-        self.deposits.borrow_mut().push(self.grid, Way::Add, cell, amount);
+        self.deposits.borrow_mut().push(self.grid, DepositKind::Add, cell, amount);
     }
 
     /// Offers a value to a cell, which keeps the largest of its own and all offers.
@@ -127,7 +127,7 @@ impl<T: Amount> Layer<'_, T> {
     #[inline]
     pub fn raise(&self, cell: IVec2, offer: T) {
         if !self.get(cell).is_some_and(|&value| offer <= value) {
-            self.deposits.borrow_mut().push(self.grid, Way::Raise, cell, offer);
+            self.deposits.borrow_mut().push(self.grid, DepositKind::Raise, cell, offer);
         }
     }
 
@@ -145,7 +145,7 @@ impl<T: Amount> Layer<'_, T> {
     #[inline]
     pub fn lower(&self, cell: IVec2, offer: T) {
         if !self.get(cell).is_some_and(|&value| offer >= value) {
-            self.deposits.borrow_mut().push(self.grid, Way::Lower, cell, offer);
+            self.deposits.borrow_mut().push(self.grid, DepositKind::Lower, cell, offer);
         }
     }
 }
@@ -212,7 +212,7 @@ impl<T: Packed> Layer<'_, T> {
             array(b, array_of(#[inline(always)] |k| Varying::gather(b, #[inline(always)] |i| rows[k / 3][i][k % 3])))
         }
 
-        fn deposit<B: Cpu>(self, way: Way, live: Live<B>, cell: Varying<B, IVec2>, amount: Varying<B, T>) where T: Amount {
+        fn deposit<B: Cpu>(self, way: DepositKind, live: Live<B>, cell: Varying<B, IVec2>, amount: Varying<B, T>) where T: Amount {
             for i in live.set_slots() {
                 self.deposits.borrow_mut().push(self.grid, way, cell.slot(i), amount.slot(i));
             }
@@ -243,17 +243,17 @@ impl<B: Cpu, T: Packed> LayerPack<B, T> for Layer<'_, T> {
         }
 
         fn add(self, live: Live<B>, cell: Varying<B, IVec2>, amount: Varying<B, T>) where T: Amount {
-            self.deposit(Way::Add, live, cell, amount);
+            self.deposit(DepositKind::Add, live, cell, amount);
         }
 
         fn raise(self, live: Live<B>, cell: Varying<B, IVec2>, offer: Varying<B, T>) where T: Amount {
             let (values, inside) = self.read(live, cell);
-            self.deposit(Way::Raise, live & !(inside & offer.at_most(values)), cell, offer);
+            self.deposit(DepositKind::Raise, live & !(inside & offer.at_most(values)), cell, offer);
         }
 
         fn lower(self, live: Live<B>, cell: Varying<B, IVec2>, offer: Varying<B, T>) where T: Amount {
             let (values, inside) = self.read(live, cell);
-            self.deposit(Way::Lower, live & !(inside & values.at_most(offer)), cell, offer);
+            self.deposit(DepositKind::Lower, live & !(inside & values.at_most(offer)), cell, offer);
         }
     }
 }

@@ -31,7 +31,7 @@ pub(super) struct SelfQueries {
 
 /// Whether turns keep the spatial index up to date. They need not until some turn has queried it.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Upkeep {
+pub(super) enum IndexUpkeep {
     #[default]
     Unasked,
     /// The index has been dropped for this round. Only the round's turns can query it, so it is rebuilt at the same
@@ -67,28 +67,28 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     pub(crate) fn open_round(&mut self) -> Result {
         self.check_idle("another turn")?;
-        if self.upkeep == Upkeep::Unasked && self.space.suspend(&mut self.index, self.ids.len()) {
-            self.upkeep = Upkeep::Suspended;
+        if self.upkeep == IndexUpkeep::Unasked && self.space.suspend(&mut self.index, self.ids.len()) {
+            self.upkeep = IndexUpkeep::Suspended;
         }
         Ok(())
     }
 
     pub(crate) fn close_round(&mut self) {
-        if self.upkeep == Upkeep::Suspended {
-            self.upkeep = if S::is_built(&self.index) { Upkeep::Asked } else { Upkeep::Unasked };
+        if self.upkeep == IndexUpkeep::Suspended {
+            self.upkeep = if S::is_built(&self.index) { IndexUpkeep::Asked } else { IndexUpkeep::Unasked };
         }
     }
 
     /// Prefetches the data that a batch of turns will read first. In a random order each read misses the cache, and
     /// here the misses overlap.
     #[inline]
-    pub(crate) fn warm(&self, batch: &[AgentId]) {
+    pub(crate) fn prefetch(&self, batch: &[AgentId]) {
         if self.len() > CACHED[0] {
             let mut slots = [0; BATCH];
             slots.iter_mut().zip(batch).for_each(|(slot, &id)| *slot = self.slot(id).unwrap_or(0));
             slots.iter().for_each(|&slot| _ = std::hint::black_box(self.read(slot)));
             if self.len() > CACHED[1] {
-                slots.iter().for_each(|&slot| self.space.warm(&self.index, self.slices(), slot));
+                slots.iter().for_each(|&slot| self.space.prefetch(&self.index, self.slices(), slot));
             }
         }
     }

@@ -31,7 +31,7 @@ mod stored;
 mod turnover;
 mod variables;
 
-pub use crate::compute::field_set::{AllFields, FieldSet, FieldUse};
+pub use crate::compute::field_set::{FieldSet, FieldUse};
 pub use agent::{Agent, Lane, Positioned};
 pub use deposits::Amount;
 pub use fate::{Fate, FatePack};

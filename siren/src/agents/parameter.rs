@@ -153,13 +153,13 @@ macro_rules! tuples {
         #[cfg(gpu)]
         #[allow(unused_variables, clippy::unused_unit, reason = "the empty tuple")]
         impl<A: Agent, $($p: Lent<A>),*> Lent<A> for ($($p,)*) {
-            type Ledger = ($($p::Ledger,)*);
+            type PendingDeposits = ($($p::PendingDeposits,)*);
 
-            fn lend<'j>(given: &'j Self::Given<'_>, ledger: &'j Self::Ledger, thread: &Thread) -> Self::Traced<'j> {
-                ($($p::lend(&given.$i, &ledger.$i, thread),)*)
+            fn lend<'j>(given: &'j Self::Given<'_>, pending: &'j Self::PendingDeposits, thread: &Thread) -> Self::Traced<'j> {
+                ($($p::lend(&given.$i, &pending.$i, thread),)*)
             }
-            fn settle(given: Self::Given<'_>, ledger: Self::Ledger, gpu: &Arc<Session>) {
-                $($p::settle(given.$i, ledger.$i, gpu);)*
+            fn settle(given: Self::Given<'_>, pending: Self::PendingDeposits, gpu: &Arc<Session>) {
+                $($p::settle(given.$i, pending.$i, gpu);)*
             }
         }
 

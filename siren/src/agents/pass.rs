@@ -249,13 +249,18 @@ pub(super) struct Frozen<'a, A: Agent, S: Space<A>> {
 
 /// How the agents of a population see each other in a pass.
 pub(super) trait Neighborhood<A: Agent, S: Space<A>>: Sync {
+    /// What a rule is given to reach an agent's neighbours.
     type Near: Parameter<A>;
+    /// Whether the pass must keep a copy of the lanes from before it, for neighbours to read.
     const SEES: bool = true;
 
-    /// The radius within which agents see each other, if the neighbourhood is defined by distance.
+    /// The radius within which agents see each other, if the neighbourhood is defined by distance. With a radius, the
+    /// pass first sorts the agents into strips of that height.
     fn radius(&self) -> Option<f64> {
         None
     }
+
+    /// What all agents of a job share to find their neighbours. It is called once for each job.
     fn near<'a>(&self, frozen: &Frozen<'a, A, S>) -> Given<'a, Self::Near, A>;
 }
 
@@ -299,8 +304,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         ctx: &mut Context,
     ) -> Result {
         #[cfg(gpu)]
-        if let Some(ledger) = self.offload::<O, K>(&neighborhood, &given, ctx)? {
-            return self.finish_gpu_pass::<K::Parameters>(given, ledger, ctx);
+        if let Some(pending) = self.offload::<O, K>(&neighborhood, &given, ctx)? {
+            return self.finish_gpu_pass::<K::Parameters>(given, pending, ctx);
         }
         self.pass::<O, K::Parameters>(neighborhood, given, Compiled::<K>(ctx.pass_settings().simd, PhantomData), ctx)
     }
@@ -385,7 +390,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     /// Runs the jobs of a pass. Returns two outcomes: of keeping the agents inside the space, and of their births and
     /// deaths.
     fn run_jobs(&mut self, radius: Option<f64>, sees: bool, ctx: &mut Context, work: Work<'_, A, S>) -> [Result; 2] {
-        S::scattered(&mut self.index);
+        S::invalidate(&mut self.index);
         let sorted = radius.is_some_and(|radius| self.sort(radius));
         let set_aside = sorted || (sees && self.set_aside());
 

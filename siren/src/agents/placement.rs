@@ -12,63 +12,59 @@ use crate::data::value::{AgentId, Digest};
     message = "`{A}` cannot live in `{Self}`",
     note = "mark a field with `#[agent(position)]`: a `Vec2` for `Field2D`, a `Vec3` for `Field3D`, a `DVec2` or `DVec3` for their `<f64>` forms, and an `IVec2` for a grid"
 )]
-pub trait Space<A: Agent>: AnySpace {
-    /// What the index needs to know about an agent's old position when the agent moves.
-    #[doc(hidden)]
-    type Place;
-    /// Whether [`scattered`](Self::scattered) drops the index, so that births and deaths need not update it.
-    #[doc(hidden)]
-    const INDEXES_ON_DEMAND: bool = true;
+pub trait Space<A: Agent>: Confining<A> + Indexing<A> + Sorting<A> + Drawing<A> {}
 
-    #[doc(hidden)]
-    fn place(lanes: Slices<'_, A>, slot: usize) -> Self::Place;
-    /// Whether an agent that is lent out is no longer where its lanes say.
-    #[doc(hidden)]
-    fn has_moved(_agent: &A, _lanes: Slices<'_, A>, _slot: usize) -> bool {
-        false
-    }
+/// How a space keeps agents inside it, and enforces its rules.
+pub trait Confining<A: Agent>: AnySpace {
     /// Refuses a new agent that is beyond a wall.
-    #[doc(hidden)]
     fn admit(&self, _agent: &A) -> Result {
         Ok(())
     }
     /// Brings agents inside the space. All end up inside even if it fails, and the error names the first failure.
-    #[doc(hidden)]
     fn confine(&self, _lanes: SlicesMut<'_, A>, _ids: &[AgentId]) -> Result {
         Ok(())
     }
     /// Brings an agent inside the space in a shader, given the agent's words.
-    #[doc(hidden)]
     #[cfg(gpu)]
     fn confine_traced(&self, _agent: &mut [crate::compute::gpu::Word]) {}
     /// Whether [`check`](Self::check) can fail.
-    #[doc(hidden)]
     #[cfg(gpu)]
     fn can_be_broken(&self) -> bool {
         false
     }
+    /// Checks the space's rules after agents have moved and been brought inside.
+    fn check(&self, _index: &Self::Index, _lanes: Slices<'_, A>, _ids: &[AgentId]) -> Result {
+        Ok(())
+    }
+}
+
+/// How a space keeps its index in step with the agents that come, go and move.
+pub trait Indexing<A: Agent>: AnySpace {
+    /// What the index needs to know about an agent's old position when the agent moves.
+    type Place;
+    /// Whether [`invalidate`](Self::invalidate) drops the index, so that births and deaths need not update it.
+    const INDEXES_ON_DEMAND: bool = true;
+    fn place(lanes: Slices<'_, A>, slot: usize) -> Self::Place;
+    /// Whether an agent that is lent out is no longer where its lanes say.
+    fn has_moved(_agent: &A, _lanes: Slices<'_, A>, _slot: usize) -> bool {
+        false
+    }
     /// Builds the index, if needed, before one agent is added, removed or changed.
-    #[doc(hidden)]
     fn prepare(&self, _index: &Self::Index, _lanes: Slices<'_, A>) {}
     /// Drops the index and returns true, if moves do not need it and it is cheap to make again.
-    #[doc(hidden)]
     fn suspend(&self, _index: &mut Self::Index, _agents: usize) -> bool {
         false
     }
-    #[doc(hidden)]
     fn is_built(_index: &Self::Index) -> bool {
         true
     }
     /// Brings the index around an agent into the cache.
-    #[doc(hidden)]
-    fn warm(&self, _index: &Self::Index, _lanes: Slices<'_, A>, _slot: usize) {}
+    fn prefetch(&self, _index: &Self::Index, _lanes: Slices<'_, A>, _slot: usize) {}
     /// Indexes the last agent, which is new and inside the space. If this fails, the index is unchanged.
-    #[doc(hidden)]
     fn added(&self, _index: &mut Self::Index, _lanes: Slices<'_, A>, _ids: &[AgentId]) -> Result {
         Ok(())
     }
     /// Brings the agent in `slot` inside the space and updates the index, after a change that may have moved it.
-    #[doc(hidden)]
     fn moved(
         &self,
         _index: &mut Self::Index,
@@ -80,18 +76,16 @@ pub trait Space<A: Agent>: AnySpace {
         Ok(())
     }
     /// Updates the index before the agent in `slot` is removed and the last agent takes its slot.
-    #[doc(hidden)]
     fn removing(&self, _index: &mut Self::Index, _lanes: Slices<'_, A>, _ids: &[AgentId], _slot: usize) {}
     /// Invalidates the index before a change that may move any agent.
-    #[doc(hidden)]
-    fn scattered(_index: &mut Self::Index) {}
-    /// Checks the space's rules after agents have moved and been brought inside.
-    #[doc(hidden)]
-    fn check(&self, _index: &Self::Index, _lanes: Slices<'_, A>, _ids: &[AgentId]) -> Result {
-        Ok(())
-    }
+    fn invalidate(_index: &mut Self::Index) {}
+    /// Adds to `digest` any state of the space that the lanes do not hold.
+    fn digest(&self, _index: &Self::Index, _ids: &[AgentId], _digest: &mut Digest) {}
+}
+
+/// How a space puts nearby agents side by side in the lanes, for a pass with neighbours.
+pub trait Sorting<A: Agent>: AnySpace {
     /// Sorts nearby agents next to each other, and returns the old slot of each, or `None` if the space does not sort.
-    #[doc(hidden)]
     fn sort<'a>(
         _index: &'a mut Self::Index,
         _lanes: Slices<'_, A>,
@@ -101,22 +95,19 @@ pub trait Space<A: Agent>: AnySpace {
         None
     }
     /// Whether every agent has the same position in `lanes` and in `others`.
-    #[doc(hidden)]
     fn same_places(_lanes: Slices<'_, A>, _others: Slices<'_, A>) -> bool {
         false
     }
-    #[doc(hidden)]
     fn strips(_index: &Self::Index) -> Option<&Strips> {
         None
     }
-    /// Adds to `digest` any state of the space that the lanes do not hold.
-    #[doc(hidden)]
-    fn digest(&self, _index: &Self::Index, _ids: &[AgentId], _digest: &mut Digest) {}
+}
+
+/// How a space shows its agents in a scene.
+pub trait Drawing<A: Agent>: AnySpace {
     /// Sets the scene's size if it has none, and draws every agent if a colour is given.
-    #[doc(hidden)]
     fn draw(_agents: &Population<A, Self>, _scene: &mut Scene, _color: Option<Color>) {}
     /// The point of the scene at which an agent is drawn.
-    #[doc(hidden)]
     fn spot(_lanes: Slices<'_, A>, _slot: usize) -> Option<glam::DVec2> {
         None
     }
@@ -144,11 +135,19 @@ impl AnySpace for NoSpace {
 }
 
 #[diagnostic::do_not_recommend]
-impl<A: Agent> Space<A> for NoSpace {
+impl<A: Agent> Space<A> for NoSpace {}
+
+impl<A: Agent> Confining<A> for NoSpace {}
+
+impl<A: Agent> Indexing<A> for NoSpace {
     type Place = ();
 
     fn place(_: Slices<'_, A>, _: usize) {}
 }
+
+impl<A: Agent> Sorting<A> for NoSpace {}
+
+impl<A: Agent> Drawing<A> for NoSpace {}
 
 /// The error for a population that still has its default space, which has no size.
 #[cold]

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use super::directory::Directory;
 use super::fields::{Fields, Lanes};
 use super::ids::IdAllocator;
-use super::lending::{Loan, SelfQueries, Upkeep};
+use super::lending::{IndexUpkeep, Loan, SelfQueries};
 use super::parents::Parents;
 use super::placement::AnySpace;
 use super::turnover::Turnover;
@@ -58,7 +58,7 @@ pub struct Population<A: Agent, S: AnySpace = NoSpace> {
     pub(super) issued: IdAllocator,
     pub(super) loan: Loan,
     pub(super) self_queries: SelfQueries,
-    pub(super) upkeep: Upkeep,
+    pub(super) upkeep: IndexUpkeep,
     /// The slot of each id. It is made on the first look-up, and kept up to date until the lanes are next sorted.
     slots: OnceLock<Directory>,
     /// The slots in id order, made on demand.
@@ -241,7 +241,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     /// Builds the spatial index, if needed, before a change to one agent.
     #[inline]
     pub(super) fn prepare(&mut self) {
-        if self.upkeep != Upkeep::Suspended {
+        if self.upkeep != IndexUpkeep::Suspended {
             self.space.prepare(&self.index, self.slices());
         }
     }
@@ -262,7 +262,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         }
         parent.into_iter().for_each(|parent| self.parents.extend(slot, [parent]));
         match self.slots.get_mut() {
-            Some(slots) if slots.is_worn(slot) => self.slots = OnceLock::new(),
+            Some(slots) if slots.needs_rebuild(slot) => self.slots = OnceLock::new(),
             Some(slots) => slots.set(id, slot),
             None => {}
         }
@@ -542,7 +542,7 @@ impl<A: Agent, S: AnySpace> Default for Population<A, S> {
             issued: IdAllocator::default(),
             loan: Loan::None,
             self_queries: SelfQueries::default(),
-            upkeep: Upkeep::Unasked,
+            upkeep: IndexUpkeep::Unasked,
             slots: OnceLock::new(),
             in_id_order: OnceLock::new(),
         }
@@ -558,7 +558,7 @@ impl<A: Agent, S: AnySpace> Clone for Population<A, S> {
             issued: self.issued.clone(),
             space: self.space.clone(),
             index: self.index.clone(),
-            upkeep: if self.upkeep == Upkeep::Suspended { Upkeep::Unasked } else { self.upkeep },
+            upkeep: if self.upkeep == IndexUpkeep::Suspended { IndexUpkeep::Unasked } else { self.upkeep },
             ..Self::default()
         }
     }

@@ -134,7 +134,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         if count > 0 {
             self.parents.extend(first, jobs.iter().flat_map(|job| &job.born).map(|&(parent, _)| parent));
         }
-        let bulk_ids = |job: Turnover<A>| {
+        let build_children = |job: Turnover<A>| {
             let (mut hashes, mut lanes) = (Vec::with_capacity(job.born.len()), Lanes::<A>::default());
             for (hash, _, child) in job.children(key) {
                 hashes.push(hash);
@@ -143,7 +143,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
             (hashes, lanes)
         };
         let mut hashes = Vec::with_capacity(count);
-        for (more, lanes) in parallel::map(jobs, bulk_ids) {
+        for (more, lanes) in parallel::map(jobs, build_children) {
             hashes.extend(more);
             A::Fields::extend(&mut self.lanes, lanes);
         }

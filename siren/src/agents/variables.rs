@@ -111,7 +111,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         match *slots {
             [] | [None] => return Ok(()),
             [Some(slot)] => return self.change(slot, |lanes| put(0, A::Fields::part_mut(lanes, slot..slot + 1)))?,
-            _ => S::scattered(&mut self.index),
+            _ => S::invalidate(&mut self.index),
         }
         let mut skipped = 0;
         for &slot in slots {

@@ -3,7 +3,7 @@
 
 use std::any::Any;
 
-use super::{Action, Component, Kind, Measure, RecordSink};
+use super::{Action, Component, Integrated, Kind, RecordSink, Series};
 use crate::agents::AgentSet;
 use crate::agents::context::Context;
 use crate::base::error::Result;
@@ -16,13 +16,10 @@ macro_rules! erased {
         pub trait Erased: Any + Send + Sync {
             fn boxed(&self) -> Box<dyn Erased>;
             fn description(&self) -> &'static str;
-            fn variables(&self) -> &'static [Variable];
             fn actions(&self) -> &'static [Action];
             fn kind(&self) -> Kind;
             fn records(&self) -> (&'static [Variable], bool);
             fn resume(&mut self, ctx: &Context) -> Result;
-            fn follows_time(&self) -> bool;
-            fn has_constraints(&self) -> bool;
             /// `other` is a clone of it.
             fn swap(&mut self, other: &mut dyn Erased);
             $(fn $name($($receiver)* $this $(, $arg: $ty)*) $(-> $result)?;)*
@@ -35,9 +32,6 @@ macro_rules! erased {
             fn description(&self) -> &'static str {
                 C::DESCRIPTION
             }
-            fn variables(&self) -> &'static [Variable] {
-                C::VARIABLES
-            }
             fn actions(&self) -> &'static [Action] {
                 C::ACTIONS
             }
@@ -46,12 +40,6 @@ macro_rules! erased {
             }
             fn records(&self) -> (&'static [Variable], bool) {
                 (C::RECORDS, C::INSTANCES)
-            }
-            fn follows_time(&self) -> bool {
-                C::FOLLOWS_TIME
-            }
-            fn has_constraints(&self) -> bool {
-                C::HAS_CONSTRAINTS
             }
             fn swap(&mut self, other: &mut dyn Erased) {
                 std::mem::swap(self, (other as &mut dyn Any).downcast_mut().expect("a clone has the same type"));
@@ -67,6 +55,11 @@ macro_rules! erased {
 }
 
 erased! {
+    fn variables(&)(self) -> &'static [Variable];
+    fn as_equation(&)(self) -> Option<&dyn Integrated>;
+    fn as_equation_mut(&mut)(self) -> Option<&mut dyn Integrated>;
+    fn as_series(&)(self) -> Option<&dyn Series>;
+    fn as_series_mut(&mut)(self) -> Option<&mut dyn Series>;
     fn timestep(&)(self) -> f64;
     fn get(&)(self, variable: usize) -> Value;
     fn get_default(&)(self, variable: usize) -> Value;
@@ -75,16 +68,7 @@ erased! {
     fn step(&mut)(self, ctx: &mut Context) -> Result;
     fn act(&mut)(self, action: usize, ctx: &mut Context) -> Result;
     fn seek(&mut)(self, ctx: &mut Context, time: f64) -> Result;
-    fn skip_to(&mut)(self, time: f64);
-    fn next_change(&)(self, after: f64) -> f64;
-    fn changes_smoothly(&)(self) -> bool;
-    fn has_timestep(&)(self) -> bool;
-    fn measure(&)(self, out: &mut Measure);
-    fn settle(&mut)(self);
     fn divides(&)(self) -> bool;
-    fn horizon(&)(self) -> Option<f64>;
-    fn epoch(&)(self) -> Option<(&str, bool)>;
-    fn file_units(&)(self) -> [Option<&str>; 2];
     fn view(&)(self, scene: &mut Scene);
     fn digest(&)(self, digest: &mut Digest);
     fn digest_variable(&)(self, variable: usize, digest: &mut Digest);
@@ -94,6 +78,23 @@ erased! {
     fn take_records(&mut)(self, sink: &mut RecordSink<'_>);
     fn agent_set(&)(self, variable: usize) -> Option<&dyn AgentSet>;
     fn agent_set_mut(&mut)(self, variable: usize) -> Option<&mut dyn AgentSet>;
+}
+
+impl dyn Erased {
+    /// Whether it is an equation whose time step Siren may choose.
+    pub(crate) fn lacks_timestep(&self) -> bool {
+        self.as_equation().is_some_and(|equation| !equation.has_timestep())
+    }
+
+    /// Brings any states that follow from other variables up to date.
+    pub(crate) fn settle(&mut self) {
+        self.as_equation_mut().into_iter().for_each(Integrated::settle);
+    }
+
+    /// Tells the time to a series.
+    pub(crate) fn follow_time(&mut self, time: f64) {
+        self.as_series_mut().into_iter().for_each(|series| series.skip_to(time));
+    }
 }
 
 /// A coercion to `dyn Erased`. `connect!` computes `N` from its table of components, so that if a type

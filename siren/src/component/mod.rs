@@ -1,5 +1,6 @@
 //! The one trait that everything that runs goes through, the kinds that need no solver, and those that wrap another.
 
+mod abilities;
 mod duplicated;
 mod erased;
 mod gaps;
@@ -14,6 +15,7 @@ mod time_series;
 mod traits;
 pub(crate) mod turns;
 
+pub use abilities::{Integrated, Series};
 pub use duplicated::Duplicated;
 pub use erased::{Erase, Erased};
 pub use gaps::Gaps;

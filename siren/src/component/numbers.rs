@@ -7,7 +7,7 @@ use crate::data::value::{Role, Value, check_length};
 
 /// The position and value of each `#[state]`.
 fn states<C: Component>(component: &C) -> impl Iterator<Item = (usize, Value)> {
-    let listed = C::VARIABLES.iter().enumerate();
+    let listed = component.variables().iter().enumerate();
     let states = listed.filter(|(_, variable)| variable.role == Role::State && !variable.is_special());
     states.map(|(index, _)| (index, component.get(index)))
 }
@@ -40,7 +40,7 @@ pub fn set<C: Component>(component: &mut C, numbers: &[f64]) -> Result {
     let (mut changed, mut numbers) = (component.clone(), numbers.iter().copied());
     for (index, mut value) in states(component) {
         revise(&mut value, &mut |old| numbers.next().unwrap_or(old));
-        changed.set(index, &value).map_err(|error| error.within(format!("`{}`", C::VARIABLES[index].name)))?;
+        changed.set(index, &value).map_err(|error| error.within(format!("`{}`", component.variables()[index].name)))?;
     }
     *component = changed;
     Ok(())

@@ -64,7 +64,7 @@ pub fn check_range<T: Data + PartialOrd + fmt::Debug>(value: &T, range: impl Ran
 
 /// Checks what a struct literal may have got wrong, in a component that is inside another.
 pub(crate) fn check_parameters<C: Component>(component: &mut C) -> Result {
-    for (index, variable) in C::VARIABLES.iter().enumerate() {
+    for (index, variable) in component.variables().iter().enumerate() {
         if matches!(variable.role, Role::Param | Role::LiveParam) {
             let value = component.get(index);
             let valid = if value.any_float(f64::is_nan) {

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::Series;
 use super::gaps::{self, Gaps, Row};
 use super::support::{self, read_only};
 use super::{Component, Kind, Port};
@@ -213,29 +214,7 @@ impl Port<6> for TimeSeries {
     }
 }
 
-impl Component for TimeSeries {
-    const NAME: &'static str = "time_series";
-    const DESCRIPTION: &'static str = "Values over time, from a file.";
-    const VARIABLES: &'static [Variable] = Self::DECLARED;
-    const KIND: Kind = Kind::Function;
-    const FOLLOWS_TIME: bool = true;
-
-    fn get(&self, variable: usize) -> Value {
-        self.get_variable(variable)
-    }
-
-    fn set(&mut self, variable: usize, value: &Value) -> Result {
-        self.set_variable(variable, value)
-    }
-
-    fn init(&mut self, _: &mut Context) -> Result {
-        self.read_file()
-    }
-
-    fn step(&mut self, _: &mut Context) -> Result {
-        Ok(())
-    }
-
+impl Series for TimeSeries {
     fn next_change(&self, after: f64) -> f64 {
         let next = self.rows.partition_point(|&(time, _)| time <= after);
         self.rows.get(next).map_or(f64::INFINITY, |&(time, _)| time)
@@ -265,6 +244,37 @@ impl Component for TimeSeries {
                 "`{column}` in `{file}` runs from t = {first} to {last}, so at {time} it keeps the nearest value"
             );
         }
+    }
+}
+
+impl Component for TimeSeries {
+    const NAME: &'static str = "time_series";
+    const DESCRIPTION: &'static str = "Values over time, from a file.";
+    const VARIABLES: &'static [Variable] = Self::DECLARED;
+    const KIND: Kind = Kind::Function;
+
+    fn get(&self, variable: usize) -> Value {
+        self.get_variable(variable)
+    }
+
+    fn set(&mut self, variable: usize, value: &Value) -> Result {
+        self.set_variable(variable, value)
+    }
+
+    fn init(&mut self, _: &mut Context) -> Result {
+        self.read_file()
+    }
+
+    fn step(&mut self, _: &mut Context) -> Result {
+        Ok(())
+    }
+
+    fn as_series(&self) -> Option<&dyn Series> {
+        Some(self)
+    }
+
+    fn as_series_mut(&mut self) -> Option<&mut dyn Series> {
+        Some(self)
     }
 
     fn layout(&self, layout: &mut Layout) {

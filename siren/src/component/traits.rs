@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Measure, RecordSink};
+use super::{Integrated, RecordSink, Series};
 use crate::agents::AgentSet;
 use crate::agents::context::Context;
 use crate::base::error::{Error, Result};
@@ -67,6 +67,14 @@ pub trait Component: Clone + Send + Sync + 'static {
     /// How it relates to time.
     const KIND: Kind = Kind::Discrete;
 
+    /// Its variables, for a component that learns of some only at run time, as from a file.
+    ///
+    /// They start with [`VARIABLES`](Self::VARIABLES), and must not change once it is in a problem. Only
+    /// the [builder](crate::Problem::builder) can connect the rest. [`Variable::keep`] makes the list.
+    fn variables(&self) -> &'static [Variable] {
+        Self::VARIABLES
+    }
+
     /// The length of its next step. It is asked after `init` and after each step.
     fn timestep(&self) -> f64 {
         1.0
@@ -126,14 +134,14 @@ pub trait Component: Clone + Send + Sync + 'static {
         if !Self::ONLY_VARIABLES {
             layout.refuse("which is written by hand; give it `const ONLY_VARIABLES: bool = true`, or its own `layout`, `store` and `restore`");
         }
-        for (_, variable) in writable::<Self>() {
+        for (_, variable) in writable(self.variables()) {
             layout.group(variable.name, |layout| layout.name(&variable.ty.to_string()));
         }
     }
 
     /// Writes its state to a checkpoint. By default that is every variable that can be written.
     fn store(&self, out: &mut Writer) {
-        writable::<Self>().for_each(|(index, _)| out.put(&self.get(index)));
+        writable(self.variables()).for_each(|(index, _)| out.put(&self.get(index)));
     }
 
     /// Takes on the state that [`store`](Self::store) wrote. It comes in place of [`init`](Self::init).
@@ -141,7 +149,7 @@ pub trait Component: Clone + Send + Sync + 'static {
     /// # Errors
     /// If the bytes run out or make no sense.
     fn restore(&mut self, from: &mut Reader<'_>) -> Result {
-        writable::<Self>().try_for_each(|(index, _)| self.set(index, &from.take()?))
+        writable(self.variables()).try_for_each(|(index, _)| self.set(index, &from.take()?))
     }
 
     /// Comes after [`restore`](Self::restore) and any new parameters, with a `pattern` as for `prepare`.
@@ -179,70 +187,32 @@ pub trait Component: Clone + Send + Sync + 'static {
         Ok(())
     }
 
-    /// Whether it has events at set times.
+    /// What it can do as an equation, if it is one.
     #[doc(hidden)]
-    const TIMETABLED: bool = false;
-
-    /// Whether, with no clock of its own, it is told the problem's time through [`skip_to`](Self::skip_to).
-    #[doc(hidden)]
-    const FOLLOWS_TIME: bool = false;
-
-    /// After `init`: the date that is its time 0, and whether the user gave that.
-    #[doc(hidden)]
-    fn epoch(&self) -> Option<(&str, bool)> {
+    fn as_equation(&self) -> Option<&dyn Integrated> {
         None
     }
 
-    /// After `init`: the units that its file gives for its times and for its `value`.
     #[doc(hidden)]
-    fn file_units(&self) -> [Option<&str>; 2] {
-        [None, None]
+    fn as_equation_mut(&mut self) -> Option<&mut dyn Integrated> {
+        None
     }
 
-    /// Its states have been set to those at `time`, with no step.
+    /// What it can do as a series of values over time, if it is one.
     #[doc(hidden)]
-    fn skip_to(&mut self, _time: f64) {}
-
-    /// For one that follows the time: the first time later than `after` at which its value jumps or bends.
-    #[doc(hidden)]
-    fn next_change(&self, _after: f64) -> f64 {
-        f64::INFINITY
+    fn as_series(&self) -> Option<&dyn Series> {
+        None
     }
 
-    /// Whether its value also changes between those times.
     #[doc(hidden)]
-    fn changes_smoothly(&self) -> bool {
-        false
+    fn as_series_mut(&mut self) -> Option<&mut dyn Series> {
+        None
     }
-
-    /// Whether its [`timestep`](Self::timestep) was given. If not, Siren chooses when it exchanges values with other equations.
-    #[doc(hidden)]
-    fn has_timestep(&self) -> bool {
-        true
-    }
-
-    /// Lists the states by which the error of such an exchange is judged.
-    #[doc(hidden)]
-    fn measure(&self, _out: &mut Measure) {}
-
-    /// Whether it has states that follow from its other variables.
-    #[doc(hidden)]
-    const HAS_CONSTRAINTS: bool = false;
-
-    /// Brings those up to date after a write.
-    #[doc(hidden)]
-    fn settle(&mut self) {}
 
     /// Whether it changes a mother and her daughter when it is told of a division.
     #[doc(hidden)]
     fn divides(&self) -> bool {
         false
-    }
-
-    /// After a [`seek`](Self::seek): how far its path is sure to be smooth, if it knows.
-    #[doc(hidden)]
-    fn horizon(&self) -> Option<f64> {
-        None
     }
 
     /// Steps some instances of a `Duplicated`. `step` takes one by itself, and says which failed.
@@ -268,8 +238,8 @@ pub trait Component: Clone + Send + Sync + 'static {
     }
 }
 
-fn writable<C: Component>() -> impl Iterator<Item = (usize, &'static Variable)> {
-    C::VARIABLES.iter().enumerate().filter(|(_, variable)| !matches!(variable.role, Role::Output | Role::Agents))
+fn writable(variables: &[Variable]) -> impl Iterator<Item = (usize, &Variable)> {
+    variables.iter().enumerate().filter(|(_, variable)| !matches!(variable.role, Role::Output | Role::Agents))
 }
 
 /// Steps the instance that is at some place in a list.

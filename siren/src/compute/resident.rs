@@ -52,7 +52,7 @@ impl<T> Resident<T> {
     }
 
     #[cold]
-    fn come_home(&mut self) {
+    fn move_to_host(&mut self) {
         let _: &T = self;
         if let Some(fetched) = self.away.take().and_then(|away| away.fetched.into_inner()).flatten() {
             self.host = fetched;
@@ -90,7 +90,7 @@ impl<T> Resident<T> {
         decode: Decode<T>,
     ) -> Array {
         if self.away.get().is_some_and(|away| !Arc::ptr_eq(&away.session, session)) {
-            self.come_home();
+            self.move_to_host();
         }
         let array = self.lend(session, encode);
         if let Some(away) = self.away.get_mut() {
@@ -121,7 +121,7 @@ impl<T> DerefMut for Resident<T> {
     fn deref_mut(&mut self) -> &mut T {
         #[cfg(gpu)]
         if self.away.get_mut().is_some() {
-            self.come_home();
+            self.move_to_host();
         }
         &mut self.host
     }

@@ -57,7 +57,7 @@ pub trait Dae: IsDae {
 
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a DAE component", note = "put `#[component(dae)]` on it")]
 #[allow(missing_docs, reason = "public only for the macros")]
-pub trait IsDae: Equations<SegmentSolver = Constrained> {
+pub trait IsDae: Equations<SegmentSolver = DaeSolver> {
     type Constraints: Flat;
 
     fn blank_constraints(&self) -> Self::Constraints;
@@ -65,7 +65,7 @@ pub trait IsDae: Equations<SegmentSolver = Constrained> {
 
 /// The segment solver of a DAE.
 #[derive(Debug, Default)]
-pub struct Constrained(OdeSolver);
+pub struct DaeSolver(OdeSolver);
 
 /// A DAE as one system, with its rates and constraints merged in the order of the states.
 struct Merged<'a, C: Dae> {
@@ -122,7 +122,7 @@ impl<C: Dae> Derivatives for Merged<'_, C> {
     }
 }
 
-impl<C: Dae> SegmentSolver<C> for Constrained {
+impl<C: Dae> SegmentSolver<C> for DaeSolver {
     fn cuts(&mut self, dae: &mut C, probes: Probes) -> Vec<f64> {
         let state = state(dae);
         find_cuts(&mut Merged::new(dae, Window::ALL_TIME), &state, probes)

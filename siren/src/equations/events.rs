@@ -46,7 +46,7 @@ pub trait Events {
     const LINEAR_CROSSINGS: bool = false;
 
     /// Evaluates each crossing's expression, which is its event function.
-    fn event_functions(&self, _t: f64, _gauges: &mut [f64]) {}
+    fn event_functions(&self, _t: f64, _event_functions: &mut [f64]) {}
 
     /// The first time of an event that is later than `after`, or infinity.
     fn next_time(&self, _event: usize, _after: f64) -> Result<f64> {

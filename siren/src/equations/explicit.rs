@@ -207,7 +207,7 @@ impl ExplicitRungeKutta {
             (0..len).filter(|&j| at_zero[j] == 0.0).for_each(|j| self.state[j] = self.trial[j]);
             system.rates(self.time, &self.state, rates);
         } else if let Some(weights) = tableau.error.filter(|_| self.rejections > REJECTIONS_BEFORE_NOISE) {
-            scales.excuse_noise(|j, peak| {
+            scales.ignore_rounding_noise(|j, peak| {
                 let fastest = self.stages[j..].iter().step_by(len).fold(0.0, |fastest, rate| rate.abs().max(fastest));
                 weighted(weights, &self.stages, len, j).slot(0).abs() > 1e-3 * fastest && peak <= fastest * span
             });

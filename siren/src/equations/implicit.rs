@@ -280,7 +280,7 @@ impl ImplicitSolver {
         segment.solver.evaluations += system.borrow().evaluations;
         match outcome {
             Err(SolverFailure { cause: Cause::StepTooSmall | Cause::Other(_), .. })
-                if segment.scales.excuse_noise(|_, peak| peak > 0.0) =>
+                if segment.scales.ignore_rounding_noise(|_, peak| peak > 0.0) =>
             {
                 // The next segment starts from the last good step, with tolerances that can be met.
                 self.last = Some(if self.steps > 0 { self.before[0].clone() } else { origin });
@@ -392,7 +392,7 @@ impl ImplicitSolver {
             );
             let outgrown =
                 segment.scales.peaks.iter().zip(&segment.scales.current).any(|(peak, scale)| *peak > OUTGROWN * scale);
-            let noisy = self.steps == STEPS_BEFORE_NOISE && segment.scales.excuse_noise(|_, peak| peak > 0.0);
+            let noisy = self.steps == STEPS_BEFORE_NOISE && segment.scales.ignore_rounding_noise(|_, peak| peak > 0.0);
             let interrupted = at_zero.is_some() || !finished && (outgrown || noisy);
             if hit || finished || interrupted {
                 let at_zero = at_zero.filter(|_| segment.root_finder.hit.is_none_or(|hit| hit >= end));

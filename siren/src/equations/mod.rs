@@ -81,7 +81,7 @@ pub use sph::{DensityBy, Particle, Region, Smoothing, Sph, SphProbe, SphVector, 
 /// What the macros' output calls.
 pub mod glue {
     #[cfg(feature = "stiff")]
-    pub use super::dae::{Constrained, IsDae};
+    pub use super::dae::{DaeSolver, IsDae};
     pub use super::engine::{Equations, SolverState, init, measure, seek, settle, step, step_each};
     pub use super::events::{Direction, Events, Times, next_time};
     pub use super::jump::glue::*;

@@ -28,7 +28,7 @@ pub(super) fn find_cuts(system: &mut dyn Derivatives, state: &[f64], probes: Pro
 }
 
 /// The most times that a segment is solved to find the scales of the states that start at zero.
-const MOST_PILOTS: usize = 8;
+const MOST_SCALE_RETRIES: usize = 8;
 
 /// The segment solver of an ODE.
 #[derive(Debug, Default)]
@@ -94,9 +94,9 @@ impl OdeSolver {
     }
 
     /// The end of the solver step that contains `time`.
-    pub(super) fn horizon(&self, _leg: &Segment, _time: f64) -> f64 {
+    pub(super) fn horizon(&self, _segment: &Segment, _time: f64) -> f64 {
         #[cfg(feature = "stiff")]
-        if _leg.solver.method.is_implicit() {
+        if _segment.solver.method.is_implicit() {
             return self.implicit_solver.horizon(_time);
         }
         self.explicit.horizon()
@@ -113,10 +113,10 @@ impl OdeSolver {
         solve: &mut dyn FnMut(&mut Self, &mut Segment) -> Result<(), SolverFailure>,
     ) -> Result<(), SolverFailure> {
         let (solver, root_finder, mut scales) = (segment.solver, segment.root_finder.clone(), segment.scales.clone());
-        for pilot in 1..=MOST_PILOTS {
+        for pilot in 1..=MOST_SCALE_RETRIES {
             let outcome = solve(self, segment);
             let again = match outcome.as_ref().map_err(|failure| &failure.cause) {
-                _ if pilot == MOST_PILOTS => false,
+                _ if pilot == MOST_SCALE_RETRIES => false,
                 Ok(()) => segment.scales.tighten(&mut scales.current),
                 Err(Cause::NotFinite(_) | Cause::TooManySteps | Cause::Resized) => false,
                 // A state may be far larger than the one whose scale it has borrowed.

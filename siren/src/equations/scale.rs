@@ -82,7 +82,7 @@ inline! {
         loose
     }
 
-    /// Whether any coordinate is small enough for [`Scales::excuse_noise`] to consider.
+    /// Whether any coordinate is small enough for [`Scales::ignore_rounding_noise`] to consider.
     pub(super) fn may_hold_noise<B: PackBackend, T: Storage<B>>(peaks: &[T]) -> Live<B> {
         let limit = largest(peaks) * peaks[0].get().of(ROUNDING);
         let mut small = limit.constant(false);
@@ -142,7 +142,7 @@ impl Scales {
     /// A rate such as `a - b` can be zero but for rounding. No step is short enough to follow that to a share of its
     /// own size.
     #[cold]
-    pub(super) fn excuse_noise(&mut self, is_noise: impl Fn(usize, f64) -> bool) -> bool {
+    pub(super) fn ignore_rounding_noise(&mut self, is_noise: impl Fn(usize, f64) -> bool) -> bool {
         let (largest, mut any) = (self.peaks.iter().copied().fold(0.0, f64::max), false);
         for (j, (peak, scale)) in self.peaks.iter_mut().zip(&mut self.current).enumerate() {
             if *scale <= ROUNDING * largest && is_noise(j, *peak) {

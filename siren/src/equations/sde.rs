@@ -98,7 +98,7 @@ pub struct SdeSolver {
     stride: StepPlan,
     /// How many steps of `stride` have been taken, and how many steps have been planned in the whole segment.
     taken: u64,
-    in_leg: u64,
+    steps_in_segment: u64,
     /// The state before and after the last step.
     before: Vec<f64>,
     after: Vec<f64>,
@@ -152,13 +152,13 @@ impl SdeSolver {
             [&self.after, peaks],
             &mut self.room,
         );
-        if self.in_leg >= MOST_STEPS {
+        if self.steps_in_segment >= MOST_STEPS {
             return Err(Cause::TooManySteps.at(from));
         } else if !single(from).below(to).any() {
             return Err(Cause::StepTooSmall.at(from));
         }
-        (self.stride, self.taken, self.in_leg) =
-            (StepPlan { from, to: to.slot(0), count: STEPS }, 0, self.in_leg + STEPS);
+        (self.stride, self.taken, self.steps_in_segment) =
+            (StepPlan { from, to: to.slot(0), count: STEPS }, 0, self.steps_in_segment + STEPS);
         segment.solver.step_size = step_size.slot(0);
         Ok(())
     }
@@ -208,7 +208,7 @@ impl<C: Sde> SegmentSolver<C> for SdeSolver {
             false => StepPlan::new(segment.from, segment.to, &segment.solver)
                 .map_err(|failure| failure.explain(sde, &segment.solver))?,
         };
-        (self.taken, self.in_leg) = (0, 0);
+        (self.taken, self.steps_in_segment) = (0, 0);
         gather(sde, &mut self.after);
         if segment.solver.follows_peaks() {
             segment.scales.peaks.resize(self.after.len(), 0.0);

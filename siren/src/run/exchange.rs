@@ -59,9 +59,9 @@ impl Exchanges {
             plan.entries[i].kind == Kind::Continuous
                 && timing.timestep.is_none()
                 && timing.substeps == 1
-                && !part(i).has_timestep()
+                && part(i).lacks_timestep()
         };
-        let is_smooth = |i: usize| plan.entries[i].follows_time && part(i).changes_smoothly();
+        let is_smooth = |i: usize| part(i).as_series().is_some_and(|series| series.changes_smoothly());
         let wiring = plan.downstream(&|i| is_free(i) || is_smooth(i), &is_free);
         if wiring.equations.is_empty() {
             return None;
@@ -162,14 +162,16 @@ impl Exchanges {
     }
 
     fn refresh(&self, System { plan, state }: &mut System, time: f64) -> Result {
-        self.series.iter().for_each(|&i| state.assembly.part_mut(i).skip_to(time / state.clocks[i].timing.timescale));
+        self.series
+            .iter()
+            .for_each(|&i| state.assembly.part_mut(i).follow_time(time / state.clocks[i].timing.timescale));
         state.refresh(plan, &self.wiring)
     }
 
     fn measure(&mut self, which: usize, state: &State) {
         for (measure, &i) in self.measures[which].iter_mut().zip(&self.members) {
             measure.clear();
-            state.assembly.part(i).measure(measure);
+            state.assembly.part(i).as_equation().into_iter().for_each(|equation| equation.measure(measure));
         }
     }
 

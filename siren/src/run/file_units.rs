@@ -53,7 +53,10 @@ impl Plan {
             for (place, source) in
                 connection.inputs.iter().enumerate().filter(|(_, it)| it.declaration.role == Role::Output)
             {
-                let (series, [time, value]) = (source.component, part(source.component).file_units());
+                let (series, [time, value]) = (
+                    source.component,
+                    part(source.component).as_series().map_or([None; 2], |series| series.file_units()),
+                );
                 let blame = |error: Error| error.within(format!("the file of `{}`", self.entries[series].name));
                 let target = connection.outputs.get(place).filter(|_| !connection.converts);
                 if let Some((written, target)) =

@@ -107,8 +107,11 @@ impl Plan {
 
     /// The date that is time 0 in its first time series, once those have started. Only the user may make another's differ.
     pub(super) fn epoch<'a>(&self, part: impl Fn(usize) -> &'a dyn Erased) -> Result<Option<&'a str>> {
-        let dated: Vec<_> =
-            self.collected.iter().filter_map(|&i| Some((&self.entries[i].name, part(i).epoch()?))).collect();
+        let dated: Vec<_> = self
+            .collected
+            .iter()
+            .filter_map(|&i| Some((&self.entries[i].name, part(i).as_series()?.epoch()?)))
+            .collect();
         for (name, (date, _)) in dated.iter().filter(|(_, (_, given))| !given) {
             if let Some((other, (other_date, _))) = dated.iter().find(|(_, (other, _))| other != date) {
                 return Err(Error::usage(format!(

@@ -58,8 +58,8 @@ pub fn assemble<P: Parts>(
             variables: member.variables,
             actions: part.actions(),
             records: part.records(),
-            follows_time: part.follows_time(),
-            has_constraints: part.has_constraints(),
+            follows_time: part.as_series().is_some(),
+            has_constraints: part.as_equation().is_some_and(|equation| equation.has_constraints()),
         }
     };
     let plan = Arc::new(Plan::new(wiring.members.iter().enumerate().map(entry).collect(), wiring));
@@ -191,7 +191,8 @@ impl Problem {
 
 impl<C: Component> From<C> for Problem {
     fn from(component: C) -> Self {
-        let wiring = Wiring { members: &[Member { name: C::NAME, variables: C::VARIABLES }], wires: &[] };
+        let wiring =
+            Wiring { members: &[Member { name: C::NAME, variables: Component::variables(&component) }], wires: &[] };
         let parts: Boxes = vec![Box::new(component)];
         assemble(&wiring, parts, vec![Timing::default()], Vec::new())
     }

@@ -168,7 +168,7 @@ impl System {
         for &i in &self.plan.collected {
             let (part, timescale) = (self.state.assembly.part_mut(i), self.state.clocks[i].timing.timescale);
             if self.plan.entries[i].follows_time {
-                part.skip_to(self.state.now / timescale);
+                part.follow_time(self.state.now / timescale);
             }
             part.take_records(&mut |table, time, values| {
                 kept.iter_mut()

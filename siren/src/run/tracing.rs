@@ -46,9 +46,10 @@ impl Tracing {
             }
             scout.seek(end.min(from + hair), timing.substeps)?;
             let fewest = if has_outputs { FEWEST_FOR_OUTPUTS } else { 1.0 };
-            let longest = scout.span.timestep / scout.part.horizon().map_or(FEWEST_UNGUIDED, |_| fewest);
+            let horizon = scout.part.as_equation().and_then(|equation| equation.horizon());
+            let longest = scout.span.timestep / horizon.map_or(FEWEST_UNGUIDED, |_| fewest);
             let shortest = if count < MOST_STRETCHES { 8.0 * hair } else { whole / f64::from(MOST_STRETCHES) };
-            let to = scout.part.horizon().unwrap_or(end).min(from + longest).max(from + shortest);
+            let to = horizon.unwrap_or(end).min(from + longest).max(from + shortest);
             let to = if to + 8.0 * hair < end { to } else { end };
             for (k, row) in (1..).zip(&mut rows[1..]) {
                 scout.seek((from + (to - from) * f64::from(k) / 4.0).min(to - hair), timing.substeps)?;

@@ -114,7 +114,7 @@ fn a_link_is_followed_and_permissions_are_ordinary() -> Result {
         [mode("real.ckpt"), mode("real.csv"), mode("real.svg"), mode("kept.csv") & 0o777],
         [mode("usual"), mode("usual"), mode("usual"), 0o640]
     );
-    folder.refuse("run lotka-volterra --checkpoint kept.csv --out r.csv --force", "a file of their own");
+    folder.refuse("run lotka-volterra --checkpoint kept.csv --out r.csv --force", "a file of its own");
     Ok(())
 }
 

@@ -17,7 +17,7 @@ use crate::compute::Packed;
 /// ```
 /// # use siren::prelude::*;
 /// #[kernel]
-/// fn warm(temperature: f32, near: Around<f32>) -> f32 {
+/// fn prefetch(temperature: f32, near: Around<f32>) -> f32 {
 ///     let mut inflow = 0.0;
 ///     for other in near {
 ///         inflow += other - temperature;

@@ -121,9 +121,9 @@ impl<C: Cell> CellGrid<C> {
         stencil: &Stencil,
         given: &Given<'_, K::Parameters, Record<C>>,
         key: Key,
-    ) -> Option<<K::Parameters as Lent<Record<C>>>::Ledger> {
-        let (pass, ledger, count) = (PassReport::new(K::NAME, "cell"), Default::default(), self.len());
-        if Record::<C>::RIDERS {
+    ) -> Option<<K::Parameters as Lent<Record<C>>>::PendingDeposits> {
+        let (pass, pending, count) = (PassReport::new(K::NAME, "cell"), Default::default(), self.len());
+        if Record::<C>::HAS_OPAQUE_FIELDS {
             gpu.note(pass.on_cpu("a cell has a field that kernels cannot see"));
             return None;
         }
@@ -144,7 +144,7 @@ impl<C: Cell> CellGrid<C> {
                 let thread = Thread { number, count, me: near.read(constant(IVec2::ZERO), true).0 };
                 let (mut me, mut words) = (Record::<C>::from_words(Wgsl, &mut thread.me.iter().copied()), Vec::new());
                 let mut draws = TracedDraws::new(key, [cell.x.cast(), cell.y.cast()], Self::BITS);
-                K::traced(Wgsl, live, &mut me, near, K::Parameters::lend(given, &ledger, &thread), &mut draws);
+                K::traced(Wgsl, live, &mut me, near, K::Parameters::lend(given, &pending, &thread), &mut draws);
                 Record::<C>::to_words(me, &mut words);
                 match Self::BITS {
                     true => self.now.planes.put_traced(Bound::new("next", &next, Access::Atomic), cell, words[0]),
@@ -152,6 +152,6 @@ impl<C: Cell> CellGrid<C> {
                 }
             })
         };
-        is_queued.then(|| std::mem::swap(&mut self.now, &mut self.next)).map(|()| ledger)
+        is_queued.then(|| std::mem::swap(&mut self.now, &mut self.next)).map(|()| pending)
     }
 }

@@ -121,7 +121,7 @@ impl<C: Cell, K: CellKernel<C>> Job for Stepping<'_, '_, '_, '_, C, K> {
         for y in band.rows.clone() {
             let (first, place) = band.around(IVec2::new(0, y));
             let mut row = Columns::<C>::part_mut(&mut band.lanes, place..place + width as usize);
-            if Record::<C>::RIDERS {
+            if Record::<C>::HAS_OPAQUE_FIELDS {
                 Columns::<C>::copy(Columns::<C>::part(first.tile, first.at..first.at + width as usize), &mut row);
             }
             for x in (0..width).step_by(B::WIDTH) {
@@ -240,9 +240,9 @@ impl<C: Cell> CellGrid<C> {
         let (stencil, key, simd) = (Stencil::new(self.lattice, reach)?, ctx.next_pass(), ctx.pass_settings().simd);
         #[cfg(gpu)]
         if let Some(gpu) = ctx.gpu()
-            && let Some(ledger) = self.offload::<K>(gpu, &stencil, &given, key)
+            && let Some(pending) = self.offload::<K>(gpu, &stencil, &given, key)
         {
-            K::Parameters::settle(given, ledger, gpu);
+            K::Parameters::settle(given, pending, gpu);
             return gpu.check();
         }
         if const { Self::BITS && !K::Parameters::WRITES }

@@ -111,7 +111,7 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
 }
 
 impl<O: Positioned, A: Positioned<Position = O::Position>> Lent<A> for Senses<O> {
-    type Ledger = ();
+    type PendingDeposits = ();
 
     fn lend<'j>(sight: &'j Self::Given<'_>, (): &'j (), thread: &Thread) -> Nearby<O> {
         let (len, radius) = (sight.ids.len(), sight.radius);

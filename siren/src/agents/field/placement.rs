@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::agents::fields::Fields;
-use crate::agents::placement::{AnySpace, no_space};
+use crate::agents::placement::{AnySpace, Confining, Drawing, Indexing, Sorting, no_space};
 use crate::agents::space::{Cells, Extent, Field, Field2D, Field3D, Levels, Strips, coordinates};
 use crate::agents::{Population, Positioned, Slices, SlicesMut, Space};
 use crate::base::error::{Error, Result};
@@ -31,7 +31,7 @@ impl FieldIndex {
     #[inline]
     fn update(&mut self, change: impl FnOnce(&mut Cells)) {
         match self.cells.get_mut() {
-            Some(cells) if cells.is_worn() => self.cells = OnceLock::new(),
+            Some(cells) if cells.needs_rebuild() => self.cells = OnceLock::new(),
             Some(cells) => change(cells),
             None => {}
         }
@@ -94,14 +94,10 @@ macro_rules! fields {
         }
 
         #[diagnostic::do_not_recommend]
-        impl<T: Real<$vector = A::Position>, A: Positioned<Position: Vector<Coordinate = T>>> Space<A> for $field<T> {
-            type Place = A::Position;
+        impl<T: Real<$vector = A::Position>, A: Positioned<Position: Vector<Coordinate = T>>> Space<A> for $field<T> {}
 
+        impl<T: Real<$vector = A::Position>, A: Positioned<Position: Vector<Coordinate = T>>> Confining<A> for $field<T> {
             inline! {
-                fn place(lanes: Slices<'_, A>, slot: usize) -> A::Position { A::positions(lanes)[slot] }
-
-                fn has_moved(agent: &A, lanes: Slices<'_, A>, slot: usize) -> bool { agent.position() != A::positions(lanes)[slot] }
-
                 fn admit(&self, agent: &A) -> Result {
                     if self.extent().is_beyond_a_wall(agent.position()) { Err(outside::<A>(self.size(), agent.position())) } else { Ok(()) }
                 }
@@ -109,6 +105,21 @@ macro_rules! fields {
                 fn confine(&self, lanes: SlicesMut<'_, A>, ids: &[AgentId]) -> Result {
                     confine::<A>(self.extent(), A::positions_mut(lanes), ids)
                 }
+            }
+
+            #[cfg(gpu)]
+            fn confine_traced(&self, agent: &mut [crate::compute::gpu::Word]) {
+                crate::agents::gpu::reposition::<A>(agent, |point| self.extent().confine_traced(point, A::NAME));
+            }
+        }
+
+        impl<T: Real<$vector = A::Position>, A: Positioned<Position: Vector<Coordinate = T>>> Indexing<A> for $field<T> {
+            type Place = A::Position;
+
+            inline! {
+                fn place(lanes: Slices<'_, A>, slot: usize) -> A::Position { A::positions(lanes)[slot] }
+
+                fn has_moved(agent: &A, lanes: Slices<'_, A>, slot: usize) -> bool { agent.position() != A::positions(lanes)[slot] }
 
                 fn added(&self, index: &mut FieldIndex, lanes: Slices<'_, A>, ids: &[AgentId]) -> Result {
                     let (slot, point) = (ids.len() - 1, A::positions(lanes)[ids.len() - 1]);
@@ -133,11 +144,15 @@ macro_rules! fields {
                     index.levels.update(ids.len(), |buckets| buckets.swap_remove(slot, A::positions(lanes), ids));
                 }
 
-                fn scattered(index: &mut FieldIndex) {
+                fn invalidate(index: &mut FieldIndex) {
                     index.cells = OnceLock::new();
                     index.levels.clear();
                 }
+            }
+        }
 
+        impl<T: Real<$vector = A::Position>, A: Positioned<Position: Vector<Coordinate = T>>> Sorting<A> for $field<T> {
+            inline! {
                 fn strips(index: &FieldIndex) -> Option<&Strips> { Some(&index.strips) }
             }
 
@@ -145,15 +160,12 @@ macro_rules! fields {
                 Some(index.strips.sort(A::positions(lanes), ids, radius))
             }
 
-            #[cfg(gpu)]
-            fn confine_traced(&self, agent: &mut [crate::compute::gpu::Word]) {
-                crate::agents::gpu::reposition::<A>(agent, |point| self.extent().confine_traced(point, A::NAME));
-            }
-
             fn same_places(lanes: Slices<'_, A>, others: Slices<'_, A>) -> bool {
                 A::positions(lanes) == A::positions(others)
             }
+        }
 
+        impl<T: Real<$vector = A::Position>, A: Positioned<Position: Vector<Coordinate = T>>> Drawing<A> for $field<T> {
             fn spot(lanes: Slices<'_, A>, slot: usize) -> Option<glam::DVec2> {
                 Some(flat(A::positions(lanes)[slot]).into())
             }

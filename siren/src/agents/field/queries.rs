@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::placement::FieldIndex;
 use super::{Neighbor, RealOf};
 use crate::agents::fields::Fields;
-use crate::agents::space::{Cells, Extent, Field, Walk};
+use crate::agents::space::{BucketIter, Cells, Extent, Field};
 use crate::agents::{Population, Positioned, Slices, Space};
 use crate::compute::Number;
 use crate::data::value::AgentId;
@@ -18,7 +18,7 @@ struct Found<'a, A: Positioned> {
     center: A::Position,
     limit: RealOf<A>,
     except: usize,
-    walk: Option<Walk<'a>>,
+    walk: Option<BucketIter<'a>>,
     bucket: std::slice::Iter<'a, u32>,
 }
 

@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use crate::agents::Amount;
-use crate::agents::deposits::Way;
+use crate::agents::deposits::DepositKind;
 use crate::compute::gpu::{
     self, Access, Arg, Array, Bound, On, Session, Wgsl, Word, block, constant, is_in_loop, pure, refuse, session,
     words_of,
@@ -19,13 +19,13 @@ use crate::geometry::grid::DenseNumberGrid2D;
 const NOWHERE: u32 = u32::MAX;
 
 #[derive(Default)]
-pub struct Ledger(RefCell<Option<Entries>>);
+pub struct PendingDeposits(RefCell<Option<Entries>>);
 
 struct Entries {
     array: Array,
     bound: Bound,
     threads: usize,
-    ways: Vec<Way>,
+    ways: Vec<DepositKind>,
 }
 
 fn from_word<T: Amount>(word: Word) -> On<T> {
@@ -53,10 +53,10 @@ fn widen<T: Amount>(value: On<T>) -> [Word; 3] {
     [value.cast(), sign, sign]
 }
 
-impl Ledger {
+impl PendingDeposits {
     pub(super) fn enter<T: Amount>(
         &self,
-        way: Way,
+        way: DepositKind,
         (thread, threads): (Word, usize),
         live: On<bool>,
         cell: Word,
@@ -85,18 +85,21 @@ impl Ledger {
     pub(super) fn settle<T: Amount>(self, grid: &mut DenseNumberGrid2D<T>, gpu: &Arc<Session>) {
         let Some(entries) = self.0.into_inner() else { return };
         let layer = grid.lend_mut(gpu);
-        for way in [Way::Raise, Way::Lower] {
+        for way in [DepositKind::Raise, DepositKind::Lower] {
             entries.each(gpu, "raise or lower", way, |live, cell, word| {
                 let (layer, offer) = (Bound::new("layer", &layer, Access::Atomic), from_word::<T>(word));
                 live.repeat(|_| {
                     let old = layer.get(cell);
-                    let wins =
-                        if way == Way::Raise { from_word::<T>(old).below(offer) } else { offer.below(from_word(old)) };
+                    let wins = if way == DepositKind::Raise {
+                        from_word::<T>(old).below(offer)
+                    } else {
+                        offer.below(from_word(old))
+                    };
                     wins & !layer.replace(wins, cell, old, word)
                 });
             });
         }
-        if entries.ways.contains(&Way::Add) {
+        if entries.ways.contains(&DepositKind::Add) {
             entries.add::<T>(gpu, &layer, &gpu.scratch("sums", 0, 4 * grid.area() as usize));
         }
     }
@@ -104,7 +107,7 @@ impl Ledger {
 
 impl Entries {
     /// Launches `body` on the entries of one way, with whether each has a deposit, its cell and its amount.
-    fn each(&self, gpu: &Arc<Session>, name: &'static str, way: Way, body: impl Fn(On<bool>, Word, Word)) {
+    fn each(&self, gpu: &Arc<Session>, name: &'static str, way: DepositKind, body: impl Fn(On<bool>, Word, Word)) {
         if !self.ways.contains(&way) {
             return;
         }
@@ -122,10 +125,10 @@ impl Entries {
     fn add<T: Amount>(&self, gpu: &Arc<Session>, layer: &Array, sums: &Array) {
         let place = |cell: Word, k: u32| cell * constant(4) + constant(k);
         let sums = || Bound::new("sums", sums, Access::Atomic);
-        self.each(gpu, "scale deposits", Way::Add, |live, cell, word| {
+        self.each(gpu, "scale deposits", DepositKind::Add, |live, cell, word| {
             sums().raise(live, place(cell, 0), (word.shr_all(23) & constant(255)).max(constant(1)));
         });
-        self.each(gpu, "sum deposits", Way::Add, |live, cell, word| {
+        self.each(gpu, "sum deposits", DepositKind::Add, |live, cell, word| {
             let float = || {
                 parts(block(
                     "fixed_from_float($0, $1)",
@@ -139,7 +142,7 @@ impl Entries {
                 carry = (more.below(part) | sum.below(more)).select(constant(1), constant(0));
             }
         });
-        self.each(gpu, "add", Way::Add, |live, cell, _| {
+        self.each(gpu, "add", DepositKind::Add, |live, cell, _| {
             // Whichever of a cell's entries runs first adds the whole sum to the layer.
             let (largest, layer) = (sums().take(live, place(cell, 0)), Bound::new("layer", layer, Access::Write));
             let is_first = !largest.equals(constant(0));

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use glam::IVec2;
 
-use super::deposits::Ledger;
+use super::deposits::PendingDeposits;
 use super::{Lent, Thread};
-use crate::agents::deposits::Way;
+use crate::agents::deposits::DepositKind;
 use crate::agents::{Agent, Amount, BLOCK, LayerPack, Reads, Writes};
 use crate::compute::Packed;
 use crate::compute::control::array;
@@ -17,7 +17,7 @@ use crate::geometry::grid::{DenseNumberGrid2D, Lattice};
 pub struct TracedLayer<'a, T> {
     lattice: Lattice,
     values: Bound,
-    ledger: &'a Ledger,
+    pending: &'a PendingDeposits,
     thread: (Word, usize),
     item: PhantomData<T>,
 }
@@ -31,9 +31,9 @@ impl<T> Clone for TracedLayer<'_, T> {
 }
 
 impl<'a, T: Packed> TracedLayer<'a, T> {
-    fn new(grid: &DenseNumberGrid2D<T>, ledger: &'a Ledger, thread: &Thread) -> Self {
+    fn new(grid: &DenseNumberGrid2D<T>, pending: &'a PendingDeposits, thread: &Thread) -> Self {
         let values = Bound::new("layer", &grid.lend(&session()), Access::Read);
-        Self { lattice: grid.lattice, values, ledger, thread: (thread.number, thread.count), item: PhantomData }
+        Self { lattice: grid.lattice, values, pending, thread: (thread.number, thread.count), item: PhantomData }
     }
 
     fn read(self, cell: On<IVec2>, is_near: bool) -> (On<T>, On<bool>) {
@@ -41,7 +41,7 @@ impl<'a, T: Packed> TracedLayer<'a, T> {
         (self.values.item(self.lattice.number_traced(cell)), inside)
     }
 
-    fn deposit(self, way: Way, live: On<bool>, cell: On<IVec2>, amount: On<T>)
+    fn deposit(self, way: DepositKind, live: On<bool>, cell: On<IVec2>, amount: On<T>)
     where
         T: Amount,
     {
@@ -53,7 +53,13 @@ impl<'a, T: Packed> TracedLayer<'a, T> {
         }
         let (live, number) = (live & inside, self.lattice.number_traced(cell));
         // `-0.0` is deposited as `0.0`.
-        self.ledger.enter(way, self.thread, live, number, amount.equals(amount.of(0.0)).select(amount.of(0.0), amount));
+        self.pending.enter(
+            way,
+            self.thread,
+            live,
+            number,
+            amount.equals(amount.of(0.0)).select(amount.of(0.0), amount),
+        );
     }
 }
 
@@ -87,7 +93,7 @@ impl<T: Packed> LayerPack<Wgsl, T> for TracedLayer<'_, T> {
     where
         T: Amount,
     {
-        self.deposit(Way::Add, live, cell, amount);
+        self.deposit(DepositKind::Add, live, cell, amount);
     }
 
     fn raise(self, live: On<bool>, cell: On<IVec2>, offer: On<T>)
@@ -95,7 +101,7 @@ impl<T: Packed> LayerPack<Wgsl, T> for TracedLayer<'_, T> {
         T: Amount,
     {
         let (value, inside) = self.read(cell, false);
-        self.deposit(Way::Raise, live & !(inside & offer.at_most(value)), cell, offer);
+        self.deposit(DepositKind::Raise, live & !(inside & offer.at_most(value)), cell, offer);
     }
 
     fn lower(self, live: On<bool>, cell: On<IVec2>, offer: On<T>)
@@ -103,26 +109,26 @@ impl<T: Packed> LayerPack<Wgsl, T> for TracedLayer<'_, T> {
         T: Amount,
     {
         let (value, inside) = self.read(cell, false);
-        self.deposit(Way::Lower, live & !(inside & value.at_most(offer)), cell, offer);
+        self.deposit(DepositKind::Lower, live & !(inside & value.at_most(offer)), cell, offer);
     }
 }
 
 impl<A: Agent, T: Packed + Send + Sync> Lent<A> for Reads<T> {
-    type Ledger = Ledger;
+    type PendingDeposits = PendingDeposits;
 
-    fn lend<'j>(grid: &'j Self::Given<'_>, ledger: &'j Ledger, thread: &Thread) -> TracedLayer<'j, T> {
-        TracedLayer::new(grid, ledger, thread)
+    fn lend<'j>(grid: &'j Self::Given<'_>, pending: &'j PendingDeposits, thread: &Thread) -> TracedLayer<'j, T> {
+        TracedLayer::new(grid, pending, thread)
     }
 }
 
 impl<A: Agent, T: Amount> Lent<A> for Writes<T> {
-    type Ledger = Ledger;
+    type PendingDeposits = PendingDeposits;
 
-    fn lend<'j>(grid: &'j Self::Given<'_>, ledger: &'j Ledger, thread: &Thread) -> TracedLayer<'j, T> {
-        TracedLayer::new(grid, ledger, thread)
+    fn lend<'j>(grid: &'j Self::Given<'_>, pending: &'j PendingDeposits, thread: &Thread) -> TracedLayer<'j, T> {
+        TracedLayer::new(grid, pending, thread)
     }
 
-    fn settle(grid: Self::Given<'_>, ledger: Ledger, gpu: &Arc<Session>) {
-        ledger.settle(grid, gpu);
+    fn settle(grid: Self::Given<'_>, pending: PendingDeposits, gpu: &Arc<Session>) {
+        pending.settle(grid, gpu);
     }
 }

@@ -16,6 +16,7 @@ use super::pass::Neighborhood;
 use super::{Agent, FatePack, Given, Kernel, Lanes, Parameter, Population, Positioned, Shared, Space};
 use crate::agents::context::Context;
 use crate::base::error::Result;
+use crate::compute::field_set::AllFields;
 use crate::compute::gpu::{Access, Array, Bound, Encoder, On, Session, Wgsl, Word, constant, encode, words_of};
 use crate::compute::random::TracedDraws;
 use crate::compute::{PackBackend, Packed, PassReport, Scalar, single};
@@ -34,14 +35,14 @@ pub struct Thread {
 /// A parameter of a kernel that a shader can be given.
 pub trait Lent<A: Agent>: Parameter<A> {
     /// The work that tracing finds must be done after the pass, such as applying deposits.
-    type Ledger: Default;
+    type PendingDeposits: Default;
 
-    fn lend<'j>(given: &'j Self::Given<'_>, ledger: &'j Self::Ledger, thread: &Thread) -> Self::Traced<'j>;
-    fn settle(_given: Self::Given<'_>, _ledger: Self::Ledger, _gpu: &Arc<Session>) {}
+    fn lend<'j>(given: &'j Self::Given<'_>, pending: &'j Self::PendingDeposits, thread: &Thread) -> Self::Traced<'j>;
+    fn settle(_given: Self::Given<'_>, _ledger: Self::PendingDeposits, _gpu: &Arc<Session>) {}
 }
 
 impl<A: Agent, P: Sync + 'static> Lent<A> for Shared<P> {
-    type Ledger = ();
+    type PendingDeposits = ();
 
     fn lend<'j>(given: &'j Self::Given<'_>, (): &'j (), _: &Thread) -> &'j P {
         given
@@ -68,7 +69,7 @@ impl<A: Agent, S: Space<A>> GpuNeighborhood<A, S> for () {
 
 pub(crate) fn encode_lanes<A: Agent>(lanes: &Lanes<A>, len: usize) -> Vec<u32> {
     let (lanes, mut words) = (A::Fields::slices(lanes), Encoder(Vec::with_capacity(len * A::WORDS)));
-    (0..len).for_each(|slot| A::to_words(A::broadcast::<_, super::AllFields>(Scalar, lanes, slot), &mut words));
+    (0..len).for_each(|slot| A::to_words(A::broadcast::<_, AllFields>(Scalar, lanes, slot), &mut words));
     words.0
 }
 
@@ -77,10 +78,7 @@ pub(crate) fn decode_lanes<A: Agent>(old: &Lanes<A>, words: Vec<u32>) -> Lanes<A
     let (len, mut lanes) = (words.len().checked_div(A::WORDS).unwrap_or(0), old.clone());
     let (mut words, mut all) = (words.into_iter().map(single), A::Fields::slices_mut(&mut lanes));
     for slot in 0..len {
-        A::store::<_, super::AllFields>(
-            &A::from_words(Scalar, &mut words),
-            A::Fields::part_mut(&mut all, slot..slot + 1),
-        );
+        A::store::<_, AllFields>(&A::from_words(Scalar, &mut words), A::Fields::part_mut(&mut all, slot..slot + 1));
     }
     drop(all);
     lanes
@@ -103,7 +101,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         neighborhood: &O,
         given: &Given<'_, K::Parameters, A>,
         ctx: &Context,
-    ) -> Result<Option<<K::Parameters as Lent<A>>::Ledger>> {
+    ) -> Result<Option<<K::Parameters as Lent<A>>::PendingDeposits>> {
         let (Some(gpu), count) = (ctx.gpu().filter(|_| !self.is_empty()), self.len()) else { return Ok(None) };
         let pass = PassReport::new(K::NAME, A::NAME);
         if K::TAKES_FATE {
@@ -112,9 +110,9 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         }
         self.check_idle("a pass")?;
         K::Parameters::check(given)?;
-        S::scattered(&mut self.index);
+        S::invalidate(&mut self.index);
         let array = self.lanes.lend_mut(gpu, |lanes| encode_lanes::<A>(lanes, count), decode_lanes::<A>);
-        let (ids, ledger) = (self.ids.lend(gpu, |ids| encode(ids.iter().map(|id| id.get()))), Default::default());
+        let (ids, pending) = (self.ids.lend(gpu, |ids| encode(ids.iter().map(|id| id.get()))), Default::default());
         let is_queued = gpu.pass(pass, count, |number| {
             let (agents, live) = (Bound::new("agents", &array, Access::Write), constant(true));
             let (slot, near) = neighborhood.look(self, &array, number);
@@ -124,25 +122,25 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
             Wgsl.end();
             let id: Vec<_> = Bound::new("ids", &ids, Access::Read).record(slot, 2).collect();
             let (mut draws, mut words) = (TracedDraws::new(ctx.coming_pass(), [id[0], id[1]], false), Vec::new());
-            let given = K::Parameters::lend(given, &ledger, &thread);
+            let given = K::Parameters::lend(given, &pending, &thread);
             K::traced(Wgsl, live, &mut me, near, given, &mut draws, &mut FatePack::new(Wgsl));
             A::to_words(me, &mut words);
             self.space.confine_traced(&mut words);
             agents.set_record(live, slot, &words);
         });
-        Ok(is_queued.then_some(ledger))
+        Ok(is_queued.then_some(pending))
     }
 
     /// Ends a pass that has been queued.
     pub(super) fn finish_gpu_pass<P: Lent<A>>(
         &mut self,
         given: P::Given<'_>,
-        ledger: P::Ledger,
+        pending: P::PendingDeposits,
         ctx: &mut Context,
     ) -> Result {
         ctx.next_pass();
         let Some(gpu) = ctx.gpu() else { return Ok(()) };
-        P::settle(given, ledger, gpu);
+        P::settle(given, pending, gpu);
         let kept =
             if self.space.can_be_broken() { self.space.check(&self.index, self.slices(), &self.ids) } else { Ok(()) };
         gpu.check().and(kept)

@@ -56,7 +56,7 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     where
         L: Default,
     {
-        Graph::<L>::afford(topology.edges(self.len())?)?;
+        Graph::<L>::check_memory(topology.edges(self.len())?)?;
         let slots: Vec<_> = self.slots_in_id_order().map(|slot| slot as u32).collect();
         let mut pairs = topology.pairs(self.len() as u32, rng);
         pairs.as_flattened_mut().iter_mut().for_each(|node| *node = slots[*node as usize]);

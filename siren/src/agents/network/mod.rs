@@ -11,7 +11,7 @@ pub use edges::Edge;
 pub use links::{LinkIter, Linked, Links};
 pub use passes::{LinkPacks, OnNetwork};
 
-use super::placement::AnySpace;
+use super::placement::{AnySpace, Confining, Drawing, Indexing, Sorting};
 use super::{Agent, Population, Slices, Space};
 use crate::agents::space::{Graph, Label, Network};
 use crate::base::error::Result;
@@ -23,16 +23,23 @@ impl<L: Label> AnySpace for Network<L> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<A: Agent, L: Label> Space<A> for Network<L> {
+impl<A: Agent, L: Label> Space<A> for Network<L> {}
+
+impl<A: Agent, L: Label> Confining<A> for Network<L> {}
+
+impl<A: Agent, L: Label> Indexing<A> for Network<L> {
     type Place = ();
+
     const INDEXES_ON_DEMAND: bool = false;
 
     inline! {
         fn place(_: Slices<'_, A>, _: usize) {}
+
         fn added(&self, graph: &mut Graph<L>, _: Slices<'_, A>, _: &[AgentId]) -> Result {
             graph.add_node();
             Ok(())
         }
+
         fn removing(&self, graph: &mut Graph<L>, _: Slices<'_, A>, _: &[AgentId], slot: usize) { graph.remove_node(slot) }
     }
 
@@ -44,7 +51,11 @@ impl<A: Agent, L: Label> Space<A> for Network<L> {
             link.label.digest(digest);
         }
     }
+}
 
+impl<A: Agent, L: Label> Sorting<A> for Network<L> {}
+
+impl<A: Agent, L: Label> Drawing<A> for Network<L> {
     fn draw(nodes: &Population<A, Self>, scene: &mut Scene, color: Option<Color>) {
         if let Some(color) = color {
             scene.network(nodes, |_| color);

@@ -158,7 +158,7 @@ impl Buckets {
 
     /// An iterator over the cells that together hold every agent within `radius` of `center`.
     #[inline]
-    pub(crate) fn walk<V: Vector>(&self, field: &Extent<V>, center: V, radius: V::Coordinate) -> Walk<'_> {
+    pub(crate) fn walk<V: Vector>(&self, field: &Extent<V>, center: V, radius: V::Coordinate) -> BucketIter<'_> {
         let (center, reach) = (coordinates(center), field.reach(radius));
         let (mut first, mut count, mut crosses) = ([0; 3], [1; 3], false);
         for axis in 0..V::DIMENSIONS {
@@ -174,13 +174,13 @@ impl Buckets {
                     ((start - before).rem_euclid(cells), cells.min(count[axis] + before + after));
             }
         }
-        Walk { buckets: self, first, count, done: [0; 3], cell: 0, crosses }
+        BucketIter { buckets: self, first, count, done: [0; 3], cell: 0, crosses }
     }
 }
 
 /// The cells of a query, row by row.
 #[derive(Clone)]
-pub(crate) struct Walk<'a> {
+pub(crate) struct BucketIter<'a> {
     buckets: &'a Buckets,
     first: [i32; 3],
     count: [i32; 3],
@@ -190,7 +190,7 @@ pub(crate) struct Walk<'a> {
     pub(crate) crosses: bool,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> BucketIter<'a> {
     /// The slots of the next cell, and perhaps of others that share its bucket.
     #[inline]
     pub(crate) fn next_bucket<V: Vector>(&mut self) -> Option<&'a [u32]> {

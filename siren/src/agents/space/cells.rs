@@ -51,7 +51,7 @@ impl Cells {
     }
 
     /// Whether so much has changed that the grid may fit badly, and rebuilding it is worth the cost.
-    pub(crate) fn is_worn(&self) -> bool {
+    pub(crate) fn needs_rebuild(&self) -> bool {
         self.changes_left == 0
     }
 

@@ -136,7 +136,7 @@ impl<L> Default for Graph<L> {
 }
 
 impl<L> Graph<L> {
-    pub(crate) fn afford(edges: u64) -> Result {
+    pub(crate) fn check_memory(edges: u64) -> Result {
         if edges > MOST_EDGES {
             return Err(Error::usage(format!("a network holds at most {MOST_EDGES} edges, not {edges}")));
         }
@@ -236,7 +236,7 @@ impl<L> Graph<L> {
     pub(crate) fn add_edge(&mut self, from: usize, to: usize, link: Link<L>) -> Result {
         let edge = self.edges.len() as u32;
         if u64::from(edge) == MOST_EDGES {
-            return Self::afford(MOST_EDGES + 1);
+            return Self::check_memory(MOST_EDGES + 1);
         }
         self.edges.push(Edge { ends: [from as u32, to as u32], places: [0; 2] });
         self.links.push(link);

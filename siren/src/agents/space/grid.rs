@@ -39,7 +39,7 @@ macro_rules! grid {
             /// # Errors
             /// Unless both sides are from 1 to 10⁹, and it fits in memory.
             pub fn torus(width: impl Side, height: impl Side) -> Result<Self> {
-                Ok(Self { lattice: Lattice::new(width, height, true)?.afford($bits)?, exclusive: false })
+                Ok(Self { lattice: Lattice::new(width, height, true)?.check_memory($bits)?, exclusive: false })
             }
 
             /// A grid with walls, at which agents stop.
@@ -54,7 +54,7 @@ macro_rules! grid {
             /// # Errors
             /// As for [`torus`](Self::torus).
             pub fn bounded(width: impl Side, height: impl Side) -> Result<Self> {
-                Ok(Self { lattice: Lattice::new(width, height, false)?.afford($bits)?, exclusive: false })
+                Ok(Self { lattice: Lattice::new(width, height, false)?.check_memory($bits)?, exclusive: false })
             }
 
             /// Allows only one agent in each cell. Putting a second there is an error.

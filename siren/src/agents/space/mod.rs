@@ -13,7 +13,7 @@ mod occupancy;
 mod strips;
 mod topology;
 
-pub(crate) use buckets::{Levels, Walk};
+pub(crate) use buckets::{BucketIter, Levels};
 pub(crate) use cells::Cells;
 pub(crate) use extent::{Extent, coordinates};
 pub use field::{Field, Field2D, Field3D};

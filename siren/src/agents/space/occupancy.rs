@@ -2,34 +2,54 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::base::store::{Stored, stored};
+use crate::base::error::Result;
+use crate::base::store::{Layout, Reader, Stored, Writer, stored};
 use crate::compute::random::Random;
 use crate::geometry::grid::Lattice;
 
 /// A number for each cell, nearly all of them 0.
 pub trait Table: Stored + Clone + Default + Send + Sync {
+    /// The memory that a cell with 0 takes.
+    const BYTES_PER_CELL: u64;
+
     fn new(cells: u64) -> Self;
     fn get(&self, cell: u64) -> u32;
     fn set(&mut self, cell: u64, value: u32);
     /// The values of `len` consecutive cells, from `first` on.
     fn run(&self, first: u64, len: usize) -> impl Iterator<Item = u32>;
+    /// The cells whose value is not 0, in order.
+    fn used(&self) -> Vec<u64>;
 }
 
 impl Table for Vec<u32> {
+    const BYTES_PER_CELL: u64 = 4;
+
     inline! {
         fn new(cells: u64) -> Self { vec![0; cells as usize] }
         fn get(&self, cell: u64) -> u32 { self[cell as usize] }
         fn set(&mut self, cell: u64, value: u32) { self[cell as usize] = value }
         fn run(&self, first: u64, len: usize) -> impl Iterator<Item = u32> { self[first as usize..][..len].iter().copied() }
     }
+
+    fn used(&self) -> Vec<u64> {
+        (0..).zip(self).filter(|&(_, &value)| value != 0).map(|(cell, _)| cell).collect()
+    }
 }
 
 impl Table for FxHashMap<u64, u32> {
+    const BYTES_PER_CELL: u64 = 0;
+
     inline! {
         fn new(_: u64) -> Self { Self::default() }
         fn get(&self, cell: u64) -> u32 { self.get(&cell).copied().unwrap_or(0) }
         fn set(&mut self, cell: u64, value: u32) { if value == 0 { self.remove(&cell) } else { self.insert(cell, value) }; }
         fn run(&self, first: u64, len: usize) -> impl Iterator<Item = u32> { (first..).take(len).map(|cell| Table::get(self, cell)) }
+    }
+
+    fn used(&self) -> Vec<u64> {
+        let mut cells: Vec<_> = self.keys().copied().collect();
+        cells.sort_unstable();
+        cells
     }
 }
 
@@ -62,7 +82,10 @@ pub struct Occupancy<T> {
 
 impl<T: Table> Occupancy<T> {
     pub(crate) fn new(lattice: &Lattice, exclusive: bool) -> Self {
-        let area = lattice.area();
+        Self::of_area(lattice.area(), exclusive)
+    }
+
+    fn of_area(area: u64, exclusive: bool) -> Self {
         Self { area, heads: T::new(area), chains: Vec::new(), exclusive, occupied: 0, vacancies: None }
     }
 
@@ -158,11 +181,14 @@ impl<T: Table> Occupancy<T> {
             cells.get(place as usize).into_iter().for_each(|&moved| places.set(moved, place));
             places.set(cell, 0);
         } else {
-            let cells: Vec<u64> = (0..self.area).filter(|&cell| self.heads.get(cell) == 0).collect();
-            let mut places = T::new(self.area);
-            cells.iter().zip(0..).for_each(|(&cell, place)| places.set(cell, place));
-            self.vacancies = Some(Vacancies { cells, places });
+            self.list_vacancies((0..self.area).filter(|&cell| self.heads.get(cell) == 0).collect());
         }
+    }
+
+    fn list_vacancies(&mut self, cells: Vec<u64>) {
+        let mut places = T::new(self.area);
+        cells.iter().zip(0..).for_each(|(&cell, place)| places.set(cell, place));
+        self.vacancies = Some(Vacancies { cells, places });
     }
 
     fn emptied(&mut self, cell: u64) {
@@ -188,8 +214,39 @@ impl<T: Table> Occupancy<T> {
     }
 }
 
+// Version 1 of a checkpoint holds the index itself.
 stored!("Chain" for Chain { previous, next });
 stored!("Vacancies" [T: Table] for Vacancies<T> { cells, places });
-// The order within a cell and the order of the vacancies depend on the history and not on the lanes, so both are
-// stored.
-stored!("Occupancy" [T: Table] for Occupancy<T> { area, heads, chains, exclusive, occupied, vacancies });
+
+/// A checkpoint holds each cell's agents in order, and the order of any list of empty cells. Both follow from the
+/// history and not from the lanes.
+impl<T: Table> Stored for Occupancy<T> {
+    fn layout(layout: &mut Layout) {
+        layout.name("Occupancy");
+    }
+
+    fn store(&self, out: &mut Writer) {
+        let agents = |cell| {
+            std::iter::successors(self.first(cell), |&slot| self.after(slot)).map(move |slot| (cell, slot as u32))
+        };
+        let latest_first: Vec<_> = self.heads.used().into_iter().flat_map(agents).collect();
+        out.put(&(self.area, self.exclusive, latest_first, self.vacancies.as_ref().map(|it| it.cells.clone())));
+    }
+
+    fn load(from: &mut Reader<'_>) -> Result<Self> {
+        if from.version() == 1 {
+            let ((area, heads, chains), (exclusive, occupied, vacancies)) = from.take()?;
+            return Ok(Self { area, heads, chains, exclusive, occupied, vacancies });
+        }
+        let (area, exclusive, latest_first, vacancies): (u64, _, Vec<(u64, u32)>, Option<Vec<u64>>) = from.take()?;
+        let is_valid = |&(cell, slot): &(u64, u32)| cell < area && (slot as usize) < latest_first.len();
+        Reader::expect(latest_first.iter().all(is_valid) && vacancies.iter().flatten().all(|&cell| cell < area))?;
+        crate::base::memory::check(u128::from(area) * u128::from(T::BYTES_PER_CELL), "a grid")?;
+        let mut loaded = Self::of_area(area, exclusive);
+        loaded.chains.resize(if exclusive { 0 } else { latest_first.len() }, Chain::default());
+        latest_first.iter().rev().for_each(|&(cell, slot)| loaded.enter(slot as usize, cell));
+        loaded.vacancies = None;
+        vacancies.into_iter().for_each(|cells| loaded.list_vacancies(cells));
+        Ok(loaded)
+    }
+}

@@ -7,6 +7,7 @@
 //! |---|---|---|
 //! | 2 | the peak of each state of an equation | none; its `atol` is the one that it ran with |
 //! | 2 | in each clock, the time that connectors see and the length of the next exchange | the clock's own time, and no length |
+//! | 2 | for a grid, each cell's agents in order | the grid's index as it was in memory |
 //! | 2 | each agent's parent | agents with no parent |
 //! | 2 | how long a surrogate is trusted, and what its audits found | no limit, and no audit yet |
 

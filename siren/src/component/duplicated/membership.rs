@@ -52,10 +52,10 @@ impl Membership {
 
 impl<C: Component> Duplicated<C> {
     pub(super) fn resize(&mut self, count: usize) -> Result {
-        self.roll.count = count;
+        self.membership.count = count;
         let bytes = count as u128 * (size_of::<C>() as u128 + 48);
         crate::base::memory::check(bytes, format_args!("{count} instances of `{}`", C::NAME))?;
-        self.enrol((0..count as u64).map(AgentId::new).collect(), vec![None; count])
+        self.set_members((0..count as u64).map(AgentId::new).collect(), vec![None; count])
     }
 
     pub(super) fn set_ids(&mut self, mut ids: Vec<AgentId>) -> Result {
@@ -64,14 +64,14 @@ impl<C: Component> Duplicated<C> {
             return Err(Error::new(format!("the id {} is there twice", pair[0])));
         }
         let parents = vec![None; ids.len()];
-        self.enrol(ids, parents)
+        self.set_members(ids, parents)
     }
 
     /// Keeps the instances that are among `ids`, which must ascend, removes the others, and creates those that are new.
-    pub(super) fn enrol(&mut self, ids: Vec<AgentId>, parents: Vec<Option<AgentId>>) -> Result {
-        if ids != self.roll.ids {
+    pub(super) fn set_members(&mut self, ids: Vec<AgentId>, parents: Vec<Option<AgentId>>) -> Result {
+        if ids != self.membership.ids {
             // Daughters are made first, since their mothers may be leaving.
-            let (mut born, mut known) = (Vec::new(), self.roll.ids.clone().into_iter().peekable());
+            let (mut born, mut known) = (Vec::new(), self.membership.ids.clone().into_iter().peekable());
             for (&id, &parent) in ids.iter().zip(&parents) {
                 while known.next_if(|&old| old < id).is_some() {}
                 if known.peek() != Some(&id) {
@@ -79,19 +79,19 @@ impl<C: Component> Duplicated<C> {
                     born.push((id, instance));
                 }
             }
-            self.roll.fresh.extend(born.iter().map(|(id, _)| id));
-            sort_ids(&mut self.roll.fresh);
-            born.iter().for_each(|(id, _)| self.roll.highest.raise(*id));
+            self.membership.fresh.extend(born.iter().map(|(id, _)| id));
+            sort_ids(&mut self.membership.fresh);
+            born.iter().for_each(|(id, _)| self.membership.highest.raise(*id));
             self.merge(&ids, born);
         }
-        (self.roll.ids, self.roll.parents) = (ids, parents);
+        (self.membership.ids, self.membership.parents) = (ids, parents);
         Ok(())
     }
 
     /// Leaves exactly one instance for each of `ids`. New ids are usually the highest, and then no other instance
     /// moves.
     fn merge(&mut self, ids: &[AgentId], born: Vec<(AgentId, C)>) {
-        let (mut old, mut wanted, mut kept) = (self.roll.ids.iter(), ids.iter().peekable(), Vec::new());
+        let (mut old, mut wanted, mut kept) = (self.membership.ids.iter(), ids.iter().peekable(), Vec::new());
         self.instances.retain(|_| {
             let id = old.next().expect("each instance has an id");
             while wanted.next_if(|&other| other < id).is_some() {}
@@ -104,9 +104,9 @@ impl<C: Component> Duplicated<C> {
     }
 
     fn newcomer(&mut self, id: AgentId, parent: Option<AgentId>, born: &mut [(AgentId, C)]) -> Result<C> {
-        let Some(ctx) = &mut self.roll.ctx else { return Ok(self.default.clone()) };
+        let Some(ctx) = &mut self.membership.ctx else { return Ok(self.default.clone()) };
         ctx.enter(id);
-        let mother = parent.and_then(|parent| match self.roll.ids.binary_search(&parent) {
+        let mother = parent.and_then(|parent| match self.membership.ids.binary_search(&parent) {
             Ok(place) => Some(&mut self.instances[place]),
             Err(_) => born.binary_search_by_key(&parent, |(id, _)| *id).ok().map(|place| &mut born[place].1),
         });
@@ -116,18 +116,20 @@ impl<C: Component> Duplicated<C> {
             (Some(_), None) => {}
             (None, _) => instance.init(ctx)?,
         }
-        self.roll.init_states.get(id).map_or(Ok(()), |states| numbers::set(&mut instance, states))?;
+        self.membership.init_states.get(id).map_or(Ok(()), |states| numbers::set(&mut instance, states))?;
         Ok(instance)
     }
 
     pub(super) fn set_init_states(&mut self, states: ById<Vec<f64>>) -> Result {
-        self.roll.init_states = states;
-        if self.roll.ctx.is_some() { self.apply_init_states() } else { Ok(()) }
+        self.membership.init_states = states;
+        if self.membership.ctx.is_some() { self.apply_init_states() } else { Ok(()) }
     }
 
     fn apply_init_states(&mut self) -> Result {
-        for &id in &self.roll.fresh {
-            if let (Some(states), Ok(place)) = (self.roll.init_states.get(id), self.roll.ids.binary_search(&id)) {
+        for &id in &self.membership.fresh {
+            if let (Some(states), Ok(place)) =
+                (self.membership.init_states.get(id), self.membership.ids.binary_search(&id))
+            {
                 numbers::set(&mut self.instances[place], states).map_err(in_instance(id))?;
             }
         }
@@ -136,12 +138,12 @@ impl<C: Component> Duplicated<C> {
 
     /// Initialises the instances that were made before the run.
     pub(super) fn start(&mut self, ctx: &mut Context) -> Result {
-        if self.is_empty() && self.roll.count > 0 {
-            self.resize(self.roll.count)?;
+        if self.is_empty() && self.membership.count > 0 {
+            self.resize(self.membership.count)?;
         }
         self.default.prepare(ctx, None)?;
         let mut own = ctx.for_newcomers();
-        for (&id, instance) in self.roll.ids.iter().zip(&mut self.instances) {
+        for (&id, instance) in self.membership.ids.iter().zip(&mut self.instances) {
             own.enter(id);
             instance
                 .prepare(ctx, Some(&self.default))
@@ -151,7 +153,7 @@ impl<C: Component> Duplicated<C> {
         if own.is_stopped() {
             ctx.stop();
         }
-        (self.roll.ctx, self.roll.fresh) = (Some(own), self.roll.ids.clone());
+        (self.membership.ctx, self.membership.fresh) = (Some(own), self.membership.ids.clone());
         self.apply_init_states()
     }
 }

@@ -1,5 +1,6 @@
 //! Many instances of one component, and how they step.
 
+mod abilities;
 mod membership;
 mod variables;
 
@@ -10,11 +11,12 @@ use std::time::Duration;
 use web_time::Instant;
 
 use self::membership::Membership;
+use super::{Integrated, Series};
 use crate::agents::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::store::{Layout, Reader, Writer};
 use crate::component::support::check_parameters;
-use crate::component::{Action, Component, Kind, Measure, RecordSink};
+use crate::component::{Action, Component, Kind, RecordSink};
 use crate::compute::parallel;
 use crate::data::scene::Scene;
 use crate::data::value::{AgentId, Digest, Value, Variable};
@@ -54,13 +56,14 @@ pub struct Duplicated<C> {
     /// What a new instance starts from, before its `init`.
     default: C,
     instances: Vec<C>,
-    roll: Membership,
+    declared: &'static [Variable],
+    membership: Membership,
     division: Option<Arc<Division<C>>>,
     /// How long the last step took, summed over its jobs. It decides how the next step is cut into jobs, which changes
     /// no result.
     work: Duration,
     /// In a lookahead clone, the context of each instance in this step.
-    scouts: Vec<Context>,
+    lookahead_contexts: Vec<Context>,
 }
 
 impl<C: Component + Default> Default for Duplicated<C> {
@@ -81,12 +84,13 @@ impl<C: Component> Duplicated<C> {
     /// ```
     pub fn new(default: C) -> Self {
         Self {
+            declared: Self::declare(&default),
             default,
             instances: Vec::new(),
-            roll: Membership::default(),
+            membership: Membership::default(),
             division: None,
             work: Duration::MAX,
-            scouts: Vec::new(),
+            lookahead_contexts: Vec::new(),
         }
     }
 
@@ -150,7 +154,7 @@ impl<C: Component> Duplicated<C> {
     /// }
     /// ```
     pub fn instance(&self, id: AgentId) -> Option<&C> {
-        Some(&self.instances[self.roll.ids.binary_search(&id).ok()?])
+        Some(&self.instances[self.membership.ids.binary_search(&id).ok()?])
     }
 
     /// Each id with its instance, in id order.
@@ -164,7 +168,7 @@ impl<C: Component> Duplicated<C> {
     /// }
     /// ```
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (AgentId, &C)> {
-        self.roll.ids.iter().copied().zip(&self.instances)
+        self.membership.ids.iter().copied().zip(&self.instances)
     }
 
     /// How many instances to put in a job.
@@ -202,36 +206,29 @@ impl<C: Component> Component for Duplicated<C> {
     const KIND: Kind = C::KIND;
     const RECORDS: &'static [Variable] = C::RECORDS;
     const INSTANCES: bool = true;
-    const FOLLOWS_TIME: bool = C::FOLLOWS_TIME;
 
-    const HAS_CONSTRAINTS: bool = C::HAS_CONSTRAINTS;
-
-    fn has_timestep(&self) -> bool {
-        self.default.has_timestep()
+    fn variables(&self) -> &'static [Variable] {
+        self.declared
     }
 
-    fn measure(&self, out: &mut Measure) {
-        // The default instance gives the kind of equation and its tolerances, even while there are no instances.
-        self.default.measure(out);
-        self.instances.iter().for_each(|instance| instance.measure(out));
+    fn as_equation(&self) -> Option<&dyn Integrated> {
+        self.default.as_equation().is_some().then_some(self)
     }
 
-    fn settle(&mut self) {
-        if C::HAS_CONSTRAINTS {
-            parallel::for_each(self.instances.chunks_mut(16), |some| some.iter_mut().for_each(C::settle));
-        }
+    fn as_equation_mut(&mut self) -> Option<&mut dyn Integrated> {
+        self.default.as_equation().is_some().then_some(self)
+    }
+
+    fn as_series(&self) -> Option<&dyn Series> {
+        self.default.as_series().is_some().then_some(self)
+    }
+
+    fn as_series_mut(&mut self) -> Option<&mut dyn Series> {
+        self.default.as_series().is_some().then_some(self)
     }
 
     fn divides(&self) -> bool {
         self.division.is_some()
-    }
-
-    fn next_change(&self, after: f64) -> f64 {
-        self.instances.iter().map(|instance| instance.next_change(after)).fold(f64::INFINITY, f64::min)
-    }
-
-    fn changes_smoothly(&self) -> bool {
-        self.instances.iter().any(C::changes_smoothly)
     }
 
     /// The shortest time step that any instance asks for.
@@ -247,9 +244,7 @@ impl<C: Component> Component for Duplicated<C> {
     }
 
     fn get_default(&self, variable: usize) -> Value {
-        Self::VARIABLES[variable]
-            .of_instances
-            .map_or_else(|| self.get(variable), |inner| self.default.get_default(inner))
+        self.declared[variable].of_instances.map_or_else(|| self.get(variable), |inner| self.default.get_default(inner))
     }
 
     fn set(&mut self, variable: usize, value: &Value) -> Result {
@@ -262,7 +257,7 @@ impl<C: Component> Component for Duplicated<C> {
     }
 
     fn step(&mut self, ctx: &mut Context) -> Result {
-        let (size, ids) = (self.job_size(ctx), &self.roll.ids);
+        let (size, ids) = (self.job_size(ctx), &self.membership.ids);
         let stopped = if parallel::threads() == 1 {
             step_some(&mut self.instances, ids, ctx)?
         } else {
@@ -274,7 +269,7 @@ impl<C: Component> Component for Duplicated<C> {
             self.work = done.iter().map(|(_, work)| work).sum();
             done.into_iter().try_fold(false, |stopped, (outcome, _)| outcome.map(|own| stopped | own))?
         };
-        self.roll.stepped(ctx);
+        self.membership.stepped(ctx);
         if stopped {
             ctx.stop();
         }
@@ -283,7 +278,7 @@ impl<C: Component> Component for Duplicated<C> {
 
     fn act(&mut self, action: usize, ctx: &mut Context) -> Result {
         let mut own = ctx.clone();
-        for (&id, instance) in self.roll.ids.iter().zip(&mut self.instances) {
+        for (&id, instance) in self.membership.ids.iter().zip(&mut self.instances) {
             own.enter(id);
             instance.act(action, &mut own).map_err(in_instance(id))?;
         }
@@ -294,21 +289,21 @@ impl<C: Component> Component for Duplicated<C> {
     }
 
     fn seek(&mut self, ctx: &mut Context, time: f64) -> Result {
-        if self.scouts.first().is_none_or(|own| own.step() != ctx.step()) {
-            self.scouts = vec![ctx.clone(); self.len()];
-            self.scouts.iter_mut().zip(&self.roll.ids).for_each(|(own, &id)| own.enter(id));
+        if self.lookahead_contexts.first().is_none_or(|own| own.step() != ctx.step()) {
+            self.lookahead_contexts = vec![ctx.clone(); self.len()];
+            self.lookahead_contexts.iter_mut().zip(&self.membership.ids).for_each(|(own, &id)| own.enter(id));
         }
         let size = self.job_size(ctx);
-        let jobs = self.instances.chunks_mut(size).zip(self.scouts.chunks_mut(size)).zip(self.roll.ids.chunks(size));
+        let jobs = self
+            .instances
+            .chunks_mut(size)
+            .zip(self.lookahead_contexts.chunks_mut(size))
+            .zip(self.membership.ids.chunks(size));
         let outcomes = parallel::map(jobs, |((instances, contexts), ids)| {
             let mut all = instances.iter_mut().zip(contexts).zip(ids);
             all.try_for_each(|((instance, own), &id)| instance.seek(own, time).map_err(in_instance(id)))
         });
         outcomes.into_iter().collect()
-    }
-
-    fn skip_to(&mut self, time: f64) {
-        self.instances.iter_mut().for_each(|instance| instance.skip_to(time));
     }
 
     fn view(&self, scene: &mut Scene) {
@@ -325,29 +320,29 @@ impl<C: Component> Component for Duplicated<C> {
     }
 
     fn store(&self, out: &mut Writer) {
-        out.put(&self.roll);
+        out.put(&self.membership);
         std::iter::once(&self.default).chain(&self.instances).for_each(|instance| instance.store(out));
     }
 
     fn restore(&mut self, from: &mut Reader<'_>) -> Result {
-        self.roll = from.take()?;
+        self.membership = from.take()?;
         self.default.restore(from)?;
         let next = |_| {
             let mut instance = self.default.clone();
             instance.restore(from).map(|()| instance)
         };
-        self.instances = (0..self.roll.ids.len()).map(next).collect::<Result<_>>()?;
+        self.instances = (0..self.membership.ids.len()).map(next).collect::<Result<_>>()?;
         Ok(())
     }
 
     fn resume(&mut self, ctx: &Context, _: Option<&Self>) -> Result {
-        self.roll.resume(ctx);
+        self.membership.resume(ctx);
         self.default.resume(ctx, None)?;
         self.instances.iter_mut().try_for_each(|instance| instance.resume(ctx, Some(&self.default)))
     }
 
     fn take_records(&mut self, sink: &mut RecordSink<'_>) {
-        for (&id, instance) in self.roll.ids.iter().zip(&mut self.instances) {
+        for (&id, instance) in self.membership.ids.iter().zip(&mut self.instances) {
             instance.take_records(&mut |table, time, row| sink(table, time, [vec![id.into()], row].concat()));
         }
     }

@@ -18,6 +18,15 @@ const OWN: [Variable; 6] = [
     Variable::of_type("#model", Role::Output, Type::Object("Duplicated")).with_doc("The whole component."),
 ];
 
+/// What the component's variable number `inner` becomes, unless it is one of agents.
+const fn of_instances(variable: &'static Variable, inner: usize) -> Option<Variable> {
+    assert!(variable.of_instances.is_none(), "a `Duplicated` cannot hold another");
+    if matches!(variable.role, Role::Agents) || variable.is_special() && matches!(variable.role, Role::Output) {
+        return None;
+    }
+    Some(Variable { ty: Type::ById(&variable.ty), of_instances: Some(inner), ..*variable })
+}
+
 macro_rules! ports {
     ($($n:literal: $t:ty, |$this:ident| $read:expr, |$value:ident| $write:expr;)*) => {
         $(impl<C: Component> Port<$n> for Duplicated<C> {
@@ -35,7 +44,7 @@ macro_rules! ports {
 
         impl<C: Component> Duplicated<C> {
             pub(super) fn get_variable(&self, variable: usize) -> Value {
-                match (variable, Self::DECLARED[variable].of_instances) {
+                match (variable, self.declared[variable].of_instances) {
                     $(($n, _) => support::get::<Self, $n>(self),)*
                     (_, Some(inner)) => Value::ById(Box::new(self.gather(|instance| instance.get(inner)))),
                     _ => support::snapshot(self),
@@ -43,7 +52,7 @@ macro_rules! ports {
             }
 
             pub(super) fn set_variable(&mut self, variable: usize, value: &Value) -> Result {
-                match (variable, Self::DECLARED[variable].of_instances) {
+                match (variable, self.declared[variable].of_instances) {
                     $(($n, _) => support::set::<Self, $n>(self, value),)*
                     (_, Some(inner)) => self.set_each(inner, value),
                     _ => Err(read_only()),
@@ -54,11 +63,11 @@ macro_rules! ports {
 }
 
 ports! {
-    0: usize, |all| all.roll.count, |count| all.resize(count);
-    1: Vec<AgentId>, |all| all.roll.ids.clone(), |ids| all.set_ids(ids);
-    2: ById<Option<AgentId>>, |all| ById::from_parts(all.roll.ids.clone(), all.roll.parents.clone()),
-        |parents| all.enrol(parents.ids().to_vec(), parents.into_values());
-    3: ById<Vec<f64>>, |all| all.roll.init_states.clone(), |states| all.set_init_states(states);
+    0: usize, |all| all.membership.count, |count| all.resize(count);
+    1: Vec<AgentId>, |all| all.membership.ids.clone(), |ids| all.set_ids(ids);
+    2: ById<Option<AgentId>>, |all| ById::from_parts(all.membership.ids.clone(), all.membership.parents.clone()),
+        |parents| all.set_members(parents.ids().to_vec(), parents.into_values());
+    3: ById<Vec<f64>>, |all| all.membership.init_states.clone(), |states| all.set_init_states(states);
     4: ById<Vec<f64>>, |all| all.gather(numbers::get),
         |states| all.write_each(states.into(), |instance, states| numbers::set(instance, &states));
 }
@@ -72,13 +81,9 @@ impl<C: Component> Duplicated<C> {
             (table[len], len) = (OWN[len], len + 1);
         }
         while inner < C::VARIABLES.len() {
-            let variable = &C::VARIABLES[inner];
-            assert!(variable.of_instances.is_none(), "a `Duplicated` cannot hold another");
-            let of_agents = variable.is_special() && matches!(variable.role, Role::Output);
-            if !(of_agents || matches!(variable.role, Role::Agents)) {
+            if let Some(variable) = of_instances(&C::VARIABLES[inner], inner) {
                 assert!(len < MOST_VARIABLES, "a `Duplicated` holds a component of at most 250 variables");
-                table[len] = Variable { ty: Type::ById(&variable.ty), of_instances: Some(inner), ..*variable };
-                len += 1;
+                (table[len], len) = (variable, len + 1);
             }
             inner += 1;
         }
@@ -86,8 +91,17 @@ impl<C: Component> Duplicated<C> {
     };
     pub(super) const DECLARED: &'static [Variable] = Self::TABLE.0.split_at(Self::TABLE.1).0;
 
+    /// The variables, with any that the component knows of only at run time.
+    pub(super) fn declare(component: &C) -> &'static [Variable] {
+        if component.variables().len() == C::VARIABLES.len() {
+            return Self::DECLARED;
+        }
+        let all = component.variables().iter().zip(0..).filter_map(|(variable, inner)| of_instances(variable, inner));
+        Variable::keep(OWN.into_iter().chain(all))
+    }
+
     fn gather<T>(&self, value: impl Fn(&C) -> T) -> ById<T> {
-        ById::from_parts(self.roll.ids.clone(), self.instances.iter().map(value).collect())
+        ById::from_parts(self.membership.ids.clone(), self.instances.iter().map(value).collect())
     }
 
     /// Reads a variable from each of the `needed` instances that exists, or from all if `needed` is `None`.
@@ -96,7 +110,7 @@ impl<C: Component> Duplicated<C> {
         if needed.is_none() {
             let mut values = Vec::with_capacity(self.len());
             self.iter().try_for_each(|pair| read(pair).map(|value| values.push(value)))?;
-            return Ok(ById::from_parts(self.roll.ids.clone(), values));
+            return Ok(ById::from_parts(self.membership.ids.clone(), values));
         }
         let chosen = selected(needed, self.len(), &|| Box::new(self.iter()), &|id| self.instance(id));
         chosen.into_iter().map(|pair| Ok((pair.0, read(pair)?))).collect()
@@ -115,7 +129,7 @@ impl<C: Component> Duplicated<C> {
                 .try_for_each(|instance| write(instance, value.clone())),
             PerInstance::Each(values) => {
                 let mut near = 0;
-                values.into_iter().try_for_each(|(id, value)| match self.roll.place(id, &mut near)? {
+                values.into_iter().try_for_each(|(id, value)| match self.membership.place(id, &mut near)? {
                     Some(place) => write(&mut self.instances[place], value).map_err(in_instance(id)),
                     None => Ok(()),
                 })
@@ -146,7 +160,8 @@ impl<C: Component> Duplicated<C> {
 
     pub(super) fn digest_instances(&self, digest: &mut Digest) {
         for instance in [&self.default].into_iter().chain(&self.instances) {
-            let stored = C::VARIABLES
+            let stored = instance
+                .variables()
                 .iter()
                 .enumerate()
                 .filter(|(_, variable)| !matches!(variable.role, Role::Output | Role::Agents));

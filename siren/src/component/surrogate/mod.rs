@@ -367,7 +367,7 @@ fn restore<C: Component>(
 ) -> Result<Map> {
     record.purpose.check(wanted)?;
     for witness in &record.witnesses {
-        if let Some(state) = teacher.dissent(&domain, witness, (0, 0.0), SOLVER_NOISE)? {
+        if let Some(state) = teacher.first_mismatch(&domain, witness, (0, 0.0), SOLVER_NOISE)? {
             let message =
                 format!("it was trained for other equations, since the real step now gives another `{state}`");
             return Err(Error::usage(message));

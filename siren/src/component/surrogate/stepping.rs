@@ -11,7 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::scope::muted;
 use crate::base::store::{Layout, Reader, Writer, migration};
 use crate::component::support::read_only;
-use crate::component::{Action, Component, Kind, Measure, Step};
+use crate::component::{Action, Component, Integrated, Kind, Measure, Step};
 use crate::data::scene::Scene;
 use crate::data::value::{AgentId, Digest, Value, Variable};
 
@@ -90,7 +90,7 @@ impl<C: Component> Surrogate<C> {
         if states.iter().any(|state| state.is_nan()) {
             return Err(Error::new("its surrogate predicted NaN"));
         }
-        self.component.skip_to(time);
+        self.component.as_equation_mut().into_iter().for_each(|equation| equation.skip_to(time));
         map.domain.write(&mut self.component, states, |_| true)
     }
 
@@ -163,23 +163,12 @@ impl<C: Component> Component for Surrogate<C> {
     const KIND: Kind = C::KIND;
     const RECORDS: &'static [Variable] = C::RECORDS;
 
-    const HAS_CONSTRAINTS: bool = C::HAS_CONSTRAINTS;
-
-    /// A surrogate with a map always has a time step, since a map is for steps of one length.
-    fn has_timestep(&self) -> bool {
-        self.map.is_some() || self.component.has_timestep()
+    fn as_equation(&self) -> Option<&dyn Integrated> {
+        self.component.as_equation().is_some().then_some(self)
     }
 
-    fn measure(&self, out: &mut Measure) {
-        self.component.measure(out);
-    }
-
-    fn settle(&mut self) {
-        self.component.settle();
-    }
-
-    fn horizon(&self) -> Option<f64> {
-        self.component.horizon().filter(|_| self.map.is_none())
+    fn as_equation_mut(&mut self) -> Option<&mut dyn Integrated> {
+        self.component.as_equation().is_some().then_some(self)
     }
 
     fn timestep(&self) -> f64 {
@@ -322,5 +311,36 @@ impl<C: Component> Component for Surrogate<C> {
             Some(inner) => self.component.digest_variable(inner, digest),
             None => digest.value(&self.get(variable)),
         }
+    }
+}
+
+impl<C: Component> Integrated for Surrogate<C> {
+    /// A surrogate with a map always has a time step, since a map is for steps of one length.
+    fn has_timestep(&self) -> bool {
+        self.map.is_some() || self.component.as_equation().is_none_or(Integrated::has_timestep)
+    }
+
+    fn is_timetabled(&self) -> bool {
+        self.component.as_equation().is_some_and(Integrated::is_timetabled)
+    }
+
+    fn has_constraints(&self) -> bool {
+        self.component.as_equation().is_some_and(Integrated::has_constraints)
+    }
+
+    fn settle(&mut self) {
+        self.component.as_equation_mut().into_iter().for_each(Integrated::settle);
+    }
+
+    fn measure(&self, out: &mut Measure) {
+        self.component.as_equation().into_iter().for_each(|equation| equation.measure(out));
+    }
+
+    fn horizon(&self) -> Option<f64> {
+        self.component.as_equation()?.horizon().filter(|_| self.map.is_none())
+    }
+
+    fn skip_to(&mut self, time: f64) {
+        self.component.as_equation_mut().into_iter().for_each(|equation| equation.skip_to(time));
     }
 }

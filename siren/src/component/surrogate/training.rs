@@ -68,7 +68,7 @@ impl<C: Component> Trainer<'_, C> {
     }
 
     /// Reruns a stored sample, and returns the first state whose result differs by over a `share` of its change.
-    pub(super) fn dissent<'d>(
+    pub(super) fn first_mismatch<'d>(
         &self,
         domain: &'d Domain,
         [row, before]: &[Vec<f64>; 2],
@@ -85,19 +85,22 @@ impl<C: Component> Trainer<'_, C> {
 
     /// Refuses a component whose step is seen to depend on more than the map's inputs, such as on chance or the time.
     fn check_repeats(&self, domain: &Domain, witnesses: &[[Vec<f64>; 2]]) -> Result {
-        if C::TIMETABLED {
+        if self.component.variables().len() != C::VARIABLES.len() {
+            return Err(Error::usage("a surrogate cannot learn variables that are known only at run time"));
+        }
+        if self.component.as_equation().is_some_and(|equation| equation.is_timetabled()) {
             return Err(Error::usage(
                 "a surrogate would skip its events at set times; give those to another component, and connect it",
             ));
         }
         for witness in witnesses {
-            if let Some(state) = self.dissent(domain, witness, (1, 0.0), 0.0)? {
+            if let Some(state) = self.first_mismatch(domain, witness, (1, 0.0), 0.0)? {
                 return Err(Error::usage(format!("`{state}` depends on chance, and a surrogate would lose its noise")));
             }
         }
         let times = std::iter::successors(Some(0.618 * self.timestep), |time| Some(1.15 * time));
         for (witness, time) in witnesses.iter().cycle().zip(times).take(if domain.timed { 0 } else { TIMES }) {
-            if let Some(state) = self.dissent(domain, witness, (0, time), SOLVER_NOISE)? {
+            if let Some(state) = self.first_mismatch(domain, witness, (0, time), SOLVER_NOISE)? {
                 return Err(Error::usage(format!(
                     "`{state}` depends on the time; add `.bounds(\"{TIME}\", start..=end)` to the surrogate"
                 )));

@@ -69,7 +69,7 @@ fn play<A: Agent, M: Hosts<A, Space: Space<A>>>(
 ) -> Result {
     model.population().open_round()?;
     let outcome = list.chunks(BATCH).try_for_each(|batch| {
-        model.population().warm(batch);
+        model.population().prefetch(batch);
         batch.iter().try_for_each(|&id| turn(model, id).map(drop))
     });
     model.population().close_round();

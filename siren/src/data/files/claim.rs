@@ -126,9 +126,7 @@ impl Claim {
         wanted.sort();
         if let Some([(_, a), (_, b)]) = wanted.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             let (a, b) = (a.display(), b.display());
-            return Err(Error::usage(format!(
-                "`{a}` and `{b}` are one file, and outputs each need a file of their own"
-            )));
+            return Err(Error::usage(format!("`{a}` and `{b}` are one file, and each output needs a file of its own")));
         }
         inputs.reserve(&Vec::from_iter(wanted.iter().map(|(real, _)| real.clone())))?;
         let files = wanted.into_iter().map(|(real, path)| Held::take(path, real)).collect::<Result<_>>()?;

@@ -97,7 +97,7 @@ impl Output {
         let is_guarded = !self.force && !self.is_stream();
         match std::iter::once(self.path.clone()).chain(others).find(|path| is_guarded && path.exists()) {
             Some(path) => Err(Error::usage(format!(
-                "`{}` already exists; choose another file, or pass --force (`Output::force`)",
+                "`{}` already exists; choose another file, or overwrite it with --force on the command line, or with `siren::Output::new(path).force()` in code",
                 path.display()
             ))),
             None => Ok(()),

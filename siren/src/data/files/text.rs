@@ -39,6 +39,9 @@ pub(crate) fn read_text(path: &Path, largest: u64, used: Use) -> Result<String> 
 
 fn read_bytes(path: &Path, largest: u64) -> Result<Vec<u8>> {
     let failed = |error: std::io::Error| cannot_read(path, error);
+    if path.is_dir() {
+        return Err(cannot_read(path, "it is a folder, and not a file"));
+    }
     let (file, mut bytes) = (std::fs::File::open(path).map_err(failed)?, Vec::new());
     let size = file.metadata().map_err(failed)?.len();
     if size <= largest {

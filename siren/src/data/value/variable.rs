@@ -1,5 +1,8 @@
 //! The declaration of a variable, as constant data that compile-time checks can read.
 
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
 use super::{Data, Type};
 
 /// What a variable is for, which decides who may write it.
@@ -131,5 +134,33 @@ impl Variable {
     pub(crate) fn is_saved_by_default(&self) -> bool {
         let large = matches!(self.ty, Type::ById(_) | Type::Grid(_) | Type::Field(_));
         !(large || self.is_special() || matches!(self.role, Role::Agents | Role::Setting))
+    }
+}
+
+/// Each distinct item is kept once, so that loading a model again takes no more memory.
+fn keep<T: ?Sized + std::fmt::Debug>(kept: &Mutex<BTreeMap<String, &'static T>>, item: Box<T>) -> &'static T {
+    kept.lock().unwrap_or_else(PoisonError::into_inner).entry(format!("{item:?}")).or_insert_with(|| Box::leak(item))
+}
+
+impl Variable {
+    /// Keeps declarations that were made at run time for as long as the program runs, for
+    /// [`Component::variables`](crate::Component::variables). Equal lists share their memory.
+    ///
+    /// ```
+    /// use siren::{Role, Variable};
+    ///
+    /// let declare = |name| Variable::new::<f64>(Variable::keep_text(name), Role::State);
+    /// let species = Variable::keep("prey,predators".split(',').map(declare));
+    /// assert_eq!(species[1].name, "predators");
+    /// ```
+    pub fn keep(variables: impl IntoIterator<Item = Self>) -> &'static [Self] {
+        static KEPT: Mutex<BTreeMap<String, &[Variable]>> = Mutex::new(BTreeMap::new());
+        keep(&KEPT, variables.into_iter().collect())
+    }
+
+    /// Keeps a name, unit or description for as long as the program runs. See [`keep`](Self::keep) for an example.
+    pub fn keep_text(text: &str) -> &'static str {
+        static KEPT: Mutex<BTreeMap<String, &str>> = Mutex::new(BTreeMap::new());
+        keep(&KEPT, text.into())
     }
 }

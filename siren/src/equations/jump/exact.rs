@@ -3,7 +3,7 @@
 use rand::RngExt;
 
 use super::reaction::{Place, bad_rate, fire, is_valid};
-use super::survey::Survey;
+use super::survey::ReactionGraph;
 use super::{Jump, JumpRng, Sampler};
 use crate::base::error::Result;
 use crate::compute::random::unit_exponential;
@@ -89,7 +89,7 @@ impl Sampler for Direct {
 /// "Efficient exact stochastic simulation of chemical systems with many species and many channels" (2000).
 #[derive(Debug, Default)]
 pub(super) struct SumTree {
-    survey: Survey,
+    survey: ReactionGraph,
     /// The tree: node `k` is the sum of nodes `2k` and `2k + 1`, and the second half holds the rates.
     nodes: Vec<f64>,
 }

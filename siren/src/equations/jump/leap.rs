@@ -8,7 +8,7 @@ use rand::RngExt;
 
 use super::exact::next_jump;
 use super::reaction::{bad_rate, is_valid, overflow};
-use super::survey::Survey;
+use super::survey::ReactionGraph;
 use super::{Jump, JumpRng, Sampler};
 use crate::base::error::Result;
 use crate::compute::random::poisson;
@@ -23,7 +23,7 @@ const SINGLE_JUMPS: u32 = 100;
 
 #[derive(Debug, Default)]
 pub(super) struct Leaper {
-    survey: Survey,
+    survey: ReactionGraph,
     rates: Vec<f64>,
     critical: Vec<bool>,
     /// For each species: its inflow, its outflow and the variance of its change, in a unit of time.

@@ -24,7 +24,7 @@ pub(super) struct Reaction {
 
 /// The stoichiometry and dependency graph of a process. Species and reactions are numbered as they are first met.
 #[derive(Debug, Default)]
-pub(super) struct Survey {
+pub(super) struct ReactionGraph {
     pub(super) species: Vec<Species>,
     pub(super) reactions: Vec<Reaction>,
     /// The reactions whose rates may depend on any species.
@@ -36,7 +36,7 @@ pub(super) struct Survey {
     numbers: FxHashMap<usize, usize>,
 }
 
-impl Survey {
+impl ReactionGraph {
     pub(super) fn take(&mut self, process: &impl Jump, now: f64) {
         self.species.clear();
         self.reactions.clear();
@@ -87,7 +87,7 @@ impl Survey {
     }
 }
 
-impl Reading for RefCell<&mut Survey> {
+impl Reading for RefCell<&mut ReactionGraph> {
     fn takes(&self, term: Term) {
         self.reads(term.address);
         let mut survey = self.borrow_mut();

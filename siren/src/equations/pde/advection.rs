@@ -34,7 +34,7 @@ inline! {
     }
 
     /// The advective flux through the face in the middle of six cells, toward the last cell.
-    fn ode_solver([a, b, c, d, e, f]: [f64; 6], velocity: f64) -> f64 {
+    fn flux([a, b, c, d, e, f]: [f64; 6], velocity: f64) -> f64 {
         let pick = |forward: f64, backward: f64| if velocity > 0.0 { forward } else { backward };
         velocity * face([pick(a, f), pick(b, e), pick(c, d), pick(d, c), pick(e, b)])
     }
@@ -62,13 +62,13 @@ inline! {
                 match velocity {
                     Coefficient::Uniform(velocity) => {
                         for i in 0..run.len() {
-                            run[i] += share * ode_solver([a[i], b[i], c[i], d[i], e[i], f[i]], velocity);
+                            run[i] += share * flux([a[i], b[i], c[i], d[i], e[i], f[i]], velocity);
                         }
                     }
                     Coefficient::Field(field) => {
                         let [before, after] = [0, 1].map(|k| &field.values[start(offset + k)..][..run.len()]);
                         for i in 0..run.len() {
-                            run[i] += share * ode_solver([a[i], b[i], c[i], d[i], e[i], f[i]], 0.5 * (before[i] + after[i]));
+                            run[i] += share * flux([a[i], b[i], c[i], d[i], e[i], f[i]], 0.5 * (before[i] + after[i]));
                         }
                     }
                 }

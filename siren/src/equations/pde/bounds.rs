@@ -57,7 +57,7 @@ impl Bounds {
 
 /// Sets negative values to zero, and takes the amount that this adds from the others in proportion, so that the total
 /// is conserved.
-pub(super) fn repay(values: &mut [f64]) {
+pub(super) fn clip_conserving_total(values: &mut [f64]) {
     let sums = |cells: std::ops::Range<usize>| {
         values[cells].iter().fold([0.0; 2], |[debt, held], x| [debt - x.min(0.0), held + x.max(0.0)])
     };

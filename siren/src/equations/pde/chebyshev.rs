@@ -13,7 +13,7 @@ use std::mem::swap;
 use crate::compute::parallel;
 
 use super::advection::MONOTONE_COURANT;
-use super::bounds::{Bounds, first_not_finite, range, repay};
+use super::bounds::{Bounds, clip_conserving_total, first_not_finite, range};
 use super::operator::{Blend, Fields, Operator, States};
 use crate::agents::context::PassSettings;
 use crate::base::error::Result;
@@ -53,18 +53,22 @@ pub(super) struct Chebyshev {
 }
 
 /// A PDE component, with the settings for evaluating its rates.
-pub(super) struct Subject<'a> {
+pub(super) struct PdeSystem<'a> {
     pub(super) pde: &'a mut dyn Fields,
-    pub(super) engine: PassSettings,
+    pub(super) pass_settings: PassSettings,
     pub(super) window: Window,
 }
 
-impl Subject<'_> {
+impl PdeSystem<'_> {
     /// Lends `states` to the component, so that `self` is at the trial point in all that the user wrote.
     fn at<R>(&mut self, states: &mut States, t: f64, bounds: &[Bounds], work: impl FnOnce(Operator<'_>) -> R) -> R {
         self.pde.swap(states);
-        let result =
-            work(Operator { pde: self.pde, engine: self.engine, t: self.window.clamp(single(t)).slot(0), bounds });
+        let result = work(Operator {
+            pde: self.pde,
+            pass_settings: self.pass_settings,
+            t: self.window.clamp(single(t)).slot(0),
+            bounds,
+        });
         self.pde.swap(states);
         result
     }
@@ -143,25 +147,25 @@ impl Chebyshev {
     /// Takes the component's states to `time`, or to an earlier hit of the root finder.
     pub(super) fn reach(
         &mut self,
-        subject: &mut Subject<'_>,
+        system: &mut PdeSystem<'_>,
         segment: &mut Segment,
         time: f64,
     ) -> Result<Result<(), SolverFailure>> {
         while self.time < time && segment.root_finder.hit.is_none() {
             crate::base::cancel::poll();
-            let transport = subject.at(&mut self.state, self.time, &[], |operator| operator.transport_bounds())?;
-            if let Err(failure) = self.step(subject, transport, segment.to, &mut segment.solver) {
+            let transport = system.at(&mut self.state, self.time, &[], |operator| operator.transport_bounds())?;
+            if let Err(failure) = self.step(system, transport, segment.to, &mut segment.solver) {
                 return Ok(Err(failure));
             }
             segment.scales.peaks.iter_mut().zip(&self.bounds).for_each(|(peak, bounds)| *peak = bounds.peak);
             if !segment.root_finder.is_idle() {
                 segment.root_finder.inspect(self.last_time, self.time, &mut |t, event_functions| {
-                    self.sample(subject.pde, t);
-                    subject.pde.event_functions(t, event_functions);
+                    self.sample(system.pde, t);
+                    system.pde.event_functions(t, event_functions);
                 });
             }
         }
-        self.sample(subject.pde, segment.root_finder.hit.map_or(time, |hit| hit.min(time)));
+        self.sample(system.pde, segment.root_finder.hit.map_or(time, |hit| hit.min(time)));
         Ok(Ok(()))
     }
 
@@ -181,7 +185,7 @@ impl Chebyshev {
             });
             for k in (0..out.len()).filter(|&k| bounds[k].is_non_negative()) {
                 if range(&out[k])[0] < 0.0 && range(&last_state[k])[0] >= 0.0 {
-                    repay(&mut out[k]);
+                    clip_conserving_total(&mut out[k]);
                 }
             }
         }
@@ -189,10 +193,10 @@ impl Chebyshev {
     }
 
     /// Estimates how stiff the reactions are. A kink at zero counts only as far as the relative tolerance can see it.
-    fn estimate_stiffness(&mut self, subject: &mut Subject<'_>, left: f64, solver: &Solver) {
+    fn estimate_stiffness(&mut self, system: &mut PdeSystem<'_>, left: f64, solver: &Solver) {
         let mut radius = |floor: &dyn Fn(&Bounds) -> f64| {
             let floors: Vec<_> = self.bounds.iter().map(floor).collect();
-            let estimate = subject.at(&mut self.state, self.time, &[], |operator| operator.reaction_radius(&floors));
+            let estimate = system.at(&mut self.state, self.time, &[], |operator| operator.reaction_radius(&floors));
             if estimate.is_finite() { 1.2 * estimate } else { 0.0 }
         };
         let is_near_zero = |bounds: &Bounds| (0.0..bounds.coarse_floor(0.0, solver)).contains(&bounds.lowest);
@@ -209,14 +213,14 @@ impl Chebyshev {
     /// Attempts ever shorter steps until one meets the tolerances.
     fn step(
         &mut self,
-        subject: &mut Subject<'_>,
+        system: &mut PdeSystem<'_>,
         [diffusion, courant]: [f64; 2],
         end: f64,
         solver: &mut Solver,
     ) -> Result<(), SolverFailure> {
         let (time, left) = (self.time, end - self.time);
         if self.attempts == 0 {
-            subject.at(&mut self.state, time, &[], |operator| operator.evaluate(&mut self.slope, None));
+            system.at(&mut self.state, time, &[], |operator| operator.evaluate(&mut self.slope, None));
             solver.evaluations += 1;
             if let Some(place) = first_not_finite(&self.state).or_else(|| first_not_finite(&self.slope)) {
                 return Err(Cause::NotFinite(place).at(time));
@@ -226,10 +230,10 @@ impl Chebyshev {
         let most_stages = (solver.rtol / (10.0 * f64::EPSILON)).sqrt().clamp(2.0, 2000.0).floor();
         for retry in 0.. {
             if retry == 1 || self.attempts.is_multiple_of(STEPS_BETWEEN_ESTIMATES) {
-                self.estimate_stiffness(subject, left, solver);
+                self.estimate_stiffness(system, left, solver);
             }
             if self.attempts == ATTEMPTS_BEFORE_NOISE {
-                self.excuse_noise(left);
+                self.ignore_rounding_noise(left);
             }
             let (stiffness, radius) =
                 (diffusion + self.reaction_radius, diffusion + self.reaction_radius + 2.0 * courant);
@@ -251,13 +255,13 @@ impl Chebyshev {
             }
             let stages = if is_carried { 3 } else { 1 + (1.0 + 1.54 * h * radius).sqrt() as usize };
             if is_carried {
-                self.take_monotone_step(subject, h);
+                self.take_monotone_step(system, h);
             } else {
-                self.take_chebyshev_step(subject, h, stages);
+                self.take_chebyshev_step(system, h, stages);
             }
             let mut ranges: Vec<_> = self.last_state.iter().map(|state| range(state)).collect();
-            let overshoot = self.keep_above_zero(subject, time + h, &mut ranges, solver);
-            subject.at(&mut self.last_state, time + h, &self.bounds, |operator| {
+            let overshoot = self.keep_above_zero(system, time + h, &mut ranges, solver);
+            system.at(&mut self.last_state, time + h, &self.bounds, |operator| {
                 operator.evaluate(&mut self.last_slope, None)
             });
             let error = self.error(h, &ranges, solver).clamp(overshoot, f64::INFINITY);
@@ -289,7 +293,7 @@ impl Chebyshev {
         Ok(())
     }
 
-    fn excuse_noise(&mut self, left: f64) {
+    fn ignore_rounding_noise(&mut self, left: f64) {
         let largest = self.bounds.iter().map(|bounds| bounds.peak).fold(0.0, f64::max);
         for (bounds, slope) in self.bounds.iter_mut().zip(&self.slope) {
             if bounds.peak <= (1e-13 * largest).min(range(slope)[1] * left) {
@@ -299,7 +303,7 @@ impl Chebyshev {
     }
 
     /// Takes a Runge-Kutta-Chebyshev step, and leaves the result in `last_state`.
-    fn take_chebyshev_step(&mut self, subject: &mut Subject<'_>, h: f64, stages: usize) {
+    fn take_chebyshev_step(&mut self, system: &mut PdeSystem<'_>, h: f64, stages: usize) {
         let Self { time, state: start, slope, last_state: newer, spare: [older, next], bounds, .. } = self;
         let (time, start, slope) = (*time, &*start, &*slope);
         let w0 = 1.0 + 2.0 / (13 * stages * stages) as f64;
@@ -316,7 +320,7 @@ impl Chebyshev {
                 slope,
                 weights: [mu, nu, h * share, -h * share * a],
             };
-            subject.at(newer, time + h * theta[0], bounds, |operator| operator.evaluate(next, Some(blend)));
+            system.at(newer, time + h * theta[0], bounds, |operator| operator.evaluate(next, Some(blend)));
             swap(older, newer);
             swap(newer, next);
             (b, theta, value) = ([own, b[0]], [mu * theta[0] + nu * theta[1] + share * (1.0 - a), theta[0]], z);
@@ -325,13 +329,13 @@ impl Chebyshev {
 
     /// Takes a step by Shu and Osher's method, and leaves the result in `last_state`. Each stage is a weighted mean of
     /// the start and an Euler step.
-    fn take_monotone_step(&mut self, subject: &mut Subject<'_>, h: f64) {
+    fn take_monotone_step(&mut self, system: &mut PdeSystem<'_>, h: f64) {
         let Self { time, state: start, slope, last_state: newer, spare: [next, _], bounds, .. } = self;
         let (start, slope) = (&*start, &*slope);
         fill(newer, |k, i| start[k][i] + h * slope[k][i]);
         for (after, share) in [(h, 0.25), (0.5 * h, 2.0 / 3.0)] {
             let blend = Blend { start, older: start, slope, weights: [share, 0.0, share * h, 0.0] };
-            subject.at(newer, *time + after, bounds, |operator| operator.evaluate(next, Some(blend)));
+            system.at(newer, *time + after, bounds, |operator| operator.evaluate(next, Some(blend)));
             swap(newer, next);
         }
     }
@@ -341,7 +345,7 @@ impl Chebyshev {
     /// Returns the square of the largest such overshoot, against the tolerance.
     fn keep_above_zero(
         &mut self,
-        subject: &mut Subject<'_>,
+        system: &mut PdeSystem<'_>,
         time: f64,
         ranges: &mut [[f64; 2]],
         solver: &Solver,
@@ -353,7 +357,7 @@ impl Chebyshev {
             return 0.0;
         }
         fill(at_zero, |k, i| if crossed[k] { end[k][i].max(0.0) } else { end[k][i] });
-        subject.at(at_zero, time, &[], |operator| operator.evaluate(rates, None));
+        system.at(at_zero, time, &[], |operator| operator.evaluate(rates, None));
         let mut worst: f64 = 0.0;
         for k in (0..end.len()).filter(|&k| crossed[k]) {
             let ([lowest, size], bounds) = (&mut ranges[k], &mut bounds[k]);
@@ -365,7 +369,7 @@ impl Chebyshev {
                 let overshoot = *lowest / bounds.floor(*size, solver);
                 (worst, *lowest) = (worst.max(overshoot * overshoot), 0.0);
                 bounds.clipped |= overshoot < -1.0;
-                repay(&mut end[k]);
+                clip_conserving_total(&mut end[k]);
             }
         }
         worst

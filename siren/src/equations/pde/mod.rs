@@ -6,7 +6,7 @@ mod chebyshev;
 mod operator;
 mod transport;
 
-use self::chebyshev::{Chebyshev, Subject};
+use self::chebyshev::{Chebyshev, PdeSystem};
 use self::operator::{Fields, Reactions};
 pub use self::transport::Boundary;
 use self::transport::Transport;
@@ -102,7 +102,7 @@ pub fn draw_field<C: Pde>(pde: &C, scene: &mut crate::data::scene::Scene) {
 #[derive(Default)]
 pub struct PdeSolver<const N: usize, const M: usize> {
     method: Chebyshev,
-    engine: Option<PassSettings>,
+    pass_settings: Option<PassSettings>,
 }
 
 /// Adapts a PDE component to `Fields`, the interface that the solver uses for PDEs of every type.
@@ -191,8 +191,8 @@ impl<C: Pde, const N: usize, const M: usize> SegmentSolver<C> for PdeSolver<N, M
 
     fn cuts(&mut self, pde: &mut C, probes: Probes) -> Vec<f64> {
         // Fields that do not fit are reported when the segment begins.
-        let (Ok(()), Some(engine)) = (self.settle(pde, 0.0), self.engine) else { return Vec::new() };
-        Subject { pde: &mut Typed::<C, N, M>(pde), engine, window: Window::ALL_TIME }.cuts(probes)
+        let (Ok(()), Some(pass_settings)) = (self.settle(pde, 0.0), self.pass_settings) else { return Vec::new() };
+        PdeSystem { pde: &mut Typed::<C, N, M>(pde), pass_settings, window: Window::ALL_TIME }.cuts(probes)
     }
 
     fn horizon(&self, _: &Segment, _: f64) -> f64 {
@@ -221,7 +221,7 @@ impl<C: Pde, const N: usize, const M: usize> SegmentSolver<C> for PdeSolver<N, M
     }
 
     fn open(&mut self, ctx: &Context) {
-        self.engine = Some(ctx.pass_settings());
+        self.pass_settings = Some(ctx.pass_settings());
     }
 
     fn begin(&mut self, pde: &mut C, segment: &mut Segment) -> Result {
@@ -230,9 +230,9 @@ impl<C: Pde, const N: usize, const M: usize> SegmentSolver<C> for PdeSolver<N, M
     }
 
     fn reach(&mut self, pde: &mut C, segment: &mut Segment, time: f64) -> Result {
-        let engine = self.engine.expect("the time step has been opened");
+        let pass_settings = self.pass_settings.expect("the time step has been opened");
         let outcome = self.method.reach(
-            &mut Subject { pde: &mut Typed::<C, N, M>(pde), engine, window: segment.window },
+            &mut PdeSystem { pde: &mut Typed::<C, N, M>(pde), pass_settings, window: segment.window },
             segment,
             time,
         )?;

@@ -51,7 +51,7 @@ pub(super) struct Blend<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Operator<'a> {
     pub(super) pde: &'a dyn Fields,
-    pub(super) engine: PassSettings,
+    pub(super) pass_settings: PassSettings,
     pub(super) t: f64,
     pub(super) bounds: &'a [Bounds],
 }
@@ -63,7 +63,7 @@ impl Operator<'_> {
 
     /// The size of a block, and how many make a job.
     fn cut(&self) -> (usize, usize) {
-        if self.engine.finely_cut { (37, 1) } else { (BLOCK, SMALLEST_JOB) }
+        if self.pass_settings.finely_cut { (37, 1) } else { (BLOCK, SMALLEST_JOB) }
     }
 
     /// Every field's values in a block. A field that has no mesh reads as zero.
@@ -75,7 +75,8 @@ impl Operator<'_> {
 
     fn react(&self, first: usize, fields: &[&[f64]], rates: &mut [&mut [f64]]) {
         let react = |fields: &[&[f64]], rates: &mut [&mut [f64]]| {
-            self.pde.react(self.engine.simd, Reactions { t: self.t, layout: self.layout(), first, fields, rates });
+            self.pde
+                .react(self.pass_settings.simd, Reactions { t: self.t, layout: self.layout(), first, fields, rates });
         };
         if !self.bounds.iter().any(|bounds| bounds.clipped) {
             return react(fields, rates);
@@ -99,7 +100,7 @@ impl Operator<'_> {
                 let first = k * size;
                 self.react(first, &self.block(first, rates[0].len()), rates);
                 for (state, (rates, transport)) in rates.iter_mut().zip(transports).enumerate() {
-                    self.engine.simd.run(Move {
+                    self.pass_settings.simd.run(Move {
                         field: self.pde.field(state).1,
                         transport,
                         state,

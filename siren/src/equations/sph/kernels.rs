@@ -9,7 +9,7 @@ use crate::{Agent, kernel};
 use crate::agents::{Fate, Neighbors};
 use crate::agents::context::Context;
 use crate::base::error::Result;
-use crate::equations::sph::laws::Laws;
+use crate::equations::sph::laws::SphConstants;
 use crate::equations::sph::layout::Zone;
 use crate::equations::sph::particle::{Part, Particles, Plain, SphVector};
 
@@ -44,7 +44,7 @@ pub struct Particle {
 }
 
 #[kernel]
-fn weight(distance_squared: R, p: &Laws<V>) -> R {
+fn weight(distance_squared: R, p: &SphConstants<V>) -> R {
     let q = distance_squared.sqrt() * p.per_h;
     let far = if q < EDGE { 2.0 - q } else { 0.0 };
     let shape = if p.cubic {
@@ -58,7 +58,7 @@ fn weight(distance_squared: R, p: &Laws<V>) -> R {
 
 /// The kernel's gradient is this times the offset to the other particle.
 #[kernel]
-fn slope(distance_squared: R, p: &Laws<V>) -> R {
+fn slope(distance_squared: R, p: &SphConstants<V>) -> R {
     let q = distance_squared.sqrt() * p.per_h;
     let far = if q < EDGE { 2.0 - q } else { 0.0 };
     let shape = if p.cubic { if q < 1.0 { 4.0 - 3.0 * q } else { far * far / q } } else { far * far * far };
@@ -66,7 +66,7 @@ fn slope(distance_squared: R, p: &Laws<V>) -> R {
 }
 
 #[kernel]
-fn drift(me: &mut Particle, p: &Laws<V>) {
+fn drift(me: &mut Particle, p: &SphConstants<V>) {
     me.velocity = if me.part == Part::Inflow { p.pumping * me.drive } else { me.velocity + 0.5 * p.dt * me.acceleration };
     me.position += p.dt * (me.velocity + me.shift);
 }
@@ -98,7 +98,7 @@ fn cross(me: &mut Particle, zone: &Zone<V>, fate: &mut Fate<Particle>) {
 
 /// Updates the density and pressure of a fluid particle.
 #[kernel]
-fn compress(me: &mut Particle, near: Neighbors<Particle>, p: &Laws<V>) {
+fn compress(me: &mut Particle, near: Neighbors<Particle>, p: &SphConstants<V>) {
     if me.part == Part::Fluid {
         if p.summation {
             let mut sum = weight(0.0, p);
@@ -129,7 +129,7 @@ fn compress(me: &mut Particle, near: Neighbors<Particle>, p: &Laws<V>) {
 
 /// Sets a ghost particle's pressure and velocity from the fluid near it.
 #[kernel]
-fn mirror(me: &mut Particle, near: Neighbors<Particle>, p: &Laws<V>) {
+fn mirror(me: &mut Particle, near: Neighbors<Particle>, p: &SphConstants<V>) {
     if me.part != Part::Fluid {
         let (mut total, mut pressure, mut velocity, mut nearest): (R, R, V, R) = (0.0, 0.0, V::ZERO, R::INFINITY);
         for other in near {
@@ -156,7 +156,7 @@ fn mirror(me: &mut Particle, near: Neighbors<Particle>, p: &Laws<V>) {
 
 /// Computes the forces on a fluid particle, applies the second kick, and finds how long its next step can be.
 #[kernel]
-fn accelerate(me: &mut Particle, near: Neighbors<Particle>, p: &Laws<V>) {
+fn accelerate(me: &mut Particle, near: Neighbors<Particle>, p: &SphConstants<V>) {
     if me.part == Part::Fluid {
         let (mut force, mut nearest): (V, R) = (V::ZERO, R::INFINITY);
         let (mut crowd, mut support, mut strain): (V, R, R) = (V::ZERO, 0.0, 0.0);
@@ -224,7 +224,7 @@ impl SphVector for V {
     }
 
     #[inline]
-    fn step(particles: &mut Particles<V>, laws: Laws<V>, zones: &[Zone<V>], ctx: &mut Context) -> Result {
+    fn step(particles: &mut Particles<V>, laws: SphConstants<V>, zones: &[Zone<V>], ctx: &mut Context) -> Result {
         let pass = crate::compute::PassReport::new("Sph", "particle").on_cpu("a fluid's solver has no GPU back end");
         ctx.keeping_on_cpu(pass, |ctx| {
         particles.run(drift, laws, ctx)?;
@@ -236,12 +236,12 @@ impl SphVector for V {
     }
 
     #[inline]
-    fn weight(distance_squared: R, laws: &Laws<V>) -> f64 {
+    fn weight(distance_squared: R, laws: &SphConstants<V>) -> f64 {
         weight(distance_squared, laws).into()
     }
 
     #[inline]
-    fn slope(distance_squared: R, laws: &Laws<V>) -> f64 {
+    fn slope(distance_squared: R, laws: &SphConstants<V>) -> f64 {
         slope(distance_squared, laws).into()
     }
 }

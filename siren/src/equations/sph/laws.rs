@@ -10,7 +10,7 @@ use crate::compute::{Number, Vector};
 /// The constants of the scheme. Densities and pressures are divided by the rest density, and the smoothing kernel
 /// includes a particle's volume at rest.
 #[derive(Clone, Copy, Debug)]
-pub struct Laws<V: Vector> {
+pub struct SphConstants<V: Vector> {
     pub(super) dt: V::Coordinate,
     pub(super) radius: V::Coordinate,
     /// The smoothing length, and one over it.
@@ -59,7 +59,7 @@ pub(super) fn real<R: Number>(value: f64) -> R {
     R::convert_scalar(value)
 }
 
-impl<V: SphVector> Laws<V> {
+impl<V: SphVector> SphConstants<V> {
     /// Derives the constants from the settings. `weight` is the part of `gravity` that pressure can balance.
     pub(super) fn new(settings: &Settings, gravity: V, weight: DVec3) -> Self {
         let Settings { spacing, sound_speed, rest_density, .. } = *settings;

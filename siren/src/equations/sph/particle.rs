@@ -3,7 +3,7 @@
 
 use glam::DVec3;
 
-use super::laws::Laws;
+use super::laws::SphConstants;
 use super::layout::Zone;
 use crate::agents::context::Context;
 use crate::agents::space::{Field, coordinates};
@@ -58,13 +58,18 @@ pub trait SphVector: Vector + Data {
     fn edit_each(particles: &mut Particles<Self>, change: impl FnMut(&mut Plain)) -> Result;
     /// Moves the particles, and then finds what acts on them.
     #[doc(hidden)]
-    fn step(particles: &mut Particles<Self>, laws: Laws<Self>, zones: &[Zone<Self>], ctx: &mut Context) -> Result;
+    fn step(
+        particles: &mut Particles<Self>,
+        laws: SphConstants<Self>,
+        zones: &[Zone<Self>],
+        ctx: &mut Context,
+    ) -> Result;
     /// The smoothing kernel, times a particle's volume at rest.
     #[doc(hidden)]
-    fn weight(distance_squared: Self::Coordinate, laws: &Laws<Self>) -> f64;
+    fn weight(distance_squared: Self::Coordinate, laws: &SphConstants<Self>) -> f64;
     /// Minus the smoothing kernel's derivative, divided by the distance.
     #[doc(hidden)]
-    fn slope(distance_squared: Self::Coordinate, laws: &Laws<Self>) -> f64;
+    fn slope(distance_squared: Self::Coordinate, laws: &SphConstants<Self>) -> f64;
 
     #[doc(hidden)]
     #[inline(always)]

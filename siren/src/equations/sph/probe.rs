@@ -5,7 +5,7 @@ use std::fmt;
 
 use glam::DVec3;
 
-use super::laws::Laws;
+use super::laws::SphConstants;
 use super::particle::{Part, Plain};
 use super::{Sph, SphVector};
 use crate::agents::Sight;
@@ -14,7 +14,7 @@ use crate::base::error::Result;
 /// A fluid as it was at one time, to read at any points. It comes from [`Sph::probe`].
 pub struct SphProbe<V: SphVector> {
     sight: Sight<V::Particle>,
-    laws: Laws<V>,
+    laws: SphConstants<V>,
     rest_density: f64,
 }
 

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::laws::{Laws, real};
+use super::laws::{SphConstants, real};
 use super::particle::{Part, Plain};
 use super::settings::Settings;
 use super::{DensityBy, Sph, SphVector};
@@ -22,9 +22,9 @@ pub(super) fn place<V: SphVector>(point: DVec3) -> String {
 }
 
 impl<V: SphVector> Sph<V> {
-    pub(super) fn laws(&self) -> Laws<V> {
+    pub(super) fn laws(&self) -> SphConstants<V> {
         let weight = DVec3::select(self.layout.periods.cmpeq(DVec3::ZERO), self.gravity.widened(), DVec3::ZERO);
-        Laws::new(&self.settings, self.gravity, weight)
+        SphConstants::new(&self.settings, self.gravity, weight)
     }
 
     pub(super) fn start(&mut self, ctx: &mut Context) -> Result {
@@ -86,8 +86,8 @@ impl<V: SphVector> Sph<V> {
     }
 
     /// Takes one solver step, which ends at `time`.
-    fn take_step(&mut self, laws: Laws<V>, dt: f64, time: f64, ctx: &mut Context) -> Result {
-        V::step(&mut self.particles, Laws { dt: real(dt), ..laws }, &self.zones, ctx)?;
+    fn take_step(&mut self, laws: SphConstants<V>, dt: f64, time: f64, ctx: &mut Context) -> Result {
+        V::step(&mut self.particles, SphConstants { dt: real(dt), ..laws }, &self.zones, ctx)?;
         let greater = |a: f64, b: f64| if b > a { b } else { a };
         let pace = self.particles.fold(0.0, |particle| V::plain(particle).pace, greater);
         let least = self.settings.sound_speed / laws.h.into();

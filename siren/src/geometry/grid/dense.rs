@@ -75,7 +75,7 @@ impl<T: Clone> DenseNumberGrid2D<T> {
     /// # Errors
     /// If it does not fit in memory.
     pub fn like(other: &Lattice, fill: T) -> Result<Self> {
-        let lattice = other.afford(8 * size_of::<T>())?;
+        let lattice = other.check_memory(8 * size_of::<T>())?;
         Ok(Self { lattice, values: vec![fill; lattice.area() as usize].into() })
     }
 }

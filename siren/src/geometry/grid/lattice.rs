@@ -46,7 +46,7 @@ impl Lattice {
     }
 
     /// Checks that there is enough memory for a grid with `bits` bits in each cell.
-    pub(crate) fn afford(self, bits: usize) -> Result<Self> {
+    pub(crate) fn check_memory(self, bits: usize) -> Result<Self> {
         crate::base::memory::check(u128::from(self.area()) * bits as u128 / 8, format_args!("a grid of {self}"))
             .map(|()| self)
     }

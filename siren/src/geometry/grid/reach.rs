@@ -27,6 +27,8 @@ impl Reach {
     }
 
     /// The largest offset along one axis, at an offset of `across` along the other.
+    ///
+    /// So each row of a shape is one centred run of cells, and `extent(0)` is both its half-width and its half-height.
     #[inline(always)]
     pub(crate) fn extent(self, across: i32) -> u32 {
         let across = across.unsigned_abs();

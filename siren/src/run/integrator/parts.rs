@@ -29,7 +29,7 @@ impl Splitters {
         let followers = (0..plan.entries.len()).filter(|&i| plan.entries[i].follows_time);
         let series = followers.map(|source| (source, plan.downstream(&|i| i == source, &|_| true)));
         // Any other stepper says for itself when values are exchanged. Strang's does so around its models and time steps.
-        let is_free = |i: usize| state.clocks[i].timing.timestep.is_none() && !state.assembly.part(i).has_timestep();
+        let is_free = |i: usize| state.clocks[i].timing.timestep.is_none() && state.assembly.part(i).lacks_timestep();
         let is_left_to_siren = match stepper.name {
             "strang" => (0..plan.entries.len()).all(|i| plan.entries[i].kind == Kind::Function || is_free(i)),
             name => !name.is_empty(),
@@ -113,7 +113,8 @@ impl Integrator {
     fn next_row(&self, series: usize) -> f64 {
         let state = &self.system.state;
         let (part, timescale) = (state.assembly.part(series), state.clocks[series].timing.timescale);
-        let rows = std::iter::successors(Some(state.now / timescale), |&after| Some(part.next_change(after)));
+        let rows =
+            std::iter::successors(Some(state.now / timescale), |&after| Some(part.as_series()?.next_change(after)));
         rows.map(|row| row * timescale).find(|&row| state.tolerance.before(state.now, row)).unwrap_or(f64::INFINITY)
     }
 
@@ -197,7 +198,7 @@ impl Integrator {
         }
         let System { plan, state } = &mut self.system;
         for (series, downstream) in &splitters.series {
-            state.assembly.part_mut(*series).skip_to(time / state.clocks[*series].timing.timescale);
+            state.assembly.part_mut(*series).follow_time(time / state.clocks[*series].timing.timescale);
             state.refresh(plan, downstream)?;
         }
         while let Some(intervention) = self.agenda.take_first(

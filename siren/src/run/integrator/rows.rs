@@ -68,7 +68,7 @@ impl Integrator {
             if system.plan.entries[i].follows_time {
                 let (mut series, local) =
                     (system.state.assembly.part(i).boxed(), time / system.state.clocks[i].timing.timescale);
-                scope::muted(|| series.skip_to(local));
+                scope::muted(|| series.follow_time(local));
                 return variable.observe(&*series, system.state.clocks[i].local);
             }
             let seen = equation(system, i).filter(|_| system.kind(i) == Kind::Continuous);

@@ -12,7 +12,7 @@ use crate::compute::{Cpu, Varying, splat};
 const STRETCH: usize = 512;
 
 /// Evaluates gates over a stretch of rows, and records where in the job's memory each wire's result is.
-struct GateBuilder<'a, B> {
+struct GateEvaluator<'a, B> {
     backend: B,
     memory: &'a mut [u32],
     len: usize,
@@ -23,7 +23,7 @@ struct GateBuilder<'a, B> {
     pitch: usize,
 }
 
-impl<B: Cpu> GateBuilder<'_, B> {
+impl<B: Cpu> GateEvaluator<'_, B> {
     inline! {
         /// Allocates a result. Returns its offset, all the memory before it, and the result's own words.
         fn claim(&mut self) -> (usize, &[u32], &mut [u32]) {
@@ -71,32 +71,32 @@ impl Circuit {
         for i in 0..longest {
             (memory[columns + i], memory[rows + i]) = ((i % stride).wrapping_sub(halo) as u32, (i / stride) as u32);
         }
-        let mut bench =
-            GateBuilder { backend: b, memory, len: 0, places: vec![None; self.gates.len()], free: 0, pitch };
+        let mut evaluator =
+            GateEvaluator { backend: b, memory, len: 0, places: vec![None; self.gates.len()], free: 0, pitch };
         let (mut wanted, mut classes, mut packs) = (Vec::<Wire>::new(), Vec::new(), Vec::new());
 
         for top in job.rows.clone().step_by(tile_rows) {
             let bottom = job.rows.end.min(top + tile_rows);
-            job.tile.load(bench.memory, top..bottom);
+            job.tile.load(evaluator.memory, top..bottom);
             for y in (top..bottom).step_by(stretch_rows) {
                 let height = stretch_rows.min(bottom - y);
-                (bench.len, bench.free) = ((height * stride).next_multiple_of(BLOCK), results);
-                bench.places.fill(None);
-                (bench.places[ZERO], bench.places[ONE]) = (Some(zero), Some(one));
+                (evaluator.len, evaluator.free) = ((height * stride).next_multiple_of(BLOCK), results);
+                evaluator.places.fill(None);
+                (evaluator.places[ZERO], evaluator.places[ONE]) = (Some(zero), Some(one));
                 wanted.extend(&self.outputs);
                 'gates: while let Some(&wire) = wanted.last() {
                     // The offset of an input's result. If the input has not been run yet, this gate is put off until it
                     // has.
                     macro_rules! need {
                         ($input:expr) => {{
-                            let Some(place) = bench.places[$input] else {
+                            let Some(place) = evaluator.places[$input] else {
                                 wanted.push($input);
                                 continue 'gates;
                             };
                             place
                         }};
                     }
-                    if bench.places[wire].is_some() {
+                    if evaluator.places[wire].is_some() {
                         wanted.pop();
                         continue;
                     }
@@ -106,27 +106,27 @@ impl Circuit {
                             .tile
                             .start(plane)
                             .wrapping_add_signed(((y - top) as isize + dy as isize) * stride as isize),
-                        Gate::Parity([p, q, r]) => bench.combine(
+                        Gate::Parity([p, q, r]) => evaluator.combine(
                             [need!(p), need!(q), need!(r)],
                             #[inline(always)]
                             |[p, q, r]| p ^ q ^ r,
                         ),
-                        Gate::Majority([p, q, r]) => bench.combine(
+                        Gate::Majority([p, q, r]) => evaluator.combine(
                             [need!(p), need!(q), need!(r)],
                             #[inline(always)]
                             |[p, q, r]| p & q | r & (p | q),
                         ),
                         Gate::Select([which, yes, no]) => match need!(which) {
-                            place if place == zero || bench.is_all(place, 0) => {
-                                bench.places[which] = Some(zero);
+                            place if place == zero || evaluator.is_all(place, 0) => {
+                                evaluator.places[which] = Some(zero);
                                 need!(no)
                             }
-                            place if place == one || bench.is_all(place, u32::MAX) => {
-                                bench.places[which] = Some(one);
+                            place if place == one || evaluator.is_all(place, u32::MAX) => {
+                                evaluator.places[which] = Some(one);
                                 need!(yes)
                             }
                             place if (need!(yes), need!(no)) == (one, zero) => place,
-                            which => bench.combine(
+                            which => evaluator.combine(
                                 [which, need!(yes), need!(no)],
                                 #[inline(always)]
                                 |[which, yes, no]| no ^ which & (yes ^ no),
@@ -137,7 +137,7 @@ impl Circuit {
                             (place, 0) => place.wrapping_add_signed(dx as isize / 32),
                             (place, by) => {
                                 let low = place.wrapping_add_signed(dx.div_euclid(32) as isize);
-                                bench.combine(
+                                evaluator.combine(
                                     [low, low + 1, low],
                                     #[inline(always)]
                                     |[low, high, _]| low.shr_all(by as u32) | high.shl_all(32 - by as u32),
@@ -149,10 +149,10 @@ impl Circuit {
                             for (cells, digits) in all {
                                 classes.push((need!(*cells), digits));
                             }
-                            classes.retain(|&(cells, _)| cells != zero && !bench.is_all(cells, 0));
+                            classes.retain(|&(cells, _)| cells != zero && !evaluator.is_all(cells, 0));
                             packs.clear();
                             packs.extend(classes.iter().map(|&(_, digits)| (splat(b, 0), digits)));
-                            let (place, before, out) = bench.claim();
+                            let (place, before, out) = evaluator.claim();
                             for start in (0..out.len()).step_by(B::WIDTH) {
                                 let words = |place: usize| &before[place + start..][..B::WIDTH];
                                 for (pack, &(cells, _)) in packs.iter_mut().zip(&classes) {
@@ -172,12 +172,12 @@ impl Circuit {
                             place
                         }
                     };
-                    bench.places[wire] = Some(place);
+                    evaluator.places[wire] = Some(place);
                     wanted.pop();
                 }
                 for row in 0..height {
-                    for place in self.outputs.iter().filter_map(|&wire| bench.places[wire]) {
-                        job.emit(&bench.memory[place + row * stride + halo..]);
+                    for place in self.outputs.iter().filter_map(|&wire| evaluator.places[wire]) {
+                        job.emit(&evaluator.memory[place + row * stride + halo..]);
                     }
                 }
             }

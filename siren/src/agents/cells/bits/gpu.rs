@@ -82,7 +82,7 @@ impl Planes {
 }
 
 /// Traces a circuit for one thread of a shader.
-struct Walk<'a> {
+struct CircuitTracer<'a> {
     circuit: &'a Circuit,
     lattice: &'a Lattice,
     planes: &'a Planes,
@@ -97,7 +97,7 @@ struct Walk<'a> {
     sources: FxHashMap<(usize, IVec2), Word>,
 }
 
-impl Walk<'_> {
+impl CircuitTracer<'_> {
     /// 32 cells of a plane. A row of a torus goes on from its start, wherever in a word it ends.
     fn source(&self, plane: usize, offset: IVec2) -> Word {
         let (planes, size, always) = (self.planes, self.lattice.size(), constant(true));
@@ -183,7 +183,7 @@ impl Circuit {
             let (own, word) = (band * constant(rows), thread - band * constant(run));
             let (at, cells) = ([word, own.min(constant(height - rows))], Bound::new("cells", now, Access::Read));
             let (wires, sources) = Default::default();
-            let mut walk = Walk { circuit: self, lattice, planes, outside, key, cells, at, wires, sources };
+            let mut walk = CircuitTracer { circuit: self, lattice, planes, outside, key, cells, at, wires, sources };
             for (row, (plane, &output)) in
                 (0..rows).flat_map(|row| self.outputs.iter().enumerate().map(move |it| (row, it)))
             {
