@@ -192,7 +192,7 @@ fn results_are_overwritten_only_with_force_and_only_by_a_run_that_starts() {
         folder.fail(
             &format!("{command} --out r.csv"),
             2,
-            &format!("`{existing}` already exists; choose another file, or pass --force"),
+            &format!("`{existing}` already exists; choose another file, or overwrite it with --force"),
         );
         assert!(folder.read(existing) == "precious" && !folder.path("started").exists());
     }

@@ -1,4 +1,4 @@
-//! How long the template's model takes to build, on two cores.
+//! How long a user's model takes to build, on two cores.
 
 use std::path::Path;
 use std::process::Command;
@@ -20,25 +20,34 @@ fn cargo(project: &Path, arguments: &str) -> Outcome<f64> {
     }
 }
 
+/// Builds a program afresh, and again after `edit` has replaced a text in its last file.
+fn row(name: &str, defaults: bool, files: &[(&str, &str)], edit: [&str; 2]) -> Outcome {
+    let (folder, siren) = (tempfile::tempdir()?, Path::new(env!("CARGO_MANIFEST_DIR")).join("../../siren"));
+    let (project, package) = (folder.path(), "[package]\nname = 'small'\nedition = '2024'");
+    let manifest = format!("{package}\n[dependencies]\nsiren = {{ path = {siren:?}, default-features = {defaults} }}");
+    std::fs::create_dir(project.join("src"))?;
+    std::fs::write(project.join("Cargo.toml"), manifest)?;
+    files.iter().try_for_each(|(file, text)| std::fs::write(project.join(file), text))?;
+    cargo(project, "fetch")?;
+    let clean = cargo(project, "build --release -j2")?;
+    let (file, text) = files[files.len() - 1];
+    std::fs::write(project.join(file), text.replace(edit[0], edit[1]))?;
+    println!("| {name} | {clean:.0} s | {:.1} s |", cargo(project, "build --release -j2")?);
+    Ok(())
+}
+
 pub fn report() -> Outcome {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let model = std::fs::read_to_string(root.join("examples/template/src/model.rs"))?;
+    let template = [("src/main.rs", MAIN), ("src/model.rs", include_str!("../../../examples/template/src/model.rs"))];
+    let faster = ["rng.direction()", "2.0 * rng.direction()"];
     println!("| A release build | Clean | After an edit |\n|---|---|---|");
-    for (name, defaults) in [("default features", true), ("none", false)] {
-        let folder = tempfile::tempdir()?;
-        let (project, siren) = (folder.path(), root.join("siren"));
-        let package = "[package]\nname = 'small'\nedition = '2024'";
-        let manifest =
-            format!("{package}\n[dependencies]\nsiren = {{ path = {siren:?}, default-features = {defaults} }}");
-        std::fs::create_dir(project.join("src"))?;
-        for (file, text) in [("Cargo.toml", &manifest[..]), ("src/main.rs", MAIN), ("src/model.rs", &model)] {
-            std::fs::write(project.join(file), text)?;
-        }
-        cargo(project, "fetch")?;
-        let clean = cargo(project, "build --release -j2")?;
-        std::fs::write(project.join("src/model.rs"), model.replace("rng.direction()", "2.0 * rng.direction()"))?;
-        println!("| {name} | {clean:.0} s | {:.1} s |", cargo(project, "build --release -j2")?);
-    }
+    row("the template", true, &template, faster)?;
+    row("the template, with no features", false, &template, faster)?;
+    row(
+        "four kernels on a network",
+        true,
+        &[("src/main.rs", include_str!("../slow_to_build.rs"))],
+        ["Health", "Stage"],
+    )?;
     println!();
     Ok(())
 }
