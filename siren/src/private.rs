@@ -3,8 +3,8 @@
 
 pub use crate::agents::cells::{AroundPack, Finite, Record, Twin};
 pub use crate::agents::{
-    AgentSet, Agents, FatePack, InField, Lane, Lanes, LayerPack, LinkPacks, Near, OnNetwork, One, Pack, Reads, Senses,
-    Shared, Slices, SlicesMut, Writes, probe,
+    AgentSet, Agents, FatePack, InField, Lane, Lanes, LayerPack, LinkPacks, Near, OnNetwork, One, Pack, Reads,
+    SamplePack, Samples, Senses, Shared, Slices, SlicesMut, Writes, probe,
 };
 pub use crate::base::board;
 pub use crate::base::text::Message;

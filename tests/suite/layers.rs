@@ -202,3 +202,55 @@ fn tallies_and_histograms_count_each_value_once() {
     assert_fails(layer.histogram(1.0..=1.0, 4, |&x| x), &["go upward"]);
     assert_fails(layer.histogram(0.0..=1.0, 0, |&x| x), &["from 1 to 10000 bins"]);
 }
+
+#[derive(Choice, Clone, Copy, PartialEq, Debug, Default)]
+enum Ground {
+    #[default]
+    Sand,
+    Rock,
+}
+
+#[derive(Agent, Clone, Default)]
+struct Crab {
+    pos: Vec2,
+    salt: f64,
+    uphill: Vec2,
+    ground: Ground,
+}
+
+#[kernel]
+fn saltiness(pos: Vec2, salt: &MeshField<2>) -> f64 {
+    salt.at(pos)
+}
+
+#[kernel]
+fn feel(me: &mut Crab, salt: &MeshField<2>, shore: &CellGrid<Ground>) {
+    me.salt = saltiness(me.pos, salt);
+    me.uphill = salt.gradient(me.pos);
+    // The shore ends here, so the other crabs must not read it.
+    if me.pos.x < 4.0 {
+        me.ground = shore.at(me.pos.as_ivec2());
+    }
+}
+
+#[test]
+fn a_kernel_reads_a_mesh_field_and_a_cell_grid() -> Result {
+    let salt = Mesh::new([16, 8], [8.0, 4.0])?.field(|point| 1.0 + 3.0 * point.x + 0.5 * point.y);
+    let mut shore = CellGrid::bounded(4, 4, Ground::Sand)?;
+    shore.fill_with(|cell| if cell.x == cell.y { Ground::Rock } else { Ground::Sand });
+    let places = || (0..100).map(|i| Vec2::new(0.08 * i as f32, (i % 7) as f32 * 0.5));
+    for (name, run) in engines(true) {
+        let mut crabs = Population::<Crab>::default();
+        crabs.spawn_all(places().map(|pos| Crab { pos, ..Crab::default() }))?;
+        with_context(run.clone(), |ctx| crabs.run(feel, (&salt, &shore), ctx))?;
+        for crab in crabs.iter() {
+            let (point, cell) = (crab.pos.as_dvec2(), crab.pos.as_ivec2());
+            assert_near(crab.salt, 1.0 + 3.0 * point.x + 0.5 * point.y, 1e-12);
+            assert_eq!((crab.salt, crab.uphill), (salt.at(crab.pos), Vec2::new(3.0, 0.5)), "{name}");
+            assert_eq!(crab.ground == Ground::Rock, cell.x == cell.y, "{name}");
+        }
+        let (narrow, empty) = (CellGrid::bounded(2, 4, Ground::Sand)?, MeshField::default());
+        assert_fails(with_context(run, |ctx| crabs.run(feel, (&empty, &narrow), ctx)), &["has no cells"]);
+    }
+    Ok(())
+}

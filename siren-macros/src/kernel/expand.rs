@@ -85,6 +85,7 @@ fn twin_function(function: &ItemFn, parameters: &[Parameter], body: Option<&Bloc
         }
         Kind::Seen(agent) => quote_spanned!(agent.span()=> impl __p::Near<__B, #agent>),
         Kind::Layer(item, _) => quote_spanned!(item.span()=> impl __p::LayerPack<__B, #item>),
+        Kind::Sampled(grid) => quote_spanned!(grid.span()=> impl __p::SamplePack<__B, #grid>),
         Kind::Shared(ty) => quote!(&#ty),
         Kind::Value(ty) => twin::varying(ty),
     });
@@ -114,6 +115,7 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, 
             Kind::Draws => (None, None, quote!(__draws)),
             Kind::Fate(_) => (None, None, quote!(__fate)),
             Kind::Shared(ty) => (Some(quote!(__p::Shared<#ty>)), None, quote!(#own)),
+            Kind::Sampled(ty) => (Some(quote!(__p::Samples<#ty>)), None, quote!(#own)),
             Kind::Seen(ty) => (Some(quote!(__p::Senses<#ty>)), None, quote!(#own)),
             Kind::Layer(ty, false) => (Some(quote!(__p::Reads<#ty>)), Some(quote!(&)), quote!(#own)),
             Kind::Layer(ty, true) => (Some(quote!(__p::Writes<#ty>)), Some(quote!(&mut)), quote!(#own)),

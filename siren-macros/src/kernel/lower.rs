@@ -4,7 +4,7 @@ use quote::{ToTokens, quote};
 use syn::{BinOp, Ident, Pat, RangeLimits, Stmt, UnOp};
 
 use super::ir::{Block, Exit, Expr, Statement, TEMPORARY};
-use super::methods::{AROUND, BOUNDS, DEPOSITS, DRAWS, EXACT, FATE, LINKS, LISTS, MATHS, READS};
+use super::methods::{AROUND, BOUNDS, DEPOSITS, DRAWS, EXACT, FATE, LINKS, LISTS, MATHS, READS, SAMPLES};
 use super::signature::{Kind, Parameter, Place};
 use crate::support::{Errors, local, suggest, written};
 
@@ -20,6 +20,7 @@ enum Binding {
     Shared(Shape),
     Draws,
     Fate,
+    Sampled,
     Layer {
         writes: bool,
     },
@@ -56,6 +57,7 @@ impl Binding {
         match self {
             Self::Draws => DRAWS.to_vec(),
             Self::Fate => FATE.to_vec(),
+            Self::Sampled => SAMPLES.to_vec(),
             Self::Neighbors(Place::Grid) => AROUND.to_vec(),
             Self::Neighbors(Place::Network) => LINKS.to_vec(),
             Self::Layer { writes } => [READS, if writes { DEPOSITS } else { &[] }].concat(),
@@ -80,6 +82,7 @@ pub fn lower(parameters: &[Parameter], body: &syn::Block, errors: &mut Errors) -
         Kind::Seen(_) => Binding::Neighbors(Place::Field),
         Kind::Layer(_, writes) => Binding::Layer { writes: *writes },
         Kind::Fate(_) => Binding::Fate,
+        Kind::Sampled(_) => Binding::Sampled,
         Kind::Shared(ty) => Binding::Shared(Shape::of(ty)),
         Kind::Draws => Binding::Draws,
         Kind::Value(_) => Binding::Value,
@@ -376,7 +379,7 @@ impl Lowering<'_> {
             Some((_, Binding::Layer { .. })) if DEPOSITS.contains(&&*name) => {
                 self.reject(&call.method, "this layer can only be read; take it as `&mut Layer<..>` to deposit on it")
             }
-            Some((_, Binding::Layer { .. } | Binding::Fate)) => {
+            Some((_, Binding::Layer { .. } | Binding::Fate | Binding::Sampled)) => {
                 self.reject(&call.method, format!("a kernel cannot call `{name}` on this{}", suggest(&name, &methods)))
             }
             Some((_, Binding::Agent)) if FATE.contains(&&*name) => {
@@ -443,9 +446,10 @@ impl Lowering<'_> {
     fn all_arguments<'e>(&mut self, arguments: impl IntoIterator<Item = &'e syn::Expr>) -> Vec<Expr> {
         let argument = |argument: &syn::Expr| match (bare(argument), self.binding(argument)) {
             (_, Some((name, Binding::Agent | Binding::Draws | Binding::Fate))) => Expr::Forward(quote!(&mut *#name)),
-            (_, Some((name, Binding::Neighbors(_) | Binding::Shared(_) | Binding::Layer { .. }))) => {
-                Expr::Forward(quote!(#name))
-            }
+            (
+                _,
+                Some((name, Binding::Neighbors(_) | Binding::Shared(_) | Binding::Layer { .. } | Binding::Sampled)),
+            ) => Expr::Forward(quote!(#name)),
             (syn::Expr::Reference(to), _) if self.is_uniform(&to.expr) => Expr::Forward(quote!(#to)),
             _ => self.expr(argument),
         };

@@ -1,12 +1,12 @@
 //! The methods that a kernel can call.
 
-/// Those whose std versions differ between systems. The scalar reference calls `siren::math` for them.
+/// The methods whose std versions differ between systems. The scalar reference calls `siren::math` for them.
 pub const MATHS: &[&str] = &["exp", "ln", "sin", "cos", "tan", "tanh", "powf", "powi"];
 
-/// Those for which std allows two answers, or panics.
+/// The methods for which std allows two answers, or panics.
 pub const BOUNDS: &[&str] = &["min", "max", "clamp"];
 
-/// Those with one right answer.
+/// The methods with one right answer.
 #[rustfmt::skip]
 pub const EXACT: &[&str] = &[
     "abs", "sqrt", "floor", "ceil", "round", "trunc", "fract", "recip", "signum", "copysign", "is_nan", "is_finite",
@@ -16,17 +16,20 @@ pub const EXACT: &[&str] = &[
     "as_ivec2", "as_vec3", "as_dvec3",
 ];
 
-/// Those of `Draws`.
+/// The methods of `Draws`.
 pub const DRAWS: &[&str] = &["uniform", "chance", "normal", "exponential", "below", "direction", "direction3"];
 
-/// Those of `Around`, `Links` and `Fate`.
+/// The methods of `Around`, `Links` and `Fate`.
 pub const AROUND: &[&str] = &["count", "degree", "at", "cell"];
 pub const LINKS: &[&str] = &["degree"];
 pub const FATE: &[&str] = &["die", "spawn"];
 
-/// Those of any `Layer`, and those that need it as `&mut`.
+/// The methods of any `Layer`, and those that need it as `&mut`.
 pub const READS: &[&str] = &["get_or", "block", "contains", "size"];
 pub const DEPOSITS: &[&str] = &["add", "raise", "lower"];
 
-/// Those of lists, which a kernel cannot call.
+/// The methods of lists, which a kernel cannot call.
 pub const LISTS: &[&str] = &["len", "is_empty", "iter", "get", "first", "last", "contains", "push"];
+
+/// The methods of a `MeshField` or a `CellGrid`.
+pub const SAMPLES: &[&str] = &["at", "gradient"];

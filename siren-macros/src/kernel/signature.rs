@@ -26,6 +26,8 @@ pub enum Kind {
     Seen(Type),
     /// `&Layer<T>`, or `&mut Layer<T>` if the flag is set.
     Layer(Type, bool),
+    /// `&MeshField<D>` or `&CellGrid<C>`, without the `&`.
+    Sampled(Type),
     /// `&mut Fate<A>`
     Fate(Type),
     /// `&P`, the same for every agent.
@@ -64,6 +66,15 @@ fn kind(ty: &Type, errors: &mut Errors) -> Kind {
     }
     match (first(&to.elem, "Layer"), to.mutability) {
         (Some(item), writes) => Kind::Layer(item, writes.is_some()),
+        (None, writes) if last_segment(&to.elem, "MeshField").or(last_segment(&to.elem, "CellGrid")).is_some() => {
+            if let Some(word) = writes {
+                errors.add(
+                    word,
+                    "a kernel can only read this; deposit on a `&mut Layer<T>`, or change it after the pass",
+                );
+            }
+            Kind::Sampled((*to.elem).clone())
+        }
         (None, None) => Kind::Shared((*to.elem).clone()),
         _ if last_segment(&to.elem, "Draws").is_some() => Kind::Draws,
         _ if last_segment(&to.elem, "Fate").is_some() => Kind::Fate((*to.elem).clone()),
@@ -134,7 +145,7 @@ pub fn as_pass<'a>(signature: &Signature, parameters: &'a [Parameter]) -> Option
             Kind::Draws if !draws => draws = true,
             Kind::Fate(_) if !fate => fate = true,
             Kind::Seen(_) => seen = true,
-            Kind::Shared(_) | Kind::Layer(..) => {}
+            Kind::Shared(_) | Kind::Layer(..) | Kind::Sampled(_) => {}
             _ => return None,
         }
     }

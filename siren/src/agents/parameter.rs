@@ -85,6 +85,7 @@ impl<A: Agent, P: Parameter<A>> Default for Merged<A, P> {
 /// | `&P` | a `P`, such as `self.params()` |
 /// | [`&Layer<T>`](crate::Layer) | a `&DenseNumberGrid2D<T>` |
 /// | `&mut Layer<T>` | a `&mut DenseNumberGrid2D<T>` |
+/// | `&MeshField<D>` or `&CellGrid<C>` | a reference to one |
 /// | [`Seen<B>`](crate::Seen) | [`others.seen_within(radius)`](crate::Population::seen_within) |
 pub type Given<'a, P, A> = <P as Parameter<A>>::Given<'a>;
 pub type One<'j, P, A> = <P as Parameter<A>>::One<'j>;
