@@ -66,8 +66,8 @@
 //! # What stays the same
 //!
 //! Whatever these pages show keeps working in later versions, as do the command line and the stored files. That
-//! includes the versions of [`glam`] and [`rand`]. Anything that they hide is for the macros alone, so implement a trait by
-//! hand only if they show all its required items.
+//! includes the versions of [`glam`] and [`rand`]. Anything that they hide is for the macros alone, so implement a
+//! trait by hand only if they show all its required items.
 
 // Lets the macros' `::siren` paths work inside this crate.
 extern crate self as siren;
@@ -183,6 +183,13 @@ pub use siren_macros::Record;
 ///     Bite { victim: AgentId },
 ///     Dawn,
 /// }
+///
+/// # #[component] struct Diary { entries: Vec<Happening> }
+/// # impl Model for Diary {}
+/// // `Diary` is a model with a private `Vec<Happening>`.
+/// let run = Run::steps(1).init(Diary { entries: vec![Happening::Dawn] })?;
+/// assert!(run.checkpoint().is_ok());
+/// # Ok::<(), Error>(())
 /// ```
 pub use siren_macros::Stored;
 ///
@@ -212,6 +219,30 @@ pub use siren_macros::Stored;
 ///
 /// It generates `Default`, `Clone`, [`Component`], `x()` and `set_x(..)` for each variable, and
 /// `params()`, which copies the parameters and inputs into a `NameParams` for kernels.
+///
+/// ```
+/// # use siren::prelude::*;
+/// #[component(timestep = 0.5)]
+/// struct Savings {
+///     #[param(default = 10.0, range = 0.0..)]
+///     income: f64,
+///     #[state(init = 100.0)]
+///     balance: f64,
+///     #[output(self.balance >= 120.0)]
+///     is_enough: bool,
+/// }
+///
+/// impl Model for Savings {
+///     fn step(&mut self, ctx: &mut Context) -> Result {
+///         self.balance += self.income * ctx.dt();
+///         Ok(())
+///     }
+/// }
+///
+/// assert!(!Savings::default().is_enough());
+/// assert!(Run::until(2.0).solve(Savings::default())?.last::<bool>("is_enough")?);
+/// # Ok::<(), Error>(())
+/// ```
 pub use siren_macros::component;
 ///
 /// ```
@@ -230,6 +261,7 @@ pub use siren_macros::component;
 ///     upper.level -> lower.inflow via |level| 0.5 * level;
 /// };
 /// let solution = Run::until(2.0).solve(problem)?;
+/// assert_eq!(solution.series::<f64>("lower.inflow")?[1], 2.5);
 /// # Ok::<(), Error>(())
 /// ```
 ///
@@ -276,6 +308,8 @@ pub use siren_macros::kernel;
 /// | `0 -> batch * x @ k * (1.0 + t.sin());` | the expression, at the time `t` |
 /// | `s -> p @ total(most * s / (half + s));` | as given, while there are enough reactants |
 /// | `for i in 1..x.len() { x[i] -> x[i - 1] @ hop; }` | one reaction for each `i`; `if` works too |
+///
+/// See [`Jump`] for an example.
 pub use siren_macros::reactions;
 
 /// The traits and helper types behind kernels and passes. A model seldom names them.
@@ -295,7 +329,8 @@ pub mod spaces {
     pub use crate::geometry::mesh::Point;
 }
 
-/// The traits that let a model take turns and keep a schedule. [`#[component]`](macro@crate::component) implements them.
+/// The traits that let a model take turns and keep a schedule. [`#[component]`](macro@crate::component) implements
+/// them.
 pub mod turns {
     pub use crate::component::turns::{Cast, Hosts, Scheduled};
 }

@@ -20,6 +20,12 @@ const PLOTS: usize = 64;
 const SERIES_PER_PLOT: usize = 64;
 
 /// How serious a [`log!`](crate::log) message is.
+///
+/// ```
+/// # use siren::prelude::*;
+/// assert!(LogType::Warning < LogType::Error);
+/// assert_eq!(LogType::Warning.to_string(), "warning");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum LogType {
@@ -92,7 +98,8 @@ thread_local! {
     static PREPARED: RefCell<Board> = RefCell::default();
 }
 
-/// Says that a board is being looked at. The latest such also takes what is posted from no run, as by a model's own thread.
+/// Says that a board is being looked at. The latest such also takes what is posted from no run, as by a model's own
+/// thread.
 pub(crate) struct Audience(pub(crate) Board);
 
 impl Audience {
@@ -263,6 +270,8 @@ macro_rules! addplot {
 ///
 /// It is safe from any thread, and does nothing if no viewer or `--plot` would show it. The plot is made if
 /// [`addplot!`] has not made it. Points that are not finite are left out.
+///
+/// See [`addplot!`] for an example.
 #[macro_export]
 macro_rules! plot {
     ($name:expr, $series:expr, $x:expr, $y:expr $(,)?) => {
@@ -289,6 +298,12 @@ macro_rules! log {
 }
 
 /// Sets the text of the monitor's description pop-up, in place of the components' doc comments.
+///
+/// ```
+/// # use siren::prelude::*;
+/// let wolves = 40;
+/// description!(format!("{wolves} wolves hunt a flock of sheep."));
+/// ```
 #[macro_export]
 macro_rules! description {
     ($text:expr $(,)?) => {

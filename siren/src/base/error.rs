@@ -7,6 +7,14 @@ use std::sync::Arc;
 use crate::base::text::{Message, Nearest};
 
 /// A result whose error is Siren's. `Result` alone is `Result<(), Error>`.
+///
+/// ```
+/// # use siren::prelude::*;
+/// fn share(part: f64, whole: f64) -> Result<f64> {
+///     if whole > 0.0 { Ok(part / whole) } else { Err(Error::new("the whole is empty")) }
+/// }
+/// assert_eq!(share(1.0, 4.0), Ok(0.25));
+/// ```
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 /// Any error, or a text.
@@ -37,6 +45,8 @@ struct Inner {
 }
 
 /// What sort of trouble an [`Error`] is, for a program that must tell them apart.
+///
+/// See [`Error::kind`] for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -59,12 +69,20 @@ impl ErrorKind {
 
 impl Error {
     /// A failure of the run, from a message or from another error.
+    ///
+    /// See [`Error`] for an example.
     #[cold]
     pub fn new(message: impl Display) -> Self {
         Self::of_kind(ErrorKind::Failed, message)
     }
 
     /// A mistake in what was asked for, such as a parameter that makes no sense.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// assert!(Error::usage("`rate` is negative").is_usage());
+    /// assert!(!Error::new("the herd died out").is_usage());
+    /// ```
     #[cold]
     pub fn usage(message: impl Display) -> Self {
         Self::of_kind(ErrorKind::Usage, message)
@@ -75,7 +93,8 @@ impl Error {
         Self(Box::new(Inner { message: message.to_string(), kind, source: None }))
     }
 
-    /// Keeps the error that led to this one, for [`source`](std::error::Error::source) to give. The message stays as it is.
+    /// Keeps the error that led to this one, for [`source`](std::error::Error::source) to give. The message stays as it
+    /// is.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -103,6 +122,8 @@ impl Error {
     }
 
     /// Whether the request was at fault and not the run. The command line exits with 2 if so, else 1.
+    ///
+    /// See [`usage`](Self::usage) for an example.
     pub fn is_usage(&self) -> bool {
         self.0.kind == ErrorKind::Usage
     }

@@ -6,6 +6,8 @@ use crate::Choice;
 const LONGEST_UNFILLED: usize = 3;
 
 /// How a [`TimeSeries`](crate::TimeSeries) fills its empty cells.
+///
+/// See [`with_gaps`](crate::TimeSeries::with_gaps) for an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Choice)]
 #[non_exhaustive]
 pub enum Gaps {

@@ -35,30 +35,76 @@ use crate::data::scene::Scene;
 )]
 pub trait Model {
     /// Makes spaces and agents, once parameters are set.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// #[component]
+    /// struct Herd {
+    ///     #[param(default = 3)]
+    ///     pairs: u32,
+    ///     #[state]
+    ///     animals: u32,
+    /// }
+    ///
+    /// impl Model for Herd {
+    ///     fn init(&mut self, _: &mut Context) -> Result {
+    ///         self.animals = 2 * self.pairs;
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// assert_eq!(Run::steps(1).init(Herd::default())?.get::<u32>("animals")?, 6);
+    /// # Ok::<(), Error>(())
+    /// ```
     fn init(&mut self, ctx: &mut Context) -> Result {
         let _ = ctx;
         Ok(())
     }
 
     /// Takes one step. With a `#[schedule]`, this is the update that follows the step's events.
+    ///
+    /// See [`Model`] for an example.
     fn step(&mut self, ctx: &mut Context) -> Result {
         let _ = ctx;
         Ok(())
     }
 
     /// Comes first in each step, before any events.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Day { #[state] meals: String }
+    /// impl Model for Day {
+    ///     fn before_step(&mut self, _: &mut Context) -> Result {
+    ///         self.meals.push_str("breakfast, ");
+    ///         Ok(())
+    ///     }
+    ///
+    ///     fn after_step(&mut self, _: &mut Context) -> Result {
+    ///         self.meals.push_str("supper");
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// assert_eq!(Run::steps(1).solve(Day::default())?.last::<String>("meals")?, "breakfast, supper");
+    /// # Ok::<(), Error>(())
+    /// ```
     fn before_step(&mut self, ctx: &mut Context) -> Result {
         let _ = ctx;
         Ok(())
     }
 
     /// Comes last in each step.
+    ///
+    /// See [`before_step`](Self::before_step) for an example.
     fn after_step(&mut self, ctx: &mut Context) -> Result {
         let _ = ctx;
         Ok(())
     }
 
     /// Draws the model. If this draws nothing, every agent is shown as a point.
+    ///
+    /// See [`Scene`] for an example.
     fn view(&self, scene: &mut Scene) {
         let _ = scene;
     }
@@ -92,5 +138,7 @@ pub trait Model {
 )]
 pub trait Function: HasOutputs {
     /// Fills in the outputs, which start at their defaults. It runs when one is first read after a write.
+    ///
+    /// See [`Function`] for an example.
     fn compute(&self, out: &mut Self::Outputs);
 }

@@ -8,6 +8,8 @@ use crate::data::files::{Cells, Sheet, Source, places};
 use crate::data::value::{Value, Variable};
 
 /// One row of a [`Records`], or of a file. Implement it with [`derive(Record)`](macro@crate::Record).
+///
+/// See [`Records`] for an example.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a record", note = "put `#[derive(Record)]` on it")]
 pub trait Record: Clone + Send + Sync + 'static {
     #[doc(hidden)]
@@ -23,6 +25,20 @@ pub trait Record: Clone + Send + Sync + 'static {
     ///
     /// Each field is read from the column with its name. An `Option` needs no column, and its cells may be empty.
     /// `docs/running/files.md` has the format.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// #[derive(Record, Clone)]
+    /// struct Band {
+    ///     age: u32,
+    ///     mortality: f64,
+    /// }
+    ///
+    /// std::fs::write("bands.csv", "age,mortality\n0,0.02\n65,0.1")?;
+    /// let bands = Band::load_all("bands.csv")?;
+    /// assert_eq!((bands[1].age, bands[1].mortality), (65, 0.1));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// With the file, line and column of whatever is wrong or ambiguous.
@@ -74,6 +90,8 @@ pub struct Records<R>(Vec<(f64, R)>);
 
 impl<R> Records<R> {
     /// Adds a row at a time of the component's own, such as [`ctx.time()`](crate::Context::time).
+    ///
+    /// See [`Records`] for an example.
     pub fn push(&mut self, time: f64, record: R) {
         self.0.push((time, record));
     }

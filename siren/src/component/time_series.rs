@@ -17,9 +17,9 @@ use crate::data::value::{Role, Value, Variable};
 /// A column of a CSV file, such as rainfall, whose `value` follows the problem's time and can drive inputs.
 ///
 /// Times are in a column `t`, `time`, `date` or `day`. Dates count in days from the earliest, or from `origin`.
-/// A value holds until the next row unless `interpolate` is set, and two rows at one time make a step. Up to three empty
-/// cells in a row are passed over, and more need [`with_gaps`](Self::with_gaps). Outside its rows it keeps the nearest value,
-/// with a warning. It adds no syncs, but an equation that it feeds takes each row at its own time.
+/// A value holds until the next row unless `interpolate` is set, and two rows at one time make a step. Up to three
+/// empty cells in a row are passed over, and more need [`with_gaps`](Self::with_gaps). Outside its rows it keeps the
+/// nearest value, with a warning. It adds no syncs, but an equation that it feeds takes each row at its own time.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -80,21 +80,47 @@ impl Stored for Reading {
 
 impl TimeSeries {
     /// A series from one column of a file, which is read when a run starts.
+    ///
+    /// See [`TimeSeries`] for an example.
     pub fn new(file: impl AsRef<Path>, column: impl Into<String>) -> Self {
         Self { file: file.as_ref().to_string_lossy().into(), column: column.into(), ..Self::default() }
     }
 
     /// Draws a straight line from each row to the next.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// std::fs::write("river.csv", "t,depth\n0,1\n2,5")?;
+    /// let depth = TimeSeries::new("river.csv", "depth").interpolated();
+    /// assert_eq!(Run::until(1.0).solve(depth)?.last::<f64>("value")?, 3.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn interpolated(self) -> Self {
         Self { interpolate: true, ..self }
     }
 
     /// Sets the date, such as `2024-03-31`, that is time 0.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// std::fs::write("rain.csv", "date,rain\n2024-03-01,4\n2024-03-02,1")?;
+    /// let rain = TimeSeries::new("rain.csv", "rain").with_origin("2024-03-02");
+    /// assert_eq!(Run::until(0.0).solve(rain)?.last::<f64>("value")?, 1.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn with_origin(self, date: impl Into<String>) -> Self {
         Self { origin: date.into(), ..self }
     }
 
     /// Names the column of times, for a file in which two could be that. `"date+time"` joins a date and a time of day.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// std::fs::write("trial.csv", "time,elapsed,dose\n9,0,5\n10,1,7")?;
+    /// let dose = TimeSeries::new("trial.csv", "dose").with_time_column("elapsed");
+    /// assert_eq!(Run::until(1.0).solve(dose)?.last::<f64>("value")?, 7.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn with_time_column(mut self, column: impl Into<String>) -> Self {
         self.reading.time_column = column.into();
         self
@@ -102,9 +128,12 @@ impl TimeSeries {
 
     /// Says how to fill its empty cells.
     ///
-    /// ```
+    /// ```no_run
     /// # use siren::prelude::*;
+    /// std::fs::write("weather.csv", "t,rain\n0,4\n1,\n2,3")?;
     /// let rain = TimeSeries::new("weather.csv", "rain").with_gaps(siren::Gaps::Zero);
+    /// assert_eq!(Run::until(1.0).solve(rain)?.last::<f64>("value")?, 0.0);
+    /// # Ok::<(), Error>(())
     /// ```
     pub fn with_gaps(mut self, gaps: Gaps) -> Self {
         self.reading.gaps = gaps;

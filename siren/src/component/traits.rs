@@ -11,6 +11,16 @@ use crate::data::scene::Scene;
 use crate::data::value::{AgentId, Data, Digest, Role, Value, Variable};
 
 /// How a component relates to time.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component(ode)] struct Decay { #[state(init = 1.0)] x: f64 }
+/// # impl Ode for Decay { fn rates(&self, _: f64, rate: &mut DecayState) { rate.x = -self.x; } }
+/// use siren::{Component, extending::Kind};
+///
+/// // `Decay` is a `#[component(ode)]`.
+/// assert_eq!(Decay::KIND, Kind::Continuous);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kind {
@@ -34,6 +44,13 @@ impl Kind {
 }
 
 /// Something that a user can do to a component between steps, such as seeding an outbreak.
+///
+/// ```
+/// use siren::extending::Action;
+///
+/// const ACTIONS: &[Action] = &[Action::new("cull", "Removes half of the herd.")];
+/// assert_eq!(ACTIONS[0].name, "cull");
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Action {
@@ -45,6 +62,8 @@ pub struct Action {
 
 impl Action {
     /// The declaration of an action. `#[component]` writes these from `#[action]` fields.
+    ///
+    /// See [`Action`] for an example.
     pub const fn new(name: &'static str, doc: &'static str) -> Self {
         Self { name, doc }
     }
@@ -54,6 +73,36 @@ impl Action {
 ///
 /// [`#[component]`](macro@crate::component) implements this, and `docs/internals/extending.md` shows it done by
 /// hand. Siren keeps the clock and offers it as `#time`. Each run starts from its own clone.
+///
+/// ```
+/// # use siren::prelude::*;
+/// use siren::{Component, Role, Value, Variable};
+///
+/// #[derive(Clone)]
+/// struct Timer(f64);
+///
+/// impl Component for Timer {
+///     const NAME: &'static str = "timer";
+///     const VARIABLES: &'static [Variable] = &[Variable::new::<f64>("elapsed", Role::State)];
+///
+///     fn get(&self, _: usize) -> Value {
+///         self.0.into()
+///     }
+///
+///     fn set(&mut self, _: usize, value: &Value) -> Result {
+///         self.0 = value.to()?;
+///         Ok(())
+///     }
+///
+///     fn step(&mut self, ctx: &mut Context) -> Result {
+///         self.0 += ctx.dt();
+///         Ok(())
+///     }
+/// }
+///
+/// assert_eq!(Run::steps(3).solve(Timer(0.0))?.last::<f64>("elapsed")?, 3.0);
+/// # Ok::<(), Error>(())
+/// ```
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a component", note = "put `#[component]` on it")]
 pub trait Component: Clone + Send + Sync + 'static {
     /// Its name when it runs alone. In `connect!` the name is the one after `let`.
@@ -81,9 +130,13 @@ pub trait Component: Clone + Send + Sync + 'static {
     }
 
     /// Reads a variable.
+    ///
+    /// See [`Component`] for an example.
     fn get(&self, variable: usize) -> Value;
 
     /// Writes a variable that is not read-only.
+    ///
+    /// See [`Component`] for an example.
     ///
     /// # Errors
     /// If the value is of the wrong type or out of range.
@@ -96,6 +149,8 @@ pub trait Component: Clone + Send + Sync + 'static {
     }
 
     /// Advances from [`ctx.time()`](Context::time) by [`ctx.dt()`](Context::dt).
+    ///
+    /// See [`Component`] for an example.
     fn step(&mut self, ctx: &mut Context) -> Result;
 
     /// Takes one of its [`ACTIONS`](Self::ACTIONS), between steps.
@@ -126,7 +181,8 @@ pub trait Component: Clone + Send + Sync + 'static {
 
     /// Says that it has no state but the variables that can be written, so that a checkpoint need hold no more.
     ///
-    /// Otherwise a checkpoint is refused, unless it has its own [`layout`](Self::layout), [`store`](Self::store) and [`restore`](Self::restore).
+    /// Otherwise a checkpoint is refused, unless it has its own [`layout`](Self::layout), [`store`](Self::store) and
+    /// [`restore`](Self::restore).
     const ONLY_VARIABLES: bool = false;
 
     /// Describes what [`store`](Self::store) writes.
@@ -171,6 +227,15 @@ pub trait Component: Clone + Send + Sync + 'static {
     fn take_records(&mut self, _sink: &mut RecordSink<'_>) {}
 
     /// The position of each variable in [`VARIABLES`](Self::VARIABLES), by name.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// use siren::Component;
+    ///
+    /// assert_eq!(Colony::VARIABLES[Colony::state_names()["cells"]].name, "cells");
+    /// ```
     fn state_names() -> BTreeMap<&'static str, usize> {
         Self::VARIABLES.iter().map(|variable| variable.name).zip(0..).collect()
     }
@@ -181,7 +246,8 @@ pub trait Component: Clone + Send + Sync + 'static {
         self.get(variable)
     }
 
-    /// Does before `init` what the instances of a `Duplicated` can share: first on its default, which is then their `pattern`.
+    /// Does before `init` what the instances of a `Duplicated` can share: first on its default, which is then their
+    /// `pattern`.
     #[doc(hidden)]
     fn prepare(&mut self, _ctx: &Context, _pattern: Option<&Self>) -> Result {
         Ok(())
@@ -250,6 +316,19 @@ impl<C, F: FnMut((usize, &mut C)) -> Result> Step<C> for F {}
 /// The Rust type of a component's variable number `N`, which [`connect!`](crate::connect) needs.
 ///
 /// The provided methods go through [`Value`]. `#[component]` replaces them with direct access.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component] struct Steps { #[state] taken: u32 }
+/// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+/// use siren::Port;
+///
+/// // Variable number 0 of `Steps` is a `u32`.
+/// let mut steps = Steps::default();
+/// Port::<0>::write(&mut steps, 5)?;
+/// assert_eq!(Port::<0>::read(&steps)?, 5);
+/// # Ok::<(), Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not say what type its variable number {N} has",
     note = "a component written by hand needs `impl Port<{N}> for {Self} {{ type Type = ..; }}`"
@@ -259,11 +338,15 @@ pub trait Port<const N: usize>: Component {
     type Type: Data;
 
     /// Reads the variable.
+    ///
+    /// See [`Port`] for an example.
     fn read(&self) -> Result<Self::Type> {
         self.get(N).to()
     }
 
     /// Writes the variable.
+    ///
+    /// See [`Port`] for an example.
     fn write(&mut self, value: Self::Type) -> Result {
         self.set(N, &value.to_value())
     }

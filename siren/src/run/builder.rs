@@ -32,7 +32,9 @@ type Convert = Arc<dyn Fn(&[Value]) -> Result<Vec<Value>> + Send + Sync>;
 /// }
 /// builder.connect(["tank0.level"], ["tank1.inflow"]);
 /// builder.connect(["tank1.level"], ["tank2.inflow"]).via(|v| Ok(vec![(0.5 * v[0].to::<f64>()?).into()]));
-/// let solution = Run::until(1.0).solve(builder.build()?)?;
+/// let problem = builder.build()?;
+/// assert_eq!(problem.components(), ["tank0", "tank1", "tank2"]);
+/// assert!(Run::until(1.0).solve(problem)?.last::<f64>("tank1.level")? > 0.5);
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Default)]
@@ -44,6 +46,8 @@ pub struct Builder {
 }
 
 /// A connector in a [`Builder`].
+///
+/// See [`via`](Self::via) for an example.
 #[derive(Clone)]
 pub struct Connector {
     sides: [Vec<String>; 2],
@@ -53,24 +57,82 @@ pub struct Connector {
 
 impl Connector {
     /// Converts the inputs, in order, into a value for each output.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Tank { #[input(default = 0.0)] inflow: f64, #[state(init = 1.0)] level: f64 }
+    /// # impl Model for Tank { fn step(&mut self, _: &mut Context) -> Result { self.level += self.inflow; Ok(()) } }
+    /// # let mut builder = Problem::builder();
+    /// # builder.component("upper", Tank::default());
+    /// # builder.component("lower", Tank::default());
+    /// builder.connect(["upper.level"], ["lower.inflow"]).via(|inputs| {
+    ///     let level: f64 = inputs[0].to()?;
+    ///     Ok(vec![(0.5 * level).into()])
+    /// });
+    /// assert_eq!(Run::steps(1).solve(builder.build()?)?.last::<f64>("lower.inflow")?, 0.5);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn via(&mut self, convert: impl Fn(&[Value]) -> Result<Vec<Value>> + Send + Sync + 'static) -> &mut Self {
         self.via = Some(Arc::new(convert));
         self
     }
 
     /// Makes it never run, and only tell the loop check that the outputs depend on the inputs.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Tank { #[input(default = 0.0)] inflow: f64, #[state(init = 1.0)] level: f64 }
+    /// # impl Model for Tank { fn step(&mut self, _: &mut Context) -> Result { self.level += self.inflow; Ok(()) } }
+    /// # let mut builder = Problem::builder();
+    /// # builder.component("upper", Tank::default());
+    /// # builder.component("lower", Tank::default());
+    /// builder.connect(["upper.level"], ["lower.inflow"]).implicit();
+    /// assert_eq!(Run::steps(1).solve(builder.build()?)?.last::<f64>("lower.inflow")?, 0.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn implicit(&mut self) -> &mut Self {
         self.mode = Mode::Implicit;
         self
     }
 
     /// Makes it read before any connector writes, which breaks a loop.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Tank { #[input(default = 0.0)] inflow: f64, #[state(init = 1.0)] level: f64 }
+    /// # impl Model for Tank { fn step(&mut self, _: &mut Context) -> Result { self.level += self.inflow; Ok(()) } }
+    /// # let mut builder = Problem::builder();
+    /// # builder.component("upper", Tank::default());
+    /// # builder.component("lower", Tank::default());
+    /// builder.connect(["upper.level"], ["lower.level"]);
+    /// let back = builder.connect(["lower.level"], ["upper.level"]);
+    /// back.delayed(); // Without this, `build` reports an algebraic loop.
+    /// assert!(builder.build().is_ok());
+    /// ```
     pub fn delayed(&mut self) -> &mut Self {
         self.mode = Mode::Delayed;
         self
     }
 
     /// Solves the loop that it closes at each sync, to `tolerance`, in at most `limit` rounds.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Tank { #[input(default = 0.0)] inflow: f64, #[state(init = 1.0)] level: f64 }
+    /// # impl Model for Tank { fn step(&mut self, _: &mut Context) -> Result { self.level += self.inflow; Ok(()) } }
+    /// # let mut builder = Problem::builder();
+    /// # builder.component("upper", Tank::default());
+    /// # builder.component("lower", Tank::default());
+    /// // Solves x = x / 2 + 1.
+    /// builder.connect(["upper.inflow"], ["lower.inflow"]);
+    /// builder
+    ///     .connect(["lower.inflow"], ["upper.inflow"])
+    ///     .via(|x| Ok(vec![(x[0].to::<f64>()? / 2.0 + 1.0).into()]))
+    ///     .iterate(1e-9, 20);
+    /// let x: f64 = Run::steps(1).solve(builder.build()?)?.last("upper.inflow")?;
+    /// assert!((x - 2.0).abs() < 1e-6);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn iterate(&mut self, tolerance: f64, limit: u32) -> &mut Self {
         self.mode = Mode::Iterate(tolerance, limit);
         self
@@ -106,6 +168,8 @@ impl Connector {
 
 impl Builder {
     /// Adds a component, and returns its timing to adjust. Components step in the order added.
+    ///
+    /// See [`Builder`] for an example.
     pub fn component(&mut self, name: impl Into<String>, component: impl Component) -> &mut Timing {
         self.names.push(name.into());
         self.parts.push(Box::new(component));
@@ -114,6 +178,8 @@ impl Builder {
     }
 
     /// Adds a connector between variables named in full, and returns it to adjust. Connectors run in the order added.
+    ///
+    /// See [`Builder`] for an example.
     pub fn connect(
         &mut self,
         inputs: impl IntoIterator<Item: fmt::Display>,
@@ -126,6 +192,20 @@ impl Builder {
     }
 
     /// Adds a connector that writes nothing, and gives its inputs to `observe` at every sync.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Tank { #[input(default = 0.0)] inflow: f64, #[state(init = 1.0)] level: f64 }
+    /// # impl Model for Tank { fn step(&mut self, _: &mut Context) -> Result { self.level += self.inflow; Ok(()) } }
+    /// # let mut builder = Problem::builder();
+    /// # builder.component("upper", Tank::default());
+    /// # builder.component("lower", Tank::default());
+    /// let (sender, levels) = std::sync::mpsc::channel();
+    /// builder.observe(["upper.level"], move |values| sender.send(values[0].clone()).unwrap());
+    /// Run::steps(3).solve(builder.build()?)?;
+    /// assert_eq!(levels.try_iter().count(), 3);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn observe(
         &mut self,
         inputs: impl IntoIterator<Item: fmt::Display>,
@@ -138,6 +218,8 @@ impl Builder {
     }
 
     /// Checks the wiring and makes the problem.
+    ///
+    /// See [`Builder`] for an example.
     ///
     /// # Errors
     /// With every independent mistake, each on a line of its own.

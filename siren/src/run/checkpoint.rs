@@ -161,16 +161,40 @@ impl Checkpoint {
     }
 
     /// The problem's time at the last sync.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Steps { #[state] taken: u32 }
+    /// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+    /// let mut run = Run::span(10.0, 20.0).init(Steps::default())?;
+    /// run.step()?;
+    /// let checkpoint = run.checkpoint()?;
+    /// assert_eq!((checkpoint.time(), checkpoint.steps()), (11.0, 1));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn time(&self) -> f64 {
         self.origin.time
     }
 
     /// How many syncs there had been.
+    ///
+    /// See [`time`](Self::time) for an example.
     pub fn steps(&self) -> u64 {
         self.origin.steps
     }
 
     /// Writes it to a file. A checkpoint that is there already stays whole until this one is, and is then replaced.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component] struct Steps { #[state] taken: u32 }
+    /// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+    /// # let mut run = Run::steps(10).init(Steps::default())?;
+    /// run.step()?;
+    /// run.checkpoint()?.save("run.checkpoint")?;
+    /// assert_eq!(Checkpoint::load("run.checkpoint")?.steps(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the file cannot be written, or there is one that is not a checkpoint.
@@ -184,6 +208,8 @@ impl Checkpoint {
     }
 
     /// Reads a file that [`save`](Self::save) wrote.
+    ///
+    /// See [`save`](Self::save) for an example.
     ///
     /// # Errors
     /// If it is not a checkpoint, is damaged, or has a format version that this Siren does not know.
@@ -213,8 +239,11 @@ impl Checkpoint {
 impl Problem {
     /// The same problem, whose runs start from a checkpoint in place of `init`.
     ///
-    /// Its parameters are those of the checkpoint, until they are [`set`](Self::set) to make a branch. A [`Run`](crate::Run)
-    /// of it has the first one's seed, replicate, stepper and end unless it gives others. Its steps are so many more.
+    /// Its parameters are those of the checkpoint, until they are [`set`](Self::set) to make a branch. A
+    /// [`Run`](crate::Run) of it has the first one's seed, replicate, stepper and end unless it gives others. Its steps
+    /// are so many more.
+    ///
+    /// See [`Checkpoint`] for an example.
     ///
     /// # Errors
     /// If the checkpoint is of a model with other components, connectors, fields or types.

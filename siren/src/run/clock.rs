@@ -11,6 +11,8 @@ const MOST_SUBSTEPS: u32 = 100_000_000;
 const MOST_TICKS: f64 = 1e15;
 
 /// How a component's clock runs, as set in a [`Builder`](crate::builder::Builder).
+///
+/// See [`timestep`](Self::timestep) for an example.
 #[derive(Clone, Copy, Debug, PartialEq, crate::Stored)]
 pub struct Timing {
     pub(crate) timestep: Option<f64>,
@@ -28,18 +30,49 @@ impl Timing {
     pub(crate) const NAMES: [&str; 3] = ["timestep", "timescale", "substeps"];
 
     /// The component's own time between its syncs, in place of the step that it asks for.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Steps { #[state] taken: u32 }
+    /// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+    /// # let mut builder = Problem::builder();
+    /// builder.component("fast", Steps::default()).timestep(0.25);
+    /// assert_eq!(Run::until(1.0).solve(builder.build()?)?.last::<u32>("taken")?, 4);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn timestep(&mut self, timestep: impl Into<f64>) -> &mut Self {
         self.timestep = Some(timestep.into());
         self
     }
 
     /// How much of the problem's time passes in one unit of the component's. The default is 1.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Steps { #[state] taken: u32 }
+    /// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+    /// # let mut builder = Problem::builder();
+    /// // The problem counts in days, and this component in weeks.
+    /// builder.component("weekly", Steps::default()).timescale(7);
+    /// assert_eq!(Run::until(14.0).solve(builder.build()?)?.last::<u32>("taken")?, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn timescale(&mut self, timescale: impl Into<f64>) -> &mut Self {
         self.timescale = timescale.into();
         self
     }
 
     /// How many equal steps the component takes to each time step, with no sync between them.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Steps { #[state] taken: u32 }
+    /// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+    /// # let mut builder = Problem::builder();
+    /// builder.component("fine", Steps::default()).substeps(10);
+    /// assert_eq!(Run::steps(2).solve(builder.build()?)?.last::<u32>("taken")?, 20);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn substeps(&mut self, substeps: u32) -> &mut Self {
         self.substeps = substeps;
         self
@@ -168,7 +201,8 @@ impl Clock {
 
     /// Refuses a time step that is too short ever to reach `end`.
     ///
-    /// An end that only means "until it stops", such as 1e300, is no mistake. So the step must also be under a billionth.
+    /// An end that only means "until it stops", such as 1e300, is no mistake. So the step must also be under a
+    /// billionth.
     pub(super) fn check_reaches(&self, end: f64) -> Result {
         let timestep = self.dt * self.timing.timescale;
         match (end - self.global) / timestep {

@@ -28,26 +28,45 @@ pub struct ConnectedVariable {
 
 impl ConnectedVariable {
     /// A whole variable. A lane is written `population.field`.
+    ///
+    /// ```
+    /// let name = siren::ConnectedVariable::new("flock", "birds.vel");
+    /// assert_eq!((name.component(), name.variable()), ("flock", "birds.vel"));
+    /// assert_eq!(name.to_string(), "flock.birds.vel");
+    /// ```
     pub fn new(component: impl Into<String>, variable: impl Into<String>) -> Self {
         Self { component: component.into(), instances: None, variable: variable.into(), indices: None }
     }
 
     /// The component's name.
+    ///
+    /// See [`new`](Self::new) for an example.
     pub fn component(&self) -> &str {
         &self.component
     }
 
     /// The index after the component.
+    ///
+    /// ```
+    /// # use siren::{ConnectedVariable, Selection};
+    /// let name: ConnectedVariable = "genes[2].levels".parse()?;
+    /// assert_eq!((name.instances(), name.indices()), (Some(&Selection::One(2)), None));
+    /// # Ok::<(), siren::Error>(())
+    /// ```
     pub fn instances(&self) -> Option<&Selection> {
         self.instances.as_ref()
     }
 
     /// The variable's name within the component.
+    ///
+    /// See [`new`](Self::new) for an example.
     pub fn variable(&self) -> &str {
         &self.variable
     }
 
     /// The index after the variable.
+    ///
+    /// See [`instances`](Self::instances) for an example.
     pub fn indices(&self) -> Option<&Selection> {
         self.indices.as_ref()
     }

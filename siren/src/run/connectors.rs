@@ -13,6 +13,8 @@ impl System {
     /// Runs the connectors in the order written, each only if none of its inputs is later than any
     /// of its outputs. Call it once in a sync.
     ///
+    /// See [`Stepper`](crate::Stepper) for an example.
+    ///
     /// # Errors
     /// If a value is NaN, of the wrong length or for a missing agent, or a loop does not converge.
     #[inline]
@@ -46,6 +48,8 @@ impl System {
     /// It runs again those connectors that only set inputs and `live` parameters. The others (delayed
     /// ones, observers, accumulators, and those that write a state) run once, in [`connect`](Self::connect).
     ///
+    /// See [`Stepper`](crate::Stepper) for an example.
+    ///
     /// # Errors
     /// As for `connect`.
     pub fn refresh(&mut self) -> Result {
@@ -76,7 +80,8 @@ impl State {
             && connection.answers.is_none_or(|[inner, outer]| self.is_news(inner, outer))
     }
 
-    /// Whether agents may be told what their instances in `inner` say. If they have divided on that already, it must have changed.
+    /// Whether agents may be told what their instances in `inner` say. If they have divided on that already, it must
+    /// have changed.
     fn is_news(&self, inner: usize, outer: usize) -> bool {
         let Clock { global, dt, timing, .. } = self.clocks[outer];
         self.tolerance.before(global, self.clocks[inner].global + dt * timing.timescale)

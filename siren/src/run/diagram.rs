@@ -38,6 +38,18 @@ impl Problem {
     }
 
     /// The wiring as a Mermaid flowchart.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Tank { #[input(default = 0.0)] inflow: f64, #[state(init = 1.0)] level: f64 }
+    /// # impl Model for Tank { fn step(&mut self, _: &mut Context) -> Result { self.level += self.inflow; Ok(()) } }
+    /// # let mut builder = Problem::builder();
+    /// # builder.component("upper", Tank::default());
+    /// # builder.component("lower", Tank::default());
+    /// builder.connect(["upper.level"], ["lower.inflow"]);
+    /// assert!(builder.build()?.to_mermaid().contains(r#"c0 -->|"level → inflow"| c1"#));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn to_mermaid(&self) -> String {
         let nodes = self.plan.names().enumerate().map(|(i, name)| format!("    c{i}[\"{name}\"]\n"));
         let edges = self.edges().into_iter().map(|Edge { from, to, label, dashed }| {
@@ -48,6 +60,18 @@ impl Problem {
     }
 
     /// The wiring in Graphviz's DOT.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Tank { #[input(default = 0.0)] inflow: f64, #[state(init = 1.0)] level: f64 }
+    /// # impl Model for Tank { fn step(&mut self, _: &mut Context) -> Result { self.level += self.inflow; Ok(()) } }
+    /// # let mut builder = Problem::builder();
+    /// # builder.component("upper", Tank::default());
+    /// # builder.component("lower", Tank::default());
+    /// builder.connect(["upper.level"], ["lower.inflow"]);
+    /// assert!(builder.build()?.to_dot().contains(r#"c0 -> c1 [label="level → inflow"];"#));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn to_dot(&self) -> String {
         let nodes = self.plan.names().enumerate().map(|(i, name)| format!("    c{i} [label=\"{name}\"];\n"));
         let edges = self.edges().into_iter().map(|Edge { from, to, label, dashed }| {

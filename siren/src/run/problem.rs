@@ -17,6 +17,8 @@ use crate::compute::SimdLevel;
 use crate::data::value::{Role, Value, Variable};
 
 /// How long a run is.
+///
+/// See [`Problem::with_length`] for an example.
 #[derive(Clone, Copy, Debug, PartialEq, crate::Stored)]
 #[non_exhaustive]
 pub enum Length {
@@ -30,6 +32,22 @@ pub enum Length {
 ///
 /// Make one with [`connect!`](crate::connect) or [`Problem::builder`], and run it with
 /// [`Run`](crate::Run) or [`simulate!`](crate::simulate). A lone component converts into one.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component] struct Tank { #[input(default = 0.0)] inflow: f64, #[state(init = 1.0)] level: f64 }
+/// # impl Model for Tank { fn step(&mut self, _: &mut Context) -> Result { self.level += self.inflow; Ok(()) } }
+/// let problem = connect! {
+///     let upper: Tank;
+///     let lower: Tank;
+///
+///     upper.level -> lower.inflow;
+/// };
+/// assert_eq!(problem.components(), ["upper", "lower"]);
+/// assert_eq!(problem.connectors(), ["upper.level -> lower.inflow"]);
+/// assert_eq!(Run::steps(2).solve(&problem)?.last::<f64>("lower.level")?, 3.0);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Problem {
     pub(crate) plan: Arc<Plan>,
@@ -81,21 +99,42 @@ pub fn unreachable_problem() -> Problem {
 
 impl Problem {
     /// Starts a problem whose names are given at run time.
+    ///
+    /// See [`Builder`] for an example.
     pub fn builder() -> Builder {
         Builder::default()
     }
 
     /// Sets how long a run is when nothing else says. Otherwise it is 100 steps.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Steps { #[state] taken: u32 }
+    /// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+    /// let problem = Problem::from(Steps::default()).with_length(Length::Steps(7));
+    /// assert_eq!(Run::default().solve(problem)?.last::<u32>("taken")?, 7);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn with_length(self, length: Length) -> Self {
         Self { length, ..self }
     }
 
     /// Says what the problem is, in place of its components' doc comments.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let problem = Problem::from(Colony::default()).with_description("Yeast in a flask.");
+    /// assert_eq!(problem.description(), "Yeast in a flask.");
+    /// ```
     pub fn with_description(self, description: impl Into<String>) -> Self {
         Self { description: Some(description.into()), ..self }
     }
 
     /// What the problem is.
+    ///
+    /// See [`with_description`](Self::with_description) for an example.
     pub fn description(&self) -> String {
         let entries = &self.plan.entries;
         let paragraph = |entry: &Entry| match entries.len() {
@@ -107,21 +146,44 @@ impl Problem {
     }
 
     /// The components' names, in order.
+    ///
+    /// See [`Problem`] for an example.
     pub fn components(&self) -> Vec<&str> {
         self.plan.names().collect()
     }
 
     /// Every variable and lane, special ones too.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let (name, declaration) = &Problem::from(Colony::default()).variables()[0];
+    /// assert_eq!(name.to_string(), "colony.factor");
+    /// assert_eq!(declaration.role, siren::Role::LiveParam);
+    /// ```
     pub fn variables(&self) -> Vec<(ConnectedVariable, &'static Variable)> {
         self.plan.variables().into_iter().map(|found| (found.name, found.declaration)).collect()
     }
 
     /// The connectors in order, as text.
+    ///
+    /// See [`Problem`] for an example.
     pub fn connectors(&self) -> Vec<String> {
         self.plan.connections.iter().map(ToString::to_string).collect()
     }
 
     /// A variable's value before `init`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let problem = Problem::from(Colony::default());
+    /// assert_eq!(problem.value("cells")?.to_string(), "1");
+    /// assert_eq!(problem.get::<u64>("colony.factor")?, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If there is no such variable.
@@ -130,6 +192,8 @@ impl Problem {
     }
 
     /// Like [`value`](Self::value), as a `T`.
+    ///
+    /// See [`value`](Self::value) for an example.
     ///
     /// # Errors
     /// If there is no such variable, or it is not a `T`.

@@ -75,16 +75,34 @@ impl Default for Run {
 
 impl Run {
     /// A run of `count` syncs.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// assert_eq!(Run::steps(3).solve(Colony::default())?.series::<u64>("cells")?, [1, 2, 4, 8]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn steps(count: u64) -> Self {
         Self { length: Some(Length::Steps(count)), ..Self::default() }
     }
 
     /// A run from time 0 to `end`.
+    ///
+    /// See [`Run`] for an example.
     pub fn until(end: f64) -> Self {
         Self::span(0.0, end)
     }
 
     /// A run from `start` to `end`. No component takes a step that would pass the end.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Steps { #[state] taken: u32 }
+    /// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+    /// assert_eq!(Run::span(2020.0, 2022.0).solve(Steps::default())?.times(), [2020.0, 2021.0, 2022.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn span(start: f64, end: f64) -> Self {
         Self { start, length: Some(Length::Until(end)), ..Self::default() }
     }
@@ -92,43 +110,110 @@ impl Run {
     /// Also ends the run, successfully, after the sync in which this much wall-clock time has passed since `init`.
     ///
     /// Where it ends differs from run to run, but what it computes until then does not.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Steps { #[state] taken: u32 }
+    /// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+    /// let run = Run::steps(1_000).budget(std::time::Duration::ZERO);
+    /// assert_eq!(run.solve(Steps::default())?.last::<u32>("taken")?, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn budget(self, budget: Duration) -> Self {
         Self { budget: Some(budget), ..self }
     }
 
     /// Sets the seed, from which every random number follows.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Walk { #[state] x: f64 }
+    /// # impl Model for Walk {
+    /// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(0.0, 1.0); Ok(()) }
+    /// # }
+    /// let end = |seed| Run::steps(5).seed(seed).solve(Walk::default())?.last::<f64>("x");
+    /// assert_eq!(end(1)?, end(1)?);
+    /// assert_ne!(end(1)?, end(2)?);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn seed(self, seed: u64) -> Self {
         Self { seed: Some(seed), ..self }
     }
 
     /// Picks one of the seed's independent replicates, counting from 0.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Walk { #[state] x: f64 }
+    /// # impl Model for Walk {
+    /// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(0.0, 1.0); Ok(()) }
+    /// # }
+    /// let first = Run::steps(5).seed(7).solve(Walk::default())?;
+    /// let second = Run::steps(5).seed(7).replicate(1).solve(Walk::default())?;
+    /// assert_eq!((second.seed(), second.replicate()), (7, 1));
+    /// assert_ne!(first.digest(), second.digest());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn replicate(self, replicate: u64) -> Self {
         Self { replicate: Some(replicate), ..self }
     }
 
     /// Says which variables to save.
+    ///
+    /// See [`Run`] for an example.
     pub fn save(self, save: impl Into<Save>) -> Self {
         Self { save: save.into(), ..self }
     }
 
     /// Says when to save them.
+    ///
+    /// See [`Run`] for an example.
     pub fn save_at(self, save_at: impl Into<SaveAt>) -> Self {
         Self { save_at: save_at.into(), ..self }
     }
 
-    /// Plans an [action](Integrator::act). An equation takes it at `time`, and a model before its first step from then on.
+    /// Plans an [action](Integrator::act). An equation takes it at `time`, and a model before its first step from then
+    /// on.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Herd { #[state(init = 10)] animals: u32, #[action(Self::halve)] cull: () }
+    /// # impl Herd { fn halve(&mut self, _: &mut Context) -> Result { self.animals /= 2; Ok(()) } }
+    /// # impl Model for Herd {}
+    /// let solution = Run::steps(3).act_at(1.0, "cull").solve(Herd::default())?;
+    /// assert_eq!(solution.series::<u32>("animals")?, [10, 10, 5, 5]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn act_at(mut self, time: f64, action: &str) -> Self {
         self.planned.push((time, Intervention::Act(action.to_owned())));
         self
     }
 
     /// Plans a [write](Integrator::set), such as of a `live` parameter, in the same way.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let solution = Run::steps(3).set_at(2.0, "factor", 10).solve(Colony::default())?;
+    /// assert_eq!(solution.series::<u64>("cells")?, [1, 2, 4, 40]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn set_at(mut self, time: f64, name: &str, value: impl Into<Value>) -> Self {
         self.planned.push((time, Intervention::Set(name.to_owned(), value.into())));
         self
     }
 
     /// Also ends the run, successfully, after the first sync that leaves a variable in `range`, such as `..=0.0`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let solution = Run::steps(50).stop_when("cells", 100.0..).solve(Colony::default())?;
+    /// assert_eq!(solution.last::<u64>("cells")?, 128);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn stop_when(mut self, name: &str, range: impl RangeBounds<f64>) -> Self {
         self.stops
             .push(Stop { name: name.to_owned(), range: (range.start_bound().cloned(), range.end_bound().cloned()) });
@@ -187,16 +272,38 @@ impl Run {
     }
 
     /// Replaces the [`MinimumTimeStepper`](crate::MinimumTimeStepper).
+    ///
+    /// See [`ParallelStepper`](crate::ParallelStepper) for an example.
     pub fn stepper(self, stepper: impl Stepper + Clone + Sync) -> Self {
         Self { stepper: Some(StepperChoice::of(stepper)), ..self }
     }
 
     /// Runs kernels on this level, whatever `SIREN_SIMD` says.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Steps { #[state] taken: u32 }
+    /// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+    /// use siren::SimdLevel;
+    ///
+    /// let run = Run::steps(1).simd(SimdLevel::Scalar).init(Steps::default())?;
+    /// assert_eq!(run.simd(), SimdLevel::Scalar);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn simd(self, level: SimdLevel) -> Self {
         Self { simd: Some(level), ..self }
     }
 
     /// Says where kernels run. With [`Backend::Gpu`], `init` fails if there is no adapter.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component] struct Steps { #[state] taken: u32 }
+    /// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+    /// let run = Run::steps(1).backend(siren::Backend::Gpu).init(Steps::default())?;
+    /// assert!(run.gpu().is_some());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn backend(self, backend: Backend) -> Self {
         Self { backend, ..self }
     }
@@ -212,6 +319,8 @@ impl Run {
 
     /// Initialises every component, to be stepped by hand.
     ///
+    /// See [`Integrator`] for an example.
+    ///
     /// # Errors
     /// If a setting, parameter or name is wrong, or a component's `init` fails.
     pub fn init(&self, problem: impl Into<Problem>) -> Result<Integrator> {
@@ -219,6 +328,8 @@ impl Run {
     }
 
     /// Runs to the end.
+    ///
+    /// See [`Run`] for an example.
     ///
     /// # Errors
     /// As for [`init`](Self::init) and [`Integrator::step`], with what was saved until then.
@@ -244,6 +355,20 @@ impl fmt::Debug for Run {
 }
 
 /// A run that failed, with what it had saved. `?` turns it into its [`Error`].
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component] struct Pond {}
+/// impl Model for Pond {
+///     fn step(&mut self, ctx: &mut Context) -> Result {
+///         if ctx.time() < 2.0 { Ok(()) } else { Err(Error::new("the pond dried up")) }
+///     }
+/// }
+///
+/// let failure = Run::steps(10).solve(Pond::default()).unwrap_err();
+/// assert_eq!(failure.error().to_string(), "`pond` at t = 2: the pond dried up");
+/// assert_eq!(failure.saved()[0].times(), [0.0, 1.0, 2.0]);
+/// ```
 #[derive(Clone)]
 pub struct Failure {
     pub(crate) error: Error,
@@ -252,11 +377,15 @@ pub struct Failure {
 
 impl Failure {
     /// What went wrong.
+    ///
+    /// See [`Failure`] for an example.
     pub fn error(&self) -> &Error {
         &self.error
     }
 
     /// The results of each replicate that started. The last stops where the run did.
+    ///
+    /// See [`Failure`] for an example.
     pub fn saved(&self) -> &[Solution] {
         &self.saved
     }

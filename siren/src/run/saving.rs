@@ -15,6 +15,16 @@ use crate::data::value::{Role, Type};
 const MOST_ROWS: f64 = 1e9;
 
 /// Which variables a run saves. An array or `Vec` of names converts into it.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+/// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+/// let only_cells = Run::steps(2).save(["cells"]).solve(Colony::default())?;
+/// assert_eq!(only_cells.names().len(), 1);
+/// assert!(Run::steps(2).save(Save::None).solve(Colony::default())?.names().is_empty());
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Save {
@@ -25,7 +35,8 @@ pub enum Save {
     All,
     /// Only the times.
     None,
-    /// These variables, which may have indices, and records. A population stands for its lanes. A selected agent or item that does not exist is left out.
+    /// These variables, which may have indices, and records. A population stands for its lanes. A selected agent or
+    /// item that does not exist is left out.
     Only(Vec<String>),
 }
 
@@ -91,6 +102,16 @@ impl Located {
 /// When a run saves a row. It never adds a sync, and so never changes the run.
 ///
 /// A number converts into [`Every`](Self::Every), and an array or `Vec` into [`Times`](Self::Times).
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component] struct Steps { #[state] taken: u32 }
+/// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+/// let run = Run::until(5.0);
+/// assert_eq!(run.clone().save_at(2.0).solve(Steps::default())?.times(), [0.0, 2.0, 4.0, 5.0]);
+/// assert_eq!(run.save_at([1.0, 3.0]).solve(Steps::default())?.times(), [1.0, 3.0]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub enum SaveAt {
@@ -114,6 +135,16 @@ pub struct Predicate(pub(super) Arc<dyn Fn(&Integrator) -> bool + Send + Sync>);
 
 impl SaveAt {
     /// Saves when `predicate` says.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let crowded = SaveAt::when(|run| run.get::<u64>("cells").is_ok_and(|cells| cells > 4));
+    /// let solution = Run::steps(4).save_at(crowded).solve(Colony::default())?;
+    /// assert_eq!(solution.series::<u64>("cells")?, [8, 16]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn when(predicate: impl Fn(&Integrator) -> bool + Send + Sync + 'static) -> Self {
         Self::When(Predicate(Arc::new(predicate)))
     }

@@ -43,6 +43,16 @@ impl Problem {
     ///
     /// A name is `component.field`, or just `field` where that is unique.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let mut problem = Problem::from(Colony::default());
+    /// problem.set("factor", 3)?.set("colony.cells", 10)?;
+    /// assert_eq!(Run::steps(2).solve(problem)?.last::<u64>("cells")?, 90);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If there is no such name, or the value is of the wrong type or out of range.
     pub fn set(&mut self, name: &str, value: impl Into<Value>) -> Result<&mut Self> {
@@ -51,6 +61,16 @@ impl Problem {
     }
 
     /// Like [`set`](Self::set), from text such as `0.5`, `1e6`, `true` or `[1, 2]`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let mut problem = Problem::from(Colony::default());
+    /// problem.set_text("cells", "1e6")?;
+    /// assert_eq!(problem.get::<u64>("cells")?, 1_000_000);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for `set`, and if a number is not finite.

@@ -49,6 +49,17 @@ impl PartialEq for Lent {
 }
 
 /// The saved variables at one time.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+/// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+/// let solution = Run::steps(3).save(["cells"]).solve(Colony::default())?;
+/// let row = solution.row(2).unwrap();
+/// assert_eq!((row.time(), row.get::<u64>("cells")?), (2.0, 4));
+/// assert_eq!(row.values(), [row.value("cells")?]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Row {
     names: Names,
@@ -134,6 +145,8 @@ impl Solution {
 
     /// The rows that a component pushed to one of its [`Records`](crate::Records), led by the problem's time `t`.
     ///
+    /// See [`Records`](crate::Records) for an example.
+    ///
     /// # Errors
     /// If they were not saved.
     pub fn records(&self, name: &str) -> Result<&Table> {
@@ -143,26 +156,36 @@ impl Solution {
     }
 
     /// The saved variables, in the order of their columns.
+    ///
+    /// See [`Save`](crate::Save) for an example.
     pub fn names(&self) -> &[ConnectedVariable] {
         &self.names.0
     }
 
     /// The time of each row.
+    ///
+    /// See [`Run`](crate::Run) for an example.
     pub fn times(&self) -> &[f64] {
         &self.times
     }
 
     /// The seed of the run.
+    ///
+    /// See [`replicate`](crate::Run::replicate) for an example.
     pub fn seed(&self) -> u64 {
         self.seed
     }
 
     /// The number of the replicate.
+    ///
+    /// See [`replicate`](crate::Run::replicate) for an example.
     pub fn replicate(&self) -> u64 {
         self.replicate
     }
 
     /// The [digest](crate::Integrator::digest) of the final state, or `None` while the run goes on.
+    ///
+    /// See [`replicate`](crate::Run::replicate) for an example.
     pub fn digest(&self) -> Option<u64> {
         self.digest
     }
@@ -170,6 +193,15 @@ impl Solution {
     /// A saved variable in each row, or a part of it such as `flock.birds.vel[3]`.
     ///
     /// A selected agent or item that does not exist in a row is left out, or is [`Value::Missing`].
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let solution = Run::steps(2).solve(Colony::default())?;
+    /// assert_eq!(solution.values("cells")?, [1.0, 2.0, 4.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If it was not saved.
@@ -179,6 +211,8 @@ impl Solution {
     }
 
     /// Like [`values`](Self::values), as `T`s.
+    ///
+    /// See [`Solution`] for an example.
     ///
     /// # Errors
     /// If it was not saved, or is not a `T`. Ask for an `Option` where it may be missing.
@@ -190,6 +224,14 @@ impl Solution {
 
     /// A variable in the last row.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// assert_eq!(Run::steps(3).solve(Colony::default())?.last::<u64>("cells")?, 8);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If it was not saved or is not a `T`, or there are no rows.
     pub fn last<T: Data>(&self, name: &str) -> Result<T> {
@@ -197,11 +239,23 @@ impl Solution {
     }
 
     /// One row, counting from 0.
+    ///
+    /// See [`Row`] for an example.
     pub fn row(&self, index: usize) -> Option<Row> {
         (index < self.times.len()).then(|| self.make_row(self.times[index], |column| column.get(index)))
     }
 
     /// Every row.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let solution = Run::steps(5).solve(Colony::default())?;
+    /// let crowded = solution.rows().find(|row| row["cells"].as_f64() > Some(10.0));
+    /// assert_eq!(crowded.unwrap().time(), 4.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn rows(&self) -> impl DoubleEndedIterator<Item = Row> {
         (0..self.times.len()).filter_map(|index| self.row(index))
     }
@@ -212,6 +266,8 @@ impl Solution {
 
     /// The variables at any time: linear between rows for numbers, and for arrays and lanes of
     /// them, and otherwise the last saved value. An integer between two others becomes a float.
+    ///
+    /// See [`Solution`] for an example.
     ///
     /// # Errors
     /// If `time` is outside the saved rows.
@@ -245,16 +301,22 @@ impl Index<&str> for Solution {
 
 impl Row {
     /// The row's time.
+    ///
+    /// See [`Row`] for an example.
     pub fn time(&self) -> f64 {
         self.time
     }
 
     /// The values, in the order of [`Solution::names`].
+    ///
+    /// See [`Row`] for an example.
     pub fn values(&self) -> &[Value] {
         &self.values
     }
 
     /// A saved variable, or a part of it.
+    ///
+    /// See [`Row`] for an example.
     ///
     /// # Errors
     /// If it was not saved.
@@ -263,6 +325,8 @@ impl Row {
     }
 
     /// Like [`value`](Self::value), as a `T`.
+    ///
+    /// See [`Row`] for an example.
     ///
     /// # Errors
     /// If it was not saved, or is not a `T`.

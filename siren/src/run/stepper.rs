@@ -24,9 +24,24 @@ use crate::component::Kind;
 ///         system.components().try_for_each(|i| system.refresh().and_then(|()| system.step(i)))
 ///     }
 /// }
+///
+/// # use siren::prelude::*;
+/// # #[component] struct Tank { #[input(default = 1.0)] inflow: f64, #[state] level: f64 }
+/// # impl Model for Tank { fn step(&mut self, _: &mut Context) -> Result { self.level += self.inflow; Ok(()) } }
+/// let problem = connect! {
+///     let upper: Tank;
+///     let lower: Tank;
+///
+///     upper.level -> lower.inflow;
+/// };
+/// // `lower` takes in the level that `upper` has after its step, which is 1, and not the 0 that it starts with.
+/// assert_eq!(Run::steps(1).stepper(GaussSeidel).solve(problem)?.last::<f64>("lower.level")?, 1.0);
+/// # Ok::<(), Error>(())
 /// ```
 pub trait Stepper: Send + 'static {
     /// Brings every due component to [`system.time()`](System::time).
+    ///
+    /// See [`Stepper`] for an example.
     fn sync(&mut self, system: &mut System) -> Result;
 }
 
@@ -58,6 +73,8 @@ impl Choice {
 /// The default: connectors run in order, and then each due component steps, in order.
 ///
 /// Inputs are held over a step, so the coupling error is of first order in the time step.
+///
+/// See [`ParallelStepper`] for an example.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MinimumTimeStepper;
 
@@ -71,6 +88,23 @@ impl Stepper for MinimumTimeStepper {
 /// [`MinimumTimeStepper`], with the due components on several threads and the same results.
 ///
 /// It pays when at least two of them take more than some tens of microseconds to step.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component] struct Tank { #[input(default = 0.0)] inflow: f64, #[state(init = 1.0)] level: f64 }
+/// # impl Model for Tank { fn step(&mut self, _: &mut Context) -> Result { self.level += self.inflow; Ok(()) } }
+/// # let mut builder = Problem::builder();
+/// # builder.component("upper", Tank::default());
+/// # builder.component("lower", Tank::default());
+/// use siren::{MinimumTimeStepper, ParallelStepper};
+///
+/// builder.connect(["upper.level"], ["lower.inflow"]);
+/// let problem = builder.build()?;
+/// let serial = Run::steps(3).stepper(MinimumTimeStepper).solve(&problem)?;
+/// let parallel = Run::steps(3).stepper(ParallelStepper).solve(&problem)?;
+/// assert_eq!(parallel.digest(), serial.digest());
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ParallelStepper;
 
@@ -86,6 +120,24 @@ impl Stepper for ParallelStepper {
 /// The equations advance in order to the middle of the sync, the due models step once, and the
 /// equations finish in reverse order. Inputs are [refreshed](System::refresh) before each move.
 /// Source: Strang, "On the construction and comparison of difference schemes" (1968).
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component(ode)] struct Tank { #[input(default = 1.0)] inflow: f64, #[state] level: f64 }
+/// # impl Ode for Tank { fn rates(&self, _: f64, rate: &mut TankState) { rate.level = self.inflow; } }
+/// // The level of `upper` is t, so that of `lower` should be t² / 2.
+/// let problem = connect! {
+///     #[timestep(1.0)]
+///     let upper: Tank;
+///     #[timestep(1.0)]
+///     let lower: Tank;
+///
+///     upper.level -> lower.inflow;
+/// };
+/// let solution = Run::until(2.0).stepper(siren::StrangStepper).solve(problem)?;
+/// assert!((solution.last::<f64>("lower.level")? - 2.0).abs() < 1e-9);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct StrangStepper;
 

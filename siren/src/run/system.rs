@@ -24,6 +24,35 @@ use crate::data::value::{Digest, Role, Value};
 /// The components of a run during one sync, as a [`Stepper`](crate::Stepper) sees them.
 ///
 /// Components are numbered in the order declared.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component(ode)] struct Decay { #[state(init = 1.0)] x: f64 }
+/// # impl Ode for Decay { fn rates(&self, _: f64, rate: &mut DecayState) { rate.x = -self.x; } }
+/// use siren::{Stepper, System, extending::Kind};
+///
+/// /// Stops each equation in the middle of the sync, to bring its inputs up to date.
+/// #[derive(Clone)]
+/// struct Halves;
+///
+/// impl Stepper for Halves {
+///     fn sync(&mut self, system: &mut System) -> Result {
+///         let middle = (system.previous_time() + system.time()) / 2.0;
+///         system.connect()?;
+///         for i in system.components() {
+///             if system.kind(i) == Kind::Continuous && system.is_due(i) {
+///                 system.advance(i, middle)?;
+///             }
+///         }
+///         system.refresh()?;
+///         system.step_in_parallel()
+///     }
+/// }
+///
+/// let x: f64 = Run::until(1.0).stepper(Halves).solve(Decay::default())?.last("x")?;
+/// assert!((x - (-1.0_f64).exp()).abs() < 1e-3);
+/// # Ok::<(), Error>(())
+/// ```
 pub struct System {
     pub(super) plan: Arc<Plan>,
     pub(super) state: State,
@@ -179,34 +208,46 @@ impl System {
     }
 
     /// The components' numbers.
+    ///
+    /// See [`System`] for an example.
     #[inline]
     pub fn components(&self) -> std::ops::Range<usize> {
         0..self.state.clocks.len()
     }
 
     /// How a component relates to time.
+    ///
+    /// See [`System`] for an example.
     #[inline]
     pub fn kind(&self, component: usize) -> Kind {
         self.plan.entries[component].kind
     }
 
     /// The time of the last sync.
+    ///
+    /// See [`System`] for an example.
     pub fn previous_time(&self) -> f64 {
         self.state.now
     }
 
     /// The time of this sync: the earliest at which any component's step ends.
+    ///
+    /// See [`System`] for an example.
     pub fn time(&self) -> f64 {
         self.state.next
     }
 
     /// Whether a component's step ends at this sync, and has yet to be taken.
+    ///
+    /// See [`System`] for an example.
     #[inline]
     pub fn is_due(&self, component: usize) -> bool {
         !self.state.tolerance.before(self.state.next, self.state.clocks[component].due)
     }
 
     /// Steps a component if it is due.
+    ///
+    /// See [`Stepper`](crate::Stepper) for an example.
     ///
     /// # Errors
     /// If the component fails, or asks for a time step that is not a finite number above 0.
@@ -230,6 +271,8 @@ impl System {
     }
 
     /// Takes a continuous component to any `time` up to that of this sync.
+    ///
+    /// See [`System`] for an example.
     ///
     /// # Errors
     /// If the component is not continuous, the time is past this sync, or the component fails.
@@ -284,6 +327,8 @@ impl System {
 
     /// Steps every due component, on several threads. No step can see another, so the order is free.
     ///
+    /// See [`System`] for an example.
+    ///
     /// # Errors
     /// As for [`step`](Self::step), from the first component to fail in the order declared.
     pub fn step_in_parallel(&mut self) -> Result {
@@ -319,7 +364,8 @@ impl System {
         if tolerance.before(*now, earliest) { Ok(earliest) } else { Err(self.stuck(earliest)) }
     }
 
-    /// Where a sync that began at `start` has got to: short of its time, if an event stopped the run and nothing went further.
+    /// Where a sync that began at `start` has got to: short of its time, if an event stopped the run and nothing went
+    /// further.
     #[cold]
     pub(super) fn reached(&self, start: f64) -> f64 {
         let State { clocks, contexts, next, tolerance, .. } = &self.state;

@@ -12,6 +12,8 @@ use crate::base::error::{Error, Result};
 type Shared = Arc<dyn Any + Send + Sync>;
 
 /// Collects the state of a run for a checkpoint.
+///
+/// See [`Stored`](trait@crate::Stored) for an example.
 #[derive(Default)]
 pub struct Writer {
     pub(crate) bytes: Vec<u8>,
@@ -29,7 +31,8 @@ impl Writer {
         out.finish()
     }
 
-    /// Bytes for a digest, and not for reading back. Equal values give the same ones on every system and in every process.
+    /// Bytes for a digest, and not for reading back. Equal values give the same ones on every system and in every
+    /// process.
     pub(crate) fn canonical(value: &impl Stored) -> Vec<u8> {
         let mut out = Self { is_canonical: true, ..Self::default() };
         out.put(value);
@@ -49,6 +52,8 @@ impl Writer {
     }
 
     /// Appends a value.
+    ///
+    /// See [`Stored`](trait@crate::Stored) for an example.
     #[inline]
     pub fn put<T: Stored>(&mut self, value: &T) {
         value.store(self);
@@ -86,6 +91,8 @@ impl Writer {
 }
 
 /// Gives back, in the same order, what a [`Writer`] was given.
+///
+/// See [`Stored`](trait@crate::Stored) for an example.
 pub struct Reader<'a> {
     rest: &'a [u8],
     shared: Vec<Shared>,
@@ -127,6 +134,8 @@ impl<'a> Reader<'a> {
     }
 
     /// Takes the next value.
+    ///
+    /// See [`Stored`](trait@crate::Stored) for an example.
     ///
     /// # Errors
     /// If the bytes run out or make no sense.

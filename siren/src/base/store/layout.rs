@@ -4,6 +4,8 @@ use super::Stored;
 use crate::base::error::{Error, Result};
 
 /// A list of fields with their types. A checkpoint opens only in a model that has the same one.
+///
+/// See [`Stored`](trait@crate::Stored) for an example.
 #[derive(Debug, Default)]
 pub struct Layout {
     /// Each field's path and type.
@@ -17,11 +19,27 @@ pub struct Layout {
 
 impl Layout {
     /// Says that a value of type `T` comes next.
+    ///
+    /// See [`Stored`](trait@crate::Stored) for an example.
     pub fn field<T: Stored>(&mut self, name: &str) {
         self.group(name, T::layout);
     }
 
     /// Like [`field`](Self::field), for whatever `describe` adds.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// use siren::extending::Layout;
+    ///
+    /// // Describes the fields `range.low` and `range.high`.
+    /// fn layout(layout: &mut Layout) {
+    ///     layout.group("range", |layout| {
+    ///         layout.field::<f64>("low");
+    ///         layout.field::<f64>("high");
+    ///     });
+    /// }
+    /// # layout(&mut Layout::default());
+    /// ```
     pub fn group(&mut self, name: &str, describe: impl FnOnce(&mut Self)) {
         let path = self.current.map_or_else(|| name.to_owned(), |outer| format!("{}.{name}", self.fields[outer].0));
         let outer = self.current.replace(self.fields.len());
@@ -31,6 +49,8 @@ impl Layout {
     }
 
     /// Adds a word to the type of the current field.
+    ///
+    /// See [`Stored`](trait@crate::Stored) for an example.
     pub fn name(&mut self, name: &str) {
         if let Some((_, ty)) = self.current.map(|current| &mut self.fields[current]) {
             ty.extend([if ty.is_empty() { "" } else { " " }, name]);

@@ -16,6 +16,38 @@ use crate::base::error::Result;
 ///
 /// Siren's own types have it, as do numbers, text, tuples, the standard collections and every `Choice`.
 /// For your own structs and enums, such as the events of a schedule, use [`derive(Stored)`](macro@crate::Stored).
+///
+/// ```
+/// # use siren::prelude::*;
+/// use siren::extending::{Layout, Reader, Writer};
+///
+/// #[derive(Clone, Default)]
+/// struct Tally(u32);
+///
+/// impl Stored for Tally {
+///     fn layout(layout: &mut Layout) {
+///         layout.name("Tally");
+///         layout.field::<u32>("count");
+///     }
+///
+///     fn store(&self, out: &mut Writer) {
+///         out.put(&self.0);
+///     }
+///
+///     fn load(from: &mut Reader<'_>) -> Result<Self> {
+///         from.take().map(Self)
+///     }
+/// }
+///
+/// # #[component] struct Census { tally: Tally }
+/// # impl Model for Census { fn step(&mut self, _: &mut Context) -> Result { self.tally.0 += 1; Ok(()) } }
+/// // `Census` has a private `Tally`, and adds 1 to it in each step.
+/// let mut run = Run::steps(5).init(Census::default())?;
+/// run.step()?;
+/// let resumed = Run::default().init(Problem::from(Census::default()).resume(&run.checkpoint()?)?)?;
+/// assert_eq!(resumed.component::<Census>("census")?.tally.0, 1);
+/// # Ok::<(), Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "a checkpoint cannot hold `{Self}`",
     note = "if the type is yours, put `#[derive(Stored)]` on it"

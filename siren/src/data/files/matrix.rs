@@ -10,12 +10,14 @@ use crate::base::error::{Error, Result};
 
 /// Reads a matrix from a CSV file, such as the contacts between age groups, in the order of the labels that you give.
 ///
-/// The header has the labels of the columns, and another column has those of the rows. Other rows and columns are passed over.
+/// The header has the labels of the columns, and another column has those of the rows. Other rows and columns are
+/// passed over.
 ///
 /// ```no_run
 /// let ages = ["0-17", "18-64", "65+"];
+/// std::fs::write("contacts.csv", "age,0-17,18-64,65+\n0-17,9,5,1\n18-64,2,8,1\n65+,1,3,2")?;
 /// let contacts = siren::load_matrix("contacts.csv", &ages, &ages)?;
-/// println!("a child meets {} adults a day", contacts[0][1]);
+/// assert_eq!(contacts[0], [9.0, 5.0, 1.0]);
 /// # Ok::<(), siren::Error>(())
 /// ```
 ///

@@ -11,8 +11,10 @@ use crate::data::value::{Rows, Table};
 /// A file for results: Parquet if its name ends in `.parquet`, and otherwise CSV. A path converts into it.
 ///
 /// More tables go beside it, so that `flu.csv` may be joined by `flu.people.csv`. `-` is standard output.
-/// If any of the files exists, the work is refused before it starts, unless this says otherwise. It is always refused if
-/// another process is writing one of them, or if one is among its own inputs. A symbolic link is followed.
+/// If any of the files exists, the work is refused before it starts, unless this says otherwise. It is always refused
+/// if another process is writing one of them, or if one is among its own inputs. A symbolic link is followed.
+///
+/// See [`Table::save`] for an example.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Output {
@@ -29,16 +31,30 @@ impl<P: AsRef<Path>> From<P> for Output {
 
 impl Output {
     /// Results that must not exist yet.
+    ///
+    /// See [`Table::save`] for an example.
     pub fn new(path: impl AsRef<Path>) -> Self {
         Self { path: path.as_ref().to_owned(), force: false, resume: false }
     }
 
     /// Replaces results that exist.
+    ///
+    /// See [`Table::save`] for an example.
     pub fn force(self) -> Self {
         Self { force: true, ..self }
     }
 
     /// Adds to the results of a sweep or a fit, or of a run with a checkpoint, that was cut short.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let sweep = Sweep::default().vary("factor", [2, 3]);
+    /// let study = Study::new(Colony::default(), Run::steps(10));
+    /// study.write_sweep(&sweep, siren::Output::new("colony.csv").resume())?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn resume(self) -> Self {
         Self { resume: true, ..self }
     }
@@ -92,7 +108,8 @@ impl Output {
         }
     }
 
-    /// Unless it is forced, refuses if its file exists, or any of the `others` that go beside it. They must be claimed first.
+    /// Unless it is forced, refuses if its file exists, or any of the `others` that go beside it. They must be claimed
+    /// first.
     pub(crate) fn check_vacant(&self, others: impl IntoIterator<Item = PathBuf>) -> Result {
         let is_guarded = !self.force && !self.is_stream();
         match std::iter::once(self.path.clone()).chain(others).find(|path| is_guarded && path.exists()) {
@@ -113,6 +130,15 @@ impl Output {
 
 impl Table {
     /// Writes the table to a file.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # let table = siren::Table::default();
+    /// table.save("catches.csv")?;
+    /// assert!(table.save("catches.csv").is_err());
+    /// table.save(siren::Output::new("catches.csv").force())?;
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the file exists and is not to be [replaced](Output::force), or cannot be written.

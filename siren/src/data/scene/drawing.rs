@@ -27,6 +27,21 @@ pub(crate) struct Disc {
 ///
 /// The monitor, the window, the browser and picture files all show it, on a dark ground. From the bottom, its layers
 /// are the background, single cells, lines and edges, points and arrows, and discs.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component] struct Pond { #[state(init = 2.0)] radius: f64 }
+/// impl Model for Pond {
+///     fn view(&self, scene: &mut Scene) {
+///         scene.frame([10.0, 10.0]);
+///         scene.disc([5.0, 5.0], self.radius, Color::BLUE);
+///         scene.legend("water", Color::BLUE);
+///     }
+/// }
+///
+/// assert_eq!(Run::steps(1).init(Pond::default())?.scene().len(), 1);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Scene {
     pub(crate) size: Option<DVec2>,
@@ -49,17 +64,32 @@ impl Scene {
     }
 
     /// Shows the rectangle from the origin to `size`. By default it is the agents' space, or else what has been drawn.
+    ///
+    /// See [`Scene`] for an example.
     pub fn frame(&mut self, size: impl Into<DVec2>) {
         self.size = Some(size.into());
     }
 
     /// Draws a small mark. Where points outnumber pixels, their density is shaded.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut scene = Scene::default();
+    /// assert!(scene.is_empty());
+    /// let (fox, hare) = (Vec2::new(1.0, 1.0), Vec2::new(4.0, 2.0));
+    /// scene.point(hare, Color::WHITE);
+    /// scene.arrow(fox, Vec2::X, Color::ORANGE);
+    /// scene.line(fox, hare, Color::GRAY);
+    /// assert_eq!(scene.len(), 3);
+    /// ```
     #[inline]
     pub fn point(&mut self, position: impl Into<DVec2>, color: Color) {
         self.arrow(position, DVec2::ZERO, color);
     }
 
     /// Draws an arrow from `position` to `position + along`. One that is too small to see is a point.
+    ///
+    /// See [`point`](Self::point) for an example.
     #[inline]
     pub fn arrow(&mut self, position: impl Into<DVec2>, along: impl Into<DVec2>, color: Color) {
         if self.offered.trailing_zeros() >= self.halvings {
@@ -78,21 +108,35 @@ impl Scene {
     }
 
     /// Draws a thin line, such as an edge between two agents.
+    ///
+    /// See [`point`](Self::point) for an example.
     pub fn line(&mut self, from: impl Into<DVec2>, to: impl Into<DVec2>, color: Color) {
         self.lines.push(([from.into(), to.into()], color));
     }
 
     /// Draws a filled circle.
+    ///
+    /// See [`Scene`] for an example.
     pub fn disc(&mut self, center: impl Into<DVec2>, radius: impl Into<f64>, color: Color) {
         self.discs.push(Disc { center: center.into(), radius: radius.into(), color });
     }
 
     /// Fills one cell of a grid.
+    ///
+    /// See [`cells`](Self::cells) for an example.
     pub fn cell(&mut self, cell: IVec2, color: Color) {
         self.squares.push((cell, color));
     }
 
     /// Makes a grid of this size the background. `color` is asked only about as many cells as the viewer can show.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut scene = Scene::default();
+    /// scene.cells(IVec2::new(4, 3), |cell| if cell.y == 0 { Color::BLUE } else { Color::GREEN });
+    /// scene.cell(IVec2::new(2, 1), Color::RED);
+    /// assert_eq!(scene.len(), 4 * 3 + 1);
+    /// ```
     pub fn cells(&mut self, size: IVec2, color: impl FnMut(IVec2) -> Color) {
         let (raster, colors) = Raster::sample(size, size.into(), self.focus, color);
         self.size.get_or_insert(size.into());
@@ -102,12 +146,29 @@ impl Scene {
     /// Like [`cells`](Self::cells), with shades from dark at the lowest `level` in sight to `color` at the highest.
     ///
     /// A [`legend`](Self::legend) for the same colour shows that scale.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut scene = Scene::default();
+    /// scene.heat(IVec2::new(4, 3), Color::GREEN, |cell| cell.x * cell.y);
+    /// scene.legend("grass", Color::GREEN);
+    /// assert_eq!(scene.len(), 12);
+    /// ```
     pub fn heat<T: Into<f64>>(&mut self, size: IVec2, color: Color, level: impl Fn(IVec2) -> T) {
         self.size.get_or_insert(size.into());
         self.raster = Raster::shaded(Raster::sample(size, size.into(), self.focus, |cell| level(cell).into()), color);
     }
 
     /// Makes a field the background, with shades as in [`heat`](Self::heat).
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut scene = Scene::default();
+    /// let oxygen = Mesh::new([4, 3], [4.0, 3.0])?.fill(1.0);
+    /// scene.field(&oxygen, Color::SKY);
+    /// assert_eq!(scene.len(), 12);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn field(&mut self, field: &MeshField<2>, color: Color) {
         self.samples(&field.0, color);
     }
@@ -123,17 +184,23 @@ impl Scene {
     }
 
     /// Says what a colour means.
+    ///
+    /// See [`Scene`] for an example.
     pub fn legend(&mut self, label: impl Into<String>, color: Color) {
         self.legend.push((label.into(), color));
     }
 
     /// How many things have been drawn, counting each cell.
+    ///
+    /// See [`Scene`] for an example.
     pub fn len(&self) -> usize {
         let cells = self.squares.len() + self.raster.colors.len();
         self.offered + self.lines.len() + self.discs.len() + cells + self.web.nodes.len()
     }
 
     /// Whether nothing has been drawn.
+    ///
+    /// See [`point`](Self::point) for an example.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }

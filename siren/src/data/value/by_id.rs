@@ -6,17 +6,27 @@ use crate::base::error::{Error, Result};
 use crate::base::store::{Stored, stored};
 
 /// Names one agent of a population for the whole run. It is never given to another.
+///
+/// ```
+/// # use siren::prelude::*;
+/// let id = AgentId::new(42);
+/// assert_eq!((id.get(), id.to_string().as_str()), (42, "42"));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AgentId(u64);
 
 impl AgentId {
     /// The id with this number.
+    ///
+    /// See [`AgentId`] for an example.
     #[inline]
     pub const fn new(number: u64) -> Self {
         Self(number)
     }
 
     /// The number that files and indices use for this id.
+    ///
+    /// See [`AgentId`] for an example.
     #[inline]
     pub const fn get(self) -> u64 {
         self.0
@@ -67,41 +77,75 @@ pub struct ById<T> {
 
 impl<T> ById<T> {
     /// How many agents have a value.
+    ///
+    /// See [`ids`](Self::ids) for an example.
     pub fn len(&self) -> usize {
         self.ids.len()
     }
 
     /// Whether no agent has a value.
+    ///
+    /// See [`ids`](Self::ids) for an example.
     pub fn is_empty(&self) -> bool {
         self.ids.is_empty()
     }
 
     /// The ids, in ascending order.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let (ewe, ram) = (AgentId::new(3), AgentId::new(7));
+    /// let mass = ById::from_iter([(ram, 90.0), (ewe, 60.0)]);
+    /// assert_eq!(mass.ids(), [ewe, ram]);
+    /// assert_eq!(mass.values(), [60.0, 90.0]);
+    /// assert_eq!((mass.len(), mass.is_empty()), (2, false));
+    /// ```
     pub fn ids(&self) -> &[AgentId] {
         &self.ids
     }
 
     /// The values, in the order of [`ids`](Self::ids).
+    ///
+    /// See [`ids`](Self::ids) for an example.
     pub fn values(&self) -> &[T] {
         &self.values
     }
 
     /// The value of one agent.
+    ///
+    /// See [`get_mut`](Self::get_mut) for an example.
     pub fn get(&self, id: AgentId) -> Option<&T> {
         Some(&self.values[self.ids.binary_search(&id).ok()?])
     }
 
     /// The value of one agent, to change.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let (ewe, ram) = (AgentId::new(3), AgentId::new(7));
+    /// let mut mass = ById::from_iter([(ewe, 60.0)]);
+    /// *mass.get_mut(ewe).unwrap() += 1.0;
+    /// assert_eq!((mass.get(ewe), mass.get(ram)), (Some(&61.0), None));
+    /// ```
     pub fn get_mut(&mut self, id: AgentId) -> Option<&mut T> {
         Some(&mut self.values[self.ids.binary_search(&id).ok()?])
     }
 
     /// Each id with its value.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let (ewe, ram) = (AgentId::new(3), AgentId::new(7));
+    /// let mass = ById::from_iter([(ewe, 60.0), (ram, 90.0)]);
+    /// assert_eq!(mass.iter().find(|(_, kg)| **kg > 80.0), Some((ram, &90.0)));
+    /// ```
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (AgentId, &T)> {
         self.ids.iter().copied().zip(&self.values)
     }
 
     /// The same agents with each value converted.
+    ///
+    /// See [`ById`] for an example.
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> ById<U> {
         // `collect` would compile a much larger routine, to reuse the memory.
         let mut values = Vec::with_capacity(self.len());
@@ -110,6 +154,15 @@ impl<T> ById<T> {
     }
 
     /// The same agents, with each value combined with the one that `other` has for that id.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let (ewe, ram) = (AgentId::new(3), AgentId::new(7));
+    /// let food = ById::from_iter([(ram, 9.0)]);
+    /// let mass = ById::from_iter([(ewe, 60.0), (ram, 90.0)]);
+    /// assert_eq!(food.zip_with(&mass, |food, mass| food / mass)?.values(), [0.1]);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If `other` has no value for one of them.

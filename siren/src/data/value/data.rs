@@ -13,7 +13,18 @@ use crate::geometry::mesh::MeshField;
 /// A type that a variable can have, so that it can be saved, printed and set by name.
 ///
 /// Numbers, `bool`, `String`, `PathBuf`, vectors, [`MeshField`] and [`AgentId`] have it, as do arrays, `Vec`s,
-/// `Option`s, [`ById`]s and [`DenseNumberGrid2D`]s of those. A field-less enum gets it from [`derive(Choice)`](crate::Choice).
+/// `Option`s, [`ById`]s and [`DenseNumberGrid2D`]s of those. A field-less enum gets it from
+/// [`derive(Choice)`](crate::Choice).
+///
+/// ```
+/// # use siren::prelude::*;
+/// use siren::Data;
+///
+/// let value = [1.0, f64::NAN].to_value();
+/// assert!(Vec::<f64>::from_value(&value)?.has_nan());
+/// assert_eq!(<Vec<f64>>::TYPE.to_string(), "Vec<f64>");
+/// # Ok::<(), Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "a variable cannot have the type `{Self}`",
     note = "use a number, `bool`, `String`, vector, an enum that derives `Choice`, or an array, `Vec` or `Option` of those",
@@ -24,15 +35,21 @@ pub trait Data: Clone + Send + Sync + 'static {
     const TYPE: Type;
 
     /// This value without its static type.
+    ///
+    /// See [`Data`] for an example.
     fn to_value(&self) -> Value;
 
     /// The reverse of [`to_value`](Self::to_value).
+    ///
+    /// See [`Data`] for an example.
     ///
     /// # Errors
     /// If `value` is of another kind, or does not fit.
     fn from_value(value: &Value) -> Result<Self>;
 
     /// Whether there is a NaN anywhere inside. Connectors ask this of all that they write.
+    ///
+    /// See [`Data`] for an example.
     fn has_nan(&self) -> bool {
         self.to_value().any_float(f64::is_nan)
     }

@@ -12,6 +12,33 @@ use crate::geometry::mesh::Samples;
 /// Collects the state behind [`Integrator::digest`](crate::Integrator::digest), with XXH64.
 ///
 /// `0.0` and `-0.0` differ. All NaNs are the same, since processors differ in which one they make.
+///
+/// ```
+/// # use siren::prelude::*;
+/// use siren::{Component, Value, Variable, extending::Digest};
+///
+/// #[derive(Clone)]
+/// struct Hive {
+///     honey: f64,
+///     visits: std::collections::BTreeSet<u32>,
+/// }
+///
+/// impl Component for Hive {
+/// #   const NAME: &'static str = "hive";
+/// #   const VARIABLES: &'static [Variable] = &[];
+/// #   fn get(&self, _: usize) -> Value { Value::Missing }
+/// #   fn set(&mut self, _: usize, _: &Value) -> Result { Ok(()) }
+/// #   fn step(&mut self, _: &mut Context) -> Result { Ok(()) }
+///     fn digest(&self, digest: &mut Digest) {
+///         digest.add(&self.honey);
+///         digest.add_stored(&self.visits);
+///     }
+/// }
+///
+/// let digest = |honey| Run::steps(1).init(Hive { honey, visits: [4].into() }).map(|run| run.digest());
+/// assert_ne!(digest(1.0)?, digest(2.0)?);
+/// # Ok::<(), Error>(())
+/// ```
 pub struct Digest {
     hash: Xxh64,
     /// The hash is several times as fast on a block as on single words.
@@ -25,12 +52,16 @@ impl Digest {
     }
 
     /// Adds a piece of state.
+    ///
+    /// See [`Digest`] for an example.
     #[inline]
     pub fn add(&mut self, data: &impl Data) {
         data.add_to(self);
     }
 
     /// Adds a piece of state that is not [`Data`], by what a checkpoint would hold of it.
+    ///
+    /// See [`Digest`] for an example.
     pub fn add_stored(&mut self, state: &impl Stored) {
         self.bytes(&Writer::canonical(state));
     }

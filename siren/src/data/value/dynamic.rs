@@ -49,6 +49,8 @@ pub enum Value {
 impl Value {
     /// The value as a `T`.
     ///
+    /// See [`Value`] for an example.
+    ///
     /// # Errors
     /// If it is of another kind, or does not fit in a `T`.
     pub fn to<T: Data>(&self) -> Result<T> {
@@ -56,6 +58,11 @@ impl Value {
     }
 
     /// The value as a float, if it is a number.
+    ///
+    /// ```
+    /// # use siren::Value;
+    /// assert_eq!((Value::from(3).as_f64(), Value::from("three").as_f64()), (Some(3.0), None));
+    /// ```
     pub fn as_f64(&self) -> Option<f64> {
         match *self {
             Self::Float(number) => Some(number),
@@ -70,6 +77,15 @@ impl Value {
     }
 
     /// The object inside, if it is a `T`.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let run = Run::steps(1).init(Colony::default())?;
+    /// assert_eq!(run.value("colony.#model")?.as_object::<Colony>().unwrap().cells, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn as_object<T: Any>(&self) -> Option<&T> {
         match self {
             Self::Object(object) => object.downcast_ref(),

@@ -10,6 +10,13 @@ use crate::base::text::Message;
 /// Which items of a variable are meant. They count from 0, and on a lane they are agent ids.
 ///
 /// It parses from `2`, `1, 3`, `[1, 3]`, any Rust range, and the inclusive `1:5`.
+///
+/// ```
+/// # use siren::Selection;
+/// assert_eq!("1:5".parse::<Selection>()?, Selection::Range(1, Some(6)));
+/// assert_eq!("1, 3".parse::<Selection>()?, Selection::List(vec![1, 3].into()));
+/// # Ok::<(), siren::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Selection {

@@ -134,26 +134,53 @@ impl Table {
     }
 
     /// The columns' names.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Record, Clone)] struct Catch { mass: f64 }
+    /// # #[component] struct Fishery { #[records] catches: Records<Catch> }
+    /// # impl Model for Fishery {
+    /// #     fn step(&mut self, ctx: &mut Context) -> Result {
+    /// #         self.catches.push(ctx.time(), Catch { mass: 2.5 });
+    /// #         Ok(())
+    /// #     }
+    /// # }
+    /// let solution = Run::steps(2).solve(Fishery::default())?;
+    /// let table = solution.records("catches")?;
+    /// assert_eq!(Vec::from_iter(table.names()), ["t", "mass"]);
+    /// assert_eq!(table.rows().last().unwrap(), [1.0, 2.5]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.columns.iter().map(|column| column.name.as_str())
     }
 
     /// How many rows there are.
+    ///
+    /// See [`Table`] for an example.
     pub fn len(&self) -> usize {
         self.cells.first().map_or(0, Array::len)
     }
 
     /// Whether there are no rows.
+    ///
+    /// ```
+    /// assert!(siren::Table::default().is_empty());
+    /// ```
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
     /// Every row, with its values in the order of [`names`](Self::names).
+    ///
+    /// See [`names`](Self::names) for an example.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = Vec<Value>> {
         (0..self.len()).map(|at| self.cells.iter().map(|column| column.get(at)).collect())
     }
 
     /// One column, as `T`s. A component's name may be left out of its name where the rest is unique.
+    ///
+    /// See [`Table`] for an example.
     ///
     /// # Errors
     /// If there is no such column, or it holds something else. Ask for an `Option` where a cell may be missing.

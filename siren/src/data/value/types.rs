@@ -6,6 +6,13 @@ use super::Value;
 use crate::base::error::{Error, Result};
 
 /// The type of a variable. It prints as it is spelt in Rust.
+///
+/// ```
+/// use siren::{Data, Type};
+///
+/// assert_eq!(<Vec<u32>>::TYPE, Type::List(&Type::Int("u32")));
+/// assert_eq!(<Vec<u32>>::TYPE.to_string(), "Vec<u32>");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Type {
@@ -43,6 +50,12 @@ pub enum Type {
 
 impl Type {
     /// Whether a value is a single number, flag or word, or may be missing one.
+    ///
+    /// ```
+    /// # use siren::{Data, Vec2};
+    /// assert!(<Option<f64>>::TYPE.is_scalar());
+    /// assert!(!Vec2::TYPE.is_scalar());
+    /// ```
     pub const fn is_scalar(self) -> bool {
         match self {
             Self::Bool | Self::Int(_) | Self::Float(_) | Self::Id | Self::Text | Self::Choice(..) => true,

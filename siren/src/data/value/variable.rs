@@ -6,6 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use super::{Data, Type};
 
 /// What a variable is for, which decides who may write it.
+///
+/// See [`name`](Self::name) for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Role {
@@ -29,6 +31,10 @@ pub enum Role {
 
 impl Role {
     /// The word that `describe` prints.
+    ///
+    /// ```
+    /// assert_eq!(siren::Role::LiveParam.name(), "live param");
+    /// ```
     pub const fn name(self) -> &'static str {
         match self {
             Self::Param => "param",
@@ -58,6 +64,7 @@ impl Role {
 ///     Variable::new::<f64>("inflow", Role::Input).with_unit("L/s"),
 ///     Variable::new::<f64>("spill", Role::Output).with_doc("What overflows.").reading(&["inflow"]),
 /// ];
+/// assert_eq!((VARIABLES[0].unit, VARIABLES[1].reads), ("L/s", &["inflow"][..]));
 /// ```
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -84,6 +91,8 @@ pub struct Variable {
 
 impl Variable {
     /// A variable of type `T`.
+    ///
+    /// See [`Variable`] for an example.
     pub const fn new<T: Data>(name: &'static str, role: Role) -> Self {
         Self::of_type(name, role, T::TYPE)
     }
@@ -94,11 +103,15 @@ impl Variable {
     }
 
     /// Says what the variable means.
+    ///
+    /// See [`Variable`] for an example.
     pub const fn with_doc(self, doc: &'static str) -> Self {
         Self { doc, ..self }
     }
 
     /// Gives the variable a unit, such as `"mol/L"`. Connectors check that both ends agree.
+    ///
+    /// See [`Variable`] for an example.
     ///
     /// # Panics
     /// If the unit is malformed. In a constant, that is a compile error.
@@ -109,11 +122,19 @@ impl Variable {
     }
 
     /// Says which values are allowed, for `describe`. The component's `set` enforces it.
+    ///
+    /// ```
+    /// # use siren::{Role, Variable};
+    /// let chance = Variable::new::<f64>("chance", Role::Param).with_range("0.0..=1.0");
+    /// assert_eq!(chance.range, "0.0..=1.0");
+    /// ```
     pub const fn with_range(self, range: &'static str) -> Self {
         Self { range, ..self }
     }
 
     /// Names the inputs that this output is computed from, for the loop check.
+    ///
+    /// See [`Variable`] for an example.
     pub const fn reading(self, reads: &'static [&'static str]) -> Self {
         Self { reads, ..self }
     }

@@ -26,6 +26,15 @@ pub(super) fn announce(gpu: &Session) -> Result {
 
 impl Integrator {
     /// Which adapter it uses and where each pass has run, if its [backend](crate::Run::backend) is the GPU.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Steps { #[state] taken: u32 }
+    /// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+    /// let on_cpu = Run::steps(1).init(Steps::default())?;
+    /// assert!(on_cpu.gpu().is_none());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn gpu(&self) -> Option<GpuReport> {
         let gpu = self.gpu.as_deref()?;
         let (submissions, bytes_fetched) = gpu.traffic();

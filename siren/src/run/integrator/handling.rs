@@ -12,12 +12,32 @@ use crate::run::{ConnectedVariable, Located};
 
 impl Integrator {
     /// Every variable and lane, special ones too.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let run = Run::steps(1).init(Colony::default())?;
+    /// assert!(run.variables().iter().any(|(name, _)| name.to_string() == "colony.#time"));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn variables(&self) -> Vec<(ConnectedVariable, &'static Variable)> {
         self.system.plan.variables().into_iter().map(|found| (found.name, found.declaration)).collect()
     }
 
     /// A variable at its component's own clock, which is `component.#time`. Once the run has
     /// finished, an equation is read at the end time.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let mut run = Run::steps(5).init(Colony::default())?;
+    /// run.step()?;
+    /// assert_eq!(run.value("cells")?, 2.0);
+    /// assert_eq!(run.value("colony.#time")?, 1.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If there is no such variable, index or agent.
@@ -55,6 +75,8 @@ impl Integrator {
 
     /// Like [`value`](Self::value), as a `T`.
     ///
+    /// See [`Integrator`] for an example.
+    ///
     /// # Errors
     /// As for `value`, and if it is not a `T`.
     pub fn get<T: Data>(&self, name: &str) -> Result<T> {
@@ -62,6 +84,8 @@ impl Integrator {
     }
 
     /// Writes an input, a state, a `live` parameter, a lane or a clock (`component.#time`).
+    ///
+    /// See [`Integrator`] for an example.
     ///
     /// # Errors
     /// If there is no such variable, it is read-only, the value does not fit, or the run has ended.
@@ -75,6 +99,25 @@ impl Integrator {
     /// Takes an action: `component.action`, or just `action` where that is unique.
     ///
     /// It has random numbers of its own, so it shifts no step's.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// #[component]
+    /// struct Herd {
+    ///     #[state(init = 10)]
+    ///     animals: u32,
+    ///     #[action(Self::halve)]
+    ///     cull: (),
+    /// }
+    /// # impl Herd { fn halve(&mut self, _: &mut Context) -> Result { self.animals /= 2; Ok(()) } }
+    /// # impl Model for Herd {}
+    ///
+    /// let mut run = Run::steps(5).init(Herd::default())?;
+    /// assert_eq!(run.actions(), ["herd.cull"]);
+    /// run.act("cull")?;
+    /// assert_eq!(run.get::<u32>("animals")?, 5);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If there is no such action, it fails, or the run has ended.
@@ -92,6 +135,8 @@ impl Integrator {
     }
 
     /// Every action, as `component.action`.
+    ///
+    /// See [`act`](Self::act) for an example.
     pub fn actions(&self) -> Vec<String> {
         self.system.plan.actions().map(|(name, _)| name.to_string()).collect()
     }
@@ -114,6 +159,16 @@ impl Integrator {
 
     /// A component by its name and type, as it holds itself.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let mut run = Run::steps(5).init(Colony::default())?;
+    /// run.step()?;
+    /// assert_eq!(run.component::<Colony>("colony")?.cells, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If there is no such component, or it is of another type.
     pub fn component<C: Component>(&self, name: &str) -> Result<&C> {
@@ -134,6 +189,22 @@ impl Integrator {
 
     /// What a connector would write now, without writing it. Connectors count from 0 in the order written.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Tank { #[input(default = 0.0)] inflow: f64, #[state(init = 1.0)] level: f64 }
+    /// # impl Model for Tank { fn step(&mut self, _: &mut Context) -> Result { self.level += self.inflow; Ok(()) } }
+    /// # let mut builder = Problem::builder();
+    /// # builder.component("upper", Tank::default());
+    /// # builder.component("lower", Tank::default());
+    /// builder.connect(["upper.level"], ["lower.inflow"]);
+    /// let mut run = Run::steps(5).init(builder.build()?)?;
+    /// assert_eq!(run.evaluate(0)?, [1.0]);
+    /// assert_eq!(run.get::<f64>("lower.inflow")?, 0.0);
+    /// run.fire(0)?;
+    /// assert_eq!(run.get::<f64>("lower.inflow")?, 1.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If there is no such connector, or it cannot read its inputs.
     pub fn evaluate(&mut self, connector: usize) -> Result<Vec<Value>> {
@@ -146,6 +217,8 @@ impl Integrator {
     }
 
     /// Runs a connector now, whatever the clocks say.
+    ///
+    /// See [`evaluate`](Self::evaluate) for an example.
     ///
     /// # Errors
     /// If there is no such connector, it fails, or the run has ended.

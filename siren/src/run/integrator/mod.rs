@@ -163,6 +163,8 @@ impl Integrator {
 
     /// Carries out the next sync. Returns `false`, and finishes the run, if there is none left.
     ///
+    /// See [`Integrator`] for an example.
+    ///
     /// # Errors
     /// If a component or connector fails. The run then stays failed, and keeps what it has saved.
     #[inline]
@@ -201,6 +203,16 @@ impl Integrator {
     }
 
     /// Runs to the end.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let mut run = Run::steps(3).init(Colony::default())?;
+    /// run.set("cells", 10)?;
+    /// assert_eq!(run.solve()?.last::<u64>("cells")?, 80);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for [`step`](Self::step), with what was saved until then.
@@ -321,11 +333,25 @@ impl Integrator {
     }
 
     /// Ends the run where it is, as [`Context::stop`] does.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Steps { #[state] taken: u32 }
+    /// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+    /// let mut run = Run::span(10.0, 20.0).init(Steps::default())?;
+    /// run.step()?;
+    /// run.stop();
+    /// assert!(!run.step()?);
+    /// assert_eq!((run.time(), run.steps()), (11.0, 1));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn stop(&mut self) {
         self.system.state.stopped = true;
     }
 
     /// The problem's time: that of the last sync or, once the run has finished, its end.
+    ///
+    /// See [`stop`](Self::stop) for an example.
     #[inline]
     pub fn time(&self) -> f64 {
         self.system.state.now
@@ -337,11 +363,15 @@ impl Integrator {
     }
 
     /// How many syncs there have been.
+    ///
+    /// See [`stop`](Self::stop) for an example.
     pub fn steps(&self) -> u64 {
         self.steps
     }
 
     /// The level that kernels run on.
+    ///
+    /// See [`Run::simd`] for an example.
     pub fn simd(&self) -> SimdLevel {
         self.simd
     }
@@ -349,11 +379,28 @@ impl Integrator {
     /// A hash of the whole state, in id order. Two runs that agree to the bit have the same one.
     ///
     /// It covers clocks, streams, solvers, and every field and lane that a checkpoint would hold.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Walk { #[state] x: f64 }
+    /// # impl Model for Walk {
+    /// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(0.0, 1.0); Ok(()) }
+    /// # }
+    /// let mut run = Run::steps(5).init(Walk::default())?;
+    /// let mut twin = Run::steps(5).init(Walk::default())?;
+    /// run.step()?;
+    /// assert_ne!(run.digest(), twin.digest());
+    /// twin.step()?;
+    /// assert_eq!(run.digest(), twin.digest());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn digest(&self) -> u64 {
         self.system.digest()
     }
 
     /// The whole state as of the last sync, to [resume](Problem::resume) from.
+    ///
+    /// See [`Checkpoint`] for an example.
     ///
     /// # Errors
     /// If the run has failed, or a field's type is not [`Stored`](trait@crate::Stored).
@@ -387,6 +434,8 @@ impl Integrator {
     }
 
     /// What has been saved so far.
+    ///
+    /// See [`Integrator`] for an example.
     pub fn solution(&self) -> &Solution {
         &self.solution
     }
@@ -406,6 +455,16 @@ impl Integrator {
     }
 
     /// What has been saved, with the digest of the state as it is now.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let mut run = Run::steps(50).init(Colony::default())?;
+    /// run.step()?;
+    /// assert_eq!(run.into_solution().series::<u64>("cells")?, [1, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn into_solution(mut self) -> Solution {
         self.take_solution()
     }

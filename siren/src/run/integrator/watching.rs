@@ -11,6 +11,8 @@ use crate::run::{Intervention, Length};
 
 impl Integrator {
     /// What the components draw.
+    ///
+    /// See [`Scene`] for an example.
     pub fn scene(&self) -> Scene {
         self.scene_in(Focus::default())
     }
