@@ -57,7 +57,8 @@
 //! | learn a costly step | `Surrogate`, with the `surrogate` feature |
 //! | join components | [`connect!`], [`builder`] |
 //! | run them | [`simulate!`], [`Run`], [`Integrator`], [`Solution`] |
-//! | read data | [`Population::load`], [`Population::load_edges`], [`Record::load_all`], [`load_matrix`], [`TimeSeries`] |
+//! | read data | [`Population::load`], [`Population::load_edges`], [`Record::load_all`] |
+//! | read a matrix or a time series | [`load_matrix`], [`TimeSeries`] |
 //! | stop, and go on later | [`Checkpoint`] |
 //! | write files, sweep, fit | [`Study`], [`Sweep`], [`Fit`], [`Sensitivity`] |
 //!
@@ -65,9 +66,9 @@
 //!
 //! # What stays the same
 //!
-//! Whatever these pages show keeps working in later versions, as do the command line and the stored files. That
-//! includes the versions of [`glam`] and [`rand`]. Anything that they hide is for the macros alone, so implement a
-//! trait by hand only if they show all its required items.
+//! Everything that these pages show keeps working in later versions, as do the command line and the stored files. That
+//! includes the versions of [`glam`] and [`rand`]. Items that are hidden from these pages are for the macros alone, so
+//! implement a trait by hand only if all its required items are shown.
 
 // Lets the macros' `::siren` paths work inside this crate.
 extern crate self as siren;
@@ -77,7 +78,8 @@ macro_rules! inline {
     ($($function:item)*) => { $(#[inline(always)] $function)* };
 }
 
-/// Implements `Debug` for a type whose insides are a pass's own, or need not have it.
+/// Implements `Debug` by printing only the type's name, for a type whose fields are internal to a pass or may not
+/// implement `Debug`.
 macro_rules! debug_by_name {
     ([$($generics:tt)*] $name:ident $($arguments:tt)*) => {
         impl<$($generics)*> std::fmt::Debug for $name $($arguments)* {
@@ -211,14 +213,17 @@ pub use siren_macros::Stored;
 /// | `#[agents]` | a [`Population`] or a [`CellGrid`], whose lanes are variables |
 /// | `#[fluid]` | an [`Sph`], which steps with the component and lends it its variables |
 /// | `#[schedule]` | a [`Schedule`], whose [`Event`]s happen as the component steps |
-/// | `#[action(Self::method)]`, on a field of type `()` | something to do between steps, with `fn(&mut self, &mut Context) -> Result` |
-/// | `#[event(rises = expr, Self::method)]`, on a field of type `()` | an equation's event; also `falls`, `crosses`, `at` and `every` |
+/// | `#[action(Self::method)]` | something to do between steps, with `fn(&mut self, &mut Context) -> Result` |
+/// | `#[event(rises = expr, Self::method)]` | an equation's event; also `falls`, `crosses`, `at` and `every` |
 /// | `#[records]` | a [`Records`], whose rows the run saves as a table |
 /// | nothing | private, and starts at its `Default` |
-/// | `#[transient]` or `#[transient(expr)]` | private, and left out of checkpoints; `expr` makes it after `init`, and again on resuming |
+/// | `#[transient]` or `#[transient(expr)]` | private, and left out of checkpoints |
 ///
-/// It generates `Default`, `Clone`, [`Component`], `x()` and `set_x(..)` for each variable, and
-/// `params()`, which copies the parameters and inputs into a `NameParams` for kernels.
+/// The field of an action or an event has the type `()`. The `expr` of a transient field computes its value after
+/// `init`, and again on resuming.
+///
+/// The macro generates `Default`, `Clone`, [`Component`], `x()` and `set_x(..)` for each variable, and `params()`,
+/// which copies the parameters and inputs into a `NameParams` for kernels.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -357,7 +362,7 @@ pub mod results {
     pub use crate::study::{Fitted, RunCounts, Swept};
 }
 
-/// What a [`Component`] or a [`Stored`](trait@Stored) needs if it is written by hand.
+/// The types needed to implement [`Component`] or [`Stored`](trait@Stored) by hand.
 pub mod extending {
     pub use crate::base::store::{Layout, Reader, Writer};
     pub use crate::component::{Action, Kind};

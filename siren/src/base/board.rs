@@ -63,7 +63,7 @@ pub(crate) struct Progress {
     pub(crate) done: u64,
     pub(crate) total: u64,
     pub(crate) note: String,
-    /// A result of each run, against what was varied.
+    /// The axis labels for `results`, which plots a result of each run against what was varied.
     pub(crate) axes: [String; 2],
     pub(crate) results: Series,
 }
@@ -72,20 +72,21 @@ pub(crate) struct Progress {
 pub(crate) struct Posts {
     pub(crate) description: String,
     pub(crate) plots: Vec<Plot>,
-    /// The latest lines.
+    /// The latest lines of the log.
     pub(crate) log: VecDeque<(LogType, String)>,
-    /// How many lines there have been.
+    /// How many lines have been logged in all, including those dropped from `log`.
     pub(crate) logged: u64,
     pub(crate) progress: Progress,
 }
 
-/// Where one run, or the replicates of one study, post to. A run that nobody will look at has none.
+/// The plots, log and description that one run, or the replicates of one study, share with a viewer. A run with no
+/// viewer has no board.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Board(Arc<Mutex<Posts>>);
 
-/// The monitor has the terminal.
+/// Whether the monitor is using the terminal.
 static WATCHED: AtomicBool = AtomicBool::new(false);
-/// The boards that are being looked at, and how many they are.
+/// The boards that viewers are showing. `AUDIENCES` counts them, so that `plot!` can check without a lock.
 static SHOWN: Mutex<Vec<Board>> = Mutex::new(Vec::new());
 static AUDIENCES: AtomicUsize = AtomicUsize::new(0);
 
@@ -94,12 +95,12 @@ fn shown() -> MutexGuard<'static, Vec<Board>> {
 }
 
 thread_local! {
-    /// What has been set up outside any run, for the next viewer that this thread opens.
+    /// The description and plots set up outside any run, for the next viewer that this thread opens.
     static PREPARED: RefCell<Board> = RefCell::default();
 }
 
-/// Says that a board is being looked at. The latest such also takes what is posted from no run, as by a model's own
-/// thread.
+/// A guard that marks a board as shown by a viewer. The latest such board also receives posts made outside any run, as
+/// from a thread that a model has started.
 pub(crate) struct Audience(pub(crate) Board);
 
 impl Audience {
@@ -119,28 +120,28 @@ impl Drop for Audience {
 }
 
 impl Board {
-    /// One for a viewer. It starts with the description and the empty plots that this thread has set up.
+    /// Creates the board of a viewer. It starts with the description and the empty plots that this thread has set up.
     pub(crate) fn open() -> Self {
         PREPARED.take()
     }
 
-    /// Hold this only to copy: a simulation that posts waits for it.
+    /// Locks the posts. Hold the lock only to copy from them, since a simulation that posts waits for it.
     pub(crate) fn lock(&self) -> MutexGuard<'_, Posts> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The one that the code on this thread posts to.
+    /// The board that the code on this thread posts to.
     fn current() -> Option<Self> {
         let scope = Scope::current();
         if scope.in_run { scope.board } else { shown().last().cloned() }
     }
 
-    /// Like [`current`](Self::current), for what may be set up before there is a run.
+    /// Like [`current`](Self::current), but outside a run it falls back on the board prepared for the next viewer.
     fn current_or_next() -> Option<Self> {
         Self::current().or_else(|| (!Scope::current().in_run).then(|| PREPARED.with_borrow(Self::clone)))
     }
 
-    /// Says whether a monitor is up.
+    /// Records whether the monitor is using the terminal.
     pub(crate) fn set_watched(watched: bool) {
         WATCHED.store(watched, Ordering::SeqCst);
     }
@@ -151,7 +152,7 @@ impl Board {
 }
 
 impl Posts {
-    /// Starts a replicate. If it is a later one, the latest few are remembered.
+    /// Starts the plots of a new replicate. If `later`, the lines of the latest few replicates are kept to overlay.
     pub(crate) fn renew(&mut self, later: bool) {
         let kept = if later { OVERLAID } else { 0 };
         self.plots.iter_mut().flat_map(|plot| &mut plot.series).for_each(|track| track.renew(kept));
@@ -176,13 +177,13 @@ fn find_or_add<T>(
     items.get_mut(at)
 }
 
-/// Behind `description!`.
+/// Implements `description!`.
 pub fn describe(text: impl fmt::Display) {
     let text = text.to_string();
     Board::current_or_next().into_iter().for_each(|board| board.lock().description.clone_from(&text));
 }
 
-/// Behind `addplot!`.
+/// Implements `addplot!`.
 pub fn add_plot(name: &str, x: &str, y: &str) {
     if let Some(board) = Board::current_or_next()
         && let Some(plot) = board.lock().plot(name)
@@ -191,7 +192,7 @@ pub fn add_plot(name: &str, x: &str, y: &str) {
     }
 }
 
-/// A call of `plot!` or `log!` that is being held back.
+/// A call of `plot!` or `log!` that is delayed, because the work that made it may be rolled back.
 pub(super) enum Post {
     Point([String; 2], [f64; 2]),
     Line(LogType, String),
@@ -206,7 +207,7 @@ impl Post {
     }
 }
 
-/// Behind `plot!`.
+/// Implements `plot!`.
 #[inline]
 pub fn plot(name: &str, series: &str, x: f64, y: f64) {
     if AUDIENCES.load(Ordering::Relaxed) > 0 {
@@ -227,7 +228,7 @@ fn add_point(name: &str, series: &str, x: f64, y: f64) {
     }
 }
 
-/// Behind `log!`.
+/// Implements `log!`.
 pub fn log(level: LogType, message: impl fmt::Display) {
     let Scope { muted: false, held, .. } = Scope::current() else { return };
     if let Some(held) = held {

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use crate::base::error::{Error, Result};
 use crate::base::scope::Scope;
 
-/// How many tokens in the process have been cancelled and are still held. While none is, a poll is one load.
+/// How many tokens in the process have been cancelled and not yet dropped. While this is 0, a poll is one atomic load.
 static CANCELLED: AtomicUsize = AtomicUsize::new(0);
 
 /// A token by which work is cancelled. Its clones are the same token.
@@ -25,7 +25,7 @@ impl Drop for Reason {
 }
 
 impl Cancel {
-    /// The first reason stands.
+    /// Cancels the work. If it has been cancelled already, the first reason is kept.
     pub(crate) fn cancel(&self, reason: Error) {
         CANCELLED.fetch_add(usize::from(self.0.0.set(reason).is_ok()), Relaxed);
     }
@@ -46,7 +46,7 @@ fn check_scope() -> Result {
     Scope::current().job.iter().flat_map(|job| &job.cancels).try_for_each(Cancel::check)
 }
 
-/// In a run that has been cancelled, it does not return.
+/// Unwinds out of the current run if the run has been cancelled, and otherwise returns.
 #[inline(always)]
 pub(crate) fn poll() {
     if CANCELLED.load(Relaxed) != 0 {

@@ -17,7 +17,7 @@ use crate::base::text::{Message, Nearest};
 /// ```
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
-/// Any error, or a text.
+/// The source of an [`Error`]: any other error, or a message.
 pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a run could not start or go on, in words for the modeller.
@@ -63,7 +63,7 @@ pub enum ErrorKind {
 }
 
 impl ErrorKind {
-    /// In the order of the numbers that they are stored as.
+    /// Every kind, in the order of the numbers that they are stored as.
     pub(crate) const ALL: [Self; 5] = [Self::Failed, Self::Usage, Self::Interrupted, Self::TimedOut, Self::BrokenPipe];
 }
 
@@ -111,7 +111,7 @@ impl Error {
         self
     }
 
-    /// What sort of trouble it is.
+    /// The category of this error.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -121,7 +121,8 @@ impl Error {
         self.0.kind
     }
 
-    /// Whether the request was at fault and not the run. The command line exits with 2 if so, else 1.
+    /// Whether the error is a mistake in the request, and not a failure of the run. The command line exits with status
+    /// 2 if so, and otherwise with 1.
     ///
     /// See [`usage`](Self::usage) for an example.
     pub fn is_usage(&self) -> bool {
@@ -137,14 +138,14 @@ impl Error {
         Self::usage(message.as_str())
     }
 
-    /// Says where the error happened.
+    /// Prefixes the message with where the error happened.
     #[cold]
     pub(crate) fn within(mut self, place: impl Display) -> Self {
         self.0.message = format!("{place}: {}", self.0.message);
         self
     }
 
-    /// Adds what can be done about it.
+    /// Appends advice on how to fix the error to the message.
     #[cold]
     pub(crate) fn advising(mut self, advice: impl Display) -> Self {
         self.0.message = format!("{}; {advice}", self.0.message);
@@ -156,7 +157,7 @@ impl Error {
         self
     }
 
-    /// Says whether the request or the run is at fault. Any other kind stays as it is.
+    /// Sets the kind to `Usage` or to `Failed`. An error of any other kind stays as it is.
     pub(crate) fn with_usage(mut self, usage: bool) -> Self {
         if matches!(self.0.kind, ErrorKind::Failed | ErrorKind::Usage) {
             self.0.kind = if usage { ErrorKind::Usage } else { ErrorKind::Failed };
@@ -165,7 +166,7 @@ impl Error {
     }
 }
 
-/// Does `work`, with a panic as an error.
+/// Calls `work`, and turns a panic into an error.
 pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());

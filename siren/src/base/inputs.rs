@@ -21,28 +21,29 @@ pub(crate) type Fingerprint = (String, u64);
 pub(crate) struct Input {
     name: String,
     real: PathBuf,
-    /// A file of settings has none, since the record holds the settings themselves.
+    /// The hash of the contents. A file of settings has none, since the study's record holds the settings themselves.
     hash: Option<u64>,
 }
 
 thread_local! {
-    /// What this thread has read outside any run, as `main` does to build a model.
+    /// The files that this thread has read outside any run, as `main` does to build a model.
     static PREPARED: RefCell<BTreeMap<PathBuf, Input>> = RefCell::default();
 }
 
 impl Input {
-    /// There is none for what is not a plain file, such as a pipe.
+    /// Returns `None` if `path` is not a regular file, as for a pipe.
     fn new(path: &Path, hash: Option<u64>) -> Option<Self> {
         let real = resolve(path).ok().filter(|real| real.is_file())?;
         Some(Self { name: path.to_string_lossy().into(), real, hash })
     }
 
-    /// What this thread has read outside any run, but for the results that this process has written.
+    /// The files that this thread has read outside any run, except for results that this process has written.
     pub(crate) fn prepared() -> Vec<Self> {
         PREPARED.with_borrow(|all| all.values().filter(|input| !was_written(&input.real)).cloned().collect())
     }
 
-    /// Notes that this thread is reading a file. It fails if the study that it is in must not.
+    /// Notes that this thread is reading a file. It fails if the file is an output of the current study, or has
+    /// changed.
     pub(crate) fn note(path: &Path, hash: Option<u64>) -> Result {
         let Scope { job, in_run, .. } = Scope::current();
         match (Self::new(path, hash), job) {
@@ -67,7 +68,7 @@ fn hash_of(path: &Path) -> std::io::Result<u64> {
     }
 }
 
-/// When a file had the hash that it must still have.
+/// The moment at which a file's expected hash was taken.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Since {
     /// In the run whose record is being repeated.
@@ -76,11 +77,11 @@ pub(crate) enum Since {
     Checkpoint,
 }
 
-/// The inputs of one study. Its clones are the same.
+/// The input files of one study. Clones share their state.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inputs {
     state: Arc<Mutex<State>>,
-    /// Trouble with an input ends the whole study, and not just the run that met it.
+    /// Cancels the whole study when an input is refused, and not just the run that read it.
     cancel: Cancel,
 }
 
@@ -90,10 +91,10 @@ struct State {
     /// Each file that has a hash, in the order that they were first read.
     hashed: Vec<Fingerprint>,
     expected: BTreeMap<PathBuf, (u64, Since)>,
-    /// All of the study's runs must see the same bytes.
+    /// Whether all of the study's runs must see the same bytes in each file.
     is_steady: bool,
     outputs: BTreeSet<PathBuf>,
-    /// The study has proved to be one that should not have begun.
+    /// Whether a run has shown that the study should not have begun; see [`Inputs::is_refused`].
     is_refused: bool,
 }
 
@@ -119,7 +120,8 @@ impl Inputs {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// `is_current` says that the hash is of the file as it is now.
+    /// Records an input, or cancels the study if the input is also an output or has changed. `is_current` says that the
+    /// hash is of the file as it is now.
     fn add(&self, input: Input, is_current: bool) -> Result {
         let state = &mut *self.state();
         let expected = state.expected.get(&input.real).zip(input.hash);
@@ -165,19 +167,19 @@ impl Inputs {
         Input::new(name.as_ref(), None).map_or(Ok(()), |input| self.add(input, false))
     }
 
-    /// Lets a file be written over after all, if it was not read as data.
+    /// Allows a protected file to be written over, unless it was also read as data.
     pub(crate) fn release(&self, path: &Path) {
         let Ok(real) = resolve(path) else { return };
         self.state().read.retain(|known, input| *known != real || input.hash.is_some());
     }
 
-    /// Has reading any of these files fail, unless it has that hash.
+    /// Makes any later read of one of these files fail, unless the file still has the given hash.
     pub(crate) fn expect(&self, fingerprints: &[Fingerprint], since: Since) {
         let real = fingerprints.iter().filter_map(|(name, hash)| Some((resolve(name.as_ref()).ok()?, (*hash, since))));
         self.state().expected.extend(real);
     }
 
-    /// Counts as read the files of earlier work that this study goes on with.
+    /// Records as read the input files of earlier work that this study continues.
     pub(crate) fn inherit(&self, fingerprints: &[Fingerprint], since: Since) -> Result {
         self.expect(fingerprints, since);
         let input = |(name, hash): &Fingerprint| {
@@ -196,7 +198,7 @@ impl Inputs {
         })
     }
 
-    /// Fails if one of these files has been read, and has any later reading of one fail.
+    /// Reserves files as outputs. It fails if one has been read, and makes any later read of one fail.
     pub(crate) fn reserve(&self, outputs: &[PathBuf]) -> Result {
         let state = &mut *self.state();
         if let Some(input) = outputs.iter().find_map(|real| state.read.get(real)) {
@@ -211,7 +213,7 @@ impl Inputs {
         self.state().is_refused
     }
 
-    /// The data that has been read, but for the `known` files that were read first.
+    /// The fingerprints of the data files that have been read, skipping the first `known`.
     pub(crate) fn fingerprints(&self, known: usize) -> Vec<Fingerprint> {
         self.state().hashed[known..].to_vec()
     }

@@ -9,7 +9,7 @@ use crate::base::error::{Error, Result};
 pub(crate) fn check(bytes: u128, what: impl fmt::Display) -> Result {
     let mut whole = Vec::<u8>::new();
     let granted = usize::try_from(bytes).is_ok_and(|bytes| whole.try_reserve_exact(bytes).is_ok());
-    // Otherwise the optimiser may take the request for granted.
+    // Without this the optimiser may remove the allocation, and assume that it succeeded.
     std::hint::black_box(&whole);
     if granted {
         return Ok(());

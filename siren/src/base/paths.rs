@@ -18,7 +18,7 @@ pub(super) fn was_written(real: &Path) -> bool {
     WRITTEN.lock().unwrap_or_else(PoisonError::into_inner).contains(real)
 }
 
-/// The one path of a file, through any symbolic links. The file need not exist, but its folder must.
+/// The canonical path of a file, through any symbolic links. The file need not exist, but its folder must.
 pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
     const MOST_LINKS: usize = 40;
     let mut path = std::path::absolute(path)?;

@@ -1,4 +1,5 @@
-//! Which run the code on a thread belongs to, so that `plot!` and `log!` find that run's [`Board`], and readers its study.
+//! Which run the code on a thread belongs to, so that `plot!` and `log!` find that run's [`Board`], and code that reads
+//! a file finds the run's study.
 
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,7 +10,7 @@ use crate::base::inputs::Inputs;
 
 #[derive(Clone, Default)]
 pub(crate) struct Scope {
-    /// It is the code of a run. That has a board only if somebody will look at it.
+    /// Whether the thread is running the code of a run. A run has a board only if a viewer will show it.
     pub(crate) in_run: bool,
     pub(super) board: Option<Board>,
     pub(crate) muted: bool,
@@ -19,7 +20,7 @@ pub(crate) struct Scope {
 
 /// What a study shares with the code that it runs.
 pub(crate) struct Job {
-    /// One stops the whole study, and the other this run alone.
+    /// Two cancellation tokens: one stops the whole study, and the other this run alone.
     pub(crate) cancels: [Cancel; 2],
     pub(crate) inputs: Inputs,
 }
@@ -29,31 +30,31 @@ thread_local! {
 }
 
 impl Scope {
-    /// That of this thread, to pass on to the jobs that it starts.
+    /// This thread's scope, to pass on to the jobs that the thread starts.
     #[inline]
     pub(crate) fn current() -> Self {
         SCOPE.with_borrow(Self::clone)
     }
 
-    /// That of a run. It is muted if this thread is, and belongs to the same study.
+    /// The scope of a new run. It is muted if this thread is, and belongs to this thread's study.
     #[inline]
     pub(crate) fn of_run(board: Option<Board>) -> Self {
         SCOPE.with_borrow(|outer| Self { in_run: true, board, muted: outer.muted, held: None, job: outer.job.clone() })
     }
 
-    /// That of this thread, as a part of a study.
+    /// A copy of this thread's scope that belongs to a study's `job`.
     pub(crate) fn of_job(job: Job) -> Self {
         Self { job: Some(Arc::new(job)), ..Self::current() }
     }
 
-    /// Makes it this thread's until the guard is dropped.
+    /// Makes this the thread's scope until the guard is dropped.
     #[inline]
     pub(crate) fn enter(self) -> Entered {
         Entered(SCOPE.replace(self))
     }
 }
 
-/// Puts back the scope that a thread had.
+/// A guard that restores the thread's previous scope when it is dropped.
 pub(crate) struct Entered(Scope);
 
 impl Drop for Entered {
@@ -63,13 +64,13 @@ impl Drop for Entered {
     }
 }
 
-/// Drops what `work` plots and logs.
+/// Calls `work`, and discards whatever it plots and logs.
 pub(crate) fn muted<R>(work: impl FnOnce() -> R) -> R {
     let _entered = Scope { muted: true, ..Scope::current() }.enter();
     work()
 }
 
-/// What has been plotted and logged by work that may yet be taken back.
+/// The plot points and log lines of work that may yet be rolled back, kept until they are released or discarded.
 #[derive(Clone, Default)]
 pub(crate) struct Held(Arc<Mutex<Vec<Post>>>);
 

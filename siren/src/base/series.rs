@@ -4,22 +4,23 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-/// The most points of a line under way, and of one from an earlier replicate.
+/// The most points in a line of the current replicate. `KEPT` is the limit for a line of an earlier replicate.
 const CAPACITY: usize = 4096;
 const KEPT: usize = 1024;
 
 pub(crate) type Point = [f64; 2];
 
-/// When full, it keeps the first, lowest, highest and last point of each ever longer stretch, so that peaks survive.
+/// The points of one line. When full, it keeps the first, lowest, highest and last point of each bucket of points, and
+/// doubles the bucket size, so that peaks survive.
 ///
-/// That is M4, of Jugel and others, "M4: a visualization-oriented time series data aggregation" (2014).
+/// The method is M4, from Jugel and others, "M4: a visualization-oriented time series data aggregation" (2014).
 #[derive(Clone, Debug)]
 pub(crate) struct Series {
     pub(crate) points: Vec<Point>,
-    /// How many new points make one stretch, and how many of them have come.
+    /// How many new points make one bucket. `pending` counts the points of the current bucket.
     stride: u64,
     pending: u64,
-    /// `x` has gone back, as in a phase plot.
+    /// Whether `x` has ever decreased, as in a phase plot.
     winds: bool,
 }
 
@@ -52,7 +53,7 @@ impl Series {
         }
     }
 
-    /// Whether it has been thinned so far that lines between its points would cut across its path.
+    /// Whether the series has been thinned so far that lines between its points would cut across its true path.
     pub(crate) fn is_scattered(&self) -> bool {
         self.winds && self.stride > 16
     }
@@ -80,13 +81,13 @@ fn outline(points: &[Point]) -> [Point; 4] {
     [0, low.min(high), low.max(high), points.len() - 1].map(|at| points[at])
 }
 
-/// One quantity, in the replicate under way and in those before it.
+/// One plotted quantity, in the current replicate and in earlier ones.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Track {
     pub(crate) name: String,
     pub(crate) now: Series,
     pub(crate) earlier: VecDeque<Arc<[Point]>>,
-    /// Some steps between its points were not recorded, so lines between them would not be its path.
+    /// Whether some steps between the points were not recorded, so that lines between them would not be the true path.
     pub(crate) has_gaps: bool,
 }
 
@@ -95,7 +96,7 @@ impl Track {
         Self { name: name.into(), ..Self::default() }
     }
 
-    /// Starts another replicate, and remembers the latest `kept`.
+    /// Starts another replicate, and keeps the lines of the latest `kept` replicates.
     pub(crate) fn renew(&mut self, kept: usize) {
         let ended = std::mem::take(&mut self.now);
         self.earlier.extend((!ended.points.is_empty()).then(|| ended.shrunk()));

@@ -43,7 +43,7 @@ impl Message {
         }
     }
 
-    /// Stops the compilation at the caller's token, if there is anything to say.
+    /// Stops the compilation with this message at the caller's token, unless the message is empty.
     #[track_caller]
     pub const fn raise(&self) {
         assert!(self.is_empty(), "{}", self.as_str());
@@ -113,14 +113,14 @@ impl<'a> Nearest<'a> {
     }
 }
 
-/// Whether one name could be a slip for another.
+/// Whether `wrong` could be a misspelling of `name`.
 pub(crate) fn is_near(wrong: &str, name: &str) -> bool {
     let mut nearest = Nearest::to(wrong);
     nearest.offer(name);
     nearest.best.is_some()
 }
 
-/// The edits between two names, ignoring letter case and counting a swap of two letters as one.
+/// The edit distance between two names, ignoring letter case and counting a swap of two letters as one edit.
 const fn edit_distance(a: &[u8], b: &[u8]) -> usize {
     const LONGEST: usize = 64;
     if a.len() >= LONGEST || b.len() >= LONGEST {
@@ -165,7 +165,7 @@ pub(crate) fn printable(text: &str) -> String {
     shown
 }
 
-/// Lines with their cells in columns.
+/// Formats rows as lines whose cells are aligned in columns.
 pub(crate) fn aligned(indent: &str, rows: &[impl AsRef<[String]>]) -> Vec<String> {
     let width = |i: usize| rows.iter().map(|row| row.as_ref()[i].chars().count()).max().unwrap_or(0).min(1000);
     let widths: Vec<_> = (0..rows.first().map_or(0, |row| row.as_ref().len())).map(width).collect();

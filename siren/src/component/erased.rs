@@ -20,7 +20,7 @@ macro_rules! erased {
             fn kind(&self) -> Kind;
             fn records(&self) -> (&'static [Variable], bool);
             fn resume(&mut self, ctx: &Context) -> Result;
-            /// `other` is a clone of it.
+            /// Swaps the contents of two components. `other` must be of the same type, as a clone is.
             fn swap(&mut self, other: &mut dyn Erased);
             $(fn $name($($receiver)* $this $(, $arg: $ty)*) $(-> $result)?;)*
         }
@@ -81,7 +81,7 @@ erased! {
 }
 
 impl dyn Erased {
-    /// Whether it is an equation whose time step Siren may choose.
+    /// Whether the component is an equation whose time step Siren may choose.
     pub(crate) fn lacks_timestep(&self) -> bool {
         self.as_equation().is_some_and(|equation| !equation.has_timestep())
     }
@@ -91,7 +91,7 @@ impl dyn Erased {
         self.as_equation_mut().into_iter().for_each(Integrated::settle);
     }
 
-    /// Tells the time to a series.
+    /// Moves the component to `time` if it is a time series, and otherwise does nothing.
     pub(crate) fn follow_time(&mut self, time: f64) {
         self.as_series_mut().into_iter().for_each(|series| series.skip_to(time));
     }

@@ -2,7 +2,7 @@
 
 use crate::Choice;
 
-/// The most empty cells in a row that are passed over unless the user says how to fill them.
+/// The most consecutive empty cells that are skipped when the user has not said how to fill them.
 const LONGEST_UNFILLED: usize = 3;
 
 /// How a [`TimeSeries`](crate::TimeSeries) fills its empty cells.
@@ -11,14 +11,14 @@ const LONGEST_UNFILLED: usize = 3;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Choice)]
 #[non_exhaustive]
 pub enum Gaps {
-    /// Up to three in a row are passed over, and more are an error.
+    /// Up to three consecutive empty cells are skipped, and more are an error.
     #[default]
     Refuse,
-    /// Each has the last value before it.
+    /// An empty cell takes the last value before it.
     Hold,
-    /// They lie on a straight line between the values on either side.
+    /// Empty cells are interpolated linearly between the values on either side.
     Interpolate,
-    /// Each is 0, as when only days with rain have an entry.
+    /// An empty cell is 0, as when only days with rain have an entry.
     Zero,
 }
 
@@ -26,12 +26,13 @@ pub enum Gaps {
 pub(super) struct Row {
     pub(super) time: f64,
     pub(super) value: Option<f64>,
-    /// Where it starts in the file, and how many rows are above it.
+    /// The byte at which the row starts in the file. `number` is how many rows are above it.
     pub(super) at: usize,
     pub(super) number: usize,
 }
 
-/// Sorts rows by time, and drops those that say nothing new. It fails with two that conflict, unless those are a step.
+/// Sorts rows by time, and drops duplicates. It fails with two rows that have different values at one time, unless they
+/// are adjacent and describe a step change.
 pub(super) fn put_in_order(rows: &mut Vec<Row>, is_interpolated: bool) -> Result<(), [Row; 2]> {
     if rows.is_sorted_by(|a, b| a.time >= b.time) && !rows.is_sorted_by(|a, b| a.time <= b.time) {
         rows.reverse();
@@ -41,7 +42,7 @@ pub(super) fn put_in_order(rows: &mut Vec<Row>, is_interpolated: bool) -> Result
     for tied in rows.chunk_by(|a, b| a.time == b.time) {
         let mut filled: Vec<_> = tied.iter().copied().filter(|row| row.value.is_some()).collect();
         filled.dedup_by_key(|row| row.value);
-        // A series that holds its values comes to a step with the value that it had.
+        // Without interpolation, the first row of a step change must repeat the value before it.
         let goes_on = |row: Row| is_interpolated || kept.last().is_some_and(|last| last.value == row.value);
         match filled[..] {
             [] => kept.push(tied[0]),
@@ -57,7 +58,8 @@ pub(super) fn put_in_order(rows: &mut Vec<Row>, is_interpolated: bool) -> Result
 }
 
 impl Gaps {
-    /// The times and values of some rows in order. It fails with the rows of a gap that must not be filled.
+    /// Fills the gaps in sorted rows, and returns the times and values. It fails with the rows of a gap that must not
+    /// be filled.
     pub(super) fn fill(self, rows: &[Row]) -> Result<Vec<(f64, f64)>, &[Row]> {
         let (mut filled, mut end) = (Vec::<(f64, f64)>::with_capacity(rows.len()), 0);
         for run in rows.chunk_by(|a, b| a.value.is_none() && b.value.is_none()) {

@@ -5,7 +5,7 @@ use crate::agents::context::Context;
 use crate::base::error::Result;
 use crate::data::scene::Scene;
 
-/// The rule of a [`#[component]`](macro@crate::component): agents, or anything else that steps.
+/// The behaviour of a [`#[component]`](macro@crate::component): agents, or anything else that steps.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -34,7 +34,7 @@ use crate::data::scene::Scene;
     note = "write `impl Model for {Self}`, or name another kind, as in `#[component(ode)]`"
 )]
 pub trait Model {
-    /// Makes spaces and agents, once parameters are set.
+    /// Sets up the model, such as its spaces and agents, once parameters are set.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -69,7 +69,7 @@ pub trait Model {
         Ok(())
     }
 
-    /// Comes first in each step, before any events.
+    /// Runs first in each step, before any events.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -94,7 +94,7 @@ pub trait Model {
         Ok(())
     }
 
-    /// Comes last in each step.
+    /// Runs last in each step.
     ///
     /// See [`before_step`](Self::before_step) for an example.
     fn after_step(&mut self, ctx: &mut Context) -> Result {
@@ -110,7 +110,7 @@ pub trait Model {
     }
 }
 
-/// The rule of a `#[component(function)]`: outputs from inputs, with no time of its own.
+/// The behaviour of a `#[component(function)]`, which computes outputs from inputs and has no time of its own.
 ///
 /// ```
 /// # use siren::prelude::*;

@@ -1,21 +1,21 @@
 //! An equation's states as a flat list, by which the error of an exchange is judged.
 
-/// What one component, or all the instances of one, have said of themselves.
+/// The states and error tolerances that one equation, or all the instances of one, report for error control.
 #[derive(Clone, Debug, Default)]
 pub struct Measure {
     pub(crate) values: Vec<f64>,
     /// For each value, the largest magnitude that it has had, or 0 if that is not kept.
     pub(crate) peaks: Vec<f64>,
-    /// An error is not relative below this share of the peak, nor below `least`.
+    /// The floor of the error scale, as a share of the peak. `least` is an absolute floor.
     pub(crate) floor_share: f64,
     pub(crate) least: f64,
     /// The relative error that is allowed in one exchange, to first order.
     pub(crate) tolerance: Option<f64>,
     /// How many steps the busiest solver has taken in the run.
     pub(crate) solver_steps: u64,
-    /// Its path depends on chance, so a stretch of it cannot be tried twice.
+    /// Whether the solution is random, so that an interval cannot be tried twice.
     pub(crate) is_random: bool,
-    /// It has events or reads the time, so its outputs may change with no warning.
+    /// Whether the equation has events or reads the time, so that its outputs may change with no warning.
     pub(crate) is_abrupt: bool,
 }
 

@@ -1,4 +1,4 @@
-//! The one trait that everything that runs goes through, the kinds that need no solver, and those that wrap another.
+//! The `Component` trait, the kinds of component that need no solver, and the components that wrap another.
 
 mod abilities;
 mod duplicated;

@@ -34,7 +34,7 @@ pub fn get<C: Component>(component: &C) -> Vec<f64> {
     numbers
 }
 
-/// Sets all of them, or none if one is refused, as a fraction is for a count.
+/// Sets the numbers in the states. If one is refused, as a fraction is for a count, none is set.
 pub fn set<C: Component>(component: &mut C, numbers: &[f64]) -> Result {
     check_length(numbers.len(), get(component).len())?;
     let (mut changed, mut numbers) = (component.clone(), numbers.iter().copied());

@@ -21,7 +21,7 @@ pub trait Record: Clone + Send + Sync + 'static {
     #[doc(hidden)]
     fn from_row(row: &Cells<'_>) -> Result<Self>;
 
-    /// Reads one from each row of a CSV file, for data that are not agents, such as the rates of each age band.
+    /// Reads a record from each row of a CSV file, for data that are not agents, such as the rates of each age band.
     ///
     /// Each field is read from the column with its name. An `Option` needs no column, and its cells may be empty.
     /// `docs/running/files.md` has the format.
@@ -54,7 +54,7 @@ pub trait Record: Clone + Send + Sync + 'static {
     }
 }
 
-/// Takes the number of a component's table, the component's time and a row.
+/// A callback that receives each record: the number of the component's table, the component's time and the row.
 pub type RecordSink<'a> = dyn FnMut(usize, f64, Vec<Value>) + 'a;
 
 /// A table that a model adds to when something happens, such as an infection. Mark the field `#[records]`.

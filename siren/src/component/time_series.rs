@@ -16,10 +16,11 @@ use crate::data::value::{Role, Value, Variable};
 
 /// A column of a CSV file, such as rainfall, whose `value` follows the problem's time and can drive inputs.
 ///
-/// Times are in a column `t`, `time`, `date` or `day`. Dates count in days from the earliest, or from `origin`.
-/// A value holds until the next row unless `interpolate` is set, and two rows at one time make a step. Up to three
-/// empty cells in a row are passed over, and more need [`with_gaps`](Self::with_gaps). Outside its rows it keeps the
-/// nearest value, with a warning. It adds no syncs, but an equation that it feeds takes each row at its own time.
+/// Times are in a column `t`, `time`, `date` or `day`. Dates count in days from the earliest, or from `origin`. A value
+/// holds until the next row unless `interpolate` is set, and two rows at one time make a step change. Up to three
+/// consecutive empty cells are skipped, and more need [`with_gaps`](Self::with_gaps). Before its first row and after
+/// its last, the series keeps the nearest value, with a warning. The series adds no syncs, but an equation that it
+/// feeds takes each row at that row's time.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -47,7 +48,7 @@ pub struct TimeSeries {
     /// The file, column and origin that `rows` were read with.
     read_with: [String; 3],
     rows: Arc<Vec<(f64, f64)>>,
-    /// The date that they count from.
+    /// The date that the times in `rows` count from, if the file has dates.
     epoch: Option<String>,
     time: f64,
     warned: bool,
@@ -59,9 +60,9 @@ pub struct TimeSeries {
 struct Reading {
     time_column: String,
     gaps: Gaps,
-    /// Those two as they were when the file was read.
+    /// The values that `time_column` and `gaps` had when the file was read.
     read_with: (String, Gaps),
-    /// Of the times and of the values.
+    /// The units that the headers give for the times and for the values.
     units: [Option<String>; 2],
 }
 
@@ -86,7 +87,7 @@ impl TimeSeries {
         Self { file: file.as_ref().to_string_lossy().into(), column: column.into(), ..Self::default() }
     }
 
-    /// Draws a straight line from each row to the next.
+    /// Interpolates linearly between rows, where the default is to hold each value until the next row.
     ///
     /// ```no_run
     /// # use siren::prelude::*;
@@ -112,7 +113,8 @@ impl TimeSeries {
         Self { origin: date.into(), ..self }
     }
 
-    /// Names the column of times, for a file in which two could be that. `"date+time"` joins a date and a time of day.
+    /// Names the column of times, for a file in which more than one column could hold them. `"date+time"` joins a date
+    /// and a time of day.
     ///
     /// ```no_run
     /// # use siren::prelude::*;
@@ -126,7 +128,7 @@ impl TimeSeries {
         self
     }
 
-    /// Says how to fill its empty cells.
+    /// Sets how empty cells are filled.
     ///
     /// ```no_run
     /// # use siren::prelude::*;
@@ -264,7 +266,7 @@ impl Series for TimeSeries {
     fn skip_to(&mut self, time: f64) {
         self.time = time;
         let (Some(&(first, _)), Some(&(last, _))) = (self.rows.first(), self.rows.last()) else { return };
-        // The last row is taken to stand for as long as the others do on average.
+        // The last row is taken to last for the average interval between rows.
         let end = last + 1.001 * (last - first) / (self.rows.len() - 1).max(1) as f64;
         if !(first..=end).contains(&time) && !std::mem::replace(&mut self.warned, true) {
             let Self { file, column, .. } = self;

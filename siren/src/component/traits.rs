@@ -1,4 +1,4 @@
-//! What a component is.
+//! The `Component` trait, and the types that describe a component.
 
 use std::collections::BTreeMap;
 
@@ -24,11 +24,11 @@ use crate::data::value::{AgentId, Data, Digest, Role, Value, Variable};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kind {
-    /// It takes whole steps, and holds its state between them.
+    /// The component takes whole steps, and holds its state between them.
     Discrete,
-    /// It has a state at every instant. A stepper may split its steps, and a save may fall inside one.
+    /// The component has a state at every instant. A stepper may split its steps, and a save may fall inside one.
     Continuous,
-    /// It never steps, and its outputs follow from its inputs.
+    /// The component never steps, and its outputs follow from its inputs.
     Function,
 }
 
@@ -54,9 +54,9 @@ impl Kind {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Action {
-    /// Its name.
+    /// The action's name.
     pub name: &'static str,
-    /// What it does.
+    /// A description of what the action does.
     pub doc: &'static str,
 }
 
@@ -105,26 +105,26 @@ impl Action {
 /// ```
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a component", note = "put `#[component]` on it")]
 pub trait Component: Clone + Send + Sync + 'static {
-    /// Its name when it runs alone. In `connect!` the name is the one after `let`.
+    /// The component's name when it runs alone. In `connect!` the name is the one after `let`.
     const NAME: &'static str;
-    /// What it is, for `describe` and the monitor.
+    /// A description of the component, for `describe` and the monitor.
     const DESCRIPTION: &'static str = "";
-    /// Its variables. Other methods know a variable by its position here.
+    /// The component's variables. Other methods identify a variable by its position in this list.
     const VARIABLES: &'static [Variable];
-    /// Its actions. [`act`](Self::act) knows one by its position here.
+    /// The component's actions. [`act`](Self::act) identifies an action by its position in this list.
     const ACTIONS: &'static [Action] = &[];
-    /// How it relates to time.
+    /// How the component relates to time.
     const KIND: Kind = Kind::Discrete;
 
-    /// Its variables, for a component that learns of some only at run time, as from a file.
+    /// The variables of a component that learns of some only at run time, as from a file.
     ///
-    /// They start with [`VARIABLES`](Self::VARIABLES), and must not change once it is in a problem. Only
-    /// the [builder](crate::Problem::builder) can connect the rest. [`Variable::keep`] makes the list.
+    /// The list starts with [`VARIABLES`](Self::VARIABLES), and must not change once the component is in a problem.
+    /// Only the [builder](crate::Problem::builder) can connect the added variables. [`Variable::keep`] makes the list.
     fn variables(&self) -> &'static [Variable] {
         Self::VARIABLES
     }
 
-    /// The length of its next step. It is asked after `init` and after each step.
+    /// The length of the component's next step. Siren asks for it after `init` and after each step.
     fn timestep(&self) -> f64 {
         1.0
     }
@@ -153,7 +153,7 @@ pub trait Component: Clone + Send + Sync + 'static {
     /// See [`Component`] for an example.
     fn step(&mut self, ctx: &mut Context) -> Result;
 
-    /// Takes one of its [`ACTIONS`](Self::ACTIONS), between steps.
+    /// Performs one of the component's [`ACTIONS`](Self::ACTIONS), between steps.
     fn act(&mut self, action: usize, ctx: &mut Context) -> Result {
         let _ = ctx;
         Err(Error::new(format!("it does not say how to take its action number {action}")))
@@ -169,20 +169,24 @@ pub trait Component: Clone + Send + Sync + 'static {
         Ok(())
     }
 
-    /// Draws it.
+    /// Draws the component.
+    ///
+    /// See [`Scene`](crate::Scene) for an example.
     fn view(&self, scene: &mut Scene) {
         let _ = scene;
     }
 
     /// Adds any state that is not a variable to the run's digest.
+    ///
+    /// See [`Digest`](crate::extending::Digest) for an example.
     fn digest(&self, digest: &mut Digest) {
         let _ = digest;
     }
 
-    /// Says that it has no state but the variables that can be written, so that a checkpoint need hold no more.
+    /// Whether the component's whole state is in its writable variables, so that a checkpoint need hold no more.
     ///
-    /// Otherwise a checkpoint is refused, unless it has its own [`layout`](Self::layout), [`store`](Self::store) and
-    /// [`restore`](Self::restore).
+    /// If this is false, a checkpoint is refused unless the component has its own [`layout`](Self::layout),
+    /// [`store`](Self::store) and [`restore`](Self::restore).
     const ONLY_VARIABLES: bool = false;
 
     /// Describes what [`store`](Self::store) writes.
@@ -195,12 +199,13 @@ pub trait Component: Clone + Send + Sync + 'static {
         }
     }
 
-    /// Writes its state to a checkpoint. By default that is every variable that can be written.
+    /// Writes the component's state to a checkpoint. By default that is every variable that can be written.
     fn store(&self, out: &mut Writer) {
         writable(self.variables()).for_each(|(index, _)| out.put(&self.get(index)));
     }
 
-    /// Takes on the state that [`store`](Self::store) wrote. It comes in place of [`init`](Self::init).
+    /// Reads back the state that [`store`](Self::store) wrote. A resumed run calls this in place of
+    /// [`init`](Self::init).
     ///
     /// # Errors
     /// If the bytes run out or make no sense.
@@ -208,21 +213,21 @@ pub trait Component: Clone + Send + Sync + 'static {
         writable(self.variables()).try_for_each(|(index, _)| self.set(index, &from.take()?))
     }
 
-    /// Comes after [`restore`](Self::restore) and any new parameters, with a `pattern` as for `prepare`.
+    /// Runs after [`restore`](Self::restore) and after any new parameters are set. `pattern` is as for `prepare`.
     #[doc(hidden)]
     fn resume(&mut self, _ctx: &Context, _pattern: Option<&Self>) -> Result {
         Ok(())
     }
 
-    /// Its `#[records]`, each with its columns as lanes.
+    /// The component's `#[records]` fields, each with its columns as lanes.
     #[doc(hidden)]
     const RECORDS: &'static [Variable] = &[];
 
-    /// Whether its records are those of instances.
+    /// Whether the component's records come from the instances of a `Duplicated`.
     #[doc(hidden)]
     const INSTANCES: bool = false;
 
-    /// Gives up what has been pushed to those.
+    /// Moves the rows that have been pushed to the component's records into `sink`.
     #[doc(hidden)]
     fn take_records(&mut self, _sink: &mut RecordSink<'_>) {}
 
@@ -246,14 +251,14 @@ pub trait Component: Clone + Send + Sync + 'static {
         self.get(variable)
     }
 
-    /// Does before `init` what the instances of a `Duplicated` can share: first on its default, which is then their
-    /// `pattern`.
+    /// Does the set-up before `init` that the instances of a `Duplicated` can share. It runs first on the default
+    /// instance, which the others then receive as `pattern`.
     #[doc(hidden)]
     fn prepare(&mut self, _ctx: &Context, _pattern: Option<&Self>) -> Result {
         Ok(())
     }
 
-    /// What it can do as an equation, if it is one.
+    /// The component as an equation, if it is one.
     #[doc(hidden)]
     fn as_equation(&self) -> Option<&dyn Integrated> {
         None
@@ -264,7 +269,7 @@ pub trait Component: Clone + Send + Sync + 'static {
         None
     }
 
-    /// What it can do as a series of values over time, if it is one.
+    /// The component as a time series, if it is one.
     #[doc(hidden)]
     fn as_series(&self) -> Option<&dyn Series> {
         None
@@ -275,13 +280,13 @@ pub trait Component: Clone + Send + Sync + 'static {
         None
     }
 
-    /// Whether it changes a mother and her daughter when it is told of a division.
+    /// Whether the component changes the mother's and the daughter's instances when it is told of a cell division.
     #[doc(hidden)]
     fn divides(&self) -> bool {
         false
     }
 
-    /// Steps some instances of a `Duplicated`. `step` takes one by itself, and says which failed.
+    /// Steps some instances of a `Duplicated`. `step` steps a single instance, and names it in any error.
     #[doc(hidden)]
     fn step_many(many: &mut [Self], _ids: &[AgentId], _ctx: &Context, step: impl Step<Self>) -> Result {
         many.iter_mut().enumerate().try_for_each(step)
@@ -308,7 +313,7 @@ fn writable(variables: &[Variable]) -> impl Iterator<Item = (usize, &Variable)> 
     variables.iter().enumerate().filter(|(_, variable)| !matches!(variable.role, Role::Output | Role::Agents))
 }
 
-/// Steps the instance that is at some place in a list.
+/// A callback that steps one instance, given with its position in a list.
 pub trait Step<C>: FnMut((usize, &mut C)) -> Result {}
 
 impl<C, F: FnMut((usize, &mut C)) -> Result> Step<C> for F {}

@@ -8,7 +8,7 @@ use crate::component::Erased;
 use crate::data::value::lens::{Each, Lens, Then};
 use crate::data::value::{Column, Form, Selection, Type, Value, Variable};
 
-/// A name that has been found in a problem.
+/// A variable's name, resolved to its component and its place in that component.
 #[derive(Clone, Debug)]
 pub(crate) struct Located {
     pub(crate) name: ConnectedVariable,
@@ -27,7 +27,7 @@ impl ConnectedVariable {
         self.endpoint(&[], None).selections()
     }
 
-    /// As much of the named part of `whole` as exists.
+    /// The part of `whole` that this name selects, leaving out agents and items that do not exist.
     pub(super) fn existing_in(&self, whole: Value) -> Value {
         match self.selections() {
             (None, _) => whole,
@@ -50,7 +50,7 @@ impl ConnectedVariable {
 }
 
 impl Located {
-    /// `end` has passed its checks.
+    /// Resolves an endpoint, which must have passed its checks.
     pub(super) fn new(end: &Endpoint<'_>) -> Self {
         let (instances, indices) = (end.instances.cloned(), end.indices.cloned());
         let name = ConnectedVariable { instances, indices, ..ConnectedVariable::new(end.name, end.path) };
@@ -96,7 +96,7 @@ impl Located {
         })
     }
 
-    /// Whether it is one number or flag, which may be missing.
+    /// Whether the variable is one number or flag, which may be missing.
     pub(crate) fn is_number(&self) -> bool {
         self.ty().is_scalar() && self.columns()[0].form != Form::Text
     }
@@ -124,7 +124,7 @@ impl Located {
         }
     }
 
-    /// Like [`get`](Self::get), but leaves out what does not exist.
+    /// Like [`get`](Self::get), but leaves out agents and items that do not exist, and so cannot fail.
     pub(super) fn observe(&self, part: &dyn Erased, time: f64) -> Value {
         self.name.existing_in(self.load(part, time))
     }

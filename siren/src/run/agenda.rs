@@ -16,13 +16,14 @@ pub(crate) enum Intervention {
 
 #[derive(Clone, Default, Stored)]
 pub(super) struct Agenda {
-    /// Last first.
+    /// The interventions still to be made, with their times, latest first.
     pending: Vec<(f64, Intervention)>,
     pub(super) done: Vec<(f64, Intervention)>,
 }
 
 impl Agenda {
-    /// Adds what it has never held, so that a run that is resumed with the same plans makes each once.
+    /// Adds the `planned` interventions that are neither pending nor done, so that a run that is resumed with the same
+    /// plans makes each once.
     ///
     /// It checks every name now, so that a long run does not fail on one near its end.
     pub(super) fn with(mut self, planned: &[(f64, Intervention)], plan: &Plan) -> Result<Self> {
@@ -48,18 +49,18 @@ impl Agenda {
         self.pending.contains(plan) || self.done.contains(plan)
     }
 
-    /// What is still to be done, earliest first.
+    /// The interventions still to be made, earliest first.
     pub(super) fn pending(&self) -> impl Iterator<Item = &(f64, Intervention)> {
         self.pending.iter().rev()
     }
 
-    /// The time of the earliest of those, or infinity.
+    /// The time of the earliest pending intervention, or infinity.
     #[inline]
     pub(super) fn next_time(&self) -> f64 {
         self.pending.last().map_or(f64::INFINITY, |(time, _)| *time)
     }
 
-    /// Takes the earliest plan that is `due` and `chosen`.
+    /// Takes the earliest pending intervention that is `due` and `chosen`, and records it as done.
     pub(super) fn take_first(
         &mut self,
         due: impl Fn(f64) -> bool,
@@ -79,7 +80,7 @@ impl Agenda {
     }
 }
 
-/// Ends a run once a variable is in a range.
+/// A condition that ends a run once a variable is in a range.
 #[derive(Clone, Debug, PartialEq, Stored)]
 pub(crate) struct Stop {
     pub(crate) name: String,

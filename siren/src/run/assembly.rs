@@ -11,7 +11,7 @@ use crate::base::error::Result;
 use crate::component::Erased;
 use crate::data::value::Value;
 
-/// Some components, in the order declared.
+/// The components of a problem, in the order declared.
 pub trait Parts: Clone + Send + Sync + 'static {
     fn part(&self, index: usize) -> &dyn Erased;
     fn part_mut(&mut self, index: usize) -> &mut dyn Erased;
@@ -38,7 +38,7 @@ pub enum Phase {
     Whole,
     /// Read and convert, and hold the result.
     Read,
-    /// Write what is held, if anything.
+    /// Write the result that `Read` has held, if there is one.
     Write,
 }
 
@@ -100,7 +100,7 @@ pub(super) trait Assembly: Send + Sync {
 
 pub(super) struct Assembled<P> {
     pub(super) parts: P,
-    /// An implicit connector has no code.
+    /// The code of each connector. An implicit connector has none.
     pub(super) links: Vec<Option<Box<dyn Link<P>>>>,
 }
 

@@ -77,7 +77,8 @@ impl Connector {
         self
     }
 
-    /// Makes it never run, and only tell the loop check that the outputs depend on the inputs.
+    /// Makes the connector implicit: it never runs, and only tells the loop check that the outputs depend on the
+    /// inputs.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -95,7 +96,7 @@ impl Connector {
         self
     }
 
-    /// Makes it read before any connector writes, which breaks a loop.
+    /// Makes the connector read its inputs before any connector writes, which breaks an algebraic loop.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -114,7 +115,8 @@ impl Connector {
         self
     }
 
-    /// Solves the loop that it closes at each sync, to `tolerance`, in at most `limit` rounds.
+    /// Solves the algebraic loop that this connector closes at each sync, to the relative `tolerance`, in at most
+    /// `limit` iterations.
     ///
     /// ```
     /// # use siren::prelude::*;

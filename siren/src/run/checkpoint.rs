@@ -42,19 +42,19 @@ const FORMAT: Format = Format { what: "Siren checkpoint", magic: *b"SIRENCKP", v
 pub struct Checkpoint {
     pub(super) origin: Arc<Origin>,
     layout: Vec<(String, String)>,
-    /// The version of the format that the next two are in.
+    /// The version of the format that `head` and `parts` are in.
     version: u32,
-    /// The origin and the layout.
+    /// The origin and the layout, serialized.
     head: Vec<u8>,
-    /// Each component, in order.
+    /// The serialized state of each component, in order.
     parts: Vec<u8>,
-    /// What a study needs to go on with its files.
+    /// What a study needs in order to continue writing its files.
     pub(crate) notes: Vec<u8>,
-    /// The file that it came from.
+    /// The file that the checkpoint was loaded from, if any.
     path: Option<String>,
 }
 
-/// Where a run had got to, apart from its components.
+/// The state of a run at a checkpoint, apart from its components.
 #[derive(Clone, Stored)]
 pub(crate) struct Origin {
     pub(crate) seed: u64,
@@ -63,7 +63,7 @@ pub(crate) struct Origin {
     pub(crate) time: f64,
     pub(crate) steps: u64,
     pub(super) length: Length,
-    /// Empty for one of the user's own.
+    /// The name of the stepper, which is empty if it is user-defined.
     pub(super) stepper: String,
     pub(super) agenda: Agenda,
     pub(super) stops: Vec<Stop>,
@@ -75,14 +75,15 @@ pub(crate) struct Origin {
 /// Why a run went no further.
 #[derive(Clone, Copy, PartialEq, Stored)]
 pub(super) enum Ending {
-    /// It was still under way, or was stopped from outside.
+    /// The run was still under way, or was stopped from outside.
     Open,
     Length,
     Condition,
 }
 
 impl Origin {
-    /// The conditions on which a run that goes on from here stops. One that has been met gives way to a new length.
+    /// The stop conditions of a run that resumes from here. If the checkpoint's run met its conditions, and the new run
+    /// has a length, they are dropped.
     pub(super) fn stops<'a>(&'a self, run: &'a Run) -> &'a [Stop] {
         if run.stops.is_empty() && (self.ending != Ending::Condition || run.length.is_none()) {
             &self.stops
@@ -95,7 +96,7 @@ impl Origin {
         self.ending == Ending::Condition && self.stops(run) == self.stops
     }
 
-    /// Refuses a run that would take no step, though it was not asked for none.
+    /// Refuses a resumed run that would take no step, unless it was asked to take none.
     pub(crate) fn check_more(&self, run: &Run) -> Result {
         let reason = match self.ending {
             _ if self.marks.iter().any(Mark::is_stopped) => "its model had stopped itself",
@@ -108,12 +109,12 @@ impl Origin {
         Err(Error::usage(format!("the checkpoint's run cannot go on: {reason}")))
     }
 
-    /// Whether a plan has already written to a variable.
+    /// Whether a planned write has already changed a variable whose name satisfies `is_it`.
     pub(crate) fn has_changed(&self, is_it: impl Fn(&str) -> bool) -> bool {
         self.agenda.done.iter().any(|(_, what)| matches!(what, Intervention::Set(name, _) if is_it(name)))
     }
 
-    /// The length of a run that goes on to where this one was to end.
+    /// The length of a resumed run that ends where the checkpoint's run was to end.
     pub(crate) fn rest(&self) -> Length {
         if let Length::Steps(count) = self.length {
             Length::Steps(count.saturating_sub(self.steps))
@@ -176,14 +177,15 @@ impl Checkpoint {
         self.origin.time
     }
 
-    /// How many syncs there had been.
+    /// How many syncs the run had completed.
     ///
     /// See [`time`](Self::time) for an example.
     pub fn steps(&self) -> u64 {
         self.origin.steps
     }
 
-    /// Writes it to a file. A checkpoint that is there already stays whole until this one is, and is then replaced.
+    /// Writes the checkpoint to a file. An existing checkpoint there stays intact until the new one is complete, and is
+    /// then replaced.
     ///
     /// ```no_run
     /// # use siren::prelude::*;
@@ -237,11 +239,11 @@ impl Checkpoint {
 }
 
 impl Problem {
-    /// The same problem, whose runs start from a checkpoint in place of `init`.
+    /// A copy of this problem whose runs start from a checkpoint in place of `init`.
     ///
     /// Its parameters are those of the checkpoint, until they are [`set`](Self::set) to make a branch. A
-    /// [`Run`](crate::Run) of it has the first one's seed, replicate, stepper and end unless it gives others. Its steps
-    /// are so many more.
+    /// [`Run`](crate::Run) of it has the original run's seed, replicate, stepper and end, unless it gives others.
+    /// [`Run::steps`] counts from the checkpoint.
     ///
     /// See [`Checkpoint`] for an example.
     ///
@@ -266,7 +268,7 @@ impl Problem {
         Ok(problem)
     }
 
-    /// Whether a run of it is anything but the rest of its checkpoint's run, at some length.
+    /// Whether `run` differs from the checkpoint's run in anything but its length.
     pub(crate) fn branches(&self, run: &Run) -> bool {
         self.resumed.as_ref().is_some_and(|Resumed { origin, .. }| {
             !self.edits.is_empty()
@@ -277,7 +279,7 @@ impl Problem {
         })
     }
 
-    /// The plans of a run that come before its checkpoint or after its end, and what becomes of each.
+    /// The planned interventions that are before the checkpoint or not before the end, each with what happens to it.
     #[cfg(feature = "cli")]
     pub(crate) fn untimely<'a>(&self, run: &'a Run) -> Result<Vec<(&'a (f64, Intervention), &'static str)>> {
         let (_, now, length) = run.span_of(self)?;
@@ -291,7 +293,7 @@ impl Problem {
         Ok(run.planned.iter().filter_map(|plan| Some((plan, fate(plan)?))).collect())
     }
 
-    /// Says at once if a checkpoint could not hold one of its fields.
+    /// Fails, without a run, if a checkpoint could not hold one of the problem's fields.
     pub(crate) fn check_stored(&self) -> Result {
         layout(&self.plan, &*self.assembly).map(drop)
     }

@@ -5,7 +5,7 @@ use crate::base::error::{Error, Result};
 use crate::base::store::{Layout, Reader, Stored, Writer, migration};
 use crate::data::value::Value;
 
-/// A run can be neither saved nor checkpointed between substeps.
+/// The most substeps in a time step. There is a limit because a run cannot save or checkpoint between substeps.
 const MOST_SUBSTEPS: u32 = 100_000_000;
 /// With more steps than this to the end, rounding would stop the clock on the way.
 const MOST_TICKS: f64 = 1e15;
@@ -129,17 +129,19 @@ pub struct Clock {
     pub(super) dt: f64,
     /// The number of the next tick.
     ticks: f64,
-    /// What is left until it. Only a stepper that splits steps makes that less than `dt`.
+    /// The time left until the next tick. It is less than `dt` only if a stepper has split the step.
     left: f64,
-    /// The component's own time, now and at the next tick.
+    /// The component's own time now. `next` is its own time at the next tick.
     pub(super) local: f64,
     next: f64,
-    /// The problem's time at each of those.
+    /// The problem's time that corresponds to `local`. `due` corresponds to `next`.
     pub(super) global: f64,
     pub(super) due: f64,
-    /// The problem's time as connectors into the component see it. Moving [early](Self::move_early) leaves it behind.
+    /// The problem's time as connectors into the component see it. [`move_early`](Self::move_early) does not advance
+    /// it.
     pub(super) admits: f64,
-    /// In the first of some equations that choose their own exchanges: the length to try next, or 0.
+    /// The length of exchange to try next, or 0. Of the equations that choose their own exchanges, only the first uses
+    /// it.
     pub(super) exchange: f64,
 }
 
@@ -185,7 +187,7 @@ impl Clock {
         self.due = self.next * self.timing.timescale;
     }
 
-    /// Takes the step that the component asks for, unless one was set for it.
+    /// Adopts the time step that the component asks for, unless its timing sets one.
     #[inline]
     pub(super) fn pace(&mut self, wanted: impl FnOnce() -> f64) -> Result {
         let dt = self.timing.timestep.unwrap_or_else(wanted);
@@ -201,8 +203,8 @@ impl Clock {
 
     /// Refuses a time step that is too short ever to reach `end`.
     ///
-    /// An end that only means "until it stops", such as 1e300, is no mistake. So the step must also be under a
-    /// billionth.
+    /// An end that only means "until it stops", such as 1e300, is no mistake. So a step is refused only if it is also
+    /// under a billionth.
     pub(super) fn check_reaches(&self, end: f64) -> Result {
         let timestep = self.dt * self.timing.timescale;
         match (end - self.global) / timestep {
@@ -224,13 +226,14 @@ impl Clock {
         Ok(())
     }
 
-    /// Goes part of the way to the next tick.
+    /// Moves the clock to a time before the next tick.
     pub(super) fn move_to(&mut self, local: f64) {
         self.move_early(local);
         self.admits = self.global;
     }
 
-    /// The same where Siren has split the step. Connectors that wait for its end still do.
+    /// Like [`move_to`](Self::move_to), for a step that Siren itself has split. `admits` stays behind, so connectors
+    /// that wait for the end of the step still wait.
     pub(super) fn move_early(&mut self, local: f64) {
         (self.local, self.global, self.left) = (local, local * self.timing.timescale, self.next - local);
     }
@@ -241,37 +244,38 @@ impl Clock {
         self.aim_at(self.ticks + 1.0);
     }
 
-    /// From now to the next tick.
+    /// The span from now to the next tick.
     #[inline]
     pub(super) fn rest_of_step(&self) -> Span {
         Span { from: self.local, dt: self.left, to: self.next, timestep: self.dt }
     }
 
-    /// From now to the problem's `time` or else to the next tick, unless the clock is there already.
+    /// The span from now to the problem's `time` or the next tick, whichever is first. It is `None` if the clock has
+    /// reached `time`.
     pub(super) fn span_toward(&self, time: f64, tolerance: Tolerance) -> Option<Span> {
         let span = || if tolerance.before(time, self.due) { self.span_until(time) } else { self.rest_of_step() };
         tolerance.before(self.global, time).then(span)
     }
 
-    /// From now to the problem's `time`, which is before the next tick.
+    /// The span from now to the problem's `time`, which must be before the next tick.
     pub(super) fn span_until(&self, time: f64) -> Span {
         let to = time / self.timing.timescale;
         Span { from: self.local, dt: to - self.local, to, timestep: self.dt }
     }
 }
 
-/// A stretch of a component's own time. `to` is `from + dt` without the drift.
+/// An interval of a component's own time. `to` is `from + dt` without accumulated rounding error.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Span {
     pub(super) from: f64,
     pub(super) dt: f64,
     pub(super) to: f64,
-    /// The length of the time step that it is in.
+    /// The length of the time step that the span is in.
     pub(super) timestep: f64,
 }
 
 impl Span {
-    /// Piece `k` of `count` equal ones.
+    /// Piece number `k` of the span, when it is cut into `count` equal pieces.
     #[inline]
     pub(super) fn piece(self, k: u32, count: u32) -> Self {
         let dt = self.dt / f64::from(count);

@@ -75,9 +75,9 @@ impl ConnectedVariable {
         self.instances.is_none() && self.indices.is_none()
     }
 
-    /// What `text` means among `components`. The component may be left out where only one `has` the variable.
+    /// Resolves `text` among `components`. The component's name may be left out where only one `has` the variable.
     ///
-    /// Returns `None` if nothing has it.
+    /// Returns `None` if no component has the variable.
     pub(super) fn resolve<'a>(
         text: &str,
         components: impl Iterator<Item = &'a str>,

@@ -22,7 +22,8 @@ impl System {
         if self.state.is_connected { Ok(()) } else { self.connect_those(|_| true) }
     }
 
-    /// The same for a copy of the system, whose observers would see a sync that never happens.
+    /// Like [`connect`](Self::connect), but skips observers. It is for a copy of the system, in which they would see a
+    /// sync that never happens.
     pub(super) fn connect_without_observers(&mut self) -> Result {
         self.connect_those(|connection| !connection.outputs.is_empty())
     }
@@ -62,7 +63,7 @@ impl State {
     pub(super) fn run_connectors(&mut self, plan: &Plan, runs: impl Fn(&Self, usize) -> bool) -> Result {
         for (k, connection) in plan.connections.iter().enumerate() {
             match &connection.turn {
-                // It holds a value only if it was eligible when it read.
+                // A delayed connector holds a value only if it was eligible when it read.
                 Turn::Fire if matches!(connection.mode, Mode::Delayed) => self.fire(plan, k, Phase::Write)?,
                 Turn::Fire if runs(self, k) => self.fire(plan, k, Phase::Whole)?,
                 Turn::Solve(cycle) => cycle.solve(self, plan, &runs)?,
@@ -80,8 +81,8 @@ impl State {
             && connection.answers.is_none_or(|[inner, outer]| self.is_news(inner, outer))
     }
 
-    /// Whether agents may be told what their instances in `inner` say. If they have divided on that already, it must
-    /// have changed.
+    /// Whether the agents in `outer` may be given the results of their instances in `inner`. If the agents have already
+    /// divided on those results, the division must have changed them.
     fn is_news(&self, inner: usize, outer: usize) -> bool {
         let Clock { global, dt, timing, .. } = self.clocks[outer];
         self.tolerance.before(global, self.clocks[inner].global + dt * timing.timescale)
@@ -109,7 +110,7 @@ impl State {
                 }
                 continue;
             }
-            // A function is as late as the latest value that it was given.
+            // A function's clock moves to the time of the latest value that it was given.
             let times = connection.inputs.iter().map(|input| self.clocks[input.component].global);
             let (latest, clock) = (times.fold(f64::MIN, f64::max), &mut self.clocks[i]);
             if latest > clock.global {

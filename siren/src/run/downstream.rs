@@ -11,13 +11,15 @@ use crate::data::value::Value;
 #[derive(Debug, Default)]
 pub(super) struct Downstream {
     pub(super) equations: Vec<usize>,
-    /// For each connector, whether it is one of them. All of those only set inputs.
+    /// For each connector, whether it is on the way to the equations. Such connectors only set inputs.
     connectors: Vec<bool>,
-    /// How often they must run for a value to get through, since they need not be written in the order that it flows.
+    /// How often the connectors must run for a value to get through, since they need not be written in the order that
+    /// it flows.
     rounds: usize,
-    /// What they write in the equations.
+    /// The variables of the equations that the connectors write.
     pub(super) inputs: Vec<Located>,
-    /// What they also write in other components, which keep the values that they had at the start of the sync.
+    /// The variables of other components that the connectors also write. These keep their values from the start of the
+    /// sync.
     bystanders: Vec<Located>,
 }
 
@@ -26,7 +28,8 @@ fn touches(ends: &[Located], components: &[bool]) -> bool {
 }
 
 impl Plan {
-    /// `components`, with each function that a chain of repeatable connectors leads to from them, along `sides`.
+    /// Adds to `components` each function that a chain of repeatable connectors leads to. `sides` gives the direction
+    /// in which to follow a connector.
     fn through_functions(&self, mut components: Vec<bool>, sides: fn(&Connection) -> [&[Located]; 2]) -> Vec<bool> {
         let repeatable = || self.connections.iter().filter(|connection| connection.repeatable).map(sides);
         loop {
@@ -38,7 +41,7 @@ impl Plan {
         }
     }
 
-    /// What is downstream of the components that are `is_source`, among the equations that are `is_target`.
+    /// Finds the equations that satisfy `is_target` and are fed by the components that satisfy `is_source`.
     pub(super) fn downstream(
         &self,
         is_source: &dyn Fn(usize) -> bool,
@@ -91,7 +94,7 @@ impl State {
         variables.iter().zip(values).try_for_each(|(variable, value)| self.set(variable, value))
     }
 
-    /// Brings the inputs of some equations up to date, whatever the clocks say.
+    /// Brings the inputs of the `downstream` equations up to date, whatever the clocks say.
     pub(super) fn refresh(&mut self, plan: &Plan, downstream: &Downstream) -> Result {
         let kept = self.values_of(&downstream.bystanders)?;
         for _ in 0..downstream.rounds {

@@ -1,11 +1,12 @@
 //! Exchanges inside a sync, among equations that were given no time step.
 //!
-//! An exchange is Heun's method on the inputs. The equations cross its first half with the inputs of its start. Clones go
-//! on with those to predict the inputs at its end, which then serve for the second half. That is of second order, and its
-//! difference from the prediction is an estimate of a first-order error, which sets the length. A failed one is taken back.
+//! An exchange is Heun's method on the inputs. The equations cross its first half with the inputs from its start. A
+//! trial continues with those inputs to predict the inputs at the end, which are then used for the second half. The
+//! result is of second order. Its difference from the prediction estimates the first-order error, which sets the length
+//! of the exchange. An exchange that fails is rolled back.
 //!
-//! A random path cannot be taken back without bias. Such equations take turns, as in Strang splitting, in exchanges over
-//! which their states have lately changed by a few percent.
+//! A random path cannot be rolled back without bias. Random equations therefore advance one after another, as in Strang
+//! splitting, in exchanges over which their states have lately changed by a few percent.
 
 use super::check::Place;
 use super::clock::{Clock, Span};
@@ -18,32 +19,33 @@ use crate::base::scope::{self, Held};
 use crate::component::{Erased, Kind, Measure};
 use crate::data::value::Value;
 
-/// The most exchanges in one sync. It turns a hang into a message.
+/// The most exchanges in one sync. The limit turns a hang into an error.
 const MOST_EXCHANGES: u32 = 1_000_000;
-/// A solver that needs more steps than this in one exchange may have a spike in it, which the ends do not show.
+/// If a solver needs more steps than this in one exchange, there may be a spike that the values at the ends do not
+/// show.
 const BUSY: u64 = 16;
 /// The relative change that is aimed at in an exchange between random equations.
 const RANDOM_CHANGE: f64 = 0.05;
-/// The least and the most of a time step that such an exchange covers.
+/// The least and the greatest share of a time step that an exchange between random equations covers.
 const RANDOM_SHARES: [f64; 2] = [1.0 / 4096.0, 1.0 / 32.0];
 
 /// The equations of a run that choose their own exchanges.
 pub(super) struct Exchanges {
     members: Vec<usize>,
     wiring: Downstream,
-    /// The time series that feed them and change between their rows.
+    /// The interpolated time series that feed the members.
     series: Vec<usize>,
-    /// A connector reads a clock, and may make a pulse of it.
+    /// Whether a connector reads a member's clock, from which it could compute a brief pulse.
     reads_time: bool,
-    /// For each member: at the start of an exchange, as predicted, and as corrected.
+    /// Each member's states: at the start of an exchange, as predicted, and as corrected.
     measures: [Vec<Measure>; 3],
-    /// What the members plot and log in an exchange that may yet be taken back.
+    /// What the members plot and log in an exchange that may yet be rolled back.
     posts: Held,
-    /// How many have been tried in this sync.
+    /// How many exchanges have been tried in this sync.
     pub(super) tried: u32,
 }
 
-/// The members as they were at some time.
+/// A copy of the members and the clocks, to roll back to.
 struct Snapshot {
     parts: Vec<(Box<dyn Erased>, Context)>,
     clocks: Vec<Clock>,
@@ -51,7 +53,8 @@ struct Snapshot {
 }
 
 impl Exchanges {
-    /// There are none unless such an equation takes an input from one, or from a series that is interpolated.
+    /// Finds the equations that choose their own exchanges. Returns `None` unless an equation with no time step takes
+    /// an input from such an equation, or from an interpolated series.
     pub(super) fn find(plan: &Plan, state: &State) -> Option<Self> {
         let part = |i: usize| state.assembly.part(i);
         let is_free = |i: usize| {
@@ -129,7 +132,7 @@ impl Exchanges {
         Ok(to)
     }
 
-    /// Returns the members as they began the second half, if anyone may want to retrace it.
+    /// Tries one exchange. Returns the members as they began the second half, if the lookahead needs to retrace it.
     fn attempt(&mut self, system: &mut System, [from, to]: [f64; 2]) -> Result<Option<Snapshot>> {
         self.posts.during(|| self.move_all(system, from.midpoint(to)))?;
         let middle = self.snapshot(&system.state);
@@ -145,7 +148,7 @@ impl Exchanges {
         Ok(middle)
     }
 
-    /// Each moves to the middle in order, and then to the end in reverse order.
+    /// Advances each member to the middle in order, and then to the end in reverse order.
     fn take_turns(&mut self, system: &mut System, [from, to]: [f64; 2]) -> Result {
         let (last, others) = self.members.split_last().expect("there is a member");
         let first_half = others.iter().map(|&i| (i, from.midpoint(to)));
@@ -177,8 +180,8 @@ impl Exchanges {
 
     /// The largest difference between the prediction and the correction, against the tolerance.
     ///
-    /// A state that is growing may err by a share of where `reach` such exchanges would take it. Otherwise one that starts
-    /// at zero would have the same relative error in an exchange of any length.
+    /// The error of a growing state is judged against the size that it would have after `reach` such exchanges.
+    /// Otherwise a state that starts at zero would have the same relative error in an exchange of any length.
     fn error(&self, reach: f64) -> f64 {
         let [starts, predictions, corrections] = &self.measures;
         let mut worst: f64 = 0.0;

@@ -9,7 +9,7 @@ use crate::component::Erased;
 use crate::data::files::is_same_unit;
 use crate::data::value::{Role, Variable, unit};
 
-/// Each with its length in seconds.
+/// The units of time, each with its length in seconds.
 const TIME_UNITS: [(&str, f64); 8] = [
     ("ms", 1e-3),
     ("s", 1.0),
@@ -21,7 +21,7 @@ const TIME_UNITS: [(&str, f64); 8] = [
     ("year", 31_557_600.0),
 ];
 
-/// Whether a variable is a span of time in this unit, a rate, or a state's change in it.
+/// Whether a variable's unit implies the unit `time`: as a duration, a rate, or the rate of change of a state.
 fn shows(time: &str, variable: &Variable, all: &[Variable]) -> bool {
     let states = all.iter().filter(|it| it.role == Role::State && !it.unit.is_empty()).map(|it| it.unit);
     let rates = states.chain(["1"]).map(|state| format!("({state})/{time}"));
@@ -29,7 +29,8 @@ fn shows(time: &str, variable: &Variable, all: &[Variable]) -> bool {
 }
 
 impl Plan {
-    /// Refuses times in the unit `written`, each of which is `scale` of the problem's, if a `component` counts in another.
+    /// Fails if a file's times are in the unit `written` and the variables of `component` imply another. One unit of
+    /// the file's time is `scale` units of the problem's.
     fn check_time_unit(&self, written: &str, scale: f64, component: usize, timings: &[Timing]) -> Result {
         let Some(&(_, seconds)) = TIME_UNITS.iter().find(|(name, _)| is_same_unit(written, name)) else {
             return Ok(());
@@ -47,7 +48,7 @@ impl Plan {
         }
     }
 
-    /// Checks each time series that has started against whatever it is connected to.
+    /// Checks the units of each initialised time series against the components that it is connected to.
     pub(super) fn check_file_units<'a>(&self, part: impl Fn(usize) -> &'a dyn Erased, timings: &[Timing]) -> Result {
         for connection in &self.connections {
             for (place, source) in

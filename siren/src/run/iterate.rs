@@ -15,7 +15,7 @@ use crate::data::value::Value;
 
 #[derive(Debug)]
 pub(super) struct Loop {
-    /// In the order that values flow from the unknowns.
+    /// The loop's other connectors, in the order that values flow from the unknowns.
     body: Vec<usize>,
     /// The `#[iterate]` connectors.
     closers: Vec<usize>,
@@ -23,7 +23,7 @@ pub(super) struct Loop {
     limit: u32,
 }
 
-/// The connectors that `start` leads to along `edge`, and itself.
+/// Marks `start` and every connector that can be reached from it along `edge`.
 fn reachable(start: usize, count: usize, edge: impl Fn(usize, usize) -> bool) -> Vec<bool> {
     let mut seen = vec![false; count];
     seen[start] = true;
@@ -40,7 +40,7 @@ fn reachable(start: usize, count: usize, edge: impl Fn(usize, usize) -> bool) ->
 }
 
 impl Loop {
-    /// The strongly connected set around each `#[iterate]` connector.
+    /// Finds the loops: the strongly connected set of connectors around each `#[iterate]` connector.
     pub(super) fn find_all(wires: &[Wire<'_>]) -> Vec<Self> {
         let feeds = |a: usize, b: usize| {
             let (from, to) = (&wires[a], &wires[b]);
@@ -109,14 +109,15 @@ impl Loop {
                 }
             }
             let result = read(state)?;
-            // What is not a float must repeat exactly, and while it changes there is nothing to extrapolate.
+            // Values that are not floats must repeat exactly, and while they change there is nothing to extrapolate.
             if guess.clone().map_floats(&mut |_| 0.0) != result.clone().map_floats(&mut |_| 0.0) {
                 (relaxation, last_change, largest) = (1.0, Vec::new(), f64::INFINITY);
                 continue;
             }
             let (x, g) = (floats(&guess), floats(&result));
             let change: Vec<f64> = g.iter().zip(&x).map(|(g, x)| g - x).collect();
-            // A value that is tending to zero is judged against a little of the largest that the loop has given it.
+            // A value that tends to zero is judged against a tiny share of the largest magnitude that it has had in the
+            // loop.
             peaks.resize(g.len(), 0.0);
             peaks.iter_mut().zip(&g).for_each(|(peak, g)| *peak = g.abs().max(*peak));
             let is_settled = |j: usize| change[j].abs() <= (self.tolerance * g[j].abs()).max(1e-14 * peaks[j]);

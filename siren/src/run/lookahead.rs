@@ -1,8 +1,8 @@
-//! Seeing an equation between its syncs, without touching it.
+//! Reading an equation between its syncs, without changing it.
 //!
-//! A clone of the component retraces a move that the real one has just made, or the step that it is
-//! about to make. The latter is kept until the real one changes, so many saves inside one step cost
-//! one more solve.
+//! A clone of the component, called a scout, retraces a move that the real one has just made, or the step that it is
+//! about to make. A scout of the coming step is kept until the real component changes, so many saves inside one step
+//! cost only one more solve.
 
 use std::collections::VecDeque;
 
@@ -23,11 +23,11 @@ use crate::data::value::{Digest, Value};
 struct Trail {
     /// The moves made in this sync, in order.
     moves: VecDeque<Scout>,
-    /// The step to come, with the digest of the component that it was cloned from.
+    /// A scout of the coming step, with the digest of the component that it was cloned from.
     ahead: Option<(Scout, u64)>,
-    /// The component has been written to since, though perhaps with the same value.
+    /// Whether the component has been written to since `ahead` was cloned, though perhaps with the same value.
     written: bool,
-    /// Somebody may look at it. No other is cloned.
+    /// Whether the component may be read between syncs. Only such a component needs scouts for saving rows.
     watched: bool,
     tracing: Tracing,
 }
@@ -35,9 +35,9 @@ struct Trail {
 #[derive(Default)]
 pub(super) struct Lookahead {
     trails: Vec<Trail>,
-    /// Those that are watched.
+    /// The positions of the watched equations.
     equations: Vec<usize>,
-    /// A row falls inside this sync, so its moves are wanted.
+    /// Whether a row falls inside this sync, so that its moves must be recorded.
     pub(super) recording: bool,
 }
 
@@ -47,7 +47,7 @@ impl Lookahead {
         Self { trails, equations: Vec::new(), recording: false }
     }
 
-    /// From now on, follows those of these components that are equations.
+    /// Marks each of `components` that is an equation as watched, so that it can be read between syncs.
     pub(super) fn watch(&mut self, plan: &Plan, components: impl IntoIterator<Item = usize>) {
         for i in components.into_iter().filter(|&i| plan.entries[i].kind == Kind::Continuous) {
             if !std::mem::replace(&mut self.trails[i].watched, true) {
@@ -56,7 +56,7 @@ impl Lookahead {
         }
     }
 
-    /// From now on, sums up the whole path of those of these variables that are an equation's.
+    /// Starts to track the peak and the mean of each of `variables` that belongs to an equation.
     pub(super) fn trace(&mut self, plan: &Plan, variables: &[Located]) {
         for variable in variables.iter().filter(|it| plan.entries[it.component].kind == Kind::Continuous) {
             let summaries = vec![PathSummary::default(); variable.columns().len()];
@@ -101,7 +101,7 @@ impl State {
         digest.finish()
     }
 
-    /// An equation is about to cross `span`, or has done so from the state `earlier`.
+    /// Records that equation `i` is about to cross `span`, or has crossed it from the state `earlier`.
     #[inline(never)]
     pub(super) fn note_move(&mut self, i: usize, span: Span, earlier: Option<(&dyn Erased, &Context)>) {
         let trail = &mut self.lookahead.trails[i];
@@ -114,7 +114,7 @@ impl State {
             trail.moves.push_back(scout());
         }
         if !trail.tracing.0.is_empty() {
-            // If it fails, so does the move itself.
+            // The error can be ignored, since the real move fails in the same way.
             let _ = trail.tracing.follow(&mut scout(), span.to, self.clocks[i].timing);
         }
     }
@@ -125,13 +125,14 @@ impl State {
             let clock = self.clocks[i];
             if self.tolerance.before(clock.global, end) && !self.lookahead.trails[i].tracing.0.is_empty() {
                 let mut scout = self.scout(i, clock.rest_of_step());
-                // If it fails, so does the look at the end.
+                // The error can be ignored, since reading the equation at the end fails in the same way.
                 let _ = self.lookahead.trails[i].tracing.follow(&mut scout, end / clock.timing.timescale, clock.timing);
             }
         }
     }
 
-    /// Has a scout ready on the next step of each equation whose clock is before `time`, and no other.
+    /// Prepares a scout of the coming step for each watched equation whose clock is before `time`, and drops those of
+    /// the others.
     pub(super) fn send_scouts(&mut self, time: f64) {
         for k in 0..self.lookahead.equations.len() {
             let i = self.lookahead.equations[k];
@@ -147,7 +148,7 @@ impl State {
 }
 
 impl System {
-    /// Takes the scouts to `time`.
+    /// Advances the scouts to `time`.
     pub(super) fn seek(&mut self, time: f64) -> Result {
         let Lookahead { trails, equations, .. } = &mut self.state.lookahead;
         for &i in &*equations {
@@ -164,7 +165,7 @@ impl System {
         Ok(())
     }
 
-    /// Leaves a scout of every equation at `time`, to stand for it once this state has been put back as it was.
+    /// Leaves a scout of every equation at `time`, to be read in its place once the real state has been restored.
     pub(super) fn leave_scouts(&mut self, time: f64) -> Result {
         self.state.lookahead.watch(&self.plan, self.components());
         self.state.send_scouts(time);
@@ -190,7 +191,7 @@ impl System {
         moves.front().or(ahead.as_ref().map(|(scout, _)| scout)).map(|scout| (&*scout.part, scout.time))
     }
 
-    /// The scout if there is one, and otherwise the component itself.
+    /// A component's scout if it has one, and otherwise the component itself, with its own time.
     pub(super) fn seen(&self, component: usize) -> (&dyn Erased, f64) {
         self.scouted(component)
             .unwrap_or_else(|| (self.state.assembly.part(component), self.state.clocks[component].local))

@@ -2,10 +2,10 @@
 
 use crate::data::value::Value;
 
-/// What is known of one number's path so far. Times when it is missing or NaN do not count.
+/// The peak and the time integral of one number so far. Times when the number is missing or NaN do not count.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct PathSummary {
-    /// Its largest value, and when it first had that.
+    /// The largest value, and the time at which it first occurred.
     pub(crate) peak: Option<(Value, f64)>,
     previous: Option<(f64, f64)>,
     area: f64,
@@ -17,7 +17,7 @@ fn number(value: &Value) -> Option<f64> {
 }
 
 impl PathSummary {
-    /// Its mean over time, if any has passed.
+    /// The mean over time, if any time has passed.
     pub(crate) fn mean(&self) -> Option<f64> {
         (self.duration > 0.0).then(|| self.area / self.duration)
     }
@@ -28,7 +28,7 @@ impl PathSummary {
         }
     }
 
-    /// Takes its value at a sync, and a straight line from the last.
+    /// Adds the value at a sync, assuming a straight line from the previous value.
     pub(crate) fn see(&mut self, time: f64, value: &Value) {
         self.raise(time, value);
         if let Some(((before, a), b)) = self.previous.zip(number(value)).filter(|&((before, _), _)| before < time) {
@@ -38,7 +38,7 @@ impl PathSummary {
         self.previous = number(value).map(|number| (time, number));
     }
 
-    /// Takes in a closer look at the same run, if that has seen any time pass.
+    /// Adopts a finer summary of the same run, if that covers any time. The higher of the two peaks is kept.
     pub(crate) fn refine(&mut self, closer: &Self) {
         if closer.duration > 0.0 {
             let coarse = std::mem::replace(self, closer.clone());
@@ -46,7 +46,7 @@ impl PathSummary {
         }
     }
 
-    /// Takes five evenly spaced values along a stretch in which it is likely to be smooth.
+    /// Adds five evenly spaced values from an interval in which the path is likely to be smooth.
     pub(super) fn see_stretch(&mut self, [from, to]: [f64; 2], values: [&Value; 5]) {
         let time = |x: f64| from + (to - from) * x / 4.0;
         values.iter().zip(0..).for_each(|(value, k)| self.raise(time(f64::from(k)), value));

@@ -19,7 +19,7 @@ pub(crate) struct Entry {
     pub(crate) kind: Kind,
     pub(crate) variables: &'static [Variable],
     pub(crate) actions: &'static [Action],
-    /// Its tables, and whether their rows come from instances.
+    /// The component's tables of records, and whether their rows come from instances.
     pub(crate) records: (&'static [Variable], bool),
     pub(super) follows_time: bool,
     pub(super) has_constraints: bool,
@@ -31,14 +31,15 @@ pub(crate) struct Connection {
     pub(crate) converts: bool,
     pub(crate) inputs: Vec<Located>,
     pub(crate) outputs: Vec<Located>,
-    /// Running it again within a sync only brings inputs up to date.
+    /// Whether the connector can run again within a sync, because that only brings inputs up to date.
     pub(super) repeatable: bool,
     pub(super) turn: Turn,
-    /// Pairs of components, the first read and the second written, whose clocks can hold it back.
+    /// Pairs of components, the first read and the second written, whose clocks can keep the connector from running.
     pub(super) gates: Vec<(usize, usize)>,
-    /// If it gives agents the results of instances that follow their `#parents`: the components of those, and of the agents.
+    /// Set if the connector gives agents the results of instances that follow the agents' `#parents`. It holds the
+    /// component of the instances, and then that of the agents.
     pub(super) answers: Option<[usize; 2]>,
-    /// The equations and functions that it writes to, which must be told.
+    /// The equations and functions that the connector writes to, which must be told of each write.
     pub(super) watchers: Vec<(usize, Kind)>,
 }
 
@@ -46,9 +47,9 @@ pub(crate) struct Connection {
 #[derive(Debug)]
 pub(super) enum Turn {
     Fire,
-    /// It is implicit, has run before the others, or is part of a loop that is solved later.
+    /// The connector is implicit, has run before the others, or is part of a loop that is solved later.
     Skip,
-    /// It is the last connector of this loop.
+    /// The connector is the last one of this loop, so the whole loop is solved now.
     Solve(Loop),
 }
 
@@ -56,7 +57,8 @@ pub(super) enum Turn {
 pub(crate) struct Plan {
     pub(crate) entries: Vec<Entry>,
     pub(crate) connections: Vec<Connection>,
-    /// The connectors that read before any other writes: those that are delayed, and then those that tell of divisions.
+    /// The connectors that read before any other writes: first the delayed ones, and then those that report cell
+    /// divisions.
     pub(super) leading: Vec<usize>,
     /// The components that have records or follow the time, and so need a visit after each sync.
     pub(super) collected: Vec<usize>,
@@ -70,7 +72,7 @@ pub(super) fn checked(check: impl FnOnce(&mut Message)) -> Result {
 }
 
 impl Plan {
-    /// `wiring` has passed its checks.
+    /// Builds the plan from a `wiring` that has passed its checks.
     pub(super) fn new(entries: Vec<Entry>, wiring: &Wiring<'_>) -> Self {
         let components = |ends: &[Endpoint<'_>]| ends.iter().filter_map(|end| end.component).collect::<BTreeSet<_>>();
         let connection = |(wire, repeatable): (&Wire<'_>, bool)| Connection {
@@ -105,7 +107,8 @@ impl Plan {
         Self { entries, connections, leading, collected }
     }
 
-    /// The date that is time 0 in its first time series, once those have started. Only the user may make another's differ.
+    /// The date that is time 0 in the first dated time series, once the series are initialised. It fails if another
+    /// series differs, unless the user gave the origins.
     pub(super) fn epoch<'a>(&self, part: impl Fn(usize) -> &'a dyn Erased) -> Result<Option<&'a str>> {
         let dated: Vec<_> = self
             .collected
@@ -134,7 +137,7 @@ impl Plan {
         self.entries.iter().map(|entry| entry.name.as_str())
     }
 
-    /// Every variable and lane, special ones too, component by component.
+    /// Every variable and lane, including special ones such as `#time`, component by component.
     pub(crate) fn variables(&self) -> Vec<Located> {
         let mut all = Vec::new();
         for (component, entry) in self.entries.iter().enumerate() {
@@ -183,7 +186,7 @@ impl Plan {
         checked(|message| end.check(&members, message)).map(|()| Located::new(&end))
     }
 
-    /// [`locate`](Self::locate), for a write while the run is under way.
+    /// Like [`locate`](Self::locate), and also checks that the variable may be written during a run.
     pub(super) fn locate_target(&self, text: &str) -> Result<Located> {
         let (found, members) = (self.locate(text, &[])?, self.members());
         checked(|message| found.name.endpoint(&members, Some(found.component)).check_target(&members, message))?;
@@ -235,10 +238,10 @@ impl Plan {
     }
 }
 
-/// Sees to it that an agent never divides twice on one result. Returns the connectors that must run before the others.
+/// Ensures that an agent never divides twice on one result. Returns the connectors that must run before the others.
 ///
 /// A connector to `#parents` runs in every sync whatever the clocks say, and before the instances' results are read. So
-/// a division has changed those by the time that the agent next sees them.
+/// a division has changed those results by the time that the agent next sees them.
 fn follow_divisions(connections: &mut [Connection]) -> Vec<usize> {
     let has = |ends: &[Located], i: usize| ends.iter().any(|end| end.component == i);
     let mut leading = Vec::new();
@@ -301,7 +304,7 @@ fn repeatable(wires: &[Wire<'_>]) -> Vec<bool> {
     flags
 }
 
-/// The connector as `connect!` would have it, without its code.
+/// Prints the connector as it is written in `connect!`, without its code.
 impl fmt::Display for Connection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let side = |ends: &[Located]| match ends {

@@ -22,9 +22,9 @@ use crate::data::value::{Role, Value, Variable};
 #[derive(Clone, Copy, Debug, PartialEq, crate::Stored)]
 #[non_exhaustive]
 pub enum Length {
-    /// This many syncs.
+    /// The run lasts for this many syncs.
     Steps(u64),
-    /// Up to this time.
+    /// The run lasts until this time.
     Until(f64),
 }
 
@@ -56,7 +56,7 @@ pub struct Problem {
     pub(crate) length: Length,
     description: Option<String>,
     pub(crate) resumed: Option<Resumed>,
-    /// The latest write to each name, in order, since it was made or resumed.
+    /// The latest write to each name, in order, since the problem was made or resumed.
     pub(crate) edits: Vec<Edit>,
 }
 
@@ -105,7 +105,7 @@ impl Problem {
         Builder::default()
     }
 
-    /// Sets how long a run is when nothing else says. Otherwise it is 100 steps.
+    /// Sets the length of a run that does not give its own. The default is 100 steps.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -119,7 +119,7 @@ impl Problem {
         Self { length, ..self }
     }
 
-    /// Says what the problem is, in place of its components' doc comments.
+    /// Sets the problem's description, in place of its components' doc comments.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -132,7 +132,7 @@ impl Problem {
         Self { description: Some(description.into()), ..self }
     }
 
-    /// What the problem is.
+    /// The problem's description, which by default is made of its components' doc comments.
     ///
     /// See [`with_description`](Self::with_description) for an example.
     pub fn description(&self) -> String {
@@ -152,7 +152,7 @@ impl Problem {
         self.plan.names().collect()
     }
 
-    /// Every variable and lane, special ones too.
+    /// The name and declaration of every variable and lane, including special ones such as `#time`.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -191,7 +191,7 @@ impl Problem {
         self.starting_value(&self.plan.locate(name, &[])?)
     }
 
-    /// Like [`value`](Self::value), as a `T`.
+    /// Like [`value`](Self::value), but converts the value to a `T`.
     ///
     /// See [`value`](Self::value) for an example.
     ///
@@ -201,7 +201,7 @@ impl Problem {
         self.value(name)?.to().map_err(|error| error.within(format!("reading `{name}`")))
     }
 
-    /// The date that is time 0, if it has a time series with dates.
+    /// The date that is time 0, if the problem has a time series with dates.
     pub(crate) fn epoch(&self) -> Result<Option<String>> {
         let (mut assembly, engine) =
             (self.assembly.clone(), PassSettings { simd: SimdLevel::Scalar, finely_cut: false });
@@ -230,7 +230,8 @@ impl Problem {
         self.timings[component].timestep.unwrap_or_else(|| self.assembly.part(component).timestep())
     }
 
-    /// Checks what a struct literal or a lone component may have got wrong.
+    /// Checks the parameters and timings, since a struct literal bypasses their ranges, and the inputs of a lone
+    /// component.
     pub(super) fn check(&mut self) -> Result {
         let plan = Arc::clone(&self.plan);
         if plan.connections.is_empty() {

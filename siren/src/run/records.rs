@@ -10,7 +10,7 @@ use crate::data::value::{Column, Form, Rows, Table, Type, Value, Variable};
 pub(crate) struct SavedRecords {
     pub(crate) name: ConnectedVariable,
     pub(crate) table: Table,
-    /// The component, and the table's number there.
+    /// The position of the component, and of the table among that component's records.
     pub(super) source: [usize; 2],
     types: Vec<Type>,
 }
@@ -46,7 +46,7 @@ impl Plan {
     }
 }
 
-/// The place among `all` of `component.table`, or of `table` where that is unique.
+/// The position in `all` of `component.table`, or of `table` where that is unique.
 pub(super) fn find(all: &[SavedRecords], text: &str) -> Result<Option<usize>> {
     let position = |name: &ConnectedVariable| all.iter().position(|kept| kept.name == *name);
     let found = ConnectedVariable::resolve(text, all.iter().map(|kept| kept.name.component()), |name| {

@@ -44,7 +44,7 @@ pub struct Run {
     pub(crate) planned: Vec<(f64, Intervention)>,
     pub(crate) stops: Vec<Stop>,
     pub(crate) stepper: Option<StepperChoice>,
-    /// Where its plots and log go, if anybody will look at them.
+    /// Where the run's plots and log go, if a viewer will show them.
     pub(crate) board: Option<Board>,
     /// The variables whose peak and mean are wanted.
     pub(crate) traced: Vec<Located>,
@@ -165,15 +165,15 @@ impl Run {
         Self { save: save.into(), ..self }
     }
 
-    /// Says when to save them.
+    /// Says when to save the variables.
     ///
     /// See [`Run`] for an example.
     pub fn save_at(self, save_at: impl Into<SaveAt>) -> Self {
         Self { save_at: save_at.into(), ..self }
     }
 
-    /// Plans an [action](Integrator::act). An equation takes it at `time`, and a model before its first step from then
-    /// on.
+    /// Plans an [action](Integrator::act). An equation takes it at `time`. A model takes it before its first step that
+    /// starts at or after `time`.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -189,7 +189,7 @@ impl Run {
         self
     }
 
-    /// Plans a [write](Integrator::set), such as of a `live` parameter, in the same way.
+    /// Plans a [write](Integrator::set), such as of a `live` parameter. It is timed as in [`act_at`](Self::act_at).
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -220,13 +220,13 @@ impl Run {
         self
     }
 
-    /// The seed and the replicate: its own, or else those of the problem's checkpoint.
+    /// The seed and the replicate: the run's own, or else those of the problem's checkpoint.
     pub(crate) fn source(&self, problem: &Problem) -> (u64, u64) {
         let (seed, replicate) = problem.resumed.as_ref().map_or((0, 0), |it| (it.origin.seed, it.origin.replicate));
         (self.seed.unwrap_or(seed), self.replicate.unwrap_or(replicate))
     }
 
-    /// Finds, with no `init`, most of what would keep every run of a problem from starting.
+    /// Checks, without calling `init`, for most of the mistakes that would keep every run of a problem from starting.
     pub(crate) fn check(&self, problem: &Problem) -> Result {
         problem.resumed.iter().try_for_each(|resumed| resumed.origin.check_more(self))?;
         self.save_schedule(problem)?;
@@ -255,7 +255,8 @@ impl Run {
         Ok(Some(std::iter::repeat_with(move || save_schedule.take()).take_while(before_the_end).chain(last)))
     }
 
-    /// The very start, the time that this run starts at, and the length with any steps counted from the very start.
+    /// The start time of the original run, the time that this run starts at, and the length. Steps in the length count
+    /// from the original start, and not from a checkpoint.
     pub(super) fn span_of(&self, problem: &Problem) -> Result<(f64, f64, Length)> {
         let origin = problem.resumed.as_ref().map(|resumed| &resumed.origin);
         let (start, now, steps) = origin.map_or((self.start, self.start, 0), |it| (it.start, it.time, it.steps));
@@ -271,14 +272,14 @@ impl Run {
         Ok((start, now, length))
     }
 
-    /// Replaces the [`MinimumTimeStepper`](crate::MinimumTimeStepper).
+    /// Sets the stepper, in place of the default [`MinimumTimeStepper`](crate::MinimumTimeStepper).
     ///
     /// See [`ParallelStepper`](crate::ParallelStepper) for an example.
     pub fn stepper(self, stepper: impl Stepper + Clone + Sync) -> Self {
         Self { stepper: Some(StepperChoice::of(stepper)), ..self }
     }
 
-    /// Runs kernels on this level, whatever `SIREN_SIMD` says.
+    /// Runs kernels on this SIMD level, whatever `SIREN_SIMD` says.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -308,7 +309,7 @@ impl Run {
         Self { backend, ..self }
     }
 
-    /// The device's side of a run, if it has one.
+    /// Opens a GPU session, if the run's backend is the GPU.
     pub(super) fn gpu(&self) -> Result<Option<Arc<Session>>> {
         (self.backend == Backend::Gpu).then(|| Session::open(self.finely_cut)).transpose()
     }
@@ -338,7 +339,7 @@ impl Run {
     }
 }
 
-/// A number of steps.
+/// A run of this number of steps.
 impl From<u64> for Run {
     fn from(steps: u64) -> Self {
         Self::steps(steps)

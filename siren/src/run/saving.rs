@@ -78,7 +78,7 @@ impl Save {
     }
 }
 
-/// A variable, or each lane of a population.
+/// Finds the variable that `text` names or, if it names a population, each lane of the population.
 fn locate_with_lanes(text: &str, plan: &Plan) -> Result<Vec<Located>> {
     let population = |name: &ConnectedVariable| {
         let variables = plan.entries[plan.position(name.component())?].variables;
@@ -99,7 +99,7 @@ impl Located {
     }
 }
 
-/// When a run saves a row. It never adds a sync, and so never changes the run.
+/// When a run saves a row. Saving never adds a sync, and so never changes the run.
 ///
 /// A number converts into [`Every`](Self::Every), and an array or `Vec` into [`Times`](Self::Times).
 ///
@@ -124,7 +124,7 @@ pub enum SaveAt {
     Times(Vec<f64>),
     /// Not at all.
     Never,
-    /// At those of the times of [`Syncs`](Self::Syncs) at which this is true. See [`when`](Self::when).
+    /// At the start, after each sync and at the end, but only if a predicate is true then. See [`when`](Self::when).
     #[non_exhaustive]
     When(Predicate),
 }
@@ -134,7 +134,7 @@ pub enum SaveAt {
 pub struct Predicate(pub(super) Arc<dyn Fn(&Integrator) -> bool + Send + Sync>);
 
 impl SaveAt {
-    /// Saves when `predicate` says.
+    /// Saves a row at the start, after each sync and at the end, but only if `predicate` is true then.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -179,12 +179,12 @@ pub(super) struct SaveSchedule {
     pub(super) when: SaveAt,
     start: f64,
     taken: u64,
-    /// The next of them, or infinity.
+    /// The next save time, or infinity.
     pub(super) next: f64,
 }
 
 impl SaveSchedule {
-    /// `horizon` is the end of the run, or an estimate of it.
+    /// Checks the save times and starts the schedule. `horizon` is the end of the run, or an estimate of it.
     pub(super) fn new(mut when: SaveAt, start: f64, end: Option<f64>, horizon: f64) -> Result<Self> {
         let tolerance = Tolerance { start };
         match &mut when {
@@ -223,7 +223,7 @@ impl SaveSchedule {
         }
     }
 
-    /// Passes over the times before that at which a run is resumed.
+    /// Skips the save times before `now`, the time at which a run is resumed.
     pub(super) fn skip_to(&mut self, now: f64) {
         if let SaveAt::Every(interval) = self.when {
             self.taken = (((now - self.start) / interval) as u64).saturating_sub(1);

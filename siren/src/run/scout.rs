@@ -10,10 +10,10 @@ pub(super) struct Scout {
     pub(super) part: Box<dyn Erased>,
     ctx: Context,
     pub(super) span: Span,
-    /// The substep that it is in, and how many it has begun.
+    /// The substep that the scout is in. `begun` counts the substeps that it has begun.
     piece: u32,
     begun: u32,
-    /// Its own time.
+    /// The scout's time, on its component's own clock.
     pub(super) time: f64,
 }
 
@@ -22,12 +22,12 @@ impl Scout {
         Self { part: part.boxed(), ctx: ctx.scout(), span, piece: 0, begun: 0, time: span.from }
     }
 
-    /// Whether an event has stopped it.
+    /// Whether an event has stopped the scout.
     pub(super) fn is_halted(&self) -> bool {
         self.ctx.halted().is_some()
     }
 
-    /// Goes on to its own time `local`, or to the end of its span.
+    /// Advances to the component's own time `local`, or to the end of the span if that is earlier.
     pub(super) fn seek(&mut self, local: f64, substeps: u32) -> Result {
         while self.time < local.min(self.span.to) {
             let piece = self.span.piece(self.piece, substeps);
@@ -42,7 +42,7 @@ impl Scout {
         Ok(())
     }
 
-    /// Its own time at the start of the substep that it is in.
+    /// The component's own time at the start of the current substep.
     pub(super) fn step_start(&self) -> f64 {
         self.ctx.time()
     }

@@ -78,20 +78,20 @@ impl Problem {
         self.set(name, self.given(name, &text.into())?)
     }
 
-    /// A value to set, from one in which anything may be text.
+    /// Converts a value, any part of which may be text, to the type of the setting `name`.
     pub(crate) fn given(&self, name: &str, value: &Value) -> Result<Value> {
         let setting = self.setting(name)?;
         setting.ty().adopt(value).map_err(|error| self.cannot_set(&setting, error))
     }
 
-    /// The same, for a write during a run.
+    /// Like [`given`](Self::given), for the value of a write during a run.
     pub(crate) fn typed(&self, intervention: Intervention) -> Result<Intervention> {
         let Intervention::Set(name, value) = intervention else { return Ok(intervention) };
         let setting = Setting::Variable(self.plan.locate(&name, &[])?);
         Ok(Intervention::Set(name, setting.ty().adopt(&value).map_err(|error| self.cannot_set(&setting, error))?))
     }
 
-    /// The full name of what can be set, its type, and its declaration unless it is a clock's.
+    /// The full name of a setting, its type, and its declaration unless it is one of a component's timings.
     pub(crate) fn settable(&self, name: &str) -> Result<(String, Type, Option<&'static Variable>)> {
         let setting = self.setting(name)?;
         let declaration = if let Setting::Variable(found) = &setting { Some(found.declaration) } else { None };
@@ -150,7 +150,7 @@ impl Problem {
             }
         };
         outcome.map_err(|error| self.cannot_set(setting, error))?;
-        // To say again what a checkpoint has is not to branch from it.
+        // Setting a value that the checkpoint already has does not count as an edit, so it makes no branch.
         if before.is_none_or(|before| before != current(self)) {
             self.edits.retain(|earlier| earlier.name != edit.name);
             self.edits.push(edit);

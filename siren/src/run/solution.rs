@@ -38,7 +38,7 @@ pub struct Solution {
     pub(super) digest: Option<u64>,
 }
 
-/// The columns that have been borrowed as [`Value`]s, by indexing.
+/// A cache of columns as [`Value`]s, so that indexing can return a reference.
 #[derive(Clone, Debug, Default)]
 struct Lent(OnceLock<Vec<OnceLock<Vec<Value>>>>);
 
@@ -124,7 +124,7 @@ impl Solution {
         self.columns.iter_mut().zip(values).for_each(|(column, value)| column.push(&value));
     }
 
-    /// Leaves it with no rows and no records.
+    /// Moves the results out, and leaves this solution with no rows and no records.
     pub(super) fn take(&mut self) -> Self {
         let (names, types, lent) = (self.names.clone(), self.types.clone(), Lent::default());
         let columns = types.iter().copied().map(Array::new).collect();
@@ -210,7 +210,7 @@ impl Solution {
         Ok(self.columns[column].iter().map(|value| pick(value, part.as_ref())).collect())
     }
 
-    /// Like [`values`](Self::values), as `T`s.
+    /// Like [`values`](Self::values), but converts each value to a `T`.
     ///
     /// See [`Solution`] for an example.
     ///
@@ -287,7 +287,7 @@ impl Solution {
     }
 }
 
-/// A saved variable in each row. It panics if that was not saved, where [`Solution::values`] fails.
+/// A saved variable in each row. Indexing panics if the variable was not saved; [`Solution::values`] returns an error.
 impl Index<&str> for Solution {
     type Output = [Value];
 
@@ -324,7 +324,7 @@ impl Row {
         self.names.find(name).map(|(column, part)| pick(self.values[column].clone(), part.as_ref()))
     }
 
-    /// Like [`value`](Self::value), as a `T`.
+    /// Like [`value`](Self::value), but converts the value to a `T`.
     ///
     /// See [`Row`] for an example.
     ///
@@ -335,7 +335,7 @@ impl Row {
     }
 }
 
-/// A saved variable. It panics if that was not saved, where [`Row::value`] fails.
+/// A saved variable. Indexing panics if the variable was not saved; [`Row::value`] returns an error.
 impl Index<&str> for Row {
     type Output = Value;
 

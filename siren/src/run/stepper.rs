@@ -45,10 +45,10 @@ pub trait Stepper: Send + 'static {
     fn sync(&mut self, system: &mut System) -> Result;
 }
 
-/// A stepper as a run holds it.
+/// The stepper that a run has chosen: its name, and a way to make a fresh one.
 #[derive(Clone)]
 pub(crate) struct Choice {
-    /// Empty for one of the user's own.
+    /// The name of a built-in stepper, or empty for a user-defined one.
     pub(crate) name: &'static str,
     pub(super) make: Arc<dyn Fn() -> Box<dyn Stepper> + Send + Sync>,
 }
@@ -87,7 +87,7 @@ impl Stepper for MinimumTimeStepper {
 
 /// [`MinimumTimeStepper`], with the due components on several threads and the same results.
 ///
-/// It pays when at least two of them take more than some tens of microseconds to step.
+/// It is faster when at least two components take more than some tens of microseconds to step.
 ///
 /// ```
 /// # use siren::prelude::*;

@@ -58,20 +58,20 @@ pub struct System {
     pub(super) state: State,
 }
 
-/// Apart from the plan, so that it can change while the plan is being read.
+/// The changing state of a run. It is separate from the plan, so that it can change while the plan is borrowed.
 pub(super) struct State {
     pub(super) assembly: Box<dyn Assembly>,
     pub(super) clocks: Vec<Clock>,
     pub(super) contexts: Vec<Context>,
     pub(super) lookahead: Lookahead,
     pub(super) tolerance: Tolerance,
-    /// The time of the last sync, and of the one under way.
+    /// The time of the last sync. `next` is the time of the sync under way.
     pub(super) now: f64,
     pub(super) next: f64,
     pub(super) stopped: bool,
-    /// The sync is being taken in parts, and its connectors have had their turn.
+    /// Whether the sync is being taken in parts, and its connectors have already run.
     pub(super) is_connected: bool,
-    /// The time that each component has taken. It is empty unless a viewer wants it.
+    /// The wall-clock time that each component has taken. It is empty unless a viewer wants it.
     pub(super) costs: Vec<Duration>,
 }
 
@@ -105,7 +105,7 @@ fn run_span(part: &mut dyn Erased, ctx: &mut Context, span: Span, substeps: u32)
     )
 }
 
-/// Kept out of line, so that the usual single step stays small.
+/// Steps through each substep. It is kept out of line, so that the code of the usual single step stays small.
 #[inline(never)]
 fn run_substeps(part: &mut dyn Erased, ctx: &mut Context, span: Span, substeps: u32) -> Result {
     for k in 0..substeps {
@@ -157,7 +157,7 @@ impl System {
                 Some(origin) => {
                     (clock, ctx) = (origin.clocks[i], ctx.resumed(origin.marks[i]));
                     clock.timing = timings[i];
-                    // One that is in the middle of a step keeps that step's length.
+                    // A component that is in the middle of a step keeps that step's length.
                     let edited = edits.iter().any(|edit| edit.component == i);
                     let resumed = part.resume(&ctx).map(|()| edited.then(|| part.settle())).map(drop);
                     (resumed, edited && !tolerance.before(clock.admits, now))
@@ -191,7 +191,8 @@ impl System {
         })
     }
 
-    /// Tells the time to those that follow it, and takes every component's records, to keep or to drop.
+    /// Moves each time series to the current time, and takes every component's records. Rows of tables that are not in
+    /// `kept` are dropped.
     #[inline(never)]
     pub(super) fn collect_records(&mut self, kept: &mut [SavedRecords]) {
         for &i in &self.plan.collected {
@@ -262,7 +263,7 @@ impl System {
         self.drive(component, finish_step)
     }
 
-    /// Tells the lookahead of a move, if it is an equation's.
+    /// Tells the lookahead that a component is about to move, if the component is an equation.
     #[inline]
     fn announce(&mut self, component: usize, span: impl FnOnce(&Clock) -> Span) {
         if self.kind(component) == Kind::Continuous {
@@ -302,7 +303,7 @@ impl System {
         self.move_early(component, time)
     }
 
-    /// The same without telling the lookahead, for a move that may be taken back.
+    /// Like [`catch_up`](Self::catch_up), but does not tell the lookahead, since the move may be rolled back.
     pub(super) fn move_early(&mut self, component: usize, time: f64) -> Result {
         let (clock, tolerance) = (&self.state.clocks[component], self.state.tolerance);
         match clock.span_toward(time, tolerance) {
@@ -364,8 +365,8 @@ impl System {
         if tolerance.before(*now, earliest) { Ok(earliest) } else { Err(self.stuck(earliest)) }
     }
 
-    /// Where a sync that began at `start` has got to: short of its time, if an event stopped the run and nothing went
-    /// further.
+    /// The time reached by a sync that began at `start`. It is before the sync's time if an event stopped the run and
+    /// no component went further.
     #[cold]
     pub(super) fn reached(&self, start: f64) -> f64 {
         let State { clocks, contexts, next, tolerance, .. } = &self.state;
@@ -384,7 +385,7 @@ impl System {
         failed(error, &self.plan.entries[i].name, self.state.now)
     }
 
-    /// A variable as its component holds it.
+    /// Reads a variable from the component itself, and not from a scout.
     pub(super) fn get(&self, variable: &Located) -> Result<Value> {
         variable.get(self.state.assembly.part(variable.component), self.state.clocks[variable.component].local)
     }
@@ -417,7 +418,7 @@ impl State {
         Ok(())
     }
 
-    /// Returns the real state, and leaves a copy in its place. The copy has the lookahead.
+    /// Returns the real state, and leaves a copy in its place. The lookahead stays with the copy.
     pub(super) fn fork(&mut self) -> Self {
         let (assembly, clocks, contexts) = (self.assembly.clone(), self.clocks.clone(), self.contexts.clone());
         let copy = Self {

@@ -9,10 +9,11 @@ use super::scout::Scout;
 use crate::base::error::Result;
 use crate::data::value::{Column, Role, Value};
 
-/// After this many stretches in one move, none is shorter than this share of it.
+/// After this many sampled intervals in one move, each further interval covers at least the move's length divided by
+/// this number.
 const MOST_STRETCHES: u32 = 4096;
-/// The fewest stretches to a time step: for an output, which may bend where the states do not, and for a component that
-/// does not say where its solver's steps end.
+/// The fewest sampled intervals in a time step when an output is traced, since it may bend where the states do not.
+/// `FEWEST_UNGUIDED` is for a component that does not say where its solver's steps end.
 const FEWEST_FOR_OUTPUTS: f64 = 8.0;
 const FEWEST_UNGUIDED: f64 = 32.0;
 
@@ -39,7 +40,8 @@ impl Tracing {
         self.read(scout, &mut rows[0]);
         for count in 0.. {
             let from = scout.time;
-            // A hair's breadth, to see which step of the solver is next, and what the value is just before it ends.
+            // A tiny time offset, to see which step of the solver is next, and what the value is just before that step
+            // ends.
             let hair = (1e-12 * whole).max(32.0 * f64::EPSILON * from.abs().max(end.abs()));
             if from >= end || scout.is_halted() {
                 break;

@@ -13,17 +13,17 @@ use crate::data::value::{ById, Data, PerInstance, Selection};
 /// A variable of the holder `H`, which is a component or its clock.
 pub trait Source<H> {
     type Value: Data;
-    /// What it can be written with.
+    /// The type of the values that can be written to the variable.
     type Given: Data + From<Self::Value>;
 
-    /// It may leave out what `needed` does not select.
+    /// Reads the variable. The result may leave out agents or instances that `needed` does not select.
     fn load(holder: &H, needed: Option<&Selection>) -> Result<Self::Value>;
     fn store(holder: &mut H, value: Self::Given) -> Result;
 }
 
-/// `N` only makes the type depend on the endpoint's check, as the others' do.
+/// A component's `#time`. `N` only makes the type depend on the endpoint's check, as `Field` and `LaneOf` do.
 pub struct Time<const N: usize>;
-/// `EACH` is 1 for a variable of each instance, and otherwise 0.
+/// A component's variable number `N`. `EACH` is 1 for a variable of each instance, and otherwise 0.
 pub struct Field<const N: usize, const EACH: usize>;
 pub struct LaneOf<const N: usize, const LANE: usize>;
 
@@ -132,7 +132,7 @@ pub fn write_part<S: Source<H>, H, L: Lens<S::Value, Part: Data>>(
     deliver(part, end, shown, |part| lens.put(&mut whole, part).and_then(|()| S::store(holder, whole.into())))
 }
 
-/// [`write()`], for what `via` returned.
+/// Like [`write()`], for a value that `via` returned.
 #[inline]
 pub fn write_via<S: Source<H>, H>(
     source: S,
@@ -144,7 +144,7 @@ pub fn write_via<S: Source<H>, H>(
     write(source, holder, end, value.into_feed(), shown)
 }
 
-/// [`write_part`], for what `via` returned.
+/// Like [`write_part`], for a value that `via` returned.
 #[inline]
 pub fn write_part_via<S: Source<H>, H, L: Lens<S::Value, Part: Data>>(
     source: S,

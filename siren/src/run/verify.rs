@@ -93,7 +93,8 @@ impl Shape {
         if let Some(Selection::One(_)) = selection { *item } else { Self::List(item) }
     }
 
-    /// The impls of [`Feeds`](crate::data::value::lens::Feeds).
+    /// Whether a value of this shape can feed `target`. It mirrors the impls of
+    /// [`Feeds`](crate::data::value::lens::Feeds).
     fn feeds(&self, target: &Self) -> bool {
         match (self, target) {
             (Self::Array(..), Self::Array(..)) => self == target,

@@ -17,22 +17,23 @@ type Shared = Arc<dyn Any + Send + Sync>;
 #[derive(Default)]
 pub struct Writer {
     pub(crate) bytes: Vec<u8>,
-    /// Kept alive, so that no other takes the address of one.
+    /// The number of each shared value written so far, by address. Each is kept alive so that its address is not
+    /// reused.
     shared: FxHashMap<usize, (usize, Shared)>,
     failure: Option<Error>,
     is_canonical: bool,
 }
 
 impl Writer {
-    /// One value as bytes.
+    /// Serializes one value.
     pub(crate) fn whole(value: &impl Stored) -> Result<Vec<u8>> {
         let mut out = Self::default();
         out.put(value);
         out.finish()
     }
 
-    /// Bytes for a digest, and not for reading back. Equal values give the same ones on every system and in every
-    /// process.
+    /// Serializes a value for a digest, and not for reading back. Equal values give equal bytes on every system and in
+    /// every process.
     pub(crate) fn canonical(value: &impl Stored) -> Vec<u8> {
         let mut out = Self { is_canonical: true, ..Self::default() };
         out.put(value);
@@ -64,13 +65,13 @@ impl Writer {
         self.bytes.extend_from_slice(bytes);
     }
 
-    /// Bytes with their length.
+    /// Appends a length and then the bytes.
     pub(crate) fn blob(&mut self, bytes: &[u8]) {
         self.put(&bytes.len());
         self.raw(bytes);
     }
 
-    /// Writes what many point to only the first time.
+    /// Writes the contents of an `Arc` the first time that it is met, and afterwards only its number.
     pub(crate) fn share<T: Any + Send + Sync>(&mut self, value: &Arc<T>, store: impl FnOnce(&mut Self)) {
         let address = Arc::as_ptr(value).addr();
         let known = self.shared.get(&address).map(|&(number, _)| number);
@@ -90,7 +91,7 @@ impl Writer {
     }
 }
 
-/// Gives back, in the same order, what a [`Writer`] was given.
+/// Reads values back from a checkpoint, in the order in which a [`Writer`] was given them.
 ///
 /// See [`Stored`](trait@crate::Stored) for an example.
 pub struct Reader<'a> {
@@ -105,7 +106,7 @@ impl<'a> Reader<'a> {
         Self::of_version(bytes, super::migration::VERSION)
     }
 
-    /// For the bytes of a checkpoint whose format has this version.
+    /// A reader for the bytes of a checkpoint whose format has this version.
     pub(crate) fn of_version(bytes: &'a [u8], version: u32) -> Self {
         Self { rest: bytes, shared: Vec::new(), depth: 0, version }
     }
@@ -118,7 +119,7 @@ impl<'a> Reader<'a> {
         self.rest.is_empty()
     }
 
-    /// Reads a part of a type that can hold itself. Nesting that could use up the stack makes no sense.
+    /// Reads a part of a recursive type. Nesting deep enough to overflow the stack is refused as invalid.
     pub(crate) fn nested<T: Stored>(&mut self) -> Result<T> {
         Self::expect(self.depth < 256)?;
         self.depth += 1;
@@ -127,7 +128,7 @@ impl<'a> Reader<'a> {
         part
     }
 
-    /// The one value that these bytes are.
+    /// Deserializes one value, which must use up all of `bytes`.
     pub(crate) fn whole<T: Stored>(bytes: &'a [u8]) -> Result<T> {
         let mut from = Self::new(bytes);
         from.take().and_then(|value| from.finish().map(|()| value))
@@ -151,7 +152,7 @@ impl<'a> Reader<'a> {
         Ok(*first)
     }
 
-    /// How many items follow. Each takes at least a byte, so a wrong count cannot ask for much memory.
+    /// Reads how many items follow. Each takes at least a byte, so a wrong count cannot ask for much memory.
     pub(crate) fn count(&mut self) -> Result<usize> {
         let count = self.take()?;
         Self::expect(count <= self.rest.len()).map(|()| count)

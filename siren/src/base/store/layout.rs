@@ -3,16 +3,16 @@
 use super::Stored;
 use crate::base::error::{Error, Result};
 
-/// A list of fields with their types. A checkpoint opens only in a model that has the same one.
+/// A list of fields with their types. A checkpoint opens only in a model that has the same layout.
 ///
 /// See [`Stored`](trait@crate::Stored) for an example.
 #[derive(Debug, Default)]
 pub struct Layout {
     /// Each field's path and type.
     fields: Vec<(String, String)>,
-    /// The one that is being described.
+    /// The position in `fields` of the field that is being described.
     current: Option<usize>,
-    /// The types that are, so that one which contains itself comes to an end.
+    /// The types that are being described, so that the description of a recursive type ends.
     open: Vec<&'static str>,
     failure: Option<Error>,
 }
@@ -25,7 +25,7 @@ impl Layout {
         self.group(name, T::layout);
     }
 
-    /// Like [`field`](Self::field), for whatever `describe` adds.
+    /// Adds a field called `name`, whose type and inner fields are whatever `describe` adds.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -68,7 +68,7 @@ impl Layout {
         self.open.pop();
     }
 
-    /// The current field cannot be stored.
+    /// Records that the current field cannot be stored, which makes `finish` fail.
     pub(crate) fn refuse(&mut self, why: &str) {
         let path = self.current.map_or("", |current| &self.fields[current].0);
         self.failure.get_or_insert(Error::usage(format!("a checkpoint cannot hold `{path}`, {why}")));

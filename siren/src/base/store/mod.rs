@@ -14,7 +14,7 @@ use crate::base::error::Result;
 
 /// A type that a [`Checkpoint`](crate::Checkpoint) can hold.
 ///
-/// Siren's own types have it, as do numbers, text, tuples, the standard collections and every `Choice`.
+/// Siren's own types implement this trait, as do numbers, text, tuples, the standard collections and every `Choice`.
 /// For your own structs and enums, such as the events of a schedule, use [`derive(Stored)`](macro@crate::Stored).
 ///
 /// ```

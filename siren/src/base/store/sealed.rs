@@ -1,4 +1,4 @@
-//! A stored file: what it is, its version, its length, its contents and their checksum.
+//! The container format of a stored file: magic bytes, a version, and frames that each have a length and a checksum.
 
 use std::io::{Read, Write};
 
@@ -10,7 +10,7 @@ use crate::base::error::{Error, Result};
 pub(crate) struct Format {
     pub(crate) what: &'static str,
     pub(crate) magic: [u8; 8],
-    /// The latest, which is the one that is written.
+    /// The latest version of the format, which is the one that is written.
     pub(crate) version: u32,
 }
 
@@ -19,7 +19,7 @@ impl Format {
         [&self.magic[..], &self.version.to_le_bytes()].concat()
     }
 
-    /// Returns the version that the file has.
+    /// Checks the magic bytes and the version, and returns the version that the file has.
     pub(crate) fn check_header(&self, file: &mut impl Read) -> Result<u32> {
         let mut header = Vec::new();
         file.take(12).read_to_end(&mut header)?;
@@ -48,10 +48,10 @@ pub(crate) fn write_frame(out: &mut impl Write, contents: &[u8]) -> std::io::Res
         .try_for_each(|it| out.write_all(it))
 }
 
-/// What came of reading a frame.
+/// The outcome of reading a frame.
 pub(crate) enum Frame {
     Whole(Vec<u8>),
-    /// The file ends before it does.
+    /// The file ends before the frame does.
     Short,
     Damaged,
 }

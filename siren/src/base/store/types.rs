@@ -30,7 +30,7 @@ macro_rules! numbers {
 
 numbers!(i8, i16, i32, i64, i128, u8, u16, u32, u64, u128, f32 or NAN, f64 or NAN);
 
-/// Types that are stored as another.
+/// Implements `Stored` for types that are converted to another type to be stored.
 macro_rules! converted {
     ($($t:ident as $other:ty: $to:expr, $from:expr;)*) => {$(
         impl Stored for $t {
@@ -159,7 +159,7 @@ impl<T: Stored, const N: usize> Stored for [T; N] {
     }
 }
 
-/// Types that hold a `T` or nothing.
+/// Implements `Stored` for types that hold a `T` or nothing.
 macro_rules! optional {
     ($($t:ident: $get:expr, $from:expr, cache $is_cache:literal;)*) => {$(
         impl<T: Stored> Stored for $t<T> {
@@ -198,7 +198,7 @@ impl<T: Stored> Stored for Box<T> {
     }
 }
 
-/// What is shared stays shared.
+/// `Arc`s that point to one value when they are stored also point to one value when they are loaded.
 impl<T: Stored + Send + Sync + 'static> Stored for Arc<T> {
     fn layout(layout: &mut Layout) {
         layout.name("Arc");
@@ -212,7 +212,7 @@ impl<T: Stored + Send + Sync + 'static> Stored for Arc<T> {
     }
 }
 
-/// Writes what a `Vec` reads. An item with no bytes is given one; see [`Reader::count`].
+/// Writes items in the format of a `Vec`. A zero-sized item is padded to one byte; see [`Reader::count`].
 pub(crate) fn store_all<'a, T: Stored + 'a>(items: impl ExactSizeIterator<Item = &'a T>, out: &mut Writer) {
     out.put(&items.len());
     for item in items {

@@ -13,7 +13,7 @@ pub struct Source {
     pub is_position: bool,
 }
 
-/// Where a file has a field.
+/// Which columns of a file hold a field.
 pub(crate) enum Place {
     Absent,
     One(usize),
@@ -39,7 +39,7 @@ impl Source {
         self.parts(lane).into_iter().flatten().chain([self.column.to_owned()])
     }
 
-    /// `or_else` says how a field can do without a column.
+    /// Finds the columns of a field. `or_else` is the advice, for an error, on how the field can do without a column.
     fn place(&self, lane: &Variable, sheet: &Sheet, or_else: &str) -> Result<Place> {
         let find = |names: &[&str]| {
             let found = sheet.find(names)?;
@@ -69,7 +69,7 @@ impl Source {
     }
 }
 
-/// The places of all the fields, with a warning for each that may be under a misspelt header.
+/// Finds the columns of all the fields, and warns of each absent field that may be under a misspelt header.
 pub(crate) fn places(sources: &[Source], lanes: &[Variable], sheet: &Sheet, or_else: &str) -> Result<Vec<Place>> {
     let places = sources.iter().zip(lanes).map(|(source, lane)| source.place(lane, sheet, or_else));
     let places = places.collect::<Result<Vec<_>>>()?;

@@ -2,12 +2,13 @@
 //!
 //! Beside a claimed file `r.csv` there may be three hidden ones:
 //!
-//! - `.r.csv.lock` has the system's lock, which ends with the process. The file itself is not locked, since on Windows
-//!   that would keep readers out, and since a draft takes its place.
-//! - `.r.csv.draft` is its next contents, until those are whole.
-//! - `.r.csv.old` is what the work replaces, which is put back if the work is refused after all, for what a run tries to read.
+//! - `.r.csv.lock` holds the operating system's lock, which ends with the process. The file itself is not locked, since
+//!   on Windows that would keep readers out, and since a draft takes its place.
+//! - `.r.csv.draft` holds the file's next contents, until they are complete.
+//! - `.r.csv.old` is the file that the work replaces. It is put back if the work is later refused because of a file
+//!   that a run tries to read.
 //!
-//! They go when the claim ends. After a kill, the next claim that writes removes them.
+//! The hidden files are removed when the claim ends. If the process is killed, the next claim that writes removes them.
 
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
@@ -40,7 +41,7 @@ struct Held {
     path: PathBuf,
     real: PathBuf,
     _lock: Handle,
-    /// The work starts this file afresh, and whatever was there has been set aside.
+    /// Whether the work starts this file afresh, so that any earlier file has been set aside.
     is_replaced: bool,
 }
 
@@ -71,7 +72,7 @@ impl Held {
 
 impl Drop for Held {
     fn drop(&mut self) {
-        // One that is left behind has no lock, and so is in nobody's way.
+        // A lock file that is left behind is not locked, and so blocks nobody.
         let _ = fs::remove_file(hidden(&self.real, ".lock"));
     }
 }
@@ -104,7 +105,7 @@ impl Drop for State {
     }
 }
 
-/// Some files that nobody else may write until its last clone is dropped.
+/// Locks on some files, which nobody else may write until the last clone of the claim is dropped.
 #[derive(Clone)]
 pub(crate) struct Claim(Arc<Mutex<State>>);
 
@@ -122,7 +123,7 @@ impl Claim {
             }
         };
         let mut wanted = paths.into_iter().map(locate).collect::<Result<Vec<_>>>()?;
-        // With one order for everyone, one of two rivals gets every lock.
+        // Every process locks in the same order, so one of two rivals gets every lock.
         wanted.sort();
         if let Some([(_, a), (_, b)]) = wanted.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             let (a, b) = (a.display(), b.display());
@@ -133,12 +134,12 @@ impl Claim {
         Ok(Self(Arc::new(Mutex::new(State { files, inputs: inputs.clone(), has_begun: false }))))
     }
 
-    /// One file that is written apart from any study's results.
+    /// Claims one file that is not among any study's results.
     pub(crate) fn single(path: &Path) -> Result<Self> {
         Self::new([path.to_owned()], &Inputs::default())
     }
 
-    /// The work has passed its checks. Sets aside what is at each of the paths that it `replaces`.
+    /// Starts the work, once it has passed its checks. Sets aside any existing file at each path in `replaces`.
     pub(crate) fn begin(&self, replaces: &[PathBuf]) -> Result {
         let state = &mut *locked(&self.0);
         let is_first = !std::mem::replace(&mut state.has_begun, true);
@@ -153,7 +154,7 @@ impl Claim {
         Ok(())
     }
 
-    /// Ends it now, for a process that is about to exit without unwinding.
+    /// Ends the claim now, for a process that is about to exit without unwinding.
     pub(crate) fn end(&self) {
         locked(&self.0).end();
     }
@@ -169,18 +170,18 @@ impl Claim {
         Ok(held.real.clone())
     }
 
-    /// An empty file that others can read as it grows.
+    /// Creates an empty file that others can read as it grows.
     pub(crate) fn create(&self, path: &Path) -> io::Result<File> {
         let real = self.real(path)?;
         File::create(&real).inspect(|file| inherit_permissions(file, &hidden(&real, ".old")))
     }
 
-    /// The file as it is, to read and to add to.
+    /// Opens the existing file, to read and to add to.
     pub(crate) fn open(&self, path: &Path) -> io::Result<File> {
         File::options().read(true).write(true).open(self.real(path)?)
     }
 
-    /// A file that appears when it is committed. One that is there stays whole until then.
+    /// Starts a file that appears only when it is committed. An existing file stays intact until then.
     pub(crate) fn draft(&self, path: &Path) -> io::Result<Draft> {
         let real = self.real(path)?;
         let place = hidden(&real, ".draft");
@@ -198,7 +199,7 @@ impl Claim {
     }
 }
 
-/// The next contents of a claimed file. If it is dropped, nothing has changed.
+/// The next contents of a claimed file. Dropping a draft without committing it leaves the file unchanged.
 pub(crate) struct Draft {
     file: File,
     real: PathBuf,
@@ -231,7 +232,8 @@ impl Drop for Draft {
     }
 }
 
-/// Claims a file that may be replaced with no `force`, but only by another of its kind, which has `mark` near its start.
+/// Claims a file that may be replaced without `force`, provided that any existing file is empty or of the same `kind`.
+/// A file of that kind has `mark` near its start.
 pub(crate) fn claim_like(path: &Path, kind: &str, mark: &[u8]) -> Result<Claim> {
     use std::io::Read;
     let (claim, mut start) = (Claim::single(path)?, Vec::new());

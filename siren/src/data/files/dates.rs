@@ -2,7 +2,7 @@
 
 use chrono::{Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
 
-/// Those with a year of two digits come last.
+/// The date formats in which the day cannot be mistaken for the month. Those with a two-digit year come last.
 const CLEAR: [&str; 13] = [
     "%Y-%m-%d",
     "%Y/%m/%d",
@@ -20,21 +20,21 @@ const CLEAR: [&str; 13] = [
 ];
 pub(super) const DAY_FIRST: [&str; 3] = ["%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"];
 pub(super) const MONTH_FIRST: [&str; 3] = ["%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"];
-/// A month or a week, after a `1` that makes it the first day of that.
+/// The formats of a month or a week. The text is first prefixed with `1`, so that it parses as the period's first day.
 const PERIODS: [&str; 6] = ["%d %Y-%m", "%d %Y/%m", "%d %m/%Y", "%d %B %Y", "%d %B-%Y", "%u %G-W%V"];
 const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
 
-/// One reading of a cell.
+/// One interpretation of a cell as a date and time.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Stamp {
     pub(super) local: NaiveDateTime,
-    /// Seconds ahead of UTC, if it says.
+    /// Seconds ahead of UTC, if the cell gives a zone.
     zone: Option<i32>,
-    /// Its century is a guess.
+    /// Whether the year had two digits, so that its century is a guess.
     has_short_year: bool,
 }
 
-/// A time of day, and its zone if it has one.
+/// Parses a time of day, and its zone if it has one.
 pub(super) fn clock(text: &str) -> Option<(NaiveTime, Option<i32>)> {
     CLOCKS.iter().find_map(|format| match NaiveTime::parse_and_remainder(text, format).ok()? {
         (time, "") => Some((time, None)),
@@ -51,7 +51,8 @@ impl Stamp {
         Self { local, zone: None, has_short_year: false }
     }
 
-    /// `order` has the formats in which either the day or the month comes first.
+    /// Parses a date, with or without a time. `order` adds the formats in which either the day or the month comes
+    /// first.
     pub(super) fn parse(text: &str, order: &[&str]) -> Option<Self> {
         let is_real = |date: &NaiveDate| date.year() >= 1000;
         let day = CLEAR.iter().chain(order).find_map(|format| {
@@ -71,7 +72,7 @@ impl Stamp {
         })
     }
 
-    /// A date as `20240331`, or as Excel's count of days, from 1927 to 2173.
+    /// Reads a number as a date: either like `20240331`, or as Excel's count of days, from 1927 to 2173.
     pub(super) fn numbered(number: f64) -> Option<Self> {
         if (1e4..1e5).contains(&number) {
             let zero = NaiveDate::from_ymd_opt(1899, 12, 30)?.and_time(NaiveTime::MIN);
@@ -83,23 +84,24 @@ impl Stamp {
     }
 }
 
-/// The earliest year that some years of two digits can have, if they are to lie close together and near an `anchor`.
+/// The full year of the earliest two-digit year, chosen so that all the years lie close together and near `anchor`.
 fn first_year(stamps: &[Stamp], anchor: Option<i32>) -> Option<i32> {
     let mut years: Vec<_> = stamps.iter().filter(|it| it.has_short_year).map(|it| it.local.year() % 100).collect();
     years.sort_unstable();
     years.dedup();
-    // They start after the widest gap, which may be the one across the turn of the century.
+    // The years start after the widest gap, which may be the one across the turn of the century.
     let before = std::iter::once(years.last()? - 100).chain(years.iter().copied());
     let (gap, first) = years.iter().zip(before).map(|(&year, before)| (year - before, year)).max()?;
     let span = 100 - gap;
     Some(match anchor {
         Some(anchor) => first + (anchor - first - span / 2 + 50).div_euclid(100) * 100,
-        // As in POSIX, none is after 2068.
+        // As in POSIX, no two-digit year is after 2068.
         None => first + if first + span <= 68 { 2000 } else { 1900 },
     })
 }
 
-/// The stamps on one clock: that of the earliest one's zone. Years of two digits get a century, near any that is known.
+/// Converts all the stamps to the time zone of the earliest one. Two-digit years get a century near any year that is
+/// known.
 pub(super) fn settle(stamps: &[Stamp], known: Option<NaiveDateTime>) -> Vec<NaiveDateTime> {
     let anchor = stamps.iter().find(|it| !it.has_short_year).map(|it| it.local).or(known);
     let first = first_year(stamps, anchor.map(|anchor| anchor.year()));

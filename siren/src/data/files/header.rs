@@ -9,11 +9,11 @@ use super::names::{key, without_unit};
 
 /// How many lines that are not blank may come before the header.
 const MOST_ABOVE: usize = 100;
-/// What starts a comment in an edge list.
+/// The characters that start a comment in an edge list.
 pub(super) const COMMENTS: [char; 2] = ['#', '%'];
 const SEPARATORS: [u8; 5] = *b",;\t| ";
 
-/// Each line, with where it starts.
+/// Each line, with the byte at which it starts.
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     text.split_inclusive(['\n', '\r']).scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)))
 }
@@ -27,15 +27,16 @@ pub(super) fn reader(separator: u8) -> ReaderBuilder {
 pub(super) struct Header {
     pub(super) separator: u8,
     pub(super) names: Vec<String>,
-    /// Where it starts and ends in the text.
+    /// The bytes at which the header starts and ends in the text.
     pub(super) start: usize,
     pub(super) end: usize,
-    /// It leaves no quote open.
+    /// Whether the header closes every quote that it opens.
     pub(super) is_closed: bool,
 }
 
 impl Header {
-    /// The first line, under any separator, that has the most of the `wanted` names. If none has any, the first line.
+    /// Finds the first line, under any separator, that has the most of the `wanted` names. If no line has any, the
+    /// header is the first line.
     pub(super) fn find(text: &str, wanted: &[&str]) -> Option<Self> {
         let wanted: FxHashSet<_> = wanted.iter().map(|name| key(name)).collect();
         let known = |name: &str| {
@@ -60,7 +61,8 @@ impl Header {
                 if !lines.read_record(&mut record).unwrap_or(false) {
                     continue;
                 }
-                // A title is words between spaces too, so that separator must do better than the others.
+                // A title is also words between spaces, so the space must match more names than another separator to
+                // win.
                 let matches = record.iter().filter_map(known).collect::<FxHashSet<_>>().len();
                 let score = (2 * matches).saturating_sub(usize::from(separator == b' ' || line.starts_with('#')));
                 if best.as_ref().is_none_or(|(most, _)| score > *most) {
@@ -74,9 +76,10 @@ impl Header {
         best.map(|(_, header)| header.with_row_names(text))
     }
 
-    /// That of an edge list whose first line, but for comments, is already two ids.
+    /// Makes up the header of an edge list whose first line, apart from comments, is already two ids.
     ///
-    /// Public collections of networks have those. Any names are in the last comment, where the first two are the ends.
+    /// Public collections of networks have such files. Any column names are in the last comment, where the first two
+    /// name the ends of the edge.
     pub(super) fn of_bare_edges(text: &str) -> Option<Self> {
         let mut lines = lines(text).filter(|(_, line)| !line.trim().is_empty()).peekable();
         let comments: Vec<_> = std::iter::from_fn(|| lines.next_if(|(_, line)| line.starts_with(COMMENTS))).collect();

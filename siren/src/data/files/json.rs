@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::data::value::Value;
 
-/// What JSON has no form for, such as a NaN, is `null`.
+/// Converts a value to JSON. A value that JSON cannot represent, such as a NaN, becomes `null`.
 pub(crate) fn to_json(value: &Value) -> serde_json::Value {
     match value {
         Value::Missing | Value::Object(_) => serde_json::Value::Null,

@@ -8,7 +8,7 @@ use super::{Sheet, numbers};
 use crate::base::error::{Error, Result};
 use crate::data::value::{Data, Type, Value};
 
-/// Excel writes a whole number with an exponent, and rounded, from here up.
+/// Excel writes whole numbers from this size up with an exponent, and rounded.
 const EXACT: f64 = 1e11;
 /// How R, Excel, pandas and databases write a missing value.
 const MISSING: [&str; 6] = ["", "na", "n/a", "#n/a", "nan", "null"];
@@ -20,7 +20,7 @@ pub(crate) struct Line<'a> {
 }
 
 impl Line<'_> {
-    /// Where it starts in the file.
+    /// The byte at which the row starts in the file.
     pub(crate) fn at(&self) -> usize {
         self.sheet.header.end + self.record.position().map_or(0, |position| position.byte() as usize)
     }
@@ -43,7 +43,8 @@ impl Line<'_> {
         }
     }
 
-    /// The cell, or what no type reads if its `.` might mark thousands.
+    /// The cell's text, for the fast parsers. If its `.` might separate thousands, this returns `?`, which they all
+    /// reject.
     #[inline]
     pub(super) fn plain(&self, column: usize) -> &str {
         let text = self.text(column);
@@ -51,7 +52,7 @@ impl Line<'_> {
         if (!self.sheet.is_plain || self.sheet.header.separator != b',') && doubtful() { "?" } else { text }
     }
 
-    /// A cell as a value of some type, which is `Missing` only if that is an `Option`.
+    /// Parses a cell as a value of type `ty`. The value is `Missing` only if `ty` is an `Option`.
     pub(crate) fn value(&self, column: usize, ty: Type) -> Result<Value> {
         self.interpret(column, ty).map_err(|error| self.error(column, error))
     }

@@ -10,8 +10,8 @@ use crate::base::error::{Error, Result};
 
 /// Reads a matrix from a CSV file, such as the contacts between age groups, in the order of the labels that you give.
 ///
-/// The header has the labels of the columns, and another column has those of the rows. Other rows and columns are
-/// passed over.
+/// The header has the labels of the columns, and one column has the labels of the rows. Rows and columns with other
+/// labels are ignored.
 ///
 /// ```no_run
 /// let ages = ["0-17", "18-64", "65+"];
@@ -50,7 +50,7 @@ impl<'a> Labels<'a> {
         Ok(Self { names, exact, by_key })
     }
 
-    /// The label that a cell is, or else the only one that it is like.
+    /// The position of the label that equals `text`, or else of the only label that matches it loosely.
     fn find(&self, text: &str) -> Option<usize> {
         self.exact.get(text.trim()).copied().or_else(|| {
             let mut alike = self.by_key.get(&key(text))?.iter().filter(|&&at| is_alike(self.names[at], text));
@@ -59,7 +59,8 @@ impl<'a> Labels<'a> {
     }
 }
 
-/// For each header that R may have made from the label of a row: that label, unless two give the same header.
+/// Maps each header that R may have made from a row's label to that label, or to `None` if two labels give the same
+/// header.
 fn r_headers(sheet: &Sheet) -> Result<FxHashMap<String, Option<String>>> {
     let mut labels = FxHashMap::<_, Option<String>>::default();
     sheet.each(|line| {
@@ -115,7 +116,7 @@ fn read(path: &Path, rows: &Labels<'_>, columns: &Labels<'_>) -> Result<Vec<Vec<
     matrix.into_iter().zip(&rows.names).map(|(row, name)| row.ok_or_else(|| lacks(name))).collect()
 }
 
-/// Those of `candidates` that have the most different labels of rows, if any has one.
+/// The columns among `candidates` that hold the most distinct row labels. It is empty if none holds any.
 fn label_columns(sheet: &Sheet, rows: &Labels<'_>, candidates: Vec<usize>) -> Result<Vec<usize>> {
     let mut found = vec![rustc_hash::FxHashSet::default(); candidates.len()];
     sheet.each(|line: &Line<'_>| {

@@ -1,14 +1,14 @@
-//! When a header or a label is the name that was asked for.
+//! Deciding whether a header or a label matches the name that was asked for.
 //!
 //! Case, spacing and most punctuation do not matter. Signs, comparisons and the places of digits do.
 
 use crate::data::value::unit;
 
-/// Between two digits, each of these means something of its own. A space or `_` there can stand for any of them.
+/// Punctuation that is significant between two digits. A space or `_` there matches any of these marks.
 const MARKS: [char; 5] = ['-', '.', ',', '/', ':'];
 const SIGNS: [char; 5] = ['+', '<', '>', '=', '±'];
 
-/// What matters in a name. `mark` is given whatever parts two digits.
+/// Reduces a name to the characters that matter for matching. `mark` converts each separator between two digits.
 fn spell(name: &str, mark: impl Fn(char) -> char) -> String {
     let name = name.replace(['–', '−', '‐'], "-").replace('≤', "<=").replace('≥', ">=");
     let (mut spelling, mut gap, mut before) = (String::new(), String::new(), None::<char>);
@@ -32,7 +32,7 @@ fn spell(name: &str, mark: impl Fn(char) -> char) -> String {
     spelling
 }
 
-/// Names that are [alike](is_alike) have one key, as `Body Mass` and `body_mass` do.
+/// A normal form that is equal for names that are [alike](is_alike), such as `Body Mass` and `body_mass`.
 pub(crate) fn key(name: &str) -> String {
     spell(name, |_| '_')
 }
@@ -55,7 +55,7 @@ pub(super) fn as_r_writes(label: &str) -> String {
     (!label.starts_with(char::is_alphabetic)).then_some('X').into_iter().chain(body).collect()
 }
 
-/// Splits a header such as `mass (kg)`.
+/// Splits a header such as `mass (kg)` into its name and its unit.
 pub(super) fn without_unit(header: &str) -> Option<(&str, &str)> {
     let (name, unit) = header.trim().strip_suffix([')', ']'])?.split_once(['(', '['])?;
     unit.parse::<u64>().is_err().then_some((name.trim(), unit.trim()))
@@ -69,7 +69,7 @@ pub(crate) fn unit_of(header: &str) -> Option<&str> {
     without_unit(header).map(|(_, unit)| unit)
 }
 
-/// Whether the unit in a header can be one that is declared. It may be a plural, or a word with a capital.
+/// Whether the unit `written` in a header matches the `declared` unit. It may be a plural, or a word with a capital.
 pub(crate) fn is_same_unit(written: &str, declared: &str) -> bool {
     fn singular(unit: &str) -> &str {
         unit.strip_suffix('s').filter(|word| word.len() > 1 && !word.ends_with(['/', ' '])).unwrap_or(unit)
@@ -77,7 +77,7 @@ pub(crate) fn is_same_unit(written: &str, declared: &str) -> bool {
     let is_word = written.len() > 2 && written.chars().skip(1).all(char::is_lowercase);
     let lower = if is_word { written.to_lowercase() } else { written.to_owned() };
     let spellings = [written, singular(written), singular(&lower)];
-    // The parser of units is recursive, and is meant for what is in a program.
+    // The parser of units is recursive and meant for source code, so long text is kept away from it.
     written.len() < 100
         && spellings.into_iter().any(|it| unit::agree(it, declared) || unit::agree(it, singular(declared)))
         || declared.is_empty()

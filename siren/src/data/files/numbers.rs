@@ -5,7 +5,7 @@ use crate::base::error::{Error, Result};
 /// Spaces and apostrophes only ever group digits.
 const GROUPERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 
-/// Whether these are digits in threes, with `mark` between them.
+/// Whether `whole` is digits in groups of three, with `mark` between the groups.
 fn is_grouped(whole: &str, mark: impl Fn(char) -> bool) -> bool {
     let mut groups = whole.trim_start_matches(['-', '+']).split(mark);
     let digits = |group: &str| group.bytes().all(|c| c.is_ascii_digit());
@@ -14,7 +14,7 @@ fn is_grouped(whole: &str, mark: impl Fn(char) -> bool) -> bool {
     first && groups.all(|group| group.len() == 3 && digits(group))
 }
 
-/// The number as Rust writes it, if it is one with this decimal mark.
+/// Rewrites a number in Rust's syntax, if `text` is a number with this decimal mark.
 fn read(text: &str, decimal: char) -> Option<String> {
     let text = text.replace('\u{2212}', "-");
     let groups = |c: char| c == (if decimal == '.' { ',' } else { '.' }) || GROUPERS.contains(&c);
@@ -45,10 +45,10 @@ impl Marks {
     }
 }
 
-/// A cell as Rust writes its number. What is no number stays as it is.
+/// Rewrites the number in a cell in Rust's syntax. A cell that is not a number is returned unchanged.
 ///
-/// `1,234` and `1.234` can each be read in two ways, so the `marks` of its own column decide, then those of the others
-/// that are read, and then the separator.
+/// `1,234` and `1.234` can each be read in two ways. The decimal `marks` seen in the cell's own column decide first,
+/// then those seen in the other columns that are read, and then the file's separator.
 pub(super) fn plain(cell: &str, whole: bool, separator: u8, marks: impl FnOnce() -> [Marks; 2]) -> Result<String> {
     let (by_point, by_comma) = match (read(cell, '.'), read(cell, ',')) {
         (Some(a), Some(b)) if a != b => (a, b),

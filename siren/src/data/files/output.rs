@@ -10,9 +10,10 @@ use crate::data::value::{Rows, Table};
 
 /// A file for results: Parquet if its name ends in `.parquet`, and otherwise CSV. A path converts into it.
 ///
-/// More tables go beside it, so that `flu.csv` may be joined by `flu.people.csv`. `-` is standard output.
-/// If any of the files exists, the work is refused before it starts, unless this says otherwise. It is always refused
-/// if another process is writing one of them, or if one is among its own inputs. A symbolic link is followed.
+/// Further tables go beside the file, so that `flu.csv` may be joined by `flu.people.csv`. `-` is standard output. If
+/// any of the files exists, the work is refused before it starts, unless you call [`force`](Self::force) or
+/// [`resume`](Self::resume). The work is always refused if another process is writing one of the files, or if one is
+/// among the work's own inputs. A symbolic link is followed.
 ///
 /// See [`Table::save`] for an example.
 #[derive(Clone, Debug)]
@@ -30,7 +31,7 @@ impl<P: AsRef<Path>> From<P> for Output {
 }
 
 impl Output {
-    /// Results that must not exist yet.
+    /// An output to `path`, which must not exist yet.
     ///
     /// See [`Table::save`] for an example.
     pub fn new(path: impl AsRef<Path>) -> Self {
@@ -59,7 +60,7 @@ impl Output {
         Self { resume: true, ..self }
     }
 
-    /// Whether it is a pipe or a device, which takes one table and has nothing beside it.
+    /// Whether the output is a pipe or a device, which takes one table and has no other files beside it.
     pub(crate) fn is_stream(&self) -> bool {
         let special = |found: std::fs::Metadata| !found.is_file() && !found.is_dir();
         self.path == Path::new("-") || self.path.metadata().is_ok_and(special)
@@ -69,12 +70,12 @@ impl Output {
         self.path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("parquet"))
     }
 
-    /// The file with another ending.
+    /// The path of a file beside this one, with another ending.
     pub(crate) fn beside(&self, ending: &str) -> PathBuf {
         let known = |ending: &std::ffi::OsStr| {
             ["csv", "parquet", "txt", "journal"].iter().any(|it| ending.eq_ignore_ascii_case(it))
         };
-        // `beta0.5` and `beta0.7` must not share what is beside them.
+        // Only a known extension is replaced, since `beta0.5` and `beta0.7` must not share the files beside them.
         let mut name =
             if self.path.extension().is_some_and(known) { self.path.with_extension("") } else { self.path.clone() }
                 .into_os_string();
@@ -82,12 +83,12 @@ impl Output {
         name.into()
     }
 
-    /// Whether a path leads to its file, which need not exist yet.
+    /// Whether `other` is a path to this output's file, which need not exist yet.
     pub(crate) fn is(&self, other: &Path) -> bool {
         resolve(&self.path).is_ok_and(|own| resolve(other).is_ok_and(|other| own == other))
     }
 
-    /// Where another table goes.
+    /// The output for a further table called `name`, beside this one.
     pub(crate) fn table(&self, name: &str) -> Self {
         let ending = if self.is_parquet() { "parquet" } else { "csv" };
         Self { path: self.beside(&format!("{name}.{ending}")), ..self.clone() }
@@ -108,8 +109,7 @@ impl Output {
         }
     }
 
-    /// Unless it is forced, refuses if its file exists, or any of the `others` that go beside it. They must be claimed
-    /// first.
+    /// Unless the output is forced, fails if its file or any of the `others` beside it exists. Claim the files first.
     pub(crate) fn check_vacant(&self, others: impl IntoIterator<Item = PathBuf>) -> Result {
         let is_guarded = !self.force && !self.is_stream();
         match std::iter::once(self.path.clone()).chain(others).find(|path| is_guarded && path.exists()) {
@@ -121,7 +121,7 @@ impl Output {
         }
     }
 
-    /// Claims its one file, for what is saved apart from a study.
+    /// Claims the output's single file, for something that is saved outside a study.
     pub(crate) fn claim(&self) -> Result<Claim> {
         let claim = Claim::new((!self.is_stream()).then(|| self.path.clone()), &Inputs::default())?;
         self.check_vacant([]).map(|()| claim)

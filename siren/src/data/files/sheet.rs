@@ -15,10 +15,10 @@ use crate::base::board::LogType;
 use crate::base::error::{Error, Result};
 use crate::base::paths::cannot_read;
 
-/// A file is read into memory whole.
+/// The largest file, in bytes. There is a limit because a file is read into memory whole.
 const LARGEST: u64 = 4 << 30;
 
-/// In a name this short, such as `Km` or `R0`, another case is another name.
+/// The longest name, such as `Km` or `R0`, in which letter case tells two columns apart.
 const LONGEST_SYMBOL: usize = 3;
 /// What a spreadsheet calls the row that sums up the others.
 const TOTALS: [&str; 5] = ["total", "totals", "grandtotal", "sum", "subtotal"];
@@ -29,24 +29,24 @@ pub(crate) struct Sheet {
     pub(super) header: Header,
     /// Every name that the caller may ask for.
     wanted: Vec<String>,
-    /// Where its rows end, which is before any row of totals.
+    /// The byte at which the rows end, which is before any row of totals.
     end: usize,
     has_comments: bool,
-    /// No number in it can have a decimal comma.
+    /// Whether it is certain that no number in the file has a decimal comma.
     pub(super) is_plain: bool,
     /// Which columns have been asked for.
     read: Vec<Cell<bool>>,
-    /// The decimal marks of each column, and of all that are read.
+    /// The decimal marks seen in each column, and in all the columns that are read.
     marks: (OnceCell<Vec<Marks>>, Cell<Option<Marks>>),
 }
 
 impl Sheet {
-    /// `wanted` are the headers that the caller knows, by which the header is found.
+    /// Reads a file. `wanted` are the column names that the caller knows, by which the header line is found.
     pub(crate) fn open(path: &Path, wanted: &[&str]) -> Result<Self> {
         Self::open_with(path, wanted, |_| None)
     }
 
-    /// The same for a list of edges, which may have comments and no header.
+    /// Like [`open`](Self::open), for a list of edges, which may have comments and no header.
     pub(crate) fn open_edges(path: &Path, wanted: &[&str]) -> Result<Self> {
         Self::open_with(path, wanted, Header::of_bare_edges).map(|sheet| Self { has_comments: true, ..sheet })
     }
@@ -85,12 +85,12 @@ impl Sheet {
         (TOTALS.contains(&label.as_str()) && leads && is_own_row).then(|| self.header.end + above.len() + 1)
     }
 
-    /// Has a last row of totals read like any other.
+    /// Makes a last row of totals count as an ordinary row.
     pub(super) fn keep_totals(&mut self) {
         self.end = self.text.len();
     }
 
-    /// Says so if a last row of totals has been left out.
+    /// Logs a message if a last row of totals has been left out.
     pub(crate) fn mention_totals(&self) {
         if self.end < self.text.len() {
             crate::log!(LogType::Info, self.error(self.end, None, "this row is taken for the total, and is left out"));
@@ -105,14 +105,14 @@ impl Sheet {
         self.header.start == self.header.end
     }
 
-    /// Says that a column will be read.
+    /// Marks a column as read, and returns it.
     pub(crate) fn choose(&self, column: usize) -> usize {
         self.read[column].set(true);
         self.marks.1.set(None);
         column
     }
 
-    /// Warns that an optional column is absent, if one that is not read `may_be` it.
+    /// Warns that the optional column `name` is absent, if `may_be` accepts the header of a column that is not read.
     pub(crate) fn warn_of_absent(&self, name: &str, may_be: impl Fn(&str) -> bool) {
         let mut unread =
             self.headers().iter().enumerate().filter(|&(i, header)| !self.read[i].get() && !header.is_empty());
@@ -122,7 +122,7 @@ impl Sheet {
         }
     }
 
-    /// The column with a name, which may be followed by a unit. It does not count as read.
+    /// Finds the column called `name`, whose header may also give a unit. This does not mark the column as read.
     pub(crate) fn locate(&self, name: &str) -> Result<Option<usize>> {
         let headers = || self.headers().iter().map(String::as_str).enumerate();
         let is_another = |header: &str| header != name && self.wanted.iter().any(|other| other == header);
@@ -154,7 +154,7 @@ impl Sheet {
         }
     }
 
-    /// For each column, the first of some names that it has.
+    /// For each column, the first of `names` that matches its header.
     pub(crate) fn locate_all<'a>(&self, names: &'a [String]) -> Result<Vec<Option<&'a str>>> {
         let mut all = vec![None; self.headers().len()];
         for name in names {
@@ -163,7 +163,7 @@ impl Sheet {
         Ok(all)
     }
 
-    /// The column with the first of these names that any has.
+    /// Finds the column for the first of `names` that the file has, and marks it as read.
     pub(crate) fn find(&self, names: &[&str]) -> Result<Option<usize>> {
         let found = names.iter().find_map(|name| self.locate(name).transpose()).transpose()?;
         Ok(found.map(|column| self.choose(column)))
@@ -200,7 +200,7 @@ impl Sheet {
         1 + (0..end).filter(ends_line).count()
     }
 
-    /// An error in the row that starts at a byte.
+    /// An error in the row that starts at the byte `at`.
     #[cold]
     pub(crate) fn error(&self, at: usize, column: Option<usize>, message: impl Display) -> Error {
         let column = column.map_or_else(String::new, |i| match self.headers().get(i).filter(|name| !name.is_empty()) {
@@ -213,7 +213,8 @@ impl Sheet {
     /// Visits every row below the header that is not blank.
     #[inline]
     pub(crate) fn each(&self, mut visit: impl FnMut(&Line<'_>) -> Result) -> Result {
-        // A quote that is never closed would quietly take in the rest of the file, and with it this last line.
+        // A sentinel line is appended. A quote that is never closed takes in the rest of the file, and with it the
+        // sentinel.
         let body = &self.text.as_bytes()[self.header.end..self.end];
         let mut rows = header::reader(self.header.separator).from_reader(body.chain(&b"\n\0"[..]));
         let (mut record, width) = (StringRecord::new(), self.headers().len());
@@ -242,7 +243,7 @@ impl Sheet {
         Ok(())
     }
 
-    /// The decimal marks in one column, and in all that are read.
+    /// The decimal marks seen in one column, and in all the columns that are read.
     pub(super) fn marks(&self, column: usize) -> [Marks; 2] {
         let each = self.marks.0.get_or_init(|| {
             let mut each = vec![Marks::default(); self.read.len()];

@@ -12,18 +12,18 @@ use crate::base::paths::cannot_read;
 /// What a file is read for.
 #[derive(Clone, Copy)]
 pub(crate) enum Use {
-    /// The record of a study has its hash, and the study does not write over it.
+    /// Data, whose hash goes in the study's record. The study does not write over the file.
     Data,
-    /// The study does not write over it.
+    /// Settings, which are not hashed. The study does not write over the file.
     Settings,
-    /// It is Siren's own note of earlier results.
+    /// Siren's own notes on earlier results, which do not count as an input.
     Bookkeeping,
 }
 
 /// The text of a file of at most `largest` bytes, which is UTF-8 unless a byte-order mark says UTF-16.
 pub(crate) fn read_text(path: &Path, largest: u64, used: Use) -> Result<String> {
     let bytes = read_bytes(path, largest);
-    // A file that has just been set aside for the results is not missing, but is one that they would replace.
+    // A file that has just been set aside for the results is reported as a clash with an output, and not as missing.
     match used {
         Use::Data => Input::note(path, bytes.as_ref().ok().map(|bytes| xxh64(bytes, 0)))?,
         Use::Settings => Input::note(path, None)?,

@@ -7,7 +7,8 @@ use super::dates::{self, DAY_FIRST, MONTH_FIRST, Stamp};
 use super::names::{bare, key, unit_of};
 use crate::base::error::{Error, Result};
 
-/// The headers that a column of times may have. Those from [`COARSE`] on count only where there is none of the others.
+/// The headers that a column of times may have. Those from [`COARSE`] on count only if the file has none of the earlier
+/// ones.
 pub(crate) const TIME_HEADERS: [&str; 10] =
     ["t", "time", "date", "datetime", "timestamp", "day", "days", "week", "month", "year"];
 const COARSE: usize = 7;
@@ -17,9 +18,9 @@ const DAY: f64 = 86_400.0;
 #[derive(Clone, Copy)]
 pub(crate) enum Origin<'a> {
     Earliest,
-    /// By the user, so the file must have dates.
+    /// A date that the user gave, so the file must have dates.
     Given(&'a str),
-    /// With another file, if this one has dates.
+    /// The origin of another file, which applies only if this file has dates.
     Shared(&'a str),
 }
 
@@ -74,7 +75,8 @@ impl Times {
         )))
     }
 
-    /// Dates count in days from the origin, or else from the earliest. That date comes with them.
+    /// The times as numbers, with the origin if they are dates. Dates count in days from `origin`, or else from the
+    /// earliest.
     fn counted(&self, origin: Option<NaiveDateTime>) -> (Vec<f64>, Option<NaiveDateTime>) {
         match self {
             Self::Numbers(numbers) => (numbers.clone(), None),
@@ -98,7 +100,7 @@ impl Times {
         }
     }
 
-    /// Whether a column called `name` adds nothing to an `other`: it is constant, or is a part of the other's dates.
+    /// Whether this column, called `name`, adds nothing to `other`: it is constant, or is a part of the other's dates.
     fn is_implied_by(&self, name: &str, other: &Self) -> bool {
         let is_constant = |times: &Self| times.counted(None).0.windows(2).all(|pair| pair[0] == pair[1]);
         let parts: &[fn(&NaiveDateTime) -> i64] = match name {
@@ -123,7 +125,8 @@ fn name(sheet: &Sheet, column: usize) -> String {
     key(bare(&sheet.headers()[column]))
 }
 
-/// The seconds since midnight in each row, if a column holds times of day. `600` is one only if the user has said so.
+/// The seconds since midnight in each row, if a column holds times of day. A cell such as `600` counts as a time only
+/// if the user has named the column.
 fn times_of_day(sheet: &Sheet, column: usize, is_named: bool) -> Option<Vec<f64>> {
     let (is_hours, mut all) = (name(sheet, column).starts_with('h'), Vec::new());
     let seconds = |text: &str| match text.parse::<u32>() {
@@ -146,22 +149,23 @@ fn times_of_day(sheet: &Sheet, column: usize, is_named: bool) -> Option<Vec<f64>
 /// The times of a file's rows.
 pub(crate) struct TimeColumn {
     pub(crate) column: usize,
-    /// A second one that has the time of day.
+    /// A second column, which holds the time of day.
     clock: Option<usize>,
     pub(crate) times: Vec<f64>,
-    /// The date that they count from, if they are dates.
+    /// The date that the times count from, if they are dates.
     pub(crate) epoch: Option<String>,
 }
 
 /// What the caller knows of a file's columns.
 pub(crate) struct Hints<'a> {
-    /// The column that the user has named, or two as `date+time`. It is empty if none is.
+    /// The column that the user has named, or two as `date+time`. It is empty if the user has named none.
     pub(crate) named: &'a str,
-    /// How the user can name one.
+    /// The option with which the user can name the column, for error messages.
     pub(crate) option: &'a str,
     /// The columns that are data.
     pub(crate) data: &'a [usize],
-    /// The names of the model's variables. A column with one of those is the time only for want of another.
+    /// The names of the model's variables. A column with such a name is taken for the time only if no other column
+    /// fits.
     pub(crate) variables: &'a [String],
 }
 
@@ -193,13 +197,14 @@ impl TimeColumn {
         column == self.column || Some(column) == self.clock
     }
 
-    /// The unit that its header gives, unless it has dates.
+    /// The unit that the column's header gives, unless the column has dates.
     pub(crate) fn unit<'a>(&self, sheet: &'a Sheet) -> Option<&'a str> {
         unit_of(&sheet.headers()[self.column]).filter(|_| self.epoch.is_none())
     }
 }
 
-/// The columns that could hold the times, in the first of three ranks that has any, and whether that is the last rank.
+/// The columns that could hold the times. They are ranked in three tiers, and those of the best tier that has any are
+/// returned, with whether it is the lowest tier.
 fn candidates(sheet: &Sheet, hints: &Hints<'_>) -> (Vec<usize>, bool) {
     let (first, mut ranks) = (sheet.first_row(), [const { Vec::new() }; 3]);
     let is_date = |cell: &str| [&DAY_FIRST, &MONTH_FIRST].iter().any(|order| Stamp::parse(cell, *order).is_some());
@@ -226,7 +231,7 @@ fn candidates(sheet: &Sheet, hints: &Hints<'_>) -> (Vec<usize>, bool) {
     (ranks[best].iter().map(|&(_, column)| column).collect(), best == 2)
 }
 
-/// The column of times, any that adds the time of day to it, and the times.
+/// Chooses the column of times. Returns it, any column that adds the time of day, and the times.
 fn choose(sheet: &Sheet, hints: &Hints<'_>, known: Option<NaiveDateTime>) -> Result<(usize, Option<usize>, Times)> {
     let (mut columns, is_doubtful) = candidates(sheet, hints);
     let is_clock =

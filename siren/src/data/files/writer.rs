@@ -18,7 +18,7 @@ use crate::data::value::{Column, Rows, Value};
 /// About how many bytes of rows are written at once.
 const BATCH: usize = 1 << 16;
 
-/// How much of a CSV file there was at some moment, with a checksum by which to know it again.
+/// The length of a CSV file at some moment, with a checksum by which to recognise those bytes later.
 #[derive(Clone, Copy, Debug, PartialEq, Stored)]
 pub(crate) struct Bookmark {
     pub(crate) length: u64,
@@ -28,11 +28,12 @@ pub(crate) struct Bookmark {
 enum Target {
     Stream(Box<dyn Write + Send>),
     File(File),
-    /// It takes the file's place when it is complete.
+    /// A draft, which takes the file's place when it is complete.
     Draft(Draft),
 }
 
-/// Shared with the format's writer, which would not give it back before the end.
+/// The destination of the bytes, with their count and hash. It is shared with the format's writer, which would not give
+/// it back before the end.
 #[derive(Clone)]
 pub(super) struct Sink(Arc<Mutex<(Target, u64, Xxh64)>>);
 
@@ -76,7 +77,7 @@ impl Write for Sink {
     }
 }
 
-/// Keeps what it is given until it is flushed, since the CSV writer would pass on part of a row.
+/// Buffers bytes until it is flushed, since the CSV writer would otherwise pass on part of a row.
 struct WholeRows(Vec<u8>, Sink);
 
 impl Write for WholeRows {
@@ -97,7 +98,7 @@ struct Csv {
     cell: String,
     /// About how many bytes have not been flushed.
     pending: usize,
-    /// It goes to a terminal, which would obey control characters.
+    /// Whether the output goes to a terminal, which would obey control characters.
     is_shown: bool,
 }
 
@@ -127,7 +128,7 @@ enum Format {
     Parquet(Box<super::parquet::Encoder>),
 }
 
-/// A reader that has seen enough, as `head` does, is told apart from a failure.
+/// Converts a write error. A closed pipe, as when `head` has read enough, gets its own kind and is not a failure.
 pub(crate) fn cannot_send(path: &Path, error: io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::BrokenPipe => cannot_write(path, error).with_kind(ErrorKind::BrokenPipe),
@@ -142,7 +143,7 @@ pub(crate) struct TableWriter {
 }
 
 impl TableWriter {
-    /// A file that can be read as it grows.
+    /// Starts a file that can be read as it grows.
     pub(crate) fn growing(claim: &Claim, output: &Output, columns: &[Column]) -> Result<Self> {
         if output.path == Path::new("-") {
             return Self::start(
@@ -162,7 +163,7 @@ impl TableWriter {
         Self::start(output, target, columns)
     }
 
-    /// A file that appears when it is complete.
+    /// Starts a file that appears only when it is complete.
     pub(crate) fn whole(claim: &Claim, output: &Output, columns: &[Column]) -> Result<Self> {
         if output.is_stream() {
             return Self::growing(claim, output, columns);
@@ -170,7 +171,7 @@ impl TableWriter {
         Self::start(output, claim.draft(&output.path).map(|draft| (Target::Draft(draft), false)), columns)
     }
 
-    /// With the `target` comes whether it is a terminal.
+    /// Starts a table in `target`, whose flag says whether it is a terminal.
     fn start(output: &Output, target: io::Result<(Target, bool)>, columns: &[Column]) -> Result<Self> {
         let (target, is_shown) = target.map_err(|error| cannot_write(&output.path, error).with_usage(true))?;
         let (sink, columns) = (Sink::new(target), Column::distinct(columns.to_vec()));
@@ -219,7 +220,7 @@ impl TableWriter {
         }
     }
 
-    /// Puts the rows so far on the disk.
+    /// Flushes the rows so far to the disk, and returns a bookmark of that point.
     pub(crate) fn bookmark(&mut self) -> Result<Bookmark> {
         self.flush().and_then(|()| self.with_file(File::sync_data)).map(|()| self.sink.bookmark())
     }
@@ -247,7 +248,7 @@ impl Rows for TableWriter {
     }
 }
 
-/// A float always has a point or an exponent, so that a reader can tell its type.
+/// Formats one cell. A float always has a point or an exponent, so that a reader can tell its type.
 fn write_cell(value: &Value, text: &mut String) {
     text.clear();
     // Writing to a string cannot fail.

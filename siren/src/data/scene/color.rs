@@ -64,7 +64,7 @@ impl Color {
         ALL[n % ALL.len()]
     }
 
-    /// From 0 to 255.
+    /// The perceived brightness, from 0 to 255.
     pub(crate) fn brightness(self) -> u32 {
         let [red, green, blue] = self.0.map(u32::from);
         (77 * red + 150 * green + 29 * blue) >> 8

@@ -46,7 +46,7 @@ pub(crate) struct Disc {
 pub struct Scene {
     pub(crate) size: Option<DVec2>,
     pub(crate) marks: Vec<Mark>,
-    /// How many marks have been drawn, and how often they have been halved.
+    /// How many marks have been drawn. `halvings` is how often the kept marks have been thinned by half.
     offered: usize,
     halvings: u32,
     pub(crate) lines: Vec<([DVec2; 2], Color)>,
@@ -63,7 +63,8 @@ impl Scene {
         Self { focus, ..Self::default() }
     }
 
-    /// Shows the rectangle from the origin to `size`. By default it is the agents' space, or else what has been drawn.
+    /// Shows the rectangle from the origin to `size`. By default the view is the agents' space, or else what has been
+    /// drawn.
     ///
     /// See [`Scene`] for an example.
     pub fn frame(&mut self, size: impl Into<DVec2>) {
@@ -128,7 +129,7 @@ impl Scene {
         self.squares.push((cell, color));
     }
 
-    /// Makes a grid of this size the background. `color` is asked only about as many cells as the viewer can show.
+    /// Makes a grid of this size the background. `color` is called for only as many cells as the viewer can show.
     ///
     /// ```
     /// # use siren::prelude::*;

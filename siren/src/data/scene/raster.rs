@@ -7,9 +7,9 @@ use super::Color;
 /// What a viewer will show of a scene.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Focus {
-    /// Its lowest and highest corners, unless it shows everything.
+    /// The lowest and highest corners of the view, or `None` if the viewer shows everything.
     pub(crate) window: Option<[DVec2; 2]>,
-    /// The most cells that it can use along each side.
+    /// The most cells that the viewer can show along each side.
     pub(crate) pixels: i32,
 }
 
@@ -34,17 +34,18 @@ impl Ramp {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Raster {
-    /// The part of the scene that it covers.
+    /// The lowest corner of the part of the scene that the raster covers.
     pub(crate) corner: DVec2,
     pub(crate) size: DVec2,
     pub(crate) pixels: IVec2,
-    /// Row by row, from the bottom.
+    /// The colour of each pixel, row by row from the bottom.
     pub(crate) colors: Vec<Color>,
     pub(crate) ramp: Option<Ramp>,
 }
 
 impl Raster {
-    /// A raster with no colours yet, and a value for each of its pixels. The whole grid is `extent` across.
+    /// Samples the visible cells. Returns a raster with no colours yet, and a value for each of its pixels. The whole
+    /// grid is `extent` across.
     pub(super) fn sample<T>(
         cells: IVec2,
         extent: DVec2,

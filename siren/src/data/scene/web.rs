@@ -15,7 +15,7 @@ const MOST_EDGES: usize = 50_000;
 pub(crate) struct Web {
     pub(crate) nodes: Vec<(AgentId, Color)>,
     pub(crate) edges: Vec<[u32; 2]>,
-    /// How many nodes the whole has.
+    /// How many nodes the whole network has.
     pub(crate) total: usize,
 }
 

@@ -7,17 +7,17 @@ use std::sync::Arc;
 use super::{AgentId, ById, Column, Type, Value};
 use crate::geometry::grid::{DenseNumberGrid2D, Lattice};
 
-/// A column of values. It gives back exactly what it was given, and so takes a value of another type too, at the cost of
-/// holding all as [`Value`]s.
+/// A column of values, stored in their own type. It gives back exactly what it was given. It accepts a value of another
+/// type too, at the cost of storing every value as a [`Value`].
 #[derive(Clone)]
 pub(crate) struct Array {
     len: usize,
-    /// Which values are missing. It ends at the last that is.
+    /// Which values are missing. The list ends at the last missing value.
     missing: Vec<bool>,
     items: Items,
 }
 
-/// A missing value holds a place here too, as a zero or an empty list.
+/// The storage of a column. A missing value has a placeholder here, such as a zero or an empty list.
 #[derive(Clone)]
 enum Items {
     Bool(Vec<bool>),
@@ -33,7 +33,8 @@ enum Items {
     Fixed(usize, Box<Array>),
     /// Lists end to end, with the place of each.
     List(Vec<Range<usize>>, Box<Array>),
-    /// Lanes end to end, with the start and the ids of each. Lanes in a row share their ids while no agent comes or goes.
+    /// Lanes end to end, with the start and the ids of each. Consecutive lanes share their ids while no agent is added
+    /// or removed.
     ById(Vec<(usize, Arc<[AgentId]>)>, Box<Array>),
     /// Grids end to end, with the start and the shape of each.
     Grid(Vec<(usize, Lattice)>, Box<Array>),
@@ -70,7 +71,7 @@ impl Items {
         }
     }
 
-    /// Returns `None`, with nothing changed, for a value that it cannot hold exactly.
+    /// Appends a value. Returns `None`, with nothing changed, if this storage cannot hold the value exactly.
     #[inline]
     fn push(&mut self, value: &Value) -> Option<()> {
         match (self, value) {
@@ -171,7 +172,7 @@ impl Array {
         self.missing.get(at) == Some(&true)
     }
 
-    /// It panics if `at` is past the end.
+    /// The value at position `at`. It panics if `at` is past the end.
     pub(crate) fn get(&self, at: usize) -> Value {
         if self.is_missing(at) {
             return Value::Missing;
@@ -212,7 +213,7 @@ impl Array {
         Some(LaneRef { ids: &lanes[at].1, start: lanes[at].0, items })
     }
 
-    /// [`Column::fill`] for the value at `at`, without making a list of a vector.
+    /// Does [`Column::fill`] for the value at `at`, without turning a vector into a list first.
     pub(crate) fn fill(&self, at: usize, ty: Type, row: &mut Vec<Value>) {
         match (&self.items, ty) {
             (Items::Fixed(len, all), Type::Vector(_, _, wanted)) if *len == wanted => {

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::base::error::{Error, Result};
 use crate::base::store::{Stored, stored};
 
-/// Names one agent of a population for the whole run. It is never given to another.
+/// Identifies one agent of a population for the whole run. An id is never given to another agent.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -40,7 +40,8 @@ impl AgentId {
 /// Ids from here up belong to agents that were born in a pass.
 pub(crate) const FIRST_INHERITED: u64 = 1 << 62;
 
-/// The highest ids so far. Those that are counted and those that are inherited each rise with time.
+/// The highest id so far in each of two ranges: below [`FIRST_INHERITED`], and from it up. Ids in each range rise with
+/// time.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Highest([Option<AgentId>; 2]);
 
@@ -50,7 +51,7 @@ impl Highest {
         *highest = Some(id).max(*highest);
     }
 
-    /// Whether this id belongs to the past, and not to an agent that is still to come.
+    /// Whether this id is at most the highest so far in its range, so that it cannot belong to a future agent.
     pub(crate) fn covers(&self, id: AgentId) -> bool {
         Some(id) <= self.0[usize::from(id.0 >= FIRST_INHERITED)]
     }
@@ -143,7 +144,7 @@ impl<T> ById<T> {
         self.ids.iter().copied().zip(&self.values)
     }
 
-    /// The same agents with each value converted.
+    /// Converts each value, and keeps the ids.
     ///
     /// See [`ById`] for an example.
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> ById<U> {
@@ -153,7 +154,7 @@ impl<T> ById<T> {
         ById { ids: self.ids, values }
     }
 
-    /// The same agents, with each value combined with the one that `other` has for that id.
+    /// Combines each value with the one that `other` has for the same id, and keeps the ids.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -165,19 +166,19 @@ impl<T> ById<T> {
     /// ```
     ///
     /// # Errors
-    /// If `other` has no value for one of them.
+    /// If `other` has no value for one of the ids.
     pub fn zip_with<U, V>(self, other: &ById<U>, mut combine: impl FnMut(T, &U) -> V) -> Result<ById<V>> {
         let pairs = self.values.into_iter().zip(places(&other.ids, &self.ids));
         let values = pairs.map(|(value, place)| Ok(combine(value, &other.values[place?]))).collect::<Result<_>>()?;
         Ok(ById { ids: self.ids, values })
     }
 
-    /// `ids` ascend, and there is a value for each.
+    /// Pairs ids with values. `ids` must ascend, and there must be a value for each.
     pub(crate) fn from_parts(ids: Vec<AgentId>, values: Vec<T>) -> Self {
         Self { ids, values }
     }
 
-    /// There is a value for each of `ids`. Of several for one id, the last is kept.
+    /// Pairs ids in any order with a value for each. Of several values for one id, the last is kept.
     fn from_unordered(ids: Vec<AgentId>, values: Vec<T>) -> Self {
         if ids.is_sorted_by(|a, b| a < b) {
             return Self { ids, values };
@@ -199,7 +200,7 @@ impl<T> ById<T> {
         Ok(ById { ids: self.ids.clone(), values: self.values.iter().map(convert).collect::<Result<_>>()? })
     }
 
-    /// The same agents with new values, given in id order.
+    /// Replaces the values with new ones, given in id order.
     pub(crate) fn with_values(self, values: Vec<T>) -> Result<Self> {
         check_length(values.len(), self.len())?;
         Ok(Self { values, ..self })
@@ -210,9 +211,9 @@ impl<T> ById<T> {
     }
 }
 
-/// The places of `ids`, by ascending id and then by place.
+/// The positions in `ids`, sorted by id and then by position.
 ///
-/// A sort is large, so generic code calls this one and does not compile its own for each type.
+/// A sort compiles to much code, so generic code calls this function and does not compile its own for each type.
 pub(crate) fn id_order(ids: &[AgentId]) -> Vec<u32> {
     if ids.is_sorted() {
         return (0..ids.len() as u32).collect();
@@ -228,7 +229,7 @@ pub(crate) fn sort_ids(ids: &mut [AgentId]) {
     ids.sort_unstable();
 }
 
-/// Where each of `wanted` is among `all`. Both ascend.
+/// The position in `all` of each of `wanted`. Both lists must ascend.
 fn places(all: &[AgentId], wanted: &[AgentId]) -> impl Iterator<Item = Result<usize>> {
     let mut next = 0;
     wanted.iter().map(move |id| {

@@ -12,8 +12,8 @@ use crate::geometry::mesh::MeshField;
 
 /// A type that a variable can have, so that it can be saved, printed and set by name.
 ///
-/// Numbers, `bool`, `String`, `PathBuf`, vectors, [`MeshField`] and [`AgentId`] have it, as do arrays, `Vec`s,
-/// `Option`s, [`ById`]s and [`DenseNumberGrid2D`]s of those. A field-less enum gets it from
+/// Numbers, `bool`, `String`, `PathBuf`, vectors, [`MeshField`] and [`AgentId`] implement this trait, as do arrays,
+/// `Vec`s, `Option`s, [`ById`]s and [`DenseNumberGrid2D`]s of those. A field-less enum gets it from
 /// [`derive(Choice)`](crate::Choice).
 ///
 /// ```
@@ -31,10 +31,10 @@ use crate::geometry::mesh::MeshField;
     note = "a field with no attribute is private to the component, and can have any type"
 )]
 pub trait Data: Clone + Send + Sync + 'static {
-    /// The type, as data.
+    /// A description of the type that can be examined at run time.
     const TYPE: Type;
 
-    /// This value without its static type.
+    /// Converts this value to a dynamically typed [`Value`].
     ///
     /// See [`Data`] for an example.
     fn to_value(&self) -> Value;
@@ -47,26 +47,27 @@ pub trait Data: Clone + Send + Sync + 'static {
     /// If `value` is of another kind, or does not fit.
     fn from_value(value: &Value) -> Result<Self>;
 
-    /// Whether there is a NaN anywhere inside. Connectors ask this of all that they write.
+    /// Whether there is a NaN anywhere inside. Connectors check this on every value that they write.
     ///
     /// See [`Data`] for an example.
     fn has_nan(&self) -> bool {
         self.to_value().any_float(f64::is_nan)
     }
 
-    /// Reads the usual spelling of a value in a file quickly. Any other goes through [`Value`].
+    /// Quickly parses the usual spelling of a value in a file. For any other spelling it returns `None`, and the caller
+    /// goes through [`Value`].
     #[doc(hidden)]
     fn from_plain(_text: &str) -> Option<Self> {
         None
     }
 
-    /// The same for a vector, from each of its coordinates.
+    /// Like `from_plain`, for a vector with a cell for each coordinate.
     #[doc(hidden)]
     fn from_plain_parts<'a>(_part: impl Fn(usize) -> &'a str) -> Option<Self> {
         None
     }
 
-    /// Adds [`to_value`](Self::to_value) to a digest, where that can be done without making it.
+    /// Adds [`to_value`](Self::to_value) to a digest. An override can do so without building the `Value`.
     #[doc(hidden)]
     #[inline]
     fn add_to(&self, digest: &mut Digest) {

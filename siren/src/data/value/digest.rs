@@ -41,7 +41,7 @@ use crate::geometry::mesh::Samples;
 /// ```
 pub struct Digest {
     hash: Xxh64,
-    /// The hash is several times as fast on a block as on single words.
+    /// A buffer of bytes to hash, since the hash is several times as fast on a block as on single words.
     block: [u8; 512],
     filled: usize,
 }
@@ -177,7 +177,7 @@ impl fmt::Debug for Digest {
     }
 }
 
-/// A private field that the digest can see into.
+/// The type of a private field that can be added to a digest.
 pub trait Digestible {
     fn digest(&self, digest: &mut Digest);
 }

@@ -16,7 +16,7 @@ use crate::geometry::mesh::MeshField;
 #[diagnostic::on_unimplemented(message = "a variable of type `{Self}` cannot be indexed")]
 pub trait Indexed {
     type Item;
-    /// Several items.
+    /// The type of a selection of several items.
     type Part;
 
     fn item(&self, index: u64) -> Result<Self::Item>;
@@ -157,7 +157,7 @@ impl Indexed for Value {
     }
 }
 
-/// A way into a value of type `W`.
+/// Reads and writes one part of a value of type `W`.
 pub trait Lens<W> {
     type Part;
 
@@ -165,16 +165,16 @@ pub trait Lens<W> {
     fn put(&self, whole: &mut W, part: Self::Part) -> Result;
 }
 
-/// `[2]`
+/// The lens for a single index, such as `[2]`.
 pub struct Item(pub u64);
 
-/// `[1..4]` or `[1, 3]`
+/// The lens for several indices, such as `[1..4]` or `[1, 3]`.
 pub struct Part<'a>(pub &'a Selection);
 
-/// One lens, then another into what it found.
+/// Applies one lens, and then another to the part that the first selects.
 pub struct Then<A, B>(pub A, pub B);
 
-/// A lens into the value of every agent.
+/// Applies a lens to the value of every agent.
 pub struct Each<L>(pub L);
 
 impl<W: Indexed> Lens<W> for Item {
@@ -266,7 +266,7 @@ impl Lens<Value> for &Selection {
     note = "give both variables the same type, or convert the value with `via`"
 )]
 pub trait Feeds<T> {
-    /// `current` reads the variable, for a value that borrows its shape.
+    /// Converts the value. `current` reads the variable, for a value such as a list that takes its ids from there.
     fn feed(self, current: impl FnOnce() -> Result<T>) -> Result<T>;
 }
 
@@ -318,7 +318,7 @@ feeds! {
 }
 
 impl Value {
-    /// [`Feeds::feed`], for a value whose type is not known.
+    /// Like [`Feeds::feed`], for a value whose type is known only at run time.
     pub(crate) fn shaped_like(self, current: impl FnOnce() -> Result<Self>) -> Result<Self> {
         let Self::List(list) = self else {
             return Ok(self);
@@ -329,7 +329,7 @@ impl Value {
         })
     }
 
-    /// As much of the selection as exists, since a saved agent may be dead or not yet born.
+    /// The selected items that exist, since a saved agent may be dead or not yet born.
     pub(crate) fn existing(&self, selection: &Selection) -> Self {
         match (self, selection) {
             (_, Selection::One(index)) => self.item(*index).unwrap_or(Self::Missing),

@@ -6,14 +6,14 @@ use crate::base::error::Result;
 /// One value for all instances, or one for each of some.
 #[derive(Clone, Debug)]
 pub enum PerInstance<T> {
-    /// Those that appear later start with it too.
+    /// One value for every instance. Instances that appear later start with it too.
     All(T),
-    /// The others keep theirs.
+    /// A value for each of some instances. The other instances keep their values.
     Each(ById<T>),
 }
 
 impl<T> PerInstance<T> {
-    /// The same instances with new values, given in id order.
+    /// Replaces the values of the same instances with new ones, given in id order.
     pub(crate) fn with_values(self, values: Vec<T>) -> Result<Self> {
         let current = if let Self::Each(current) = self { current } else { ById::default() };
         current.with_values(values).map(Self::Each)

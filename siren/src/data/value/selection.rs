@@ -84,7 +84,7 @@ impl Selection {
         }
     }
 
-    /// The indices, unless they run to the end.
+    /// The selected indices, or `None` for a range with no end.
     pub(crate) fn indices(&self) -> Option<impl Iterator<Item = u64>> {
         let range = match *self {
             Self::Range(start, end) => start..end?,

@@ -16,7 +16,7 @@ const WIDEST: usize = 64;
 pub(crate) enum Form {
     Bool,
     Int,
-    /// It may pass `i64::MAX`.
+    /// An integer that may exceed `i64::MAX`.
     Unsigned,
     Single,
     Double,
@@ -24,7 +24,7 @@ pub(crate) enum Form {
 }
 
 impl Form {
-    /// A column with no cells yet.
+    /// An empty column for cells of this form.
     pub(crate) fn array(self) -> Array {
         Array::new(match self {
             Self::Bool => bool::TYPE,
@@ -72,7 +72,7 @@ impl Column {
         vec![Self::new(name, form)]
     }
 
-    /// Adds a cell to `row` for each of those columns.
+    /// Adds a cell to `row` for each of the columns that [`all`](Self::all) gives for this type.
     pub(crate) fn fill(value: &Value, ty: Type, row: &mut Vec<Value>) {
         match ty {
             Type::Optional(&inner) => Self::fill(value, inner, row),
@@ -84,7 +84,7 @@ impl Column {
         }
     }
 
-    /// Ends a name that an earlier column has with `_`.
+    /// Makes the names unique, by appending `_` to a name that an earlier column has.
     pub(crate) fn distinct(mut columns: Vec<Self>) -> Vec<Self> {
         let mut seen = rustc_hash::FxHashSet::default();
         for column in &mut columns {
@@ -198,7 +198,7 @@ impl Table {
     }
 }
 
-/// Every row, with the cells in columns.
+/// Prints the names and every row, with the cells aligned in columns.
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cell = |value: &Value| if *value == Value::Missing { String::new() } else { printable(&value.to_string()) };

@@ -49,7 +49,7 @@ pub enum Type {
 }
 
 impl Type {
-    /// Whether a value is a single number, flag or word, or may be missing one.
+    /// Whether a value of this type is a single number, flag, id, text or choice, or an `Option` of one.
     ///
     /// ```
     /// # use siren::{Data, Vec2};
@@ -77,7 +77,7 @@ impl Type {
         if let Self::Choice(_, names) | Self::ById(&Self::Choice(_, names)) = self { names } else { &[] }
     }
 
-    /// What an index picks out of a value, if it can be indexed.
+    /// The type of the item that an index selects, if this type can be indexed.
     pub(crate) const fn item(self) -> Option<&'static Type> {
         match self {
             Self::Vector(_, item, _) | Self::Array(item, _) | Self::List(item) | Self::ById(item) => Some(item),
@@ -93,7 +93,7 @@ impl Type {
         }
     }
 
-    /// A value in which any text has been read as its part of this type.
+    /// Parses any text inside `value` as the corresponding part of this type.
     pub(crate) fn adopt(self, value: &Value) -> Result<Value> {
         match (self, value) {
             (_, Value::Text(text)) => self.parse(text),

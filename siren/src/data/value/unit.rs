@@ -6,7 +6,7 @@
 
 use crate::base::text::{Message, same, slice, starts_with};
 
-/// Symbols that take SI prefixes, with their meanings. A base has none.
+/// Symbols that take SI prefixes, with their definitions. A base unit has an empty definition.
 const METRIC: &[(&str, &str)] = &[
     ("m", ""),
     ("g", ""),
@@ -87,7 +87,7 @@ macro_rules! attempt {
     };
 }
 
-/// Whether both are the same unit, or either is missing.
+/// Whether `a` and `b` are the same unit, or either is empty.
 pub(crate) const fn agree(a: &str, b: &str) -> bool {
     a.is_empty() || b.is_empty() || same(a, b) || matches!((parse(a), parse(b)), (Ok(a), Ok(b)) if a == b)
 }

@@ -69,17 +69,17 @@ impl Role {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Variable {
-    /// The name. One with a `#` is special, and is not saved by default.
+    /// The variable's name. A name with a `#` is special, and is not saved by default.
     pub name: &'static str,
-    /// What it is for.
+    /// What the variable is for.
     pub role: Role,
-    /// Its type.
+    /// The variable's type.
     pub ty: Type,
-    /// What it means.
+    /// A description of what the variable means.
     pub doc: &'static str,
-    /// Its unit, or nothing.
+    /// The variable's unit, or an empty string.
     pub unit: &'static str,
-    /// Its allowed range as written, or nothing.
+    /// The variable's allowed range as written, or an empty string.
     pub range: &'static str,
     /// The inputs that an output is computed from. Each is an implicit connector.
     pub reads: &'static [&'static str],
@@ -158,7 +158,7 @@ impl Variable {
     }
 }
 
-/// Each distinct item is kept once, so that loading a model again takes no more memory.
+/// Interns an item: each distinct one is leaked once, so that loading a model again takes no more memory.
 fn keep<T: ?Sized + std::fmt::Debug>(kept: &Mutex<BTreeMap<String, &'static T>>, item: Box<T>) -> &'static T {
     kept.lock().unwrap_or_else(PoisonError::into_inner).entry(format!("{item:?}")).or_insert_with(|| Box::leak(item))
 }

@@ -12,7 +12,7 @@ pub(crate) const TIME: Variable = Variable::new::<f64>("#time", Role::State).wit
 pub enum Place {
     Time,
     Variable(usize),
-    /// A population, and a lane of it.
+    /// The position of a population among the variables, and of a lane in that population.
     Lane(usize, usize),
 }
 
@@ -63,7 +63,7 @@ const fn position(variables: &[Variable], name: &str) -> Option<usize> {
     None
 }
 
-/// What comes before the first dot, and what comes after.
+/// Splits a path at its first dot.
 const fn split_path(path: &str) -> (&str, &str) {
     let mut i = 0;
     while i < path.len() {
@@ -75,7 +75,7 @@ const fn split_path(path: &str) -> (&str, &str) {
     (path, "")
 }
 
-/// `component[instances].path[indices]`, and what it was found to name.
+/// One end of a connector, written `component[instances].path[indices]`, with the variable that it resolves to.
 #[derive(Clone, Copy, Debug)]
 pub struct Endpoint<'a> {
     pub(crate) name: &'a str,
@@ -88,7 +88,7 @@ pub struct Endpoint<'a> {
 }
 
 impl<'a> Endpoint<'a> {
-    /// `component` is the position of the member called `name`, if there is one.
+    /// Resolves an endpoint. `component` is the position of the member called `name`, if there is one.
     pub const fn new(
         members: &[Member<'_>],
         component: Option<usize>,
@@ -136,7 +136,7 @@ impl<'a> Endpoint<'a> {
         matches!(self.component, Some(own) if own == component)
     }
 
-    /// Whether both name some of the same value.
+    /// Whether the two endpoints select any part of the same value.
     pub(crate) const fn overlaps(&self, other: &Endpoint<'_>) -> bool {
         const fn meet(a: Option<&Selection>, b: Option<&Selection>) -> bool {
             !matches!((a, b), (Some(a), Some(b)) if !a.overlaps(b))
@@ -287,7 +287,7 @@ impl<'a> Endpoint<'a> {
         };
     }
 
-    /// [`check`](Self::check), and that it may be written while the run is under way.
+    /// Does [`check`](Self::check), and also checks that the variable may be written during a run.
     pub const fn check_target(&self, members: &[Member<'_>], message: &mut Message) {
         self.check(members, message);
         let Some(variable) = self.declaration() else { return };

@@ -37,7 +37,7 @@ impl Node {
 pub struct LoopSearch<const WIRES: usize, const INPUTS: usize, const MEMBERS: usize>;
 
 impl<const WIRES: usize, const INPUTS: usize, const MEMBERS: usize> LoopSearch<WIRES, INPUTS, MEMBERS> {
-    /// The connectors that close a loop. Without them there is none.
+    /// Marks the connectors that close a loop. Without those connectors the wiring has no loop.
     pub const fn closers(wiring: &Wiring<'_>) -> [bool; WIRES] {
         let mut cut = [false; WIRES];
         while let Some(wire) = wiring.next_loop(&cut, &mut [Node::BLANK; INPUTS], &mut [NONE; MEMBERS], None) {
@@ -115,7 +115,7 @@ impl<'a> Wiring<'a> {
         &self.wires[node.wire].outputs[node.output]
     }
 
-    /// Returns a node on a cycle, from which `child` leads round it.
+    /// Searches from `root`, and returns a node on a cycle. Following `child` from that node goes round the cycle.
     const fn search(&self, root: usize, nodes: &mut [Node], readers: &[usize]) -> Option<usize> {
         let mut at = if let Visit::Fresh = nodes[root].visit { root } else { NONE };
         while at != NONE {
@@ -155,7 +155,7 @@ impl<'a> Wiring<'a> {
         false
     }
 
-    /// The last connector of a cycle that runs, since that is one that can be delayed.
+    /// The last connector in a cycle that is not implicit, since only such a connector can be delayed.
     const fn closer(&self, start: usize, nodes: &[Node]) -> usize {
         let (mut best, mut at) = (nodes[start].wire, nodes[start].child);
         while at != start {

@@ -16,11 +16,12 @@ pub struct Member<'a> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
     InOrder,
-    /// Never: it only tells the loop check of a dependence.
+    /// The connector never runs, and only tells the loop check of a dependence.
     Implicit,
-    /// It reads before any connector writes.
+    /// The connector reads before any connector writes.
     Delayed,
-    /// Again and again, with the loop that it closes, to this tolerance and at most this often.
+    /// The connector runs repeatedly with the loop that it closes, to this tolerance and for at most this many
+    /// iterations.
     Iterate(f64, u32),
 }
 
@@ -39,7 +40,7 @@ impl Mode {
 #[derive(Clone, Copy, Debug)]
 pub struct Wire<'a> {
     pub mode: Mode,
-    /// It has a `via`.
+    /// Whether the connector has a `via`.
     pub converts: bool,
     pub inputs: &'a [Endpoint<'a>],
     pub outputs: &'a [Endpoint<'a>],
@@ -68,12 +69,12 @@ impl Wire<'_> {
         any_overlaps(self.inputs, &self.outputs[output])
     }
 
-    /// Whether what it writes to this output can hold what was there.
+    /// Whether the value written to this output can depend on the output's previous value.
     const fn keeps(&self, output: usize) -> bool {
         if self.is_pairwise() { self.inputs[output].overlaps(&self.outputs[output]) } else { self.updates(output) }
     }
 
-    /// Whether it writes a state from something that is computed from that state. That is an update, and no loop.
+    /// Whether the connector writes a state from an input computed from that state. That is an update, and not a loop.
     const fn feeds_back(&self, input: usize, output: usize) -> bool {
         let target = &self.outputs[output];
         self.inputs[input].is_computed_from(target)
@@ -159,7 +160,8 @@ impl Wiring<'_> {
         if item < len as u64 { Some(item) } else { None }
     }
 
-    /// A misspelt target counts, since it may have been meant for this variable.
+    /// Whether any connector may write this variable, or this item of it. A misspelt target counts, since it may have
+    /// been meant for this variable.
     const fn may_write(&self, component: usize, variable: usize, item: Option<u64>) -> bool {
         let mut wires = self.wires;
         while let [wire, rest @ ..] = wires {

@@ -1,4 +1,4 @@
-//! What a run says of its GPU.
+//! Reporting how a run uses the GPU.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
@@ -25,7 +25,7 @@ pub(super) fn announce(gpu: &Session) -> Result {
 }
 
 impl Integrator {
-    /// Which adapter it uses and where each pass has run, if its [backend](crate::Run::backend) is the GPU.
+    /// Which adapter the run uses and where each pass has run, if its [backend](crate::Run::backend) is the GPU.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -51,7 +51,7 @@ impl Integrator {
         self.gpu.as_deref().map_or(Ok(()), Session::check)
     }
 
-    /// Lets the GPU catch up with the steps that have been taken.
+    /// Waits for the GPU to finish the steps that have been submitted.
     pub(super) fn wait(&self) -> Result {
         self.gpu.as_deref().map_or(Ok(()), |gpu| gpu.finish().and_then(|()| announce(gpu)))
     }

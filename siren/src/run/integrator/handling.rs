@@ -11,7 +11,7 @@ use crate::run::assembly::Phase;
 use crate::run::{ConnectedVariable, Located};
 
 impl Integrator {
-    /// Every variable and lane, special ones too.
+    /// The name and declaration of every variable and lane, including special ones such as `#time`.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -25,8 +25,8 @@ impl Integrator {
         self.system.plan.variables().into_iter().map(|found| (found.name, found.declaration)).collect()
     }
 
-    /// A variable at its component's own clock, which is `component.#time`. Once the run has
-    /// finished, an equation is read at the end time.
+    /// Reads a variable at its component's own time, which is `component.#time`. Once the run has finished, an equation
+    /// is read at the end time.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -66,14 +66,14 @@ impl Integrator {
         names
     }
 
-    /// The digest that it would have if a parameter were at some value.
+    /// The digest that the run would have if `parameter` were set to `value`.
     pub(crate) fn digest_with(mut self, parameter: &Located, value: Value) -> Result<u64> {
         let state = &mut self.system.state;
         parameter.set(state.assembly.part_mut(parameter.component), &mut state.clocks[parameter.component], value)?;
         Ok(self.digest())
     }
 
-    /// Like [`value`](Self::value), as a `T`.
+    /// Like [`value`](Self::value), but converts the value to a `T`.
     ///
     /// See [`Integrator`] for an example.
     ///
@@ -98,7 +98,7 @@ impl Integrator {
 
     /// Takes an action: `component.action`, or just `action` where that is unique.
     ///
-    /// It has random numbers of its own, so it shifts no step's.
+    /// An action has a random stream of its own, so it does not change the random numbers of any step.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -141,7 +141,7 @@ impl Integrator {
         self.system.plan.actions().map(|(name, _)| name.to_string()).collect()
     }
 
-    /// A component that has changed, and has not begun its next step, may now want another length for it.
+    /// Asks a component that has been changed for its time step again, unless it has begun its next step.
     fn repace(&mut self, i: usize) -> Result {
         let state = &mut self.system.state;
         if self.system.plan.entries[i].kind != Kind::Function
@@ -157,7 +157,7 @@ impl Integrator {
         if self.is_running() { Ok(()) } else { Err(Error::usage("the run has ended, so nothing can be written")) }
     }
 
-    /// A component by its name and type, as it holds itself.
+    /// Borrows a component by its name and type, to read its fields directly.
     ///
     /// ```
     /// # use siren::prelude::*;

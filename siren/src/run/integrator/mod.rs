@@ -50,9 +50,9 @@ pub struct Integrator {
     stepper: Box<dyn Stepper>,
     stepper_name: &'static str,
     splitters: Splitters,
-    /// Where its plots and log go.
+    /// Where the run's plots and log go.
     board: Option<Board>,
-    /// With any steps counted from the very start, and not from a checkpoint.
+    /// The length of the run. Steps count from the start of the original run, and not from a checkpoint.
     length: Length,
     simd: SimdLevel,
     gpu: Option<Arc<Session>>,
@@ -60,12 +60,12 @@ pub struct Integrator {
     progress: Progress,
     save_schedule: SaveSchedule,
     agenda: Agenda,
-    /// What a viewer has done to it.
+    /// The actions and writes that a viewer has made, with their times.
     live_edits: Vec<(f64, Intervention)>,
     stops: Vec<(Stop, Located)>,
     /// The time of the last sync, once the run has finished.
     synced: f64,
-    /// It has met one of the stops.
+    /// Whether one of the stop conditions has been met.
     met: bool,
     deadline: Option<Instant>,
     saved: Vec<Located>,
@@ -172,14 +172,15 @@ impl Integrator {
         self.step_draining(&mut |_| Ok(()))
     }
 
-    /// Like [`step`](Self::step). If the sync has many rows, `drain` is offered them on the way, to take them out.
+    /// Like [`step`](Self::step). If the sync saves many rows, `drain` is called along the way to take them out of the
+    /// solution.
     #[inline]
     pub(crate) fn step_draining(&mut self, drain: &mut Drain<'_>) -> Result<bool> {
         let _entered = self.enter();
         self.step_in_scope(drain)
     }
 
-    /// Until the guard is dropped, what this thread plots and logs is the run's.
+    /// Sends what this thread plots and logs to this run, until the guard is dropped.
     #[inline]
     fn enter(&self) -> impl Drop + use<> {
         Scope::of_run(self.board.clone()).enter()
@@ -227,7 +228,8 @@ impl Integrator {
         }
     }
 
-    /// Does what is planned. It breaks with the time to finish at, or continues with the time not to pass.
+    /// Makes the planned changes that are due. Returns `Break` with the time to finish at, or `Continue` with the time
+    /// that the sync must not pass.
     #[inline(always)]
     fn begin_sync(&mut self) -> Result<ControlFlow<f64, f64>> {
         if let Progress::Ready = self.progress {
@@ -281,7 +283,8 @@ impl Integrator {
         Ok(true)
     }
 
-    /// Carries out the sync at `next`. Returns where it has got to, which is earlier if an event has stopped the run.
+    /// Carries out the sync at `next` in one piece. Returns the time reached, which is earlier if an event has stopped
+    /// the run.
     #[inline(always)]
     fn sync_whole(&mut self, next: f64, drain: &mut Drain<'_>) -> Result<f64> {
         let held = self.hold_before(next);
@@ -289,7 +292,7 @@ impl Integrator {
         let outcome = self.stepper.sync(&mut self.system);
         let next = if self.system.state.stopped { self.system.reached(self.time()) } else { next };
         match held {
-            // After a failure, the rows up to it are kept if any equation got under way.
+            // After a failure, the rows before it are kept if any equation has advanced.
             Some(held) if outcome.is_ok() || self.system.state.lookahead.has_moves() => {
                 let saved = self.save_before(next, &held, drain);
                 outcome.and(saved)?;
@@ -357,7 +360,7 @@ impl Integrator {
         self.system.state.now
     }
 
-    /// Whether it has neither finished nor failed.
+    /// Whether the run has neither finished nor failed.
     pub(crate) fn is_running(&self) -> bool {
         matches!(self.progress, Progress::Ready | Progress::Running)
     }
@@ -369,14 +372,14 @@ impl Integrator {
         self.steps
     }
 
-    /// The level that kernels run on.
+    /// The SIMD level that kernels run on.
     ///
     /// See [`Run::simd`] for an example.
     pub fn simd(&self) -> SimdLevel {
         self.simd
     }
 
-    /// A hash of the whole state, in id order. Two runs that agree to the bit have the same one.
+    /// A hash of the whole state, in id order. Two runs that agree to the bit have the same digest.
     ///
     /// It covers clocks, streams, solvers, and every field and lane that a checkpoint would hold.
     ///
@@ -454,7 +457,7 @@ impl Integrator {
         &mut self.solution
     }
 
-    /// What has been saved, with the digest of the state as it is now.
+    /// Returns what has been saved, with the digest of the state as it is now.
     ///
     /// ```
     /// # use siren::prelude::*;

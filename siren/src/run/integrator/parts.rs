@@ -1,8 +1,9 @@
 //! A sync in parts, so that nothing that happens to an equation between two syncs is lost.
 //!
-//! A part ends at each planned change to an equation, and at each row of a time series that feeds one. Inside a part, the
-//! equations that were given no time step exchange values as often as their tolerance needs. Connectors still run once at
-//! the start of the sync, and only those that set the inputs concerned run again. A model takes its whole step at the end.
+//! A part ends at each planned change to an equation, and at each row of a time series that feeds one. Inside a part,
+//! the equations that were given no time step exchange values as often as their tolerance needs. Connectors still run
+//! once at the start of the sync, and only those that set the inputs concerned run again. A model takes its whole step
+//! at the end.
 
 use super::Integrator;
 use super::rows::Drain;
@@ -16,11 +17,11 @@ use crate::run::exchange::Exchanges;
 use crate::run::plan::Plan;
 use crate::run::{StepperChoice, System};
 
-/// What can split the syncs of a run, apart from its plans.
+/// What can split the syncs of a run into parts, apart from its planned changes.
 #[derive(Default)]
 pub(super) struct Splitters {
     exchanges: Option<Exchanges>,
-    /// Each time series that feeds an equation, with all that it feeds.
+    /// Each time series that feeds an equation, with all the equations that it feeds.
     series: Vec<(usize, Downstream)>,
 }
 
@@ -28,7 +29,8 @@ impl Splitters {
     pub(super) fn find(System { plan, state }: &System, stepper: &StepperChoice) -> Self {
         let followers = (0..plan.entries.len()).filter(|&i| plan.entries[i].follows_time);
         let series = followers.map(|source| (source, plan.downstream(&|i| i == source, &|_| true)));
-        // Any other stepper says for itself when values are exchanged. Strang's does so around its models and time steps.
+        // A user-defined stepper decides when values are exchanged. So does Strang splitting, if there are models or
+        // fixed time steps.
         let is_free = |i: usize| state.clocks[i].timing.timestep.is_none() && state.assembly.part(i).lacks_timestep();
         let is_left_to_siren = match stepper.name {
             "strang" => (0..plan.entries.len()).all(|i| plan.entries[i].kind == Kind::Function || is_free(i)),
@@ -47,7 +49,8 @@ impl Splitters {
 }
 
 impl Plan {
-    /// The equations that a plan changes, itself or through functions, and the connectors that carry the change.
+    /// The equations that an intervention changes, directly or through functions, and the connectors that carry the
+    /// change.
     fn affected_by(&self, intervention: &Intervention) -> Downstream {
         let target = match intervention {
             Intervention::Act(name) => self.action(name).map(|[component, _]| component),
@@ -64,7 +67,8 @@ impl Plan {
 }
 
 impl Integrator {
-    /// Makes a planned change now. An equation that is behind first comes to this time, so that it is not changed early.
+    /// Makes a planned change now. An equation that is behind is first advanced to this time, so that it is not changed
+    /// early.
     pub(super) fn apply(&mut self, intervention: Intervention) -> Result {
         let (affected, now) = (self.system.plan.affected_by(&intervention), self.time());
         affected.equations.iter().try_for_each(|&i| self.system.catch_up(i, now))?;
@@ -76,7 +80,8 @@ impl Integrator {
         if state.is_connected { state.refresh(plan, &affected) } else { Ok(()) }
     }
 
-    /// Carries out the sync at `end`. Returns where it has got to, which is earlier if an event has stopped the run.
+    /// Carries out the sync at `end` in parts. Returns the time reached, which is earlier if an event has stopped the
+    /// run.
     #[inline(never)]
     pub(super) fn sync_in_parts(&mut self, end: f64, drain: &mut Drain<'_>) -> Result<f64> {
         let held = self.hold_before(end);
@@ -84,7 +89,8 @@ impl Integrator {
         self.cross_parts(end, held, true, drain)
     }
 
-    /// `held` has the saved variables as they were before the connectors ran, if any row is before `end`.
+    /// Advances through each part up to `end`. If any row is due before `end`, `held` has the saved variables as they
+    /// were before the connectors ran.
     fn cross_parts(
         &mut self,
         end: f64,
@@ -118,14 +124,15 @@ impl Integrator {
         rows.map(|row| row * timescale).find(|&row| state.tolerance.before(state.now, row)).unwrap_or(f64::INFINITY)
     }
 
-    /// The plans that are still to be made by `time`, earliest first, with the equations that each changes.
+    /// The times of the planned changes still to be made by `time`, earliest first, with the equations that each
+    /// changes.
     fn plans_by(&self, time: f64) -> impl Iterator<Item = (f64, Downstream)> {
         let tolerance = self.system.state.tolerance;
         let due = self.agenda.pending().take_while(move |(planned, _)| !tolerance.before(time, *planned));
         due.map(|(planned, intervention)| (*planned, self.system.plan.affected_by(intervention)))
     }
 
-    /// Where the next part ends.
+    /// The time at which the next part ends.
     fn next_split(&self, splitters: &Splitters, end: f64) -> f64 {
         let rows = splitters.series.iter().map(|&(series, _)| self.next_row(series));
         let mut plans =
@@ -134,7 +141,7 @@ impl Integrator {
         if self.system.state.tolerance.before(first, end) && !self.system.state.stopped { first } else { end }
     }
 
-    /// Takes to `until` each component that must be there, and saves the rows on the way. The sync began at `start`.
+    /// Advances each component that must reach `until`, and saves the rows on the way. The sync began at `start`.
     fn cross_part(
         &mut self,
         splitters: &mut Splitters,
@@ -159,7 +166,8 @@ impl Integrator {
         self.save_moves(outcome, [start, until], held, drain)
     }
 
-    /// Saves the rows before `time` that fall in the moves just made. After a failure, those up to it are kept.
+    /// Saves the rows before `time` that fall in the moves just made. After a failure, the rows before the failure are
+    /// kept.
     fn save_moves(
         &mut self,
         outcome: Result,
@@ -212,8 +220,8 @@ impl Integrator {
 
     /// Takes the equations from the last sync to `end`, which is before the next, saving the rows on the way.
     ///
-    /// They go as they would in a longer run, but in a copy of the system, so that a checkpoint holds only whole syncs.
-    /// Scouts are left at `end` to stand for them.
+    /// The equations advance as they would in a longer run, but in a copy of the system, so that a checkpoint holds
+    /// only whole syncs. A scout (a clone) of each is left at `end`, and is read in its place.
     pub(super) fn cross_last_stretch(&mut self, end: f64, drain: &mut Drain<'_>) -> Result {
         let (plan, held) = (&self.system.plan, self.hold_before(end));
         let is_written = |i: usize| plan.entries[i].kind == Kind::Continuous;

@@ -7,10 +7,10 @@ use crate::component::{Erased, Kind};
 use crate::data::value::Value;
 use crate::run::{Length, Located, SaveAt, Solution, System};
 
-/// Takes rows out of a solution, or leaves them there.
+/// A callback that may take the saved rows out of a solution, as to write them to a file.
 pub(super) type Drain<'a> = dyn FnMut(&mut Solution) -> Result + 'a;
 
-/// Gives a component's equation as it is at a row's time, with its own time.
+/// A function that returns an equation as it is at a row's time, with the equation's own time.
 type EquationAt = fn(&System, usize) -> Option<(&dyn Erased, f64)>;
 
 /// How many rows pile up inside one sync before they are offered to a [`Drain`].
@@ -19,9 +19,9 @@ const BATCH: usize = 256;
 const MANY_ROWS: usize = 1 << 20;
 
 impl Integrator {
-    /// If any row is before `time`: the saved variables as the components hold them.
+    /// The current values of the saved variables, if any row is due before `time`.
     ///
-    /// Rows before a sync show equations as they move through it, and models as they were.
+    /// A row between two syncs shows each equation at the row's time, and each model as it was at the earlier sync.
     #[inline]
     pub(super) fn hold_before(&self, time: f64) -> Option<Vec<Value>> {
         let state = &self.system.state;
@@ -98,7 +98,7 @@ impl Integrator {
         }
         let values = self.saved.iter().map(|variable| self.system.observe(variable));
         if let Some(gpu) = &self.gpu {
-            // Reading is what brings a fault to light, and what is read after one is out of date.
+            // A fault on the GPU is only detected by reading, and values read after a fault are out of date.
             let values: Vec<_> = values.collect();
             gpu.check()?;
             self.solution.push(time, values.into_iter());

@@ -10,7 +10,7 @@ use crate::data::scene::{Focus, Scene};
 use crate::run::{Intervention, Length};
 
 impl Integrator {
-    /// What the components draw.
+    /// Draws every component into a new scene.
     ///
     /// See [`Scene`] for an example.
     pub fn scene(&self) -> Scene {
@@ -23,7 +23,7 @@ impl Integrator {
         scene
     }
 
-    /// How much of its length it has done, from 0 to 1.
+    /// The fraction of its length that the run has completed, from 0 to 1.
     pub(crate) fn share(&self) -> f64 {
         let start = self.system.state.tolerance.start;
         let share = match self.length {
@@ -43,14 +43,14 @@ impl Integrator {
         [clock.local, clock.dt, clock.timing.timescale]
     }
 
-    /// How long each component has taken to step, since this was first asked.
+    /// How long each component has taken to step, since the first call of this method.
     pub(crate) fn costs(&mut self) -> &[Duration] {
         let state = &mut self.system.state;
         state.costs.resize(state.clocks.len(), Duration::ZERO);
         &state.costs
     }
 
-    /// Makes an action or a write just as a run would that had it planned for now.
+    /// Makes an action or a write exactly as if it had been planned for the current time.
     pub(crate) fn edit_live(&mut self, intervention: Intervention) -> Result {
         let _entered = self.enter();
         if !self.is_running() || self.begin_sync().inspect_err(|error| self.fail(error))?.is_break() {
@@ -59,7 +59,7 @@ impl Integrator {
         let (plan, outcome) = ((self.time(), intervention.clone()), self.apply(intervention));
         match (&plan.1, &outcome) {
             (Intervention::Set(..), Err(_)) => return outcome,
-            // It may have done a part of its work.
+            // An action that failed may have done a part of its work, so the run fails too.
             (Intervention::Act(_), Err(error)) => self.fail(error),
             _ => {}
         }
