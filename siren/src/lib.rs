@@ -50,7 +50,7 @@
 //! | give them a space | [`Field2D`], [`Field3D`], [`DenseGrid2D`], [`SparseGrid2D`], [`Network`], [`HNetwork`] |
 //! | let them act one at a time | [`Behavior`], [`Turns`], [`Schedule`], [`Event`] |
 //! | keep a value in each cell | [`CellGrid`], [`DenseNumberGrid2D`], [`SparseNumberGrid2D`] |
-//! | write a component | [`component`], [`Model`], [`Function`] |
+//! | write a component | [`component`](macro@component), [`Model`], [`Function`] |
 //! | write equations | [`Ode`], [`Sde`], [`Jump`], [`Pde`], and `Dae` with the `stiff` feature |
 //! | put them in every agent, or around them | [`Duplicated`], [`maps`] |
 //! | simulate a liquid | [`Sph`] |

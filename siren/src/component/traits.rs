@@ -125,6 +125,30 @@ pub trait Component: Clone + Send + Sync + 'static {
     }
 
     /// The length of the component's next step. Siren asks for it after `init` and after each step.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # use siren::{Component, Role, Value, Variable};
+    /// # #[derive(Clone)] struct Timer(f64);
+    /// impl Component for Timer {
+    /// #   const NAME: &'static str = "timer";
+    /// #   const VARIABLES: &'static [Variable] = &[Variable::new::<f64>("elapsed", Role::State)];
+    /// #   fn get(&self, _: usize) -> Value { self.0.into() }
+    /// #   fn set(&mut self, _: usize, value: &Value) -> Result { value.to().map(|elapsed| self.0 = elapsed) }
+    /// #   fn step(&mut self, ctx: &mut Context) -> Result { self.0 += ctx.dt(); Ok(()) }
+    ///     fn init(&mut self, _: &mut Context) -> Result {
+    ///         self.0 = 100.0;
+    ///         Ok(())
+    ///     }
+    ///
+    ///     fn timestep(&self) -> f64 {
+    ///         0.5
+    ///     }
+    /// }
+    ///
+    /// assert_eq!(Run::steps(2).solve(Timer(0.0))?.series::<f64>("elapsed")?, [100.0, 100.5, 101.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     fn timestep(&self) -> f64 {
         1.0
     }
@@ -143,6 +167,8 @@ pub trait Component: Clone + Send + Sync + 'static {
     fn set(&mut self, variable: usize, value: &Value) -> Result;
 
     /// Prepares a run, once parameters are set.
+    ///
+    /// See [`timestep`](Self::timestep) for an example.
     fn init(&mut self, ctx: &mut Context) -> Result {
         let _ = ctx;
         Ok(())
@@ -154,6 +180,29 @@ pub trait Component: Clone + Send + Sync + 'static {
     fn step(&mut self, ctx: &mut Context) -> Result;
 
     /// Performs one of the component's [`ACTIONS`](Self::ACTIONS), between steps.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # use siren::{Component, Role, Value, Variable};
+    /// # use siren::extending::Action;
+    /// # #[derive(Clone)] struct Timer(f64);
+    /// impl Component for Timer {
+    /// #   const NAME: &'static str = "timer";
+    /// #   const VARIABLES: &'static [Variable] = &[Variable::new::<f64>("elapsed", Role::State)];
+    /// #   fn get(&self, _: usize) -> Value { self.0.into() }
+    /// #   fn set(&mut self, _: usize, value: &Value) -> Result { value.to().map(|elapsed| self.0 = elapsed) }
+    /// #   fn step(&mut self, ctx: &mut Context) -> Result { self.0 += ctx.dt(); Ok(()) }
+    ///     const ACTIONS: &'static [Action] = &[Action::new("reset", "Starts again from 0.")];
+    ///
+    ///     fn act(&mut self, _action: usize, _: &mut Context) -> Result {
+    ///         self.0 = 0.0;
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// assert_eq!(Run::steps(5).act_at(3.0, "reset").solve(Timer(0.0))?.last::<f64>("elapsed")?, 2.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     fn act(&mut self, action: usize, ctx: &mut Context) -> Result {
         let _ = ctx;
         Err(Error::new(format!("it does not say how to take its action number {action}")))
@@ -164,6 +213,29 @@ pub trait Component: Clone + Send + Sync + 'static {
     ///
     /// It is only called on a clone, with times that increase. A call at `ctx.end_time()` comes
     /// before any call for a later step.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # use siren::{Component, Role, Value, Variable};
+    /// # use siren::extending::Kind;
+    /// # #[derive(Clone)] struct Timer(f64);
+    /// impl Component for Timer {
+    /// #   const NAME: &'static str = "timer";
+    /// #   const VARIABLES: &'static [Variable] = &[Variable::new::<f64>("elapsed", Role::State)];
+    /// #   fn get(&self, _: usize) -> Value { self.0.into() }
+    /// #   fn set(&mut self, _: usize, value: &Value) -> Result { value.to().map(|elapsed| self.0 = elapsed) }
+    /// #   fn step(&mut self, ctx: &mut Context) -> Result { self.0 += ctx.dt(); Ok(()) }
+    ///     const KIND: Kind = Kind::Continuous;
+    ///
+    ///     fn seek(&mut self, _: &mut Context, time: f64) -> Result {
+    ///         self.0 = time;
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// assert_eq!(Run::until(1.0).save_at([0.25]).solve(Timer(0.0))?.last::<f64>("elapsed")?, 0.25);
+    /// # Ok::<(), Error>(())
+    /// ```
     fn seek(&mut self, ctx: &mut Context, time: f64) -> Result {
         let _ = (ctx, time);
         Ok(())
@@ -171,14 +243,14 @@ pub trait Component: Clone + Send + Sync + 'static {
 
     /// Draws the component.
     ///
-    /// See [`Scene`](crate::Scene) for an example.
+    /// See [`Scene`] for an example.
     fn view(&self, scene: &mut Scene) {
         let _ = scene;
     }
 
     /// Adds any state that is not a variable to the run's digest.
     ///
-    /// See [`Digest`](crate::extending::Digest) for an example.
+    /// See [`Digest`] for an example.
     fn digest(&self, digest: &mut Digest) {
         let _ = digest;
     }
@@ -190,6 +262,8 @@ pub trait Component: Clone + Send + Sync + 'static {
     const ONLY_VARIABLES: bool = false;
 
     /// Describes what [`store`](Self::store) writes.
+    ///
+    /// See [`store`](Self::store) for an example.
     fn layout(&self, layout: &mut Layout) {
         if !Self::ONLY_VARIABLES {
             layout.refuse("which is written by hand; give it `const ONLY_VARIABLES: bool = true`, or its own `layout`, `store` and `restore`");
@@ -200,12 +274,44 @@ pub trait Component: Clone + Send + Sync + 'static {
     }
 
     /// Writes the component's state to a checkpoint. By default that is every variable that can be written.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # use siren::{Component, Role, Value, Variable};
+    /// # use siren::extending::{Layout, Reader, Writer};
+    /// # #[derive(Clone)] struct Timer(f64);
+    /// impl Component for Timer {
+    /// #   const NAME: &'static str = "timer";
+    /// #   const VARIABLES: &'static [Variable] = &[Variable::new::<f64>("elapsed", Role::State)];
+    /// #   fn get(&self, _: usize) -> Value { self.0.into() }
+    /// #   fn set(&mut self, _: usize, value: &Value) -> Result { value.to().map(|elapsed| self.0 = elapsed) }
+    /// #   fn step(&mut self, ctx: &mut Context) -> Result { self.0 += ctx.dt(); Ok(()) }
+    ///     fn layout(&self, layout: &mut Layout) {
+    ///         layout.field::<f64>("elapsed");
+    ///     }
+    ///
+    ///     fn store(&self, out: &mut Writer) {
+    ///         out.put(&self.0);
+    ///     }
+    ///
+    ///     fn restore(&mut self, from: &mut Reader<'_>) -> Result {
+    ///         self.0 = from.take()?;
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let checkpoint = Run::steps(1).init(Timer(7.0))?.checkpoint()?;
+    /// assert_eq!(Problem::from(Timer(0.0)).resume(&checkpoint)?.get::<f64>("elapsed")?, 7.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     fn store(&self, out: &mut Writer) {
         writable(self.variables()).for_each(|(index, _)| out.put(&self.get(index)));
     }
 
     /// Reads back the state that [`store`](Self::store) wrote. A resumed run calls this in place of
     /// [`init`](Self::init).
+    ///
+    /// See [`store`](Self::store) for an example.
     ///
     /// # Errors
     /// If the bytes run out or make no sense.

@@ -242,7 +242,7 @@ impl Problem {
     /// A copy of this problem whose runs start from a checkpoint in place of `init`.
     ///
     /// Its parameters are those of the checkpoint, until they are [`set`](Self::set) to make a branch. A
-    /// [`Run`](crate::Run) of it has the original run's seed, replicate, stepper and end, unless it gives others.
+    /// [`Run`] of it has the original run's seed, replicate, stepper and end, unless it gives others.
     /// [`Run::steps`] counts from the checkpoint.
     ///
     /// See [`Checkpoint`] for an example.
