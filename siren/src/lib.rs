@@ -50,14 +50,15 @@
 //! | give them a space | [`Field2D`], [`Field3D`], [`DenseGrid2D`], [`SparseGrid2D`], [`Network`], [`HNetwork`] |
 //! | let them act one at a time | [`Behavior`], [`Turns`], [`Schedule`], [`Event`] |
 //! | keep a value in each cell | [`CellGrid`], [`DenseNumberGrid2D`], [`SparseNumberGrid2D`] |
-//! | write a component | [`component`], [`Model`], [`Function`] |
+//! | write a component | [`component`](macro@component), [`Model`], [`Function`] |
 //! | write equations | [`Ode`], [`Sde`], [`Jump`], [`Pde`], and `Dae` with the `stiff` feature |
 //! | put them in every agent, or around them | [`Duplicated`], [`maps`] |
 //! | simulate a liquid | [`Sph`] |
 //! | learn a costly step | `Surrogate`, with the `surrogate` feature |
 //! | join components | [`connect!`], [`builder`] |
 //! | run them | [`simulate!`], [`Run`], [`Integrator`], [`Solution`] |
-//! | read data | [`Population::load`], [`Population::load_edges`], [`Record::load_all`], [`load_matrix`], [`TimeSeries`] |
+//! | read data | [`Population::load`], [`Population::load_edges`], [`Record::load_all`] |
+//! | read a matrix or a time series | [`load_matrix`], [`TimeSeries`] |
 //! | stop, and go on later | [`Checkpoint`] |
 //! | write files, sweep, fit | [`Study`], [`Sweep`], [`Fit`], [`Sensitivity`] |
 //!
@@ -65,9 +66,9 @@
 //!
 //! # What stays the same
 //!
-//! Whatever these pages show keeps working in later versions, as do the command line and the stored files. That
-//! includes the versions of [`glam`] and [`rand`]. Anything that they hide is for the macros alone, so implement a trait by
-//! hand only if they show all its required items.
+//! Everything that these pages show keeps working in later versions, as do the command line and the stored files. That
+//! includes the versions of [`glam`] and [`rand`]. Items that are hidden from these pages are for the macros alone, so
+//! implement a trait by hand only if all its required items are shown.
 
 // Lets the macros' `::siren` paths work inside this crate.
 extern crate self as siren;
@@ -77,7 +78,8 @@ macro_rules! inline {
     ($($function:item)*) => { $(#[inline(always)] $function)* };
 }
 
-/// Implements `Debug` for a type whose insides are a pass's own, or need not have it.
+/// Implements `Debug` by printing only the type's name, for a type whose fields are internal to a pass or may not
+/// implement `Debug`.
 macro_rules! debug_by_name {
     ([$($generics:tt)*] $name:ident $($arguments:tt)*) => {
         impl<$($generics)*> std::fmt::Debug for $name $($arguments)* {
@@ -183,6 +185,13 @@ pub use siren_macros::Record;
 ///     Bite { victim: AgentId },
 ///     Dawn,
 /// }
+///
+/// # #[component] struct Diary { entries: Vec<Happening> }
+/// # impl Model for Diary {}
+/// // `Diary` is a model with a private `Vec<Happening>`.
+/// let run = Run::steps(1).init(Diary { entries: vec![Happening::Dawn] })?;
+/// assert!(run.checkpoint().is_ok());
+/// # Ok::<(), Error>(())
 /// ```
 pub use siren_macros::Stored;
 ///
@@ -204,14 +213,41 @@ pub use siren_macros::Stored;
 /// | `#[agents]` | a [`Population`] or a [`CellGrid`], whose lanes are variables |
 /// | `#[fluid]` | an [`Sph`], which steps with the component and lends it its variables |
 /// | `#[schedule]` | a [`Schedule`], whose [`Event`]s happen as the component steps |
-/// | `#[action(Self::method)]`, on a field of type `()` | something to do between steps, with `fn(&mut self, &mut Context) -> Result` |
-/// | `#[event(rises = expr, Self::method)]`, on a field of type `()` | an equation's event; also `falls`, `crosses`, `at` and `every` |
+/// | `#[action(Self::method)]` | something to do between steps, with `fn(&mut self, &mut Context) -> Result` |
+/// | `#[event(rises = expr, Self::method)]` | an equation's event; also `falls`, `crosses`, `at` and `every` |
 /// | `#[records]` | a [`Records`], whose rows the run saves as a table |
 /// | nothing | private, and starts at its `Default` |
-/// | `#[transient]` or `#[transient(expr)]` | private, and left out of checkpoints; `expr` makes it after `init`, and again on resuming |
+/// | `#[transient]` or `#[transient(expr)]` | private, and left out of checkpoints |
 ///
-/// It generates `Default`, `Clone`, [`Component`], `x()` and `set_x(..)` for each variable, and
-/// `params()`, which copies the parameters and inputs into a `NameParams` for kernels.
+/// The field of an action or an event has the type `()`. The `expr` of a transient field computes its value after
+/// `init`, and again on resuming.
+///
+/// The macro generates `Default`, `Clone`, [`Component`], `x()` and `set_x(..)` for each variable, and `params()`,
+/// which copies the parameters and inputs into a `NameParams` for kernels.
+///
+/// ```
+/// # use siren::prelude::*;
+/// #[component(timestep = 0.5)]
+/// struct Savings {
+///     #[param(default = 10.0, range = 0.0..)]
+///     income: f64,
+///     #[state(init = 100.0)]
+///     balance: f64,
+///     #[output(self.balance >= 120.0)]
+///     is_enough: bool,
+/// }
+///
+/// impl Model for Savings {
+///     fn step(&mut self, ctx: &mut Context) -> Result {
+///         self.balance += self.income * ctx.dt();
+///         Ok(())
+///     }
+/// }
+///
+/// assert!(!Savings::default().is_enough());
+/// assert!(Run::until(2.0).solve(Savings::default())?.last::<bool>("is_enough")?);
+/// # Ok::<(), Error>(())
+/// ```
 pub use siren_macros::component;
 ///
 /// ```
@@ -230,6 +266,7 @@ pub use siren_macros::component;
 ///     upper.level -> lower.inflow via |level| 0.5 * level;
 /// };
 /// let solution = Run::until(2.0).solve(problem)?;
+/// assert_eq!(solution.series::<f64>("lower.inflow")?[1], 2.5);
 /// # Ok::<(), Error>(())
 /// ```
 ///
@@ -276,6 +313,8 @@ pub use siren_macros::kernel;
 /// | `0 -> batch * x @ k * (1.0 + t.sin());` | the expression, at the time `t` |
 /// | `s -> p @ total(most * s / (half + s));` | as given, while there are enough reactants |
 /// | `for i in 1..x.len() { x[i] -> x[i - 1] @ hop; }` | one reaction for each `i`; `if` works too |
+///
+/// See [`Jump`] for an example.
 pub use siren_macros::reactions;
 
 /// The traits and helper types behind kernels and passes. A model seldom names them.
@@ -295,7 +334,8 @@ pub mod spaces {
     pub use crate::geometry::mesh::Point;
 }
 
-/// The traits that let a model take turns and keep a schedule. [`#[component]`](macro@crate::component) implements them.
+/// The traits that let a model take turns and keep a schedule. [`#[component]`](macro@crate::component) implements
+/// them.
 pub mod turns {
     pub use crate::component::turns::{Cast, Hosts, Scheduled};
 }
@@ -322,7 +362,7 @@ pub mod results {
     pub use crate::study::{Fitted, RunCounts, Swept};
 }
 
-/// What a [`Component`] or a [`Stored`](trait@Stored) needs if it is written by hand.
+/// The types needed to implement [`Component`] or [`Stored`](trait@Stored) by hand.
 pub mod extending {
     pub use crate::base::store::{Layout, Reader, Writer};
     pub use crate::component::{Action, Kind};

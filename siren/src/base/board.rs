@@ -20,6 +20,12 @@ const PLOTS: usize = 64;
 const SERIES_PER_PLOT: usize = 64;
 
 /// How serious a [`log!`](crate::log) message is.
+///
+/// ```
+/// # use siren::prelude::*;
+/// assert!(LogType::Warning < LogType::Error);
+/// assert_eq!(LogType::Warning.to_string(), "warning");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum LogType {
@@ -57,7 +63,7 @@ pub(crate) struct Progress {
     pub(crate) done: u64,
     pub(crate) total: u64,
     pub(crate) note: String,
-    /// A result of each run, against what was varied.
+    /// The axis labels for `results`, which plots a result of each run against what was varied.
     pub(crate) axes: [String; 2],
     pub(crate) results: Series,
 }
@@ -66,20 +72,21 @@ pub(crate) struct Progress {
 pub(crate) struct Posts {
     pub(crate) description: String,
     pub(crate) plots: Vec<Plot>,
-    /// The latest lines.
+    /// The latest lines of the log.
     pub(crate) log: VecDeque<(LogType, String)>,
-    /// How many lines there have been.
+    /// How many lines have been logged in all, including those dropped from `log`.
     pub(crate) logged: u64,
     pub(crate) progress: Progress,
 }
 
-/// Where one run, or the replicates of one study, post to. A run that nobody will look at has none.
+/// The plots, log and description that one run, or the replicates of one study, share with a viewer. A run with no
+/// viewer has no board.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Board(Arc<Mutex<Posts>>);
 
-/// The monitor has the terminal.
+/// Whether the monitor is using the terminal.
 static WATCHED: AtomicBool = AtomicBool::new(false);
-/// The boards that are being looked at, and how many they are.
+/// The boards that viewers are showing. `AUDIENCES` counts them, so that `plot!` can check without a lock.
 static SHOWN: Mutex<Vec<Board>> = Mutex::new(Vec::new());
 static AUDIENCES: AtomicUsize = AtomicUsize::new(0);
 
@@ -88,11 +95,12 @@ fn shown() -> MutexGuard<'static, Vec<Board>> {
 }
 
 thread_local! {
-    /// What has been set up outside any run, for the next viewer that this thread opens.
+    /// The description and plots set up outside any run, for the next viewer that this thread opens.
     static PREPARED: RefCell<Board> = RefCell::default();
 }
 
-/// Says that a board is being looked at. The latest such also takes what is posted from no run, as by a model's own thread.
+/// A guard that marks a board as shown by a viewer. The latest such board also receives posts made outside any run, as
+/// from a thread that a model has started.
 pub(crate) struct Audience(pub(crate) Board);
 
 impl Audience {
@@ -112,28 +120,28 @@ impl Drop for Audience {
 }
 
 impl Board {
-    /// One for a viewer. It starts with the description and the empty plots that this thread has set up.
+    /// Creates the board of a viewer. It starts with the description and the empty plots that this thread has set up.
     pub(crate) fn open() -> Self {
         PREPARED.take()
     }
 
-    /// Hold this only to copy: a simulation that posts waits for it.
+    /// Locks the posts. Hold the lock only to copy from them, since a simulation that posts waits for it.
     pub(crate) fn lock(&self) -> MutexGuard<'_, Posts> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The one that the code on this thread posts to.
+    /// The board that the code on this thread posts to.
     fn current() -> Option<Self> {
         let scope = Scope::current();
         if scope.in_run { scope.board } else { shown().last().cloned() }
     }
 
-    /// Like [`current`](Self::current), for what may be set up before there is a run.
+    /// Like [`current`](Self::current), but outside a run it falls back on the board prepared for the next viewer.
     fn current_or_next() -> Option<Self> {
         Self::current().or_else(|| (!Scope::current().in_run).then(|| PREPARED.with_borrow(Self::clone)))
     }
 
-    /// Says whether a monitor is up.
+    /// Records whether the monitor is using the terminal.
     pub(crate) fn set_watched(watched: bool) {
         WATCHED.store(watched, Ordering::SeqCst);
     }
@@ -144,7 +152,7 @@ impl Board {
 }
 
 impl Posts {
-    /// Starts a replicate. If it is a later one, the latest few are remembered.
+    /// Starts the plots of a new replicate. If `later`, the lines of the latest few replicates are kept to overlay.
     pub(crate) fn renew(&mut self, later: bool) {
         let kept = if later { OVERLAID } else { 0 };
         self.plots.iter_mut().flat_map(|plot| &mut plot.series).for_each(|track| track.renew(kept));
@@ -169,13 +177,13 @@ fn find_or_add<T>(
     items.get_mut(at)
 }
 
-/// Behind `description!`.
+/// Implements `description!`.
 pub fn describe(text: impl fmt::Display) {
     let text = text.to_string();
     Board::current_or_next().into_iter().for_each(|board| board.lock().description.clone_from(&text));
 }
 
-/// Behind `addplot!`.
+/// Implements `addplot!`.
 pub fn add_plot(name: &str, x: &str, y: &str) {
     if let Some(board) = Board::current_or_next()
         && let Some(plot) = board.lock().plot(name)
@@ -184,7 +192,7 @@ pub fn add_plot(name: &str, x: &str, y: &str) {
     }
 }
 
-/// A call of `plot!` or `log!` that is being held back.
+/// A call of `plot!` or `log!` that is delayed, because the work that made it may be rolled back.
 pub(super) enum Post {
     Point([String; 2], [f64; 2]),
     Line(LogType, String),
@@ -199,7 +207,7 @@ impl Post {
     }
 }
 
-/// Behind `plot!`.
+/// Implements `plot!`.
 #[inline]
 pub fn plot(name: &str, series: &str, x: f64, y: f64) {
     if AUDIENCES.load(Ordering::Relaxed) > 0 {
@@ -220,7 +228,7 @@ fn add_point(name: &str, series: &str, x: f64, y: f64) {
     }
 }
 
-/// Behind `log!`.
+/// Implements `log!`.
 pub fn log(level: LogType, message: impl fmt::Display) {
     let Scope { muted: false, held, .. } = Scope::current() else { return };
     if let Some(held) = held {
@@ -263,6 +271,8 @@ macro_rules! addplot {
 ///
 /// It is safe from any thread, and does nothing if no viewer or `--plot` would show it. The plot is made if
 /// [`addplot!`] has not made it. Points that are not finite are left out.
+///
+/// See [`addplot!`] for an example.
 #[macro_export]
 macro_rules! plot {
     ($name:expr, $series:expr, $x:expr, $y:expr $(,)?) => {
@@ -289,6 +299,12 @@ macro_rules! log {
 }
 
 /// Sets the text of the monitor's description pop-up, in place of the components' doc comments.
+///
+/// ```
+/// # use siren::prelude::*;
+/// let wolves = 40;
+/// description!(format!("{wolves} wolves hunt a flock of sheep."));
+/// ```
 #[macro_export]
 macro_rules! description {
     ($text:expr $(,)?) => {

@@ -16,10 +16,11 @@ use crate::data::value::{Role, Value, Variable};
 
 /// A column of a CSV file, such as rainfall, whose `value` follows the problem's time and can drive inputs.
 ///
-/// Times are in a column `t`, `time`, `date` or `day`. Dates count in days from the earliest, or from `origin`.
-/// A value holds until the next row unless `interpolate` is set, and two rows at one time make a step. Up to three empty
-/// cells in a row are passed over, and more need [`with_gaps`](Self::with_gaps). Outside its rows it keeps the nearest value,
-/// with a warning. It adds no syncs, but an equation that it feeds takes each row at its own time.
+/// Times are in a column `t`, `time`, `date` or `day`. Dates count in days from the earliest, or from `origin`. A value
+/// holds until the next row unless `interpolate` is set, and two rows at one time make a step change. Up to three
+/// consecutive empty cells are skipped, and more need [`with_gaps`](Self::with_gaps). Before its first row and after
+/// its last, the series keeps the nearest value, with a warning. The series adds no syncs, but an equation that it
+/// feeds takes each row at that row's time.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -47,7 +48,7 @@ pub struct TimeSeries {
     /// The file, column and origin that `rows` were read with.
     read_with: [String; 3],
     rows: Arc<Vec<(f64, f64)>>,
-    /// The date that they count from.
+    /// The date that the times in `rows` count from, if the file has dates.
     epoch: Option<String>,
     time: f64,
     warned: bool,
@@ -59,9 +60,9 @@ pub struct TimeSeries {
 struct Reading {
     time_column: String,
     gaps: Gaps,
-    /// Those two as they were when the file was read.
+    /// The values that `time_column` and `gaps` had when the file was read.
     read_with: (String, Gaps),
-    /// Of the times and of the values.
+    /// The units that the headers give for the times and for the values.
     units: [Option<String>; 2],
 }
 
@@ -80,31 +81,61 @@ impl Stored for Reading {
 
 impl TimeSeries {
     /// A series from one column of a file, which is read when a run starts.
+    ///
+    /// See [`TimeSeries`] for an example.
     pub fn new(file: impl AsRef<Path>, column: impl Into<String>) -> Self {
         Self { file: file.as_ref().to_string_lossy().into(), column: column.into(), ..Self::default() }
     }
 
-    /// Draws a straight line from each row to the next.
+    /// Interpolates linearly between rows, where the default is to hold each value until the next row.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// std::fs::write("river.csv", "t,depth\n0,1\n2,5")?;
+    /// let depth = TimeSeries::new("river.csv", "depth").interpolated();
+    /// assert_eq!(Run::until(1.0).solve(depth)?.last::<f64>("value")?, 3.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn interpolated(self) -> Self {
         Self { interpolate: true, ..self }
     }
 
     /// Sets the date, such as `2024-03-31`, that is time 0.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// std::fs::write("rain.csv", "date,rain\n2024-03-01,4\n2024-03-02,1")?;
+    /// let rain = TimeSeries::new("rain.csv", "rain").with_origin("2024-03-02");
+    /// assert_eq!(Run::until(0.0).solve(rain)?.last::<f64>("value")?, 1.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn with_origin(self, date: impl Into<String>) -> Self {
         Self { origin: date.into(), ..self }
     }
 
-    /// Names the column of times, for a file in which two could be that. `"date+time"` joins a date and a time of day.
+    /// Names the column of times, for a file in which more than one column could hold them. `"date+time"` joins a date
+    /// and a time of day.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// std::fs::write("trial.csv", "time,elapsed,dose\n9,0,5\n10,1,7")?;
+    /// let dose = TimeSeries::new("trial.csv", "dose").with_time_column("elapsed");
+    /// assert_eq!(Run::until(1.0).solve(dose)?.last::<f64>("value")?, 7.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn with_time_column(mut self, column: impl Into<String>) -> Self {
         self.reading.time_column = column.into();
         self
     }
 
-    /// Says how to fill its empty cells.
+    /// Sets how empty cells are filled.
     ///
-    /// ```
+    /// ```no_run
     /// # use siren::prelude::*;
+    /// std::fs::write("weather.csv", "t,rain\n0,4\n1,\n2,3")?;
     /// let rain = TimeSeries::new("weather.csv", "rain").with_gaps(siren::Gaps::Zero);
+    /// assert_eq!(Run::until(1.0).solve(rain)?.last::<f64>("value")?, 0.0);
+    /// # Ok::<(), Error>(())
     /// ```
     pub fn with_gaps(mut self, gaps: Gaps) -> Self {
         self.reading.gaps = gaps;
@@ -235,7 +266,7 @@ impl Series for TimeSeries {
     fn skip_to(&mut self, time: f64) {
         self.time = time;
         let (Some(&(first, _)), Some(&(last, _))) = (self.rows.first(), self.rows.last()) else { return };
-        // The last row is taken to stand for as long as the others do on average.
+        // The last row is taken to last for the average interval between rows.
         let end = last + 1.001 * (last - first) / (self.rows.len() - 1).max(1) as f64;
         if !(first..=end).contains(&time) && !std::mem::replace(&mut self.warned, true) {
             let Self { file, column, .. } = self;

@@ -15,6 +15,16 @@ use crate::data::value::{Role, Type};
 const MOST_ROWS: f64 = 1e9;
 
 /// Which variables a run saves. An array or `Vec` of names converts into it.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+/// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+/// let only_cells = Run::steps(2).save(["cells"]).solve(Colony::default())?;
+/// assert_eq!(only_cells.names().len(), 1);
+/// assert!(Run::steps(2).save(Save::None).solve(Colony::default())?.names().is_empty());
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Save {
@@ -25,7 +35,8 @@ pub enum Save {
     All,
     /// Only the times.
     None,
-    /// These variables, which may have indices, and records. A population stands for its lanes. A selected agent or item that does not exist is left out.
+    /// These variables, which may have indices, and records. A population stands for its lanes. A selected agent or
+    /// item that does not exist is left out.
     Only(Vec<String>),
 }
 
@@ -67,7 +78,7 @@ impl Save {
     }
 }
 
-/// A variable, or each lane of a population.
+/// Finds the variable that `text` names or, if it names a population, each lane of the population.
 fn locate_with_lanes(text: &str, plan: &Plan) -> Result<Vec<Located>> {
     let population = |name: &ConnectedVariable| {
         let variables = plan.entries[plan.position(name.component())?].variables;
@@ -88,9 +99,19 @@ impl Located {
     }
 }
 
-/// When a run saves a row. It never adds a sync, and so never changes the run.
+/// When a run saves a row. Saving never adds a sync, and so never changes the run.
 ///
 /// A number converts into [`Every`](Self::Every), and an array or `Vec` into [`Times`](Self::Times).
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component] struct Steps { #[state] taken: u32 }
+/// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+/// let run = Run::until(5.0);
+/// assert_eq!(run.clone().save_at(2.0).solve(Steps::default())?.times(), [0.0, 2.0, 4.0, 5.0]);
+/// assert_eq!(run.save_at([1.0, 3.0]).solve(Steps::default())?.times(), [1.0, 3.0]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub enum SaveAt {
@@ -103,7 +124,7 @@ pub enum SaveAt {
     Times(Vec<f64>),
     /// Not at all.
     Never,
-    /// At those of the times of [`Syncs`](Self::Syncs) at which this is true. See [`when`](Self::when).
+    /// At the start, after each sync and at the end, but only if a predicate is true then. See [`when`](Self::when).
     #[non_exhaustive]
     When(Predicate),
 }
@@ -113,7 +134,17 @@ pub enum SaveAt {
 pub struct Predicate(pub(super) Arc<dyn Fn(&Integrator) -> bool + Send + Sync>);
 
 impl SaveAt {
-    /// Saves when `predicate` says.
+    /// Saves a row at the start, after each sync and at the end, but only if `predicate` is true then.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let crowded = SaveAt::when(|run| run.get::<u64>("cells").is_ok_and(|cells| cells > 4));
+    /// let solution = Run::steps(4).save_at(crowded).solve(Colony::default())?;
+    /// assert_eq!(solution.series::<u64>("cells")?, [8, 16]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn when(predicate: impl Fn(&Integrator) -> bool + Send + Sync + 'static) -> Self {
         Self::When(Predicate(Arc::new(predicate)))
     }
@@ -148,12 +179,12 @@ pub(super) struct SaveSchedule {
     pub(super) when: SaveAt,
     start: f64,
     taken: u64,
-    /// The next of them, or infinity.
+    /// The next save time, or infinity.
     pub(super) next: f64,
 }
 
 impl SaveSchedule {
-    /// `horizon` is the end of the run, or an estimate of it.
+    /// Checks the save times and starts the schedule. `horizon` is the end of the run, or an estimate of it.
     pub(super) fn new(mut when: SaveAt, start: f64, end: Option<f64>, horizon: f64) -> Result<Self> {
         let tolerance = Tolerance { start };
         match &mut when {
@@ -192,7 +223,7 @@ impl SaveSchedule {
         }
     }
 
-    /// Passes over the times before that at which a run is resumed.
+    /// Skips the save times before `now`, the time at which a run is resumed.
     pub(super) fn skip_to(&mut self, now: f64) {
         if let SaveAt::Every(interval) = self.when {
             self.taken = (((now - self.start) / interval) as u64).saturating_sub(1);

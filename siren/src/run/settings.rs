@@ -43,6 +43,16 @@ impl Problem {
     ///
     /// A name is `component.field`, or just `field` where that is unique.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let mut problem = Problem::from(Colony::default());
+    /// problem.set("factor", 3)?.set("colony.cells", 10)?;
+    /// assert_eq!(Run::steps(2).solve(problem)?.last::<u64>("cells")?, 90);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If there is no such name, or the value is of the wrong type or out of range.
     pub fn set(&mut self, name: &str, value: impl Into<Value>) -> Result<&mut Self> {
@@ -52,26 +62,36 @@ impl Problem {
 
     /// Like [`set`](Self::set), from text such as `0.5`, `1e6`, `true` or `[1, 2]`.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let mut problem = Problem::from(Colony::default());
+    /// problem.set_text("cells", "1e6")?;
+    /// assert_eq!(problem.get::<u64>("cells")?, 1_000_000);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As for `set`, and if a number is not finite.
     pub fn set_text(&mut self, name: &str, text: &str) -> Result<&mut Self> {
         self.set(name, self.given(name, &text.into())?)
     }
 
-    /// A value to set, from one in which anything may be text.
+    /// Converts a value, any part of which may be text, to the type of the setting `name`.
     pub(crate) fn given(&self, name: &str, value: &Value) -> Result<Value> {
         let setting = self.setting(name)?;
         setting.ty().adopt(value).map_err(|error| self.cannot_set(&setting, error))
     }
 
-    /// The same, for a write during a run.
+    /// Like [`given`](Self::given), for the value of a write during a run.
     pub(crate) fn typed(&self, intervention: Intervention) -> Result<Intervention> {
         let Intervention::Set(name, value) = intervention else { return Ok(intervention) };
         let setting = Setting::Variable(self.plan.locate(&name, &[])?);
         Ok(Intervention::Set(name, setting.ty().adopt(&value).map_err(|error| self.cannot_set(&setting, error))?))
     }
 
-    /// The full name of what can be set, its type, and its declaration unless it is a clock's.
+    /// The full name of a setting, its type, and its declaration unless it is one of a component's timings.
     pub(crate) fn settable(&self, name: &str) -> Result<(String, Type, Option<&'static Variable>)> {
         let setting = self.setting(name)?;
         let declaration = if let Setting::Variable(found) = &setting { Some(found.declaration) } else { None };
@@ -130,7 +150,7 @@ impl Problem {
             }
         };
         outcome.map_err(|error| self.cannot_set(setting, error))?;
-        // To say again what a checkpoint has is not to branch from it.
+        // Setting a value that the checkpoint already has does not count as an edit, so it makes no branch.
         if before.is_none_or(|before| before != current(self)) {
             self.edits.retain(|earlier| earlier.name != edit.name);
             self.edits.push(edit);

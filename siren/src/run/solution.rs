@@ -38,7 +38,7 @@ pub struct Solution {
     pub(super) digest: Option<u64>,
 }
 
-/// The columns that have been borrowed as [`Value`]s, by indexing.
+/// A cache of columns as [`Value`]s, so that indexing can return a reference.
 #[derive(Clone, Debug, Default)]
 struct Lent(OnceLock<Vec<OnceLock<Vec<Value>>>>);
 
@@ -49,6 +49,17 @@ impl PartialEq for Lent {
 }
 
 /// The saved variables at one time.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+/// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+/// let solution = Run::steps(3).save(["cells"]).solve(Colony::default())?;
+/// let row = solution.row(2).unwrap();
+/// assert_eq!((row.time(), row.get::<u64>("cells")?), (2.0, 4));
+/// assert_eq!(row.values(), [row.value("cells")?]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Row {
     names: Names,
@@ -113,7 +124,7 @@ impl Solution {
         self.columns.iter_mut().zip(values).for_each(|(column, value)| column.push(&value));
     }
 
-    /// Leaves it with no rows and no records.
+    /// Moves the results out, and leaves this solution with no rows and no records.
     pub(super) fn take(&mut self) -> Self {
         let (names, types, lent) = (self.names.clone(), self.types.clone(), Lent::default());
         let columns = types.iter().copied().map(Array::new).collect();
@@ -134,6 +145,8 @@ impl Solution {
 
     /// The rows that a component pushed to one of its [`Records`](crate::Records), led by the problem's time `t`.
     ///
+    /// See [`Records`](crate::Records) for an example.
+    ///
     /// # Errors
     /// If they were not saved.
     pub fn records(&self, name: &str) -> Result<&Table> {
@@ -143,26 +156,36 @@ impl Solution {
     }
 
     /// The saved variables, in the order of their columns.
+    ///
+    /// See [`Save`](crate::Save) for an example.
     pub fn names(&self) -> &[ConnectedVariable] {
         &self.names.0
     }
 
     /// The time of each row.
+    ///
+    /// See [`Run`](crate::Run) for an example.
     pub fn times(&self) -> &[f64] {
         &self.times
     }
 
     /// The seed of the run.
+    ///
+    /// See [`replicate`](crate::Run::replicate) for an example.
     pub fn seed(&self) -> u64 {
         self.seed
     }
 
     /// The number of the replicate.
+    ///
+    /// See [`replicate`](crate::Run::replicate) for an example.
     pub fn replicate(&self) -> u64 {
         self.replicate
     }
 
     /// The [digest](crate::Integrator::digest) of the final state, or `None` while the run goes on.
+    ///
+    /// See [`replicate`](crate::Run::replicate) for an example.
     pub fn digest(&self) -> Option<u64> {
         self.digest
     }
@@ -171,6 +194,15 @@ impl Solution {
     ///
     /// A selected agent or item that does not exist in a row is left out, or is [`Value::Missing`].
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let solution = Run::steps(2).solve(Colony::default())?;
+    /// assert_eq!(solution.values("cells")?, [1.0, 2.0, 4.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If it was not saved.
     pub fn values(&self, name: &str) -> Result<Vec<Value>> {
@@ -178,7 +210,9 @@ impl Solution {
         Ok(self.columns[column].iter().map(|value| pick(value, part.as_ref())).collect())
     }
 
-    /// Like [`values`](Self::values), as `T`s.
+    /// Like [`values`](Self::values), but converts each value to a `T`.
+    ///
+    /// See [`Solution`] for an example.
     ///
     /// # Errors
     /// If it was not saved, or is not a `T`. Ask for an `Option` where it may be missing.
@@ -190,6 +224,14 @@ impl Solution {
 
     /// A variable in the last row.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// assert_eq!(Run::steps(3).solve(Colony::default())?.last::<u64>("cells")?, 8);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If it was not saved or is not a `T`, or there are no rows.
     pub fn last<T: Data>(&self, name: &str) -> Result<T> {
@@ -197,11 +239,23 @@ impl Solution {
     }
 
     /// One row, counting from 0.
+    ///
+    /// See [`Row`] for an example.
     pub fn row(&self, index: usize) -> Option<Row> {
         (index < self.times.len()).then(|| self.make_row(self.times[index], |column| column.get(index)))
     }
 
     /// Every row.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let solution = Run::steps(5).solve(Colony::default())?;
+    /// let crowded = solution.rows().find(|row| row["cells"].as_f64() > Some(10.0));
+    /// assert_eq!(crowded.unwrap().time(), 4.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn rows(&self) -> impl DoubleEndedIterator<Item = Row> {
         (0..self.times.len()).filter_map(|index| self.row(index))
     }
@@ -212,6 +266,8 @@ impl Solution {
 
     /// The variables at any time: linear between rows for numbers, and for arrays and lanes of
     /// them, and otherwise the last saved value. An integer between two others becomes a float.
+    ///
+    /// See [`Solution`] for an example.
     ///
     /// # Errors
     /// If `time` is outside the saved rows.
@@ -231,7 +287,7 @@ impl Solution {
     }
 }
 
-/// A saved variable in each row. It panics if that was not saved, where [`Solution::values`] fails.
+/// A saved variable in each row. Indexing panics if the variable was not saved; [`Solution::values`] returns an error.
 impl Index<&str> for Solution {
     type Output = [Value];
 
@@ -245,16 +301,22 @@ impl Index<&str> for Solution {
 
 impl Row {
     /// The row's time.
+    ///
+    /// See [`Row`] for an example.
     pub fn time(&self) -> f64 {
         self.time
     }
 
     /// The values, in the order of [`Solution::names`].
+    ///
+    /// See [`Row`] for an example.
     pub fn values(&self) -> &[Value] {
         &self.values
     }
 
     /// A saved variable, or a part of it.
+    ///
+    /// See [`Row`] for an example.
     ///
     /// # Errors
     /// If it was not saved.
@@ -262,7 +324,9 @@ impl Row {
         self.names.find(name).map(|(column, part)| pick(self.values[column].clone(), part.as_ref()))
     }
 
-    /// Like [`value`](Self::value), as a `T`.
+    /// Like [`value`](Self::value), but converts the value to a `T`.
+    ///
+    /// See [`Row`] for an example.
     ///
     /// # Errors
     /// If it was not saved, or is not a `T`.
@@ -271,7 +335,7 @@ impl Row {
     }
 }
 
-/// A saved variable. It panics if that was not saved, where [`Row::value`] fails.
+/// A saved variable. Indexing panics if the variable was not saved; [`Row::value`] returns an error.
 impl Index<&str> for Row {
     type Output = Value;
 

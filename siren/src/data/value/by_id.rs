@@ -5,18 +5,28 @@ use std::fmt;
 use crate::base::error::{Error, Result};
 use crate::base::store::{Stored, stored};
 
-/// Names one agent of a population for the whole run. It is never given to another.
+/// Identifies one agent of a population for the whole run. An id is never given to another agent.
+///
+/// ```
+/// # use siren::prelude::*;
+/// let id = AgentId::new(42);
+/// assert_eq!((id.get(), id.to_string().as_str()), (42, "42"));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AgentId(u64);
 
 impl AgentId {
     /// The id with this number.
+    ///
+    /// See [`AgentId`] for an example.
     #[inline]
     pub const fn new(number: u64) -> Self {
         Self(number)
     }
 
     /// The number that files and indices use for this id.
+    ///
+    /// See [`AgentId`] for an example.
     #[inline]
     pub const fn get(self) -> u64 {
         self.0
@@ -30,7 +40,8 @@ impl AgentId {
 /// Ids from here up belong to agents that were born in a pass.
 pub(crate) const FIRST_INHERITED: u64 = 1 << 62;
 
-/// The highest ids so far. Those that are counted and those that are inherited each rise with time.
+/// The highest id so far in each of two ranges: below [`FIRST_INHERITED`], and from it up. Ids in each range rise with
+/// time.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Highest([Option<AgentId>; 2]);
 
@@ -40,7 +51,7 @@ impl Highest {
         *highest = Some(id).max(*highest);
     }
 
-    /// Whether this id belongs to the past, and not to an agent that is still to come.
+    /// Whether this id is at most the highest so far in its range, so that it cannot belong to a future agent.
     pub(crate) fn covers(&self, id: AgentId) -> bool {
         Some(id) <= self.0[usize::from(id.0 >= FIRST_INHERITED)]
     }
@@ -67,41 +78,75 @@ pub struct ById<T> {
 
 impl<T> ById<T> {
     /// How many agents have a value.
+    ///
+    /// See [`ids`](Self::ids) for an example.
     pub fn len(&self) -> usize {
         self.ids.len()
     }
 
     /// Whether no agent has a value.
+    ///
+    /// See [`ids`](Self::ids) for an example.
     pub fn is_empty(&self) -> bool {
         self.ids.is_empty()
     }
 
     /// The ids, in ascending order.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let (ewe, ram) = (AgentId::new(3), AgentId::new(7));
+    /// let mass = ById::from_iter([(ram, 90.0), (ewe, 60.0)]);
+    /// assert_eq!(mass.ids(), [ewe, ram]);
+    /// assert_eq!(mass.values(), [60.0, 90.0]);
+    /// assert_eq!((mass.len(), mass.is_empty()), (2, false));
+    /// ```
     pub fn ids(&self) -> &[AgentId] {
         &self.ids
     }
 
     /// The values, in the order of [`ids`](Self::ids).
+    ///
+    /// See [`ids`](Self::ids) for an example.
     pub fn values(&self) -> &[T] {
         &self.values
     }
 
     /// The value of one agent.
+    ///
+    /// See [`get_mut`](Self::get_mut) for an example.
     pub fn get(&self, id: AgentId) -> Option<&T> {
         Some(&self.values[self.ids.binary_search(&id).ok()?])
     }
 
     /// The value of one agent, to change.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let (ewe, ram) = (AgentId::new(3), AgentId::new(7));
+    /// let mut mass = ById::from_iter([(ewe, 60.0)]);
+    /// *mass.get_mut(ewe).unwrap() += 1.0;
+    /// assert_eq!((mass.get(ewe), mass.get(ram)), (Some(&61.0), None));
+    /// ```
     pub fn get_mut(&mut self, id: AgentId) -> Option<&mut T> {
         Some(&mut self.values[self.ids.binary_search(&id).ok()?])
     }
 
     /// Each id with its value.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let (ewe, ram) = (AgentId::new(3), AgentId::new(7));
+    /// let mass = ById::from_iter([(ewe, 60.0), (ram, 90.0)]);
+    /// assert_eq!(mass.iter().find(|(_, kg)| **kg > 80.0), Some((ram, &90.0)));
+    /// ```
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (AgentId, &T)> {
         self.ids.iter().copied().zip(&self.values)
     }
 
-    /// The same agents with each value converted.
+    /// Converts each value, and keeps the ids.
+    ///
+    /// See [`ById`] for an example.
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> ById<U> {
         // `collect` would compile a much larger routine, to reuse the memory.
         let mut values = Vec::with_capacity(self.len());
@@ -109,22 +154,31 @@ impl<T> ById<T> {
         ById { ids: self.ids, values }
     }
 
-    /// The same agents, with each value combined with the one that `other` has for that id.
+    /// Combines each value with the one that `other` has for the same id, and keeps the ids.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let (ewe, ram) = (AgentId::new(3), AgentId::new(7));
+    /// let food = ById::from_iter([(ram, 9.0)]);
+    /// let mass = ById::from_iter([(ewe, 60.0), (ram, 90.0)]);
+    /// assert_eq!(food.zip_with(&mass, |food, mass| food / mass)?.values(), [0.1]);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
-    /// If `other` has no value for one of them.
+    /// If `other` has no value for one of the ids.
     pub fn zip_with<U, V>(self, other: &ById<U>, mut combine: impl FnMut(T, &U) -> V) -> Result<ById<V>> {
         let pairs = self.values.into_iter().zip(places(&other.ids, &self.ids));
         let values = pairs.map(|(value, place)| Ok(combine(value, &other.values[place?]))).collect::<Result<_>>()?;
         Ok(ById { ids: self.ids, values })
     }
 
-    /// `ids` ascend, and there is a value for each.
+    /// Pairs ids with values. `ids` must ascend, and there must be a value for each.
     pub(crate) fn from_parts(ids: Vec<AgentId>, values: Vec<T>) -> Self {
         Self { ids, values }
     }
 
-    /// There is a value for each of `ids`. Of several for one id, the last is kept.
+    /// Pairs ids in any order with a value for each. Of several values for one id, the last is kept.
     fn from_unordered(ids: Vec<AgentId>, values: Vec<T>) -> Self {
         if ids.is_sorted_by(|a, b| a < b) {
             return Self { ids, values };
@@ -146,7 +200,7 @@ impl<T> ById<T> {
         Ok(ById { ids: self.ids.clone(), values: self.values.iter().map(convert).collect::<Result<_>>()? })
     }
 
-    /// The same agents with new values, given in id order.
+    /// Replaces the values with new ones, given in id order.
     pub(crate) fn with_values(self, values: Vec<T>) -> Result<Self> {
         check_length(values.len(), self.len())?;
         Ok(Self { values, ..self })
@@ -157,9 +211,9 @@ impl<T> ById<T> {
     }
 }
 
-/// The places of `ids`, by ascending id and then by place.
+/// The positions in `ids`, sorted by id and then by position.
 ///
-/// A sort is large, so generic code calls this one and does not compile its own for each type.
+/// A sort compiles to much code, so generic code calls this function and does not compile its own for each type.
 pub(crate) fn id_order(ids: &[AgentId]) -> Vec<u32> {
     if ids.is_sorted() {
         return (0..ids.len() as u32).collect();
@@ -175,7 +229,7 @@ pub(crate) fn sort_ids(ids: &mut [AgentId]) {
     ids.sort_unstable();
 }
 
-/// Where each of `wanted` is among `all`. Both ascend.
+/// The position in `all` of each of `wanted`. Both lists must ascend.
 fn places(all: &[AgentId], wanted: &[AgentId]) -> impl Iterator<Item = Result<usize>> {
     let mut next = 0;
     wanted.iter().map(move |id| {

@@ -16,7 +16,7 @@ const WIDEST: usize = 64;
 pub(crate) enum Form {
     Bool,
     Int,
-    /// It may pass `i64::MAX`.
+    /// An integer that may exceed `i64::MAX`.
     Unsigned,
     Single,
     Double,
@@ -24,7 +24,7 @@ pub(crate) enum Form {
 }
 
 impl Form {
-    /// A column with no cells yet.
+    /// An empty column for cells of this form.
     pub(crate) fn array(self) -> Array {
         Array::new(match self {
             Self::Bool => bool::TYPE,
@@ -72,7 +72,7 @@ impl Column {
         vec![Self::new(name, form)]
     }
 
-    /// Adds a cell to `row` for each of those columns.
+    /// Adds a cell to `row` for each of the columns that [`all`](Self::all) gives for this type.
     pub(crate) fn fill(value: &Value, ty: Type, row: &mut Vec<Value>) {
         match ty {
             Type::Optional(&inner) => Self::fill(value, inner, row),
@@ -84,7 +84,7 @@ impl Column {
         }
     }
 
-    /// Ends a name that an earlier column has with `_`.
+    /// Makes the names unique, by appending `_` to a name that an earlier column has.
     pub(crate) fn distinct(mut columns: Vec<Self>) -> Vec<Self> {
         let mut seen = rustc_hash::FxHashSet::default();
         for column in &mut columns {
@@ -134,26 +134,53 @@ impl Table {
     }
 
     /// The columns' names.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Record, Clone)] struct Catch { mass: f64 }
+    /// # #[component] struct Fishery { #[records] catches: Records<Catch> }
+    /// # impl Model for Fishery {
+    /// #     fn step(&mut self, ctx: &mut Context) -> Result {
+    /// #         self.catches.push(ctx.time(), Catch { mass: 2.5 });
+    /// #         Ok(())
+    /// #     }
+    /// # }
+    /// let solution = Run::steps(2).solve(Fishery::default())?;
+    /// let table = solution.records("catches")?;
+    /// assert_eq!(Vec::from_iter(table.names()), ["t", "mass"]);
+    /// assert_eq!(table.rows().last().unwrap(), [1.0, 2.5]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.columns.iter().map(|column| column.name.as_str())
     }
 
     /// How many rows there are.
+    ///
+    /// See [`Table`] for an example.
     pub fn len(&self) -> usize {
         self.cells.first().map_or(0, Array::len)
     }
 
     /// Whether there are no rows.
+    ///
+    /// ```
+    /// assert!(siren::Table::default().is_empty());
+    /// ```
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
     /// Every row, with its values in the order of [`names`](Self::names).
+    ///
+    /// See [`names`](Self::names) for an example.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = Vec<Value>> {
         (0..self.len()).map(|at| self.cells.iter().map(|column| column.get(at)).collect())
     }
 
     /// One column, as `T`s. A component's name may be left out of its name where the rest is unique.
+    ///
+    /// See [`Table`] for an example.
     ///
     /// # Errors
     /// If there is no such column, or it holds something else. Ask for an `Option` where a cell may be missing.
@@ -171,7 +198,7 @@ impl Table {
     }
 }
 
-/// Every row, with the cells in columns.
+/// Prints the names and every row, with the cells aligned in columns.
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cell = |value: &Value| if *value == Value::Missing { String::new() } else { printable(&value.to_string()) };

@@ -50,9 +50,9 @@ pub struct Integrator {
     stepper: Box<dyn Stepper>,
     stepper_name: &'static str,
     splitters: Splitters,
-    /// Where its plots and log go.
+    /// Where the run's plots and log go.
     board: Option<Board>,
-    /// With any steps counted from the very start, and not from a checkpoint.
+    /// The length of the run. Steps count from the start of the original run, and not from a checkpoint.
     length: Length,
     simd: SimdLevel,
     gpu: Option<Arc<Session>>,
@@ -60,12 +60,12 @@ pub struct Integrator {
     progress: Progress,
     save_schedule: SaveSchedule,
     agenda: Agenda,
-    /// What a viewer has done to it.
+    /// The actions and writes that a viewer has made, with their times.
     live_edits: Vec<(f64, Intervention)>,
     stops: Vec<(Stop, Located)>,
     /// The time of the last sync, once the run has finished.
     synced: f64,
-    /// It has met one of the stops.
+    /// Whether one of the stop conditions has been met.
     met: bool,
     deadline: Option<Instant>,
     saved: Vec<Located>,
@@ -163,6 +163,8 @@ impl Integrator {
 
     /// Carries out the next sync. Returns `false`, and finishes the run, if there is none left.
     ///
+    /// See [`Integrator`] for an example.
+    ///
     /// # Errors
     /// If a component or connector fails. The run then stays failed, and keeps what it has saved.
     #[inline]
@@ -170,14 +172,15 @@ impl Integrator {
         self.step_draining(&mut |_| Ok(()))
     }
 
-    /// Like [`step`](Self::step). If the sync has many rows, `drain` is offered them on the way, to take them out.
+    /// Like [`step`](Self::step). If the sync saves many rows, `drain` is called along the way to take them out of the
+    /// solution.
     #[inline]
     pub(crate) fn step_draining(&mut self, drain: &mut Drain<'_>) -> Result<bool> {
         let _entered = self.enter();
         self.step_in_scope(drain)
     }
 
-    /// Until the guard is dropped, what this thread plots and logs is the run's.
+    /// Sends what this thread plots and logs to this run, until the guard is dropped.
     #[inline]
     fn enter(&self) -> impl Drop + use<> {
         Scope::of_run(self.board.clone()).enter()
@@ -202,6 +205,16 @@ impl Integrator {
 
     /// Runs to the end.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let mut run = Run::steps(3).init(Colony::default())?;
+    /// run.set("cells", 10)?;
+    /// assert_eq!(run.solve()?.last::<u64>("cells")?, 80);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As for [`step`](Self::step), with what was saved until then.
     pub fn solve(mut self) -> Result<Solution, Failure> {
@@ -215,7 +228,8 @@ impl Integrator {
         }
     }
 
-    /// Does what is planned. It breaks with the time to finish at, or continues with the time not to pass.
+    /// Makes the planned changes that are due. Returns `Break` with the time to finish at, or `Continue` with the time
+    /// that the sync must not pass.
     #[inline(always)]
     fn begin_sync(&mut self) -> Result<ControlFlow<f64, f64>> {
         if let Progress::Ready = self.progress {
@@ -269,7 +283,8 @@ impl Integrator {
         Ok(true)
     }
 
-    /// Carries out the sync at `next`. Returns where it has got to, which is earlier if an event has stopped the run.
+    /// Carries out the sync at `next` in one piece. Returns the time reached, which is earlier if an event has stopped
+    /// the run.
     #[inline(always)]
     fn sync_whole(&mut self, next: f64, drain: &mut Drain<'_>) -> Result<f64> {
         let held = self.hold_before(next);
@@ -277,7 +292,7 @@ impl Integrator {
         let outcome = self.stepper.sync(&mut self.system);
         let next = if self.system.state.stopped { self.system.reached(self.time()) } else { next };
         match held {
-            // After a failure, the rows up to it are kept if any equation got under way.
+            // After a failure, the rows before it are kept if any equation has advanced.
             Some(held) if outcome.is_ok() || self.system.state.lookahead.has_moves() => {
                 let saved = self.save_before(next, &held, drain);
                 outcome.and(saved)?;
@@ -321,39 +336,74 @@ impl Integrator {
     }
 
     /// Ends the run where it is, as [`Context::stop`] does.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Steps { #[state] taken: u32 }
+    /// # impl Model for Steps { fn step(&mut self, _: &mut Context) -> Result { self.taken += 1; Ok(()) } }
+    /// let mut run = Run::span(10.0, 20.0).init(Steps::default())?;
+    /// run.step()?;
+    /// run.stop();
+    /// assert!(!run.step()?);
+    /// assert_eq!((run.time(), run.steps()), (11.0, 1));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn stop(&mut self) {
         self.system.state.stopped = true;
     }
 
     /// The problem's time: that of the last sync or, once the run has finished, its end.
+    ///
+    /// See [`stop`](Self::stop) for an example.
     #[inline]
     pub fn time(&self) -> f64 {
         self.system.state.now
     }
 
-    /// Whether it has neither finished nor failed.
+    /// Whether the run has neither finished nor failed.
     pub(crate) fn is_running(&self) -> bool {
         matches!(self.progress, Progress::Ready | Progress::Running)
     }
 
     /// How many syncs there have been.
+    ///
+    /// See [`stop`](Self::stop) for an example.
     pub fn steps(&self) -> u64 {
         self.steps
     }
 
-    /// The level that kernels run on.
+    /// The SIMD level that kernels run on.
+    ///
+    /// See [`Run::simd`] for an example.
     pub fn simd(&self) -> SimdLevel {
         self.simd
     }
 
-    /// A hash of the whole state, in id order. Two runs that agree to the bit have the same one.
+    /// A hash of the whole state, in id order. Two runs that agree to the bit have the same digest.
     ///
     /// It covers clocks, streams, solvers, and every field and lane that a checkpoint would hold.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Walk { #[state] x: f64 }
+    /// # impl Model for Walk {
+    /// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(0.0, 1.0); Ok(()) }
+    /// # }
+    /// let mut run = Run::steps(5).init(Walk::default())?;
+    /// let mut twin = Run::steps(5).init(Walk::default())?;
+    /// run.step()?;
+    /// assert_ne!(run.digest(), twin.digest());
+    /// twin.step()?;
+    /// assert_eq!(run.digest(), twin.digest());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn digest(&self) -> u64 {
         self.system.digest()
     }
 
     /// The whole state as of the last sync, to [resume](Problem::resume) from.
+    ///
+    /// See [`Checkpoint`] for an example.
     ///
     /// # Errors
     /// If the run has failed, or a field's type is not [`Stored`](trait@crate::Stored).
@@ -387,6 +437,8 @@ impl Integrator {
     }
 
     /// What has been saved so far.
+    ///
+    /// See [`Integrator`] for an example.
     pub fn solution(&self) -> &Solution {
         &self.solution
     }
@@ -405,7 +457,17 @@ impl Integrator {
         &mut self.solution
     }
 
-    /// What has been saved, with the digest of the state as it is now.
+    /// Returns what has been saved, with the digest of the state as it is now.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Colony { #[param(default = 2, live)] factor: u64, #[state(init = 1)] cells: u64 }
+    /// # impl Model for Colony { fn step(&mut self, _: &mut Context) -> Result { self.cells *= self.factor; Ok(()) } }
+    /// let mut run = Run::steps(50).init(Colony::default())?;
+    /// run.step()?;
+    /// assert_eq!(run.into_solution().series::<u64>("cells")?, [1, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn into_solution(mut self) -> Solution {
         self.take_solution()
     }
