@@ -30,7 +30,23 @@ use crate::run::{Problem, Run};
 use crate::study::Study;
 use crate::study::config::syntax::write_intervention;
 
-/// A program that lists, describes and runs some models. With no arguments it runs the first.
+/// A program that lists, describes and runs some models. With no arguments it runs the first model.
+///
+/// ```no_run
+/// # use siren::prelude::*;
+/// # #[component]
+/// # struct Walk { #[state] x: f64 }
+/// # impl Model for Walk {
+/// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(0.0, 1.0); Ok(()) }
+/// # }
+/// fn main() -> std::process::ExitCode {
+///     siren::cli::Cli::new("my-models")
+///         .version("1.2.0")
+///         .model("walk", Walk::default())
+///         .model("far-walk", Walk { x: 100.0, ..Walk::default() })
+///         .main()
+/// }
+/// ```
 #[derive(Debug)]
 #[must_use]
 pub struct Cli {
@@ -50,16 +66,22 @@ struct LeftOut {
 
 impl Cli {
     /// A program with no models yet. Its help calls it `name`.
+    ///
+    /// See [`Cli`] for an example.
     pub fn new(name: &'static str) -> Self {
         Self { name, version: "unknown", models: Vec::new(), left_out: Vec::new() }
     }
 
     /// Sets the version that goes in the record beside results, such as `env!("CARGO_PKG_VERSION")`.
+    ///
+    /// See [`Cli`] for an example.
     pub fn version(self, version: &'static str) -> Self {
         Self { version, ..self }
     }
 
-    /// Adds a problem or a lone component.
+    /// Adds a problem or a lone component, which commands then call `name`.
+    ///
+    /// See [`Cli`] for an example.
     pub fn model(mut self, name: impl Into<String>, model: impl Into<Problem>) -> Self {
         self.models.push((name.into(), model.into()));
         self
@@ -80,6 +102,8 @@ impl Cli {
     /// Does what the process's arguments say. The status is 0, or 2 for bad usage, or 1 for a failed run.
     ///
     /// In a browser, the page's address has the arguments, as in `?model=decay&until=10`.
+    ///
+    /// See [`Cli`] for an example.
     pub fn main(&self) -> ExitCode {
         crate::study::signals::own_main();
         print_panics_as_text();

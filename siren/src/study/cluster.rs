@@ -15,9 +15,27 @@ use crate::base::store::{Reader, Stored, Writer};
 
 /// The processes that `mpirun` or `srun` started, for [`Study::on`](crate::Study::on).
 ///
-/// Make it in `main`, and keep it there: MPI ends when its last clone is dropped, which must be on the same thread.
+/// Make the cluster in `main`, and keep it there: MPI ends when the last clone is dropped, which must happen on the
+/// thread that made the cluster.
 ///
 /// If one rank returns or panics, the others get an error at their next study, and so the job ends.
+///
+/// ```no_run
+/// # use siren::prelude::*;
+/// # #[component]
+/// # struct Walk { #[state] x: f64 }
+/// # impl Model for Walk {
+/// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(0.0, 1.0); Ok(()) }
+/// # }
+/// let cluster = siren::Cluster::join()?;
+/// let study = Study::new(Walk::default(), Run::steps(100).seed(1)).replicates(1_000).on(&cluster);
+/// let swept = study.sweep(&Sweep::default())?;
+/// assert_eq!(swept.tally.done, 1_000);
+/// if cluster.is_leader() {
+///     swept.summary.save("summary.csv")?;
+/// }
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Cluster {
     _membership: Arc<Membership>,
@@ -118,8 +136,11 @@ fn check_world(ranks: i32) -> Result {
 impl Cluster {
     /// Starts MPI. With no `mpirun`, the cluster is this process alone.
     ///
+    /// See [`Cluster`] for an example.
+    ///
     /// # Errors
-    /// If MPI has been started before, does not let threads take turns with it, or has not joined the job's tasks.
+    /// If MPI has been started before, does not support `MPI_THREAD_SERIALIZED`, or sees only this one of the job's
+    /// several tasks.
     pub fn join() -> Result<Self> {
         let (universe, threading) = mpi::initialize_with_threading(Threading::Serialized)
             .ok_or_else(|| Error::usage("MPI has already been started in this process"))?;
@@ -130,7 +151,9 @@ impl Cluster {
         check_world(ranks).map(|()| Self { _membership: Arc::new(Membership { _universe: universe }), rank, ranks })
     }
 
-    /// Whether this is the first rank. Every rank gets a study's results, and only this one should print or save them.
+    /// Whether this is the first rank. Every rank gets a study's results, and only the first should print or save them.
+    ///
+    /// See [`Cluster`] for an example.
     pub fn is_leader(&self) -> bool {
         self.rank == 0
     }

@@ -12,6 +12,19 @@ use crate::data::value::{Column, Role, Type, Value};
 use crate::run::Problem;
 
 /// The values between two ends, to sample or to search. A range such as `0.5..=2.0` converts into it.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component]
+/// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+/// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+/// # let study = Study::new(Savings::default(), 3);
+/// let sweep = Sweep::default().sample("deposit", Interval::DECLARED).latin(5);
+/// let deposits: Vec<f64> = study.sweep(&sweep)?.runs.column("deposit")?;
+/// assert!(deposits.iter().all(|deposit| (0.0..=10.0).contains(deposit)));
+/// assert_eq!(Interval::from(0.5..=2.5).to_string(), "0.5..2.5");
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Interval {
     /// Without them, it is the parameter's declared range.
@@ -21,9 +34,23 @@ pub struct Interval {
 
 impl Interval {
     /// The `range` in the parameter's attribute, which must have both ends.
+    ///
+    /// See [`Interval`] for an example.
     pub const DECLARED: Self = Self { ends: None, logarithmic: false };
 
-    /// An interval in which each factor of ten gets the same share.
+    /// An interval on a logarithmic scale, in which each factor of ten gets the same share of the samples.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let sweep = Sweep::default().sample("deposit", Interval::log(0.01..=1.0)).latin(10);
+    /// let deposits: Vec<f64> = study.sweep(&sweep)?.runs.column("deposit")?;
+    /// assert_eq!(deposits.iter().filter(|&&deposit| deposit < 0.1).count(), 5);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn log(interval: impl Into<Self>) -> Self {
         Self { logarithmic: true, ..interval.into() }
     }

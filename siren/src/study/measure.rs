@@ -13,7 +13,22 @@ use crate::data::value::{Column, Form, Role, Value};
 use crate::run::{Integrator, Located, PathSummary, Problem, Run, Save, SaveAt};
 use crate::{Choice, Stored};
 
-/// A way to turn a variable's course into one number. Whatever is saved, it sees every step of a model, and the whole path of an equation.
+/// A way to sum up a variable over one run as one number.
+///
+/// A reducer sees every step of a model, and the whole path of an equation, whichever rows the run saves.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component]
+/// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+/// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+/// # let study = Study::new(Savings::default(), 3);
+/// // `total` goes 0, 1, 2, 3.
+/// let swept = study.sweep(&Sweep::default().reduce([Reducer::Peak, Reducer::Mean]))?;
+/// assert_eq!(swept.runs.column::<f64>("total.peak")?, [3.0]);
+/// assert_eq!(swept.runs.column::<f64>("total.mean")?, [1.5]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Choice)]
 #[non_exhaustive]
 pub enum Reducer {

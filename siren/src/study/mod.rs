@@ -104,7 +104,18 @@ pub struct Study {
 }
 
 impl Study {
-    /// One replicate of a problem or a lone component. In place of a [`Run`] it takes a number of steps.
+    /// A study of one replicate of a problem or a lone component. `run` is a [`Run`], or just a number of steps.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// let solutions = Study::new(Savings::default(), 3).solve()?;
+    /// assert_eq!(solutions.len(), 1);
+    /// assert_eq!(solutions[0].last::<f64>("total")?, 3.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn new(problem: impl Into<Problem>, run: impl Into<Run>) -> Self {
         Self {
             problem: problem.into(),
@@ -126,39 +137,84 @@ impl Study {
     }
 
     /// Sets how many replicates there are of each set of parameters.
+    ///
+    /// See [`solve`](Self::solve) for an example.
     pub fn replicates(self, replicates: u64) -> Self {
         Self { replicates, ..self }
     }
 
     /// Gives up on a run after this much wall-clock time, even in the middle of a step.
     ///
-    /// If the model's own code then does not return within a second, the run is left behind on its thread, and the others
-    /// go on. [`write`](Self::write), and a study with a checkpoint, have only the one run, and wait for it.
+    /// If the model's own code then does not return within a second, the run is abandoned on its thread, and the other
+    /// runs go on. [`write`](Self::write), and a study with a checkpoint, do one run at a time, and so wait for it.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Walk { #[state] x: f64 }
+    /// # impl Model for Walk {
+    /// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(0.0, 1.0); Ok(()) }
+    /// # }
+    /// # use std::time::Duration;
+    /// let endless = Study::new(Walk::default(), Run::steps(1_000_000_000_000));
+    /// let swept = endless.time_limit(Duration::from_millis(20)).sweep(&Sweep::default())?;
+    /// assert_eq!(swept.tally.timed_out, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn time_limit(self, limit: Duration) -> Self {
         Self { time_limit: Some(limit), ..self }
     }
 
     /// Shows a progress bar on standard error, if that is a terminal.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Walk { #[state] x: f64 }
+    /// # impl Model for Walk {
+    /// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(0.0, 1.0); Ok(()) }
+    /// # }
+    /// let solutions = Study::new(Walk::default(), 10).replicates(20).progress().solve()?;
+    /// assert_eq!(solutions.len(), 20);
+    /// # Ok::<(), Error>(())
+    /// ```
     #[cfg(feature = "cli")]
     pub fn progress(self) -> Self {
         Self { progress: true, ..self }
     }
 
     /// Gives the model a name and a version, for the record that goes beside results.
+    ///
+    /// See [`write`](Self::write) for an example.
     pub fn named(self, model: impl Into<String>, version: impl Into<String>) -> Self {
         Self { name: Some([model.into(), version.into()]), ..self }
     }
 
-    /// Has [`solve`](Self::solve) and [`write`](Self::write) keep a [`Checkpoint`](crate::Checkpoint) of their one replicate:
-    /// at its start, after each `interval` of wall-clock time, and at its end.
+    /// Makes [`solve`](Self::solve) and [`write`](Self::write) keep a [`Checkpoint`](crate::Checkpoint) of the study's
+    /// one replicate: at its start, after each `interval` of wall-clock time, and at its end.
     ///
-    /// On SIGINT, SIGTERM, SIGHUP or SIGUSR1 they write one and fail. For that, Siren handles those signals for the rest of the
-    /// process's life, and at other times lets them end it.
+    /// On SIGINT, SIGTERM, SIGHUP or SIGUSR1, both methods write a checkpoint and fail. To do so, Siren handles these
+    /// signals for the rest of the process's life. At other times a signal still ends the process.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # use std::time::Duration;
+    /// Study::new(Savings::default(), 3).checkpoint("savings.ckpt", Duration::from_secs(60)).solve()?;
+    /// let resumed = Problem::from(Savings::default()).resume(&Checkpoint::load("savings.ckpt")?)?;
+    /// assert_eq!(Run::steps(2).solve(resumed)?.last::<f64>("total")?, 5.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn checkpoint(self, file: impl Into<Output>, interval: Duration) -> Self {
         Self { checkpoint: Some((file.into(), interval)), ..self }
     }
 
-    /// Shares its sweeps, fits and sensitivity analyses among the ranks of an MPI job, each of which makes the same calls.
+    /// Shares the study's sweeps, fits and sensitivity analyses among the ranks of an MPI job. Every rank must make the
+    /// same calls.
+    ///
+    /// See [`Cluster`] for an example.
     #[cfg(feature = "mpi")]
     pub fn on(self, cluster: &Cluster) -> Self {
         Self { cluster: Some(cluster.clone()), ..self }
@@ -166,8 +222,22 @@ impl Study {
 
     /// Runs the replicates in parallel, and keeps their rows in memory.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Walk { #[state] x: f64 }
+    /// # impl Model for Walk {
+    /// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(0.0, 1.0); Ok(()) }
+    /// # }
+    /// let solutions = Study::new(Walk::default(), Run::steps(10).seed(1)).replicates(4).solve()?;
+    /// assert_eq!(solutions.len(), 4);
+    /// assert_ne!(solutions[0]["x"], solutions[1]["x"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
-    /// With the first replicate's error if any fail, and with what every replicate that started had saved.
+    /// If any replicate fails. The [`Failure`] has the error of the first that failed, and the rows saved by every
+    /// replicate that started.
     pub fn solve(&self) -> Result<Vec<Solution>, Failure> {
         let mut saved = Vec::new();
         if self.checkpoint.is_some() {
@@ -201,13 +271,24 @@ impl Study {
         if let Some(error) = failure { Err(Failure { error, saved }) } else { Ok(saved) }
     }
 
-    /// Runs the replicates in turn, and streams their rows to files, so that memory stays flat.
+    /// Runs the replicates one after another, and streams their rows to files, so that memory use does not grow.
     ///
-    /// Variables go to `output`. Beside it go a table for each population and each [`Records`](crate::Records) that
-    /// is saved, and a record of the run for [`configure`](Self::configure). `docs/running/files.md` has the formats.
+    /// Variables go to `output`. Beside it go a table for each population and each [`Records`](crate::Records) that is
+    /// saved, and a record of the run for [`configure`](Self::configure). `docs/running/files.md` has the formats.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// Study::new(Savings::default(), 3).named("savings", "1.2").write("totals.csv")?;
+    /// assert!(std::fs::read_to_string("totals.csv")?.starts_with("t,"));
+    /// assert!(std::fs::read_to_string("totals.run.toml")?.contains(r#"version = "1.2""#));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
-    /// If a file exists, is in use, is an input or cannot be written, or a run fails. The rows until then are kept.
+    /// If a file exists, is in use, is an input or cannot be written, or a run fails. Rows already written are kept.
     pub fn write(&self, output: impl Into<Output>) -> Result {
         self.keep(Some(&output.into()), &mut ())
     }

@@ -50,7 +50,10 @@ impl Default for Sensitivity {
 }
 
 impl Sensitivity {
-    /// Varies a number. If none is named, it is every parameter whose declared range has two ends.
+    /// Varies a number over an interval. Without this call, the analysis varies every parameter whose declared range
+    /// has two ends.
+    ///
+    /// See [`Sensitivity`] for an example.
     pub fn vary(mut self, name: &str, interval: impl Into<Interval>) -> Self {
         self.factors.push((name.to_owned(), interval.into()));
         self
@@ -59,19 +62,43 @@ impl Sensitivity {
     /// Sets the number of base samples, in place of 1,024. Each takes two runs, and one more for each parameter.
     ///
     /// A power of two is best, and the limit is 65,536.
+    ///
+    /// See [`Sensitivity`] for an example.
     pub fn samples(self, samples: u64) -> Self {
         Self { samples, ..self }
     }
 
-    /// Says what to take from each variable's course. The default is [`Reducer::Final`].
+    /// Sets how each variable is summed up over a run. The default is [`Reducer::Final`].
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let analysis = Sensitivity::default().samples(8).reduce([Reducer::Peak, Reducer::Mean]);
+    /// assert_eq!(study.sensitivity(&analysis)?.column::<String>("reducer")?, ["peak", "mean"]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn reduce(self, reducers: impl IntoIterator<Item = Reducer>) -> Self {
         Self { reducers: reducers.into_iter().collect(), ..self }
     }
 
-    /// The analysis in the `[sensitivity]` section of a TOML file, such as the record of an earlier one.
+    /// Reads an analysis from the `[sensitivity]` section of a TOML file, such as the record of an earlier analysis.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// std::fs::write("analysis.toml", "[sensitivity] \n samples = 64 \n vary.deposit = '1..2'")?;
+    /// assert_eq!(study.sensitivity(&Sensitivity::from_file("analysis.toml")?)?.len(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
-    /// With the line and column of whatever is wrong.
+    /// If the file cannot be read, or an entry is wrong. The error gives the entry's line and column.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Options::read(path.as_ref())?.sensitivity)
     }
@@ -205,9 +232,23 @@ impl Plan {
 }
 
 impl Study {
-    /// Estimates Sobol indices: a row for each variable, reducer and parameter, with `first` and `total` and their standard errors.
+    /// Estimates Sobol indices. The table has a row for each variable, reducer and parameter, with the `first` and
+    /// `total` indices and their standard errors.
     ///
-    /// The errors are those of random points, so they overstate the truth. A result that varies only by rounding has no indices.
+    /// The standard errors are computed as if the points were random, so they overstate the true error. A result that
+    /// varies only by rounding has no indices.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// // The deposit explains all of the variance.
+    /// let indices = study.sensitivity(&Sensitivity::default().vary("deposit", 1.0..=2.0).samples(128))?;
+    /// assert!((indices.column::<f64>("first")?[0] - 1.0).abs() < 0.05);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If a name or an interval is wrong, or any run fails.
@@ -216,6 +257,17 @@ impl Study {
     }
 
     /// Like [`sensitivity`](Self::sensitivity), and writes the table to a file with a record beside it.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let indices = study.write_sensitivity(&Sensitivity::default().samples(64), "indices.csv")?;
+    /// assert_eq!(std::fs::read_to_string("indices.csv")?.lines().count(), 1 + indices.len());
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for `sensitivity`, and if a file exists or cannot be written.

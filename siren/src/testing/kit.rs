@@ -23,6 +23,17 @@ use crate::run::{Integrator, Problem, Run, Save, SaveAt};
 ///
 /// Runs are compared to the bit after every step, and a failure names the first step, variable and
 /// agent that differ. Halfway through, `live` parameters are changed and every action is taken.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component]
+/// # struct Walk { #[state] x: f64 }
+/// # impl Model for Walk {
+/// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(0.0, 1.0); Ok(()) }
+/// # }
+/// # use siren::testing::Kit;
+/// assert!(Kit::default().steps(6).seed(42).check(Walk::default()).is_ok());
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Kit {
@@ -58,27 +69,67 @@ fn pool(threads: usize) -> Result<ThreadPool> {
 
 impl Kit {
     /// Sets the number of syncs in each run.
+    ///
+    /// See [`Kit`] for an example.
     pub fn steps(self, steps: u64) -> Self {
         Self { steps, ..self }
     }
 
     /// Sets the seed.
+    ///
+    /// See [`Kit`] for an example.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
-    /// Makes this write halfway through, in place of the default changes. It can be called again.
+    /// Sets a variable halfway through each run, in place of the default changes. Call it again to set several.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # use siren::testing::Kit;
+    /// assert!(Kit::default().change("deposit", 5.0).check(Savings::default()).is_ok());
+    /// assert!(Kit::default().change("deposit", -1.0).check(Savings::default()).is_err()); // Out of its range.
+    /// ```
     pub fn change(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.changes.push((name.to_owned(), value.into()));
         self
     }
 
     /// Leaves out the checkpoint check, for a model whose state cannot be stored.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # use siren::testing::Kit;
+    /// #[derive(Clone, Default)]
+    /// struct NotStored(f64);
+    ///
+    /// #[component]
+    /// struct Counter {
+    ///     count: NotStored,
+    /// }
+    /// # impl Model for Counter { fn step(&mut self, _: &mut Context) -> Result { self.count.0 += 1.0; Ok(()) } }
+    ///
+    /// assert!(Kit::default().check(Counter::default()).is_err());
+    /// assert!(Kit::default().without_checkpoints().check(Counter::default()).is_ok());
+    /// ```
     pub fn without_checkpoints(self) -> Self {
         Self { checkpoints: false, ..self }
     }
 
-    /// Checks each of some named models.
+    /// Checks several models, each given with the name that an error should call it by.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # use siren::testing::Kit;
+    /// let models = [("default", Savings::default()), ("generous", Savings { deposit: 9.0, ..Savings::default() })];
+    /// assert!(Kit::default().check_all(models).is_ok());
+    /// ```
     ///
     /// # Errors
     /// With a line for each model that fails.
@@ -93,6 +144,25 @@ impl Kit {
     }
 
     /// Checks a problem or a lone component. The scalar reference is slow, so keep the model small.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # use siren::testing::Kit;
+    /// # use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+    /// # #[component]
+    /// # struct Leaky { #[state] x: u32 }
+    /// static CALLS: AtomicU32 = AtomicU32::new(0);
+    ///
+    /// impl Model for Leaky {
+    ///     fn step(&mut self, _: &mut Context) -> Result {
+    ///         self.x = CALLS.fetch_add(1, Relaxed); // One run affects the next.
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let error = Kit::default().check(Leaky::default()).unwrap_err();
+    /// assert!(error.to_string().contains("the repeat check failed"));
+    /// ```
     ///
     /// # Errors
     /// At the first check that fails, or if the model itself does.
@@ -132,11 +202,23 @@ impl Kit {
         Ok(())
     }
 
-    /// Checks a model on the GPU: against the CPU, and then against itself when it is repeated, split
-    /// across buffers, observed and resumed.
+    /// Checks a model on the GPU: against the CPU, and then against itself when it is repeated, split across buffers,
+    /// observed and resumed.
     ///
-    /// With a `tolerance` of 0 the whole run must equal the CPU's to the bit. Otherwise each step is taken on both from
-    /// the CPU's state, and no float may then differ by that share of its size, or of 1 if it is smaller.
+    /// With a `tolerance` of 0 the whole run must equal the CPU's to the bit. Otherwise each step is taken on both the
+    /// CPU and the GPU from the CPU's state, and two floats `a` and `b` must then differ by less than `tolerance *
+    /// max(|a|, |b|, 1)`.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Walk { #[state] x: f64 }
+    /// # impl Model for Walk {
+    /// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(0.0, 1.0); Ok(()) }
+    /// # }
+    /// let outcome = siren::testing::Kit::default().check_gpu(Walk::default(), 1e-5);
+    /// assert_eq!(outcome, Ok(()));
+    /// ```
     ///
     /// # Errors
     /// At the first check that fails, or if there is no adapter.

@@ -50,8 +50,15 @@ pub fn binomial_band(trials: u64, chance: f64) -> RangeInclusive<u64> {
 /// This is the two-sample Kolmogorov-Smirnov test, at a level of one in a million. It notices a gap of
 /// `3.8 / √n` between the cumulative distributions of two samples of `n`, so use hundreds of replicates.
 ///
+/// ```
+/// # use siren::testing::same_distribution;
+/// let evenly = |start: f64| Vec::from_iter((0..500).map(|k| start + f64::from(k) / 500.0));
+/// assert!(same_distribution(&evenly(0.0), &evenly(0.01)).is_ok());
+/// assert!(same_distribution(&evenly(0.0), &evenly(0.5)).is_err());
+/// ```
+///
 /// # Errors
-/// If they differ, hold a NaN, or are too small for any difference to show.
+/// If the samples differ, hold a NaN, or are too small for any difference to show.
 pub fn same_distribution(first: &[f64], second: &[f64]) -> Result {
     let (n, m) = (first.len() as f64, second.len() as f64);
     let limit = (-crate::compute::math::ln(FALSE_ALARM / 2.0) / 2.0 * (1.0 / n + 1.0 / m)).sqrt();

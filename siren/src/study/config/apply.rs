@@ -65,13 +65,25 @@ impl Problem {
 }
 
 impl Study {
-    /// Takes parameters and options from a TOML file, such as the record beside earlier results, which it then repeats.
-    /// It will refuse to read an input that has changed since that record was written.
+    /// Takes parameters and options from a TOML file. Given the record beside earlier results, the study repeats them,
+    /// and refuses to read an input that has changed since the record was written.
     ///
     /// `docs/running/files.md` lists the keys.
     ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// std::fs::write("settings.toml", "steps = 4 \n [set] \n deposit = 2.5")?;
+    /// let solutions = study.configure("settings.toml")?.solve()?;
+    /// assert_eq!(solutions[0].last::<f64>("total")?, 10.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
-    /// With the line and column of whatever is wrong.
+    /// If the file cannot be read, or an entry is wrong. The error gives the entry's line and column.
     pub fn configure(self, path: impl AsRef<Path>) -> Result<Self> {
         let options = self.problem.options(&Entries::read(path.as_ref())?)?;
         self.with_options(&options)

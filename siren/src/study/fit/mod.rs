@@ -20,7 +20,9 @@ use crate::base::error::Result;
 use crate::data::value::{Table, Value};
 use crate::run::{Problem, Solution};
 
-/// A way to look for the best parameters. Each gives the same result on any number of threads.
+/// A way to look for the best parameters. Each method gives the same result on any number of threads.
+///
+/// See [`Fit::search`] for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Choice)]
 #[non_exhaustive]
 pub enum Search {
@@ -33,6 +35,8 @@ pub enum Search {
 }
 
 /// How far a model is from the data. With several replicates, the model is their mean.
+///
+/// See [`Fit::loss`] for an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Choice)]
 #[non_exhaustive]
 pub enum Loss {
@@ -101,64 +105,173 @@ impl Fit {
 
     /// Fits the columns of a CSV file to the states and outputs of the same names. Each run ends at the last row.
     ///
-    /// Times are as for a [`TimeSeries`](crate::TimeSeries), and may repeat. Empty cells are passed over.
+    /// Times are as for a [`TimeSeries`](crate::TimeSeries), and may repeat. Empty cells are skipped.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// std::fs::write("observed.csv", "t,total\n1,2\n2,4\n")?;
+    /// let fitted = study.fit(&Fit::to_data("observed.csv"))?;
+    /// assert!((fitted.problem.get::<f64>("deposit")? - 2.0).abs() < 0.05);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn to_data(path: impl AsRef<Path>) -> Self {
         Self::new(Target::File(path.as_ref().to_owned()))
     }
 
-    /// The same, for variables that each have some pairs of a time and a value.
+    /// Fits variables to observations in memory. Each series is a variable's name and its `(time, value)` pairs, and
+    /// each run ends at the last time.
+    ///
+    /// See [`Fit`] for an example.
     pub fn to_series<'a>(series: impl IntoIterator<Item = (&'a str, impl IntoIterator<Item = (f64, f64)>)>) -> Self {
         Self::new(Target::Series(
             series.into_iter().map(|(name, pairs)| (name.to_owned(), Vec::from_iter(pairs))).collect(),
         ))
     }
 
-    /// Makes the mean of `objective` over the replicates as small as it can. It gets what the study's run saves.
+    /// Minimises the mean of `objective` over the replicates. `objective` gets the rows that the study's run saves.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let fit = Fit::minimizing(|run| Ok((run.last::<f64>("total")? - 12.0).abs())).evaluations(300);
+    /// assert!((study.fit(&fit)?.problem.get::<f64>("deposit")? - 4.0).abs() < 0.1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn minimizing(objective: impl Fn(&Solution) -> Result<f64> + Send + Sync + 'static) -> Self {
         Self::new(Target::Objective(Arc::new(objective)))
     }
 
-    /// Searches over a number. If none is named, it is every parameter whose declared range has two ends.
+    /// Searches over an interval of a number. Without this call, the search varies every parameter whose declared range
+    /// has two ends.
+    ///
+    /// See [`Fit`] for an example.
     pub fn vary(mut self, name: &str, interval: impl Into<Interval>) -> Self {
         self.factors.push((name.to_owned(), interval.into()));
         self
     }
 
-    /// Says how to search.
+    /// Sets the search method.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let fit = Fit::to_series([("total", [(3.0, 6.0)])]).search(Search::Random).evaluations(200);
+    /// assert!((study.fit(&fit)?.problem.get::<f64>("deposit")? - 2.0).abs() < 0.2);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn search(self, search: Search) -> Self {
         Self { search, ..self }
     }
 
-    /// Sets how many sets of parameters are tried: by default 1,000 for each that varies, or 25 in a Bayesian search.
+    /// Sets how many sets of parameters are tried. The default is 1,000 for each parameter that varies, or 25 for each
+    /// in a Bayesian search.
+    ///
+    /// See [`batch`](Self::batch) for an example.
     pub fn evaluations(self, evaluations: u64) -> Self {
         Self { evaluations: Some(evaluations), ..self }
     }
 
-    /// Sets how many are tried at once: the population of a genetic search, or the points that a Bayesian one suggests.
+    /// Sets how many sets of parameters are tried at once: the population of a genetic search, or the number of points
+    /// that a Bayesian search suggests.
     ///
-    /// By default that is 10 for each parameter and at least 20, or else 1.
+    /// The default is 10 for each parameter and at least 20 in a genetic search, 1 in a Bayesian search, and 1,024 in a
+    /// random search.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// // Five batches of eight.
+    /// let fit = Fit::to_series([("total", [(3.0, 6.0)])]).batch(8).evaluations(40);
+    /// assert_eq!(study.fit(&fit)?.history.len(), 40);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn batch(self, batch: u64) -> Self {
         Self { batch: Some(batch), ..self }
     }
 
-    /// Says how to measure the distance from the data.
+    /// Sets how the distance between the model and the data is measured. The default is [`Loss::Squares`].
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let counts = [(1.0, 1.0), (2.0, 5.0)];
+    /// let fit = Fit::to_series([("total", counts)]).loss(siren::Loss::Poisson).evaluations(300);
+    /// // Least squares would give 2.2.
+    /// assert!((study.fit(&fit)?.problem.get::<f64>("deposit")? - 2.0).abs() < 0.1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn loss(self, loss: Loss) -> Self {
         Self { loss, ..self }
     }
 
-    /// Compares a column of the file with a variable of another name, or with `diff(variable)`, which is its change since
-    /// the row before. That suits daily counts, for a model that keeps a running total.
+    /// Compares a column of the file with a variable of another name, or with `diff(variable)`, which is the variable's
+    /// change since the row before. `diff` suits daily counts, for a model that keeps a running total.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// // Each row is compared with the rise in `total` over one unit of time.
+    /// std::fs::write("paid.csv", "t,paid in\n1,3\n2,3\n3,3\n")?;
+    /// let fitted = study.fit(&Fit::to_data("paid.csv").matching("paid in", "diff(total)"))?;
+    /// assert!((fitted.problem.get::<f64>("deposit")? - 3.0).abs() < 0.05);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn matching(mut self, column: &str, variable: &str) -> Self {
         self.matches.push((column.to_owned(), variable.to_owned()));
         self
     }
 
-    /// Names the column of times, for a file in which two could be that. `"date+time"` joins a date and a time of day.
+    /// Names the column of times, for a file in which several columns could hold the times. `"date+time"` joins a
+    /// column of dates with a column of times of day.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// std::fs::write("weekly.csv", "week,day,total\n1,7,14\n2,14,28\n")?;
+    /// let fitted = study.fit(&Fit::to_data("weekly.csv").time_column("day"))?;
+    /// assert_eq!(fitted.comparison.column::<f64>("t")?, [7.0, 14.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn time_column(self, column: impl Into<String>) -> Self {
         Self { time_column: column.into(), ..self }
     }
 
-    /// Sets the date, such as `2024-03-31`, that is time 0 in the file. Otherwise it is that of the problem's time series, or the earliest.
+    /// Sets the date, such as `2024-03-31`, that is time 0 in the file. By default it is the date that is time 0 in the
+    /// problem's time series, or else the file's earliest date.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// std::fs::write("dated.csv", "date,total\n2024-04-02,4\n2024-04-05,10\n")?;
+    /// let fitted = study.fit(&Fit::to_data("dated.csv").origin("2024-03-31"))?;
+    /// assert_eq!(fitted.comparison.column::<f64>("t")?, [2.0, 5.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn origin(self, date: impl Into<String>) -> Self {
         Self { origin: date.into(), ..self }
     }
@@ -171,6 +284,19 @@ impl fmt::Debug for Fit {
 }
 
 /// What a search found.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component]
+/// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+/// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+/// # let study = Study::new(Savings::default(), 3);
+/// let fitted = study.fit(&Fit::to_series([("total", [(1.0, 2.0), (3.0, 6.0)])]).evaluations(300))?;
+/// assert_eq!(fitted.best[0].0, "savings.deposit");
+/// assert!(fitted.loss < 0.05);
+/// assert_eq!((fitted.history.len(), fitted.comparison.len()), (300, 2));
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Fitted {

@@ -12,10 +12,23 @@ use crate::study::config::{Entry, Options, Record};
 const KEYS: [&str; 9] = ["data", "vary", "search", "evaluations", "batch", "loss", "match", "origin", "time_column"];
 
 impl Fit {
-    /// The fit in the `[fit]` section of a TOML file, such as the record of an earlier one.
+    /// Reads a fit from the `[fit]` section of a TOML file, such as the record of an earlier fit.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// # std::fs::write("seen.csv", "t,total\n1,2\n2,4\n")?;
+    /// std::fs::write("fit.toml", "[fit] \n data = 'seen.csv' \n evaluations = 100")?;
+    /// assert_eq!(study.fit(&Fit::from_file("fit.toml")?)?.history.len(), 100);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
-    /// With the line and column of whatever is wrong.
+    /// If the file cannot be read or names no `data`, or an entry is wrong. The error gives the entry's line and
+    /// column.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         Self::given(Options::read(path.as_ref())?.fit)
     }

@@ -337,7 +337,10 @@ impl Progress<'_> {
 }
 
 impl Study {
-    /// Searches for the parameters that fit best. A set whose run fails counts as the worst, and the search goes on.
+    /// Searches for the parameters that fit best. A set of parameters whose run fails counts as the worst, and the
+    /// search goes on.
+    ///
+    /// See [`Fit`] for an example.
     ///
     /// # Errors
     /// If a name, an interval or the data is wrong, or every run fails.
@@ -345,10 +348,23 @@ impl Study {
         self.carry_out_fit(fit, None)
     }
 
-    /// Like [`fit`](Self::fit), and writes the history to a file as it goes. Beside `fit.csv` go the comparison in
-    /// `fit.fitted.csv`, and the best parameters in `fit.best.toml` for [`configure`](Self::configure).
+    /// Like [`fit`](Self::fit), and writes the history to a file as the search goes. Beside `fit.csv` go the comparison
+    /// in `fit.fitted.csv`, and the best parameters in `fit.best.toml` for [`configure`](Self::configure).
     ///
-    /// Those two have the best so far while it runs. A fit that was cut short can be [resumed](Output::resume).
+    /// During the search, the comparison and the parameters are the best so far. A fit that was cut short can be
+    /// [resumed](Output::resume).
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// study.write_fit(&Fit::to_series([("total", [(3.0, 6.0)])]), "fit.csv")?;
+    /// let best = study.configure("fit.best.toml")?.solve()?;
+    /// assert!((best[0].last::<f64>("total")? - 6.0).abs() < 0.1);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for `fit`, and if a file exists, is in use, is of another fit or cannot be written, or an input has changed.

@@ -15,13 +15,38 @@ use crate::study::results::{JOURNAL, Results};
 impl Sweep {
     /// Joins the outputs of some [shards](Self::shard) into the tables that one process would have written.
     ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let sweep = Sweep::default().vary("deposit", [1.0, 2.0, 3.0]);
+    /// study.write_sweep(&sweep.clone().shard(0, 2), "even.csv")?;
+    /// study.write_sweep(&sweep.shard(1, 2), "odd.csv")?;
+    /// assert_eq!(Sweep::merge(["even.csv", "odd.csv"], "all.csv")?.done, 3);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
-    /// If they are of different sweeps or read different data, a run is missing, or a file exists or cannot be written.
+    /// If the shards are of different sweeps or read different data, a run is missing, or a file exists or cannot be
+    /// written.
     pub fn merge(shards: impl IntoIterator<Item = impl AsRef<Path>>, output: impl Into<Output>) -> Result<RunCounts> {
         merge(shards.into_iter().map(Output::new).collect(), &output.into(), false)
     }
 
     /// Like [`merge`](Self::merge), with whatever runs have ended, even of a sweep that is still under way.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// study.write_sweep(&Sweep::default().vary("deposit", [1.0, 2.0, 3.0]).shard(0, 2), "first.csv")?;
+    /// assert_eq!(Sweep::merge_partial(["first.csv"], "so-far.csv")?.done, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for `merge`, except that runs may be missing.

@@ -62,58 +62,151 @@ impl Sweep {
         self
     }
 
-    /// Gives each of these values to anything that [`Problem::set`](crate::Problem::set) takes.
+    /// Varies `name` over a list of values. `name` can be anything that [`Problem::set`](crate::Problem::set) takes.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let swept = study.sweep(&Sweep::default().vary("deposit", [1.0, 5.0]))?;
+    /// assert_eq!(swept.runs.column::<f64>("total")?, [3.0, 15.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn vary(self, name: &str, values: impl IntoIterator<Item = impl Into<Value>>) -> Self {
         // One too many is enough to refuse, even if there is no end to them.
         self.with(name, Levels::List(values.into_iter().take(design::MOST_VALUES + 1).map(Into::into).collect()))
     }
 
-    /// Varies a number from `start` up to and including `stop`, without the drift of adding `step` again and again.
+    /// Varies a number from `start` up to and including `stop`, without the rounding error of adding `step` repeatedly.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let swept = study.sweep(&Sweep::default().vary_by("deposit", 0.1, 0.3, 0.1))?;
+    /// assert_eq!(swept.runs.column::<f64>("deposit")?, [0.1, 0.2, 0.3]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn vary_by(self, name: &str, start: f64, stop: f64, step: f64) -> Self {
         self.with(name, Levels::Steps([start, stop, step]))
     }
 
     /// Makes a number an axis of the [Latin hypercube](Self::latin).
+    ///
+    /// See [`latin`](Self::latin) for an example.
     pub fn sample(self, name: &str, interval: impl Into<Interval>) -> Self {
         self.with(name, Levels::Sampled(interval.into()))
     }
 
-    /// Sets how many points the hypercube has. Each of so many equal slices of each axis gets one.
+    /// Sets how many points the Latin hypercube has. Each axis is cut into `points` equal slices, and each slice gets
+    /// one point.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let swept = study.sweep(&Sweep::default().sample("deposit", 0.0..=4.0).latin(4))?;
+    /// let mut deposits: Vec<f64> = swept.runs.column("deposit")?;
+    /// deposits.sort_by(f64::total_cmp);
+    /// assert!(deposits.into_iter().map(f64::floor).eq([0.0, 1.0, 2.0, 3.0]));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn latin(self, points: u64) -> Self {
         Self { latin: Some(points), ..self }
     }
 
     /// Takes a set of values from each row of a CSV file, whose headers are the parameters' names.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// std::fs::write("design.csv", "deposit\n2\n7\n")?;
+    /// let swept = study.sweep(&Sweep::default().design("design.csv"))?;
+    /// assert_eq!(swept.runs.column::<f64>("total")?, [6.0, 21.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn design(self, path: impl AsRef<Path>) -> Self {
         Self { design: Some(path.as_ref().to_owned()), ..self }
     }
 
-    /// Adds a scenario. All have the same random numbers.
+    /// Adds a scenario, in place of any earlier one with the same name. All scenarios get the same random numbers.
+    ///
+    /// See [`Scenario`] for an example.
     pub fn scenario(mut self, scenario: Scenario) -> Self {
         self.scenarios.retain(|earlier| earlier.name != scenario.name);
         self.scenarios.push(scenario);
         self
     }
 
-    /// Says what to take from each variable's course. The default is [`Reducer::Final`].
+    /// Sets how each variable is summed up over a run. The default is [`Reducer::Final`].
+    ///
+    /// See [`Reducer`] for an example.
     pub fn reduce(self, reducers: impl IntoIterator<Item = Reducer>) -> Self {
         Self { reducers: reducers.into_iter().collect(), ..self }
     }
 
     /// Sets the quantiles across replicates, in place of 0.05, 0.5 and 0.95.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Walk { #[state] x: f64 }
+    /// # impl Model for Walk {
+    /// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(0.0, 1.0); Ok(()) }
+    /// # }
+    /// let study = Study::new(Walk::default(), 10).replicates(20);
+    /// let summary = study.sweep(&Sweep::default().quantiles([0.25, 0.75]))?.summary;
+    /// assert!(summary.column::<f64>("q0.25")?[0] < summary.column::<f64>("q0.75")?[0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn quantiles(self, quantiles: impl IntoIterator<Item = f64>) -> Self {
         Self { quantiles: Some(quantiles.into_iter().collect()), ..self }
     }
 
     /// Does only one of `count` equal shares of the runs, for [`merge`](Self::merge) to join.
     ///
-    /// They may be numbered from 0 or from 1, since the share `count` is the share 0.
+    /// Shards may be numbered from 0 or from 1, since shard `count` is the same as shard 0.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let sweep = Sweep::default().vary("deposit", [1.0, 2.0, 3.0, 4.0]).shard(1, 2);
+    /// assert_eq!(study.sweep(&sweep)?.runs.column::<f64>("deposit")?, [2.0, 4.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn shard(self, index: u64, count: u64) -> Self {
         Self { shard: Some([index, count]), ..self }
     }
 }
 
 /// A named set of settings, changes and actions, to compare with others in a [`Sweep`].
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component]
+/// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+/// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+/// # let study = Study::new(Savings::default(), 3);
+/// let sweep = Sweep::default()
+///     .scenario(Scenario::new("as usual"))
+///     .scenario(Scenario::new("doubled").set("deposit", 2.0));
+/// let runs = study.sweep(&sweep)?.runs;
+/// assert_eq!(runs.column::<String>("scenario")?, ["as usual", "doubled"]);
+/// assert_eq!(runs.column::<f64>("total")?, [3.0, 6.0]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Scenario {
@@ -124,23 +217,50 @@ pub struct Scenario {
 
 impl Scenario {
     /// A scenario that changes nothing yet.
+    ///
+    /// See [`Scenario`] for an example.
     pub fn new(name: impl Into<String>) -> Self {
         Self { name: name.into(), settings: Vec::new(), planned: Vec::new() }
     }
 
-    /// Like [`Problem::set`](crate::Problem::set).
+    /// Sets a variable before each of the scenario's runs starts, as [`Problem::set`](crate::Problem::set) does.
+    ///
+    /// See [`Scenario`] for an example.
     pub fn set(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.settings.push((name.to_owned(), value.into()));
         self
     }
 
-    /// Like [`Run::set_at`](crate::Run::set_at).
+    /// Changes a variable at `time` in each of the scenario's runs, as [`Run::set_at`](crate::Run::set_at) does.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let halted = Scenario::new("halted").set_at(2.0, "deposit", 0.0);
+    /// assert_eq!(study.sweep(&Sweep::default().scenario(halted))?.runs.column::<f64>("total")?, [2.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn set_at(mut self, time: f64, name: &str, value: impl Into<Value>) -> Self {
         self.planned.push((time, Intervention::Set(name.to_owned(), value.into())));
         self
     }
 
-    /// Like [`Run::act_at`](crate::Run::act_at).
+    /// Takes an action at `time` in each of the scenario's runs, as [`Run::act_at`](crate::Run::act_at) does.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[state] total: f64, #[action(Self::empty)] withdraw: () }
+    /// # impl Savings { fn empty(&mut self, _: &mut Context) -> Result { self.total = 0.0; Ok(()) } }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += 1.0; Ok(()) } }
+    /// let sweep = Sweep::default().scenario(Scenario::new("spent").act_at(8.0, "withdraw"));
+    /// let swept = Study::new(Savings::default(), 10).sweep(&sweep)?;
+    /// assert_eq!(swept.runs.column::<f64>("total")?, [2.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn act_at(mut self, time: f64, action: &str) -> Self {
         self.planned.push((time, Intervention::Act(action.to_owned())));
         self
@@ -148,6 +268,20 @@ impl Scenario {
 }
 
 /// The tables of a sweep, in the order of its runs. `docs/studies/studies.md` lists their columns.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component]
+/// # struct Walk { #[state] x: f64 }
+/// # impl Model for Walk {
+/// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(0.0, 1.0); Ok(()) }
+/// # }
+/// let study = Study::new(Walk::default(), Run::steps(10).save_at(5.0)).replicates(4);
+/// let swept = study.sweep(&Sweep::default())?;
+/// assert_eq!((swept.runs.len(), swept.summary.len(), swept.series.len()), (4, 1, 4 * 3));
+/// assert_eq!(swept.bands.column::<f64>("t")?, [0.0, 5.0, 10.0]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Stored)]
 #[non_exhaustive]
 pub struct Swept {
@@ -163,7 +297,25 @@ pub struct Swept {
     pub tally: RunCounts,
 }
 
-/// How many of a sweep's runs came to what.
+/// How many of a sweep's runs finished, failed or timed out.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[component]
+/// # struct Share { #[param(default = 1)] heirs: u32, #[state] each: f64 }
+/// # impl Model for Share {
+/// #     fn step(&mut self, _: &mut Context) -> Result {
+/// #         if self.heirs == 0 { return Err(Error::new("there are no heirs")); }
+/// #         self.each = 1.0 / f64::from(self.heirs);
+/// #         Ok(())
+/// #     }
+/// # }
+/// // This model fails if `heirs` is 0.
+/// let counts = Study::new(Share::default(), 1).sweep(&Sweep::default().vary("heirs", [2, 1, 0]))?.tally;
+/// assert_eq!((counts.done, counts.failed), (2, 1));
+/// assert!(matches!(counts.first_trouble, Some((2, why)) if why.contains("no heirs")));
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Stored)]
 #[non_exhaustive]
 pub struct RunCounts {

@@ -28,10 +28,21 @@ impl Scenario {
 }
 
 impl Sweep {
-    /// The sweep in the `[sweep]` section of a TOML file, such as the record of an earlier one.
+    /// Reads a sweep from the `[sweep]` section of a TOML file, such as the record of an earlier sweep.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// std::fs::write("sweep.toml", "[sweep.vary] \n deposit = [1, 2, 5]")?;
+    /// assert_eq!(study.sweep(&Sweep::from_file("sweep.toml")?)?.runs.len(), 3);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
-    /// With the line and column of whatever is wrong.
+    /// If the file cannot be read, or an entry is wrong. The error gives the entry's line and column.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Options::read(path.as_ref())?.sweep)
     }

@@ -204,6 +204,18 @@ impl<'a> Plan<'a> {
 impl Study {
     /// Carries out a sweep, and keeps its tables in memory. A run that fails is recorded, and the rest go on.
     ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// let study = Study::new(Savings::default(), 3).replicates(2);
+    /// let swept = study.sweep(&Sweep::default().vary("deposit", [1.0, 5.0]))?;
+    /// assert_eq!(swept.runs.len(), 4);
+    /// assert_eq!(swept.summary.column::<f64>("mean")?, [3.0, 15.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// Before any run, if a name or a value is wrong or there would be over ten million runs.
     pub fn sweep(&self, sweep: &Sweep) -> Result<Swept> {
@@ -220,11 +232,24 @@ impl Study {
         })
     }
 
-    /// Like [`sweep`](Self::sweep), to files. Each run is on the disk as soon as it ends, so that a sweep that is killed
-    /// can be [resumed](Output::resume).
+    /// Like [`sweep`](Self::sweep), but writes the tables to files. Each run is on the disk as soon as it ends, so that
+    /// a sweep that is killed can be [resumed](Output::resume).
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let sweep = Sweep::default().vary("deposit", [1.0, 5.0]);
+    /// assert_eq!(study.write_sweep(&sweep, "runs.csv")?.done, 2);
+    /// assert_eq!(study.write_sweep(&sweep, siren::Output::new("runs.csv").resume())?.reused, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
-    /// As for `sweep`, and if a file exists, is in use, is of another sweep or cannot be written, or an input has changed.
+    /// As for `sweep`, and if a file exists, is in use, is of another sweep or cannot be written, or an input has
+    /// changed.
     pub fn write_sweep(&self, sweep: &Sweep, output: impl Into<Output>) -> Result<RunCounts> {
         let (study, output) = (&*self.together(self.supervised(Order::Together, true))?, output.into());
         let plan = study.together(Plan::new(study, sweep).and_then(Plan::with_inputs))?;
@@ -242,6 +267,17 @@ impl Study {
     }
 
     /// Checks a sweep without running it, and says what it would do.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let plan = study.replicates(10).plan(&Sweep::default().vary("deposit", [1.0, 5.0]))?;
+    /// assert!(plan.starts_with("20 runs"));
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for [`sweep`](Self::sweep).

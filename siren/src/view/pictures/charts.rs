@@ -65,21 +65,35 @@ pub(super) fn save_all(charts: &[Chart], claim: &Claim, output: &Output) -> Resu
 
 impl Chart {
     /// An empty chart, with the labels of its axes.
+    ///
+    /// See [`line`](Self::line) for an example.
     pub fn new(x: impl Into<String>, y: impl Into<String>) -> Self {
         Self { axes: [x.into(), y.into()], ..Self::default() }
     }
 
-    /// Puts a title above it.
+    /// Puts a title above the chart.
+    ///
+    /// ```
+    /// let chart = siren::Chart::new("day", "cases").with_title("First wave").line("model", [(0.0, 1.0), (9.0, 40.0)]);
+    /// assert!(chart.to_svg().contains("First wave"));
+    /// ```
     pub fn with_title(self, title: impl Into<String>) -> Self {
         Self { title: title.into(), ..self }
     }
 
-    /// Makes its vertical axis logarithmic, which leaves out values of 0 or less.
+    /// Makes the vertical axis logarithmic, which leaves out values of 0 or less.
+    ///
+    /// ```
+    /// let chart = siren::Chart::new("day", "cases").line("model", [(0.0, 1.0), (9.0, 1000.0)]);
+    /// assert!(chart.with_log_scale().to_svg().contains(">10<"));
+    /// ```
     pub fn with_log_scale(self) -> Self {
         Self { log: [false, true], ..self }
     }
 
-    /// Adds a variable against time: a line for one run, and for more their median in a band from 5% to 95%.
+    /// Adds a variable against time. One run is drawn as a line, and several as their median in a band from 5% to 95%.
+    ///
+    /// See [`Chart`] for an example.
     ///
     /// # Errors
     /// If the variable was not saved, or is not a number.
@@ -100,6 +114,14 @@ impl Chart {
     }
 
     /// Adds a line through some points.
+    ///
+    /// ```
+    /// let chart = siren::Chart::new("day", "cases")
+    ///     .line("model", [(0.0, 1.0), (9.0, 40.0)])
+    ///     .points("reported", [(3.0, 12.0), (6.0, 30.0)]);
+    /// let svg = chart.to_svg();
+    /// assert!(svg.contains("model") && svg.contains("reported"));
+    /// ```
     pub fn line(mut self, label: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let now: Series = points.into_iter().map(Point::from).collect();
         self.curves.push(Curve::of(&Track { now, ..Track::new(label) }, 0));
@@ -107,6 +129,8 @@ impl Chart {
     }
 
     /// Adds a dot for each of some points, such as observations.
+    ///
+    /// See [`line`](Self::line) for an example.
     pub fn points(mut self, label: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let points = points.into_iter().map(Point::from).collect();
         self.curves.push(Curve { label: label.into(), style: Style::Dots, points, ..Curve::default() });
@@ -114,11 +138,19 @@ impl Chart {
     }
 
     /// The chart as an SVG document, whose text stays text.
+    ///
+    /// See [`line`](Self::line) for an example.
     pub fn to_svg(&self) -> String {
         document(std::slice::from_ref(self))
     }
 
     /// Writes the chart to a file whose name ends in `.svg` or `.png`.
+    ///
+    /// ```no_run
+    /// siren::Chart::new("day", "cases").line("model", [(0.0, 1.0), (9.0, 40.0)]).save("cases.png")?;
+    /// assert!(std::fs::read("cases.png")?.starts_with(b"\x89PNG"));
+    /// # Ok::<(), siren::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the name ends otherwise, or the file exists and is not to be [replaced](Output::force), or cannot be written.

@@ -103,6 +103,19 @@ impl ScenePainter {
 impl Scene {
     /// Writes the scene and its legend to a PNG file, with at most `pixels` along the scene's longer side.
     ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Ball { #[state] x: f64 }
+    /// # impl Model for Ball {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.x += 1.0; Ok(()) }
+    /// #     fn view(&self, scene: &mut Scene) { scene.frame([50.0, 10.0]); scene.disc([self.x, 5.0], 1.0, Color::RED); }
+    /// # }
+    /// Run::steps(50).init(Ball::default())?.scene().save("start.png", 400)?;
+    /// assert!(std::fs::read("start.png")?.starts_with(b"\x89PNG"));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If there is nothing to draw, `pixels` is not from 16 to 4096, or the file exists and is not to be
     /// [replaced](Output::force), or cannot be written.
@@ -140,6 +153,8 @@ pub struct Animation {
 impl Animation {
     /// An animation with no frames yet, and at most `pixels` along the scene's longer side.
     ///
+    /// See [`Animation`] for an example.
+    ///
     /// # Errors
     /// If the name does not end in `.gif`, `pixels` is not from 16 to 4096, or the file exists and is not to be
     /// [replaced](Output::force).
@@ -154,6 +169,8 @@ impl Animation {
     }
 
     /// Adds a frame.
+    ///
+    /// See [`Animation`] for an example.
     ///
     /// # Errors
     /// If the file cannot be written.
@@ -173,6 +190,8 @@ impl Animation {
     }
 
     /// Completes the file.
+    ///
+    /// See [`Animation`] for an example.
     ///
     /// # Errors
     /// If nothing was drawn, or the file cannot be written.
