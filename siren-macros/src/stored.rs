@@ -18,7 +18,7 @@ struct Shape {
 fn shape(path: TokenStream, fields: &Fields) -> Shape {
     let members: Vec<_> = fields.members().collect();
     let bound: Vec<_> = (0..members.len()).map(|i| local(&format!("field{i}"))).collect();
-    // Each has the span of its type, so that rustc reports a wrong one once.
+    // Each path has the span of its field's type, so that rustc reports a type that is not `Stored` once.
     let traits: Vec<_> =
         fields.iter().map(|syn::Field { ty, .. }| quote_spanned!(ty.span()=> <#ty as ::siren::Stored>)).collect();
     let names = members.iter().map(|member| member.to_token_stream().to_string());
@@ -30,7 +30,8 @@ fn shape(path: TokenStream, fields: &Fields) -> Shape {
     }
 }
 
-/// An enum that is `#[non_exhaustive]` is known by its name alone, so that it can gain variants at its end.
+/// The code for an enum's layout. A `#[non_exhaustive]` enum is known by its name alone, so that it can gain variants
+/// at its end.
 pub fn enum_layout(input: &DeriveInput, variants: TokenStream) -> TokenStream {
     let (open, name) = (input.attrs.iter().any(|it| it.path().is_ident("non_exhaustive")), name_of(&input.ident));
     if open { quote!(__layout.name(#name);) } else { variants }

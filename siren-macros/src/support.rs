@@ -36,7 +36,7 @@ impl ToTokens for Errors {
     }
 }
 
-/// "; did you mean ..?", or a list of what is valid.
+/// The end of an error message about a wrong name: "; did you mean ..?", or a list of the valid names.
 pub fn suggest(wrong: &str, valid: &[&str]) -> String {
     let distance = |name: &&&str| strsim::osa_distance(wrong, name);
     match valid.iter().min_by_key(distance) {
@@ -74,7 +74,7 @@ pub fn string(expr: &Expr) -> Option<&LitStr> {
     }
 }
 
-/// An attribute's value, which may be a closure such as `|t| 2.0 * t`, at some time.
+/// An expression for an attribute's value at `time`. The value may be a closure of the time, such as `|t| 2.0 * t`.
 pub fn timed(value: &Expr, time: TokenStream) -> TokenStream {
     match value {
         Expr::Closure(syn::ExprClosure { inputs, body, .. }) if inputs.len() == 1 => {
@@ -85,7 +85,7 @@ pub fn timed(value: &Expr, time: TokenStream) -> TokenStream {
     }
 }
 
-/// Tokens as a person would write them.
+/// Tokens as text, with no spaces.
 pub fn written(tokens: impl ToTokens) -> String {
     tokens.to_token_stream().to_string().replace(' ', "")
 }

@@ -8,7 +8,7 @@ use crate::{FILES, Result};
 const TARGET: &str = "wasm32-unknown-unknown";
 const PAGE: &str = include_str!("index.html");
 
-/// Returns the WebAssembly module.
+/// Builds the program with cargo, and returns the path of the WebAssembly module.
 pub fn compile<'a>(options: impl Iterator<Item = &'a String>, dev: bool) -> Result<PathBuf> {
     let mut cargo = Command::new("cargo");
     cargo.args(["build", "--target", TARGET, "--features", "siren/visualization"]);
@@ -27,7 +27,7 @@ pub fn compile<'a>(options: impl Iterator<Item = &'a String>, dev: bool) -> Resu
     }
 }
 
-/// An `index.html` that is there stays, since it may have been edited.
+/// Writes the page's files to `out`. An existing `index.html` is kept, since it may have been edited.
 pub fn bind(module: &Path, out: &Path) -> Result {
     let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
     bindgen.input_path(module).out_name("model").omit_default_module_path(false).remove_name_section(true);

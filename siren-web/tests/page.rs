@@ -94,7 +94,7 @@ fn the_page_answers_its_controls_and_has_the_native_digests() {
     build.args(["-p", "siren-gallery", "--no-default-features"]);
     // The page takes longer to build than to run.
     build.args(["siren", "siren-gallery"].map(|name| format!("--config=profile.dev.package.{name}.opt-level=1")));
-    // Where the usual toolchain lacks the target, this is a `PATH` with one that has it.
+    // If the usual toolchain lacks the target, `SIREN_WASM_PATH` is a `PATH` with a toolchain that has it.
     let (_server, site) = start(build.envs(std::env::var_os("SIREN_WASM_PATH").map(|path| ("PATH", path))), "Open ");
     std::fs::write(folder.path().join("secret"), "").unwrap();
     assert_eq!(client().get(format!("{site}secret")).call().unwrap().status(), 404);

@@ -7,12 +7,13 @@ use syn::spanned::Spanned;
 use super::parse::{Agent, Lane};
 use crate::support::{describe, docs, local, name_of, string, when, written};
 
-/// `(a, (b, ()))`
+/// Nests items in pairs, so that `[a, b]` becomes `(a, (b, ()))`.
 fn nested(items: &[impl quote::ToTokens]) -> TokenStream {
     items.iter().rev().fold(quote!(()), |rest, item| quote!((#item, #rest)))
 }
 
-/// For each lane, `<When<..> as Trait<Type>>`.
+/// For each lane, the path `<When<..> as Trait<Type>>`, which picks an impl of the trait `by` according to whether the
+/// lane's type has `property`.
 fn by_property(agent: &Agent<'_>, property: &str, by: TokenStream) -> Vec<TokenStream> {
     let pick = |ty| {
         let when = when(ty, property);
@@ -21,7 +22,7 @@ fn by_property(agent: &Agent<'_>, property: &str, by: TokenStream) -> Vec<TokenS
     agent.lanes.iter().map(|lane| pick(&lane.field.ty)).collect()
 }
 
-/// The items of `impl Agent` that read it from a file's row, and keep its lanes in a checkpoint.
+/// The items of `impl Agent` that read an agent from a file's row, and keep its lanes in a checkpoint.
 fn files(agent: &Agent<'_>, lanes: &[syn::Ident]) -> TokenStream {
     let (stored, variable) =
         (by_property(agent, "STORED", quote!(InCheckpoint)), by_property(agent, "DATA", quote!(AsVariable)));

@@ -19,9 +19,9 @@ pub struct Lane<'a> {
     pub field: &'a Field,
     pub name: &'a Ident,
     pub unit: Option<LitStr>,
-    /// Its header in a file, if that is not its name.
+    /// The lane's header in a file, if that is not its name.
     pub column: Option<LitStr>,
-    /// What it is where a file does not say.
+    /// The lane's value where a file has none.
     pub default: Option<Expr>,
 }
 

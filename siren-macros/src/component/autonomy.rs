@@ -1,7 +1,8 @@
 //! Whether an equation's rates are known not to depend on the time.
 //!
-//! Rates that may are probed 128 times in each time step, for pulses. A macro is not shown the `impl` that has them, so
-//! this looks for it in the struct's own file. If there is any doubt, the rates are probed, which changes no result.
+//! Rates that may depend on the time are probed 128 times in each time step, for pulses. A macro is not shown the
+//! `impl` that has the rates, so this module looks for it in the struct's own file. If there is any doubt, the rates
+//! are probed, which changes no result.
 
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 
@@ -35,7 +36,7 @@ fn is_autonomous(source: TokenStream, name: &str, rule: &str) -> bool {
 fn never_mentions_time(items: &Group) -> bool {
     let tokens: Vec<_> = items.stream().into_iter().collect();
     (0..tokens.len()).all(|i| match &tokens[i..] {
-        // Another macro may write a method. That for reactions says for itself whether it reads the time.
+        // Another macro may write a method that reads the time. Only `reactions!` reports whether it does.
         [name, TokenTree::Punct(bang), ..] if bang.as_char() == '!' => is(name, "reactions"),
         [TokenTree::Punct(dollar), ..] if dollar.as_char() == '$' => false,
         [word, name, rest @ ..] if is(word, "fn") && METHODS.iter().any(|method| is(name, method)) => match rest {
@@ -48,7 +49,7 @@ fn never_mentions_time(items: &Group) -> bool {
     })
 }
 
-/// The name in `(&self, name: f64, ..)`.
+/// The name of the time parameter, which is `name` in `(&self, name: f64, ..)`.
 fn time_parameter(parameters: &Group) -> Option<String> {
     match &parameters.stream().into_iter().collect::<Vec<_>>()[..] {
         [_, this, _, TokenTree::Ident(time), TokenTree::Punct(_), ..] if is(this, "self") => Some(time.to_string()),

@@ -11,7 +11,7 @@ use super::parse::{Component, Field, Kind, Role};
 use super::states::Coordinates;
 use crate::support::{last_segment, name_of, timed, type_arguments};
 
-/// What differs between them.
+/// The parts of the code that differ between kinds of equation.
 #[derive(Default)]
 struct Particulars {
     segment_solver: TokenStream,
@@ -162,7 +162,7 @@ pub fn code(component: &Component) -> KindCode {
     }
 }
 
-/// A constant that says whether its rates, or a PDE's transports, may depend on the time.
+/// A constant that says whether the component's rates, or a PDE's transports, may depend on the time.
 fn may_read_time(component: &Component) -> TokenStream {
     let ident = &component.item.ident;
     let transports = component

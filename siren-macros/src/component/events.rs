@@ -11,7 +11,7 @@ use crate::support::{Arguments, Errors, name_of, timed};
 
 pub const KEYS: &[&str] = &["rises", "falls", "crosses", "at", "every"];
 
-/// A direction, with the expression that must pass zero in it.
+/// The direction in which an event's expression must cross zero, and the expression.
 fn crossing(arguments: &Arguments) -> Option<(&'static str, &Expr)> {
     ["Rises", "Falls", "Crosses"].into_iter().find_map(|way| Some((way, arguments.value(&way.to_lowercase())?)))
 }

@@ -30,7 +30,8 @@ pub fn code(component: &Component) -> KindCode {
     }
 }
 
-/// A struct with some of the component's fields, with their types or all with one other.
+/// Declares a struct with some of the component's fields. They keep their own types, or all have the type `all` if it
+/// is given.
 pub fn companion(
     component: &Component,
     name: &syn::Ident,

@@ -2,7 +2,7 @@
 
 use syn::{BinOp, Expr, Ident, Member, UnOp};
 
-/// It is false if there is any doubt. `expression` may be a closure that takes the time.
+/// Whether `expression` is certainly linear in the states and the time. It may be a closure that takes the time.
 pub fn is_linear(expression: &Expr, is_state: &dyn Fn(&Ident) -> bool) -> bool {
     let body = if let Expr::Closure(closure) = expression { &closure.body } else { expression };
     degree(body, is_state).is_some_and(|degree| degree <= 1)

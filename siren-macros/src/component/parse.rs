@@ -31,7 +31,7 @@ impl Kind {
 }
 
 pub struct Component {
-    /// Without its fields.
+    /// The struct as it was written, without its fields.
     pub item: ItemStruct,
     pub kind: Kind,
     pub options: Arguments,
@@ -46,15 +46,15 @@ impl Component {
 }
 
 pub struct Field {
-    /// Without Siren's attribute.
+    /// The field as it was written, without Siren's attribute.
     pub syntax: syn::Field,
     pub name: Ident,
     pub role: Role,
-    /// Its `default` or `init`.
+    /// The field's starting value, from `default` or `init`.
     pub start: Option<Expr>,
     pub range: Option<Expr>,
     pub unit: Option<LitStr>,
-    /// All those of its attribute.
+    /// All the arguments of the field's attribute.
     pub arguments: Arguments,
 }
 
@@ -72,17 +72,17 @@ pub enum Role {
         required: bool,
     },
     State,
-    /// With no expression, it comes from a function component's `compute`.
+    /// An output and its expression. With no expression, the value comes from a function component's `compute`.
     Output(Option<Expr>),
     Agents,
     Fluid,
     Schedule,
-    /// The method that takes it.
+    /// An action, and the method that carries it out.
     Action(Expr),
-    /// The method that handles it.
+    /// An event, and the method that handles it.
     Event(Expr),
     Records,
-    /// A private field that checkpoints leave out, with what makes it again.
+    /// A private field that checkpoints leave out, with any expression that rebuilds it.
     Transient(Option<Expr>),
     Private,
 }
@@ -100,7 +100,7 @@ impl Role {
 
 const ROLES: [&str; 11] =
     ["param", "input", "state", "output", "agents", "action", "event", "schedule", "fluid", "records", "transient"];
-/// The variables that a `#[fluid]` lends its component, which are its own first ones.
+/// The variables that a `#[fluid]` adds to its component. They come first among the fluid's own variables.
 pub const FLUID: [&str; 9] =
     ["position", "velocity", "density", "pressure", "forces", "#ids", "#state", "#integrator", "#semi"];
 const SOLVER_SETTINGS: [&str; 4] = ["method", "rtol", "atol", "max_step"];
@@ -157,7 +157,8 @@ pub fn parse(arguments: TokenStream, mut item: ItemStruct, errors: &mut Errors) 
     Some(Component { item, kind, options, fields })
 }
 
-/// A fluid's variables leave no room for those of another, of agents, or of fields with the same names.
+/// Reports what cannot share a component with a `#[fluid]`: another fluid, agents, or a variable with the name of one
+/// of the fluid's.
 fn check_fluid(fields: &mut [Field], errors: &mut Errors) {
     let Some(fluid) = fields.iter().position(|field| matches!(field.role, Role::Fluid)) else { return };
     for (_, field) in fields.iter_mut().enumerate().filter(|&(i, _)| i != fluid) {

@@ -8,9 +8,9 @@ use quote::ToTokens;
 use super::parse::{Component, Field, Role};
 use crate::support::name_of;
 
-/// The names of what `output` may read that a connector can write, in the order declared.
+/// The names of the variables that `output` may read and a connector can write, in the order declared.
 ///
-/// A population's lanes are not known here, so each name after a dot in the expression stands for one.
+/// A population's lanes are not known here, so each name after a dot in the expression is taken to be a lane.
 pub fn variables_read(component: &Component, output: &Field) -> Vec<String> {
     let mut reached = Vec::new();
     let transparent = follow(component, output, &mut reached).is_some();
@@ -46,7 +46,8 @@ fn list_members(tokens: TokenStream, members: &mut BTreeSet<String>) {
     }
 }
 
-/// Collects the fields behind `field`, or gives `None` where it cannot see, and so must assume all.
+/// Adds `field` and the fields that it reads to `reached`. Returns `None` if they cannot be determined, in which case
+/// the caller must assume that it reads every field.
 fn follow<'a>(component: &'a Component, field: &'a Field, reached: &mut Vec<&'a syn::Ident>) -> Option<()> {
     if reached.contains(&&field.name) {
         return Some(());
@@ -58,7 +59,8 @@ fn follow<'a>(component: &'a Component, field: &'a Field, reached: &mut Vec<&'a 
     }
 }
 
-/// Works on tokens, so that it sees inside macro calls too.
+/// Follows each `self.field` in an expression, as [`follow`] does. It works on tokens, so that it sees inside macro
+/// calls too.
 fn scan<'a>(component: &'a Component, tokens: TokenStream, reached: &mut Vec<&'a syn::Ident>) -> Option<()> {
     let tokens: Vec<_> = tokens.into_iter().collect();
     for (i, token) in tokens.iter().enumerate() {

@@ -1,4 +1,4 @@
-//! The structs that an equation's methods fill in, and their twins for kernels.
+//! The structs that an equation's methods fill in, and their SIMD counterparts for kernels.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
@@ -8,15 +8,15 @@ use syn::{Ident, Type};
 use super::parse::{Component, Field};
 use crate::support::{name_of, when};
 
-/// Fields of coordinates.
+/// Some fields of a component, each of whose types implements the library's `Coordinates` trait.
 pub struct Coordinates<'a> {
     names: Vec<&'a Ident>,
-    /// `<Type as Coordinates>`
+    /// For each field, the path `<Type as Coordinates>`.
     traits: Vec<TokenStream>,
 }
 
 impl<'a> Coordinates<'a> {
-    /// With the types of the fields, or all of one other type.
+    /// Takes `fields` with their own types, or all with the type `all` if it is given.
     pub fn new(fields: &[&'a Field], all: Option<&Type>) -> Self {
         let as_trait = |ty: &Type| quote_spanned!(ty.span()=> <#ty as __e::Coordinates>);
         let traits = fields.iter().map(|field| as_trait(all.unwrap_or(&field.syntax.ty))).collect();
@@ -39,13 +39,13 @@ impl<'a> Coordinates<'a> {
         }
     }
 
-    /// An `owner` with a clone of each of the fields of `self`.
+    /// An expression that builds the struct `owner` from a clone of each of these fields of the component.
     pub fn cloned(&self, owner: &Ident) -> TokenStream {
         let names = &self.names;
         quote!(#owner { #(#names: ::core::clone::Clone::clone(&self.#names)),* })
     }
 
-    /// All that a struct of nothing but these fields needs to be an equation's `State`.
+    /// The impls and the SIMD counterpart that make `owner`, a struct of only these fields, an equation's `State`.
     pub fn spread(&self, component: &Component, owner: &Ident) -> TokenStream {
         let (Self { names, traits }, vis, flat) = (self, &component.item.vis, self.flat(owner));
         let offsets: Vec<_> =
@@ -71,7 +71,8 @@ impl<'a> Coordinates<'a> {
         }
     }
 
-    /// The twin of a component with these states and `others`, and its items of `impl Equations`.
+    /// The SIMD counterpart of a component with these states and the fields `others`, and its items of
+    /// `impl Equations`.
     pub fn twin(&self, component: &Component, others: &[&Field]) -> (TokenStream, TokenStream) {
         let (Self { names, traits }, syn::ItemStruct { vis, ident, .. }) = (self, &component.item);
         let rest: Vec<_> = others.iter().map(|field| &field.name).collect();

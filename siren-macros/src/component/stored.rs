@@ -20,7 +20,7 @@ pub fn then_rebuild(component: &Component, this: &TokenStream) -> Option<TokenSt
     (!assignments(component).is_empty()).then(|| quote!(.and_then(|()| #this.__rebuild())))
 }
 
-/// Items of `impl Component`.
+/// The items of `impl Component` that store and restore the component, and hand over its records.
 pub fn members(component: &Component) -> TokenStream {
     let (mut layout, mut store, mut restore) = (Vec::new(), Vec::new(), Vec::new());
     let (mut tables, mut drains) = (Vec::new(), Vec::new());

@@ -8,13 +8,14 @@ use super::reads::variables_read;
 use crate::support::{describe, name_of, written};
 
 pub struct Variable<'a> {
-    /// A `siren::Variable`.
+    /// An expression of type `siren::Variable`.
     pub declaration: TokenStream,
     pub access: Access<'a>,
 }
 
 pub enum Access<'a> {
-    /// `read` is an expression. `write` is one of type `Result` that uses `__value`.
+    /// A variable with a Rust type. `read` is an expression for its value. `write` is an expression of type `Result`
+    /// that stores `__value`.
     Typed {
         ty: TokenStream,
         read: TokenStream,
@@ -22,7 +23,7 @@ pub enum Access<'a> {
         field: Option<&'a Field>,
     },
     Agents(&'a Field),
-    /// `#model`
+    /// The special variable `#model`, which is the whole component.
     Whole,
 }
 

@@ -9,19 +9,19 @@ use super::parse::{Connector, Endpoint, Mode, Selection, Wiring};
 use crate::support::name_of;
 
 impl Endpoint {
-    /// A constant `siren::__private::check::Endpoint`.
+    /// The name of the constant that describes this endpoint, as a `siren::__private::check::Endpoint`.
     pub fn constant(&self) -> Ident {
         format_ident!("__END_{}", self.number)
     }
 
-    /// A constant that holds the positions of the variable and its lane, or fails if it cannot be used.
-    /// rustc says nothing more about code whose types depend on a failed constant.
+    /// The name of a constant that holds the positions of the variable and its lane, or fails to evaluate if the
+    /// endpoint cannot be used. rustc reports no further errors in code whose types depend on a failed constant.
     pub fn positions(&self) -> Ident {
         format_ident!("__AT_{}", self.number)
     }
 }
 
-/// Statements that run `check` on `__message`, and fail from the first span to the second.
+/// Statements that run `check` on `__message`, and raise any error with a span from `first` to `last`.
 fn raise((first, last): (Span, Span), check: TokenStream) -> TokenStream {
     let (callee, arguments) = (quote_spanned!(first=> __p::Message::raise), quote_spanned!(last=> (&__message)));
     let message = Ident::new("__message", last);

@@ -18,7 +18,7 @@ impl End<'_> {
         self.end.path == [special]
     }
 
-    /// The lens of its indices, if it has any.
+    /// The lens that selects the endpoint's instances and indices, if it has any.
     fn lens(&self) -> Option<TokenStream> {
         let constant = self.end.constant();
         let lens = |selection: &Selection, field: TokenStream| match &selection.single {
@@ -69,7 +69,8 @@ impl End<'_> {
     }
 }
 
-/// An `Option<Box<dyn Link>>`. It is `None` for a connector that never runs, or whose mistake a check reports.
+/// The connector as an expression of type `Option<Box<dyn Link>>`. It is `None` for a connector that never runs, or
+/// whose mistake a check reports.
 pub fn expand(wiring: &Wiring, connector: &Connector) -> TokenStream {
     let none = quote!(::core::option::Option::None);
     let ends = |ends| {
@@ -99,7 +100,7 @@ pub fn expand(wiring: &Wiring, connector: &Connector) -> TokenStream {
     let result = Ident::new("__result", at);
     let unpack = match (&values[..], values.len()) {
         ([only], _) => quote!(let #only = #result;),
-        // What an observer returns is dropped.
+        // A connector with no outputs only observes, so its function's result is dropped.
         ([], _) => quote!(let _ = #result;),
         (_, count) => {
             quote_spanned!(at=> let (#(#values),*) = ::siren::__private::typed::untuple::<#count, _>(#result)?;)

@@ -17,7 +17,7 @@ pub fn expand(input: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
     let wiring = parse::parse(input, &mut errors);
     if !errors.is_empty() {
-        // With a statement unread, the other checks would only report its absence.
+        // If a statement could not be parsed, the other checks would only report its absence.
         return quote!({ #errors ::siren::__private::unreachable_problem() });
     }
     let checks = checks::expand(&wiring);

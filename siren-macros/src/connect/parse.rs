@@ -33,7 +33,7 @@ pub struct Connector {
     pub inputs: Vec<Endpoint>,
     pub outputs: Vec<Endpoint>,
     pub via: Option<Expr>,
-    /// Its first and last token, leaving out `via`.
+    /// The connector's first and last token, leaving out `via`.
     pub span: (Span, Span),
 }
 
@@ -45,21 +45,21 @@ pub enum Mode {
 }
 
 pub struct Endpoint {
-    /// Its position among all endpoints.
+    /// The endpoint's position among all endpoints.
     pub number: usize,
     pub component: Ident,
     pub instances: Option<Selection>,
     /// The parts between the dots, with any `#`.
     pub path: Vec<String>,
     pub indices: Option<Selection>,
-    /// From the variable's name to the end.
+    /// The first and last token, from the variable's name to the end of the endpoint.
     pub span: (Span, Span),
 }
 
 pub struct Selection {
     /// The index, if there is just one and so it picks an item and not a list.
     pub single: Option<TokenStream>,
-    /// A constant `siren::Selection`.
+    /// A constant expression of type `siren::Selection`.
     pub constant: TokenStream,
 }
 
@@ -124,7 +124,7 @@ impl Wiring {
         Ok(Connector { mode, inputs, outputs, via, span: (first, last) })
     }
 
-    /// One side of an arrow, and its last token.
+    /// Parses the endpoints on one side of an arrow, and returns them with the span of the side's last token.
     fn side(&mut self, input: ParseStream<'_>) -> Result<(Vec<Endpoint>, Span)> {
         let (mut ends, last) = if input.peek(token::Paren) {
             let inside;

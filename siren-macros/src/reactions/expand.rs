@@ -68,7 +68,7 @@ impl Code {
         items.iter().map(item).collect()
     }
 
-    /// The species and its amount.
+    /// The expressions for a term's species and for its amount.
     fn term(&mut self, Term { amount, species, indices }: &Term) -> (TokenStream, TokenStream) {
         self.species.push(species.clone());
         let indices: Vec<_> = indices.iter().map(|index| self.names.fixed(index)).collect();

@@ -7,7 +7,7 @@ use syn::{BinOp, Expr, Ident};
 
 use crate::support::local;
 
-/// What has been seen in all the reactions.
+/// What is known so far about the names in all the reactions.
 #[derive(Default)]
 pub struct Names {
     /// The variables of the loops that are open.
@@ -18,14 +18,14 @@ pub struct Names {
 }
 
 impl Names {
-    /// An index, an amount, a range or a condition. Fields keep their own types.
+    /// Rewrites an index, an amount, a range or a condition to use the component's fields, which keep their own types.
     pub fn fixed(&mut self, expr: &Expr) -> Expr {
         let mut expr = if let Expr::Paren(inner) = expr { (*inner.expr).clone() } else { expr.clone() };
         Rewrite::new(self, false).visit_expr_mut(&mut expr);
         expr
     }
 
-    /// A rate, in which numbers become `f64`s and each read is reported to `reading`.
+    /// Rewrites a rate to use the component's fields. Numbers become `f64`s, and each read is reported to `reading`.
     pub fn rate(&mut self, expr: &Expr) -> TokenStream {
         let (mut rewrite, mut expr, reading) = (Rewrite::new(self, true), expr.clone(), local("reading"));
         rewrite.visit_expr_mut(&mut expr);
@@ -43,7 +43,7 @@ impl Names {
 
 struct Rewrite<'a> {
     names: &'a mut Names,
-    /// It is inside a rate, and outside any index there.
+    /// Whether the visitor is inside a rate, and outside any index there.
     in_rate: bool,
     numbers: bool,
     locals: Vec<Ident>,
@@ -106,7 +106,7 @@ impl VisitMut for Rewrite<'_> {
         self.locals.push(pattern.ident.clone());
     }
 
-    /// In `let x = x + 1.0`, the second is still the field.
+    /// Visits the initialiser before the pattern, since in `let x = x + 1.0` the second `x` is still the field.
     fn visit_local_mut(&mut self, local: &mut syn::Local) {
         local.init.iter_mut().for_each(|init| self.visit_local_init_mut(init));
         self.visit_pat_mut(&mut local.pat);

@@ -22,7 +22,7 @@ pub struct Reaction {
     pub rate: Expr,
 }
 
-/// `amount * species[indices]`
+/// One term of a reaction, written as `amount * species[indices]`.
 pub struct Term {
     pub amount: Option<Expr>,
     pub species: Ident,
