@@ -23,7 +23,8 @@ use crate::base::error::{Error, Result};
 use crate::run::{Failure, Problem, Run, Solution};
 use crate::study::{Order, Study, Watcher};
 
-/// Carries out a study under a watcher. It is told if it has been called before, and so may replace its own files.
+/// A function that carries out a study under a watcher. Its `bool` is true after a restart, when it may replace the
+/// files that it wrote before.
 pub(crate) type Job<'a> = dyn FnMut(&Study, &mut (dyn Watcher + Send), bool) -> Result + Send + 'a;
 
 /// What a restart would do to a job's files.
@@ -52,7 +53,7 @@ pub(crate) enum Viewer {
 }
 
 impl Viewer {
-    /// The one that `SIREN_VIEW` names, if any.
+    /// The viewer that the environment variable `SIREN_VIEW` names, if any.
     pub(crate) fn named() -> Result<Option<Self>> {
         let needs = |feature| Err(Error::usage(format!("SIREN_VIEW asks for what needs Siren's `{feature}` feature")));
         match std::env::var_os("SIREN_VIEW").unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
@@ -76,7 +77,7 @@ pub(crate) fn warn_if_unoptimized() {
     }
 }
 
-/// Does a job in the window, or else in the monitor, or else unseen.
+/// Does a job in the window, or else in the monitor, or else with no viewer.
 #[cfg_attr(not(viewer), expect(unused_variables))]
 pub(crate) fn carry_out(study: &Study, showing: Option<Showing>, job: &mut Job<'_>) -> Result {
     let job: &mut Job<'_> = &mut |study, watcher, again| {
@@ -99,7 +100,7 @@ pub(crate) fn carry_out(study: &Study, showing: Option<Showing>, job: &mut Job<'
     job(study, &mut (), false)
 }
 
-/// Behind `simulate!`.
+/// The function that `simulate!` expands to.
 pub fn simulate(
     problem: impl Into<Problem>,
     run: impl Into<Run>,
@@ -124,12 +125,13 @@ pub fn simulate(
 /// place of the number of steps it takes a [`Run`](crate::Run), to set a seed, an end time or what to
 /// save. A fourth argument of `false` turns the monitor off, as does having no terminal.
 ///
-/// The monitor stays up after the run, until the user quits. Quitting sooner ends the run with the
-/// results so far, and Ctrl-C or a signal such as SIGTERM makes that a failure. To restore the terminal, Siren handles those
-/// signals from then on; with no monitor up, they do what they did before. After a restart, the results are those of the latest run.
+/// The monitor stays up after the run, until the user quits. Quitting sooner ends the run with the results so far,
+/// while Ctrl-C or a signal such as SIGTERM ends it with a failure. To restore the terminal, Siren handles these
+/// signals from then on; with no monitor up, they do what they did before. After a restart, the results are those of
+/// the latest run.
 ///
-/// With the `visualization` feature and a display, a window takes the monitor's place. In a browser it returns at once,
-/// with no solutions, and the page goes on by itself.
+/// With the `visualization` feature and a display, a window takes the monitor's place. In a browser the macro returns
+/// at once, with no solutions, and the page goes on by itself.
 ///
 /// ```
 /// # use siren::prelude::*;

@@ -1,9 +1,9 @@
-//! Users' text and numbers, fit to show.
+//! Formatting users' text and numbers for display.
 
 use crate::base::text::printable;
 use crate::data::value::Value;
 
-/// One line with no control characters.
+/// The first 300 characters of some text, as one line with no control characters.
 pub(crate) fn label(text: &str) -> String {
     printable(&text.chars().take(300).collect::<String>()).replace('\n', " ")
 }

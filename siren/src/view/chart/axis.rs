@@ -2,20 +2,20 @@
 
 #[derive(Clone, Debug)]
 pub(crate) struct Axis {
-    /// Its ends, or their logarithms.
+    /// The ends of the axis, or their logarithms if it is logarithmic.
     low: f64,
     high: f64,
     log: bool,
     pub(crate) ticks: Vec<(f64, String)>,
 }
 
-/// 1, 2 or 5 times a power of ten, and at least `rough`.
+/// The smallest number that is 1, 2 or 5 times a power of ten, and at least `rough`.
 pub(crate) fn round_step(rough: f64) -> f64 {
     let power = 10_f64.powf(rough.log10().floor());
     [1.0, 2.0, 5.0].into_iter().find(|factor| factor * power >= rough * (1.0 - 1e-9)).unwrap_or(10.0) * power
 }
 
-/// A tick with just the digits that tell it from the next, which is `step` away.
+/// A tick's label, with just the digits that tell it from the next tick, which is `step` away.
 fn written(tick: f64, step: f64, largest: f64) -> String {
     let last_digit = (step * 1.001).log10().floor();
     match () {
@@ -26,7 +26,7 @@ fn written(tick: f64, step: f64, largest: f64) -> String {
 }
 
 impl Axis {
-    /// It has about `wanted` ticks. If `roomy`, it goes out to the next one at each end.
+    /// An axis over `ends` with about `wanted` ticks. If `roomy`, it extends to the next tick at each end.
     pub(crate) fn new(ends: [f64; 2], wanted: f64, log: bool, roomy: bool) -> Self {
         let [low, high] = ends.map(|end| if log { end.log10() } else { end.clamp(-1e300, 1e300) });
         // A flat line gets some room around it.
@@ -49,7 +49,7 @@ impl Axis {
         Self { low, high, log, ticks: places.map(tick).filter(|tick| tick.0.is_finite()).collect() }
     }
 
-    /// How far along it a value is, from 0 to 1. A logarithmic axis has no place for 0 or less.
+    /// How far along the axis a value is, from 0 to 1. A logarithmic axis has no place for 0 or less.
     pub(crate) fn share(&self, value: f64) -> Option<f64> {
         let place = if self.log { value.log10() } else { value };
         place.is_finite().then(|| ((place - self.low) / (self.high - self.low)).clamp(0.0, 1.0))

@@ -26,12 +26,12 @@ pub(crate) struct Curve {
     pub(crate) points: Vec<Point>,
     /// Other replicates, which are drawn faintly.
     pub(crate) others: Vec<Arc<[Point]>>,
-    /// An `x`, with the bottom and the top there.
+    /// The shaded band around the curve, as `[x, low, high]` at each `x`.
     pub(crate) band: Vec<[f64; 3]>,
 }
 
 impl Curve {
-    /// The replicate under way, over at most `overlaid` earlier ones.
+    /// The curve of the replicate under way, drawn over at most `overlaid` earlier replicates.
     pub(crate) fn of(track: &Track, overlaid: usize) -> Self {
         Self {
             label: track.name.clone(),
@@ -74,7 +74,7 @@ pub struct Chart {
     pub(crate) axes: [String; 2],
     pub(crate) log: [bool; 2],
     pub(crate) curves: Vec<Curve>,
-    /// The names of `x` = 0, 1 and so on, if it is not a number.
+    /// The labels of `x` = 0, 1 and so on, if the horizontal axis has categories and not numbers.
     pub(crate) categories: Vec<String>,
 }
 
@@ -84,13 +84,13 @@ impl Chart {
         Self { title: plot.name.clone(), axes: plot.axes.clone(), curves, ..Self::default() }
     }
 
-    /// Its axes, with about so many ticks, unless there is nothing to draw.
+    /// The chart's two axes, each with about as many ticks as `ticks` says, or `None` if there is nothing to draw.
     pub(crate) fn scales(&self, ticks: [f64; 2]) -> Option<[Axis; 2]> {
         let shown = |point: &Point| (0..2).all(|k| point[k].is_finite() && (!self.log[k] || point[k] > 0.0));
         let points = self.curves.iter().flat_map(Curve::extent).filter(shown);
         let [low, high] =
             points.map(|point| [glam::DVec2::from(point); 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])?;
-        // Time runs from edge to edge. Anything else gets some room.
+        // A chart of values over time fills the horizontal axis. Any other chart gets a margin at each end.
         let is_course = |curve: &Curve| curve.style != Style::Dots && curve.points.is_sorted_by(|a, b| a[0] <= b[0]);
         let mut x = Axis::new([low.x, high.x], ticks[0], self.log[0], !self.curves.iter().all(is_course));
         if !self.categories.is_empty() {

@@ -15,7 +15,7 @@ const LINE: f64 = 19.0;
 pub(crate) enum Tone {
     Text,
     Grid,
-    /// With an opacity.
+    /// A fixed colour, with an opacity.
     Own(Color, f32),
 }
 
@@ -24,18 +24,18 @@ pub(crate) enum Align {
     Start,
     Middle,
     End,
-    /// In the middle, reading upward.
+    /// Centred, and turned to read upward.
     Upright,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Shape {
-    /// With a width.
+    /// A line through some points, and its width.
     Line(Vec<DVec2>, f32),
     /// The area between two lines, as pairs of points across it.
     Strip(Vec<[DVec2; 2]>),
     Dot(DVec2, f32),
-    /// At the middle of its height, in a size.
+    /// Text, with its anchor, alignment and font size. The anchor is at the middle of the text's height.
     Text(DVec2, Align, f64, String),
 }
 
@@ -74,7 +74,7 @@ pub(crate) fn legend<'a>(
 /// The rectangle inside the axes.
 struct Area<'a> {
     origin: DVec2,
-    /// From there, at the bottom left, to the top right.
+    /// The vector from `origin`, at the bottom left, to the top right.
     span: DVec2,
     axes: &'a [Axis; 2],
 }
@@ -88,7 +88,8 @@ impl Area<'_> {
         Some(self.at(self.axes[0].share(x)?, self.axes[1].share(y)?))
     }
 
-    /// From `low`, or from the bottom if the axis has no place for that.
+    /// The ends of a vertical segment at `x` from `low` to `high`. It starts at the bottom if the axis has no place for
+    /// `low`.
     fn across(&self, [x, low, high]: [f64; 3]) -> Option<[DVec2; 2]> {
         let top = self.place([x, high])?;
         Some([self.place([x, low]).unwrap_or(top.with_y(self.origin.y)), top])
@@ -132,7 +133,7 @@ impl Area<'_> {
 }
 
 impl Chart {
-    /// Its shapes in a rectangle, with `y` downward.
+    /// Lays the chart out as shapes in a rectangle, with `y` downward.
     pub(crate) fn shapes(&self, corner: DVec2, size: DVec2) -> Sheet {
         let (mut sheet, mut top) = (Vec::new(), 10.0);
         let scales = self.scales([size.x / 95.0, size.y / 60.0]);

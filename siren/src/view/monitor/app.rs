@@ -48,7 +48,7 @@ pub(super) struct App {
     pub(super) chosen: Option<Tab>,
     pub(super) popup: Option<Popup>,
     pub(super) prompt: Option<(Prompt, String)>,
-    /// The arrows move a sight, and the agent under it is inspected.
+    /// Whether the arrow keys move a crosshair, which inspects the agent under it.
     pub(super) is_aiming: bool,
     pub(super) control: usize,
     /// How far the tab's lists or the pop-up are scrolled.

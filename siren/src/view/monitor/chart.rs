@@ -15,7 +15,7 @@ use crate::view::chart::{Axis, Chart, Style};
 use crate::view::paint::Ink;
 use crate::view::words::label;
 
-/// Without colour, each line has one of these at its end and in the legend.
+/// The symbols that tell lines apart without colour. Each line has one at its end and in the legend.
 const SIGNS: [char; 8] = ['●', '▲', '■', '◆', '○', '△', '□', '◇'];
 
 fn trace(ink: &mut Ink, axes: &[Axis; 2], points: &[Point], style: Style, color: Color, opacity: f32) -> Option<DVec2> {

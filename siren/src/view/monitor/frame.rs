@@ -1,4 +1,4 @@
-//! What is around every tab: their names, the status, the keys and the pop-ups.
+//! The parts of the screen around every tab: the tabs' names, the status, the keys and the pop-ups.
 
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -20,7 +20,7 @@ pub(super) fn rows(area: Rect) -> [Rect; 4] {
         .areas(area)
 }
 
-/// Puts the use of the machine at the right, if there is room.
+/// Draws the top line, with the processor and memory usage at the right if there is room.
 pub(super) fn draw_top(frame: &mut Frame<'_>, area: Rect, line: Line<'_>, usage: &str) {
     if line.width() + usage.len() + 2 <= area.width.into() {
         frame.render_widget(Line::from(format!("{usage} ")).right_aligned(), area);

@@ -10,7 +10,7 @@ use crate::view::paint::Camera;
 use crate::view::session::Request;
 
 const ZOOM: f64 = std::f64::consts::SQRT_2;
-/// How many pixels from where the user points an agent may be.
+/// The furthest, in pixels, that an agent may be from where the user points and still be picked.
 const REACH: f64 = 4.0;
 
 pub(super) const HELP: &[(&str, &[(&str, &str)])] = &[
@@ -49,7 +49,7 @@ pub(super) fn is_interrupt(key: &KeyEvent) -> bool {
     key.code == KeyCode::Char('c') && key.modifiers.contains(KeyModifiers::CONTROL)
 }
 
-/// How many lines down a key goes.
+/// How many lines a key scrolls down, or up if the number is negative.
 fn lines(key: KeyCode) -> Option<isize> {
     Some(match key {
         KeyCode::Up => -1,

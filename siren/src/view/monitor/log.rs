@@ -13,9 +13,9 @@ use crate::base::board::{Board, LogType};
 pub(super) struct Log {
     pub(super) board: Board,
     least: LogType,
-    /// How many lines it is scrolled up from its end.
+    /// How many lines the log is scrolled up from its end.
     pub(super) scroll: usize,
-    /// How many lines there had been when it was last drawn.
+    /// How many lines had been logged when the log was last drawn.
     seen: u64,
 }
 
@@ -34,7 +34,7 @@ impl Log {
         };
     }
 
-    /// How many lines above `Info` have come since it was last drawn.
+    /// How many lines above the level `Info` have come since the log was last drawn.
     pub(super) fn unseen(&self) -> usize {
         let board = self.board.lock();
         board

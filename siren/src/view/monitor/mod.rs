@@ -27,7 +27,7 @@ use crate::base::board::{Audience, Board, LogType};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::study::Study;
 
-/// At full speed, snapshots and drawing each take one part in this many of the time.
+/// At full speed, snapshots and drawing each take at most `1 / THRIFT` of the time.
 const THRIFT: u32 = 100;
 
 enum Exit {
@@ -36,7 +36,8 @@ enum Exit {
     Panicked,
 }
 
-/// The screen has gone, and with it the log. This prints what mattered there, and says why it went.
+/// After the screen has closed, prints the log's lines above the level `Info`, and turns the reason for closing into a
+/// result.
 fn part(exit: io::Result<Exit>, board: &Board) -> Result {
     for (level, line) in std::mem::take(&mut board.lock().log).iter().filter(|(level, _)| *level > LogType::Info) {
         let _ = writeln!(io::stderr(), "{level}: {line}");
@@ -49,7 +50,7 @@ fn part(exit: io::Result<Exit>, board: &Board) -> Result {
 }
 
 pub(super) fn watch(screen: Screen, study: &Study, showing: &Showing, job: &mut Job<'_>) -> Result {
-    // An interruption that comes before the run is under way must outlast the screen.
+    // Hold signals here, so that one that comes before the run has started is still noted after the screen closes.
     let ((mut simulation_side, viewer_side), _hold) =
         (session::open(study, showing, THRIFT), crate::study::signals::Hold::new());
     let audience = Audience::of(viewer_side.link.board.clone());

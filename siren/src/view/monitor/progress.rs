@@ -91,14 +91,14 @@ impl Follower<'_> {
     }
 }
 
-/// Shows the progress of `work` until it ends, if there is a terminal. If the user quits, that interrupts it.
+/// Shows the progress of `work` until it ends, if there is a terminal. Quitting the monitor interrupts the work.
 pub(crate) fn follow<T>(title: &str, work: impl FnOnce(Option<Board>) -> Result<T>) -> Result<T> {
     let Some(screen) = (Viewer::named()? != Some(Viewer::None)).then(Screen::open).transpose()?.flatten() else {
         return work(None);
     };
     screen.tolerate_panics();
     let Audience(board) = &Audience::of(Board::open());
-    // An interruption that comes before the work is under way must outlast the screen.
+    // Hold signals here, so that one that comes before the work has started is still noted after the screen closes.
     let (has_ended, _hold) = (AtomicBool::new(false), crate::study::signals::Hold::new());
     let follower = Follower {
         title,
@@ -117,7 +117,7 @@ pub(crate) fn follow<T>(title: &str, work: impl FnOnce(Option<Board>) -> Result<
         has_ended.store(true, SeqCst);
         (outcome, screen.join())
     });
-    // Work that was finished stands, even if the user had just quit.
+    // Keep the result of work that has finished, even if the user had just quit.
     let _ = part(exit.unwrap_or(Ok(Exit::Panicked)), board);
     outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -16,11 +16,12 @@ use super::palette::Palette;
 use crate::base::board::{Board, LogType};
 use crate::study::signals::{self, AtExit, Hold, Signal};
 
-/// No monitor has the terminal.
+/// True while no monitor has the terminal.
 static IDLE: AtomicBool = AtomicBool::new(true);
 static TOLERANT: AtomicBool = AtomicBool::new(false);
 
-/// The hook stays for the life of the process, and does nothing new while no monitor is up.
+/// Installs a panic hook that restores the terminal. The hook stays for the life of the process, and does nothing new
+/// while no monitor is up.
 fn restore_on_panic() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
@@ -40,7 +41,7 @@ fn restore() {
     // Drawing holds this lock too, so no frame can land after the screen has been left.
     let mut out = stdout().lock();
     if !IDLE.swap(true, SeqCst) {
-        // Each is tried whatever came of the last. On Windows the first fails if the mouse was never taken.
+        // Try each command even if an earlier one fails. On Windows the first fails if the mouse was never captured.
         let _ = execute!(out, DisableMouseCapture);
         let _ = execute!(out, LeaveAlternateScreen);
         let _ = execute!(out, cursor::Show);
@@ -49,7 +50,8 @@ fn restore() {
     }
 }
 
-/// Drops what a closed terminal will not take. On such an error ratatui would print a message, and panic in doing so.
+/// Standard output that ignores write errors, as from a closed terminal. On such an error ratatui would print a
+/// message, and panic in doing so.
 struct Lenient(Stdout);
 
 impl Write for Lenient {
@@ -94,12 +96,12 @@ impl Screen {
         Ok(Some(screen))
     }
 
-    /// Has a panic logged, and not end the monitor.
+    /// Makes a panic go to the log, where it would otherwise close the monitor.
     pub(super) fn tolerate_panics(&self) {
         TOLERANT.store(true, SeqCst);
     }
 
-    /// While the monitor has the mouse, the terminal cannot select text with it.
+    /// Captures or releases the mouse. While the monitor has the mouse, the terminal cannot select text with it.
     pub(super) fn take_mouse(&self, take: bool) -> io::Result<()> {
         let mut out = stdout().lock();
         if take && !IDLE.load(SeqCst) { execute!(out, EnableMouseCapture) } else { execute!(out, DisableMouseCapture) }
@@ -110,7 +112,7 @@ impl Screen {
         if !io::stdin().is_terminal() {
             return Err(io::Error::other("it has closed"));
         }
-        // With no time at all to wait, crossterm would not even look.
+        // With a wait of zero, crossterm would not check for events at all.
         event::poll(wait.max(Duration::from_millis(1)))?.then(event::read).transpose()
     }
 

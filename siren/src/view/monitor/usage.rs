@@ -12,7 +12,7 @@ pub(super) struct Usage {
 }
 
 impl Usage {
-    /// Reads it once a second, and returns whether it did. One busy core is 100%.
+    /// Reads the usage at most once a second, and returns whether it did. One busy core is 100%.
     pub(super) fn refresh(&mut self) -> bool {
         if self.read.is_some_and(|read| read.elapsed() < Duration::from_secs(1)) {
             return false;

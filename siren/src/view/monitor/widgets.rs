@@ -27,7 +27,7 @@ pub(super) fn padded<'a>(title: &str) -> Block<'a> {
 
 /// A table of names and values.
 pub(super) fn values<'a>(rows: impl Iterator<Item = (&'a str, &'a Value)>) -> Table<'a> {
-    // A number that lost its first digits would mislead, so names give way and a long value is cut at its end.
+    // A number that lost its first digits would mislead, so names shrink first, and a long value is cut at its end.
     let cut =
         |text: String| if text.chars().count() > 24 { text.chars().take(23).chain(['…']).collect() } else { text };
     let rows: Vec<_> = rows
@@ -66,7 +66,7 @@ pub(super) fn braille(ink: &Ink, column: u16, row: u16) -> Option<(char, Color)>
     for (y, x) in (0..4).flat_map(|y| [(y, 0), (y, 1)]) {
         let place = (4 * usize::from(row) + y) * ink.size.x as usize + 2 * usize::from(column) + x;
         if let Some(&(own, alpha @ 1..)) = ink.pixels.get(place) {
-            // What is drawn faintly hardly tints what is not.
+            // Weight by a high power of the opacity, so that faint dots hardly tint solid ones.
             let share = f32::from(alpha).powi(4);
             weight += share;
             (dots, color) = (dots | BITS[y][x], color.mix(own, share / weight));
@@ -75,7 +75,7 @@ pub(super) fn braille(ink: &Ink, column: u16, row: u16) -> Option<(char, Color)>
     char::from_u32(0x2800 + dots).filter(|_| dots != 0).map(|symbol| (symbol, color))
 }
 
-/// Lays dots over whatever is there.
+/// Draws `ink` as braille dots over whatever is in the buffer.
 pub(super) fn stipple(buffer: &mut Buffer, area: Rect, ink: &Ink) {
     for at in area.positions() {
         if let Some((symbol, color)) = braille(ink, at.x - area.x, at.y - area.y) {

@@ -14,10 +14,10 @@ use crate::data::scene::Color;
 use crate::view::paint::{Frame, Ink, World};
 use crate::view::words::{label, short};
 
-/// The least width that is worth giving to the side.
+/// The least useful width of the side panel, in characters.
 const SIDE: u16 = 34;
 
-/// Each pixel of `frame` is half of a character.
+/// Draws the world in colour. Each pixel of `frame` is half of a character.
 fn paint(buffer: &mut Buffer, area: Rect, world: &World, frame: &Frame, over: &Ink) {
     let (is_crowded, width) = (world.is_crowded(&frame.finer(2)), usize::from(area.width));
     let (colors, ink) = match is_crowded {
@@ -35,7 +35,7 @@ fn paint(buffer: &mut Buffer, area: Rect, world: &World, frame: &Frame, over: &I
     }
 }
 
-/// With no colours, brightness becomes the density of dots.
+/// Draws the world without colour, showing brightness as the density of dots.
 fn dither(buffer: &mut Buffer, area: Rect, world: &World, frame: &Frame, over: &Ink) {
     const ORDER: [[u32; 4]; 4] = [[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]];
     let (fine, width) = (frame.finer(2), 2 * usize::from(area.width));
@@ -97,13 +97,13 @@ impl App {
             screen.render_widget(std::mem::take(&mut key), line);
         }
         let narrow = fit(area.width.saturating_sub(SIDE), area.height);
-        // The side gets what the picture does not need, and what it must have for an agent.
+        // Show the side panel if the picture can spare the room, or if an agent is being inspected.
         let has_side =
             area.width > SIDE + 12 && (inspecting || narrow.scale >= 0.8 * fit(area.width, area.height).scale);
         let frame = if has_side { narrow } else { fit(area.width, area.height) };
         let (width, height) = (frame.pixels.x as u16 + 2, frame.pixels.y as u16 / 2 + 2);
         let main = match has_side {
-            // A network's shape keeps changing, and the side is not to move with it.
+            // A network's shape keeps changing, and the side panel should not move with it.
             true if self.viewer_side.world.scene.size.is_none() => (2 * area.height).min(area.width - SIDE).max(width),
             true => width,
             false => area.width,

@@ -28,18 +28,18 @@ impl Frame {
         vector * self.scale * FLIP
     }
 
-    /// Its lowest and highest corners in the scene.
+    /// The frame's lowest and highest corners, in the scene's coordinates.
     pub(crate) fn window(&self) -> [DVec2; 2] {
         let half = self.pixels.as_dvec2() / self.scale / 2.0;
         [self.center - half, self.center + half]
     }
 
-    /// The same view, with this many pixels along the side of each.
+    /// A frame of the same view, with each pixel split into `factor` × `factor` pixels.
     pub(crate) fn finer(self, factor: i32) -> Self {
         Self { scale: self.scale * f64::from(factor), pixels: self.pixels * factor, ..self }
     }
 
-    /// The same scale and middle, over more or fewer pixels.
+    /// A frame with the same scale and centre, and a new size in pixels.
     pub(crate) fn over(self, pixels: IVec2) -> Self {
         Self { pixels, ..self }
     }
@@ -52,7 +52,8 @@ impl Frame {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Camera {
     pub(crate) zoom: f64,
-    /// What it is aimed at, unless that is the middle. The frame follows as far as the scene's edges allow.
+    /// The point that the camera is aimed at, or `None` for the scene's centre. The frame follows as far as the scene's
+    /// edges allow.
     pub(crate) target: Option<DVec2>,
 }
 
@@ -84,7 +85,7 @@ impl Camera {
         self.zoom = (self.zoom * factor).clamp(1.0, 1e6);
     }
 
-    /// Zooms, and keeps what is under a pixel there.
+    /// Zooms by `factor`, keeping the point under `pixel` where it is on the screen.
     pub(crate) fn zoom_at(&mut self, frame: &Frame, pixel: DVec2, factor: f64) {
         let (before, fixed) = (self.zoom, frame.point(pixel));
         self.zoom_by(factor);

@@ -31,7 +31,8 @@ impl Heap {
     }
 }
 
-/// Of `count` things side by side, those whose middles are from `low` to `high`, or else the one that holds both.
+/// The range of cells, in a row of `count`, whose centres are from `low` to `high`. If that span is under a cell wide,
+/// it is the one cell at its middle.
 fn covered(low: f64, high: f64, count: i32) -> Range<usize> {
     let middle = low.midpoint(high).floor();
     let (start, end) = if high - low >= 1.0 { (low.round(), high.round()) } else { (middle, middle + 1.0) };

@@ -1,4 +1,4 @@
-//! Lines and discs on a clear sheet.
+//! Drawing lines and discs on a transparent layer of pixels.
 
 use glam::{DVec2, IVec2};
 
@@ -6,9 +6,9 @@ use crate::data::scene::Color;
 
 pub(crate) struct Ink {
     pub(crate) size: IVec2,
-    /// Row by row from the top, each with its opacity.
+    /// Each pixel's colour and opacity, row by row from the top.
     pub(crate) pixels: Vec<(Color, u8)>,
-    /// Without this, a pixel is either drawn or not, as for a terminal's dots.
+    /// Whether edges are anti-aliased. If not, a pixel is either drawn or not, as for a terminal's dots.
     smooth: bool,
 }
 
@@ -74,7 +74,7 @@ impl Ink {
         (0..24).for_each(|k| self.stroke(corner(k), corner(k + 1), color, 1.0));
     }
 
-    /// Lays it over colours of the same size.
+    /// Blends this layer over an image of the same size.
     pub(crate) fn cover(&self, colors: &mut [Color]) {
         for (color, &(ink, alpha)) in colors.iter_mut().zip(&self.pixels).filter(|(_, (_, alpha))| *alpha > 0) {
             *color = color.mix(ink, f32::from(alpha) / 255.0);

@@ -9,17 +9,17 @@ use rustc_hash::FxHashMap;
 use crate::data::scene::Web;
 use crate::data::value::AgentId;
 
-/// How far a node pushes, and the most nodes in one square of that side that push.
+/// The distance within which nodes repel each other. At most `CROWD` nodes in a grid square of that side do so.
 const RANGE: f64 = 2.0;
 const CROWD: usize = 12;
 
 #[derive(Default)]
 pub(crate) struct Layout {
-    /// Each node's place, and the furthest that it may move next. That shrinks as the node settles.
+    /// Each node's position, and the furthest that it may move next, which shrinks as the node settles.
     nodes: FxHashMap<AgentId, (DVec2, f64)>,
 }
 
-/// A point in the square from -1 to 1 that follows from an id.
+/// A pseudo-random point in the square from -1 to 1, from the hash of an id.
 fn scatter(id: AgentId) -> DVec2 {
     let bits = xxhash_rust::xxh64::xxh64(&id.get().to_le_bytes(), 0);
     DVec2::new(f64::from(bits as i32), f64::from((bits >> 32) as i32)) / f64::from(i32::MAX)

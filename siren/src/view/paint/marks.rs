@@ -18,7 +18,7 @@ impl World {
         marks.map(|mark| (mark.at, mark.along.as_dvec2(), mark.color)).chain(nodes).filter_map(
             move |(at, along, color)| {
                 let pixel = frame.pixel(at);
-                // One on the edge of the scene is still inside, however the frame's size was rounded.
+                // A mark on the edge of the scene counts as inside, however the frame's size was rounded.
                 let inside = pixel.cmpge(DVec2::NEG_ONE).all() && pixel.cmple(size + 1.0).all();
                 inside.then(|| (pixel.max(DVec2::ZERO).min(size - 1e-6), frame.along(along), color))
             },
@@ -43,7 +43,7 @@ impl World {
             let (room, long_enough) = (density.sqrt().recip(), if smooth { 4.0 } else { 5.0 });
             let radius = if smooth { (0.17 * room).clamp(0.6, 4.0) } else { (0.09 * room).min(1.3) };
             for (pixel, along, color) in self.in_sight(frame) {
-                // Arrows that would lie in heaps are clearer as points, and a few dots make no head.
+                // Arrows that would overlap are clearer as points, and a short arrow has no room for a head.
                 match along.length() {
                     length if length >= long_enough && room >= long_enough => ink.arrow(pixel, along, color),
                     length if !smooth && length >= 2.0 && room >= 3.0 => ink.stroke(pixel, pixel + along, color, 1.0),
@@ -65,7 +65,8 @@ impl World {
             .filter(|&([a, b], _)| a.max(b).cmpge(DVec2::ZERO).all() && a.min(b).cmple(size).all())
             .collect();
         let length: f64 = lines.iter().map(|&([a, b], _)| a.distance(b).min(size.max_element())).sum();
-        // The more they would cover, the fainter they are. Dots cannot fade, so there they are left out.
+        // The more of the frame that lines would cover, the fainter they are. A terminal's dots cannot fade, so there
+        // the lines are left out.
         let cover = length / frame.area() as f64;
         if smooth || cover < 0.7 {
             let opacity = (0.12 / cover).clamp(0.01, 0.8) as f32;

@@ -23,7 +23,7 @@ pub(crate) struct World {
 }
 
 impl World {
-    /// Takes a scene, and moves its network this many times toward a good layout.
+    /// Takes a new scene, and does `moves` iterations of its network's layout, or at least one.
     pub(crate) fn show(&mut self, scene: Scene, moves: usize) {
         self.scene = scene;
         (0..moves.max(1)).for_each(|_| self.settle());
@@ -62,13 +62,13 @@ impl World {
         self.places().min_by(|a, b| a.1.distance(point).total_cmp(&b.1.distance(point))).map(|(id, _)| id)
     }
 
-    /// Says that only a part of the network is shown, if so.
+    /// A note such as "500 of 2000 nodes", if only a part of the network is shown.
     pub(crate) fn caveat(&self) -> Option<String> {
         let (shown, total) = (self.nodes.len(), self.scene.web.total);
         (shown < total).then(|| format!("{shown} of {total} nodes"))
     }
 
-    /// Everything, row by row from the top.
+    /// Paints the whole scene, and returns each pixel's colour, row by row from the top.
     pub(crate) fn paint(&self, frame: &Frame) -> Vec<Color> {
         let mut colors = self.ground(frame);
         self.marks(frame, true).cover(&mut colors);

@@ -18,7 +18,7 @@ const PANEL: DVec2 = DVec2::new(560.0, 360.0);
 const SHARPNESS: f32 = 3.0;
 const MOST_OVERLAID: usize = 50;
 
-/// A run's height at `x`. One that has ended keeps its last, as in a sweep's bands.
+/// A run's value at `x`, by linear interpolation. A run that has ended keeps its last value, as in a sweep's bands.
 fn height(run: &[Point], x: f64) -> Option<f64> {
     let after = run.partition_point(|point| point[0] <= x);
     let [x0, y0] = run[after.checked_sub(1)?];
@@ -26,7 +26,8 @@ fn height(run: &[Point], x: f64) -> Option<f64> {
 }
 
 impl Curve {
-    /// The median of all replicates, in a band. Paths that wind have no median, so they are overlaid.
+    /// The median of all replicates, in a band from 5% to 95%. Paths whose `x` goes back have no median, so they are
+    /// overlaid.
     pub(super) fn across(track: &Track) -> Self {
         let latest = (!track.now.points.is_empty()).then(|| track.now.shrunk());
         let runs: Vec<Arc<[Point]>> = track.earlier.iter().cloned().chain(latest).collect();
@@ -46,7 +47,7 @@ impl Curve {
     }
 }
 
-/// Some charts side by side, in up to three columns.
+/// An SVG document with some charts side by side, in up to three columns.
 fn document(charts: &[Chart]) -> String {
     let columns = (charts.len() as f64).sqrt().ceil().clamp(1.0, 3.0) as usize;
     let corner = |k: usize| PANEL * DVec2::new((k % columns) as f64, (k / columns) as f64);
@@ -137,7 +138,7 @@ impl Chart {
         self
     }
 
-    /// The chart as an SVG document, whose text stays text.
+    /// The chart as an SVG document, whose labels are text elements and not outlines.
     ///
     /// See [`line`](Self::line) for an example.
     pub fn to_svg(&self) -> String {

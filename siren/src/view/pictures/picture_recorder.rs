@@ -23,7 +23,7 @@ pub(crate) struct PictureOptions {
     pub(crate) picture: Option<Output>,
     pub(crate) pixels: u32,
     pub(crate) frames: u32,
-    /// It holds both files.
+    /// The claim on the files of both `plot` and `picture`.
     pub(crate) claim: Claim,
 }
 
@@ -35,15 +35,15 @@ struct Charted {
     tracks: Vec<Track>,
 }
 
-/// Passes everything on to another recorder.
+/// A recorder that draws a study's charts and pictures, and passes every call on to another recorder.
 pub(crate) struct PictureRecorder<'a> {
     orders: PictureOptions,
     variables: Vec<Charted>,
-    /// The user chose those.
+    /// Whether the user named the variables to chart.
     chosen: bool,
     /// The model's own plots, as of the replicates that have ended.
     plots: Vec<crate::base::board::Plot>,
-    /// The first replicate's picture, until that is complete.
+    /// The painter for a PNG of the first replicate, until that picture has been saved.
     still: Option<ScenePainter>,
     film: Option<Animation>,
     filmed: u32,
@@ -52,7 +52,7 @@ pub(crate) struct PictureRecorder<'a> {
 }
 
 impl<'a> PictureRecorder<'a> {
-    /// It refuses now whatever it could not write later.
+    /// Checks the options now, so that a picture that could not be written is refused before the run.
     pub(crate) fn new(
         orders: PictureOptions,
         Study { problem, run, .. }: &Study,
@@ -107,7 +107,7 @@ impl<'a> PictureRecorder<'a> {
         self.plots = plots;
     }
 
-    /// The variables that the user chose, or else the model's own plots, or else each state and output.
+    /// Charts of the variables that the user chose, or else the model's own plots, or else each state and output.
     fn charts(&self) -> Vec<Chart> {
         let chart = |variables: &[Charted]| {
             let curves = variables.iter().flat_map(|it| &it.tracks).map(Curve::across).collect::<Vec<_>>();

@@ -1,4 +1,4 @@
-//! Shapes as SVG, and that as pixels.
+//! Writing shapes as SVG, and rendering SVG to pixels.
 
 use std::sync::LazyLock;
 
@@ -19,7 +19,7 @@ fn path<'a>(points: impl Iterator<Item = &'a DVec2>) -> String {
     points.map(|point| format!("{:.2},{:.2}", point.x, point.y)).collect::<Vec<_>>().join(" ")
 }
 
-/// Text has no control characters by now. XML also forbids two that are not characters at all.
+/// Escapes text for XML. It has no control characters by now, but XML also forbids U+FFFE and U+FFFF.
 fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

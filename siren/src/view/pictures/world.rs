@@ -22,7 +22,7 @@ pub(super) struct ScenePainter {
     size: Option<(IVec2, f64)>,
 }
 
-/// A heat map's scale, from a point at the middle of its left end.
+/// Adds a heat map's colour bar to `sheet`. `at` is the middle of its left end.
 fn scale(sheet: &mut Vec<(Shape, Tone)>, mut at: DVec2, name: &str, ramp: &Ramp) {
     let [low, high] = ramp.levels.map(short);
     let low = format!("{}   {low}", label(name));
@@ -72,7 +72,7 @@ impl ScenePainter {
         (sheet, if height > 0.0 { height + 10.0 } else { 0.0 })
     }
 
-    /// A size, and the red, green, blue and opacity of each pixel.
+    /// Paints a scene and its legend. Returns the picture's size, and the red, green, blue and opacity of each pixel.
     fn paint(&mut self, scene: Scene) -> Result<(IVec2, Vec<u8>)> {
         self.world.show(scene, if self.size.is_none() { 300 } else { 5 });
         let room = self.size.map_or_else(|| self.room(), |(room, _)| room);
@@ -109,7 +109,7 @@ impl Scene {
     /// # struct Ball { #[state] x: f64 }
     /// # impl Model for Ball {
     /// #     fn step(&mut self, _: &mut Context) -> Result { self.x += 1.0; Ok(()) }
-    /// #     fn view(&self, scene: &mut Scene) { scene.frame([50.0, 10.0]); scene.disc([self.x, 5.0], 1.0, Color::RED); }
+    /// #     fn view(&self, scene: &mut Scene) { scene.disc([self.x, 5.0], 1.0, Color::RED); }
     /// # }
     /// Run::steps(50).init(Ball::default())?.scene().save("start.png", 400)?;
     /// assert!(std::fs::read("start.png")?.starts_with(b"\x89PNG"));
@@ -140,6 +140,7 @@ impl Scene {
 ///     film.add(run.scene())?;
 /// }
 /// film.finish()?;
+/// assert!(std::fs::read("ball.gif")?.starts_with(b"GIF"));
 /// # Ok::<(), Error>(())
 /// ```
 pub struct Animation {

@@ -7,10 +7,10 @@ use crate::data::value::{Column, Form, Role, Type, Value};
 use crate::run::check::Place;
 use crate::run::{Integrator, Located, Plan, Problem};
 
-/// The most courses that are followed without being asked for.
+/// The most variables, or columns of variables, that are recorded over time without being asked for.
 const MOST_COURSES: usize = 256;
 
-/// One number of a variable, to chart against time, or one of each agent, for a histogram.
+/// Something to chart: one number of a variable, against time, or one number of each agent, as a histogram.
 #[derive(Clone, Debug)]
 pub(crate) struct Source {
     pub(crate) name: String,
@@ -22,7 +22,7 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    /// One for each column that can be charted.
+    /// A source for each of a variable's columns that can be charted.
     pub(super) fn all(found: &Located, name: &str) -> Vec<Self> {
         let (is_spread, ty) = (found.each().is_some(), found.each().unwrap_or(found.ty()));
         let columns = if ty.is_short() { Column::all(name, ty) } else { Vec::new() };
@@ -32,7 +32,7 @@ impl Source {
         columns.into_iter().enumerate().filter(|(_, it)| can_chart(it)).map(source).collect()
     }
 
-    /// Its number in a value. That of a choice is its place among the variants.
+    /// The source's number in a value of its variable. For a `Choice`, it is the index of the variant.
     pub(super) fn number(&self, value: &Value) -> Option<f64> {
         match value {
             Value::List(items) => items.get(self.column)?.as_number(),

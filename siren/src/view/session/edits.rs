@@ -9,9 +9,10 @@ use crate::study::config::syntax::write_intervention;
 
 #[derive(Clone, Default)]
 pub(super) struct Edits {
-    /// The problem that a restart would run, once it differs.
+    /// The problem that a restart would run, once the user has changed it.
     next: Option<Problem>,
-    /// The full name and value of each knob that has been set, and of those that the run under way started with.
+    /// The full name and value of each parameter that the user has set. `started` has those that the current run began
+    /// with.
     wanted: Vec<(String, Value)>,
     started: Vec<(String, Value)>,
     reseeded: bool,
@@ -19,7 +20,7 @@ pub(super) struct Edits {
 }
 
 impl Edits {
-    /// Keeps a value for the next restart, and returns it as its own type.
+    /// Keeps a parameter's value for the next restart, and returns the value converted to the parameter's type.
     pub(super) fn want(&mut self, study: &Study, knob: &Knob, value: &Value) -> Result<Value> {
         let (name, next) = (knob.found.name.to_string(), self.next.get_or_insert_with(|| study.problem.clone()));
         let value = next.given(&name, value)?;
@@ -29,7 +30,7 @@ impl Edits {
         Ok(value)
     }
 
-    /// The value that a restart would give a knob, if the user has set it.
+    /// The value that a restart would give a parameter, if the user has set it.
     pub(super) fn wanted(&self, knob: &Knob) -> Option<Value> {
         let name = knob.found.name.to_string();
         self.next
@@ -45,18 +46,18 @@ impl Edits {
         (self.started, self.live_edits, self.reseeded) = (self.wanted.clone(), Vec::new(), self.reseeded || reseed);
     }
 
-    /// Forgets what was wanted for a restart.
+    /// Forgets the changes that were waiting for a restart.
     pub(super) fn undo(&mut self) {
         (self.next, self.wanted, self.live_edits) = (None, self.started.clone(), Vec::new());
     }
 
-    /// The flags that, added to those it was started with, repeat the latest run.
+    /// The flags to add to the original command line to repeat the latest run, or `None` if the user changed nothing.
     pub(super) fn flags(&self, study: &Study) -> Option<String> {
         let quoted = |text: String| match text.chars().all(|c| c.is_ascii_alphanumeric() || "._=@+-".contains(c)) {
             true => text,
             false => format!("'{}'", text.replace('\'', r"'\''")),
         };
-        // One kind of flag keeps the order of a change and an action at the same time.
+        // Using one kind of flag for all keeps the order of a change and an action at the same time.
         let acts = self.live_edits.iter().any(|(_, what)| matches!(what, Intervention::Act(_)));
         let flag = if acts { "--act" } else { "--change" };
         let sets = self.started.iter().map(|(name, value)| format!(" --set {}", quoted(format!("{name}={value}"))));

@@ -1,4 +1,4 @@
-//! The course of every variable, kept without slowing the run.
+//! The value of every variable over time, recorded without slowing the run.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -13,37 +13,38 @@ use crate::data::value::{Role, Value};
 use crate::run::{Integrator, Located};
 
 const RECENT: usize = 2048;
-/// An output is read at every step if that takes no longer than this, or than one part in [`CHEAP_SHARE`] of a step.
+/// An output is read at every step if reading it takes no longer than this, or than a step divided by [`CHEAP_SHARE`].
 const CHEAP: Duration = Duration::from_micros(2);
 const CHEAP_SHARE: u32 = 20;
-/// A reading that is shorter than this may only have been interrupted, so its cost is not believed until it recurs.
+/// A reading shorter than this may seem slow only because the thread was interrupted, so it counts as costly only if
+/// two in a row are.
 const BRIEF: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub(crate) struct Trace {
     pub(super) track: Track,
-    /// The latest points, with none left out, to pair with another trace's.
+    /// The latest points, with none left out, for charting this variable against another.
     pub(super) recent: VecDeque<Point>,
 }
 
-/// When one source is read.
+/// The schedule for reading one [`Source`].
 #[derive(Clone, Copy)]
 struct Reader {
     due: Instant,
-    /// What its last two readings took.
+    /// How long the source's last two readings took.
     costs: [Duration; 2],
-    /// A step has passed unread since its last point.
+    /// Whether a step has passed unread since the source's last point.
     skipped: bool,
 }
 
-/// States are recorded at every step. An output can cost as much to work out as a step, so a costly one that is out of
-/// sight is read only as often as its cost allows.
+/// Records each [`Source`] over time. States are read at every step. An output can cost as much to compute as a step,
+/// so a costly output that is not being charted is read only as often as its cost allows.
 #[derive(Default)]
 pub(super) struct HistoryRecorder {
     readers: Vec<Reader>,
     /// When the last step had been recorded.
     recorded: Option<Instant>,
-    /// Each source that has just been read, with its number.
+    /// The index and value of each source that has just been read.
     fresh: Vec<(usize, f64)>,
     /// The values that are listed, and when each is next to be read.
     listed: Vec<(Instant, Value)>,
@@ -62,7 +63,7 @@ impl Reader {
 }
 
 impl HistoryRecorder {
-    /// Starts a replicate. If it is a later one, the latest few are remembered.
+    /// Starts a replicate. If `later` is true it is not the first, and the last few replicates' traces are kept.
     pub(super) fn renew(&mut self, link: &Link, later: bool) {
         *self = Self::default();
         for trace in link.traces().iter_mut() {
@@ -71,7 +72,8 @@ impl HistoryRecorder {
         }
     }
 
-    /// The value of each variable, as last read. Reading takes one part in `thrift` of the time.
+    /// The value of each variable, as last read. Reading takes at most `1 / thrift` of the time, and 0 reads
+    /// everything.
     pub(super) fn list(&mut self, run: &Integrator, variables: &[(String, Located)], thrift: u32) -> Vec<Value> {
         self.listed.resize(variables.len(), (Instant::now(), Value::Missing));
         for ((due, value), (_, found)) in self.listed.iter_mut().zip(variables) {
@@ -84,7 +86,7 @@ impl HistoryRecorder {
         self.listed.iter().map(|(_, value)| value.clone()).collect()
     }
 
-    /// Reads what is cheap or `charted`, and as much else as takes one part in `thrift` of the time.
+    /// Reads each source that is cheap or `charted`, and the others as often as fits in `1 / thrift` of the time.
     #[inline]
     pub(super) fn record(&mut self, run: &Integrator, link: &Link, sources: &[Source], charted: &[usize], thrift: u32) {
         let mut now = Instant::now();
@@ -116,7 +118,7 @@ impl HistoryRecorder {
 }
 
 impl Trace {
-    /// `skipped` says whether a step has been passed over since the last point.
+    /// Adds a point. `skipped` says whether a step has passed unread since the last point.
     fn add(&mut self, point @ [time, number]: Point, skipped: &mut bool) {
         let Self { track, recent } = self;
         if recent.back() != Some(&point) {

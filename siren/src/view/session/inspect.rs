@@ -1,4 +1,4 @@
-//! One agent, with everything that belongs to it.
+//! Inspecting one agent: finding it, and listing its values.
 
 use glam::DVec2;
 
@@ -9,9 +9,9 @@ use crate::run::{Integrator, Located, Plan};
 /// Where the user has pointed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Pick {
-    /// With how far from there an agent may be.
+    /// A point in the scene, and the furthest that an agent may be from it.
     Near(DVec2, f64),
-    /// A network's places are known only to the viewer.
+    /// A node of a network. The viewer picks it, since only the viewer knows where nodes are drawn.
     Node(AgentId),
 }
 
@@ -26,7 +26,7 @@ pub(crate) struct Inspected {
     pub(crate) title: String,
     pub(crate) id: AgentId,
     pub(crate) spot: Option<DVec2>,
-    /// There are none if it has died.
+    /// The name and value of each thing that belongs to the agent. It is empty if the agent has died.
     pub(crate) rows: Vec<(String, Value)>,
 }
 
@@ -57,7 +57,7 @@ impl Chosen {
         let (agents, declaration) = (run.agent_set(component, set)?, &plan.entries[component].variables[set]);
         let lanes = declaration.lanes.iter().enumerate();
         let mut rows: Vec<_> = lanes.filter_map(|(k, it)| Some((it.name.to_owned(), lane(agents, k, id)?))).collect();
-        // A `Duplicated` whose ids come from its component has an instance for it.
+        // A `Duplicated` whose ids come from the agent's component has an instance for the agent.
         let follows = |other: usize| {
             let is_roll =
                 |end: &Located| end.component == other && ["#ids", "#parents"].contains(&end.declaration.name);

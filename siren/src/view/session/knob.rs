@@ -4,18 +4,18 @@ use crate::data::value::{Role, Type, Value};
 use crate::run::{Located, Problem};
 use crate::view::chart::round_step;
 
-/// What a control moves over.
+/// The kind of control that a parameter gets, and the values that it can take.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Travel {
     Switch,
     Choice(&'static [&'static str]),
-    /// Its declared range or, where that is open, a few times its starting value.
+    /// A slider over the declared range or, at an open end, up to a few times the starting value.
     Numbers {
         ends: [f64; 2],
         whole: bool,
         log: bool,
     },
-    /// It can only be typed.
+    /// A value that can only be typed.
     Text,
 }
 
@@ -23,7 +23,7 @@ pub(crate) enum Travel {
 pub(crate) struct Knob {
     pub(crate) name: String,
     pub(crate) found: Located,
-    /// A change takes effect at once, and not at the next restart.
+    /// Whether a change takes effect at once, and not at the next restart.
     pub(crate) is_live: bool,
     pub(crate) travel: Travel,
     limits: [f64; 2],
@@ -74,7 +74,7 @@ impl Knob {
         }
     }
 
-    /// A number as someone would type it.
+    /// A number rounded as a user would type it: to an integer if `whole`, and otherwise to six significant digits.
     pub(crate) fn written(number: f64, whole: bool) -> Option<Value> {
         if whole {
             Some(Value::Int(number.round() as i128))

@@ -12,17 +12,17 @@ use crate::base::board::Board;
 use crate::data::scene::Focus;
 use crate::data::value::Value;
 
-/// What a viewer has in sight. Nothing else is worked out for it.
+/// What a viewer is showing. The simulation computes a scene, an inspection or a histogram only if this asks.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Wish {
     pub(crate) scene: Option<Focus>,
     pub(crate) pick: Option<Pick>,
-    /// Sources to follow at every step, or to make a histogram of.
+    /// The indices of the sources to read at every step, or to make a histogram of.
     pub(crate) charted: Vec<usize>,
 }
 
 pub(crate) enum Request {
-    /// A knob by its number. The value may be text.
+    /// Sets a parameter, given by its index in the catalogue's `knobs`. The value may be text.
     Set(usize, Value),
     Act(usize),
     Restart {
@@ -38,7 +38,7 @@ pub(crate) struct Control {
     /// Steps to take while paused.
     pub(crate) single_steps: u32,
     pub(crate) full_speed: bool,
-    /// Steps a second, if the user has chosen.
+    /// The speed in steps a second, if the user has chosen one.
     pub(crate) rate: Option<f64>,
     pub(crate) quit: bool,
     pub(crate) wish: Wish,
@@ -48,7 +48,7 @@ pub(crate) struct Control {
 struct Mail {
     control: Control,
     requests: Vec<Request>,
-    /// The viewer has changed something since the simulation last looked.
+    /// Whether the viewer has changed something since the simulation last looked.
     unread: bool,
 }
 
@@ -57,11 +57,12 @@ pub(crate) struct Link {
     pub(crate) board: Board,
     mail: Mutex<Mail>,
     posted: Condvar,
-    /// There is mail, or the viewer is ready for a snapshot. At full speed, a step reads only this.
+    /// Set when the viewer has a new command or request, or is ready for a snapshot. At full speed, a step reads only
+    /// this flag.
     attention: AtomicBool,
     snapshot: Mutex<Option<Snapshot>>,
     notice: Mutex<Option<String>>,
-    /// One for each source.
+    /// The recorded values of each source in the catalogue.
     traces: Mutex<Vec<Trace>>,
 }
 
@@ -116,7 +117,7 @@ impl Link {
         std::mem::replace(steps, steps.saturating_sub(1)) > 0
     }
 
-    /// Waits for mail.
+    /// Waits until the viewer sends a command or a request, or `at_most` has passed.
     pub(super) fn wait(&self, at_most: Duration) {
         drop(self.posted.wait_timeout_while(lock(&self.mail), at_most, |mail| !mail.unread));
     }

@@ -1,8 +1,8 @@
 //! A study with someone watching, whichever viewer they use.
 //!
-//! A [`SimulationSide`] goes with the simulation and a [`ViewerSide`] with the viewer. They share only a [`Link`]: the viewer says what
-//! it wishes to see, and the simulation leaves that between steps. So drawing never holds the simulation up, and the
-//! viewer answers during a long step.
+//! A [`SimulationSide`] goes with the simulation and a [`ViewerSide`] with the viewer. They share only a [`Link`]: the
+//! viewer says what it needs to show, and the simulation leaves a snapshot there between steps. So drawing never holds
+//! the simulation up, and the viewer stays responsive during a long step.
 
 mod catalogue;
 mod edits;
@@ -28,7 +28,7 @@ pub(super) use self::viewer_side::ViewerSide;
 use super::Showing;
 use crate::study::Study;
 
-/// At full speed, snapshots take one part in `thrift` of the simulation's time.
+/// Makes the two sides of a session. At full speed, snapshots take at most `1 / thrift` of the simulation's time.
 pub(super) fn open(study: &Study, showing: &Showing, thrift: u32) -> (SimulationSide, ViewerSide) {
     let (link, catalogue) = (Arc::new(Link::new(showing.paused)), catalogue::Catalogue::new(&study.problem));
     (

@@ -20,18 +20,18 @@ pub(crate) enum Subject {
 
 #[derive(Default)]
 pub(crate) struct Plots {
-    /// Until the user chooses, it is the first.
+    /// What the user chose to chart. Until there is a choice, the first subject is charted.
     pub(crate) chosen: Option<Subject>,
-    /// Courses that are charted together.
+    /// The indices of the sources that are charted together against time.
     pub(crate) group: Vec<usize>,
-    /// The course along the bottom, in place of time.
+    /// The index of the source on the horizontal axis, if that axis is not time.
     pub(crate) against: Option<usize>,
     pub(crate) log: bool,
     pub(super) own: Vec<String>,
 }
 
 impl Plots {
-    /// The first result starts in a group with those of its component, type and unit.
+    /// Starts with the first result in a group with the next few that have the same component, type and unit.
     pub(super) fn new(sources: &[Source]) -> Self {
         let kind = |source: &Source| {
             let is_result = !source.is_spread && matches!(source.found.declaration.role, Role::State | Role::Output);
@@ -43,7 +43,7 @@ impl Plots {
     }
 }
 
-/// Bars of a round width, scaled up from a sample to the whole `count`.
+/// A histogram of a sample of `numbers`, with bars of a round width, scaled up to the whole `count`.
 pub(super) fn histogram(source: &Source, (count, mut numbers): (u64, Vec<f64>)) -> Chart {
     let (weight, names) = (count as f64 / numbers.len() as f64, source.ty.choices());
     let categories: Vec<_> =
@@ -56,7 +56,7 @@ pub(super) fn histogram(source: &Source, (count, mut numbers): (u64, Vec<f64>)) 
         let least = if is_whole { 1.0 } else { 1e-290 };
         let rough = ((high - low) / BARS).max(1e-9 * high.abs()).max(least);
         let width = if known.is_some() { 1.0 } else { round_step(rough) };
-        // A bar for one whole number has that at its middle.
+        // For integers, shift the bars by a half, so that a bar for one integer is centred on it.
         let start = (low / width).floor() * width - if is_whole { 0.5 } else { 0.0 };
         let bar = |number: f64| ((number - start) / width) as usize;
         let mut points: Vec<_> = (0..=bar(high)).map(|k| [start + (k as f64 + 0.5) * width, 0.0]).collect();
@@ -81,18 +81,18 @@ impl ViewerSide {
         self.plots.chosen.or_else(|| self.subjects().next().map(|(subject, _)| subject))
     }
 
-    /// The subject, if it is one number that changes with time.
+    /// The index of the source that is being charted, if it is one number against time and not a histogram.
     pub(crate) fn course(&self) -> Option<usize> {
         let Subject::Source(k) = self.subject()? else { return None };
         (!self.catalogue.sources[k].is_spread).then_some(k)
     }
 
-    /// The last number that was read of a course.
+    /// The last value that was read of the source with the index `course`.
     pub(crate) fn latest(&self, course: usize) -> Option<f64> {
         Some(self.link.traces().get(course)?.recent.back()?[1])
     }
 
-    /// Puts a course into the group, or takes it out.
+    /// Adds a source to the group that is charted together, or takes it out.
     pub(crate) fn toggle_grouped(&mut self, course: usize) {
         match self.plots.group.iter().position(|&k| k == course) {
             Some(place) => drop(self.plots.group.remove(place)),
@@ -121,7 +121,7 @@ impl ViewerSide {
         }
     }
 
-    /// The sources in the chart.
+    /// The indices of the sources in the chart.
     pub(crate) fn charted(&self) -> Vec<usize> {
         self.lines().into_iter().chain(self.course().and(self.plots.against)).collect()
     }

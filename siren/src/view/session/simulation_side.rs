@@ -18,15 +18,15 @@ use crate::run::{Integrator, Intervention};
 use crate::study::{Study, Watcher};
 use crate::view::words::{brief, short};
 
-/// A paced study takes 60 steps a second, unless that would make it shorter or longer than this.
+/// The shortest and longest time in seconds for a paced study. Within these limits, it takes 60 steps a second.
 const PACED_SECONDS: (f64, f64) = (5.0, 60.0);
-/// Unless it is at full speed, snapshots and courses each take at most one part in this many of the time.
+/// Except at full speed, snapshots and the recording of variables each take at most `1 / PACED_THRIFT` of the time.
 const PACED_THRIFT: u32 = 5;
 const IDLE: Duration = Duration::from_secs(3600);
 
 pub(crate) enum Next {
     Step,
-    /// For this long, or until the viewer has something to say.
+    /// Wait for this long, or until the viewer sends a command or a request.
     Wait(Duration),
     Restart,
     Quit,
@@ -40,7 +40,7 @@ pub(crate) struct SimulationSide {
     control: Control,
     historian: HistoryRecorder,
     edits: Edits,
-    /// A restart that is wanted, and whether with a new seed.
+    /// `Some` if the user has asked for a restart, holding whether it should have a new seed.
     restart: Option<bool>,
     /// What to go back to if a restart fails to start.
     fallback: Option<(Study, Edits)>,
@@ -48,10 +48,10 @@ pub(crate) struct SimulationSide {
     /// How many replicates have started.
     started: u64,
     odometer: u64,
-    /// The latest replicate that ended, and the phase once the whole study has.
+    /// The latest replicate that ended. `ending` is the final phase, once the whole study has ended.
     last: Option<Integrator>,
     ending: Option<Phase>,
-    /// The run has moved since its courses were recorded, and since it was shown.
+    /// Whether the run has moved since its variables were recorded. `unshown` is the same for its last snapshot.
     unrecorded: bool,
     unshown: bool,
     held: bool,
@@ -84,7 +84,7 @@ impl SimulationSide {
         }
     }
 
-    /// Steps a second.
+    /// The default speed of a paced run, in steps a second.
     fn pace(&self, run: &Integrator) -> f64 {
         let total = (run.steps() as f64 / run.share() * self.study.replicates as f64).max(1.0);
         if run.steps() == 0 { 60.0 } else { (total / (total / 60.0).clamp(PACED_SECONDS.0, PACED_SECONDS.1)).max(4.0) }
@@ -129,7 +129,7 @@ impl SimulationSide {
     }
 
     fn grant(&mut self, request: Request, run: Option<&mut Integrator>) -> Result {
-        // Later replicates repeat what was done in the first.
+        // Only the first replicate takes live changes, since later replicates repeat what was done in the first.
         let run = run.filter(|run| run.is_running() && run.share() < 1.0 && self.started == 1);
         let (run, what, deed) = match request {
             Request::Follow(source) => {
@@ -161,7 +161,7 @@ impl SimulationSide {
         outcome.map(|()| self.tell(LogType::Info, format!("{deed} at t = {}", short(run.time()))))
     }
 
-    /// Returns whether the viewer has changed anything.
+    /// Takes the viewer's new controls and carries out its requests. Returns whether there was anything new.
     fn read_mail(&mut self, mut run: Option<&mut Integrator>) -> bool {
         let Some((control, requests)) = self.link.collect() else { return false };
         self.control = control;
@@ -200,7 +200,7 @@ impl SimulationSide {
         let next = match self.control {
             Control { quit: true, .. } => return Next::Quit,
             _ if self.restart.is_some() => return Next::Restart,
-            // The last call only ends the run.
+            // The run is at its end, so one more call of `step` only finishes it, and need not wait.
             _ if run.share() >= 1.0 || !run.is_running() => Next::Step,
             Control { paused: true, .. } if self.link.take_single_step() => Next::Step,
             Control { paused: true, .. } => Next::Wait(IDLE),
@@ -223,7 +223,7 @@ impl SimulationSide {
         next
     }
 
-    /// Takes how the study ended. Until there is a [`Next::Restart`], the last run is still there to look at.
+    /// Notes how the study ended. Until there is a [`Next::Restart`], the last run is still there to look at.
     pub(crate) fn end(&mut self, outcome: &Result) {
         self.ending = Some(match outcome {
             Ok(()) => Phase::Finished(self.last.as_ref().map_or(0, Integrator::digest)),
@@ -264,9 +264,9 @@ impl SimulationSide {
         Next::Restart
     }
 
-    /// Does a job as often as the user restarts it, until they quit.
+    /// Does a job, and does it again each time the user restarts it, until the user quits.
     ///
-    /// Unless it is `patient`, a failure that the user had no hand in ends it at once.
+    /// If the job fails and the user has changed nothing, this returns at once, unless `patient` is true.
     #[cfg(not(web))]
     pub(crate) fn conduct(&mut self, job: &mut crate::view::Job<'_>, patient: bool) -> Result {
         let (link, mut again) = (Arc::clone(&self.link), false);

@@ -18,9 +18,9 @@ pub(crate) enum Phase {
     #[default]
     Starting,
     Running,
-    /// It has stopped here for a pause.
+    /// The run is paused between two steps.
     Held,
-    /// With its digest.
+    /// The study has finished, and this is the last run's digest.
     Finished(u64),
     Failed(String),
 }
@@ -31,27 +31,27 @@ pub(crate) struct Snapshot {
     pub(crate) replicate: u64,
     pub(crate) steps: u64,
     pub(crate) time: f64,
-    /// Of the whole study, from 0 to 1.
+    /// The progress of the whole study, from 0 to 1.
     pub(crate) progress: f64,
     /// Steps since the viewer opened, and when they were counted.
     pub(crate) odometer: Option<(u64, Instant)>,
-    /// The steps a second that it takes unless it is told otherwise.
+    /// The default speed in steps a second, which applies unless the user chooses another.
     pub(crate) pace: f64,
     pub(crate) engine: String,
-    /// In the order of the catalogue.
+    /// The value of each variable in [`Catalogue::results`].
     pub(crate) results: Vec<Value>,
-    /// Each knob's value, and any other that it will have after a restart.
+    /// Each parameter's value, and the value that it will have after a restart if that differs.
     pub(crate) knobs: Vec<(Value, Option<Value>)>,
     /// Each component's time, time step and timescale, and how long it has taken.
     pub(crate) clocks: Vec<([f64; 3], Duration)>,
     pub(crate) scene: Option<Scene>,
-    /// With the number of its source.
+    /// The histogram that is showing, with the index of its source.
     pub(crate) histogram: Option<(usize, Chart)>,
     pub(crate) inspected: Option<Inspected>,
 }
 
 impl Snapshot {
-    /// What a run can say for itself at little cost.
+    /// A snapshot with the fields that come from the run alone, and are cheap to read.
     pub(super) fn of(run: &mut Integrator, catalogue: &Catalogue, wish: &Wish) -> Self {
         let (costs, threads) = (run.costs().to_vec(), rayon::current_num_threads());
         let value = |found: &Located| run.read(found).unwrap_or(Value::Missing);

@@ -41,9 +41,9 @@ pub(crate) struct ViewerSide {
     pub(crate) plots: Plots,
     replicates: u64,
     files: Files,
-    /// The user has been told that a restart replaces files.
+    /// Whether the user has been told that a restart replaces files.
     warned: bool,
-    /// Values that the run has yet to take, so that one change can follow another.
+    /// Parameter values that the run has yet to take, so that the user's next change can start from them.
     asked: Vec<(usize, Value)>,
     unsettled: u32,
     readings: VecDeque<(u64, Instant)>,
@@ -124,7 +124,8 @@ impl ViewerSide {
         window.is_none_or(|[low, high]| point.cmpge(low).all() && point.cmple(high).all())
     }
 
-    /// Says what is in sight: a frame of the world, with so many samples along a pixel, and perhaps the chart.
+    /// Tells the simulation what is on the screen: a frame of the world with its samples along a pixel, if any, and
+    /// whether the chart is.
     pub(crate) fn look(&mut self, world: Option<(Frame, i32)>, charted: bool) {
         let focus = |(frame, samples): (Frame, i32)| Focus {
             window: (self.camera.zoom > 1.0).then(|| frame.window()),
@@ -159,7 +160,7 @@ impl ViewerSide {
         recent.or_else(|| if let Phase::Failed(why) = &self.now.phase { Some(label(why)) } else { None })
     }
 
-    /// Any command changes the speed, so that is measured afresh.
+    /// Changes the controls. Any command can change the speed, so the speed is measured afresh.
     pub(crate) fn command(&mut self, change: impl FnOnce(&mut Control)) {
         self.readings.clear();
         self.link.command(change);
@@ -170,14 +171,14 @@ impl ViewerSide {
         self.command(|control| (control.paused, control.single_steps) = (paused, 0));
     }
 
-    /// Pauses, or takes one step if it is paused.
+    /// Pauses the run, or takes one step if it is already paused.
     pub(crate) fn step(&mut self) {
         self.command(|control| {
             (control.paused, control.single_steps) = (true, control.single_steps + u32::from(control.paused))
         });
     }
 
-    /// The steps a second that it aims for, unless it is at full speed.
+    /// The target speed in steps a second, which does not apply at full speed.
     pub(crate) fn rate(&self) -> f64 {
         self.control.rate.unwrap_or(if self.now.pace > 0.0 { self.now.pace } else { 60.0 })
     }
@@ -186,7 +187,7 @@ impl ViewerSide {
         self.command(|control| (control.rate, control.full_speed) = (Some(rate.clamp(0.1, 1e7)), false));
     }
 
-    /// What a knob is set to, or will be.
+    /// A parameter's value, or the value that it is about to take or will take at a restart.
     pub(crate) fn setting(&self, knob: usize) -> Option<&Value> {
         let asked = self.asked.iter().rfind(|(k, _)| *k == knob).map(|(_, value)| value);
         asked.or_else(|| self.now.knobs.get(knob).map(|(value, wanted)| wanted.as_ref().unwrap_or(value)))
@@ -226,7 +227,7 @@ impl ViewerSide {
         }
     }
 
-    /// How far it has got, and how fast it goes.
+    /// The parts of the status line: how far the run has got, and how fast it goes.
     pub(crate) fn status(&self) -> Vec<String> {
         let mut parts = vec![format!("step {}", self.now.steps), format!("t = {}", short(self.now.time))];
         parts.extend((self.replicates > 1).then(|| format!("rep {}/{}", self.now.replicate + 1, self.replicates)));

@@ -9,13 +9,13 @@ use super::world::Canvas;
 use crate::base::board::LogType;
 use crate::view::session::{Request, ViewerSide};
 
-/// A title that changed with every frame would be hard to read.
+/// The least time between changes of the window's title, which would be hard to read if it changed with every frame.
 const TITLE: Duration = Duration::from_millis(250);
 
 pub(super) struct App {
     pub(super) viewer_side: ViewerSide,
     pub(super) canvas: Canvas,
-    /// A knob that is being dragged or typed in, and what it has come to.
+    /// The index and current value of the parameter that is being dragged, and of the one that is being typed in.
     pub(super) dragged: Option<(usize, f64)>,
     pub(super) typed: Option<(usize, String)>,
     least: LogType,
@@ -37,7 +37,7 @@ impl App {
         }
     }
 
-    /// Keeps a button's release for the frame after its press. A slider would miss a tap that is all in one.
+    /// Delays a button's release until the frame after its press. A slider would miss a tap that is all in one frame.
     pub(super) fn space_out(&mut self, ctx: &egui::Context, events: &mut Vec<Event>) {
         events.splice(..0, self.held.drain(..));
         if let Some(press) = events.iter().position(|event| matches!(event, Event::PointerButton { pressed: true, .. }))
@@ -47,7 +47,7 @@ impl App {
         }
     }
 
-    /// Draws a frame, and returns the title if that is to change.
+    /// Draws a frame, and returns the window's new title if it should change.
     pub(super) fn show(&mut self, ui: &mut Ui) -> Option<String> {
         let changed = self.viewer_side.refresh();
         Panel::top("tools").show(ui, |ui| self.tools(ui));

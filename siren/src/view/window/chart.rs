@@ -1,4 +1,4 @@
-//! The live chart, and the choice of it.
+//! The live chart, and the controls that choose what it shows.
 
 use eframe::egui::{self, Align2, Color32, ComboBox, FontId, Pos2, Sense, Ui, epaint};
 use glam::DVec2;

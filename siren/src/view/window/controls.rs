@@ -81,7 +81,7 @@ impl App {
                 let slider = Slider::new(&mut number, low..=high).logarithmic(log).clamping(SliderClamping::Never);
                 let slider = slider.update_while_editing(false).custom_formatter(|number, _| short(number));
                 let response = ui.add(if whole { slider.step_by(1.0) } else { slider });
-                // The record gets one change for a drag, at its end.
+                // Send the value only when the drag ends, so that the run's record gets one change for the whole drag.
                 if response.is_pointer_button_down_on() && (response.changed() || dragged.is_some()) {
                     self.dragged = Some((k, number));
                     None

@@ -14,5 +14,5 @@ pub(super) use native::{is_wanted, watch};
 #[cfg(web)]
 pub(super) use page::{is_wanted, watch};
 
-/// At full speed, snapshots take one part in this many of the simulation's time.
+/// At full speed, snapshots take at most `1 / THRIFT` of the simulation's time.
 const THRIFT: u32 = 10;

@@ -10,10 +10,10 @@ use crate::study::{Study, signals};
 use crate::view::session::{self, Finally};
 use crate::view::{Job, Showing};
 
-/// As much as a main thread usually has.
+/// The simulation thread's stack size in bytes, which is as much as a main thread usually has.
 const STACK: usize = 8 << 20;
 
-/// There is a display, and the program is not a part of a script or a test.
+/// Whether to open a window: there must be a display, and the program must not be part of a script or a test.
 pub(crate) fn is_wanted(showing: &Showing) -> bool {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     let has_display = cfg!(any(windows, target_os = "macos")) || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");

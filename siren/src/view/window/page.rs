@@ -1,4 +1,4 @@
-//! In a browser there is one thread, so the simulation takes a turn before each frame.
+//! The viewer in a browser. There is only one thread, so the simulation runs for a short time before each frame.
 
 use std::time::Duration;
 
@@ -30,7 +30,8 @@ pub(crate) fn report(text: &str) {
     }
 }
 
-/// The address's `?model=life&steps=100&paused`, as `run life --steps=100 --paused`.
+/// Turns the page's query string into arguments: `?model=life&steps=100&paused` becomes
+/// `run life --steps=100 --paused`.
 pub(crate) fn arguments(first_model: &str) -> Vec<String> {
     let query = web_sys::window().and_then(|window| window.location().search().ok()).unwrap_or_default();
     let pairs = form_urlencoded::parse(query.trim_start_matches('?').as_bytes());
@@ -50,7 +51,7 @@ struct Page {
 }
 
 impl Page {
-    /// Does one thing, and returns whether there is more to do now.
+    /// Takes the study's next action, such as an `init` or a step, and returns whether there is more to do now.
     fn advance(&mut self, replicate: u64) -> Result<bool> {
         let Some(run) = &mut self.run else {
             self.simulation_side.starting();
@@ -98,7 +99,7 @@ impl eframe::App for Page {
     }
 }
 
-/// It returns at once, and the page goes on by itself.
+/// Starts the study in the page's canvas. It returns at once, and the page goes on by itself.
 pub(crate) fn watch(study: &Study, showing: &Showing, _: &mut Job<'_>) -> Result {
     std::panic::set_hook(Box::new(|panic| report(&panic.to_string())));
     let canvas = document().and_then(|document| document.get_element_by_id("siren")?.dyn_into().ok());

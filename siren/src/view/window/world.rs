@@ -10,7 +10,7 @@ use crate::view::words::{label, short};
 
 /// The most pixels that are painted along a side. On a finer screen they are stretched.
 const MOST_PIXELS: f32 = 1400.0;
-/// How many points from a click an agent may be.
+/// The furthest, in screen points, that an agent may be from a click and still be picked.
 const REACH: f64 = 12.0;
 
 #[derive(Default)]
