@@ -176,7 +176,7 @@ fn carry_out(command: &str, model: &str, study: Study, flags: &ArgMatches) -> Re
     let cluster = crate::study::Cluster::join()?;
     let outcome =
         crate::base::error::guarded(|| configured(command, model, study.on(&cluster), flags, cluster.is_leader()));
-    // This brings the leader the message of a rank that has failed alone.
+    // If another rank has failed alone, this call brings its error to the leader.
     let heard = cluster.together(outcome.clone());
     if cluster.is_leader() { outcome.and(heard) } else { Ok(()) }
 }
@@ -228,14 +228,15 @@ fn announce(seed: u64) {
     crate::log!(LogType::Info, "the seed is {seed}; pass --seed {seed} to repeat this run");
 }
 
-/// Prints a line. JSON has escaped all but a few control characters, and `\u{..}` is not JSON.
+/// Prints a line, with control characters escaped as `\u00XX`. JSON leaves a few of them unescaped, and Rust's `\u{..}`
+/// would not be valid JSON.
 fn print(text: &str) -> Result {
     let safe =
         text.chars().map(|c| if c.is_control() && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.into() });
     writeln!(stdout(), "{}", safe.collect::<String>()).map_err(|error| cannot_send("standard output".as_ref(), error))
 }
 
-/// Has the message of a panic printed with escapes if it has control characters, which a terminal would obey.
+/// Installs a panic hook that escapes any control characters in the message, since a terminal would obey them.
 fn print_panics_as_text() {
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {

@@ -1,4 +1,4 @@
-//! `run`.
+//! The `run` command.
 
 use std::time::Duration;
 
@@ -75,7 +75,8 @@ pub(super) fn run(model: &str, mut study: Study, given: &Options, flags: &ArgMat
             let outcome =
                 illustrated(&study, flags, file, &mut run_writer, |study, recorder| study.carry_out(watcher, recorder));
             match run_writer.finish(outcome)? {
-                // Quitting is how a run ends that is only being watched.
+                // Quitting is an error only with files or several replicates. Otherwise it is the usual way to end a
+                // run.
                 Ending::Quit(k, time) if has_files || study.replicates > 1 => {
                     Err(unfinished(k, study.replicates, time))
                 }
@@ -98,7 +99,7 @@ fn unfinished(replicate: u64, replicates: u64, time: f64) -> Error {
     )
 }
 
-/// Lends `work` a recorder that also draws what the options ask for.
+/// Calls `work` with a recorder that writes the run's files, and also draws what `--plot` and `--picture` ask for.
 #[cfg(feature = "pictures")]
 fn illustrated(
     study: &Study,
@@ -146,10 +147,10 @@ fn gpu_json(gpu: GpuReport) -> serde_json::Value {
 struct Report<'a> {
     model: &'a str,
     as_json: bool,
-    /// A seed that was chosen, until it has been printed.
+    /// The seed, if Siren chose it and has not yet printed it.
     chosen: Option<u64>,
     shown: Vec<Located>,
-    /// Held back until the monitor has gone.
+    /// The lines that sum up each replicate, which are printed after the monitor has closed.
     summaries: &'a mut Vec<String>,
 }
 

@@ -14,7 +14,8 @@ use crate::data::value::Value;
 use crate::study::config::Options;
 use crate::study::{Fit, RunCounts, Study, Sweep, choose_seed};
 
-/// `speaks` is false on all but one rank of a cluster.
+/// Does a `sweep`, `fit` or `sensitivity` command. `speaks` says whether to print, and is false on all but one rank of
+/// a cluster.
 pub(super) fn carry_out(
     command: &str,
     model: &str,
@@ -87,7 +88,7 @@ pub(super) fn carry_out(
     }
 }
 
-/// Does `work`, in the monitor if it has a title.
+/// Does `work`, and shows its progress in the monitor if `title` is given.
 #[cfg_attr(not(monitor), expect(unused_variables))]
 fn follow<T>(title: Option<String>, study: &Study, work: impl FnOnce(&Study) -> Result<T>) -> Result<T> {
     #[cfg(monitor)]

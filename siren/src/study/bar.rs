@@ -34,7 +34,7 @@ impl Bar {
         self.follower.as_ref().map(|board| change(&mut board.lock().progress))
     }
 
-    /// Counts a run. It fails if no more should start.
+    /// Counts one finished run, and fails if no more runs should start.
     pub(super) fn advance(&self) -> Result {
         self.count(1);
         self.supervisor.check()
@@ -52,7 +52,7 @@ impl Bar {
         self.post(|progress| progress.note = note);
     }
 
-    /// Counts the runs that have failed. The monitor's log gets the reasons of the first few.
+    /// Shows that `count` runs have failed. The monitor's log gets the reasons of the first five.
     pub(super) fn fail(&self, count: u64, run: u64, reason: &str) {
         self.say(format!("{count} failed"));
         if self.follower.is_some() && count <= 5 {

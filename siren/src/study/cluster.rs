@@ -1,4 +1,5 @@
-//! The ranks of an MPI job. The first keeps the queue and the files, and every thread of every rank asks it for runs.
+//! The ranks of an MPI job. The first rank keeps the queue and the files, and every thread of every rank asks it for
+//! runs.
 
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -43,12 +44,12 @@ pub struct Cluster {
     ranks: i32,
 }
 
-/// What a rank answers when all are asked how they are.
+/// The statuses that a rank can report in a [`roll_call`].
 const READY: u8 = 0;
 const FAILED: u8 = 1;
 const LEAVING: u8 = 2;
 
-/// Waits for every rank to give its answer, and returns them all.
+/// Sends this rank's status to all ranks, waits for theirs, and returns the statuses in order of rank.
 fn roll_call(own: u8) -> Vec<u8> {
     let world = SimpleCommunicator::world();
     let mut all = vec![READY; world.size() as usize];
@@ -60,21 +61,22 @@ struct Membership {
     _universe: Universe,
 }
 
-/// `MPI_Finalize` waits for every rank, and they might be waiting for this one. So it answers them until they leave too.
+/// `MPI_Finalize` waits for every rank, and the others might be waiting for this one in a [`roll_call`]. So a rank that
+/// leaves answers roll calls until all the others are leaving too.
 impl Drop for Membership {
     fn drop(&mut self) {
         while roll_call(LEAVING).iter().any(|&answer| answer != LEAVING) {}
     }
 }
 
-/// Ends every rank, for trouble that the others cannot be told of.
+/// Ends every rank, after an error that cannot be sent to the other ranks.
 fn abort(error: &Error) -> ! {
     let world = SimpleCommunicator::world();
     eprintln!("error: on rank {}: {error:?}", world.rank());
     world.abort(1)
 }
 
-/// Does work that other ranks are waiting on, and would wait on for ever after a panic.
+/// Does `work`, and aborts the job if it panics, since the other ranks would wait for ever.
 fn or_abort(work: impl FnOnce()) {
     let outcome = guarded(|| {
         work();
@@ -83,7 +85,8 @@ fn or_abort(work: impl FnOnce()) {
     outcome.unwrap_or_else(|error| abort(&error));
 }
 
-/// MPI counts in 32 bits, so a message goes in pieces. The last is shorter than this, and may be empty.
+/// The size in bytes of each piece of a message, which is split because MPI counts in 32 bits. The last piece is
+/// shorter, and may be empty.
 const PIECE: usize = 1 << 24;
 
 fn send(rank: i32, message: &impl Stored) {
@@ -158,7 +161,8 @@ impl Cluster {
         self.rank == 0
     }
 
-    /// Fails on every rank with the error of the first that failed.
+    /// Returns `outcome` if all ranks succeeded. Otherwise it fails on every rank, with the error of the first rank
+    /// that failed or the news that a rank has left.
     pub(crate) fn together<T>(&self, outcome: Result<T>) -> Result<T> {
         let answers = roll_call(if outcome.is_ok() { READY } else { FAILED });
         let first = |wanted: u8| answers.iter().position(|&answer| answer == wanted).map(|rank| rank as i32);
@@ -177,7 +181,9 @@ impl Cluster {
         }
     }
 
-    /// The leader tells the others `false` for each queue that it opens, and in the end `true` and its outcome.
+    /// Calls `lead` on the first rank while the other ranks do `work` for it, and returns its outcome on every rank.
+    ///
+    /// The leader sends the others `false` for each queue that it opens, and at the end `true` and the outcome.
     pub(super) fn lead<J: Stored, R: Stored, T: Stored>(
         &self,
         work: Work<'_, J, R>,
@@ -208,7 +214,7 @@ impl Cluster {
         }
     }
 
-    /// Works on a queue, and answers the other ranks until each has said that it is done.
+    /// On the leader, works on a queue, and hands jobs to the other ranks until each has said that it is done.
     pub(super) fn direct<J: Stored, R: Stored>(&self, work: Work<'_, J, R>, exchange: Exchange<'_, J, R>) {
         (1..self.ranks).for_each(|rank| send(rank, &false));
         let mut busy = self.ranks - 1;

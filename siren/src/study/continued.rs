@@ -1,4 +1,4 @@
-//! A run's files, and taking them up again from a checkpoint.
+//! A run's files, and resuming them from a checkpoint.
 
 use super::config::{Entries, Options};
 use super::results::{Results, earlier_record};
@@ -15,14 +15,14 @@ use crate::run::{Intervention, Length, Problem};
 #[derive(Clone, Default, Stored)]
 pub(crate) struct FileNotes {
     pub(crate) record: String,
-    /// The steps before those that the record counts.
+    /// How many steps were taken before the run that the record describes began.
     earlier_steps: u64,
     /// The columns, and when they are saved.
     saved: (Vec<String>, String),
-    /// The files as of the last sync, and the time of the last row until then.
+    /// The files' positions at the last sync, and the time of the last row until then.
     bookmarks: Vec<Bookmark>,
     last: Option<f64>,
-    /// Their lengths with the rows that only a run that ends there has.
+    /// The files' lengths, including the final rows that only a run that ends at the checkpoint has.
     lengths: Vec<u64>,
 }
 
@@ -67,7 +67,8 @@ pub(super) struct Files {
 }
 
 impl Files {
-    /// It refuses an output that has other results. The files are those of `tidy`, and have been claimed.
+    /// Prepares the files of `tidy`, which have been claimed, to be written or resumed. It fails if the output has
+    /// other results.
     pub(super) fn new(study: &Study, output: &Output, mut tidy: TidyTables, results: &Results) -> Result<Self> {
         let (Study { problem, run, .. }, inputs) = (study, study.supervisor.inputs.clone());
         let (saved, origin) =
@@ -99,7 +100,7 @@ impl Files {
         Ok(Self { tidy, notes, inputs, is_continued, is_open: false, amended: 0, recorded: 0 })
     }
 
-    /// The run has started, so what was there may go.
+    /// Opens the files once the run has started, replacing any earlier results unless it is resuming them.
     pub(super) fn open(&mut self, results: &Results) -> Result {
         if std::mem::replace(&mut self.is_open, true) {
             return Ok(());
@@ -121,7 +122,7 @@ impl Files {
         self.save_record(results, false)
     }
 
-    /// Notes where a run that is resumed would take the files up.
+    /// Notes the positions in the files from which a resumed run would go on.
     pub(super) fn mark(&mut self) -> Result {
         (self.notes.bookmarks, self.notes.last) = (self.tidy.bookmarks()?, self.tidy.last);
         Ok(())

@@ -17,7 +17,9 @@ use crate::run::Problem;
 /// # use siren::prelude::*;
 /// # #[component]
 /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-/// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+/// # impl Model for Savings {
+/// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+/// # }
 /// # let study = Study::new(Savings::default(), 3);
 /// let sweep = Sweep::default().sample("deposit", Interval::DECLARED).latin(5);
 /// let deposits: Vec<f64> = study.sweep(&sweep)?.runs.column("deposit")?;
@@ -27,7 +29,7 @@ use crate::run::Problem;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Interval {
-    /// Without them, it is the parameter's declared range.
+    /// The low and high ends. `None` stands for the parameter's declared range.
     ends: Option<[f64; 2]>,
     logarithmic: bool,
 }
@@ -44,7 +46,9 @@ impl Interval {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// let sweep = Sweep::default().sample("deposit", Interval::log(0.01..=1.0)).latin(10);
     /// let deposits: Vec<f64> = study.sweep(&sweep)?.runs.column("deposit")?;
@@ -86,13 +90,13 @@ impl fmt::Display for Interval {
     }
 }
 
-/// Something that can be set, as a table shows it.
+/// A variable that a study can set, with what is needed to make its columns in a table.
 #[derive(Clone)]
 pub(super) struct Parameter {
     pub(super) name: String,
     pub(super) ty: Type,
     declared: &'static str,
-    /// Whether the name is also that of a result.
+    /// Whether the variable is a state. Its column then ends in `.start`, since its plain name is that of a result.
     is_state: bool,
 }
 
@@ -117,7 +121,7 @@ impl Parameter {
         matches!(ty, Type::Int(_) | Type::Float(_)).then_some(ty)
     }
 
-    /// Sets it, and returns the value in the form that a table should have.
+    /// Sets the parameter in `problem`, and returns the value in the form that a table should have.
     pub(super) fn try_on(&self, problem: &mut Problem, value: &Value) -> Result<Value> {
         let value = problem.given(&self.name, value)?;
         problem.set(&self.name, value.clone())?;
@@ -125,7 +129,7 @@ impl Parameter {
     }
 }
 
-/// `3.0` for a whole number is `3`, and `Infected` is `infected`.
+/// Puts a value in its type's usual form: `3.0` for an integer becomes `3`, and `Infected` becomes `infected`.
 fn tidy(value: Value, ty: Type) -> Value {
     match (ty, value) {
         (Type::Optional(&inner), value) => tidy(value, inner),
@@ -183,7 +187,8 @@ impl Factor {
         Ok(factor)
     }
 
-    /// Those that are named, or else every parameter that has a declared range with two ends and is not held.
+    /// The factors in `named`. If there are none, a factor for every parameter that has a declared range with two ends
+    /// and was not given by `--set`.
     pub(super) fn all(study: &Study, named: &[(String, Interval)]) -> Result<Vec<Self>> {
         let (problem, mut all) = (&study.problem, Vec::<Self>::new());
         for (name, interval) in named {
@@ -207,7 +212,7 @@ impl Factor {
         Ok(all)
     }
 
-    /// The value that is `share` of the way along. Each whole number gets an equal part.
+    /// The value at `share`, from 0 to 1, of the way along the interval. For an integer, each value gets an equal part.
     pub(super) fn at(&self, share: f64) -> Value {
         let whole = matches!(self.parameter.number_type(), Some(Type::Int(_)));
         let (low, high) = if whole { (self.low.ceil(), self.high.floor()) } else { (self.low, self.high) };
@@ -218,7 +223,7 @@ impl Factor {
         if whole { Value::Int(value.floor() as i128) } else { Value::Float(value) }
     }
 
-    /// Whether a number that need not be whole is within a thousandth of an end.
+    /// Whether the parameter is a float, and `share` is within a thousandth of an end of the interval.
     pub(super) fn is_at_an_end(&self, share: f64) -> bool {
         matches!(self.parameter.number_type(), Some(Type::Float(_))) && !(0.001..=0.999).contains(&share)
     }
@@ -228,7 +233,7 @@ impl Factor {
     }
 }
 
-/// A copy of a problem, with each factor at its share of the way along.
+/// A copy of a problem, with each factor set to the value at its entry in `shares`; see [`Factor::at`].
 pub(super) fn set_all(problem: &Problem, factors: &[Factor], shares: &[f64]) -> Result<Problem> {
     let mut problem = problem.clone();
     factors
@@ -238,7 +243,7 @@ pub(super) fn set_all(problem: &Problem, factors: &[Factor], shares: &[f64]) -> 
     Ok(problem)
 }
 
-/// The random numbers of a design or a search. No component can have this name, so they are no run's.
+/// The random numbers of a design or a search. No component can be called `#study`, so no run shares this stream.
 pub(super) fn stream(seed: u64) -> Stream {
     Key::for_component(seed, 0, "#study").stream(Purpose::Init, 0)
 }

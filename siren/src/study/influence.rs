@@ -12,7 +12,8 @@ use crate::run::{Integrator, Located, Problem, Run};
 const POINTS: usize = 16;
 
 impl Study {
-    /// A hash of all that a run leaves, but for the value of one parameter. A run that fails has none.
+    /// A hash of a run's outputs and final state, with `parameter` replaced by `neutral`. It is `None` if the run
+    /// fails.
     fn effect(&self, problem: &Problem, run: &Run, parameter: &Located, neutral: &Value) -> Option<u64> {
         let (problem, run, parameter, neutral) = (problem.clone(), run.clone(), parameter.clone(), neutral.clone());
         let limit = self.time_limit;
@@ -30,7 +31,8 @@ impl Study {
         muted(|| self.among_many(effect)).ok()?
     }
 
-    /// Fails if the study resumes a checkpoint, and each of some `trials` goes just as it does with either of two `values`.
+    /// Fails if the study resumes a checkpoint, and setting the parameter `name` to either of `values` changes the
+    /// results of none of the `trials`.
     pub(super) fn check_influence(
         &self,
         name: &str,

@@ -11,27 +11,27 @@ use crate::base::store::sealed::{Format, Frame, read_frame, write_frame};
 use crate::base::store::{Reader, Stored, Writer};
 use crate::data::files::Claim;
 
-/// What a journal starts with, which says what work it is of.
+/// The header of a journal, which identifies the sweep or fit that it belongs to.
 pub(super) trait Head: Stored {
     type Entry: Stored;
     const FORMAT: Format;
 
-    /// Whether an entry can be one of that work's.
+    /// Whether an entry could belong to the work that this header describes.
     fn fits(&self, entry: &Self::Entry) -> bool;
 }
 
-/// A head, and then entries in the order that they came, each with a checksum.
+/// A file with a header, and then entries in the order that they came, each with a checksum.
 ///
 /// After an entry, its frame may have the hashes of the inputs that have been read since the entry before.
 pub(super) struct Journal<H> {
     path: PathBuf,
     file: BufReader<File>,
     pub(super) head: H,
-    /// An earlier release wrote it, so its runs may not repeat.
+    /// Whether an earlier release wrote the journal, in which case its runs may not repeat.
     pub(super) is_old: bool,
     /// The inputs that the last scan found.
     pub(super) inputs: Vec<Fingerprint>,
-    /// How many of the study's inputs have been written to it.
+    /// How many of the study's inputs have been written to the journal.
     noted: usize,
     /// Where the first entry starts, and where the last whole one ends.
     first: u64,
@@ -44,12 +44,12 @@ impl<H: Head> Journal<H> {
         claim.save(path, |draft| H::FORMAT.write(draft, &[&head])).and_then(|()| Self::reopen(claim, path))
     }
 
-    /// Opens it to add to.
+    /// Opens an existing journal to append to.
     pub(super) fn reopen(claim: &Claim, path: &Path) -> Result<Self> {
         Self::start(claim.open(path), path)
     }
 
-    /// Opens it to read, which another process may be writing.
+    /// Opens a journal to read. Another process may be writing it.
     pub(super) fn open(path: &Path) -> Result<Self> {
         Self::start(File::open(path), path)
     }
@@ -65,7 +65,8 @@ impl<H: Head> Journal<H> {
         open().map_err(|error: Error| cannot_read(path, error))
     }
 
-    /// Visits every entry, with where it starts. One that is damaged, or that a crash cut short, is passed over.
+    /// Visits every entry, with its offset in the file. An entry that is damaged, or that a crash cut short, is
+    /// skipped.
     pub(super) fn scan(&mut self, mut visit: impl FnMut(H::Entry, u64) -> Result) -> Result {
         let mut start = self.file.seek(SeekFrom::Start(self.first))?;
         self.inputs.clear();
@@ -96,14 +97,15 @@ impl<H: Head> Journal<H> {
         decode().map_err(|error| cannot_read(&self.path, error))
     }
 
-    /// After a scan, fails if any of its inputs has changed. Otherwise they become the study's.
+    /// After a scan, fails if any input that the journal lists has changed. Otherwise adds them to the study's
+    /// `inputs`.
     pub(super) fn check_inputs(&mut self, inputs: &Inputs) -> Result {
         self.inputs.sort();
         self.inputs.dedup();
         Inputs::verify(&self.inputs).and_then(|()| inputs.inherit(&self.inputs, Since::Start))
     }
 
-    /// Marks it as of this release, once its runs are known to repeat.
+    /// Marks the journal as written by this release. Call it once its runs are known to repeat.
     pub(super) fn renew(&mut self) -> Result {
         let written = self.file.rewind().and_then(|()| self.file.get_mut().write_all(&H::FORMAT.header()));
         written.map_err(|error| cannot_write(&self.path, error))
@@ -114,7 +116,7 @@ impl<H: Head> Journal<H> {
         self.file.get_ref().set_len(self.end).map_err(|error| cannot_write(&self.path, error))
     }
 
-    /// Returns where the entry starts.
+    /// Appends an entry, with the hashes of any new inputs, and returns the entry's offset in the file.
     pub(super) fn append(&mut self, entry: &H::Entry, inputs: &Inputs) -> Result<u64> {
         let (mut contents, mut frame, news) = (Writer::whole(entry)?, Vec::new(), inputs.fingerprints(self.noted));
         if !news.is_empty() {

@@ -1,4 +1,4 @@
-//! One run of many, boiled down to a few numbers.
+//! Reducing one run of a study to a few numbers.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,7 +21,9 @@ use crate::{Choice, Stored};
 /// # use siren::prelude::*;
 /// # #[component]
 /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-/// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+/// # impl Model for Savings {
+/// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+/// # }
 /// # let study = Study::new(Savings::default(), 3);
 /// // `total` goes 0, 1, 2, 3.
 /// let swept = study.sweep(&Sweep::default().reduce([Reducer::Peak, Reducer::Mean]))?;
@@ -32,13 +34,13 @@ use crate::{Choice, Stored};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Choice)]
 #[non_exhaustive]
 pub enum Reducer {
-    /// Its value at the end.
+    /// The variable's value at the end of the run.
     Final,
-    /// Its largest value.
+    /// The variable's largest value.
     Peak,
-    /// When it first had that value.
+    /// The time at which the variable first had its largest value.
     PeakTime,
-    /// Its mean over time. A model's variable counts as going straight from one step to the next.
+    /// The variable's mean over time. A model's variable is interpolated linearly from one step to the next.
     Mean,
 }
 
@@ -61,7 +63,8 @@ impl Reducer {
     }
 }
 
-/// Runs to the end or to the time `limit`. `watch` sees the start and every sync, and `close` gets a run that started.
+/// Runs a problem to its end, or until `limit` of wall-clock time has passed. `watch` is called at the start and after
+/// every sync, and `close` gets the run if it started.
 pub(super) fn drive(
     problem: Problem,
     run: &Run,
@@ -72,7 +75,7 @@ pub(super) fn drive(
     let started = Instant::now();
     let outcome = guarded(|| {
         let mut run = run.init(problem)?;
-        // A state that starts as NaN has that for a meaning of its own, such as "not yet".
+        // A state that starts as NaN is not an error: the model gives NaN a meaning, such as "not yet".
         let blank = run.nan_states();
         let mut step_through = || {
             watch(&run)?;
@@ -87,21 +90,21 @@ pub(super) fn drive(
         close(run);
         outcome
     });
-    // Whatever the model has made of being cancelled, that is why it ended.
+    // If the run was cancelled, report the cancellation, whatever error the model turned it into.
     outcome.or_else(|error| crate::base::cancel::check().and(Err(error)))
 }
 
-/// What came of a run that reached its end.
+/// The results of a run that reached its end.
 #[derive(Stored)]
 pub(super) struct Measured {
     pub(super) steps: u64,
     pub(super) time: f64,
     pub(super) digest: u64,
-    /// Each variable under each reducer.
+    /// The result of each reducer for each variable, with the reducer changing fastest.
     pub(super) reduced: Vec<Value>,
-    /// Each variable at the end.
+    /// Each variable's value at the end of the run.
     pub(super) last: Vec<Value>,
-    /// Rows of the time and each variable, end to end.
+    /// The saved rows, one after another. Each has the time and then each variable.
     pub(super) series: Vec<Value>,
 }
 
@@ -113,7 +116,7 @@ pub(super) enum Outcome {
 }
 
 impl Outcome {
-    /// Whether it has the same results as an earlier one, to the bit, or failed as that did.
+    /// Whether this outcome has the same results as `earlier`, to the bit, or both runs failed.
     pub(super) fn repeats(&self, earlier: &Self) -> Result<bool> {
         Ok(match (self, earlier) {
             (Self::Done(now), Self::Done(before)) => Writer::whole(now)? == Writer::whole(before)?,
@@ -132,7 +135,8 @@ pub(super) struct Measure {
 }
 
 impl Measure {
-    /// Those that the study names in `save`, or else each state and output that is a number or a short list of them.
+    /// Measures the variables that the study names in `save`, or else each state and output that is a number or a short
+    /// list of numbers.
     pub(super) fn new(Study { problem, run, .. }: &Study, reducers: &[Reducer]) -> Result<Arc<Self>> {
         let mut variables = run.save.locate(&problem.plan)?;
         let is_number = |found: &Located| found.columns().iter().all(|column| column.form != Form::Text);
@@ -166,7 +170,7 @@ impl Measure {
             .for_each(|found| Column::fill(&run.read(found).unwrap_or(Value::Missing), found.ty(), row));
     }
 
-    /// Replaces what was seen of an equation at the syncs by its whole path.
+    /// Refines the summaries of an equation's variables, made at the syncs, with the whole path that its solver traced.
     fn prefer_traced(&self, run: &Integrator, mut paths: &mut [PathSummary]) {
         for found in &self.variables {
             let own = paths.split_off_mut(..found.columns().len()).unwrap_or_default();

@@ -46,7 +46,7 @@ use crate::run::{Failure, Problem, Run, Solution};
 /// The most runs in one sweep, fit or sensitivity analysis.
 const MOST_RUNS: u64 = 10_000_000;
 
-/// Small enough to type, and for a JSON reader to hold exactly.
+/// Picks a random seed that is small enough to type, and for a JSON reader to hold exactly.
 #[cfg(any(feature = "cli", viewer))]
 pub(crate) fn choose_seed() -> u64 {
     use std::hash::BuildHasher;
@@ -54,14 +54,15 @@ pub(crate) fn choose_seed() -> u64 {
     std::hash::RandomState::new().hash_one(web_time::SystemTime::now()) >> 32
 }
 
-/// Of some sorted numbers, linear between them.
+/// The quantile at `share`, from 0 to 1, of some sorted numbers, interpolating linearly between them.
 pub(crate) fn quantile(sorted: &[f64], share: f64) -> f64 {
     let at = share * (sorted.len() - 1) as f64;
     let (below, above) = (sorted[at.floor() as usize], sorted[at.ceil() as usize]);
     if below == above { below } else { below + (above - below) * at.fract() }
 }
 
-/// A problem and a way to run it, to be run many times: as replicates, or in a [`Sweep`], a [`Fit`] or a [`Sensitivity`].
+/// A problem and a way to run it, to be run many times: as replicates, or in a [`Sweep`], a [`Fit`] or a
+/// [`Sensitivity`].
 ///
 /// Runs are shared among threads, and no result depends on how. Replicate `k` has the same random numbers whatever
 /// the parameters, so that a difference between two scenarios is less blurred by chance.
@@ -87,16 +88,16 @@ pub struct Study {
     time_limit: Option<Duration>,
     #[cfg(feature = "cli")]
     progress: bool,
-    /// The board of a monitor that shows how far it has got.
+    /// The board of the monitor that shows the study's progress, if there is one.
     pub(crate) follower: Option<Board>,
-    /// The full names of what `--set` has given. A search varies those only if it names them.
+    /// The full names of the variables that `--set` has given. A search varies them only if it names them.
     held: Vec<String>,
     checkpoint: Option<(Output, Duration)>,
     /// The model's name and version.
     name: Option<[String; 2]>,
-    /// The files that were read to make it.
+    /// The files that were read while the study was being set up.
     prepared: Vec<Input>,
-    /// The inputs of the run whose record it repeats.
+    /// The names and hashes of the input files in the record that the study repeats.
     recorded: Vec<Fingerprint>,
     supervisor: Arc<supervisor::Supervisor>,
     #[cfg(feature = "mpi")]
@@ -110,7 +111,9 @@ impl Study {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// let solutions = Study::new(Savings::default(), 3).solve()?;
     /// assert_eq!(solutions.len(), 1);
     /// assert_eq!(solutions[0].last::<f64>("total")?, 3.0);
@@ -200,7 +203,9 @@ impl Study {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # use std::time::Duration;
     /// Study::new(Savings::default(), 3).checkpoint("savings.ckpt", Duration::from_secs(60)).solve()?;
     /// let resumed = Problem::from(Savings::default()).resume(&Checkpoint::load("savings.ckpt")?)?;
@@ -280,7 +285,9 @@ impl Study {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// Study::new(Savings::default(), 3).named("savings", "1.2").write("totals.csv")?;
     /// assert!(std::fs::read_to_string("totals.csv")?.starts_with("t,"));
     /// assert!(std::fs::read_to_string("totals.run.toml")?.contains(r#"version = "1.2""#));
@@ -301,7 +308,7 @@ impl Study {
         run_writer.finish(outcome).map(drop)
     }
 
-    /// Sends the plots and the log of its runs to a board.
+    /// Sends the plots and the log of the study's runs to a board.
     #[cfg(any(viewer, all(feature = "cli", feature = "pictures")))]
     pub(crate) fn posting_to(mut self, board: Board) -> Self {
         self.run.board = Some(board);
@@ -316,7 +323,7 @@ impl Study {
         self.run.clone().replicate(self.run.source(&self.problem).1.wrapping_add(k))
     }
 
-    /// How many runs there are for so many sets of parameters, unless that is too many.
+    /// The number of runs for `points` sets of parameters. It fails if there are none, or over [`MOST_RUNS`].
     fn count_runs(&self, points: u128) -> Result<u64> {
         match points.saturating_mul(self.replicates.into()) {
             0 => Err(Error::usage("there is nothing to run, since there are no replicates or no values")),

@@ -16,15 +16,16 @@ pub(super) const BEST: &str = "best.toml";
 pub(super) struct Results {
     _at_exit: AtExit,
     pub(super) claim: Claim,
-    /// It is not a stream.
+    /// The output, or `None` if there is none or it is a stream such as standard output.
     output: Option<Output>,
-    /// The output and all that goes beside it.
+    /// The paths of the output and of every file that goes beside it.
     own: Vec<PathBuf>,
-    /// The other tables of the results that it replaces, which would be taken for a part of the new ones.
+    /// Tables of the earlier results that the new results will not overwrite. They are removed, since they would be
+    /// mistaken for a part of the new results.
     stale: Vec<PathBuf>,
 }
 
-/// The options in the record of whatever was last written to an output. With no record, none is given.
+/// The options in the record of whatever was last written to an output. They are empty if there is no record.
 pub(super) fn earlier_record(output: &Output) -> Options {
     Options::of_earlier_run(&Entries::read_for(&output.beside(RECORD), Use::Bookkeeping).unwrap_or_default())
 }
@@ -37,7 +38,8 @@ fn earlier_tables(output: &Output) -> Vec<PathBuf> {
 }
 
 impl Results {
-    /// Claims an output, its record, the files `beside` it, and some `others` that have names of their own. Nothing changes yet.
+    /// Claims an output, its record, the files `beside` it, and some `others` that have names of their own. No file is
+    /// changed yet.
     pub(super) fn claim(
         inputs: &Inputs,
         output: Option<&Output>,
@@ -60,18 +62,18 @@ impl Results {
         Ok(Self { _at_exit: AtExit::new(move || ending.end()), claim, output: output.cloned(), own, stale })
     }
 
-    /// Unless the output is forced, refuses if any of its files exists.
+    /// Fails if any of the output's files exists, unless the output is forced.
     pub(super) fn check_vacant(&self) -> Result {
         self.output.iter().try_for_each(|output| output.check_vacant(self.own.iter().cloned()))
     }
 
-    /// The work has passed its checks, so the earlier results go, but for any that are `kept`.
+    /// Sets aside the earlier results, except for the files in `kept`. Call it once the work has passed its checks.
     pub(super) fn replace(&self, kept: &[PathBuf]) -> Result {
         self.claim
             .begin(&Vec::from_iter(self.own.iter().chain(&self.stale).filter(|path| !kept.contains(path)).cloned()))
     }
 
-    /// The work goes on with the files that are there.
+    /// Begins work that is being resumed, keeping the files that are there.
     pub(super) fn take_up(&self) -> Result {
         self.claim.begin(&[])
     }

@@ -15,7 +15,7 @@ use crate::data::files::{Claim, Output};
 use crate::data::value::Value;
 use crate::run::{Integrator, Solution};
 
-/// Another thread finishes these if the run will not return from a step.
+/// A run's files. They are shared so that another thread can finish them if the run does not return from a step.
 struct Shared {
     files: Option<Mutex<Files>>,
     results: Results,
@@ -31,14 +31,14 @@ impl Shared {
     }
 }
 
-/// Passes everything on to another recorder.
+/// A recorder that writes a run's files and checkpoints, and passes every call on to another recorder.
 pub(crate) struct RunWriter<'a> {
     study: &'a Study,
     _at_exit: AtExit,
     shared: Arc<Shared>,
     /// When the last checkpoint was written.
     saved: Option<Instant>,
-    /// The checkpoint is the one that the run goes on from.
+    /// Whether the checkpoint file to write is the same file that the run was resumed from.
     is_own_checkpoint: bool,
     inner: &'a mut dyn Recorder,
 }
@@ -67,7 +67,7 @@ impl<'a> RunWriter<'a> {
             study.problem.check_stored()?;
             is_own_checkpoint =
                 !branches && resumed.and_then(|it| it.path.as_ref()).is_some_and(|from| file.is(from.as_ref()));
-            // With no `force`, the refusal that it exists says more.
+            // Without `force`, the error that the file exists is more helpful than the error that it is an input.
             (is_own_checkpoint || !file.force).then(|| inputs.release(&file.path));
             others.push(Output { force: file.force || is_own_checkpoint, ..file.clone() });
             signals::catch();
@@ -94,7 +94,7 @@ impl<'a> RunWriter<'a> {
         self.shared.results.claim.clone()
     }
 
-    /// Finishes the files, whatever came of the run.
+    /// Finishes the files, whether or not the run succeeded.
     pub(crate) fn finish(self, outcome: Result<Ending>) -> Result<Ending> {
         let finished = self.shared.finish(outcome == Ok(Ending::Finished));
         outcome.and_then(|ending| finished.map(|()| ending))
@@ -126,7 +126,7 @@ impl Recorder for RunWriter<'_> {
         let (checkpoint, results) = (self.study.checkpoint.as_ref(), &self.shared.results);
         if let Some(mut files) = self.shared.files() {
             files.open(results).and_then(|()| files.amend(results, run.live_edits()))?;
-            // A longer run would not have the last row of this one.
+            // Mark the files before the final row, since a longer run that resumes from here would not have that row.
             (checkpoint.is_some() && !run.is_running()).then(|| files.mark()).transpose()?;
             files.tidy.append(run.solution())?;
             run.solution_mut().clear();

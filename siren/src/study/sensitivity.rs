@@ -16,7 +16,7 @@ use crate::data::files::Output;
 use crate::data::value::{Column, Form, Rows, Table, Value};
 use crate::run::SaveAt;
 
-/// As many as the Sobol sequence has, and half its dimensions.
+/// The limits of the Sobol sequence: the number of its points, and half its dimensions, as each factor takes two.
 const MOST_SAMPLES: u64 = 1 << 16;
 const MOST_FACTORS: usize = sobol_burley::NUM_DIMENSIONS as usize / 2;
 
@@ -74,7 +74,9 @@ impl Sensitivity {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// let analysis = Sensitivity::default().samples(8).reduce([Reducer::Peak, Reducer::Mean]);
     /// assert_eq!(study.sensitivity(&analysis)?.column::<String>("reducer")?, ["peak", "mean"]);
@@ -90,9 +92,11 @@ impl Sensitivity {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
-    /// std::fs::write("analysis.toml", "[sensitivity] \n samples = 64 \n vary.deposit = '1..2'")?;
+    /// std::fs::write("analysis.toml", "[sensitivity]\nsamples = 64\nvary.deposit = '1..2'")?;
     /// assert_eq!(study.sensitivity(&Sensitivity::from_file("analysis.toml")?)?.len(), 1);
     /// # Ok::<(), Error>(())
     /// ```
@@ -137,7 +141,7 @@ fn is_rounding(results: &[f64], form: Form) -> bool {
     let (low, high) =
         results.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &y| (low.min(y), high.max(y)));
     let (size, noise) = (low.abs().max(high.abs()), if form == Form::Single { 1e-5 } else { 1e-12 });
-    // What is left when nearly equal numbers are subtracted is tiny, and has only a few significant bits.
+    // The difference of two nearly equal numbers is tiny, and has only a few significant bits.
     let is_remainder = |y: &f64| y.to_bits().trailing_zeros() >= 40;
     let is_whole = matches!(form, Form::Int | Form::Unsigned) && high - low >= 1.0;
     !is_whole && (high - low <= noise * size || size < 1e-6 && results.iter().all(is_remainder))
@@ -157,7 +161,7 @@ impl Plan {
         Ok(Self { measure: Measure::new(&study, &analysis.reducers)?, study, factors, samples })
     }
 
-    /// Each sample has a point A, a point B, and for each factor, A with B's value of that factor.
+    /// The number of points in each sample: a point A, a point B, and for each factor, A with B's value of that factor.
     fn width(&self) -> usize {
         self.factors.len() + 2
     }
@@ -242,7 +246,9 @@ impl Study {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// // The deposit explains all of the variance.
     /// let indices = study.sensitivity(&Sensitivity::default().vary("deposit", 1.0..=2.0).samples(128))?;
@@ -262,7 +268,9 @@ impl Study {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// let indices = study.write_sensitivity(&Sensitivity::default().samples(64), "indices.csv")?;
     /// assert_eq!(std::fs::read_to_string("indices.csv")?.lines().count(), 1 + indices.len());

@@ -9,7 +9,8 @@ use super::Study;
 use crate::base::error::Result;
 use crate::run::{Integrator, Intervention, Solution};
 
-/// Watches a study. It can hold a run up or end it. What it improvises in the first replicate, the others repeat.
+/// A viewer of a study, which can pause a run or end it. The later replicates repeat any changes that it makes in the
+/// first.
 pub(crate) trait Watcher {
     /// Called before each replicate's `init`.
     fn starting(&mut self) {}
@@ -26,7 +27,8 @@ impl Watcher for () {}
 pub(crate) trait Recorder {
     /// Called before each replicate's `init`.
     fn starting(&mut self) {}
-    /// Called inside a step that saves many rows. It may take them out, and otherwise sees them again.
+    /// Called inside a step that saves many rows. Any rows that the recorder leaves in the solution are passed to it
+    /// again.
     fn drain(&mut self, _rows: &mut Solution) -> Result {
         Ok(())
     }
@@ -59,7 +61,7 @@ pub(crate) struct Cost {
     pub(crate) steps: Duration,
 }
 
-/// How a study ended that did not fail.
+/// How a study ended, if it did not fail.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Ending {
     Finished,
@@ -68,7 +70,7 @@ pub(crate) enum Ending {
 }
 
 impl Study {
-    /// Initialises a replicate, with some more plans.
+    /// Initialises a replicate, with the changes and actions in `planned` added to the run's own.
     pub(crate) fn start(&self, replicate: u64, planned: &[(f64, Intervention)]) -> Result<Integrator> {
         let mut run = self.replicate(replicate);
         run.board.iter().for_each(|board| board.lock().renew(replicate > 0));
@@ -76,7 +78,7 @@ impl Study {
         run.init(&self.problem)
     }
 
-    /// The study must be [supervised](Self::supervised).
+    /// Runs the replicates one after another. The study must be [supervised](Self::supervised).
     pub(crate) fn carry_out(&self, watcher: &mut dyn Watcher, recorder: &mut dyn Recorder) -> Result<Ending> {
         (self.replicates > 0).then(|| self.count_runs(1)).transpose()?;
         let mut live_edits = Vec::new();

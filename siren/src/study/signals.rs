@@ -10,7 +10,7 @@ use crate::base::board::LogType;
 use crate::base::error::Error;
 use crate::base::text::printable;
 
-/// A signal ends the process at once.
+/// Whether a signal ends the process at once.
 static FATAL: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(true.into()));
 /// The latest [`Signal`] as a number, or 0.
 static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
@@ -20,7 +20,7 @@ static OWNS_MAIN: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Signal {
-    /// Ctrl-C, from somebody who is waiting.
+    /// Ctrl-C, from a user who is waiting for the program to stop.
     Interrupt = 1,
     /// SIGTERM, SIGQUIT, SIGHUP or SIGUSR1, as from a job scheduler or a dropped connection.
     Terminate = 2,
@@ -70,7 +70,7 @@ pub(super) fn are_caught() -> bool {
     CAUGHT.is_completed()
 }
 
-/// Says that the process does nothing but Siren's work, and so may be ended if that hangs.
+/// Declares that the process does nothing but Siren's work, so Siren may end the process if a run hangs.
 #[cfg(feature = "cli")]
 pub(crate) fn own_main() {
     OWNS_MAIN.store(true, SeqCst);
@@ -81,10 +81,10 @@ pub(super) fn owns_main() -> bool {
     OWNS_MAIN.load(SeqCst)
 }
 
-/// While there is one, a signal that has been caught is only noted.
+/// A guard that defers signals: while any `Hold` exists, a signal that has been caught is only noted.
 ///
-/// Another that comes over a second later ends the process. One that comes sooner does not, since `timeout` and job
-/// schedulers send the same signal to both a process and its group.
+/// A second signal that comes over a second later ends the process. One that comes sooner does not, since `timeout` and
+/// job schedulers send the same signal to both a process and its group.
 pub(crate) struct Hold(#[expect(dead_code, reason = "dropping it ends the thread")] mpsc::Sender<()>);
 
 impl Hold {
@@ -94,7 +94,7 @@ impl Hold {
             FATAL.store(false, SeqCst);
         }
         let (held, released) = mpsc::channel();
-        // Without the thread, a second signal is put off like the first.
+        // If the thread cannot start, a second signal is deferred like the first.
         let _ = std::thread::Builder::new().spawn(move || {
             let still_held = |wait| released.recv_timeout(Duration::from_millis(wait)) == Err(Timeout);
             while still_held(200) {
@@ -141,7 +141,7 @@ fn duties() -> MutexGuard<'static, Vec<Duty>> {
     DUTIES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Something that [`end_process`] must do, for as long as this is kept.
+/// Registers a clean-up function for [`end_process`] to call, until this guard is dropped.
 pub(crate) struct AtExit(Duty);
 
 impl AtExit {
@@ -160,7 +160,7 @@ impl Drop for AtExit {
 
 /// The last resort when a model's own code will not return: leaves the files and the terminal in order, and exits.
 pub(super) fn end_process(reason: &Error) -> ! {
-    // The lock is kept, so that no owner of a duty can get further meanwhile.
+    // The lock is kept, so that a thread that drops an `AtExit` blocks until the process has ended.
     let duties = duties();
     duties.iter().rev().for_each(|duty| duty());
     let _ = writeln!(std::io::stderr(), "error: {}", printable(&reason.to_string()));

@@ -1,7 +1,8 @@
 //! Keeping a study under control while its runs are in a model's code: time limits, signals and inputs.
 //!
-//! A run that must stop is first [cancelled](crate::base::cancel), which Siren's own loops notice. A model's own loop does
-//! not. One run of many is then left behind on its threads, and otherwise the process is ended if it may be.
+//! A run that must stop is first [cancelled](crate::base::cancel), which Siren's own loops notice. A loop in the
+//! model's code does not. If such a run is one of many, it is abandoned on its threads. Otherwise Siren ends the
+//! process, where it is allowed to.
 
 use std::ops::Deref;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -24,7 +25,7 @@ use crate::run::Intervention;
 const GRACE: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(50);
 
-/// How a study takes its runs.
+/// Whether a study does its runs one after another or in parallel.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Order {
     InTurn,
@@ -45,7 +46,7 @@ pub(crate) struct Supervisor {
     longest_step_millis: AtomicU64,
     /// How many runs are being shared out, or 0 if that is not known.
     runs: AtomicUsize,
-    /// How to go on after an interruption.
+    /// Advice on how to resume, which is added to the error after an interruption.
     advice: OnceLock<String>,
 }
 
@@ -103,7 +104,7 @@ impl Supervisor {
         }
     }
 
-    /// How long a step may go on after a signal. One that ends is in the checkpoint, so it is worth a wait.
+    /// How long a step may go on after a signal. With a checkpoint the wait is longer, since a step that ends is saved.
     fn patience(&self, signal: Signal) -> Duration {
         match signal {
             _ if !self.has_checkpoint => GRACE,
@@ -112,7 +113,8 @@ impl Supervisor {
         }
     }
 
-    /// Cancels the study when a signal or the deadline says, until `alive` is closed.
+    /// Cancels the study after a signal or when the deadline passes, and ends the process if a run then does not stop.
+    /// It returns when `alive` is closed.
     fn watch(&self, alive: &mpsc::Receiver<()>) {
         let (mut signalled, mut stuck) = (None, None);
         while alive.recv_timeout(TICK) == Err(Timeout) {
@@ -155,7 +157,8 @@ pub(super) fn is_text(ty: Type) -> bool {
 }
 
 impl Study {
-    /// Sets up the study to be carried out. If it `has_results` that a signal would lose, a signal stops it in good order.
+    /// Sets up the study to be carried out. If `has_results` is true, there are results that a signal would lose, so a
+    /// signal stops the study cleanly.
     pub(crate) fn supervised(&self, order: Order, has_results: bool) -> Result<Supervised> {
         let (cancel, hold) = (Cancel::default(), (has_results || Hold::is_any()).then(Hold::new));
         let supervisor = Arc::new(Supervisor {
@@ -176,7 +179,7 @@ impl Study {
         study.gather_inputs().map(|()| Supervised { study, _entered: entered, _watcher: sender, _hold: hold })
     }
 
-    /// Notes the files that have been read for it, and those that its parameters name.
+    /// Adds to the study's inputs the files that were read to set it up, and the files that its parameters name.
     fn gather_inputs(&self) -> Result {
         let (Self { problem, run, .. }, inputs) = (self, &self.supervisor.inputs);
         inputs.expect(&self.recorded, Since::Record);
@@ -199,7 +202,8 @@ impl Study {
         })
     }
 
-    /// Does the `init` or a step of a run that has the study to itself, and has `taken` so much of its time limit.
+    /// Does the `init` or a step of a run, in a study that does one run at a time. `taken` is how much of its time
+    /// limit the run has used.
     #[inline]
     pub(super) fn in_turn<T>(&self, taken: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let _working = self.supervisor.working();
@@ -211,7 +215,8 @@ impl Study {
         outcome
     }
 
-    /// Does one run of many. With a time limit it has threads of its own, and is left behind if it will not stop.
+    /// Does one of several parallel runs. With a time limit the run has its own thread pool, and is abandoned if it
+    /// does not stop.
     pub(super) fn among_many<T: Send + 'static>(&self, run: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
         let (cancel, _working) = (Cancel::default(), self.supervisor.working());
         let scope = self.supervisor.scope(cancel.clone());

@@ -28,14 +28,15 @@ struct Part {
 
 pub(super) struct TidyTables {
     parts: Vec<(Part, Output)>,
-    /// The names of all but the first.
+    /// The names of the tables that go beside the output, which are all but the first.
     pub(super) beside: Vec<String>,
-    /// Opened with the first rows, so that a run that cannot start destroys nothing.
+    /// The open files. They are opened with the first rows, so that a run that cannot start destroys nothing.
     writers: Vec<TableWriter>,
     with_replicate: bool,
     /// The time of the latest row.
     pub(super) last: Option<f64>,
-    /// A slow run's rows reach the file within a second or a sync, so that it can be read meanwhile.
+    /// When the files are next flushed. A slow run's rows reach the file within a second or a sync, so that it can be
+    /// read meanwhile.
     next_flush: Instant,
 }
 
@@ -113,7 +114,8 @@ impl TidyTables {
         self.parts.iter().flat_map(|(part, _)| &part.columns).map(|column| column.name.clone()).collect()
     }
 
-    /// Takes up the files where they were at a checkpoint, if they are still the same up to there.
+    /// Reopens the files at their positions in a checkpoint. Returns `false` if they have changed before those
+    /// positions.
     pub(super) fn reopen(&mut self, claim: &Claim, bookmarks: &[Bookmark], last: Option<f64>) -> bool {
         let reopened =
             self.parts.iter().zip(bookmarks).map(|((_, output), &at)| TableWriter::reopen(claim, &output.path, at));
@@ -124,7 +126,7 @@ impl TidyTables {
         true
     }
 
-    /// The run has started.
+    /// Once the run has started, cuts reopened files back to their checkpoint, and creates the other files.
     pub(super) fn open(&mut self, claim: &Claim) -> Result {
         self.writers.iter_mut().try_for_each(TableWriter::cut)?;
         for (part, output) in &self.parts[self.writers.len()..] {
@@ -182,7 +184,8 @@ impl TidyTables {
         Ok(())
     }
 
-    /// Only a CSV file can be taken up again.
+    /// Each file's current position, for a checkpoint. It is empty unless all are CSV files, since only those can be
+    /// resumed.
     pub(super) fn bookmarks(&mut self) -> Result<Vec<Bookmark>> {
         let lasting = self.parts.iter().all(|(_, output)| !output.is_parquet() && !output.is_stream());
         self.writers.iter_mut().filter(|_| lasting).map(TableWriter::bookmark).collect()
@@ -194,7 +197,7 @@ impl TidyTables {
     }
 }
 
-/// A Parquet file cannot be read without its end, so a panic must write that too.
+/// A Parquet file cannot be read without its footer, so the files are finished even after a panic.
 impl Drop for TidyTables {
     fn drop(&mut self) {
         let _ = self.finish();
@@ -214,7 +217,8 @@ fn ids<'a>(lanes: impl Iterator<Item = LaneRef<'a>>) -> Vec<AgentId> {
     all
 }
 
-/// Adds the cells of an agent's value, which is at `guess` unless the lanes select different agents.
+/// Adds to `row` the cells of one agent's value. The value is at index `guess`, unless the lanes select different
+/// agents.
 fn fill(lane: Option<LaneRef<'_>>, guess: usize, id: AgentId, ty: Type, row: &mut Vec<Value>) {
     let place = |ids: &[AgentId]| if ids.get(guess) == Some(&id) { Some(guess) } else { ids.binary_search(&id).ok() };
     match lane.and_then(|lane| Some((lane, place(lane.ids)?))) {

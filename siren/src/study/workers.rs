@@ -8,10 +8,10 @@ use crate::base::scope::muted;
 use crate::base::store::Stored;
 
 pub(super) type Work<'a, J, R> = &'a (dyn Fn(&J) -> R + Sync);
-/// Takes a job that has been done, if any, and gives the next one.
+/// A function that takes a finished job with its result, if any, and returns the next job and whether that job may log.
 pub(super) type Exchange<'a, J, R> = &'a (dyn Fn(Option<(J, R)>) -> Option<(J, bool)> + Sync);
 
-/// Has every thread take jobs until none is left. One that has no job helps with the passes of the others' runs.
+/// Makes every thread take jobs until none is left. A thread with no job helps with the passes of other threads' runs.
 pub(super) fn serve<J, R>(work: Work<'_, J, R>, exchange: Exchange<'_, J, R>) {
     rayon::broadcast(|_| {
         let mut done = None;
@@ -22,7 +22,8 @@ pub(super) fn serve<J, R>(work: Work<'_, J, R>, exchange: Exchange<'_, J, R>) {
     });
 }
 
-/// Lends `run` a queue of jobs. Only the first may log, if `heard`, and none starts after `done` has failed.
+/// Calls `run` with a queue of jobs, and `done` with each result. If `heard` is true the first job may log, and no
+/// other may. No job starts after `done` has failed.
 fn queue<J: Send, R>(
     jobs: impl Iterator<Item = J> + Send,
     heard: bool,
@@ -48,7 +49,7 @@ pub(super) fn share_locally<J: Send, R>(
     queue(jobs, true, done, |exchange| serve(work, exchange))
 }
 
-/// Every thread of every rank, as the leader sees them.
+/// The threads of every rank, to which the first rank hands jobs.
 pub(super) struct WorkerPool<'a, J, R> {
     study: &'a Study,
     work: Work<'a, J, R>,
@@ -74,7 +75,7 @@ impl<J: Stored + Send, R: Stored> WorkerPool<'_, J, R> {
 }
 
 impl Study {
-    /// The first rank does `lead`, while the others work for it. All get what it returns.
+    /// Calls `lead` on the first rank, while the other ranks do `work` for it. Every rank gets what `lead` returns.
     pub(super) fn lead<J: Stored + Send, R: Stored, T: Stored>(
         &self,
         work: Work<'_, J, R>,
@@ -88,7 +89,7 @@ impl Study {
         lead()
     }
 
-    /// Fails on every rank if it failed on any, so that none is left waiting.
+    /// Fails on every rank if `outcome` is an error on any, so that no rank is left waiting.
     pub(crate) fn together<T>(&self, outcome: Result<T>) -> Result<T> {
         #[cfg(feature = "mpi")]
         if let Some(cluster) = &self.cluster {
@@ -97,7 +98,7 @@ impl Study {
         outcome
     }
 
-    /// What the first rank decides.
+    /// Calls `decide` on the first rank only, and returns its result on every rank.
     #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub(crate) fn agree<T: Stored>(&self, decide: impl FnOnce() -> Result<T>) -> Result<T> {
         self.lead::<(), (), T>(&|()| (), |_| decide())

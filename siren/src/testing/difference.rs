@@ -3,7 +3,8 @@
 use crate::data::value::{Digest, Role, Value};
 use crate::run::{Integrator, Problem};
 
-/// Equal as the digest sees them: to the bit, with all NaNs the same. Or floats within `tolerance` of the larger, or of 1.
+/// Whether two values have the same digest, which compares bits but counts all NaNs as equal. Two floats also count as
+/// alike if they differ by less than `tolerance * max(|a|, |b|, 1)`.
 fn alike(a: &Value, b: &Value, tolerance: f64) -> bool {
     match (a, b) {
         (Value::Float(a), Value::Float(b)) if (a - b).abs() < tolerance * a.abs().max(b.abs()).max(1.0) => return true,
@@ -20,7 +21,7 @@ fn alike(a: &Value, b: &Value, tolerance: f64) -> bool {
     a == b
 }
 
-/// The first stored variable, and on a lane the first agent, that differs.
+/// Describes the first stored variable that differs between two runs, and the first agent or cell at which it does.
 pub(super) fn find(problem: &Problem, first: &Integrator, second: &Integrator, tolerance: f64) -> Option<String> {
     let identical = |a: &Value, b: &Value| alike(a, b, tolerance);
     for found in

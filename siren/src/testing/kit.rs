@@ -43,7 +43,8 @@ pub struct Kit {
     checkpoints: bool,
 }
 
-/// 20 steps from seed 1. Halfway, each `live` flag is flipped, and each `live` number drops by a tenth if its range allows.
+/// The default kit runs 20 steps from seed 1. Halfway, each `live` flag is flipped, and each `live` number drops by a
+/// tenth if its range allows.
 impl Default for Kit {
     fn default() -> Self {
         Self { steps: 20, seed: 1, changes: Vec::new(), checkpoints: true }
@@ -55,7 +56,7 @@ struct Way<'a> {
     run: Run,
     pool: &'a ThreadPool,
     drawn: bool,
-    /// The problem that it is resumed in after each step.
+    /// If set, the run is checkpointed before each step, and resumed in this problem.
     resumed: Option<&'a Problem>,
 }
 
@@ -88,7 +89,9 @@ impl Kit {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # use siren::testing::Kit;
     /// assert!(Kit::default().change("deposit", 5.0).check(Savings::default()).is_ok());
     /// assert!(Kit::default().change("deposit", -1.0).check(Savings::default()).is_err()); // Out of its range.
@@ -125,7 +128,9 @@ impl Kit {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # use siren::testing::Kit;
     /// let models = [("default", Savings::default()), ("generous", Savings { deposit: 9.0, ..Savings::default() })];
     /// assert!(Kit::default().check_all(models).is_ok());
@@ -206,8 +211,8 @@ impl Kit {
     /// observed and resumed.
     ///
     /// With a `tolerance` of 0 the whole run must equal the CPU's to the bit. Otherwise each step is taken on both the
-    /// CPU and the GPU from the CPU's state, and two floats `a` and `b` must then differ by less than `tolerance *
-    /// max(|a|, |b|, 1)`.
+    /// CPU and the GPU from the CPU's state, and two floats `a` and `b` must then differ by less than
+    /// `tolerance * max(|a|, |b|, 1)`.
     ///
     /// ```no_run
     /// # use siren::prelude::*;
@@ -235,7 +240,7 @@ impl Kit {
             self.compare(&problem, &cpu, &gpu)
         };
         named("back-end", compared)?;
-        // Runs are compared by reading them, so one that is never read is compared only at its end.
+        // Comparing runs step by step reads them, so a run that is never read can be compared only at its end.
         let unread = self.finish(&problem, &gpu)?.digest();
         let observed = Way { drawn: true, ..way(run.clone().save(Save::All).save_at(SaveAt::Syncs)) };
         if self.finish(&problem, &observed)?.digest() != unread {
@@ -274,7 +279,7 @@ impl Kit {
                 Value::Int(number) => Value::Int(number * 9 / 10),
                 value => value.map_floats(&mut |x| 0.9 * x),
             };
-            // One that is at the bottom of its range stays there.
+            // A parameter that is at the bottom of its range keeps its value.
             let _ = run.set(&name.to_string(), lower);
         }
         Ok(())
@@ -303,7 +308,7 @@ impl Kit {
         )))
     }
 
-    /// Takes each step of the first way in the second too, from the same state.
+    /// Takes each step in both ways, from the first way's state, and fails if the results differ by `tolerance`.
     fn compare_steps(&self, problem: &Problem, first: &Way<'_>, second: &Way<'_>, tolerance: f64) -> Result {
         let (mut a, mut b) = (first.run.init(problem)?, second.run.init(problem)?);
         while self.step(&mut a, first)? & self.step(&mut b, second)? {

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use crate::base::error::{Error, Result};
 
-/// The most that a correct model fails either check by chance.
+/// The greatest probability that a correct model fails [`binomial_band`] or [`same_distribution`] by chance.
 const FALSE_ALARM: f64 = 1e-6;
 
 /// The counts of successes that `trials` independent tries, each with this `chance`, can plausibly give.

@@ -12,12 +12,27 @@ use crate::run::{Checkpoint, Problem, Save, SaveAt};
 use crate::study::Study;
 
 impl Problem {
-    /// Sets what a TOML file names, as in `rate = 0.5`. Its keys may be under `[set]`, or under a component's name.
+    /// Sets the variables that a TOML file names, as in `rate = 0.5`. The keys may be under `[set]`, or under a
+    /// component's name.
     ///
-    /// Options of a run, such as `seed`, are passed over; [`Study::configure`] takes those too.
+    /// Options of a run, such as `seed`, are ignored; [`Study::configure`] takes both variables and options.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
+    /// std::fs::write("deposit.toml", "deposit = 2.5")?;
+    /// let mut problem = Problem::from(Savings::default());
+    /// problem.set_from_file("deposit.toml")?;
+    /// assert_eq!(problem.get::<f64>("deposit")?, 2.5);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
-    /// With the line and column of whatever is wrong.
+    /// If the file cannot be read, or an entry is wrong. The error gives the entry's line and column.
     pub fn set_from_file(&mut self, path: impl AsRef<Path>) -> Result<&mut Self> {
         let entries = Entries::read(path.as_ref())?;
         self.check_clashes(&entries)?;
@@ -29,7 +44,8 @@ impl Problem {
         self.check_clashes(entries).and_then(|()| Options::new(entries))
     }
 
-    /// Refuses a bare key of a file that could be an option or a variable, unless the variable is set apart from it.
+    /// Refuses a top-level key of a file that names both an option and a variable, unless another entry sets the
+    /// variable or the file names its `model`.
     fn check_clashes(&self, Entries(entries): &Entries) -> Result {
         let full = |name: &str| self.settable(name).ok().map(|(full, ..)| full);
         for entry in entries.iter().filter(|entry| !entry.origin.is_flag() && entry.assignment().is_none()) {
@@ -74,9 +90,11 @@ impl Study {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
-    /// std::fs::write("settings.toml", "steps = 4 \n [set] \n deposit = 2.5")?;
+    /// std::fs::write("settings.toml", "steps = 4\n[set]\ndeposit = 2.5")?;
     /// let solutions = study.configure("settings.toml")?.solve()?;
     /// assert_eq!(solutions[0].last::<f64>("total")?, 10.0);
     /// # Ok::<(), Error>(())
@@ -126,7 +144,7 @@ impl Study {
         Ok(self)
     }
 
-    /// Takes what to save and when, where those are given. Names add to any that the run has.
+    /// Sets what to save and when, for each of the two that is given. Names are added to any that the run has.
     pub(crate) fn save_as(&mut self, save: Option<Save>, save_at: Option<SaveAt>) {
         match (&mut self.run.save, save) {
             (Save::Only(names), Some(Save::Only(more))) => names.extend(more),

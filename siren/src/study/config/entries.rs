@@ -50,12 +50,12 @@ pub(crate) struct Entry {
     pub(crate) path: Vec<String>,
     pub(crate) value: Value,
     pub(crate) origin: Origin,
-    /// It comes from a file that describes a run from its very start.
+    /// Whether the entry is from a file that describes a run from its very start, and not from a checkpoint.
     pub(crate) from_start: bool,
 }
 
 impl Entry {
-    /// Its value, which may be a list, as the texts of one or more.
+    /// The entry's value as text: one string for each item of a list, or else a single string.
     pub(in crate::study) fn texts(&self) -> Vec<String> {
         match &self.value {
             Value::List(items) => items.iter().map(Value::to_string).collect(),
@@ -63,7 +63,7 @@ impl Entry {
         }
     }
 
-    /// Reads each of its texts, where a text may hold several items with commas between them.
+    /// Applies `read` to each item of the value. Items may be in a list, or in one text with commas between them.
     pub(in crate::study) fn each<T>(&self, read: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
         self.texts().iter().flat_map(|text| text.split(',')).map(|text| read(text.trim())).collect()
     }

@@ -22,7 +22,7 @@ pub(crate) struct Assignment {
     pub(crate) entry: Entry,
 }
 
-/// What was given. Of two options with one name, the later wins, or adds to a list.
+/// The options that were given. Of two options with one name, the later wins, or adds to a list.
 #[derive(Default)]
 pub(crate) struct Options {
     /// The model that each file is for.
@@ -80,7 +80,7 @@ const KEYS: [&str; 21] = [
 const SECTIONS: [&str; 3] = ["sweep", "fit", "sensitivity"];
 
 impl Entry {
-    /// What it assigns, unless it is an option.
+    /// The assignment to a variable that this entry makes, or `None` if the entry is an option.
     pub(super) fn assignment(&self) -> Option<Assignment> {
         let name = match &self.path[..] {
             [set, name @ ..] if set == "set" && !name.is_empty() => name,
@@ -93,7 +93,7 @@ impl Entry {
     }
 }
 
-/// What to say of a key that names no variable, if it seems to be meant as an option.
+/// The error for a key that names no variable, if the key seems to be meant as an option.
 pub(super) fn misplaced(path: &[String]) -> Option<Error> {
     let key = path.last()?.as_str();
     Some(match path.len() {
@@ -123,7 +123,7 @@ impl Options {
         Self::new(&Entries::read(path)?)
     }
 
-    /// The options of a run that is not being repeated. Any that this build lacks, such as a GPU, is passed over.
+    /// The options of a run that is not being repeated. Any option that this build lacks, such as a GPU, is skipped.
     pub(crate) fn of_earlier_run(record: &Entries) -> Self {
         let mut options = Self::default();
         record.0.iter().for_each(|entry| drop(options.take(entry)));

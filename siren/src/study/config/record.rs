@@ -12,10 +12,10 @@ use crate::run::check::Place;
 use crate::run::{Intervention, Length, Problem, Run, Save, SaveAt, Timing};
 use crate::study::Study;
 
-/// The longest list that is written down unless it was set.
+/// The longest list that the record includes, unless the user set it.
 const LONGEST: usize = 256;
 
-/// TOML, a line at a time.
+/// The text of a record, which is built as TOML one line at a time.
 #[derive(Default)]
 pub(in crate::study) struct Record(pub(in crate::study) String);
 
@@ -80,7 +80,7 @@ impl Record {
         }
     }
 
-    /// What shapes a run's course, apart from the settings and the seed.
+    /// Writes the run's start time, stepper, back end, and planned changes and actions.
     fn course(&mut self, run: &Run) {
         (run.start != 0.0).then(|| self.put("start", run.start));
         match run.stepper.as_ref().map(|stepper| stepper.name) {
@@ -92,12 +92,13 @@ impl Record {
         self.plans(run.planned.iter().map(write_intervention).collect());
     }
 
-    /// One list keeps the order of a change and an action at the same time.
+    /// Writes planned changes and actions. They go in one list, to keep the order of a change and an action at the same
+    /// time.
     fn plans(&mut self, plans: Vec<String>) {
         self.list(if plans.iter().all(|plan| plan.contains('=')) { "change" } else { "act" }, plans);
     }
 
-    /// Defaults too, since a later version of the model may have others.
+    /// Writes the `[set]` section. It includes defaults, since a later version of the model may have different ones.
     fn settings(&mut self, problem: &Problem) {
         self.heading("set");
         let mut pinned = Vec::new();
@@ -127,7 +128,8 @@ impl Record {
 }
 
 impl Study {
-    /// `tables` are the names of the files that go beside the output. The time limit is left out, since it changes no result.
+    /// The study's record, as TOML. `tables` are the names of the files that go beside the output. The time limit is
+    /// left out, since it changes no result.
     pub(in crate::study) fn record(&self, tables: &[String]) -> String {
         let (Self { problem, run, .. }, mut record) = (self, Record::default());
         let (seed, replicate) = run.source(problem);
@@ -158,7 +160,8 @@ impl Study {
         record.0
     }
 
-    /// Only what makes the model, for a problem like its own.
+    /// A shorter record for `problem`, a variant of the study's own: its settings and planned changes, with no seed,
+    /// length or options for saving.
     pub(in crate::study) fn record_settings(&self, problem: &Problem) -> String {
         let mut record = Record::default();
         record.origin(self, problem);
@@ -168,7 +171,7 @@ impl Study {
     }
 }
 
-/// A record, for the same run made longer.
+/// A copy of a record, with the run's length replaced by `length`.
 pub(in crate::study) fn with_length(record: &str, length: Length) -> String {
     let (mut longer, mut length) = (Record::default(), Some(length));
     for line in record.split_inclusive('\n') {
@@ -180,7 +183,7 @@ pub(in crate::study) fn with_length(record: &str, length: Length) -> String {
     longer.0
 }
 
-/// A record, with more changes and actions.
+/// A copy of a record, with more changes and actions added.
 pub(in crate::study) fn with_plans(record: &str, more: &[(f64, Intervention)]) -> Result<String> {
     let is_plans = |line: &&str| line.starts_with("change = ") || line.starts_with("act = ");
     let (options, settings) = record.split_at(record.find("\n[set]\n").unwrap_or(record.len()));
@@ -190,7 +193,7 @@ pub(in crate::study) fn with_plans(record: &str, more: &[(f64, Intervention)]) -
     Ok(amended.0 + settings)
 }
 
-/// A record, with whether its run reached its end and which files it read, in place of what it said of those before.
+/// A copy of a record, with a new `[record]` section that says whether the run reached its end and which files it read.
 pub(in crate::study) fn with_outcome(record: &str, is_finished: bool, mut inputs: Vec<Fingerprint>) -> String {
     let mut record =
         Record(record.rsplit_once("\n[record]\nfinished = ").map_or(record, |(options, _)| options).to_owned());

@@ -23,13 +23,13 @@ pub(crate) fn seconds(text: &str) -> Result<Duration> {
     Duration::try_from_secs_f64(finite(text)?).map_err(|_| Error::usage("it must be a number of seconds, 0 or more"))
 }
 
-/// `NAME=VALUE`. A `=` can also be part of an index, as in `x[0..=2]=..`.
+/// Splits `NAME=VALUE` into the name and the value. A `=` can also be part of an index, as in `x[0..=2]=..`.
 pub(crate) fn assignment(text: &str) -> Result<(&str, &str)> {
     let at = text.match_indices('=').find(|&(at, _)| !text[..at].ends_with(".."));
     at.map(|(at, _)| (text[..at].trim(), &text[at + 1..])).ok_or_else(|| Error::usage("write it as NAME=VALUE"))
 }
 
-/// `NAME=VALUE@T` or `ACTION@T`. The value is still text.
+/// Reads `NAME=VALUE@T` or `ACTION@T`. The value stays as text.
 pub(crate) fn intervention(text: &str) -> Result<(f64, Intervention)> {
     let (what, time) = text.rsplit_once('@').ok_or_else(|| Error::usage("end it with @T, the time"))?;
     let what = match assignment(what) {
@@ -46,7 +46,7 @@ pub(crate) fn write_intervention((time, what): &(f64, Intervention)) -> String {
     }
 }
 
-/// `NAME<X`, with any comparison, or `X<NAME<Y`.
+/// Reads a stop condition: `NAME<X`, with any comparison, or `X<NAME<Y`.
 pub(crate) fn stop(text: &str) -> Result<Stop> {
     fn bound(text: &str, closed: bool) -> Result<Bound<f64>> {
         finite(text).map(if closed { Included } else { Excluded })

@@ -8,7 +8,8 @@ use crate::base::error::{Result, guarded};
 use crate::compute::math::ln;
 use crate::study::factor::{latin_hypercube, stream};
 
-/// Losses span orders of magnitude, which a Gaussian process fits badly. A failure counts as the worst so far.
+/// The logarithms of the losses, since a Gaussian process fits values that span orders of magnitude badly. A failure
+/// counts as the worst loss so far.
 fn tamed(losses: &[f64]) -> Option<Vec<f64>> {
     let finite = || losses.iter().copied().filter(|loss| loss.is_finite());
     let (least, most) = (finite().reduce(f64::min)?, finite().reduce(f64::max)?);
@@ -38,7 +39,7 @@ pub(super) fn search(size: usize, batch: usize, evaluations: usize, seed: u64, j
     let mut losses = judge(&points)?;
     while losses.len() < evaluations {
         let mut next = suggest(&points, &losses, batch, seed.wrapping_add(points.len() as u64)).unwrap_or_default();
-        // Where the process has nothing new to suggest, or cannot be fitted, the search explores.
+        // If the Gaussian process suggests nothing new, or cannot be fitted, fill the batch with random points.
         next.extend(latin_hypercube(batch.saturating_sub(next.len()), size, &mut rng));
         losses.extend(judge(&next)?);
         points.extend(next);

@@ -1,7 +1,7 @@
 //! A fit's files: its history, its best so far, and the journal from which it is resumed.
 //!
-//! A search follows from its seed and the losses that it is given. So a fit that is resumed searches again from the start,
-//! and takes from the journal each loss that is there.
+//! A search is determined by its seed and the losses that it is given. So a fit that is resumed searches again from the
+//! start, and takes from the journal each loss that is there.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -46,7 +46,7 @@ impl Head for Heading {
 
 pub(super) struct FitFiles {
     pub(super) history: TableWriter,
-    /// A stream has none.
+    /// The journal, or `None` if the output is a stream.
     journal: Option<Journal<Heading>>,
     earlier: BTreeMap<u64, Evaluation>,
     /// The number of the evaluation that was last written as the best, and when.
@@ -58,7 +58,7 @@ pub(super) struct FitFiles {
 }
 
 impl FitFiles {
-    /// What goes beside the history, as the record names it.
+    /// The names, as the record lists them, of the files that go beside the history.
     pub(super) fn tables() -> [String; 3] {
         [FITTED, BEST, JOURNAL].map(String::from)
     }
@@ -117,7 +117,7 @@ impl FitFiles {
         self.journal.iter_mut().try_for_each(|journal| journal.append(evaluation, &self.inputs).map(drop))
     }
 
-    /// Writes the best point if it is new, unless one has only just been written.
+    /// Writes the files of the best point if it is new, unless they were written less than [`PAUSE`] ago.
     pub(super) fn offer_best(&mut self, plan: &Plan, best: &Best) -> Result {
         let is_due = self.kept.is_none_or(|(number, when)| number != best.evaluation && when.elapsed() >= PAUSE);
         if is_due { self.keep_best(plan, best) } else { Ok(()) }

@@ -30,7 +30,8 @@ pub enum Search {
     Random,
     /// Differential evolution. It is the default, and needs the `genetic` feature, which is on by default.
     Genetic,
-    /// A Gaussian process and expected improvement, from `egobox`, for runs that are slow. It needs the `bayesian` feature.
+    /// A Gaussian process and expected improvement, from `egobox`, for runs that are slow. It needs the `bayesian`
+    /// feature.
     Bayesian,
 }
 
@@ -43,7 +44,8 @@ pub enum Loss {
     /// The mean squared difference.
     #[default]
     Squares,
-    /// The same, with each series divided by its own root mean square, so that small ones count as much as large.
+    /// The mean squared difference, with each series divided by its own root mean square, so that small series count as
+    /// much as large ones.
     Scaled,
     /// The mean Poisson deviance, for counts.
     Poisson,
@@ -80,7 +82,7 @@ pub struct Fit {
     evaluations: Option<u64>,
     batch: Option<u64>,
     loss: Loss,
-    /// Headers, each with its variable.
+    /// The pairs given to [`Fit::matching`]: a column's header, and the variable that it is compared with.
     matches: Vec<(String, String)>,
     origin: String,
     time_column: String,
@@ -111,7 +113,9 @@ impl Fit {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// std::fs::write("observed.csv", "t,total\n1,2\n2,4\n")?;
     /// let fitted = study.fit(&Fit::to_data("observed.csv"))?;
@@ -138,7 +142,9 @@ impl Fit {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// let fit = Fit::minimizing(|run| Ok((run.last::<f64>("total")? - 12.0).abs())).evaluations(300);
     /// assert!((study.fit(&fit)?.problem.get::<f64>("deposit")? - 4.0).abs() < 0.1);
@@ -163,7 +169,9 @@ impl Fit {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// let fit = Fit::to_series([("total", [(3.0, 6.0)])]).search(Search::Random).evaluations(200);
     /// assert!((study.fit(&fit)?.problem.get::<f64>("deposit")? - 2.0).abs() < 0.2);
@@ -191,7 +199,9 @@ impl Fit {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// // Five batches of eight.
     /// let fit = Fit::to_series([("total", [(3.0, 6.0)])]).batch(8).evaluations(40);
@@ -208,7 +218,9 @@ impl Fit {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// let counts = [(1.0, 1.0), (2.0, 5.0)];
     /// let fit = Fit::to_series([("total", counts)]).loss(siren::Loss::Poisson).evaluations(300);
@@ -227,7 +239,9 @@ impl Fit {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// // Each row is compared with the rise in `total` over one unit of time.
     /// std::fs::write("paid.csv", "t,paid in\n1,3\n2,3\n3,3\n")?;
@@ -247,7 +261,9 @@ impl Fit {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// std::fs::write("weekly.csv", "week,day,total\n1,7,14\n2,14,28\n")?;
     /// let fitted = study.fit(&Fit::to_data("weekly.csv").time_column("day"))?;
@@ -265,7 +281,9 @@ impl Fit {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// std::fs::write("dated.csv", "date,total\n2024-04-02,4\n2024-04-05,10\n")?;
     /// let fitted = study.fit(&Fit::to_data("dated.csv").origin("2024-03-31"))?;
@@ -289,7 +307,9 @@ impl fmt::Debug for Fit {
 /// # use siren::prelude::*;
 /// # #[component]
 /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-/// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+/// # impl Model for Savings {
+/// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+/// # }
 /// # let study = Study::new(Savings::default(), 3);
 /// let fitted = study.fit(&Fit::to_series([("total", [(1.0, 2.0), (3.0, 6.0)])]).evaluations(300))?;
 /// assert_eq!(fitted.best[0].0, "savings.deposit");
@@ -302,11 +322,11 @@ impl fmt::Debug for Fit {
 pub struct Fitted {
     /// The study's problem, with the best parameters set.
     pub problem: Problem,
-    /// Those parameters, under their full names.
+    /// The best value of each parameter that was varied, under its full name.
     pub best: Vec<(String, Value)>,
-    /// Their loss.
+    /// The loss with the best parameters.
     pub loss: f64,
-    /// A row for each set that was tried, with its loss or its error, and the best loss until then.
+    /// A row for each set of parameters that was tried, with its loss or its error, and the best loss until then.
     pub history: Table,
     /// A row for each observation, beside the best fit's value for it.
     pub comparison: Table,

@@ -123,7 +123,7 @@ impl Observed {
             matched(&sheet, &clock, &study.problem, fit, &names)?.into_iter().unzip();
         let TimeColumn { mut times, epoch, .. } = clock;
         if let Some(mut epoch) = epoch.filter(|_| fit.origin.is_empty()) {
-            // The first count needs time to come about.
+            // Move time 0 back by one period, so that the first count has a period to cover.
             if shared.is_none() && series.iter().any(|series| series.is_change) {
                 let lead = Timeline::new(times.iter().copied()).first_span();
                 times.iter_mut().for_each(|time| *time += lead);
@@ -180,7 +180,8 @@ impl Observed {
         run.save(self.series.iter().map(|series| &series.variable.name).collect::<Vec<_>>()).save_at(times)
     }
 
-    /// The model's value for each observation. `last` gives those after a run that stopped early.
+    /// The model's value for each observation. `last` gives a variable's final value, for observations after a run that
+    /// stopped early.
     pub(super) fn predicted(&self, solution: &Solution, last: impl Fn(&Located) -> Result<Value>) -> Result<Vec<f64>> {
         let mut all = Vec::new();
         for Series { variable, observations, .. } in &self.series {
@@ -203,7 +204,8 @@ impl Observed {
         for Series { observations, .. } in &self.series {
             let size = observations.iter().map(|seen| seen.value * seen.value).sum::<f64>() / observations.len() as f64;
             for (&Observation { value: seen, .. }, &model) in observations.iter().zip(&mut models) {
-                // A model that gives 0 where there were cases is bad, but must still be told from a worse one.
+                // A floor on the rate keeps the loss finite where the model gives 0, so that such models can still be
+                // ranked.
                 let rate = model.max(1e-9);
                 sum += match self.loss {
                     Loss::Scaled if size > 0.0 => (model - seen) * (model - seen) / size,

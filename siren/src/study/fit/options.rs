@@ -18,10 +18,12 @@ impl Fit {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// # std::fs::write("seen.csv", "t,total\n1,2\n2,4\n")?;
-    /// std::fs::write("fit.toml", "[fit] \n data = 'seen.csv' \n evaluations = 100")?;
+    /// std::fs::write("fit.toml", "[fit]\ndata = 'seen.csv'\nevaluations = 100")?;
     /// assert_eq!(study.fit(&Fit::from_file("fit.toml")?)?.history.len(), 100);
     /// # Ok::<(), Error>(())
     /// ```

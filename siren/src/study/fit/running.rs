@@ -18,7 +18,8 @@ use crate::study::measure::drive;
 use crate::study::workers::WorkerPool;
 use crate::study::{Order, Study};
 
-/// The time of each suggestion grows with the cube of the number of points.
+/// The most evaluations in a Bayesian search, since the time of each suggestion grows with the cube of the number of
+/// points.
 const MOST_BAYESIAN: u64 = 1000;
 const LARGEST_BATCH: u64 = 100_000;
 
@@ -35,7 +36,7 @@ enum Aim {
 
 /// A fit that has passed its checks.
 pub(super) struct Plan {
-    /// With the run that the aim needs.
+    /// The study, with its run changed to end at the last observation and save what is compared, if the fit has data.
     pub(super) study: Study,
     search: Search,
     aim: Aim,
@@ -50,7 +51,7 @@ pub(super) struct Best {
     loss: f64,
     pub(super) evaluation: u64,
     point: Vec<f64>,
-    /// It is empty for a point from the journal, until that has been run again.
+    /// The replicates' mean [`Answer`]. It is empty for a point from the journal, until the point has been run again.
     answer: Vec<f64>,
 }
 
@@ -120,7 +121,7 @@ impl Plan {
         })
     }
 
-    /// The loss of the replicates' mean, and that mean.
+    /// The loss of the mean of the replicates' answers, and the mean itself.
     fn score(&self, answers: &[Answer]) -> Result<(f64, Vec<f64>)> {
         let mut mean: Vec<f64> = Vec::new();
         for answer in answers {
@@ -248,7 +249,8 @@ impl Plan {
 }
 
 impl Best {
-    /// Replaces `best` if this is better. Of two that tie the earlier wins, whichever ended first.
+    /// Replaces `best` if this point is better, and returns whether it did. In a tie the lower evaluation number wins,
+    /// whichever run ended first.
     fn challenge(self, best: &mut Option<Self>) -> bool {
         let wins = best.as_ref().is_none_or(|best| (self.loss, self.evaluation) < (best.loss, best.evaluation));
         if wins {
@@ -259,7 +261,7 @@ impl Best {
 }
 
 impl Progress<'_> {
-    /// The loss at each of a batch of points. Those that the journal has are not run again.
+    /// The loss at each of a batch of points. Points that the journal has are not run again.
     fn judge(&mut self, workers: &mut WorkerPool<'_, Job, Answer>, points: &[Vec<f64>]) -> Result<Vec<f64>> {
         let (plan, first) = (self.plan, self.history.len() as u64);
         let points = &points[..points.len().min((plan.evaluations - first) as usize)];
@@ -310,7 +312,7 @@ impl Progress<'_> {
         }
         self.fit_files.iter_mut().try_for_each(|fit_files| fit_files.history.flush())?;
         match &self.failures {
-            // With nothing to go by, the search would only waste the rest.
+            // With no successful evaluation to guide it, the search would waste the remaining evaluations.
             (count, Some(first)) if self.best.is_none() && *count >= self.plan.evaluations.min(100) => {
                 Err(first.clone().within(format!("all {count} evaluations failed, and the first said")))
             }
@@ -358,7 +360,9 @@ impl Study {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// study.write_fit(&Fit::to_series([("total", [(3.0, 6.0)])]), "fit.csv")?;
     /// let best = study.configure("fit.best.toml")?.solve()?;

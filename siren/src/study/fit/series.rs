@@ -12,7 +12,7 @@ pub(super) struct Series {
 
 #[derive(Clone, Copy)]
 pub(super) struct Observation {
-    /// For a change, when it began.
+    /// If the observation is a change, the time at which its period began.
     pub(super) since: Option<f64>,
     pub(super) time: f64,
     pub(super) value: f64,
@@ -33,7 +33,8 @@ impl Timeline {
         self.0
     }
 
-    /// The first row is taken to cover as long as the second, or 1 if it is alone.
+    /// The length of the period that the first row covers: the time from the first row to the second, or 1 if there is
+    /// only one row.
     pub(super) fn first_span(&self) -> f64 {
         if let [first, second, ..] = self.0[..] { second - first } else { 1.0 }
     }
@@ -44,7 +45,7 @@ impl Timeline {
 }
 
 impl Series {
-    /// `name` is a variable, or `diff(variable)`.
+    /// An empty series for `name`, which is a variable or `diff(variable)`.
     pub(super) fn new(problem: &Problem, name: &str) -> Result<Self> {
         let inner = name.trim().strip_prefix("diff(").and_then(|rest| rest.strip_suffix(')'));
         let name = inner.unwrap_or(name).trim();

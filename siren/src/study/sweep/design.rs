@@ -25,12 +25,15 @@ struct Axis {
     rows: Vec<Vec<Value>>,
 }
 
-/// The replicate changes fastest, then the scenario, and then the axes from the last to the first.
+/// The parameter values and the scenario of every run of a sweep.
+///
+/// From one run to the next, the replicate changes fastest, then the scenario, and then the axes from the last to the
+/// first.
 pub(super) struct Design<'a> {
     study: &'a Study,
     axes: Vec<Axis>,
     scenarios: Vec<Scenario>,
-    /// Under their full names, each once.
+    /// The parameters that the sweep varies by name, each once and under its full name, with their values.
     pub(super) factors: Vec<(String, Levels)>,
     pub(super) runs: u64,
 }
@@ -58,7 +61,7 @@ impl Levels {
         })
     }
 
-    /// How many values it has, unless it is sampled.
+    /// How many values there are, or `None` for an interval that is sampled.
     fn count(&self) -> Result<Option<usize>> {
         match *self {
             Self::List(ref values) => check_count(values.len() as f64).map(Some),
@@ -86,7 +89,7 @@ impl Levels {
     }
 }
 
-/// Reads a design. A column that names nothing is passed over with a warning.
+/// Reads a design from a CSV file. A column that names nothing is skipped with a warning.
 fn read(path: &Path, problem: &Problem) -> Result<Axis> {
     let settable = problem
         .variables()
@@ -140,7 +143,8 @@ fn read(path: &Path, problem: &Problem) -> Result<Axis> {
 }
 
 impl<'a> Design<'a> {
-    /// It counts the runs before it makes any value, and tries every value before any run.
+    /// Builds and checks a sweep's design. It counts the runs before it makes any value, and tries every value before
+    /// any run.
     pub(super) fn new(study: &'a Study, sweep: &Sweep) -> Result<Self> {
         let (problem, mut varied) = (&study.problem, Vec::<(Parameter, Levels, Option<usize>)>::new());
         for (name, levels) in &sweep.factors {
@@ -257,7 +261,7 @@ impl<'a> Design<'a> {
         (values, self.scenarios.get(point % scenarios))
     }
 
-    /// What a run has in those columns.
+    /// A run's cells in the [`columns`](Self::columns): its parameter values and its scenario.
     pub(super) fn cells(&self, run: u64) -> Vec<Value> {
         let ((values, scenario), mut cells) = (self.point(run), Vec::new());
         values.for_each(|(parameter, value)| Column::fill(value, parameter.ty, &mut cells));

@@ -13,7 +13,8 @@ use crate::study::results::{JOURNAL, Results};
 
 impl Head for Shape {
     type Entry = Entry;
-    /// Version 2 adds the hashes of inputs. It also marks results from solvers and draws that may differ from version 1's.
+    /// Version 2 adds the hashes of inputs. It also marks results from solvers and draws that may differ from version
+    /// 1's.
     const FORMAT: Format = Format { what: "Siren sweep's journal", magic: *b"SIRENSWP", version: 2 };
 
     fn fits(&self, entry: &Entry) -> bool {
@@ -21,7 +22,8 @@ impl Head for Shape {
     }
 }
 
-/// Where a run is in a journal. No run starts at 0, so that means none.
+/// A run's offset in a journal, shifted left, with the lowest bit set if the run timed out. No run starts at 0, so 0
+/// means that the journal lacks the run.
 #[derive(Clone, Copy, Default)]
 pub(super) struct JournalPosition(u64);
 
@@ -38,7 +40,7 @@ impl JournalPosition {
         self.0 != 0
     }
 
-    /// Whether it is there, and need not be tried again.
+    /// Whether the run is in the journal and did not time out, so that it need not be tried again.
     pub(super) fn is_settled(self) -> bool {
         self.is_there() && self.0 & 1 == 0
     }
@@ -54,7 +56,8 @@ impl Shape {
         Err(Error::usage(format!("it is of another sweep: {reason}")))
     }
 
-    /// The places among the [`OTHERS`] of the tables that go beside an output. Those need `all` of the runs.
+    /// The tables that go beside an output, each with its index in [`OTHERS`]. There are none unless `all` of the runs
+    /// are included.
     fn beside(&self, output: &Output, all: bool) -> impl Iterator<Item = (usize, Output)> {
         let (wanted, all) = (self.wanted(), all && !output.is_stream());
         (0..OTHERS.len()).filter(move |&k| all && wanted[k]).map(|k| (k, output.table(OTHERS[k])))
@@ -64,7 +67,8 @@ impl Shape {
         self.beside(output, all).map(|(_, table)| table.path).collect()
     }
 
-    /// Writes the table of runs and, if there are `all` of those, the others. Each appears when it is complete.
+    /// Writes the table of runs and, if `entries` has `all` of the runs, the other tables. Each file appears when it is
+    /// complete.
     pub(super) fn write(
         &self,
         claim: &Claim,

@@ -19,7 +19,9 @@ impl Sweep {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// let sweep = Sweep::default().vary("deposit", [1.0, 2.0, 3.0]);
     /// study.write_sweep(&sweep.clone().shard(0, 2), "even.csv")?;
@@ -41,7 +43,9 @@ impl Sweep {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// study.write_sweep(&Sweep::default().vary("deposit", [1.0, 2.0, 3.0]).shard(0, 2), "first.csv")?;
     /// assert_eq!(Sweep::merge_partial(["first.csv"], "so-far.csv")?.done, 2);

@@ -16,8 +16,8 @@ use crate::run::Intervention;
 
 /// What to vary in a [`Study`](crate::Study), and what to make of each run.
 ///
-/// Every combination is run: of each list or series of steps, the points of the hypercube, the rows of the design,
-/// the scenarios, and the replicates. With nothing to vary, it is the replicates alone.
+/// A sweep runs every combination of its lists, its series of steps, the points of its hypercube, the rows of its
+/// design, its scenarios, and the study's replicates. With nothing to vary, it runs the replicates alone.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -52,7 +52,7 @@ enum Levels {
     /// The start, the stop and the step.
     Steps([f64; 3]),
     Sampled(Interval),
-    /// Any of those as text, whose meaning depends on the parameter's type.
+    /// A list, steps or an interval as text, whose meaning depends on the parameter's type.
     Written(String),
 }
 
@@ -68,14 +68,16 @@ impl Sweep {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// let swept = study.sweep(&Sweep::default().vary("deposit", [1.0, 5.0]))?;
     /// assert_eq!(swept.runs.column::<f64>("total")?, [3.0, 15.0]);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn vary(self, name: &str, values: impl IntoIterator<Item = impl Into<Value>>) -> Self {
-        // One too many is enough to refuse, even if there is no end to them.
+        // Taking one value over the limit is enough to refuse the list later, even if the iterator is endless.
         self.with(name, Levels::List(values.into_iter().take(design::MOST_VALUES + 1).map(Into::into).collect()))
     }
 
@@ -85,7 +87,9 @@ impl Sweep {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// let swept = study.sweep(&Sweep::default().vary_by("deposit", 0.1, 0.3, 0.1))?;
     /// assert_eq!(swept.runs.column::<f64>("deposit")?, [0.1, 0.2, 0.3]);
@@ -109,7 +113,9 @@ impl Sweep {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// let swept = study.sweep(&Sweep::default().sample("deposit", 0.0..=4.0).latin(4))?;
     /// let mut deposits: Vec<f64> = swept.runs.column("deposit")?;
@@ -127,7 +133,9 @@ impl Sweep {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// std::fs::write("design.csv", "deposit\n2\n7\n")?;
     /// let swept = study.sweep(&Sweep::default().design("design.csv"))?;
@@ -180,7 +188,9 @@ impl Sweep {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// let sweep = Sweep::default().vary("deposit", [1.0, 2.0, 3.0, 4.0]).shard(1, 2);
     /// assert_eq!(study.sweep(&sweep)?.runs.column::<f64>("deposit")?, [2.0, 4.0]);
@@ -197,7 +207,9 @@ impl Sweep {
 /// # use siren::prelude::*;
 /// # #[component]
 /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-/// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+/// # impl Model for Savings {
+/// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+/// # }
 /// # let study = Study::new(Savings::default(), 3);
 /// let sweep = Sweep::default()
 ///     .scenario(Scenario::new("as usual"))
@@ -237,7 +249,9 @@ impl Scenario {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// let halted = Scenario::new("halted").set_at(2.0, "deposit", 0.0);
     /// assert_eq!(study.sweep(&Sweep::default().scenario(halted))?.runs.column::<f64>("total")?, [2.0]);
@@ -287,13 +301,13 @@ impl Scenario {
 pub struct Swept {
     /// A row for each run, with its parameters, its status and its reduced variables.
     pub runs: Table,
-    /// The mean, deviation and quantiles of those across replicates.
+    /// The mean, standard deviation and quantiles of each reduced variable across replicates.
     pub summary: Table,
     /// Each run's variables over time, if the study's run has an interval or times to save at.
     pub series: Table,
-    /// The mean, deviation and quantiles of those across replicates.
+    /// The mean, standard deviation and quantiles of each variable across replicates, at each time in `series`.
     pub bands: Table,
-    /// How many runs came to what.
+    /// How many runs finished, failed or timed out.
     pub tally: RunCounts,
 }
 
@@ -319,14 +333,14 @@ pub struct Swept {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Stored)]
 #[non_exhaustive]
 pub struct RunCounts {
-    /// Those that reached their end.
+    /// The number of runs that reached their end.
     pub done: u64,
-    /// Those that failed or panicked.
+    /// The number of runs that failed or panicked.
     pub failed: u64,
-    /// Those that passed the time limit. A sweep that is resumed tries them again.
+    /// The number of runs that passed the time limit. A sweep that is resumed tries them again.
     pub timed_out: u64,
-    /// Those of all three kinds whose results were on the disk already.
+    /// How many of the counted runs were not run again, since their results were on the disk already.
     pub reused: u64,
-    /// The first run that failed or timed out, and why.
+    /// The number of the first run that failed or timed out, and its error message.
     pub first_trouble: Option<(u64, String)>,
 }

@@ -11,7 +11,7 @@ use crate::study::config::{Entry, Options, Record};
 const KEYS: [&str; 7] = ["vary", "latin", "design", "scenario", "reduce", "quantiles", "shard"];
 
 impl Scenario {
-    /// Each item is `NAME=VALUE`, `NAME=VALUE@T` or `ACTION@T`.
+    /// Reads a scenario from text. Each item is `NAME=VALUE`, `NAME=VALUE@T` or `ACTION@T`.
     fn parse(name: &str, items: &[String]) -> Result<Self> {
         items.iter().map(|item| item.trim()).filter(|item| !item.is_empty()).try_fold(
             Self::new(name),
@@ -34,9 +34,11 @@ impl Sweep {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
-    /// std::fs::write("sweep.toml", "[sweep.vary] \n deposit = [1, 2, 5]")?;
+    /// std::fs::write("sweep.toml", "[sweep.vary]\ndeposit = [1, 2, 5]")?;
     /// assert_eq!(study.sweep(&Sweep::from_file("sweep.toml")?)?.runs.len(), 3);
     /// # Ok::<(), Error>(())
     /// ```
@@ -75,7 +77,7 @@ impl Sweep {
         self.shard.is_some()
     }
 
-    /// The shard is left out, so that all shards have one record.
+    /// The sweep's sections of the record, as TOML. The shard is left out, so that all shards have the same record.
     pub(super) fn record(&self, factors: &[(String, Levels)]) -> String {
         let mut record = Record::default();
         record.heading("sweep");

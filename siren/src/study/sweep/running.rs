@@ -62,13 +62,14 @@ impl<'a> Plan<'a> {
         Ok(Self { study, design, measure, shape, shard })
     }
 
-    /// Counts among the study's inputs the files that its values name.
+    /// Adds to the study's inputs the files that the sweep's values name.
     fn with_inputs(self) -> Result<Self> {
         self.design.texts().try_for_each(|name| self.study.supervisor.inputs.add_named(name))?;
         Ok(self)
     }
 
-    /// Each shard takes every so many, so that slow corners of the design are shared too.
+    /// The numbers of this shard's runs. Each shard takes every `count`th run, so that slow parts of the design are
+    /// shared too.
     fn runs(&self) -> impl Iterator<Item = u64> + Clone + Send + use<> {
         let [index, count] = self.shard;
         (index % count..self.shape.runs).step_by(count.try_into().unwrap_or(usize::MAX))
@@ -110,7 +111,8 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// With no journal, a run that ends early waits in memory for those before it.
+    /// Does the runs, and adds them to `tables` in order. With no journal, a run that ends early waits in memory for
+    /// the runs before it.
     fn share_in_order<R: Rows + Send>(
         &self,
         workers: &mut WorkerPool<'_, u64, Outcome>,
@@ -146,7 +148,7 @@ impl<'a> Plan<'a> {
         journal.renew()
     }
 
-    /// Opens the journal of this same sweep, and finds its runs.
+    /// Checks that a journal is of this sweep, and fills `spots` with the position of each run that it has.
     fn resume(
         &self,
         workers: &mut WorkerPool<'_, u64, Outcome>,
@@ -208,7 +210,9 @@ impl Study {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// let study = Study::new(Savings::default(), 3).replicates(2);
     /// let swept = study.sweep(&Sweep::default().vary("deposit", [1.0, 5.0]))?;
     /// assert_eq!(swept.runs.len(), 4);
@@ -239,7 +243,9 @@ impl Study {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// let sweep = Sweep::default().vary("deposit", [1.0, 5.0]);
     /// assert_eq!(study.write_sweep(&sweep, "runs.csv")?.done, 2);
@@ -272,7 +278,9 @@ impl Study {
     /// # use siren::prelude::*;
     /// # #[component]
     /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
-    /// # impl Model for Savings { fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) } }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
     /// # let study = Study::new(Savings::default(), 3);
     /// let plan = study.replicates(10).plan(&Sweep::default().vary("deposit", [1.0, 5.0]))?;
     /// assert!(plan.starts_with("20 runs"));

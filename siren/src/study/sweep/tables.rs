@@ -7,7 +7,7 @@ use crate::data::value::{Column, Form, Rows, Value};
 use crate::study::Reducer;
 use crate::study::measure::{Measured, Outcome};
 
-/// The tables that go beside that of the runs.
+/// The names of the tables that go beside the table of runs.
 pub(super) const OTHERS: [&str; 3] = ["summary", "series", "bands"];
 
 /// All that is needed to make the tables, with no model at hand.
@@ -24,14 +24,14 @@ pub(super) struct Shape {
     pub(super) reducers: Vec<Reducer>,
     pub(super) quantiles: Vec<f64>,
     pub(super) series: bool,
-    /// Those of the bands, if they are known before the runs.
+    /// The times of the rows in the table of bands, if they are known before the runs.
     pub(super) times: Option<Vec<f64>>,
 }
 
 #[derive(Stored)]
 pub(super) struct Entry {
     pub(super) run: u64,
-    /// Its values of the factors.
+    /// The run's value of each factor.
     pub(super) cells: Vec<Value>,
     pub(super) outcome: Outcome,
 }
@@ -56,7 +56,7 @@ impl Shape {
             && !matches!(&entry.outcome, Outcome::Done(done) if !whole(done))
     }
 
-    /// Those of the runs, and then of each of the [`OTHERS`].
+    /// The columns of the table of runs, and then of each table in [`OTHERS`].
     pub(super) fn columns(&self) -> [Vec<Column>; 4] {
         use Form::{Double, Int, Text, Unsigned};
         let (run, factors) = (named([("run", Int)]), &self.factors[..]);
@@ -79,7 +79,7 @@ impl Shape {
         ]
     }
 
-    /// Which of the [`OTHERS`] have anything to say.
+    /// Whether each table in [`OTHERS`] has any rows in this sweep.
     pub(super) fn wanted(&self) -> [bool; 3] {
         [self.replicates > 1, self.series, self.series && self.replicates > 1]
     }
@@ -112,7 +112,7 @@ fn statistics<'a>(values: impl Iterator<Item = &'a Value>, quantiles: &[f64]) ->
     let mut values: Vec<_> = values.filter_map(Value::as_number).filter(|number| !number.is_nan()).collect();
     values.sort_by(f64::total_cmp);
     let (count, any) = (values.len() as f64, !values.is_empty());
-    // Equal values must have exactly that mean.
+    // Summing differences from the middle value makes the mean of equal values exact.
     let base = values.get(values.len() / 2).copied().filter(|middle| middle.is_finite()).unwrap_or(0.0);
     let mean = base + values.iter().map(|x| x - base).sum::<f64>() / count;
     let deviation = (values.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>() / (count - 1.0)).sqrt();
@@ -127,7 +127,7 @@ pub(super) struct Tables<'a, R> {
     shape: &'a Shape,
     runs: R,
     others: [Option<R>; 3],
-    /// The replicates so far of one set of values.
+    /// The replicates that have come so far for the current set of parameter values.
     group: Vec<Entry>,
     tally: RunCounts,
 }
@@ -185,7 +185,8 @@ impl<'a, R: Rows> Tables<'a, R> {
         let own: Vec<_> = longest.into_iter().flat_map(|(rows, _)| rows).map(|row| time(row)).collect();
         for (k, variable) in variables.iter().enumerate() {
             for &at in self.shape.times.as_ref().unwrap_or(&own) {
-                // A run that has ended keeps its last value. To drop it would leave only the survivors.
+                // A run that has ended keeps its last value. Dropping it would bias the bands toward the runs that last
+                // longer.
                 let held = runs.iter().zip(&done).filter_map(|(rows, done)| match at >= done.time {
                     true => done.last.get(k),
                     false => rows[..rows.partition_point(|row| time(row) <= at + 1e-12 * at.abs())]
