@@ -30,7 +30,23 @@ use crate::run::{Problem, Run};
 use crate::study::Study;
 use crate::study::config::syntax::write_intervention;
 
-/// A program that lists, describes and runs some models. With no arguments it runs the first.
+/// A program that lists, describes and runs some models. With no arguments it runs the first model.
+///
+/// ```no_run
+/// # use siren::prelude::*;
+/// # #[component]
+/// # struct Walk { #[state] x: f64 }
+/// # impl Model for Walk {
+/// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(0.0, 1.0); Ok(()) }
+/// # }
+/// fn main() -> std::process::ExitCode {
+///     siren::cli::Cli::new("my-models")
+///         .version("1.2.0")
+///         .model("walk", Walk::default())
+///         .model("far-walk", Walk { x: 100.0, ..Walk::default() })
+///         .main()
+/// }
+/// ```
 #[derive(Debug)]
 #[must_use]
 pub struct Cli {
@@ -50,16 +66,22 @@ struct LeftOut {
 
 impl Cli {
     /// A program with no models yet. Its help calls it `name`.
+    ///
+    /// See [`Cli`] for an example.
     pub fn new(name: &'static str) -> Self {
         Self { name, version: "unknown", models: Vec::new(), left_out: Vec::new() }
     }
 
     /// Sets the version that goes in the record beside results, such as `env!("CARGO_PKG_VERSION")`.
+    ///
+    /// See [`Cli`] for an example.
     pub fn version(self, version: &'static str) -> Self {
         Self { version, ..self }
     }
 
-    /// Adds a problem or a lone component.
+    /// Adds a problem or a lone component, which commands then call `name`.
+    ///
+    /// See [`Cli`] for an example.
     pub fn model(mut self, name: impl Into<String>, model: impl Into<Problem>) -> Self {
         self.models.push((name.into(), model.into()));
         self
@@ -80,6 +102,8 @@ impl Cli {
     /// Does what the process's arguments say. The status is 0, or 2 for bad usage, or 1 for a failed run.
     ///
     /// In a browser, the page's address has the arguments, as in `?model=decay&until=10`.
+    ///
+    /// See [`Cli`] for an example.
     pub fn main(&self) -> ExitCode {
         crate::study::signals::own_main();
         print_panics_as_text();
@@ -152,7 +176,7 @@ fn carry_out(command: &str, model: &str, study: Study, flags: &ArgMatches) -> Re
     let cluster = crate::study::Cluster::join()?;
     let outcome =
         crate::base::error::guarded(|| configured(command, model, study.on(&cluster), flags, cluster.is_leader()));
-    // This brings the leader the message of a rank that has failed alone.
+    // If another rank has failed alone, this call brings its error to the leader.
     let heard = cluster.together(outcome.clone());
     if cluster.is_leader() { outcome.and(heard) } else { Ok(()) }
 }
@@ -204,14 +228,15 @@ fn announce(seed: u64) {
     crate::log!(LogType::Info, "the seed is {seed}; pass --seed {seed} to repeat this run");
 }
 
-/// Prints a line. JSON has escaped all but a few control characters, and `\u{..}` is not JSON.
+/// Prints a line, with control characters escaped as `\u00XX`. JSON leaves a few of them unescaped, and Rust's `\u{..}`
+/// would not be valid JSON.
 fn print(text: &str) -> Result {
     let safe =
         text.chars().map(|c| if c.is_control() && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.into() });
     writeln!(stdout(), "{}", safe.collect::<String>()).map_err(|error| cannot_send("standard output".as_ref(), error))
 }
 
-/// Has the message of a panic printed with escapes if it has control characters, which a terminal would obey.
+/// Installs a panic hook that escapes any control characters in the message, since a terminal would obey them.
 fn print_panics_as_text() {
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {

@@ -16,7 +16,7 @@ use crate::data::files::Output;
 use crate::data::value::{Column, Form, Rows, Table, Value};
 use crate::run::SaveAt;
 
-/// As many as the Sobol sequence has, and half its dimensions.
+/// The limits of the Sobol sequence: the number of its points, and half its dimensions, as each factor takes two.
 const MOST_SAMPLES: u64 = 1 << 16;
 const MOST_FACTORS: usize = sobol_burley::NUM_DIMENSIONS as usize / 2;
 
@@ -50,7 +50,10 @@ impl Default for Sensitivity {
 }
 
 impl Sensitivity {
-    /// Varies a number. If none is named, it is every parameter whose declared range has two ends.
+    /// Varies a number over an interval. Without this call, the analysis varies every parameter whose declared range
+    /// has two ends.
+    ///
+    /// See [`Sensitivity`] for an example.
     pub fn vary(mut self, name: &str, interval: impl Into<Interval>) -> Self {
         self.factors.push((name.to_owned(), interval.into()));
         self
@@ -59,19 +62,47 @@ impl Sensitivity {
     /// Sets the number of base samples, in place of 1,024. Each takes two runs, and one more for each parameter.
     ///
     /// A power of two is best, and the limit is 65,536.
+    ///
+    /// See [`Sensitivity`] for an example.
     pub fn samples(self, samples: u64) -> Self {
         Self { samples, ..self }
     }
 
-    /// Says what to take from each variable's course. The default is [`Reducer::Final`].
+    /// Sets how each variable is summed up over a run. The default is [`Reducer::Final`].
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let analysis = Sensitivity::default().samples(8).reduce([Reducer::Peak, Reducer::Mean]);
+    /// assert_eq!(study.sensitivity(&analysis)?.column::<String>("reducer")?, ["peak", "mean"]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn reduce(self, reducers: impl IntoIterator<Item = Reducer>) -> Self {
         Self { reducers: reducers.into_iter().collect(), ..self }
     }
 
-    /// The analysis in the `[sensitivity]` section of a TOML file, such as the record of an earlier one.
+    /// Reads an analysis from the `[sensitivity]` section of a TOML file, such as the record of an earlier analysis.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// std::fs::write("analysis.toml", "[sensitivity]\nsamples = 64\nvary.deposit = '1..2'")?;
+    /// assert_eq!(study.sensitivity(&Sensitivity::from_file("analysis.toml")?)?.len(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
-    /// With the line and column of whatever is wrong.
+    /// If the file cannot be read, or an entry is wrong. The error gives the entry's line and column.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Options::read(path.as_ref())?.sensitivity)
     }
@@ -110,7 +141,7 @@ fn is_rounding(results: &[f64], form: Form) -> bool {
     let (low, high) =
         results.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &y| (low.min(y), high.max(y)));
     let (size, noise) = (low.abs().max(high.abs()), if form == Form::Single { 1e-5 } else { 1e-12 });
-    // What is left when nearly equal numbers are subtracted is tiny, and has only a few significant bits.
+    // The difference of two nearly equal numbers is tiny, and has only a few significant bits.
     let is_remainder = |y: &f64| y.to_bits().trailing_zeros() >= 40;
     let is_whole = matches!(form, Form::Int | Form::Unsigned) && high - low >= 1.0;
     !is_whole && (high - low <= noise * size || size < 1e-6 && results.iter().all(is_remainder))
@@ -130,7 +161,7 @@ impl Plan {
         Ok(Self { measure: Measure::new(&study, &analysis.reducers)?, study, factors, samples })
     }
 
-    /// Each sample has a point A, a point B, and for each factor, A with B's value of that factor.
+    /// The number of points in each sample: a point A, a point B, and for each factor, A with B's value of that factor.
     fn width(&self) -> usize {
         self.factors.len() + 2
     }
@@ -205,9 +236,25 @@ impl Plan {
 }
 
 impl Study {
-    /// Estimates Sobol indices: a row for each variable, reducer and parameter, with `first` and `total` and their standard errors.
+    /// Estimates Sobol indices. The table has a row for each variable, reducer and parameter, with the `first` and
+    /// `total` indices and their standard errors.
     ///
-    /// The errors are those of random points, so they overstate the truth. A result that varies only by rounding has no indices.
+    /// The standard errors are computed as if the points were random, so they overstate the true error. A result that
+    /// varies only by rounding has no indices.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// // The deposit explains all of the variance.
+    /// let indices = study.sensitivity(&Sensitivity::default().vary("deposit", 1.0..=2.0).samples(128))?;
+    /// assert!((indices.column::<f64>("first")?[0] - 1.0).abs() < 0.05);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// If a name or an interval is wrong, or any run fails.
@@ -216,6 +263,19 @@ impl Study {
     }
 
     /// Like [`sensitivity`](Self::sensitivity), and writes the table to a file with a record beside it.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Savings { #[param(default = 1.0, range = 0.0..=10.0, live)] deposit: f64, #[state] total: f64 }
+    /// # impl Model for Savings {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.total += self.deposit; Ok(()) }
+    /// # }
+    /// # let study = Study::new(Savings::default(), 3);
+    /// let indices = study.write_sensitivity(&Sensitivity::default().samples(64), "indices.csv")?;
+    /// assert_eq!(std::fs::read_to_string("indices.csv")?.lines().count(), 1 + indices.len());
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for `sensitivity`, and if a file exists or cannot be written.

@@ -18,7 +18,7 @@ const PANEL: DVec2 = DVec2::new(560.0, 360.0);
 const SHARPNESS: f32 = 3.0;
 const MOST_OVERLAID: usize = 50;
 
-/// A run's height at `x`. One that has ended keeps its last, as in a sweep's bands.
+/// A run's value at `x`, by linear interpolation. A run that has ended keeps its last value, as in a sweep's bands.
 fn height(run: &[Point], x: f64) -> Option<f64> {
     let after = run.partition_point(|point| point[0] <= x);
     let [x0, y0] = run[after.checked_sub(1)?];
@@ -26,7 +26,8 @@ fn height(run: &[Point], x: f64) -> Option<f64> {
 }
 
 impl Curve {
-    /// The median of all replicates, in a band. Paths that wind have no median, so they are overlaid.
+    /// The median of all replicates, in a band from 5% to 95%. Paths whose `x` goes back have no median, so they are
+    /// overlaid.
     pub(super) fn across(track: &Track) -> Self {
         let latest = (!track.now.points.is_empty()).then(|| track.now.shrunk());
         let runs: Vec<Arc<[Point]>> = track.earlier.iter().cloned().chain(latest).collect();
@@ -46,7 +47,7 @@ impl Curve {
     }
 }
 
-/// Some charts side by side, in up to three columns.
+/// An SVG document with some charts side by side, in up to three columns.
 fn document(charts: &[Chart]) -> String {
     let columns = (charts.len() as f64).sqrt().ceil().clamp(1.0, 3.0) as usize;
     let corner = |k: usize| PANEL * DVec2::new((k % columns) as f64, (k / columns) as f64);
@@ -65,21 +66,35 @@ pub(super) fn save_all(charts: &[Chart], claim: &Claim, output: &Output) -> Resu
 
 impl Chart {
     /// An empty chart, with the labels of its axes.
+    ///
+    /// See [`line`](Self::line) for an example.
     pub fn new(x: impl Into<String>, y: impl Into<String>) -> Self {
         Self { axes: [x.into(), y.into()], ..Self::default() }
     }
 
-    /// Puts a title above it.
+    /// Puts a title above the chart.
+    ///
+    /// ```
+    /// let chart = siren::Chart::new("day", "cases").with_title("First wave").line("model", [(0.0, 1.0), (9.0, 40.0)]);
+    /// assert!(chart.to_svg().contains("First wave"));
+    /// ```
     pub fn with_title(self, title: impl Into<String>) -> Self {
         Self { title: title.into(), ..self }
     }
 
-    /// Makes its vertical axis logarithmic, which leaves out values of 0 or less.
+    /// Makes the vertical axis logarithmic, which leaves out values of 0 or less.
+    ///
+    /// ```
+    /// let chart = siren::Chart::new("day", "cases").line("model", [(0.0, 1.0), (9.0, 1000.0)]);
+    /// assert!(chart.with_log_scale().to_svg().contains(">10<"));
+    /// ```
     pub fn with_log_scale(self) -> Self {
         Self { log: [false, true], ..self }
     }
 
-    /// Adds a variable against time: a line for one run, and for more their median in a band from 5% to 95%.
+    /// Adds a variable against time. One run is drawn as a line, and several as their median in a band from 5% to 95%.
+    ///
+    /// See [`Chart`] for an example.
     ///
     /// # Errors
     /// If the variable was not saved, or is not a number.
@@ -100,6 +115,14 @@ impl Chart {
     }
 
     /// Adds a line through some points.
+    ///
+    /// ```
+    /// let chart = siren::Chart::new("day", "cases")
+    ///     .line("model", [(0.0, 1.0), (9.0, 40.0)])
+    ///     .points("reported", [(3.0, 12.0), (6.0, 30.0)]);
+    /// let svg = chart.to_svg();
+    /// assert!(svg.contains("model") && svg.contains("reported"));
+    /// ```
     pub fn line(mut self, label: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let now: Series = points.into_iter().map(Point::from).collect();
         self.curves.push(Curve::of(&Track { now, ..Track::new(label) }, 0));
@@ -107,18 +130,28 @@ impl Chart {
     }
 
     /// Adds a dot for each of some points, such as observations.
+    ///
+    /// See [`line`](Self::line) for an example.
     pub fn points(mut self, label: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let points = points.into_iter().map(Point::from).collect();
         self.curves.push(Curve { label: label.into(), style: Style::Dots, points, ..Curve::default() });
         self
     }
 
-    /// The chart as an SVG document, whose text stays text.
+    /// The chart as an SVG document, whose labels are text elements and not outlines.
+    ///
+    /// See [`line`](Self::line) for an example.
     pub fn to_svg(&self) -> String {
         document(std::slice::from_ref(self))
     }
 
     /// Writes the chart to a file whose name ends in `.svg` or `.png`.
+    ///
+    /// ```no_run
+    /// siren::Chart::new("day", "cases").line("model", [(0.0, 1.0), (9.0, 40.0)]).save("cases.png")?;
+    /// assert!(std::fs::read("cases.png")?.starts_with(b"\x89PNG"));
+    /// # Ok::<(), siren::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the name ends otherwise, or the file exists and is not to be [replaced](Output::force), or cannot be written.

@@ -22,7 +22,7 @@ pub(super) struct ScenePainter {
     size: Option<(IVec2, f64)>,
 }
 
-/// A heat map's scale, from a point at the middle of its left end.
+/// Adds a heat map's colour bar to `sheet`. `at` is the middle of its left end.
 fn scale(sheet: &mut Vec<(Shape, Tone)>, mut at: DVec2, name: &str, ramp: &Ramp) {
     let [low, high] = ramp.levels.map(short);
     let low = format!("{}   {low}", label(name));
@@ -72,7 +72,7 @@ impl ScenePainter {
         (sheet, if height > 0.0 { height + 10.0 } else { 0.0 })
     }
 
-    /// A size, and the red, green, blue and opacity of each pixel.
+    /// Paints a scene and its legend. Returns the picture's size, and the red, green, blue and opacity of each pixel.
     fn paint(&mut self, scene: Scene) -> Result<(IVec2, Vec<u8>)> {
         self.world.show(scene, if self.size.is_none() { 300 } else { 5 });
         let room = self.size.map_or_else(|| self.room(), |(room, _)| room);
@@ -103,6 +103,19 @@ impl ScenePainter {
 impl Scene {
     /// Writes the scene and its legend to a PNG file, with at most `pixels` along the scene's longer side.
     ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Ball { #[state] x: f64 }
+    /// # impl Model for Ball {
+    /// #     fn step(&mut self, _: &mut Context) -> Result { self.x += 1.0; Ok(()) }
+    /// #     fn view(&self, scene: &mut Scene) { scene.disc([self.x, 5.0], 1.0, Color::RED); }
+    /// # }
+    /// Run::steps(50).init(Ball::default())?.scene().save("start.png", 400)?;
+    /// assert!(std::fs::read("start.png")?.starts_with(b"\x89PNG"));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If there is nothing to draw, `pixels` is not from 16 to 4096, or the file exists and is not to be
     /// [replaced](Output::force), or cannot be written.
@@ -127,6 +140,7 @@ impl Scene {
 ///     film.add(run.scene())?;
 /// }
 /// film.finish()?;
+/// assert!(std::fs::read("ball.gif")?.starts_with(b"GIF"));
 /// # Ok::<(), Error>(())
 /// ```
 pub struct Animation {
@@ -139,6 +153,8 @@ pub struct Animation {
 
 impl Animation {
     /// An animation with no frames yet, and at most `pixels` along the scene's longer side.
+    ///
+    /// See [`Animation`] for an example.
     ///
     /// # Errors
     /// If the name does not end in `.gif`, `pixels` is not from 16 to 4096, or the file exists and is not to be
@@ -154,6 +170,8 @@ impl Animation {
     }
 
     /// Adds a frame.
+    ///
+    /// See [`Animation`] for an example.
     ///
     /// # Errors
     /// If the file cannot be written.
@@ -173,6 +191,8 @@ impl Animation {
     }
 
     /// Completes the file.
+    ///
+    /// See [`Animation`] for an example.
     ///
     /// # Errors
     /// If nothing was drawn, or the file cannot be written.
