@@ -52,8 +52,8 @@ pub fn derive(input: &DeriveInput) -> TokenStream {
                 stores.push(quote!(#pattern => { __out.put(&#tag); #store }));
                 loads.push(quote!(#tag => #load,));
             }
-            let senseless = quote!(return ::core::result::Result::Err(::siren::extending::Reader::senseless()));
-            let load = quote!(match __from.take::<u32>()? { #(#loads)* _ => #senseless });
+            let invalid_data = quote!(return ::core::result::Result::Err(::siren::extending::Reader::senseless()));
+            let load = quote!(match __from.take::<u32>()? { #(#loads)* _ => #invalid_data });
             (enum_layout(input, quote!(#(#layouts)*)), quote!(match self { #(#stores)* }), load)
         }
         Data::Union(_) => return syn::Error::new_spanned(&input.ident, "a union cannot be stored").to_compile_error(),

@@ -23,7 +23,7 @@ fn source_of(name: &Ident) -> Option<TokenStream> {
 
 fn is_autonomous(source: TokenStream, name: &str, rule: &str) -> bool {
     let (mut structs, mut impls) = (0, Vec::new());
-    each_stretch(source, &mut |tokens| match tokens {
+    each_suffix(source, &mut |tokens| match tokens {
         [word, own, ..] if is(word, "struct") && is(own, name) => structs += 1,
         [first, word, own, TokenTree::Group(body), ..] if is(first, rule) && is(word, "for") && is(own, name) => {
             impls.push(body.clone());
@@ -59,7 +59,7 @@ fn time_parameter(parameters: &Group) -> Option<String> {
 
 fn mentions(body: &Group, name: &str) -> bool {
     let mut found = false;
-    each_stretch(body.stream(), &mut |tokens| found |= is(&tokens[0], name) || is(&tokens[0], "include"));
+    each_suffix(body.stream(), &mut |tokens| found |= is(&tokens[0], name) || is(&tokens[0], "include"));
     found
 }
 
@@ -68,12 +68,12 @@ fn is(token: &TokenTree, word: &str) -> bool {
 }
 
 /// Visits each token at any depth, with those that follow it in its group.
-fn each_stretch(stream: TokenStream, visit: &mut impl FnMut(&[TokenTree])) {
+fn each_suffix(stream: TokenStream, visit: &mut impl FnMut(&[TokenTree])) {
     let tokens: Vec<_> = stream.into_iter().collect();
     for (i, token) in tokens.iter().enumerate() {
         visit(&tokens[i..]);
         if let TokenTree::Group(group) = token {
-            each_stretch(group.stream(), visit);
+            each_suffix(group.stream(), visit);
         }
     }
 }

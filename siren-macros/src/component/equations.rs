@@ -13,7 +13,7 @@ use crate::support::{last_segment, name_of, timed, type_arguments};
 
 /// The parts of the code that differ between kinds of equation.
 #[derive(Default)]
-struct Particulars {
+struct EquationCode {
     segment_solver: TokenStream,
     family: TokenStream,
     types: TokenStream,
@@ -50,17 +50,17 @@ pub fn code(component: &Component) -> KindCode {
     let rate_type = (kind == Kind::Pde).then_some(&real);
     let (own, rates) = (Coordinates::new(&solved, None), Coordinates::new(&with_rates, rate_type));
 
-    let Particulars { segment_solver, family, types, impls, packs } = match kind {
+    let EquationCode { segment_solver, family, types, impls, packs } = match kind {
         Kind::Dae => dae(component, &algebraic),
         Kind::Sde => sde(component, &state),
         Kind::Jump => jump(component),
         Kind::Pde => pde(component, &solved, &others),
-        _ => Particulars {
+        _ => EquationCode {
             segment_solver: quote!(OdeSolver),
             family: quote!(Family::ODE),
             impls: quote!(impl __e::IsOde for #ident {}),
             packs: Some(quote!(step_odes)),
-            ..Particulars::default()
+            ..EquationCode::default()
         },
     };
     let (twin, twin_members) = match kind {
@@ -175,12 +175,12 @@ fn may_read_time(component: &Component) -> TokenStream {
     quote!(#own #reactions)
 }
 
-fn dae(component: &Component, algebraic: &[&Field]) -> Particulars {
+fn dae(component: &Component, algebraic: &[&Field]) -> EquationCode {
     let ident = &component.item.ident;
     let (constraints, fields) = (format_ident!("{ident}Constraints"), Coordinates::new(algebraic, None));
     let (flat, blank) = (fields.flat(&constraints), fields.cloned(&constraints));
     let doc = format!("An expression that must be zero, for each algebraic state of `{ident}`.");
-    Particulars {
+    EquationCode {
         segment_solver: quote!(DaeSolver),
         family: quote!(Family::DAE),
         types: companion(component, &constraints, &doc, algebraic, None),
@@ -195,13 +195,13 @@ fn dae(component: &Component, algebraic: &[&Field]) -> Particulars {
     }
 }
 
-fn sde(component: &Component, state: &Ident) -> Particulars {
+fn sde(component: &Component, state: &Ident) -> EquationCode {
     let ident = &component.item.ident;
     let (noise, sources, blank) = match component.options.value("sources") {
         Some(count) => (quote!([f64; #count]), quote!(Some(#count)), quote!([0.0; #count])),
         None => (quote!(#state), quote!(None), quote!(__e::Equations::blank_state(self))),
     };
-    Particulars {
+    EquationCode {
         segment_solver: quote!(SdeSolver),
         family: quote!(Family::SDE),
         impls: quote! {
@@ -213,11 +213,11 @@ fn sde(component: &Component, state: &Ident) -> Particulars {
             }
         },
         packs: Some(quote!(step_sdes)),
-        ..Particulars::default()
+        ..EquationCode::default()
     }
 }
 
-fn jump(component: &Component) -> Particulars {
+fn jump(component: &Component) -> EquationCode {
     let ident = &component.item.ident;
     let named = |state| {
         component
@@ -226,7 +226,7 @@ fn jump(component: &Component) -> Particulars {
             .map(|field| name_of(&field.name))
     };
     let (states, others) = (named(true), named(false));
-    Particulars {
+    EquationCode {
         segment_solver: quote!(JumpSolver),
         family: quote!(jump_family::<#ident>()),
         impls: quote! {
@@ -236,11 +236,11 @@ fn jump(component: &Component) -> Particulars {
             }
             const _: () = <#ident as ::siren::Jump>::CHECKED;
         },
-        ..Particulars::default()
+        ..EquationCode::default()
     }
 }
 
-fn pde(component: &Component, states: &[&Field], others: &[&Field]) -> Particulars {
+fn pde(component: &Component, states: &[&Field], others: &[&Field]) -> EquationCode {
     let ident = &component.item.ident;
     let fields: Vec<_> =
         states.iter().chain(others).copied().filter(|field| dimensions(&field.syntax.ty).is_some()).collect();
@@ -261,7 +261,7 @@ fn pde(component: &Component, states: &[&Field], others: &[&Field]) -> Particula
         quote!(__e::Transport::new::<#d>(#diffusion, #velocity, #boundary))
     });
     let doc = format!("One cell of `{ident}`: where its centre is, and the value of each field there.");
-    Particulars {
+    EquationCode {
         segment_solver: quote!(PdeSolver<#n, #m>),
         family: quote!(Family::PDE),
         types: quote! {

@@ -64,7 +64,7 @@ struct Owner {
 pub(crate) struct PassSettings {
     pub(crate) simd: SimdLevel,
     /// Cut even a small pass into many jobs, to bring out a race in a test.
-    pub(crate) finely_cut: bool,
+    pub(crate) tiny_chunks: bool,
 }
 
 /// A context's progress, as a checkpoint stores it. It holds no random key, so a run can resume from it with any seed.

@@ -86,8 +86,8 @@ impl<A: Positioned, G: Grid + Space<A>> Parameter<A> for OnGrid<G> {
     type Traced<'j> = ();
 
     inline! {
-        fn one<'j>(census: &'j Self::Given<'_>, (): &'j mut (), site: &Site<'_, A>) -> GridNeighbors<'j, A, G> {
-            let GridSnapshot { grid, ref occupancy, lanes, ids, reach } = *census;
+        fn one<'j>(snapshot_of_members: &'j Self::Given<'_>, (): &'j mut (), site: &Site<'_, A>) -> GridNeighbors<'j, A, G> {
+            let GridSnapshot { grid, ref occupancy, lanes, ids, reach } = *snapshot_of_members;
             GridNeighbors { grid, occupancy, lanes: A::Fields::shorten(lanes), ids, reach, own: site.slots.start }
         }
         fn pack<'j, B: Cpu>(_: B, _: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, A>) {}

@@ -401,7 +401,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
             Chunk { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &self.ids, key, strips, done: 0 };
         let smallest = if sorted { SMALLEST_NEAR_JOB } else { SMALLEST_JOB };
         let size =
-            if ctx.pass_settings().finely_cut { 16 } else { smallest.max(all.ids.len() / (32 * parallel::threads())) };
+            if ctx.pass_settings().tiny_chunks { 16 } else { smallest.max(all.ids.len() / (32 * parallel::threads())) };
         let done = parallel::map(all.cut(size), |mut chunk: Chunk<'_, A>| {
             if set_aside {
                 let slots = chunk.first..chunk.first + chunk.ids.len();

@@ -228,11 +228,11 @@ pub trait InCheckpoint<T> {
     fn store(_field: &T, _out: &mut Writer) {}
     fn digest(_field: &T, _digest: &mut Digest) {}
     fn load(_from: &mut Reader<'_>) -> Result<T> {
-        Err(Reader::senseless())
+        Err(Reader::invalid_data())
     }
     fn store_lane(_lane: &[T], _out: &mut Writer) {}
     fn load_lane(_from: &mut Reader<'_>, _len: usize) -> Result<Vec<T>> {
-        Err(Reader::senseless())
+        Err(Reader::invalid_data())
     }
 }
 

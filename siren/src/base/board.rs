@@ -101,9 +101,9 @@ thread_local! {
 
 /// A guard that marks a board as shown by a viewer. The latest such board also receives posts made outside any run, as
 /// from a thread that a model has started.
-pub(crate) struct Audience(pub(crate) Board);
+pub(crate) struct ShownGuard(pub(crate) Board);
 
-impl Audience {
+impl ShownGuard {
     pub(crate) fn of(board: Board) -> Self {
         shown().push(board.clone());
         AUDIENCES.fetch_add(1, Ordering::SeqCst);
@@ -111,7 +111,7 @@ impl Audience {
     }
 }
 
-impl Drop for Audience {
+impl Drop for ShownGuard {
     fn drop(&mut self) {
         let mut shown = shown();
         shown.iter().rposition(|board| Arc::ptr_eq(&board.0, &self.0.0)).map(|place| shown.remove(place));

@@ -11,13 +11,13 @@ use crate::base::error::{Error, Result};
 use crate::base::scope::Scope;
 
 thread_local! {
-    /// `Some` during [`rehearse`], holding whether a fault has occurred so far.
+    /// `Some` during [`run_speculatively`], holding whether a fault has occurred so far.
     static REHEARSAL: Cell<Option<bool>> = const { Cell::new(None) };
 }
 
 struct Fault(Error);
 
-/// Raises a fault. It returns only inside [`rehearse`], where the caller may go on with any value.
+/// Raises a fault. It returns only inside [`run_speculatively`], where the caller may go on with any value.
 ///
 /// The only function that this calls never returns, so a loop that checks for a fault keeps its sums in registers.
 #[inline(always)]
@@ -69,7 +69,7 @@ pub(crate) fn blame_kernel(fault: Error, name: &str, subject: Option<String>) ->
 }
 
 /// Runs generated kernel code speculatively, on a case that may never arise. Returns `None` if the code faults.
-pub(crate) fn rehearse<R>(twin: impl FnOnce() -> R) -> Option<R> {
+pub(crate) fn run_speculatively<R>(twin: impl FnOnce() -> R) -> Option<R> {
     REHEARSAL.set(Some(false));
     let result = twin();
     (REHEARSAL.take() == Some(false)).then_some(result)

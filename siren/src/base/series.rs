@@ -21,12 +21,12 @@ pub(crate) struct Series {
     stride: u64,
     pending: u64,
     /// Whether `x` has ever decreased, as in a phase plot.
-    winds: bool,
+    x_has_decreased: bool,
 }
 
 impl Default for Series {
     fn default() -> Self {
-        Self { points: Vec::new(), stride: 4, pending: 0, winds: false }
+        Self { points: Vec::new(), stride: 4, pending: 0, x_has_decreased: false }
     }
 }
 
@@ -35,7 +35,7 @@ impl Series {
         if !(x.is_finite() && y.is_finite()) {
             return;
         }
-        self.winds |= self.points.last().is_some_and(|last| x < last[0]);
+        self.x_has_decreased |= self.points.last().is_some_and(|last| x < last[0]);
         self.points.push([x, y]);
         self.pending += 1;
         if self.pending > 4 {
@@ -55,7 +55,7 @@ impl Series {
 
     /// Whether the series has been thinned so far that lines between its points would cut across its true path.
     pub(crate) fn is_scattered(&self) -> bool {
-        self.winds && self.stride > 16
+        self.x_has_decreased && self.stride > 16
     }
 
     pub(crate) fn shrunk(&self) -> Arc<[Point]> {

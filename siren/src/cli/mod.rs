@@ -177,7 +177,7 @@ fn carry_out(command: &str, model: &str, study: Study, flags: &ArgMatches) -> Re
     let outcome =
         crate::base::error::guarded(|| configured(command, model, study.on(&cluster), flags, cluster.is_leader()));
     // If another rank has failed alone, this call brings its error to the leader.
-    let heard = cluster.together(outcome.clone());
+    let heard = cluster.fail_on_all_ranks(outcome.clone());
     if cluster.is_leader() { outcome.and(heard) } else { Ok(()) }
 }
 
@@ -189,23 +189,23 @@ fn carry_out(command: &str, model: &str, study: Study, flags: &ArgMatches) -> Re
     configured(command, model, study, flags, true)
 }
 
-fn configured(command: &str, model: &str, study: Study, flags: &ArgMatches, speaks: bool) -> Result {
+fn configured(command: &str, model: &str, study: Study, flags: &ArgMatches, prints: bool) -> Result {
     let prepare = || {
         let given = study.problem.options(&arguments::entries(command, flags)?)?;
         Ok((study.clone().with_options(&given)?, given, Pool::new(flags)?))
     };
-    let (study, given, pool) = study.together(prepare())?;
-    for name in given.assignments.iter().filter(|it| speaks && it.entry.origin.is_flag()).map(|it| &it.name) {
+    let (study, given, pool) = study.fail_on_all_ranks(prepare())?;
+    for name in given.assignments.iter().filter(|it| prints && it.entry.origin.is_flag()).map(|it| &it.name) {
         if let Some(connector) = study.problem.overwriter(name) {
             crate::log!(LogType::Warning, "`{name}` keeps that value only until `{connector}` writes it");
         }
     }
-    for (plan, fate) in study.problem.untimely(&study.run)?.into_iter().filter(|_| speaks && command != "fit") {
+    for (plan, fate) in study.problem.untimely(&study.run)?.into_iter().filter(|_| prints && command != "fit") {
         crate::log!(LogType::Warning, "`{}` {fate}", write_intervention(plan));
     }
     match command {
         "run" => run::run(model, study, &given, flags, &pool),
-        _ => pool.install(|| studies::carry_out(command, model, study, &given, flags, speaks)),
+        _ => pool.install(|| studies::carry_out(command, model, study, &given, flags, prints)),
     }
 }
 

@@ -72,8 +72,9 @@ pub(super) fn run(model: &str, mut study: Study, given: &Options, flags: &ArgMat
             let pictures: Vec<_> = ["plot", "picture"].into_iter().filter_map(file).collect();
             let mut run_writer =
                 RunWriter::new(&study, file("out").map(Output::resume).as_ref(), &pictures, &mut report)?;
-            let outcome =
-                illustrated(&study, flags, file, &mut run_writer, |study, recorder| study.carry_out(watcher, recorder));
+            let outcome = with_pictures(&study, flags, file, &mut run_writer, |study, recorder| {
+                study.carry_out(watcher, recorder)
+            });
             match run_writer.finish(outcome)? {
                 // Quitting is an error only with files or several replicates. Otherwise it is the usual way to end a
                 // run.
@@ -101,7 +102,7 @@ fn unfinished(replicate: u64, replicates: u64, time: f64) -> Error {
 
 /// Calls `work` with a recorder that writes the run's files, and also draws what `--plot` and `--picture` ask for.
 #[cfg(feature = "pictures")]
-fn illustrated(
+fn with_pictures(
     study: &Study,
     flags: &ArgMatches,
     file: impl Fn(&str) -> Option<Output>,
@@ -126,7 +127,7 @@ fn illustrated(
 }
 
 #[cfg(not(feature = "pictures"))]
-fn illustrated(
+fn with_pictures(
     study: &Study,
     _: &ArgMatches,
     file: impl Fn(&str) -> Option<Output>,

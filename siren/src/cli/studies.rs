@@ -14,7 +14,7 @@ use crate::data::value::Value;
 use crate::study::config::Options;
 use crate::study::{Fit, RunCounts, Study, Sweep, choose_seed};
 
-/// Does a `sweep`, `fit` or `sensitivity` command. `speaks` says whether to print, and is false on all but one rank of
+/// Does a `sweep`, `fit` or `sensitivity` command. `prints` says whether to print, and is false on all but one rank of
 /// a cluster.
 pub(super) fn carry_out(
     command: &str,
@@ -22,9 +22,9 @@ pub(super) fn carry_out(
     mut study: Study,
     given: &Options,
     flags: &ArgMatches,
-    speaks: bool,
+    prints: bool,
 ) -> Result {
-    if speaks {
+    if prints {
         crate::view::warn_if_unoptimized();
     }
     let out = output(flags, "out").map(|out| Output { resume: is_set(flags, "resume"), ..out });
@@ -40,10 +40,10 @@ pub(super) fn carry_out(
             true => Err(Error::usage("the shards of a sweep need the same seed, so give --seed")),
             _ => Ok(Some(choose_seed()).inspect(|&seed| announce(seed))),
         };
-        study.run.seed = study.agree(|| earlier().map_or_else(choose, |seed| Ok(Some(seed))))?;
+        study.run.seed = study.decide_on_leader(|| earlier().map_or_else(choose, |seed| Ok(Some(seed))))?;
     }
     let study = if is_set(flags, "no-monitor") { study } else { study.progress() };
-    let say = |text: &str| if speaks && !out.as_ref().is_some_and(Output::is_stream) { print(text) } else { Ok(()) };
+    let say = |text: &str| if prints && !out.as_ref().is_some_and(Output::is_stream) { print(text) } else { Ok(()) };
     let is_shown = !["no-monitor", "mpi", "json"].into_iter().any(|flag| is_set(flags, flag));
     let title = (is_shown && !out.as_ref().is_some_and(Output::is_stream)).then(|| format!("{command} {model}"));
     match (command, out.clone()) {

@@ -6,7 +6,7 @@ use super::backend::{IntPack, NumberPack, PackBackend, Slots};
 
 /// A pack of `T` held in the pack `P`, which is signed if `T` is.
 #[derive(Clone, Copy)]
-pub struct Riding<P, T>(P, PhantomData<T>);
+pub struct Widened<P, T>(P, PhantomData<T>);
 
 macro_rules! casts {
     ($($name:ident $pack:ident),*) => { inline! { $(fn $name(self) -> B::$pack { self.0.$name() })* } };
@@ -14,7 +14,7 @@ macro_rules! casts {
 
 macro_rules! riding {
     ($($t:ident in $wide:ident),*) => {$(
-        impl<P> Riding<P, $t> {
+        impl<P> Widened<P, $t> {
             inline! {
                 fn exact(pack: P) -> Self { Self(pack, PhantomData) }
                 /// Wraps a result into the range of `T`. The shift right fills with the sign if the register is signed,
@@ -25,7 +25,7 @@ macro_rules! riding {
             }
         }
 
-        impl<B: PackBackend, P: IntPack<B, Element = $wide>> NumberPack<B> for Riding<P, $t> {
+        impl<B: PackBackend, P: IntPack<B, Element = $wide>> NumberPack<B> for Widened<P, $t> {
             type Element = $t;
 
             inline! {
@@ -45,7 +45,7 @@ macro_rules! riding {
             casts!(to_f32 F32, to_f64 F64, to_i8 I8, to_u8 U8, to_i16 I16, to_u16 U16, to_i32 I32, to_u32 U32, to_i64 I64, to_u64 U64);
         }
 
-        impl<B: PackBackend, P: IntPack<B, Element = $wide>> IntPack<B> for Riding<P, $t> {
+        impl<B: PackBackend, P: IntPack<B, Element = $wide>> IntPack<B> for Widened<P, $t> {
             inline! {
                 fn and(self, other: Self) -> Self { Self::exact(self.0.and(other.0)) }
                 fn or(self, other: Self) -> Self { Self::exact(self.0.or(other.0)) }
@@ -57,7 +57,7 @@ macro_rules! riding {
             }
         }
 
-        impl<B: PackBackend, P: IntPack<B, Element = $wide> + Slots<B>> Slots<B> for Riding<P, $t> {
+        impl<B: PackBackend, P: IntPack<B, Element = $wide> + Slots<B>> Slots<B> for Widened<P, $t> {
             inline! {
                 fn from_fn(b: B, value: impl Fn(usize) -> $t) -> Self {
                     Self::exact(P::from_fn(b, #[inline(always)] |i| value(i).into()))

@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 
 use super::Scalar;
 use super::backend::{Cpu, FloatPack, IntPack, Mask, NumberPack, PackBackend, Slots};
-use super::riding::Riding;
+use super::riding::Widened;
 
 /// An array of `$n` registers, with `$k` counting through them.
 macro_rules! registers {
@@ -221,10 +221,10 @@ pub use wide::Token as Wide;
 mod wide {
     use super::*;
 
-    type I8s<S> = Riding<I32s<S>, i8>;
-    type U8s<S> = Riding<U32s<S>, u8>;
-    type I16s<S> = Riding<I32s<S>, i16>;
-    type U16s<S> = Riding<U32s<S>, u16>;
+    type I8s<S> = Widened<I32s<S>, i8>;
+    type U8s<S> = Widened<U32s<S>, u8>;
+    type I16s<S> = Widened<I32s<S>, i16>;
+    type U16s<S> = Widened<U32s<S>, u16>;
 
     backend!(mask32s, u32s);
     floats!(F32s 1 f32s f32, U32s; F64s 2 f64s f64, U64s;);

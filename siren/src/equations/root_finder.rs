@@ -97,7 +97,7 @@ impl RootFinder {
     }
 
     /// Ends the segment at `time`, where the event functions are as in `after`.
-    fn strike(&mut self, time: f64, is_rounded: bool) {
+    fn record_hit(&mut self, time: f64, is_rounded: bool) {
         for i in 0..self.after.len() {
             self.crossed[i] = self.crosses(i, self.after[i]);
             if self.crossed[i] && (is_rounded || self.after[i] == 0.0) {
@@ -108,10 +108,10 @@ impl RootFinder {
     }
 
     /// Checks a state that was reached discontinuously, as by a jump. Returns whether an event function crossed zero.
-    pub(super) fn glance(&mut self, time: f64, read: impl FnOnce(&mut [f64])) -> bool {
+    pub(super) fn check_jump(&mut self, time: f64, read: impl FnOnce(&mut [f64])) -> bool {
         let crossed = self.look(read);
         if crossed {
-            self.strike(time, false);
+            self.record_hit(time, false);
         }
         crossed
     }
@@ -127,7 +127,7 @@ impl RootFinder {
     }
 
     /// Goes on after a hit that did not end the segment.
-    pub(super) fn dismiss(&mut self) {
+    pub(super) fn clear_hit(&mut self) {
         self.accept();
         self.hit = None;
     }
@@ -210,6 +210,6 @@ impl RootFinder {
                 (left, weights) = (time, [1.0, if weights[0] == 1.0 && round > 1 { 0.5 * weights[1] } else { 1.0 }]);
             }
         }
-        self.strike(right, true);
+        self.record_hit(right, true);
     }
 }

@@ -244,7 +244,7 @@ impl<C: Sde> SegmentSolver<C> for SdeSolver {
             if !C::CROSSINGS.is_empty() {
                 let [now, _] = self.stride.after(self.taken);
                 scatter(&self.after, terms.0);
-                segment.root_finder.glance(now, |event_functions| terms.0.event_functions(now, event_functions));
+                segment.root_finder.check_jump(now, |event_functions| terms.0.event_functions(now, event_functions));
             }
         }
         // Between two steps, a save sees the straight line from one to the other.

@@ -139,7 +139,7 @@ pub struct Clock {
     pub(super) due: f64,
     /// The problem's time as connectors into the component see it. [`move_early`](Self::move_early) does not advance
     /// it.
-    pub(super) admits: f64,
+    pub(super) connector_time: f64,
     /// The length of exchange to try next, or 0. Of the equations that choose their own exchanges, only the first uses
     /// it.
     pub(super) exchange: f64,
@@ -151,14 +151,14 @@ impl Stored for Clock {
     }
 
     fn store(&self, out: &mut Writer) {
-        let Self { timing, start, dt, ticks, left, local, next, global, due, admits, exchange } = *self;
-        out.put(&(timing, [start, dt, ticks, left, local, next, global, due], admits, exchange));
+        let Self { timing, start, dt, ticks, left, local, next, global, due, connector_time, exchange } = *self;
+        out.put(&(timing, [start, dt, ticks, left, local, next, global, due], connector_time, exchange));
     }
 
     fn load(from: &mut Reader<'_>) -> Result<Self> {
         let (timing, [start, dt, ticks, left, local, next, global, due]) = from.take()?;
-        let (admits, exchange) = migration::since(2, from, || (global, 0.0))?;
-        Ok(Self { timing, start, dt, ticks, left, local, next, global, due, admits, exchange })
+        let (connector_time, exchange) = migration::since(2, from, || (global, 0.0))?;
+        Ok(Self { timing, start, dt, ticks, left, local, next, global, due, connector_time, exchange })
     }
 }
 
@@ -176,7 +176,7 @@ impl Clock {
             next: never,
             global,
             due: never,
-            admits: global,
+            connector_time: global,
             exchange: 0.0,
         }
     }
@@ -229,10 +229,10 @@ impl Clock {
     /// Moves the clock to a time before the next tick.
     pub(super) fn move_to(&mut self, local: f64) {
         self.move_early(local);
-        self.admits = self.global;
+        self.connector_time = self.global;
     }
 
-    /// Like [`move_to`](Self::move_to), for a step that Siren itself has split. `admits` stays behind, so connectors
+    /// Like [`move_to`](Self::move_to), for a step that Siren itself has split. `connector_time` stays behind, so connectors
     /// that wait for the end of the step still wait.
     pub(super) fn move_early(&mut self, local: f64) {
         (self.local, self.global, self.left) = (local, local * self.timing.timescale, self.next - local);
@@ -240,7 +240,7 @@ impl Clock {
 
     #[inline]
     pub(super) fn tick(&mut self) {
-        (self.local, self.global, self.admits) = (self.next, self.due, self.due);
+        (self.local, self.global, self.connector_time) = (self.next, self.due, self.due);
         self.aim_at(self.ticks + 1.0);
     }
 

@@ -75,15 +75,16 @@ impl State {
 
     #[inline]
     fn is_eligible(&self, connection: &Connection) -> bool {
-        let is_in_time =
-            |&(from, to): &(usize, usize)| !self.tolerance.before(self.clocks[to].admits, self.clocks[from].global);
+        let is_in_time = |&(from, to): &(usize, usize)| {
+            !self.tolerance.before(self.clocks[to].connector_time, self.clocks[from].global)
+        };
         connection.gates.iter().all(is_in_time)
-            && connection.answers.is_none_or(|[inner, outer]| self.is_news(inner, outer))
+            && connection.answers.is_none_or(|[inner, outer]| self.may_deliver_results(inner, outer))
     }
 
     /// Whether the agents in `outer` may be given the results of their instances in `inner`. If the agents have already
     /// divided on those results, the division must have changed them.
-    fn is_news(&self, inner: usize, outer: usize) -> bool {
+    fn may_deliver_results(&self, inner: usize, outer: usize) -> bool {
         let Clock { global, dt, timing, .. } = self.clocks[outer];
         self.tolerance.before(global, self.clocks[inner].global + dt * timing.timescale)
             || self.assembly.part(inner).divides()

@@ -20,7 +20,7 @@ pub(super) struct Downstream {
     pub(super) inputs: Vec<Located>,
     /// The variables of other components that the connectors also write. These keep their values from the start of the
     /// sync.
-    bystanders: Vec<Located>,
+    preserved_variables: Vec<Located>,
 }
 
 fn touches(ends: &[Located], components: &[bool]) -> bool {
@@ -79,9 +79,9 @@ impl Plan {
             (0..chosen.len()).filter(|&k| chosen[k + 1..].iter().any(|later| computes_from(chosen[k], later)));
         let written =
             chosen.iter().flat_map(|it| &it.outputs).filter(|end| self.entries[end.component].kind != Kind::Function);
-        let (inputs, bystanders): (Vec<_>, _) = written.cloned().partition(|end| targets[end.component]);
+        let (inputs, preserved_variables): (Vec<_>, _) = written.cloned().partition(|end| targets[end.component]);
         let equations = all().filter(|&i| inputs.iter().any(|end| end.component == i)).collect();
-        Downstream { equations, rounds: 1 + early_readers.count(), connectors, inputs, bystanders }
+        Downstream { equations, rounds: 1 + early_readers.count(), connectors, inputs, preserved_variables }
     }
 }
 
@@ -96,10 +96,10 @@ impl State {
 
     /// Brings the inputs of the `downstream` equations up to date, whatever the clocks say.
     pub(super) fn refresh(&mut self, plan: &Plan, downstream: &Downstream) -> Result {
-        let kept = self.values_of(&downstream.bystanders)?;
+        let kept = self.values_of(&downstream.preserved_variables)?;
         for _ in 0..downstream.rounds {
             self.run_connectors(plan, |_, k| downstream.connectors[k])?;
         }
-        self.set_all(&downstream.bystanders, kept)
+        self.set_all(&downstream.preserved_variables, kept)
     }
 }

@@ -11,7 +11,7 @@ use super::access::Located;
 use super::clock::Span;
 use super::path::PathSummary;
 use super::plan::Plan;
-use super::scout::Scout;
+use super::scout::LookaheadClone;
 use super::system::{State, failed};
 use super::tracing::Tracing;
 use crate::agents::context::Context;
@@ -20,11 +20,11 @@ use crate::component::{Erased, Kind};
 use crate::data::value::{Digest, Value};
 
 #[derive(Default)]
-struct Trail {
+struct ComponentLookahead {
     /// The moves made in this sync, in order.
-    moves: VecDeque<Scout>,
+    moves: VecDeque<LookaheadClone>,
     /// A scout of the coming step, with the digest of the component that it was cloned from.
-    ahead: Option<(Scout, u64)>,
+    ahead: Option<(LookaheadClone, u64)>,
     /// Whether the component has been written to since `ahead` was cloned, though perhaps with the same value.
     written: bool,
     /// Whether the component may be read between syncs. Only such a component needs scouts for saving rows.
@@ -34,7 +34,7 @@ struct Trail {
 
 #[derive(Default)]
 pub(super) struct Lookahead {
-    trails: Vec<Trail>,
+    trails: Vec<ComponentLookahead>,
     /// The positions of the watched equations.
     equations: Vec<usize>,
     /// Whether a row falls inside this sync, so that its moves must be recorded.
@@ -43,7 +43,7 @@ pub(super) struct Lookahead {
 
 impl Lookahead {
     pub(super) fn new(plan: &Plan) -> Self {
-        let trails = plan.entries.iter().map(|_| Trail::default()).collect();
+        let trails = plan.entries.iter().map(|_| ComponentLookahead::default()).collect();
         Self { trails, equations: Vec::new(), recording: false }
     }
 
@@ -91,8 +91,8 @@ impl Lookahead {
 }
 
 impl State {
-    fn scout(&self, i: usize, span: Span) -> Scout {
-        Scout::new(self.assembly.part(i), &self.contexts[i], span)
+    fn scout(&self, i: usize, span: Span) -> LookaheadClone {
+        LookaheadClone::new(self.assembly.part(i), &self.contexts[i], span)
     }
 
     fn fingerprint(&self, component: usize) -> u64 {
@@ -107,7 +107,7 @@ impl State {
         let trail = &mut self.lookahead.trails[i];
         let scout = || {
             let (part, ctx) = earlier.unwrap_or_else(|| (self.assembly.part(i), &self.contexts[i]));
-            Scout::new(part, ctx, span)
+            LookaheadClone::new(part, ctx, span)
         };
         trail.ahead = None;
         if self.lookahead.recording && trail.watched {
@@ -133,7 +133,7 @@ impl State {
 
     /// Prepares a scout of the coming step for each watched equation whose clock is before `time`, and drops those of
     /// the others.
-    pub(super) fn send_scouts(&mut self, time: f64) {
+    pub(super) fn prepare_clones(&mut self, time: f64) {
         for k in 0..self.lookahead.equations.len() {
             let i = self.lookahead.equations[k];
             let trail = &mut self.lookahead.trails[i];
@@ -152,7 +152,7 @@ impl System {
     pub(super) fn seek(&mut self, time: f64) -> Result {
         let Lookahead { trails, equations, .. } = &mut self.state.lookahead;
         for &i in &*equations {
-            let (Trail { moves, ahead, .. }, timing) = (&mut trails[i], self.state.clocks[i].timing);
+            let (ComponentLookahead { moves, ahead, .. }, timing) = (&mut trails[i], self.state.clocks[i].timing);
             let local = time / timing.timescale;
             while moves.front().is_some_and(|scout| scout.span.to < local) {
                 moves.pop_front();
@@ -168,7 +168,7 @@ impl System {
     /// Leaves a scout of every equation at `time`, to be read in its place once the real state has been restored.
     pub(super) fn leave_scouts(&mut self, time: f64) -> Result {
         self.state.lookahead.watch(&self.plan, self.components());
-        self.state.send_scouts(time);
+        self.state.prepare_clones(time);
         for k in 0..self.state.lookahead.equations.len() {
             let i = self.state.lookahead.equations[k];
             if self.state.lookahead.trails[i].ahead.is_none() {
@@ -181,13 +181,13 @@ impl System {
 
     /// Brings every equation's scout to the time of the last sync, or to the end of the run.
     pub(super) fn look(&mut self) -> Result {
-        self.state.send_scouts(self.state.now);
+        self.state.prepare_clones(self.state.now);
         self.seek(self.state.now)
     }
 
     /// A component's scout, with its own time.
     pub(super) fn scouted(&self, component: usize) -> Option<(&dyn Erased, f64)> {
-        let Trail { moves, ahead, .. } = &self.state.lookahead.trails[component];
+        let ComponentLookahead { moves, ahead, .. } = &self.state.lookahead.trails[component];
         moves.front().or(ahead.as_ref().map(|(scout, _)| scout)).map(|scout| (&*scout.part, scout.time))
     }
 

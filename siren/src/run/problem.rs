@@ -204,7 +204,7 @@ impl Problem {
     /// The date that is time 0, if the problem has a time series with dates.
     pub(crate) fn epoch(&self) -> Result<Option<String>> {
         let (mut assembly, engine) =
-            (self.assembly.clone(), PassSettings { simd: SimdLevel::Scalar, finely_cut: false });
+            (self.assembly.clone(), PassSettings { simd: SimdLevel::Scalar, tiny_chunks: false });
         for (i, entry) in
             self.plan.entries.iter().enumerate().filter(|(_, entry)| entry.follows_time && self.resumed.is_none())
         {

@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::base::fault::catching_faults;
 use crate::component::Erased;
 
-pub(super) struct Scout {
+pub(super) struct LookaheadClone {
     pub(super) part: Box<dyn Erased>,
     ctx: Context,
     pub(super) span: Span,
@@ -17,7 +17,7 @@ pub(super) struct Scout {
     pub(super) time: f64,
 }
 
-impl Scout {
+impl LookaheadClone {
     pub(super) fn new(part: &dyn Erased, ctx: &Context, span: Span) -> Self {
         Self { part: part.boxed(), ctx: ctx.scout(), span, piece: 0, begun: 0, time: span.from }
     }

@@ -31,7 +31,7 @@ pub struct Solution {
     times: Vec<f64>,
     pub(crate) columns: Vec<Array>,
     types: Vec<Type>,
-    lent: Lent,
+    borrowed: ValueCache,
     pub(crate) records: Vec<SavedRecords>,
     seed: u64,
     replicate: u64,
@@ -40,9 +40,9 @@ pub struct Solution {
 
 /// A cache of columns as [`Value`]s, so that indexing can return a reference.
 #[derive(Clone, Debug, Default)]
-struct Lent(OnceLock<Vec<OnceLock<Vec<Value>>>>);
+struct ValueCache(OnceLock<Vec<OnceLock<Vec<Value>>>>);
 
-impl PartialEq for Lent {
+impl PartialEq for ValueCache {
     fn eq(&self, _: &Self) -> bool {
         true
     }
@@ -115,20 +115,33 @@ impl Solution {
         let names = Names(saved.iter().map(|found| found.name.clone()).collect());
         let types: Vec<_> = saved.iter().map(Located::ty).collect();
         let columns = types.iter().copied().map(Array::new).collect();
-        Self { names, times: Vec::new(), columns, types, lent: Lent::default(), records, seed, replicate, digest: None }
+        Self {
+            names,
+            times: Vec::new(),
+            columns,
+            types,
+            borrowed: ValueCache::default(),
+            records,
+            seed,
+            replicate,
+            digest: None,
+        }
     }
 
     pub(super) fn push(&mut self, time: f64, values: impl Iterator<Item = Value>) {
         self.times.push(time);
-        self.lent.0.take();
+        self.borrowed.0.take();
         self.columns.iter_mut().zip(values).for_each(|(column, value)| column.push(&value));
     }
 
     /// Moves the results out, and leaves this solution with no rows and no records.
     pub(super) fn take(&mut self) -> Self {
-        let (names, types, lent) = (self.names.clone(), self.types.clone(), Lent::default());
+        let (names, types, borrowed) = (self.names.clone(), self.types.clone(), ValueCache::default());
         let columns = types.iter().copied().map(Array::new).collect();
-        std::mem::replace(self, Self { names, times: Vec::new(), columns, types, lent, records: Vec::new(), ..*self })
+        std::mem::replace(
+            self,
+            Self { names, times: Vec::new(), columns, types, borrowed, records: Vec::new(), ..*self },
+        )
     }
 
     /// The memory that the rows take.
@@ -138,7 +151,7 @@ impl Solution {
 
     pub(crate) fn clear(&mut self) {
         self.times.clear();
-        self.lent.0.take();
+        self.borrowed.0.take();
         self.columns.iter_mut().for_each(Array::clear);
         self.records.iter_mut().for_each(|kept| kept.table.clear());
     }
@@ -293,9 +306,9 @@ impl Index<&str> for Solution {
 
     #[track_caller]
     fn index(&self, name: &str) -> &[Value] {
-        let (column, lent) =
-            (self.names.index(name), self.lent.0.get_or_init(|| vec![OnceLock::new(); self.columns.len()]));
-        lent[column].get_or_init(|| self.columns[column].iter().collect())
+        let (column, borrowed) =
+            (self.names.index(name), self.borrowed.0.get_or_init(|| vec![OnceLock::new(); self.columns.len()]));
+        borrowed[column].get_or_init(|| self.columns[column].iter().collect())
     }
 }
 

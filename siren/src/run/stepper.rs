@@ -47,13 +47,13 @@ pub trait Stepper: Send + 'static {
 
 /// The stepper that a run has chosen: its name, and a way to make a fresh one.
 #[derive(Clone)]
-pub(crate) struct Choice {
+pub(crate) struct StepperChoice {
     /// The name of a built-in stepper, or empty for a user-defined one.
     pub(crate) name: &'static str,
     pub(super) make: Arc<dyn Fn() -> Box<dyn Stepper> + Send + Sync>,
 }
 
-impl Choice {
+impl StepperChoice {
     pub(crate) const NAMES: [&str; 3] = ["minimum", "strang", "parallel"];
 
     pub(super) fn of<S: Stepper + Clone + Sync>(stepper: S) -> Self {

@@ -160,7 +160,7 @@ impl System {
                     // A component that is in the middle of a step keeps that step's length.
                     let edited = edits.iter().any(|edit| edit.component == i);
                     let resumed = part.resume(&ctx).map(|()| edited.then(|| part.settle())).map(drop);
-                    (resumed, edited && !tolerance.before(clock.admits, now))
+                    (resumed, edited && !tolerance.before(clock.connector_time, now))
                 }
             };
             started.map_err(|error| error.within(format!("starting `{}`", entry.name)))?;

@@ -5,7 +5,7 @@
 use super::Timing;
 use super::access::Located;
 use super::path::PathSummary;
-use super::scout::Scout;
+use super::scout::LookaheadClone;
 use crate::base::error::Result;
 use crate::data::value::{Column, Role, Value};
 
@@ -22,7 +22,7 @@ const FEWEST_UNGUIDED: f64 = 32.0;
 pub(super) struct Tracing(pub(super) Vec<(Located, Vec<PathSummary>)>);
 
 impl Tracing {
-    fn read(&self, scout: &Scout, row: &mut Vec<Value>) {
+    fn read(&self, scout: &LookaheadClone, row: &mut Vec<Value>) {
         row.clear();
         self.0
             .iter()
@@ -34,7 +34,7 @@ impl Tracing {
     }
 
     /// Follows a scout up to its own time `end`, or until an event stops the run.
-    pub(super) fn follow(&mut self, scout: &mut Scout, end: f64, timing: Timing) -> Result {
+    pub(super) fn follow(&mut self, scout: &mut LookaheadClone, end: f64, timing: Timing) -> Result {
         let has_outputs = self.0.iter().any(|(variable, _)| variable.declaration.role == Role::Output);
         let (mut rows, whole): ([Vec<Value>; 5], _) = (Default::default(), end - scout.time);
         self.read(scout, &mut rows[0]);
@@ -42,19 +42,19 @@ impl Tracing {
             let from = scout.time;
             // A tiny time offset, to see which step of the solver is next, and what the value is just before that step
             // ends.
-            let hair = (1e-12 * whole).max(32.0 * f64::EPSILON * from.abs().max(end.abs()));
+            let epsilon = (1e-12 * whole).max(32.0 * f64::EPSILON * from.abs().max(end.abs()));
             if from >= end || scout.is_halted() {
                 break;
             }
-            scout.seek(end.min(from + hair), timing.substeps)?;
+            scout.seek(end.min(from + epsilon), timing.substeps)?;
             let fewest = if has_outputs { FEWEST_FOR_OUTPUTS } else { 1.0 };
             let horizon = scout.part.as_equation().and_then(|equation| equation.horizon());
             let longest = scout.span.timestep / horizon.map_or(FEWEST_UNGUIDED, |_| fewest);
-            let shortest = if count < MOST_STRETCHES { 8.0 * hair } else { whole / f64::from(MOST_STRETCHES) };
+            let shortest = if count < MOST_STRETCHES { 8.0 * epsilon } else { whole / f64::from(MOST_STRETCHES) };
             let to = horizon.unwrap_or(end).min(from + longest).max(from + shortest);
-            let to = if to + 8.0 * hair < end { to } else { end };
+            let to = if to + 8.0 * epsilon < end { to } else { end };
             for (k, row) in (1..).zip(&mut rows[1..]) {
-                scout.seek((from + (to - from) * f64::from(k) / 4.0).min(to - hair), timing.substeps)?;
+                scout.seek((from + (to - from) * f64::from(k) / 4.0).min(to - epsilon), timing.substeps)?;
                 self.read(scout, row);
             }
             let times = [from, to].map(|time| time * timing.timescale);

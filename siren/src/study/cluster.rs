@@ -163,7 +163,7 @@ impl Cluster {
 
     /// Returns `outcome` if all ranks succeeded. Otherwise it fails on every rank, with the error of the first rank
     /// that failed or the news that a rank has left.
-    pub(crate) fn together<T>(&self, outcome: Result<T>) -> Result<T> {
+    pub(crate) fn fail_on_all_ranks<T>(&self, outcome: Result<T>) -> Result<T> {
         let answers = roll_call(if outcome.is_ok() { READY } else { FAILED });
         let first = |wanted: u8| answers.iter().position(|&answer| answer == wanted).map(|rank| rank as i32);
         match (first(FAILED), first(LEAVING)) {
@@ -189,7 +189,7 @@ impl Cluster {
         work: Work<'_, J, R>,
         lead: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        self.together(Ok(()))?;
+        self.fail_on_all_ranks(Ok(()))?;
         if self.is_leader() {
             let outcome = guarded(lead);
             for rank in 1..self.ranks {

@@ -105,7 +105,7 @@ impl Files {
         if std::mem::replace(&mut self.is_open, true) {
             return Ok(());
         }
-        if self.is_continued { results.take_up() } else { results.replace(&[]) }?;
+        if self.is_continued { results.resume_files() } else { results.replace(&[]) }?;
         self.save_record(results, false).and_then(|()| self.tidy.open(&results.claim))
     }
 

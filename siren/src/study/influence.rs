@@ -28,7 +28,7 @@ impl Study {
             drive(problem, &run, limit, watch, |run| state = run.digest_with(&parameter, neutral).ok())?;
             Ok(state.map(|state| digest.finish() ^ state))
         };
-        muted(|| self.among_many(effect)).ok()?
+        muted(|| self.run_in_parallel(effect)).ok()?
     }
 
     /// Fails if the study resumes a checkpoint, and setting the parameter `name` to either of `values` changes the

@@ -180,7 +180,7 @@ impl Measure {
 
     pub(super) fn take(self: &Arc<Self>, study: &Study, problem: Problem, run: Run) -> Outcome {
         let (measure, limit) = (Arc::clone(self), study.time_limit);
-        match study.among_many(move || measure.follow(problem, run, limit)) {
+        match study.run_in_parallel(move || measure.follow(problem, run, limit)) {
             Ok(measured) => Outcome::Done(measured),
             Err(error) if error.kind() == ErrorKind::TimedOut => Outcome::TimedOut(error.to_string()),
             Err(error) => Outcome::Failed(error.to_string()),

@@ -257,7 +257,7 @@ impl Study {
         let (mut all, bar) = (std::collections::BTreeMap::new(), bar::Bar::new(study, study.replicates));
         let solve = |&k: &u64| {
             let (problem, run, limit) = (study.problem.clone(), study.replicate(k), study.time_limit);
-            let ended = study.among_many(move || {
+            let ended = study.run_in_parallel(move || {
                 let mut solution = None;
                 let outcome =
                     measure::drive(problem, &run, limit, |_| Ok(()), |run| solution = Some(run.into_solution()));

@@ -74,7 +74,7 @@ impl Results {
     }
 
     /// Begins work that is being resumed, keeping the files that are there.
-    pub(super) fn take_up(&self) -> Result {
+    pub(super) fn resume_files(&self) -> Result {
         self.claim.begin(&[])
     }
 

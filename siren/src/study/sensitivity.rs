@@ -284,8 +284,8 @@ impl Study {
     }
 
     fn analyse(&self, analysis: &Sensitivity, output: Option<&Output>) -> Result<Table> {
-        let study = &*self.together(self.supervised(Order::Together, output.is_some()))?;
-        let plan = study.together(Plan::new(study, analysis))?;
+        let study = &*self.fail_on_all_ranks(self.supervised(Order::Together, output.is_some()))?;
+        let plan = study.fail_on_all_ranks(Plan::new(study, analysis))?;
         study.lead(&|point| plan.work(point), |workers| {
             let inputs = &study.supervisor.inputs;
             let files = Results::claim(inputs, output, Vec::new(), Vec::new())?;

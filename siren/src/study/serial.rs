@@ -86,7 +86,7 @@ impl Study {
             watcher.starting();
             recorder.starting();
             let started = Instant::now();
-            let mut run = self.in_turn(Duration::ZERO, || self.start(k, &live_edits))?;
+            let mut run = self.run_serially(Duration::ZERO, || self.start(k, &live_edits))?;
             let mut cost = Cost { init: started.elapsed(), steps: Duration::ZERO };
             let outcome = step_through(self, &mut run, &mut cost, watcher, recorder);
             let closed = recorder.close(&mut run, outcome.is_ok().then_some(cost));
@@ -115,7 +115,8 @@ fn step_through(
             run.stop();
         }
         let started = Instant::now();
-        let stepped = study.in_turn(cost.init + cost.steps, || run.step_draining(&mut |rows| recorder.drain(rows)));
+        let stepped =
+            study.run_serially(cost.init + cost.steps, || run.step_draining(&mut |rows| recorder.drain(rows)));
         let taken = started.elapsed();
         study.supervisor.note_step(taken);
         cost.steps += taken;

@@ -134,19 +134,19 @@ pub(crate) fn receive(signal: Signal) {
     RECEIVED.store(signal as usize, SeqCst);
 }
 
-type Duty = Arc<dyn Fn() + Send + Sync>;
+type Cleanup = Arc<dyn Fn() + Send + Sync>;
 
-fn duties() -> MutexGuard<'static, Vec<Duty>> {
-    static DUTIES: Mutex<Vec<Duty>> = Mutex::new(Vec::new());
+fn duties() -> MutexGuard<'static, Vec<Cleanup>> {
+    static DUTIES: Mutex<Vec<Cleanup>> = Mutex::new(Vec::new());
     DUTIES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Registers a clean-up function for [`end_process`] to call, until this guard is dropped.
-pub(crate) struct AtExit(Duty);
+pub(crate) struct AtExit(Cleanup);
 
 impl AtExit {
     pub(crate) fn new(duty: impl Fn() + Send + Sync + 'static) -> Self {
-        let duty: Duty = Arc::new(duty);
+        let duty: Cleanup = Arc::new(duty);
         duties().push(Arc::clone(&duty));
         Self(duty)
     }

@@ -205,7 +205,7 @@ impl Study {
     /// Does the `init` or a step of a run, in a study that does one run at a time. `taken` is how much of its time
     /// limit the run has used.
     #[inline]
-    pub(super) fn in_turn<T>(&self, taken: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(super) fn run_serially<T>(&self, taken: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let _working = self.supervisor.working();
         let Some(limit) = self.time_limit else { return work() };
         let left = limit.checked_sub(taken).ok_or_else(|| timed_out(limit))?;
@@ -217,7 +217,10 @@ impl Study {
 
     /// Does one of several parallel runs. With a time limit the run has its own thread pool, and is abandoned if it
     /// does not stop.
-    pub(super) fn among_many<T: Send + 'static>(&self, run: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    pub(super) fn run_in_parallel<T: Send + 'static>(
+        &self,
+        run: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let (cancel, _working) = (Cancel::default(), self.supervisor.working());
         let scope = self.supervisor.scope(cancel.clone());
         let work = move || {

@@ -90,17 +90,17 @@ impl Study {
     }
 
     /// Fails on every rank if `outcome` is an error on any, so that no rank is left waiting.
-    pub(crate) fn together<T>(&self, outcome: Result<T>) -> Result<T> {
+    pub(crate) fn fail_on_all_ranks<T>(&self, outcome: Result<T>) -> Result<T> {
         #[cfg(feature = "mpi")]
         if let Some(cluster) = &self.cluster {
-            return cluster.together(outcome);
+            return cluster.fail_on_all_ranks(outcome);
         }
         outcome
     }
 
     /// Calls `decide` on the first rank only, and returns its result on every rank.
     #[cfg_attr(not(feature = "cli"), allow(dead_code))]
-    pub(crate) fn agree<T: Stored>(&self, decide: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn decide_on_leader<T: Stored>(&self, decide: impl FnOnce() -> Result<T>) -> Result<T> {
         self.lead::<(), (), T>(&|()| (), |_| decide())
     }
 }

@@ -311,7 +311,7 @@ impl<C: Cell> CellGrid<C> {
     fn sweep(&mut self, stencil: &Stencil, key: Key, ctx: &Context, work: &(dyn Fn(Band<'_, '_, C>) + Sync)) {
         let mut next = std::mem::take(&mut self.next);
         // Few enough rows for the tile to stay in cache, and enough for its margin not to matter.
-        let rows = if ctx.pass_settings().finely_cut {
+        let rows = if ctx.pass_settings().tiny_chunks {
             1
         } else {
             (JOB / self.width()).max(1 + 15 * stencil.margin.y.min(1) as usize)

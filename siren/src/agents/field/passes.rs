@@ -59,11 +59,11 @@ impl<A: Positioned> Parameter<A> for InField {
     type Traced<'j> = super::gpu::Nearby<A>;
 
     inline! {
-        fn one<'j>(lookout: &'j Self::Given<'_>, stretches: &'j mut Vec<Stretch>, site: &Site<'_, A>) -> Neighbors<'j, A> {
-            lookout.shorten().one(A::positions(site.lanes), Some(site.slots.start), stretches)
+        fn one<'j>(search: &'j Self::Given<'_>, stretches: &'j mut Vec<Stretch>, site: &Site<'_, A>) -> Neighbors<'j, A> {
+            search.shorten().one(A::positions(site.lanes), Some(site.slots.start), stretches)
         }
-        fn pack<'j, B: Cpu>(b: B, lookout: &'j Self::Given<'_>, stretches: &'j mut Vec<Stretch>, site: &Site<'_, A>) -> Candidates<'j, B, A> {
-            lookout.shorten().pack(b, A::positions(site.lanes), Some(site.slots.start), stretches)
+        fn pack<'j, B: Cpu>(b: B, search: &'j Self::Given<'_>, stretches: &'j mut Vec<Stretch>, site: &Site<'_, A>) -> Candidates<'j, B, A> {
+            search.shorten().pack(b, A::positions(site.lanes), Some(site.slots.start), stretches)
         }
     }
 }
@@ -96,7 +96,7 @@ pub struct Sight<A: Positioned> {
 
 impl<A: Positioned> Sight<A> {
     inline! {
-        fn lookout(&self) -> NeighborSearch<'_, A> {
+        fn search(&self) -> NeighborSearch<'_, A> {
             let before = Before { field: self.field, lanes: A::Fields::slices(&self.lanes), ids: &self.ids, radius: self.radius };
             NeighborSearch { before, strips: &self.strips }
         }
@@ -116,7 +116,7 @@ impl<A: Positioned> Sight<A> {
     pub(crate) fn around(&self, point: A::Position, visit: impl FnMut(Neighbor<'_, A>)) {
         if self.field.confine(point).is_some() && !self.ids.is_empty() {
             let (mut points, mut stretches) = (Vec::new(), Vec::new());
-            self.lookout().one(self.wrap(&[point], &mut points), None, &mut stretches).iter().for_each(visit);
+            self.search().one(self.wrap(&[point], &mut points), None, &mut stretches).iter().for_each(visit);
         }
     }
 }
@@ -140,10 +140,10 @@ impl<O: Positioned, A: Positioned<Position = O::Position>> Parameter<A> for Sens
 
     inline! {
         fn one<'j>(sight: &'j Self::Given<'_>, (points, stretches): &'j mut Self::Scratch, site: &Site<'_, A>) -> Neighbors<'j, O> {
-            sight.lookout().one(sight.wrap(A::positions(site.lanes), points), None, stretches)
+            sight.search().one(sight.wrap(A::positions(site.lanes), points), None, stretches)
         }
         fn pack<'j, B: Cpu>(b: B, sight: &'j Self::Given<'_>, (points, stretches): &'j mut Self::Scratch, site: &Site<'_, A>) -> Candidates<'j, B, O> {
-            sight.lookout().pack(b, sight.wrap(A::positions(site.lanes), points), None, stretches)
+            sight.search().pack(b, sight.wrap(A::positions(site.lanes), points), None, stretches)
         }
     }
 

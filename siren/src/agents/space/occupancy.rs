@@ -238,7 +238,8 @@ impl<T: Table> Stored for Occupancy<T> {
             let ((area, heads, chains), (exclusive, occupied, vacancies)) = from.take()?;
             return Ok(Self { area, heads, chains, exclusive, occupied, vacancies });
         }
-        let (area, exclusive, latest_first, vacancies): (u64, _, Vec<(u64, u32)>, Option<Vec<u64>>) = from.take()?;
+        let (area, exclusive): (u64, bool) = from.take()?;
+        let (latest_first, vacancies) = (from.take::<Vec<(u64, u32)>>()?, from.take::<Option<Vec<u64>>>()?);
         let is_valid = |&(cell, slot): &(u64, u32)| cell < area && (slot as usize) < latest_first.len();
         Reader::expect(latest_first.iter().all(is_valid) && vacancies.iter().flatten().all(|&cell| cell < area))?;
         crate::base::memory::check(u128::from(area) * u128::from(T::BYTES_PER_CELL), "a grid")?;

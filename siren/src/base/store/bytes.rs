@@ -147,7 +147,7 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub(crate) fn raw<const N: usize>(&mut self) -> Result<[u8; N]> {
-        let (first, rest) = self.rest.split_first_chunk().ok_or_else(Self::senseless)?;
+        let (first, rest) = self.rest.split_first_chunk().ok_or_else(Self::invalid_data)?;
         self.rest = rest;
         Ok(*first)
     }
@@ -160,12 +160,16 @@ impl<'a> Reader<'a> {
 
     pub(crate) fn blob(&mut self) -> Result<&'a [u8]> {
         let count = self.count()?;
-        self.rest.split_off(..count).ok_or_else(Self::senseless)
+        self.rest.split_off(..count).ok_or_else(Self::invalid_data)
     }
 
     pub(crate) fn share<T: Any + Send + Sync>(&mut self, load: impl FnOnce(&mut Self) -> Result<T>) -> Result<Arc<T>> {
         if let Some(known) = self.take::<Option<usize>>()? {
-            return self.shared.get(known).and_then(|value| value.clone().downcast().ok()).ok_or_else(Self::senseless);
+            return self
+                .shared
+                .get(known)
+                .and_then(|value| value.clone().downcast().ok())
+                .ok_or_else(Self::invalid_data);
         }
         let value = Arc::new(load(self)?);
         self.shared.push(value.clone());
@@ -178,12 +182,12 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub(crate) fn expect(holds: bool) -> Result {
-        if holds { Ok(()) } else { Err(Self::senseless()) }
+        if holds { Ok(()) } else { Err(Self::invalid_data()) }
     }
 
     #[cold]
     #[doc(hidden)]
-    pub fn senseless() -> Error {
+    pub fn invalid_data() -> Error {
         Error::usage("its contents do not fit its layout")
     }
 }

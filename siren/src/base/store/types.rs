@@ -38,7 +38,7 @@ macro_rules! converted {
             #[inline]
             fn store(&self, out: &mut Writer) { out.put::<$other>(&$to(*self)) }
             #[inline]
-            fn load(from: &mut Reader<'_>) -> Result<Self> { $from(from.take::<$other>()?).ok_or_else(Reader::senseless) }
+            fn load(from: &mut Reader<'_>) -> Result<Self> { $from(from.take::<$other>()?).ok_or_else(Reader::invalid_data) }
         }
     )*};
 }
@@ -87,9 +87,10 @@ impl<T: Stored> Stored for Result<T> {
     }
     fn load(from: &mut Reader<'_>) -> Result<Self> {
         match from.take::<Option<(String, u8)>>()? {
-            Some((message, kind)) => {
-                Ok(Err(Error::of_kind(*ErrorKind::ALL.get(usize::from(kind)).ok_or_else(Reader::senseless)?, message)))
-            }
+            Some((message, kind)) => Ok(Err(Error::of_kind(
+                *ErrorKind::ALL.get(usize::from(kind)).ok_or_else(Reader::invalid_data)?,
+                message,
+            ))),
             None => from.take().map(Ok),
         }
     }
@@ -115,7 +116,7 @@ impl Stored for String {
         out.blob(self.as_bytes());
     }
     fn load(from: &mut Reader<'_>) -> Result<Self> {
-        str::from_utf8(from.blob()?).map(Self::from).map_err(|_| Reader::senseless())
+        str::from_utf8(from.blob()?).map(Self::from).map_err(|_| Reader::invalid_data())
     }
 }
 

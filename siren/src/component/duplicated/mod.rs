@@ -173,7 +173,7 @@ impl<C: Component> Duplicated<C> {
 
     /// How many instances to put in a job.
     fn job_size(&self, ctx: &Context) -> usize {
-        if ctx.pass_settings().finely_cut {
+        if ctx.pass_settings().tiny_chunks {
             return 3;
         }
         let jobs = (self.work.as_nanos() / SMALLEST_JOB.as_nanos()).clamp(1, 4 * parallel::threads() as u128);

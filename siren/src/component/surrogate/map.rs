@@ -209,7 +209,7 @@ impl Map {
     }
 
     pub(super) fn load(from: &mut Reader<'_>, regressor: &dyn Regressor) -> Result<Self> {
-        let mut record: Record = serde_json::from_slice(from.blob()?).map_err(|_| Reader::senseless())?;
+        let mut record: Record = serde_json::from_slice(from.blob()?).map_err(|_| Reader::invalid_data())?;
         (record.accuracy.over_runs, record.accuracy.trusted_steps) = migration::since(2, from, Default::default)?;
         record.purpose.check(&Purpose { regressor: regressor.name(), ..record.purpose.clone() })?;
         Self::new(record, from.take()?, regressor)

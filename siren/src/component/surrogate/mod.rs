@@ -277,7 +277,7 @@ impl<C: Component> Surrogate<C> {
     /// As for `train`.
     pub fn train_for(&mut self, timestep: f64) -> Result<&Accuracy> {
         let map =
-            self.obtain(C::NAME, |_| timestep, PassSettings { simd: SimdLevel::choose(None)?, finely_cut: false })?;
+            self.obtain(C::NAME, |_| timestep, PassSettings { simd: SimdLevel::choose(None)?, tiny_chunks: false })?;
         Ok(&self.map.insert(map).record.accuracy)
     }
 
@@ -340,7 +340,7 @@ impl<C: Component> Surrogate<C> {
         }
         let (fixed, bounds) = (domain.describe_fixed(&started), domain.axes.clone());
         let purpose = Purpose { component: C::NAME.to_owned(), timestep, fixed, bounds, regressor: regressor.name() };
-        let (teacher, effort) = (
+        let (trainer, effort) = (
             Trainer { component: &self.component, name, timestep, engine },
             (options.surrogate_samples, options.surrogate_epochs, options.surrogate_seed),
         );
@@ -350,8 +350,8 @@ impl<C: Component> Surrogate<C> {
             return Ok(Arc::clone(map));
         }
         let make = || match loaded {
-            Some((path, record)) => restore(&teacher, record, domain, &purpose, &**regressor).map_err(in_file(path)),
-            None => teacher.train(domain, purpose.clone(), &options, &**regressor),
+            Some((path, record)) => restore(&trainer, record, domain, &purpose, &**regressor).map_err(in_file(path)),
+            None => trainer.train(domain, purpose.clone(), &options, &**regressor),
         };
         let map = Arc::new(apart(make)?);
         Ok(Arc::clone(&latest.insert((effort, map)).1))
@@ -359,7 +359,7 @@ impl<C: Component> Surrogate<C> {
 }
 
 fn restore<C: Component>(
-    teacher: &Trainer<'_, C>,
+    trainer: &Trainer<'_, C>,
     record: &Record,
     domain: Domain,
     wanted: &Purpose,
@@ -367,14 +367,14 @@ fn restore<C: Component>(
 ) -> Result<Map> {
     record.purpose.check(wanted)?;
     for witness in &record.witnesses {
-        if let Some(state) = teacher.first_mismatch(&domain, witness, (0, 0.0), SOLVER_NOISE)? {
+        if let Some(state) = trainer.first_mismatch(&domain, witness, (0, 0.0), SOLVER_NOISE)? {
             let message =
                 format!("it was trained for other equations, since the real step now gives another `{state}`");
             return Err(Error::usage(message));
         }
     }
     let mut map = Map::new(record.clone(), domain, regressor)?;
-    teacher.try_on_runs(&mut map);
+    trainer.try_on_runs(&mut map);
     Ok(map)
 }
 

@@ -23,8 +23,8 @@ pub struct Array {
 }
 
 impl Array {
-    /// An array of zeros. If it is `finely_cut`, it is in two pieces though one would do.
-    pub(super) fn new(device: &Device, len: usize, finely_cut: bool) -> Result<Self> {
+    /// An array of zeros. If it is `tiny_chunks`, it is in two pieces though one would do.
+    pub(super) fn new(device: &Device, len: usize, tiny_chunks: bool) -> Result<Self> {
         let what = format!("an array of {} MiB", len.div_ceil(1 << 18));
         if len > MOST_WORDS {
             return Err(Error::usage(format!("{what} is too large for a GPU, where each must be under 16 GB")));
@@ -39,7 +39,7 @@ impl Array {
         let room = len.max(1).next_multiple_of(4);
         let size = match room {
             _ if room > largest => 1 << largest.ilog2(),
-            _ if finely_cut => (room.next_power_of_two() / 2).max(4),
+            _ if tiny_chunks => (room.next_power_of_two() / 2).max(4),
             _ => room,
         };
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;

@@ -25,7 +25,7 @@ pub(super) const MOST_SNAPSHOTS: usize = 4;
 pub struct Session {
     device: Arc<Device>,
     /// Whether to split arrays and dispatches that would fit, to bring out a mistake in a test.
-    finely_cut: bool,
+    tiny_chunks: bool,
     faults: Array,
     failure: OnceLock<Error>,
     state: Mutex<State>,
@@ -39,7 +39,7 @@ struct State {
     snapshots: Vec<Array>,
     tables: FxHashMap<Vec<u32>, Array>,
     /// Since the faults were last read: each shader that can fault, with its step and its messages.
-    suspects: Vec<(&'static str, u64, Vec<String>)>,
+    faultable_shaders: Vec<(&'static str, u64, Vec<String>)>,
     step: u64,
     passes: Vec<PassReport>,
     /// How many of `passes` have been returned by `news`.
@@ -51,15 +51,15 @@ impl Session {
     /// The given that holds the code of a shader's first fault.
     pub(super) const FIRST_FAULT: &str = "first fault";
 
-    pub(crate) fn open(finely_cut: bool) -> Result<Arc<Self>> {
-        Self::on(Device::shared()?, finely_cut)
+    pub(crate) fn open(tiny_chunks: bool) -> Result<Arc<Self>> {
+        Self::on(Device::shared()?, tiny_chunks)
     }
 
-    pub(super) fn on(device: Arc<Device>, finely_cut: bool) -> Result<Arc<Self>> {
+    pub(super) fn on(device: Arc<Device>, tiny_chunks: bool) -> Result<Arc<Self>> {
         let faults = Array::new(&device, 1, false)?;
         let mut state = State::default();
         state.batch.tally = Array::new(&device, 1, false)?;
-        Ok(Arc::new(Self { device, finely_cut, faults, failure: OnceLock::new(), state: Mutex::new(state) }))
+        Ok(Arc::new(Self { device, tiny_chunks, faults, failure: OnceLock::new(), state: Mutex::new(state) }))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -90,7 +90,7 @@ impl Session {
     }
 
     pub(crate) fn array(&self, words: usize) -> Array {
-        self.attempt(|| Array::new(&self.device, words, self.finely_cut)).unwrap_or_default()
+        self.attempt(|| Array::new(&self.device, words, self.tiny_chunks)).unwrap_or_default()
     }
 
     /// A scratch array of at least `words` words. It starts as zeros, and then holds what was last left under this
@@ -132,9 +132,10 @@ impl Session {
         self.attempt(|| {
             let mut state = self.state();
             let mut words = state.batch.read(&self.device, &Vec::from_iter(array.into_iter().chain([&self.faults])))?;
-            let (code, suspects) = (!words.pop().unwrap_or(0) as usize, std::mem::take(&mut state.suspects));
+            let (code, faultable_shaders) =
+                (!words.pop().unwrap_or(0) as usize, std::mem::take(&mut state.faultable_shaders));
             state.fetched += 4 * words.len() as u64;
-            let Some((name, step, messages)) = suspects.get(code / FAULTS) else { return Ok(words) };
+            let Some((name, step, messages)) = faultable_shaders.get(code / FAULTS) else { return Ok(words) };
             Err(Error::new(format!(
                 "`{name}`, in step {step} on the GPU: {}; the CPU would say where",
                 messages[code % FAULTS]
@@ -149,7 +150,7 @@ impl Session {
             if state.batch.is_full() {
                 state.batch.submit(&self.device)?;
             }
-            Ok(state.suspects.len() >= MOST_SUSPECTS)
+            Ok(state.faultable_shaders.len() >= MOST_SUSPECTS)
         });
         if is_overdue == Some(true) {
             self.read(None);
@@ -177,14 +178,14 @@ impl Session {
 
     fn dispatch(&self, mut trace: Trace) -> Option<Arc<Program>> {
         let program = self.attempt(|| self.device.program(&trace.shape))?;
-        let widest = if self.finely_cut { 2 } else { self.device.limits.max_compute_workgroups_per_dimension };
+        let widest = if self.tiny_chunks { 2 } else { self.device.limits.max_compute_workgroups_per_dimension };
         self.queue(|state| {
             let mut givens = trace.shape.givens.iter();
             if let Some(at) =
                 givens.position(|&(name, _)| name == Self::FIRST_FAULT).filter(|at| program.shader.givens.contains(at))
             {
-                trace.values[at] = (!((state.suspects.len() * FAULTS) as u32)).into();
-                state.suspects.push((trace.shape.name, state.step, std::mem::take(&mut trace.faults)));
+                trace.values[at] = (!((state.faultable_shaders.len() * FAULTS) as u32)).into();
+                state.faultable_shaders.push((trace.shape.name, state.step, std::mem::take(&mut trace.faults)));
             }
             state.batch.dispatch(&self.device, Arc::clone(&program), &trace, widest.min(65_535));
         });

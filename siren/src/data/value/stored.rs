@@ -41,7 +41,7 @@ impl Stored for Value {
             7 => from.nested().map(Self::ById),
             8 => from.nested().map(Self::Grid),
             9 => from.take().map(Self::Field),
-            _ => Err(Reader::senseless()),
+            _ => Err(Reader::invalid_data()),
         }
     }
 }

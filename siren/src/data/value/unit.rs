@@ -88,7 +88,7 @@ macro_rules! attempt {
 }
 
 /// Whether `a` and `b` are the same unit, or either is empty.
-pub(crate) const fn agree(a: &str, b: &str) -> bool {
+pub(crate) const fn decide_on_leader(a: &str, b: &str) -> bool {
     a.is_empty() || b.is_empty() || same(a, b) || matches!((parse(a), parse(b)), (Ok(a), Ok(b)) if a == b)
 }
 
@@ -296,7 +296,7 @@ mod tests {
             ("%", "10^-2"),
             ("m/m", "1"),
         ] {
-            assert!(agree(a, b), "{a} and {b}: {:?}, {:?}", parse(a), parse(b));
+            assert!(decide_on_leader(a, b), "{a} and {b}: {:?}, {:?}", parse(a), parse(b));
         }
     }
 
@@ -314,7 +314,7 @@ mod tests {
             ("mm", "Mm"),
             ("m^2", "m^3"),
         ] {
-            assert!(parse(a).is_ok() && parse(b).is_ok() && !agree(a, b), "{a} and {b}");
+            assert!(parse(a).is_ok() && parse(b).is_ok() && !decide_on_leader(a, b), "{a} and {b}");
         }
     }
 

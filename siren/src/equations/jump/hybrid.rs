@@ -119,12 +119,11 @@ impl JumpSolver {
             }
             self.progress.now = now;
             self.begin_hybrid(process, segment)?;
-            segment.root_finder.dismiss();
+            segment.root_finder.clear_hit();
             let floor = floor(segment);
-            if segment
-                .root_finder
-                .glance(now, |event_functions| read_event_functions(process, now, self.hazard, floor, event_functions))
-            {
+            if segment.root_finder.check_jump(now, |event_functions| {
+                read_event_functions(process, now, self.hazard, floor, event_functions)
+            }) {
                 break;
             }
         }

@@ -210,7 +210,7 @@ fn follow<C: Jump>(
         (now, steps) = (due, steps + 1);
         sampler.commit(process, now, &mut jump_rng)?;
         if !C::CROSSINGS.is_empty()
-            && segment.root_finder.glance(now, |event_functions| process.event_functions(now, event_functions))
+            && segment.root_finder.check_jump(now, |event_functions| process.event_functions(now, event_functions))
         {
             break;
         } else if steps.is_multiple_of(BETWEEN_CHECKS) {

@@ -63,7 +63,7 @@ impl Operator<'_> {
 
     /// The size of a block, and how many make a job.
     fn cut(&self) -> (usize, usize) {
-        if self.pass_settings.finely_cut { (37, 1) } else { (BLOCK, SMALLEST_JOB) }
+        if self.pass_settings.tiny_chunks { (37, 1) } else { (BLOCK, SMALLEST_JOB) }
     }
 
     /// Every field's values in a block. A field that has no mesh reads as zero.

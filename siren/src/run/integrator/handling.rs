@@ -93,7 +93,7 @@ impl Integrator {
         let variable = self.system.plan.locate_target(name)?;
         self.check_running()?;
         self.system.state.set(&variable, value.into())?;
-        self.repace(variable.component).map_err(|error| error.within(format!("writing `{name}`")))
+        self.update_timestep(variable.component).map_err(|error| error.within(format!("writing `{name}`")))
     }
 
     /// Takes an action: `component.action`, or just `action` where that is unique.
@@ -131,7 +131,9 @@ impl Integrator {
         part.settle();
         state.stopped |= state.contexts[i].is_stopped();
         self.collect_records();
-        outcome.and_then(|()| self.repace(i)).map_err(|error| error.within(format!("taking the action `{name}`")))
+        outcome
+            .and_then(|()| self.update_timestep(i))
+            .map_err(|error| error.within(format!("taking the action `{name}`")))
     }
 
     /// Every action, as `component.action`.
@@ -142,11 +144,11 @@ impl Integrator {
     }
 
     /// Asks a component that has been changed for its time step again, unless it has begun its next step.
-    fn repace(&mut self, i: usize) -> Result {
+    fn update_timestep(&mut self, i: usize) -> Result {
         let state = &mut self.system.state;
         if self.system.plan.entries[i].kind != Kind::Function
             && !state.is_connected
-            && !state.tolerance.before(state.clocks[i].admits, state.now)
+            && !state.tolerance.before(state.clocks[i].connector_time, state.now)
         {
             state.clocks[i].pace(|| state.assembly.part(i).timestep())?;
         }

@@ -113,7 +113,7 @@ impl Integrator {
         let stops = origin.map_or(&run.stops[..], |origin| origin.stops(run));
         let stops = stops.iter().map(|stop| Ok((stop.clone(), stop.locate(&problem.plan)?))).collect::<Result<_>>()?;
         let mut records = run.save.records(&run.save_at, &problem.plan)?;
-        let engine = PassSettings { simd, finely_cut: run.finely_cut };
+        let engine = PassSettings { simd, tiny_chunks: run.tiny_chunks };
         let gpu = run.gpu()?;
         let mut system = System::new(problem, start, [seed, replicate], engine, &gpu)?;
         for (clock, entry) in system.state.clocks.iter().zip(&system.plan.entries) {

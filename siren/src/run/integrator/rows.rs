@@ -30,7 +30,7 @@ impl Integrator {
     }
 
     pub(super) fn save_before(&mut self, time: f64, held: &[Value], drain: &mut Drain<'_>) -> Result {
-        self.system.state.send_scouts(time);
+        self.system.state.prepare_clones(time);
         while self.system.state.tolerance.before(self.save_schedule.next, time) {
             let time = self.save_schedule.take();
             self.system.seek(time)?;

@@ -3,14 +3,14 @@
 use egobox_ego::EgorServiceBuilder;
 use ndarray::Array2;
 
-use super::Judge;
+use super::LossFunction;
 use crate::base::error::{Result, guarded};
 use crate::compute::math::ln;
 use crate::study::factor::{latin_hypercube, stream};
 
 /// The logarithms of the losses, since a Gaussian process fits values that span orders of magnitude badly. A failure
 /// counts as the worst loss so far.
-fn tamed(losses: &[f64]) -> Option<Vec<f64>> {
+fn log_losses(losses: &[f64]) -> Option<Vec<f64>> {
     let finite = || losses.iter().copied().filter(|loss| loss.is_finite());
     let (least, most) = (finite().reduce(f64::min)?, finite().reduce(f64::max)?);
     let floor = if least > 0.0 { 0.0 } else { least - 0.01 * (most - least) };
@@ -18,9 +18,9 @@ fn tamed(losses: &[f64]) -> Option<Vec<f64>> {
 }
 
 fn suggest(points: &[Vec<f64>], losses: &[f64], batch: usize, seed: u64) -> Option<Vec<Vec<f64>>> {
-    let (size, tamed) = (points[0].len(), tamed(losses)?);
+    let (size, log_losses) = (points[0].len(), log_losses(losses)?);
     let x = Array2::from_shape_fn((points.len(), size), |(row, axis)| points[row][axis]);
-    let y = Array2::from_shape_fn((points.len(), 1), |(row, _)| tamed[row]);
+    let y = Array2::from_shape_fn((points.len(), 1), |(row, _)| log_losses[row]);
     let builder =
         EgorServiceBuilder::optimize().configure(|config| config.seed(seed).configure_qei(|qei| qei.batch(batch)));
     // Unless the program has a logger, egobox installs one that writes to standard output, among the results.
@@ -33,7 +33,7 @@ fn suggest(points: &[Vec<f64>], losses: &[f64], batch: usize, seed: u64) -> Opti
     Some(suggested.rows().into_iter().map(|row| row.to_vec()).filter(is_new).collect())
 }
 
-pub(super) fn search(size: usize, batch: usize, evaluations: usize, seed: u64, judge: Judge<'_>) -> Result {
+pub(super) fn search(size: usize, batch: usize, evaluations: usize, seed: u64, judge: LossFunction<'_>) -> Result {
     let mut rng = stream(seed);
     let mut points = latin_hypercube((5 * size).max(batch).min(evaluations), size, &mut rng);
     let mut losses = judge(&points)?;

@@ -81,7 +81,7 @@ impl FitFiles {
                 journal.check_inputs(&inputs)
             };
             resume().map_err(|error| error.within(format!("cannot resume `{}`", output.path.display())))?;
-            results.take_up().and_then(|()| journal.cut()).map(|()| Some(journal))?
+            results.resume_files().and_then(|()| journal.cut()).map(|()| Some(journal))?
         } else {
             results.check_vacant().map_err(|error| match path.exists() {
                 true => error.advising("to finish a fit that was cut short, pass --resume (`Output::resume`)"),

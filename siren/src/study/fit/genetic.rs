@@ -2,7 +2,7 @@
 //!
 //! A whole generation is judged at once, so that threads and ranks can share its runs.
 
-use super::Judge;
+use super::LossFunction;
 use crate::base::error::Result;
 use crate::compute::random::{Random, Stream};
 use crate::study::factor::stream;
@@ -11,7 +11,7 @@ use crate::study::factor::stream;
 const CROSSOVER: f64 = 0.9;
 
 /// Goes on until `judge` returns fewer losses than it was given points. `population` is at least 4.
-pub(super) fn search(size: usize, population: usize, seed: u64, judge: Judge<'_>) -> Result {
+pub(super) fn search(size: usize, population: usize, seed: u64, judge: LossFunction<'_>) -> Result {
     let mut rng = stream(seed);
     let mut trials: Vec<Vec<f64>> =
         (0..population).map(|_| (0..size).map(|_| rng.uniform(0.0, 1.0)).collect()).collect();

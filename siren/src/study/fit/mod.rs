@@ -335,4 +335,4 @@ pub struct Fitted {
 /// Gives the loss at some points of the unit cube, which is infinite where the model failed.
 ///
 /// Once the evaluations run out, it gives fewer losses than there were points.
-type Judge<'a> = &'a mut dyn FnMut(&[Vec<f64>]) -> Result<Vec<f64>>;
+type LossFunction<'a> = &'a mut dyn FnMut(&[Vec<f64>]) -> Result<Vec<f64>>;

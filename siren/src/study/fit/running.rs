@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::fit_files::{Evaluation, FitFiles};
 use super::observed::Observed;
-use super::{Fit, Fitted, Judge, Objective, Search, Target};
+use super::{Fit, Fitted, LossFunction, Objective, Search, Target};
 use crate::base::board::LogType;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::compute::random::Random;
@@ -29,7 +29,7 @@ type Job = (usize, Vec<f64>, u64);
 type Answer = Result<Vec<f64>>;
 
 #[derive(Clone)]
-enum Aim {
+enum FitTarget {
     Data(Arc<Observed>),
     Objective(Objective),
 }
@@ -39,7 +39,7 @@ pub(super) struct Plan {
     /// The study, with its run changed to end at the last observation and save what is compared, if the fit has data.
     pub(super) study: Study,
     search: Search,
-    aim: Aim,
+    aim: FitTarget,
     pub(super) factors: Vec<Factor>,
     pub(super) evaluations: u64,
     pub(super) batch: u64,
@@ -93,12 +93,12 @@ impl Plan {
         }
         study.count_runs(evaluations.into())?;
         let aim = match &fit.target {
-            Target::File(path) => Aim::Data(Observed::read(path, study, fit)?.into()),
-            Target::Series(series) => Aim::Data(Observed::given(series, study, fit.loss)?.into()),
-            Target::Objective(objective) => Aim::Objective(Arc::clone(objective)),
+            Target::File(path) => FitTarget::Data(Observed::read(path, study, fit)?.into()),
+            Target::Series(series) => FitTarget::Data(Observed::given(series, study, fit.loss)?.into()),
+            Target::Objective(objective) => FitTarget::Objective(Arc::clone(objective)),
         };
         let mut study = study.clone();
-        if let Aim::Data(observed) = &aim {
+        if let FitTarget::Data(observed) = &aim {
             study.run = observed.run(&study.run);
         }
         study.run.check(&study.problem).map(|()| Self { study, search, aim, factors, evaluations, batch })
@@ -107,13 +107,13 @@ impl Plan {
     fn work(&self, (_, point, replicate): &Job) -> Answer {
         let (problem, run) = (set_all(&self.study.problem, &self.factors, point)?, self.study.replicate(*replicate));
         let (aim, limit) = (self.aim.clone(), self.study.time_limit);
-        self.study.among_many(move || {
+        self.study.run_in_parallel(move || {
             let mut answer = Ok(Vec::new());
             let judge = |run: &Integrator| {
                 answer = match &aim {
                     _ if run.is_running() => return Ok(()),
-                    Aim::Data(observed) => observed.predicted(run.solution(), |found| run.read(found)),
-                    Aim::Objective(objective) => objective(run.solution()).map(|loss| vec![loss]),
+                    FitTarget::Data(observed) => observed.predicted(run.solution(), |found| run.read(found)),
+                    FitTarget::Objective(objective) => objective(run.solution()).map(|loss| vec![loss]),
                 };
                 Ok(())
             };
@@ -130,11 +130,11 @@ impl Plan {
             mean.iter_mut().zip(answer).for_each(|(sum, value)| *sum += value);
         }
         mean.iter_mut().for_each(|sum| *sum /= answers.len() as f64);
-        let loss = if let Aim::Data(observed) = &self.aim { observed.loss(&mean) } else { mean[0] };
+        let loss = if let FitTarget::Data(observed) = &self.aim { observed.loss(&mean) } else { mean[0] };
         if loss.is_finite() { Ok((loss, mean)) } else { Err(Error::new(format!("the loss is {loss}"))) }
     }
 
-    fn search(&self, judge: Judge<'_>) -> Result {
+    fn search(&self, judge: LossFunction<'_>) -> Result {
         let (size, batch, seed) = (self.factors.len(), self.batch as usize, self.study.seed());
         match self.search {
             #[cfg(feature = "genetic")]
@@ -239,7 +239,7 @@ impl Plan {
             best: self.values(best).collect(),
             loss: best.loss,
             history,
-            comparison: if let Aim::Data(observed) = &self.aim {
+            comparison: if let FitTarget::Data(observed) = &self.aim {
                 observed.comparison(&best.answer)?
             } else {
                 Table::default()
@@ -251,7 +251,7 @@ impl Plan {
 impl Best {
     /// Replaces `best` if this point is better, and returns whether it did. In a tie the lower evaluation number wins,
     /// whichever run ended first.
-    fn challenge(self, best: &mut Option<Self>) -> bool {
+    fn replace_if_better(self, best: &mut Option<Self>) -> bool {
         let wins = best.as_ref().is_none_or(|best| (self.loss, self.evaluation) < (best.loss, best.evaluation));
         if wins {
             *best = Some(self);
@@ -268,7 +268,7 @@ impl Progress<'_> {
         let mut recall = |(point, evaluation): (&Vec<f64>, u64)| {
             let loss = self.fit_files.as_mut()?.recall(evaluation, point)?;
             if let Ok(loss) = loss {
-                Best { loss, evaluation, point: point.clone(), answer: Vec::new() }.challenge(&mut self.best);
+                Best { loss, evaluation, point: point.clone(), answer: Vec::new() }.replace_if_better(&mut self.best);
             }
             self.bar.count(plan.study.replicates);
             Some(loss)
@@ -286,7 +286,7 @@ impl Progress<'_> {
             let Evaluation { number, point, loss } = evaluation;
             losses[k] = Some(loss);
             if let Ok((loss, answer)) = score
-                && (Best { loss, evaluation: number, point, answer }).challenge(best)
+                && (Best { loss, evaluation: number, point, answer }).replace_if_better(best)
             {
                 bar.say(format!("best loss {loss:.4e}"));
             }
@@ -377,8 +377,8 @@ impl Study {
     }
 
     fn carry_out_fit(&self, fit: &Fit, output: Option<&Output>) -> Result<Fitted> {
-        let study = &*self.together(self.supervised(Order::Together, true))?;
-        let plan = study.together(Plan::new(study, fit))?;
+        let study = &*self.fail_on_all_ranks(self.supervised(Order::Together, true))?;
+        let plan = study.fail_on_all_ranks(Plan::new(study, fit))?;
         let (best, history) = study.lead(&|job| plan.work(job), |workers| {
             let Some(output) = output else {
                 return plan.study.check_factors(&plan.factors).and_then(|()| plan.lead(workers, None));

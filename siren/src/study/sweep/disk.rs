@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::RunCounts;
-use super::tables::{Entry, OTHERS, Shape, Tables};
+use super::tables::{Entry, SIDE_TABLES, Shape, Tables};
 use crate::base::error::{Error, Result};
 use crate::base::store::sealed::Format;
 use crate::data::files::{Claim, Output, TableWriter};
@@ -56,11 +56,11 @@ impl Shape {
         Err(Error::usage(format!("it is of another sweep: {reason}")))
     }
 
-    /// The tables that go beside an output, each with its index in [`OTHERS`]. There are none unless `all` of the runs
+    /// The tables that go beside an output, each with its index in [`SIDE_TABLES`]. There are none unless `all` of the runs
     /// are included.
     fn beside(&self, output: &Output, all: bool) -> impl Iterator<Item = (usize, Output)> {
         let (wanted, all) = (self.wanted(), all && !output.is_stream());
-        (0..OTHERS.len()).filter(move |&k| all && wanted[k]).map(|k| (k, output.table(OTHERS[k])))
+        (0..SIDE_TABLES.len()).filter(move |&k| all && wanted[k]).map(|k| (k, output.table(SIDE_TABLES[k])))
     }
 
     pub(super) fn paths(&self, output: &Output, all: bool) -> Vec<PathBuf> {
@@ -89,7 +89,7 @@ impl Shape {
 
 /// Refuses an output that has results, or any table that the record will call the sweep's.
 pub(super) fn check_vacant(results: &Results, output: &Output) -> Result {
-    let vacant = results.check_vacant().and(output.check_vacant(OTHERS.map(|name| output.table(name).path)));
+    let vacant = results.check_vacant().and(output.check_vacant(SIDE_TABLES.map(|name| output.table(name).path)));
     vacant.map_err(|error| match output.beside(JOURNAL).exists() {
         true => error.advising("to finish a sweep that was cut short, pass --resume (`Output::resume`)"),
         false => error,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::design::Design;
 use super::disk::{JournalPosition, check_vacant};
-use super::tables::{Entry, OTHERS, Shape, Tables};
+use super::tables::{Entry, SIDE_TABLES, Shape, Tables};
 use super::{RunCounts, Sweep, Swept};
 use crate::base::error::{Error, Result};
 use crate::data::files::{Output, TableWriter};
@@ -45,7 +45,7 @@ impl<'a> Plan<'a> {
             return Err(Error::usage(format!("a sweep saves at most {MOST_TIMES} rows of each run")));
         }
         let shape = Shape {
-            record: study.record(&OTHERS.into_iter().chain([JOURNAL]).map(String::from).collect::<Vec<_>>())
+            record: study.record(&SIDE_TABLES.into_iter().chain([JOURNAL]).map(String::from).collect::<Vec<_>>())
                 + &sweep.record(&design.factors),
             identity: design.identity(),
             seed,
@@ -173,7 +173,7 @@ impl<'a> Plan<'a> {
             let mut journal = Journal::reopen(&results.claim, &path)?;
             let resumed = self.resume(workers, &mut journal, &mut spots);
             resumed.map_err(|error| error.within(format!("cannot resume `{}`", output.path.display())))?;
-            results.take_up().and_then(|()| journal.cut()).map(|()| journal)?
+            results.resume_files().and_then(|()| journal.cut()).map(|()| journal)?
         } else {
             check_vacant(&results, output).and_then(|()| self.design.check_influence())?;
             results.replace(&[]).and_then(|()| Journal::create(&results.claim, &path, &self.shape))?
@@ -223,8 +223,8 @@ impl Study {
     /// # Errors
     /// Before any run, if a name or a value is wrong or there would be over ten million runs.
     pub fn sweep(&self, sweep: &Sweep) -> Result<Swept> {
-        let study = &*self.together(self.supervised(Order::Together, false))?;
-        let plan = study.together(Plan::new(study, sweep).and_then(Plan::with_inputs))?;
+        let study = &*self.fail_on_all_ranks(self.supervised(Order::Together, false))?;
+        let plan = study.fail_on_all_ranks(Plan::new(study, sweep).and_then(Plan::with_inputs))?;
         study.lead(&|run| plan.work(run), |workers| {
             plan.design.check_influence()?;
             let [runs, others @ ..] = plan.shape.columns().map(Table::new);
@@ -257,8 +257,8 @@ impl Study {
     /// As for `sweep`, and if a file exists, is in use, is of another sweep or cannot be written, or an input has
     /// changed.
     pub fn write_sweep(&self, sweep: &Sweep, output: impl Into<Output>) -> Result<RunCounts> {
-        let (study, output) = (&*self.together(self.supervised(Order::Together, true))?, output.into());
-        let plan = study.together(Plan::new(study, sweep).and_then(Plan::with_inputs))?;
+        let (study, output) = (&*self.fail_on_all_ranks(self.supervised(Order::Together, true))?, output.into());
+        let plan = study.fail_on_all_ranks(Plan::new(study, sweep).and_then(Plan::with_inputs))?;
         study.lead(&|run| plan.work(run), |workers| {
             if !output.is_stream() {
                 return plan.share_on_disk(workers, &output);
@@ -300,7 +300,8 @@ impl Study {
         let measured =
             variables.iter().flat_map(|variable| reducers.iter().map(|reducer| reducer.column(variable).name));
         lines.push(format!("measured: {}", measured.collect::<Vec<_>>().join(", ")));
-        let beside = OTHERS.into_iter().zip(plan.shape.wanted()).filter(|&(_, wanted)| wanted).map(|(name, _)| name);
+        let beside =
+            SIDE_TABLES.into_iter().zip(plan.shape.wanted()).filter(|&(_, wanted)| wanted).map(|(name, _)| name);
         lines.push(format!("tables: {}", std::iter::once("runs").chain(beside).collect::<Vec<_>>().join(", ")));
         Ok(lines.join("\n  "))
     }

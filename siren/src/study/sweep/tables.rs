@@ -8,7 +8,7 @@ use crate::study::Reducer;
 use crate::study::measure::{Measured, Outcome};
 
 /// The names of the tables that go beside the table of runs.
-pub(super) const OTHERS: [&str; 3] = ["summary", "series", "bands"];
+pub(super) const SIDE_TABLES: [&str; 3] = ["summary", "series", "bands"];
 
 /// All that is needed to make the tables, with no model at hand.
 #[derive(Clone, PartialEq, Stored)]
@@ -56,7 +56,7 @@ impl Shape {
             && !matches!(&entry.outcome, Outcome::Done(done) if !whole(done))
     }
 
-    /// The columns of the table of runs, and then of each table in [`OTHERS`].
+    /// The columns of the table of runs, and then of each table in [`SIDE_TABLES`].
     pub(super) fn columns(&self) -> [Vec<Column>; 4] {
         use Form::{Double, Int, Text, Unsigned};
         let (run, factors) = (named([("run", Int)]), &self.factors[..]);
@@ -79,7 +79,7 @@ impl Shape {
         ]
     }
 
-    /// Whether each table in [`OTHERS`] has any rows in this sweep.
+    /// Whether each table in [`SIDE_TABLES`] has any rows in this sweep.
     pub(super) fn wanted(&self) -> [bool; 3] {
         [self.replicates > 1, self.series, self.series && self.replicates > 1]
     }

@@ -37,7 +37,7 @@ pub(super) enum Popup {
 /// What is being typed.
 #[derive(Clone, Copy)]
 pub(super) enum Prompt {
-    Knob(usize),
+    ParameterControl(usize),
     Variable,
 }
 

@@ -10,7 +10,7 @@ use super::app::{App, Prompt};
 use super::palette::{ACCENT, CAUTION, GOOD};
 use super::widgets::{padded, selected};
 use crate::data::value::Value;
-use crate::view::session::{Knob, Request, Travel};
+use crate::view::session::{ControlKind, ParameterControl, Request};
 use crate::view::words::{brief, label, with_unit};
 
 fn summary<'a>(doc: &str) -> Line<'a> {
@@ -33,8 +33,8 @@ impl App {
     pub(super) fn use_control(&mut self) {
         let (knobs, actions) = (&self.viewer_side.catalogue.knobs, &self.viewer_side.catalogue.actions);
         match knobs.get(self.control).map(|knob| knob.travel) {
-            Some(Travel::Switch | Travel::Choice(_)) => self.nudge(true),
-            Some(_) => self.prompt = Some((Prompt::Knob(self.control), String::new())),
+            Some(ControlKind::Switch | ControlKind::Choice(_)) => self.nudge(true),
+            Some(_) => self.prompt = Some((Prompt::ParameterControl(self.control), String::new())),
             None if actions.is_empty() => {}
             None => self.viewer_side.request(Request::Act(self.control - knobs.len())),
         }
@@ -42,7 +42,7 @@ impl App {
 
     pub(super) fn draw_controls(&self, frame: &mut Frame<'_>, area: Rect) {
         let (catalogue, block) = (&self.viewer_side.catalogue, padded("Parameters and actions"));
-        let knob = |(knob, (value, wanted)): (&Knob, &(Value, Option<Value>))| {
+        let knob = |(knob, (value, wanted)): (&ParameterControl, &(Value, Option<Value>))| {
             let (declaration, choices) = (knob.found.declaration, knob.found.ty().choices().join(", "));
             let later = wanted.as_ref().map(|wanted| format!(" → {}", brief(wanted)).fg(CAUTION));
             [

@@ -100,7 +100,7 @@ impl App {
     fn bottom_line(&self) -> Line<'_> {
         if let Some((prompt, text)) = &self.prompt {
             let question = match *prompt {
-                Prompt::Knob(k) => format!(" {} = ", self.viewer_side.catalogue.knobs[k].name),
+                Prompt::ParameterControl(k) => format!(" {} = ", self.viewer_side.catalogue.knobs[k].name),
                 Prompt::Variable => " chart the variable: ".to_owned(),
             };
             return Line::from(vec![question.bold().fg(ACCENT), label(text).into(), " ".reversed()]);

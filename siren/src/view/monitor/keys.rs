@@ -82,7 +82,7 @@ impl App {
             (KeyCode::Backspace, Some((_, text))) => drop(text.pop()),
             (KeyCode::Esc, _) => self.prompt = None,
             (KeyCode::Enter, _) => match self.prompt.take().filter(|(_, text)| !text.is_empty()) {
-                Some((Prompt::Knob(k), text)) => self.viewer_side.request(Request::Set(k, text.into())),
+                Some((Prompt::ParameterControl(k), text)) => self.viewer_side.request(Request::Set(k, text.into())),
                 Some((Prompt::Variable, name)) => {
                     self.viewer_side.follow(&name).unwrap_or_else(|error| self.viewer_side.notify(error))
                 }

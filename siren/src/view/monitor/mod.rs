@@ -23,7 +23,7 @@ pub(super) use terminal::Screen;
 use self::app::App;
 use super::session::{self, Finally};
 use super::{Job, Showing};
-use crate::base::board::{Audience, Board, LogType};
+use crate::base::board::{Board, LogType, ShownGuard};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::study::Study;
 
@@ -53,7 +53,7 @@ pub(super) fn watch(screen: Screen, study: &Study, showing: &Showing, job: &mut 
     // Hold signals here, so that one that comes before the run has started is still noted after the screen closes.
     let ((mut simulation_side, viewer_side), _hold) =
         (session::open(study, showing, THRIFT), crate::study::signals::Hold::new());
-    let audience = Audience::of(viewer_side.link.board.clone());
+    let audience = ShownGuard::of(viewer_side.link.board.clone());
     let (outcome, exit) = std::thread::scope(|scope| {
         let screen = scope.spawn(|| {
             let link = viewer_side.link.clone();
@@ -62,7 +62,10 @@ pub(super) fn watch(screen: Screen, study: &Study, showing: &Showing, job: &mut 
             let exit = App::new(viewer_side).run(&mut screen);
             screen.leave(exit)
         });
-        (simulation_side.conduct(job, false), screen.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        (
+            simulation_side.run_with_restarts(job, false),
+            screen.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        )
     });
     let parted = part(exit, &audience.0);
     simulation_side.sign_off();

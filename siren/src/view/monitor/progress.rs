@@ -18,7 +18,7 @@ use super::terminal::Screen;
 use super::usage::Usage;
 use super::widgets::{brand, gauge, hints};
 use super::{Exit, chart, part};
-use crate::base::board::{Audience, Board, Progress};
+use crate::base::board::{Board, Progress, ShownGuard};
 use crate::base::error::Result;
 use crate::view::Viewer;
 use crate::view::chart::{Chart, Curve, Style};
@@ -97,7 +97,7 @@ pub(crate) fn follow<T>(title: &str, work: impl FnOnce(Option<Board>) -> Result<
         return work(None);
     };
     screen.tolerate_panics();
-    let Audience(board) = &Audience::of(Board::open());
+    let ShownGuard(board) = &ShownGuard::of(Board::open());
     // Hold signals here, so that one that comes before the work has started is still noted after the screen closes.
     let (has_ended, _hold) = (AtomicBool::new(false), crate::study::signals::Hold::new());
     let follower = Follower {

@@ -9,9 +9,9 @@ use crate::data::scene::Color;
 
 /// A sum of colours, and how many there are.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Heap([u32; 4]);
+pub(super) struct ColorSum([u32; 4]);
 
-impl Heap {
+impl ColorSum {
     #[inline]
     pub(super) fn add(&mut self, Color([red, green, blue]): Color) {
         if self.0[3] < 1 << 24 {
@@ -57,7 +57,7 @@ impl World {
             let (columns, stride) = (samples(0), raster.pixels.x as usize);
             for (line, rows) in colors.chunks_mut(width).zip(samples(1)) {
                 for (color, columns) in line.iter_mut().zip(&columns) {
-                    let mut heap = Heap::default();
+                    let mut heap = ColorSum::default();
                     rows.clone()
                         .flat_map(|y| &raster.colors[y * stride..][columns.clone()])
                         .for_each(|&it| heap.add(it));
@@ -66,7 +66,7 @@ impl World {
             }
         }
         if !self.scene.squares.is_empty() {
-            let mut heaps = vec![Heap::default(); colors.len()];
+            let mut heaps = vec![ColorSum::default(); colors.len()];
             for &(cell, color) in &self.scene.squares {
                 let corner = frame.pixel(cell.as_dvec2() + DVec2::Y);
                 let span = |axis: usize| covered(corner[axis], corner[axis] + frame.scale, frame.pixels[axis]);

@@ -2,7 +2,7 @@
 
 use glam::DVec2;
 
-use super::ground::Heap;
+use super::ground::ColorSum;
 use super::{Frame, Ink, World};
 use crate::data::scene::Color;
 
@@ -76,7 +76,7 @@ impl World {
 
     /// Gives each pixel the mean colour of its marks, at a strength that grows with their number.
     fn shade(&self, frame: &Frame, ink: &mut Ink, density: f64) {
-        let (width, mut heaps) = (frame.pixels.x as usize, vec![Heap::default(); frame.area()]);
+        let (width, mut heaps) = (frame.pixels.x as usize, vec![ColorSum::default(); frame.area()]);
         self.in_sight(frame).for_each(|(at, _, color)| heaps[at.y as usize * width + at.x as usize].add(color));
         let occupied = heaps.iter().filter(|heap| heap.count() > 0).count();
         let full = (2.0 * density * frame.area() as f64 / occupied as f64) as f32;

@@ -3,7 +3,7 @@
 use super::charts::save_all;
 use super::world::ScenePainter;
 use super::{Animation, format_of};
-use crate::base::board::{Audience, LogType};
+use crate::base::board::{LogType, ShownGuard};
 use crate::base::error::{Error, Result};
 use crate::base::series::Track;
 use crate::data::files::{Claim, Output};
@@ -48,7 +48,7 @@ pub(crate) struct PictureRecorder<'a> {
     film: Option<Animation>,
     filmed: u32,
     inner: &'a mut dyn Recorder,
-    audience: Option<Audience>,
+    audience: Option<ShownGuard>,
 }
 
 impl<'a> PictureRecorder<'a> {
@@ -76,7 +76,7 @@ impl<'a> PictureRecorder<'a> {
                 (_, painter) => film = Some(Animation::in_claim(orders.claim.clone(), picture.clone(), painter)),
             }
         }
-        let (audience, chosen) = (run.board.clone().map(Audience::of), chosen && !variables.is_empty());
+        let (audience, chosen) = (run.board.clone().map(ShownGuard::of), chosen && !variables.is_empty());
         Ok(Self { orders, variables, chosen, plots: Vec::new(), still, film, filmed: 0, inner, audience })
     }
 
@@ -97,7 +97,7 @@ impl<'a> PictureRecorder<'a> {
 
     /// Adds the model's plots of a replicate that has ended.
     fn gather(&mut self) {
-        let mut plots = self.audience.as_ref().map(|Audience(board)| board.lock().plots.clone()).unwrap_or_default();
+        let mut plots = self.audience.as_ref().map(|ShownGuard(board)| board.lock().plots.clone()).unwrap_or_default();
         for (plot, known) in plots.iter_mut().zip(&mut self.plots) {
             for (track, known) in plot.series.iter_mut().zip(&mut known.series) {
                 known.renew(usize::MAX);

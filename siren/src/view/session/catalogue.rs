@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::knob::Knob;
+use super::knob::ParameterControl;
 use crate::data::value::{Column, Form, Role, Type, Value};
 use crate::run::check::Place;
 use crate::run::{Integrator, Located, Plan, Problem};
@@ -63,7 +63,7 @@ pub(crate) struct Catalogue {
     /// The variables whose values are listed.
     pub(crate) results: Vec<(String, Located)>,
     pub(crate) sources: Vec<Source>,
-    pub(crate) knobs: Vec<Knob>,
+    pub(crate) knobs: Vec<ParameterControl>,
     /// Each action's full name, its name to show, and what it does.
     pub(crate) actions: Vec<(String, String, &'static str)>,
 }
@@ -94,7 +94,7 @@ impl Catalogue {
                 sources.extend(Source::all(&found, &name));
             }
             if is_knob && is_short {
-                knobs.push(Knob::new(name, found, problem));
+                knobs.push(ParameterControl::new(name, found, problem));
             } else if varies && is_short {
                 results.push((name, found));
             }

@@ -1,6 +1,6 @@
 //! What the user has changed, for a restart to keep and for a command line to repeat.
 
-use super::knob::Knob;
+use super::knob::ParameterControl;
 use crate::base::error::Result;
 use crate::data::value::Value;
 use crate::run::{Intervention, Problem};
@@ -21,7 +21,7 @@ pub(super) struct Edits {
 
 impl Edits {
     /// Keeps a parameter's value for the next restart, and returns the value converted to the parameter's type.
-    pub(super) fn want(&mut self, study: &Study, knob: &Knob, value: &Value) -> Result<Value> {
+    pub(super) fn want(&mut self, study: &Study, knob: &ParameterControl, value: &Value) -> Result<Value> {
         let (name, next) = (knob.found.name.to_string(), self.next.get_or_insert_with(|| study.problem.clone()));
         let value = next.given(&name, value)?;
         next.set(&name, value.clone())?;
@@ -31,7 +31,7 @@ impl Edits {
     }
 
     /// The value that a restart would give a parameter, if the user has set it.
-    pub(super) fn wanted(&self, knob: &Knob) -> Option<Value> {
+    pub(super) fn wanted(&self, knob: &ParameterControl) -> Option<Value> {
         let name = knob.found.name.to_string();
         self.next
             .as_ref()

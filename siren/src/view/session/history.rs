@@ -72,32 +72,49 @@ impl HistoryRecorder {
         }
     }
 
-    /// The value of each variable, as last read. Reading takes at most `1 / thrift` of the time, and 0 reads
+    /// The value of each variable, as last read. Reading takes at most `1 / time_budget_divisor` of the time, and 0 reads
     /// everything.
-    pub(super) fn list(&mut self, run: &Integrator, variables: &[(String, Located)], thrift: u32) -> Vec<Value> {
+    pub(super) fn list(
+        &mut self,
+        run: &Integrator,
+        variables: &[(String, Located)],
+        time_budget_divisor: u32,
+    ) -> Vec<Value> {
         self.listed.resize(variables.len(), (Instant::now(), Value::Missing));
         for ((due, value), (_, found)) in self.listed.iter_mut().zip(variables) {
             let started = Instant::now();
-            if thrift == 0 || started >= *due {
+            if time_budget_divisor == 0 || started >= *due {
                 *value = run.read(found).unwrap_or(Value::Missing);
-                *due = started + rest(started.elapsed(), thrift * variables.len() as u32);
+                *due = started + rest(started.elapsed(), time_budget_divisor * variables.len() as u32);
             }
         }
         self.listed.iter().map(|(_, value)| value.clone()).collect()
     }
 
-    /// Reads each source that is cheap or `charted`, and the others as often as fits in `1 / thrift` of the time.
+    /// Reads each source that is cheap or `charted`, and the others as often as fits in `1 / time_budget_divisor` of the time.
     #[inline]
-    pub(super) fn record(&mut self, run: &Integrator, link: &Link, sources: &[Source], charted: &[usize], thrift: u32) {
+    pub(super) fn record(
+        &mut self,
+        run: &Integrator,
+        link: &Link,
+        sources: &[Source],
+        charted: &[usize],
+        time_budget_divisor: u32,
+    ) {
         let mut now = Instant::now();
         let step = self.recorded.map_or(Duration::MAX, |recorded| now - recorded);
         self.readers.resize(sources.len(), Reader { due: now, costs: [Duration::ZERO; 2], skipped: false });
-        let patience = thrift * sources.len() as u32;
+        let patience = time_budget_divisor * sources.len() as u32;
         for (k, (source, reader)) in
             sources.iter().zip(&mut self.readers).enumerate().filter(|(_, (it, _))| !it.is_spread)
         {
             let is_output = source.found.declaration.role == Role::Output;
-            if is_output && thrift > 0 && now < reader.due && !reader.is_cheap_beside(step) && !charted.contains(&k) {
+            if is_output
+                && time_budget_divisor > 0
+                && now < reader.due
+                && !reader.is_cheap_beside(step)
+                && !charted.contains(&k)
+            {
                 reader.skipped = true;
                 continue;
             }
@@ -157,15 +174,15 @@ mod tests {
 
     #[test]
     fn states_and_cheap_outputs_have_every_step_and_a_costly_output_is_not_joined_up() -> Result {
-        let (problem, link, mut historian) =
+        let (problem, link, mut history_keeper) =
             (Problem::from(Slow::default()), Link::default(), HistoryRecorder::default());
         let (sources, mut run) =
             (Catalogue::new(&problem).sources, Run::steps(20).save(crate::Save::None).init(problem)?);
-        historian.record(&run, &link, &sources, &[], 100);
+        history_keeper.record(&run, &link, &sources, &[], 100);
         while run.step()? {
-            historian.record(&run, &link, &sources, &[], 100);
+            history_keeper.record(&run, &link, &sources, &[], 100);
         }
-        historian.record(&run, &link, &sources, &[], 0);
+        history_keeper.record(&run, &link, &sources, &[], 0);
         let seen: Vec<_> = link.traces().iter().map(|trace| (trace.recent.len() == 21, trace.track.has_gaps)).collect();
         assert_eq!(seen, [(true, false), (true, false), (false, true)]);
         Ok(())

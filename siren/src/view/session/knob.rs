@@ -6,7 +6,7 @@ use crate::view::chart::round_step;
 
 /// The kind of control that a parameter gets, and the values that it can take.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Travel {
+pub(crate) enum ControlKind {
     Switch,
     Choice(&'static [&'static str]),
     /// A slider over the declared range or, at an open end, up to a few times the starting value.
@@ -20,12 +20,12 @@ pub(crate) enum Travel {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Knob {
+pub(crate) struct ParameterControl {
     pub(crate) name: String,
     pub(crate) found: Located,
     /// Whether a change takes effect at once, and not at the next restart.
     pub(crate) is_live: bool,
-    pub(crate) travel: Travel,
+    pub(crate) travel: ControlKind,
     limits: [f64; 2],
 }
 
@@ -36,21 +36,21 @@ fn limits(range: &str) -> [f64; 2] {
     [number(low).unwrap_or(f64::NEG_INFINITY), number(high).unwrap_or(f64::INFINITY)]
 }
 
-impl Knob {
+impl ParameterControl {
     pub(super) fn new(name: String, found: Located, problem: &Problem) -> Self {
         let limits @ [low, high] = limits(found.declaration.range);
         let start = problem.starting_value(&found).ok().and_then(|value| value.as_f64()).filter(|it| it.is_finite());
         let travel = match found.ty() {
-            Type::Bool => Travel::Switch,
-            Type::Choice(_, names) => Travel::Choice(names),
+            Type::Bool => ControlKind::Switch,
+            Type::Choice(_, names) => ControlKind::Choice(names),
             ty @ (Type::Int(_) | Type::Float(_)) => {
                 let (start, whole) = (start.unwrap_or(0.0), matches!(ty, Type::Int(_)));
                 let reach = if start == 0.0 { 1.0 + 9.0 * f64::from(whole) } else { round_step(3.0 * start.abs()) };
                 let low = if low.is_finite() { low } else { -reach * f64::from(start < 0.0) };
                 let high = if high.is_finite() { high } else { reach.max(low + reach) };
-                Travel::Numbers { ends: [low + 0.0, high], whole, log: low > 0.0 && high / low > 1e3 }
+                ControlKind::Numbers { ends: [low + 0.0, high], whole, log: low > 0.0 && high / low > 1e3 }
             }
-            _ => Travel::Text,
+            _ => ControlKind::Text,
         };
         Self { name, is_live: found.declaration.role != Role::Param, found, travel, limits }
     }
@@ -58,12 +58,12 @@ impl Knob {
     /// The next value up or down.
     pub(crate) fn nudge(&self, value: &Value, up: bool) -> Option<Value> {
         match (self.travel, value) {
-            (Travel::Switch, &Value::Bool(on)) => Some((!on).into()),
-            (Travel::Choice(names), Value::Text(word)) => {
+            (ControlKind::Switch, &Value::Bool(on)) => Some((!on).into()),
+            (ControlKind::Choice(names), Value::Text(word)) => {
                 let place = names.iter().position(|name| name == word)?;
                 Some(names[(place + if up { 1 } else { names.len() - 1 }) % names.len()].into())
             }
-            (Travel::Numbers { ends: [low, high], whole, .. }, _) => {
+            (ControlKind::Numbers { ends: [low, high], whole, .. }, _) => {
                 let now = value.as_f64()?;
                 let size = if now == 0.0 { (high - low).min(1.0) / 100.0 } else { now.abs() / 20.0 };
                 let step = round_step(size).max(f64::from(whole));

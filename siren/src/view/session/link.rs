@@ -14,7 +14,7 @@ use crate::data::value::Value;
 
 /// What a viewer is showing. The simulation computes a scene, an inspection or a histogram only if this asks.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Wish {
+pub(crate) struct ViewRequest {
     pub(crate) scene: Option<Focus>,
     pub(crate) pick: Option<Pick>,
     /// The indices of the sources to read at every step, or to make a histogram of.
@@ -41,7 +41,7 @@ pub(crate) struct Control {
     /// The speed in steps a second, if the user has chosen one.
     pub(crate) rate: Option<f64>,
     pub(crate) quit: bool,
-    pub(crate) wish: Wish,
+    pub(crate) wish: ViewRequest,
 }
 
 #[derive(Default)]

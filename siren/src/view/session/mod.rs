@@ -17,7 +17,7 @@ mod viewer_side;
 
 use std::sync::Arc;
 
-pub(super) use self::knob::{Knob, Travel};
+pub(super) use self::knob::{ControlKind, ParameterControl};
 pub(super) use self::link::{Link, Request};
 pub(super) use self::plots::Subject;
 #[cfg(web)]
@@ -28,11 +28,11 @@ pub(super) use self::viewer_side::ViewerSide;
 use super::Showing;
 use crate::study::Study;
 
-/// Makes the two sides of a session. At full speed, snapshots take at most `1 / thrift` of the simulation's time.
-pub(super) fn open(study: &Study, showing: &Showing, thrift: u32) -> (SimulationSide, ViewerSide) {
+/// Makes the two sides of a session. At full speed, snapshots take at most `1 / time_budget_divisor` of the simulation's time.
+pub(super) fn open(study: &Study, showing: &Showing, time_budget_divisor: u32) -> (SimulationSide, ViewerSide) {
     let (link, catalogue) = (Arc::new(Link::new(showing.paused)), catalogue::Catalogue::new(&study.problem));
     (
-        SimulationSide::new(study, Arc::clone(&link), catalogue.clone(), thrift),
+        SimulationSide::new(study, Arc::clone(&link), catalogue.clone(), time_budget_divisor),
         ViewerSide::new(study, showing, link, catalogue),
     )
 }

@@ -36,9 +36,9 @@ pub(crate) struct SimulationSide {
     pub(crate) study: Study,
     link: Arc<Link>,
     catalogue: Catalogue,
-    thrift: u32,
+    time_budget_divisor: u32,
     control: Control,
-    historian: HistoryRecorder,
+    history_keeper: HistoryRecorder,
     edits: Edits,
     /// `Some` if the user has asked for a restart, holding whether it should have a new seed.
     restart: Option<bool>,
@@ -47,7 +47,7 @@ pub(crate) struct SimulationSide {
     chosen: Option<(Pick, Option<Chosen>)>,
     /// How many replicates have started.
     started: u64,
-    odometer: u64,
+    total_steps: u64,
     /// The latest replicate that ended. `ending` is the final phase, once the whole study has ended.
     last: Option<Integrator>,
     ending: Option<Phase>,
@@ -60,20 +60,20 @@ pub(crate) struct SimulationSide {
 }
 
 impl SimulationSide {
-    pub(super) fn new(study: &Study, link: Arc<Link>, catalogue: Catalogue, thrift: u32) -> Self {
+    pub(super) fn new(study: &Study, link: Arc<Link>, catalogue: Catalogue, time_budget_divisor: u32) -> Self {
         Self {
             study: study.clone().posting_to(link.board.clone()),
             control: link.control(),
             link,
             catalogue,
-            thrift,
-            historian: HistoryRecorder::default(),
+            time_budget_divisor,
+            history_keeper: HistoryRecorder::default(),
             edits: Edits::default(),
             restart: None,
             fallback: None,
             chosen: None,
             started: 0,
-            odometer: 0,
+            total_steps: 0,
             last: None,
             ending: None,
             unrecorded: true,
@@ -90,18 +90,24 @@ impl SimulationSide {
         if run.steps() == 0 { 60.0 } else { (total / (total / 60.0).clamp(PACED_SECONDS.0, PACED_SECONDS.1)).max(4.0) }
     }
 
-    fn thrift(&self) -> u32 {
-        if self.control.full_speed { self.thrift } else { PACED_THRIFT }
+    fn time_budget_divisor(&self) -> u32 {
+        if self.control.full_speed { self.time_budget_divisor } else { PACED_THRIFT }
     }
 
-    fn record(&mut self, run: &Integrator, thrift: u32) {
-        self.historian.record(run, &self.link, &self.catalogue.sources, &self.control.wish.charted, thrift);
+    fn record(&mut self, run: &Integrator, time_budget_divisor: u32) {
+        self.history_keeper.record(
+            run,
+            &self.link,
+            &self.catalogue.sources,
+            &self.control.wish.charted,
+            time_budget_divisor,
+        );
     }
 
     fn publish(&mut self, run: &mut Integrator) {
         // One costly output must not hold up the picture.
-        let thrift = if self.held || self.ending.is_some() { 0 } else { 2 * self.thrift() };
-        let results = self.historian.list(run, &self.catalogue.results, thrift);
+        let time_budget_divisor = if self.held || self.ending.is_some() { 0 } else { 2 * self.time_budget_divisor() };
+        let results = self.history_keeper.list(run, &self.catalogue.results, time_budget_divisor);
         let (started, plan, wish) = (Instant::now(), &self.catalogue.plan, &self.control.wish);
         self.chosen = wish
             .pick
@@ -110,7 +116,7 @@ impl SimulationSide {
             phase: self.ending.clone().unwrap_or(if self.held { Phase::Held } else { Phase::Running }),
             replicate: self.started - 1,
             progress: ((self.started - 1) as f64 + run.share()) / self.study.replicates as f64,
-            odometer: Some((self.odometer, started)),
+            total_steps: Some((self.total_steps, started)),
             pace: self.pace(run),
             results,
             inspected: self.chosen.and_then(|(_, chosen)| chosen?.inspect(run, plan)),
@@ -120,7 +126,7 @@ impl SimulationSide {
             *wanted = self.edits.wanted(knob).filter(|wanted| wanted != value);
         }
         self.link.publish(snapshot);
-        (self.unshown, self.next_snapshot) = (false, started + started.elapsed() * self.thrift());
+        (self.unshown, self.next_snapshot) = (false, started + started.elapsed() * self.time_budget_divisor());
     }
 
     fn tell(&self, level: LogType, message: String) {
@@ -175,9 +181,9 @@ impl SimulationSide {
 
     /// Does what the viewer wants, without waiting, and says what is to happen next.
     #[inline]
-    pub(crate) fn attend(&mut self, run: &mut Integrator) -> Next {
+    pub(crate) fn poll(&mut self, run: &mut Integrator) -> Next {
         if std::mem::take(&mut self.unrecorded) {
-            self.record(run, if self.control.paused { 0 } else { 2 * self.thrift() });
+            self.record(run, if self.control.paused { 0 } else { 2 * self.time_budget_divisor() });
         }
         let (hungry, is_new) = (self.link.take_attention(), run.steps() == 0 && self.unshown && self.started == 1);
         let next = match self.control.full_speed && !self.control.paused && !self.control.quit {
@@ -186,7 +192,7 @@ impl SimulationSide {
         };
         if let Next::Step = next {
             (self.unrecorded, self.unshown, self.fallback) = (true, true, None);
-            self.odometer += 1;
+            self.total_steps += 1;
         }
         next
     }
@@ -232,8 +238,8 @@ impl SimulationSide {
         self.unshown = true;
     }
 
-    /// Like [`attend`](Self::attend), once the study has ended.
-    pub(crate) fn linger(&mut self) -> Next {
+    /// Like [`poll`](Self::poll), once the study has ended.
+    pub(crate) fn poll_after_end(&mut self) -> Next {
         let changed = self.read_mail(None);
         if self.control.quit {
             return Next::Quit;
@@ -268,7 +274,7 @@ impl SimulationSide {
     ///
     /// If the job fails and the user has changed nothing, this returns at once, unless `patient` is true.
     #[cfg(not(web))]
-    pub(crate) fn conduct(&mut self, job: &mut crate::view::Job<'_>, patient: bool) -> Result {
+    pub(crate) fn run_with_restarts(&mut self, job: &mut crate::view::Job<'_>, patient: bool) -> Result {
         let (link, mut again) = (Arc::clone(&self.link), false);
         let _quit = super::Finally(|| link.command(|control| control.quit = true));
         loop {
@@ -278,7 +284,7 @@ impl SimulationSide {
                 return outcome;
             }
             self.end(&outcome);
-            while !matches!(self.linger(), Next::Restart) {
+            while !matches!(self.poll_after_end(), Next::Restart) {
                 if self.control.quit {
                     return outcome;
                 }
@@ -303,14 +309,14 @@ impl SimulationSide {
 
 impl Watcher for SimulationSide {
     fn starting(&mut self) {
-        self.historian.renew(&self.link, self.started > 0);
+        self.history_keeper.renew(&self.link, self.started > 0);
         (self.last, self.chosen, self.unrecorded, self.unshown) = (None, None, true, true);
         self.started += 1;
     }
 
     fn before_step(&mut self, run: &mut Integrator) -> Result<ControlFlow<()>> {
         loop {
-            match self.attend(run) {
+            match self.poll(run) {
                 Next::Step => return Ok(ControlFlow::Continue(())),
                 Next::Wait(wait) => self.link.wait(wait),
                 Next::Restart => return Err(Error::new("the run was given up for a restart")),

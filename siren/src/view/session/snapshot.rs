@@ -6,7 +6,7 @@ use web_time::Instant;
 
 use super::catalogue::Catalogue;
 use super::inspect::Inspected;
-use super::link::Wish;
+use super::link::ViewRequest;
 use super::plots::histogram;
 use crate::data::scene::Scene;
 use crate::data::value::Value;
@@ -34,7 +34,7 @@ pub(crate) struct Snapshot {
     /// The progress of the whole study, from 0 to 1.
     pub(crate) progress: f64,
     /// Steps since the viewer opened, and when they were counted.
-    pub(crate) odometer: Option<(u64, Instant)>,
+    pub(crate) total_steps: Option<(u64, Instant)>,
     /// The default speed in steps a second, which applies unless the user chooses another.
     pub(crate) pace: f64,
     pub(crate) engine: String,
@@ -52,7 +52,7 @@ pub(crate) struct Snapshot {
 
 impl Snapshot {
     /// A snapshot with the fields that come from the run alone, and are cheap to read.
-    pub(super) fn of(run: &mut Integrator, catalogue: &Catalogue, wish: &Wish) -> Self {
+    pub(super) fn of(run: &mut Integrator, catalogue: &Catalogue, wish: &ViewRequest) -> Self {
         let (costs, threads) = (run.costs().to_vec(), rayon::current_num_threads());
         let value = |found: &Located| run.read(found).unwrap_or(Value::Missing);
         let spread = wish.charted.iter().find(|&&k| catalogue.sources.get(k).is_some_and(|source| source.is_spread));

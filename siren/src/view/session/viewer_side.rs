@@ -9,10 +9,10 @@ use web_time::Instant;
 
 use super::catalogue::Catalogue;
 use super::inspect::Pick;
-use super::link::{Control, Link, Request, Wish};
+use super::link::{Control, Link, Request, ViewRequest};
 use super::plots::Plots;
 use super::snapshot::{Phase, Snapshot};
-use crate::base::board::Audience;
+use crate::base::board::ShownGuard;
 use crate::data::scene::Focus;
 use crate::data::value::Value;
 use crate::study::Study;
@@ -48,7 +48,7 @@ pub(crate) struct ViewerSide {
     unsettled: u32,
     readings: VecDeque<(u64, Instant)>,
     notice: Option<(String, Instant)>,
-    _audience: Audience,
+    _audience: ShownGuard,
 }
 
 impl ViewerSide {
@@ -70,7 +70,7 @@ impl ViewerSide {
             unsettled: 0,
             readings: VecDeque::new(),
             notice: None,
-            _audience: Audience::of(link.board.clone()),
+            _audience: ShownGuard::of(link.board.clone()),
             link,
             catalogue,
         }
@@ -105,11 +105,11 @@ impl ViewerSide {
             self.unsettled = if scene.web.nodes.is_empty() { 0 } else { SETTLING };
             self.world.show(scene, 1);
         }
-        self.readings.extend(snapshot.odometer);
+        self.readings.extend(snapshot.total_steps);
         while self.readings.len() > 2 && self.readings[0].1.elapsed() > SPEED_WINDOW {
             self.readings.pop_front();
         }
-        if snapshot.odometer.is_none() {
+        if snapshot.total_steps.is_none() {
             // The parameters stay in sight while a run starts, and if it fails to.
             snapshot.knobs = std::mem::take(&mut self.now.knobs);
         }
@@ -132,7 +132,7 @@ impl ViewerSide {
             pixels: samples * frame.pixels.max_element(),
         };
         let scene = if self.has_world.is_some() { world.map(focus) } else { Some(Focus::default()) };
-        let wish = Wish { scene, pick: self.pick, charted: if charted { self.charted() } else { Vec::new() } };
+        let wish = ViewRequest { scene, pick: self.pick, charted: if charted { self.charted() } else { Vec::new() } };
         if wish != self.control.wish {
             self.control.wish = wish.clone();
             self.link.command(|control| control.wish = wish);

@@ -5,7 +5,7 @@ use eframe::egui::{CollapsingHeader, ComboBox, Grid, Slider, SliderClamping, Tex
 use super::app::App;
 use crate::base::text::printable;
 use crate::data::value::Value;
-use crate::view::session::{Knob, Request, Travel};
+use crate::view::session::{ControlKind, ParameterControl, Request};
 use crate::view::words::{brief, label, short, with_unit};
 
 fn section(ui: &mut Ui, title: &str, contents: impl FnOnce(&mut Ui)) {
@@ -54,7 +54,7 @@ impl App {
         }
     }
 
-    fn knob(&mut self, ui: &mut Ui, k: usize, knob: &Knob) {
+    fn knob(&mut self, ui: &mut Ui, k: usize, knob: &ParameterControl) {
         let Some(value) = self.viewer_side.setting(k).cloned() else { return };
         let (name, declaration) = (with_unit(&knob.name, knob.found.declaration.unit), knob.found.declaration);
         let is_waiting = self.viewer_side.now.knobs.get(k).is_some_and(|(_, wanted)| wanted.is_some());
@@ -63,18 +63,18 @@ impl App {
             format!("{}: {} {}\n{}", knob.name, declaration.ty, declaration.range, declaration.doc).trim_end(),
         );
         let chosen = match knob.travel {
-            Travel::Switch => {
+            ControlKind::Switch => {
                 let mut on = value == Value::Bool(true);
                 ui.checkbox(&mut on, "").changed().then(|| on.into())
             }
-            Travel::Choice(names) => {
+            ControlKind::Choice(names) => {
                 let mut word = value.to_string();
                 ComboBox::from_id_salt(k).selected_text(&word).show_ui(ui, |ui| {
                     names.iter().for_each(|&name| drop(ui.selectable_value(&mut word, name.to_owned(), name)));
                 });
                 (word != value.to_string()).then(|| word.into())
             }
-            Travel::Numbers { ends: [low, high], whole, log } => {
+            ControlKind::Numbers { ends: [low, high], whole, log } => {
                 let dragged = self.dragged.take_if(|(own, _)| *own == k).map(|(_, number)| number);
                 let mut number = dragged.or(value.as_f64()).unwrap_or(low);
                 // A value beyond the slider's ends can be typed.
@@ -86,10 +86,10 @@ impl App {
                     self.dragged = Some((k, number));
                     None
                 } else {
-                    Knob::written(number, whole).filter(|_| response.changed() || dragged.is_some())
+                    ParameterControl::written(number, whole).filter(|_| response.changed() || dragged.is_some())
                 }
             }
-            Travel::Text => {
+            ControlKind::Text => {
                 let shown = if value == Value::Missing { String::new() } else { brief(&value) };
                 let mut text = self.typed.take_if(|(own, _)| *own == k).map_or_else(|| shown.clone(), |(_, text)| text);
                 let response = ui.add(TextEdit::singleline(&mut text).desired_width(150.0));

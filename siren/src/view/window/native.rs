@@ -63,7 +63,7 @@ pub(crate) fn watch(study: &Study, showing: &Showing, job: &mut Job<'_>) -> Resu
             *started = Some(
                 std::thread::Builder::new()
                     .stack_size(STACK)
-                    .spawn_scoped(scope, || simulation_side.conduct(job, true))?,
+                    .spawn_scoped(scope, || simulation_side.run_with_restarts(job, true))?,
             );
             Ok(Box::new(Window(App::new(viewer_side))) as Box<dyn eframe::App>)
         });

@@ -58,7 +58,7 @@ impl Page {
             self.run = Some(self.simulation_side.study.start(replicate, self.simulation_side.live_edits())?);
             return Ok(true);
         };
-        match self.simulation_side.attend(run) {
+        match self.simulation_side.poll(run) {
             Next::Wait(_) | Next::Quit => return Ok(false),
             Next::Step if run.step()? => run.solution_mut().clear(),
             Next::Step if replicate + 1 < self.simulation_side.study.replicates => {
@@ -89,7 +89,7 @@ impl eframe::App for Page {
             match self.replicate.map(|replicate| self.advance(replicate)) {
                 Some(Ok(true)) => {}
                 Some(Err(error)) => self.end(None, &Err(error)),
-                None if matches!(self.simulation_side.linger(), Next::Restart) => self.replicate = Some(0),
+                None if matches!(self.simulation_side.poll_after_end(), Next::Restart) => self.replicate = Some(0),
                 Some(Ok(false)) | None => break,
             }
         }

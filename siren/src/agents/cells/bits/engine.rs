@@ -31,7 +31,7 @@ impl Program {
     ) {
         let (height, row) = (stencil.lattice.size().y as usize, now.depth * now.run());
         let share = height.div_ceil(4 * parallel::threads());
-        let rows = if engine.finely_cut { 1 } else { share.max((2 * TILE).div_ceil(now.run())) };
+        let rows = if engine.tiny_chunks { 1 } else { share.max((2 * TILE).div_ceil(now.run())) };
         let job = |(k, next): (usize, &mut [u32])| {
             let rows = k * rows..k * rows + next.len() / row;
             engine.simd.run(Rows {

@@ -9,7 +9,7 @@ use crate::agents::cells::stencil::Stencil;
 use crate::agents::cells::{AroundPack, CellKernel};
 use crate::agents::fields::Fields;
 use crate::agents::{Given, Parameter, Site};
-use crate::base::fault::rehearse;
+use crate::base::fault::run_speculatively;
 use crate::compute::random::{Odds, Words};
 use crate::compute::{Float, Live, Scalar, Varying, single};
 
@@ -45,22 +45,22 @@ struct KernelProbe {
 struct Oracle<'a> {
     stencil: &'a Stencil,
     states: usize,
-    interview: &'a RefCell<KernelProbe>,
+    probe_step: &'a RefCell<KernelProbe>,
 }
 
 impl Oracle<'_> {
     fn ask(self, live: Live<Scalar>, question: Question, choices: u32) -> u32 {
-        let mut interview = self.interview.borrow_mut();
-        let known = interview.answers.iter().find(|(asked, _)| *asked == question).map(|&(_, answer)| answer);
+        let mut probe_step = self.probe_step.borrow_mut();
+        let known = probe_step.answers.iter().find(|(asked, _)| *asked == question).map(|&(_, answer)| answer);
         if known.is_none() && live.any() {
-            interview.open.get_or_insert((question, choices));
+            probe_step.open.get_or_insert((question, choices));
         }
         known.unwrap_or(0)
     }
 
     fn count_of(self, live: Live<Scalar>, state: u8) -> u32 {
         let (mut others, mut left) = (0, self.stencil.size);
-        for &(question, answer) in &self.interview.borrow().answers {
+        for &(question, answer) in &self.probe_step.borrow().answers {
             if matches!(question, Question::Count(other) if other != state) {
                 (others, left) = (others + 1, left - answer);
             }
@@ -72,7 +72,7 @@ impl Oracle<'_> {
     }
 
     fn give_up(self, live: Live<Scalar>) {
-        self.interview.borrow_mut().hopeless |= live.any();
+        self.probe_step.borrow_mut().hopeless |= live.any();
     }
 }
 
@@ -108,8 +108,8 @@ impl Words<Scalar> for Oracle<'_> {
     }
 
     fn trial<T: Float>(&mut self, live: Live<Scalar>, probability: Varying<Scalar, T>) -> Live<Scalar> {
-        let number = self.interview.borrow().flips;
-        self.interview.borrow_mut().flips += u32::from(live.any());
+        let number = self.probe_step.borrow().flips;
+        self.probe_step.borrow_mut().flips += u32::from(live.any());
         single(match Odds::of(probability.slot(0).into()) {
             Odds::Certain(outcome) => outcome,
             Odds::Digits(digits) => self.ask(live, Question::Flip(number, digits), 2) == 1,
@@ -119,18 +119,18 @@ impl Words<Scalar> for Oracle<'_> {
 
 /// Builds the tree below the answers so far. `run` gives the cell's next state, or `None` at a fault. `budget` is the
 /// number of runs that are left.
-fn explore(interview: &RefCell<KernelProbe>, budget: &mut u64, run: &mut dyn FnMut() -> Option<u8>) -> Option<Tree> {
+fn explore(probe_step: &RefCell<KernelProbe>, budget: &mut u64, run: &mut dyn FnMut() -> Option<u8>) -> Option<Tree> {
     // The tree's depth is limited too, since it is also the depth of recursion.
-    *budget = budget.checked_sub(1).filter(|_| interview.borrow().answers.len() < 200)?;
-    interview.borrow_mut().flips = 0;
+    *budget = budget.checked_sub(1).filter(|_| probe_step.borrow().answers.len() < 200)?;
+    probe_step.borrow_mut().flips = 0;
     let state = run();
-    let open = interview.borrow_mut().open.take();
-    let hopeless = std::mem::take(&mut interview.borrow_mut().hopeless);
+    let open = probe_step.borrow_mut().open.take();
+    let hopeless = std::mem::take(&mut probe_step.borrow_mut().hopeless);
     let Some((question, choices)) = open else { return state.filter(|_| !hopeless).map(Tree::Becomes) };
     let branch = |answer| {
-        interview.borrow_mut().answers.push((question, answer));
-        let tree = explore(interview, budget, run);
-        interview.borrow_mut().answers.pop();
+        probe_step.borrow_mut().answers.push((question, answer));
+        let tree = explore(probe_step, budget, run);
+        probe_step.borrow_mut().answers.pop();
         tree
     };
     (0..choices).map(branch).collect::<Option<_>>().map(|branches| Tree::Asks(question, branches))
@@ -141,12 +141,12 @@ pub(super) fn survey<C: Cell, K: CellKernel<C>>(
     stencil: &Stencil,
     given: &Given<'_, K::Parameters, Record<C>>,
 ) -> Option<Tree> {
-    let (interview, nowhere, mut scratch) = (RefCell::default(), Store::<C>::default(), Default::default());
-    let (oracle, live) = (Oracle { stencil, states: C::Kind::STATES, interview: &interview }, single(true));
+    let (probe_step, nowhere, mut scratch) = (RefCell::default(), Store::<C>::default(), Default::default());
+    let (oracle, live) = (Oracle { stencil, states: C::Kind::STATES, probe_step: &probe_step }, single(true));
     let site = Site { lanes: Columns::<C>::slices(&nowhere), slots: 0..0 };
     // A survey that fails must cost less than the pass that then follows.
-    explore(&interview, &mut (stencil.lattice.area() / 32).max(1024), &mut || {
-        rehearse(|| {
+    explore(&probe_step, &mut (stencil.lattice.area() / 32).max(1024), &mut || {
+        run_speculatively(|| {
             let mut me = AroundPack::<Scalar, C>::at(oracle, live, single(0), single(0));
             K::packed(Scalar, live, &mut me, oracle, K::Parameters::pack(Scalar, given, &mut scratch, &site), &mut {
                 oracle

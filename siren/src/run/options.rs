@@ -39,7 +39,7 @@ pub struct Run {
     pub(crate) save_at: SaveAt,
     pub(crate) simd: Option<SimdLevel>,
     pub(crate) backend: Backend,
-    pub(crate) finely_cut: bool,
+    pub(crate) tiny_chunks: bool,
     pub(crate) budget: Option<Duration>,
     pub(crate) planned: Vec<(f64, Intervention)>,
     pub(crate) stops: Vec<Stop>,
@@ -62,7 +62,7 @@ impl Default for Run {
             save_at: SaveAt::Syncs,
             simd: None,
             backend: Backend::Cpu,
-            finely_cut: false,
+            tiny_chunks: false,
             budget: None,
             planned: Vec::new(),
             stops: Vec::new(),
@@ -311,11 +311,11 @@ impl Run {
 
     /// Opens a GPU session, if the run's backend is the GPU.
     pub(super) fn gpu(&self) -> Result<Option<Arc<Session>>> {
-        (self.backend == Backend::Gpu).then(|| Session::open(self.finely_cut)).transpose()
+        (self.backend == Backend::Gpu).then(|| Session::open(self.tiny_chunks)).transpose()
     }
 
-    pub(crate) fn finely_cut(self) -> Self {
-        Self { finely_cut: true, ..self }
+    pub(crate) fn tiny_chunks(self) -> Self {
+        Self { tiny_chunks: true, ..self }
     }
 
     /// Initialises every component, to be stepped by hand.
