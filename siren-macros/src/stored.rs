@@ -52,7 +52,7 @@ pub fn derive(input: &DeriveInput) -> TokenStream {
                 stores.push(quote!(#pattern => { __out.put(&#tag); #store }));
                 loads.push(quote!(#tag => #load,));
             }
-            let invalid_data = quote!(return ::core::result::Result::Err(::siren::extending::Reader::senseless()));
+            let invalid_data = quote!(return ::core::result::Result::Err(::siren::extending::Reader::invalid_data()));
             let load = quote!(match __from.take::<u32>()? { #(#loads)* _ => #invalid_data });
             (enum_layout(input, quote!(#(#layouts)*)), quote!(match self { #(#stores)* }), load)
         }
