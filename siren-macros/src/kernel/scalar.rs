@@ -101,9 +101,23 @@ pub fn as_written(function: &syn::ItemFn) -> syn::ItemFn {
     function
 }
 
+/// Puts braces around what each `for` loops over. Clippy 1.95 crashes on a loop over a bare range inside a constant
+/// argument, which is where the [`gate`] has its copy.
+struct BraceRanges;
+
+impl VisitMut for BraceRanges {
+    fn visit_expr_for_loop_mut(&mut self, each: &mut syn::ExprForLoop) {
+        visit_mut::visit_expr_for_loop_mut(self, each);
+        if let range @ Expr::Range(_) = &mut *each.expr {
+            *range = Expr::Verbatim(quote_spanned!(range.span()=> { #range }));
+        }
+    }
+}
+
 /// The first statement of a twin, which keeps rustc from repeating a type error of the `reference` in the twin's terms.
 pub fn gate(reference: &syn::ItemFn, parameters: &[Parameter]) -> TokenStream {
-    let (inputs, body) = (&reference.sig.inputs, &reference.block);
+    let (inputs, mut body) = (&reference.sig.inputs, reference.block.clone());
+    BraceRanges.visit_block_mut(&mut body);
     let output = match &reference.sig.output {
         syn::ReturnType::Default => quote!(-> ()),
         given => quote!(#given),
