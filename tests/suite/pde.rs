@@ -131,7 +131,8 @@ fn a_wave_in_a_periodic_box_moves_and_decays_as_the_differences_say() {
             (2.0 * 0.01 / spacing + velocity[axis].abs() * 2.0 / 15.0 * (1.0 - cos).powi(2)) / spacing * (1.0 - cos);
         phase += velocity[axis] / spacing * sin * (22.0 - 9.0 * cos + 2.0 * cos * cos) / 15.0;
     }
-    let exact = |t: f64| mesh.field(|p| 1.0 + (-decay * t).exp() * (wave.dot(p) - phase * t).sin());
+    // The wave stays clear of zero, where the limit on what a cell gives out would lower the order.
+    let exact = |t: f64| mesh.field(|p| 2.0 + (-decay * t).exp() * (wave.dot(p) - phase * t).sin());
     let block = Block { diffusion: 0.01, velocity, u: exact(0.0), ..Default::default() };
     assert!(distance(&solve(block.clone(), 0.7), &exact(0.7)) < 2e-5);
 
