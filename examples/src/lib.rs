@@ -23,6 +23,7 @@ pub mod robertson;
 pub mod schelling;
 pub mod sir;
 pub mod teams;
+pub mod town;
 pub mod van_der_pol;
 pub mod virus;
 pub mod wolf_sheep;
@@ -41,6 +42,7 @@ pub fn models() -> Vec<(&'static str, siren::Problem)> {
         ("flocking", flocking::problem()),
         ("wolf-sheep", wolf_sheep::problem()),
         ("outbreak", outbreak::problem()),
+        ("town", town::problem()),
         ("groups", groups::problem()),
         ("lotka-volterra", lotka_volterra::problem()),
         ("lotka-volterra-split", lotka_volterra_split::problem()),

@@ -48,6 +48,7 @@
 //! |---|---|
 //! | store and step agents | [`derive(Agent)`](macro@Agent), [`Population`], [`kernel`] |
 //! | give them a space | [`Field2D`], [`Field3D`], [`DenseGrid2D`], [`SparseGrid2D`], [`Network`], [`HNetwork`] |
+//! | let them meet, and act on each other | [`Contacts`], [`Subset`], [`Offers`], [`Timers`], [`Keyed`] |
 //! | let them act one at a time | [`Behavior`], [`Turns`], [`Schedule`], [`Event`] |
 //! | keep a value in each cell | [`CellGrid`], [`DenseNumberGrid2D`], [`SparseNumberGrid2D`] |
 //! | write a component | [`component`](macro@component), [`Model`], [`Function`] |
@@ -109,11 +110,13 @@ mod view;
 pub mod __private;
 
 pub use crate::agents::cells::{Around, Cell, CellGrid, Pattern};
-pub use crate::agents::context::Context;
+pub use crate::agents::context::{Context, Now};
 pub use crate::agents::space::{
     DenseGrid2D, Field2D, Field3D, HNetwork, HyperedgeId, Link, Network, SparseGrid2D, Topology,
 };
-pub use crate::agents::{Agent, BLOCK, Fate, Layer, Links, Neighbors, Population, Seen};
+pub use crate::agents::{
+    Agent, BLOCK, Contacts, ContactsOf, Fate, Keyed, Layer, Links, Neighbors, Offers, Population, Seen, Subset, Timers,
+};
 pub use crate::base::board::LogType;
 pub use crate::base::error::{Error, ErrorKind, Result};
 pub use crate::base::store::Stored;
@@ -126,7 +129,7 @@ pub use crate::compute::random::{Draws, Random, Stream};
 pub use crate::compute::{SimdLevel, math};
 pub use crate::data::files::{Output, load_matrix};
 pub use crate::data::scene::{Color, Scene};
-pub use crate::data::value::{AgentId, ById, Data, Role, Selection, Table, Type, Value, Variable};
+pub use crate::data::value::{AgentId, ById, Category, Data, Role, Selection, Strata, Table, Type, Value, Variable};
 #[cfg(feature = "stiff")]
 pub use crate::equations::Dae;
 pub use crate::equations::{Boundary, Jump, Method, Ode, Pde, Region, Sde, Solver, Sph, Wall, maps};
@@ -321,7 +324,8 @@ pub use siren_macros::reactions;
 pub mod passes {
     pub use crate::agents::cells::{AroundIter, CellKernel};
     pub use crate::agents::{
-        Amount, Arguments, Given, GridNeighbors, Kernel, LinkIter, Linked, Neighbor, NeighborIter, Sight,
+        Addressed, Amount, Arguments, Contact, ContactIter, Due, Given, GridNeighbors, Kernel, LinkIter, Linked,
+        Neighbor, NeighborIter, Offer, Sample, Sight,
     };
     pub use crate::compute::{Float, GpuReport, Histogram, PassReport, Real, Summable, Vector};
 }
@@ -329,7 +333,7 @@ pub mod passes {
 /// What spaces have in common, for code that is generic in the space, and the parts of grids and networks.
 pub mod spaces {
     pub use crate::agents::space::{Field, Grid, Label};
-    pub use crate::agents::{Edge, NoSpace, Positioned, Space};
+    pub use crate::agents::{Edge, NoSpace, Positioned, Setting, Space};
     pub use crate::geometry::grid::{Lattice, Side};
     pub use crate::geometry::mesh::Point;
 }
@@ -358,6 +362,7 @@ pub mod builder {
 
 /// What runs and studies return, beside a [`Solution`] and a [`Table`].
 pub mod results {
+    pub use crate::data::value::Stratum;
     pub use crate::run::Row;
     pub use crate::study::{Fitted, RunCounts, Swept};
 }
@@ -385,5 +390,6 @@ pub mod prelude {
         Topology, Turn, Turns, Vec2, Vec3, Wake, Wall, addplot, component, connect, description, kernel, log, maps,
         plot, reactions, simulate,
     };
+    pub use crate::{Category, Contacts, ContactsOf, Now, Offers, Strata, Timers};
     pub use crate::{Checkpoint, Fit, Interval, Reducer, Scenario, Search, Sensitivity, Study, Sweep};
 }

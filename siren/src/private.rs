@@ -3,17 +3,17 @@
 
 pub use crate::agents::cells::{AroundPack, Finite, Record, Twin};
 pub use crate::agents::{
-    AgentSet, Agents, FatePack, InField, Lane, Lanes, LayerPack, LinkPacks, Near, OnNetwork, One, Pack, Reads,
-    SamplePack, Samples, Senses, Shared, Slices, SlicesMut, Writes, probe,
+    AgentSet, Agents, FatePack, InField, Lane, Lanes, LayerPack, LinkPacks, Listed, Meets, Near, OnNetwork, One,
+    OutboxPack, Pack, Reads, SamplePack, Samples, Sends, Senses, Shared, Slices, SlicesMut, Writes, own_id, probe,
 };
 pub use crate::base::board;
 pub use crate::base::text::Message;
 pub use crate::component::turns::{begin as begin_schedule, run_due};
 pub use crate::component::{Erase, Erased, Integrated, Measure, RecordSink, Step, numbers, support};
-pub use crate::compute::field_set::{FieldSet, FieldUse, Named, field_bits};
-pub use crate::compute::random::{DrawPack, Words};
+pub use crate::compute::field_set::{FieldSet, FieldUse, ID, Named, field_bits};
+pub use crate::compute::random::{DrawPack, KernelWords, Sites, Words};
 pub use crate::compute::{
-    Cpu, Live, Number, PackBackend, Packed, Varying, choice, control, given, operators, overflow, splat,
+    Cpu, Live, Number, PackBackend, Packed, Varying, choice, control, given, operators, overflow, per_slot, splat,
 };
 pub use crate::data::files::{Cells, Source};
 pub use crate::data::value::{choose, lens};

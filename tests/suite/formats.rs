@@ -32,7 +32,11 @@ fn records(path: &Path) -> Vec<csv::StringRecord> {
     csv::ReaderBuilder::new().has_headers(false).from_path(path).unwrap().records().map(Result::unwrap).collect()
 }
 
+/// The stored models whose passes draw random numbers.
+const REDRAWN: [&str; 4] = ["ants", "birds", "sir", "virus"];
+
 /// The tables are those that the checkpoints' own release wrote on resuming them. Solvers may have changed since.
+/// So have the random numbers of passes: a model that draws them must have its values, and go on at the same times.
 #[test]
 fn a_stored_checkpoint_has_the_values_that_it_had_and_goes_on_from_them() {
     for (folder, sample) in samples() {
@@ -43,8 +47,13 @@ fn a_stored_checkpoint_has_the_values_that_it_had_and_goes_on_from_them() {
             let (then, now) = (records(&table), records(&folder.path(name(&table))));
             assert_eq!((then.len(), &then[0]), (now.len(), &now[0]), "{table:?}");
             let time = then[0].iter().position(|header| header == "t").unwrap();
+            let is_redrawn = REDRAWN.iter().any(|model| name(&table).split('.').next() == Some(model));
             for (old, new) in then.iter().zip(&now).skip(1) {
                 let is_at_the_checkpoint = old[time] == then[1][time];
+                if is_redrawn && !is_at_the_checkpoint {
+                    assert_eq!(old[time], new[time], "{table:?}");
+                    continue;
+                }
                 for (a, b) in old.iter().zip(new).filter(|(a, b)| a != b) {
                     let numbers = a.parse::<f64>().ok().zip(b.parse::<f64>().ok());
                     let is_near = numbers.is_some_and(|(a, b)| (a - b).abs() <= 1e-4 * a.abs().max(1e-3));

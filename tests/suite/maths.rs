@@ -31,6 +31,12 @@ proptest! {
             prop_assert!(ulps32(math::tanh(angle), f64::from(angle).tanh()) <= 5.0);
             prop_assert!(ulps32(math::tan(angle), f64::from(angle).tan()) <= 5.0);
         }
+        for small in [x, y, y / 1e4, positive.min(80.0), -positive] {
+            prop_assert!(ulps32(math::exp_m1(small), f64::from(small).exp_m1()) <= 4.0);
+            prop_assert!(small <= -1.0 || ulps32(math::ln_1p(small), f64::from(small).ln_1p()) <= 4.0);
+            prop_assert!(ulps32(math::cbrt(small), f64::from(small).cbrt()) <= 2.0);
+            prop_assert!(ulps32(math::atan2(small, angle / 1e3), f64::from(small).atan2((angle / 1e3).into())) <= 4.0);
+        }
         prop_assert!(ulps32(math::powf(x.abs(), y), f64::from(x.abs()).powf(y.into())) <= 1.0);
     }
 
@@ -45,6 +51,14 @@ proptest! {
             prop_assert!(ulps(math::cos(angle), angle.cos()) <= 3.0);
             prop_assert!(ulps(math::tanh(angle), angle.tanh()) <= 5.0);
             prop_assert!(ulps(math::tan(angle), angle.tan()) <= 5.0);
+        }
+        for small in [x, y, y / 1e4, positive.min(700.0), -positive] {
+            prop_assert!(ulps(math::exp_m1(small), small.exp_m1()) <= 4.0);
+            prop_assert!(small <= -1.0 || ulps(math::ln_1p(small), small.ln_1p()) <= 4.0);
+            // The platform's cube root is off by more than ours, so it is mended by a step of Newton's method.
+            let root = small.cbrt();
+            prop_assert!(ulps(math::cbrt(small), root - (root - small / (root * root)) / 3.0) <= 2.0);
+            prop_assert!(ulps(math::atan2(small, angle / 1e5), small.atan2(angle / 1e5)) <= 4.0);
         }
         prop_assert!(ulps(math::powf(x.abs(), y), x.abs().powf(y)) <= 2.0 + 3.0 * (y * x.abs().ln()).abs());
         prop_assert!(ulps(math::powi(y, x as i32 / 100), y.powi(x as i32 / 100)) <= 8.0);
@@ -65,10 +79,15 @@ fn special_values_follow_ieee() {
     for x in special.into_iter().chain([1000.0, -1000.0]) {
         assert!(same(math::exp(x), x.exp()) && same(math::ln(x), x.ln()), "{x}");
         assert!(same(math::sin(x), x.sin()) && same(math::cos(x), x.cos()) && same(math::tanh(x), x.tanh()), "{x}");
+        assert!(
+            same(math::exp_m1(x), x.exp_m1()) && same(math::ln_1p(x), x.ln_1p()) && same(math::cbrt(x), x.cbrt()),
+            "{x}"
+        );
     }
     for x in special.into_iter().chain([2.0, -2.0, 0.5]) {
         for y in special.into_iter().chain([2.0, 3.0, -3.0, 0.5]) {
             assert!(same(math::powf(x, y), x.powf(y)), "{x} to the power {y} gave {}", math::powf(x, y));
+            assert!(same(math::atan2(x, y), x.atan2(y)), "the angle of {x} over {y} gave {}", math::atan2(x, y));
         }
     }
 }

@@ -81,7 +81,7 @@ pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
 }
 
-/// Lends `work` the context of a run with these settings.
+/// Lends `work` the context of the first step of a run with these settings.
 pub fn with_context<T>(run: Run, work: impl FnOnce(&mut Context) -> T) -> T {
     #[component]
     struct Lender {

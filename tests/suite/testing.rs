@@ -54,7 +54,7 @@ impl Kernel<Cell> for Lopsided {
     const NAME: &'static str = "lopsided";
     const TAKES_FATE: bool = false;
 
-    fn scalar(me: &mut Cell, (): One<'_, (), Cell>, (): One<'_, (), Cell>, _: &mut Draws, _: &mut Fate<Cell>) {
+    fn scalar(me: &mut Cell, (): One<'_, (), Cell>, (): One<'_, (), Cell>, _: Now, _: &mut Draws, _: &mut Fate<Cell>) {
         me.mass += 1.0;
     }
     fn packed<B: Cpu>(
@@ -63,6 +63,7 @@ impl Kernel<Cell> for Lopsided {
         _: &mut <Cell as Agent>::Pack<B>,
         (): Pack<'_, B, (), Cell>,
         (): Pack<'_, B, (), Cell>,
+        _: Now,
         _: &mut DrawPack<B>,
         _: &mut FatePack<B, Cell>,
     ) {
@@ -73,6 +74,7 @@ impl Kernel<Cell> for Lopsided {
         _: &mut <Cell as Agent>::Pack<Wgsl>,
         (): Traced<'_, (), Cell>,
         (): Traced<'_, (), Cell>,
+        _: Now,
         _: &mut TracedDraws,
         _: &mut FatePack<Wgsl, Cell>,
     ) {

@@ -107,6 +107,9 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
     let has_id = !names.iter().any(|name| *name == "id");
     let id_field = has_id.then(|| quote!(#[doc = "The agent's id."] pub id: ::siren::AgentId,));
     let id_value = has_id.then(|| quote!(id: __id,));
+    let id_pack = has_id.then(|| quote!(pub id: __p::Varying<__B, ::siren::AgentId>,));
+    let no_id = has_id.then(|| quote!(id: __p::splat(__b, ::siren::AgentId::new(0)),));
+    let identify = has_id.then(|| quote!(__pack.id = __ids;));
     let files = files(agent, &lanes);
     let (name, marker) = (name_of(ident), quote!(::core::marker::PhantomData));
     let ref_doc = format!("One `{name}` of a population, to read. Fields that are not `Copy` are references.");
@@ -135,6 +138,7 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
             use ::siren::__private as __p;
 
             #vis struct __Pack<__B: __p::PackBackend> {
+                #id_pack
                 #(#visibilities #names: #packed::Pack<__B>,)*
                 __backend: #marker<__B>,
             }
@@ -186,7 +190,7 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                 }
                 #[inline(always)]
                 fn load<__B: __p::Cpu, __F: __p::FieldSet>(__b: __B, #all: __p::Slices<'_, Self>) -> __Pack<__B> {
-                    __Pack { #(#names: if #used { #packed::load(__b, #lanes) } else { #packed::blank(__b) },)* __backend: #marker }
+                    __Pack { #no_id #(#names: if #used { #packed::load(__b, #lanes) } else { #packed::blank(__b) },)* __backend: #marker }
                 }
                 #[inline(always)]
                 fn store<__B: __p::Cpu, __F: __p::FieldSet>(__pack: &__Pack<__B>, #all: __p::SlicesMut<'_, Self>) {
@@ -194,15 +198,17 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                 }
                 #[inline(always)]
                 fn broadcast<__B: __p::Cpu, __F: __p::FieldSet>(__b: __B, #all: __p::Slices<'_, Self>, __slot: usize) -> __Pack<__B> {
-                    __Pack { #(#names: if #used { #packed::broadcast(__b, &#lanes[__slot]) } else { #packed::blank(__b) },)* __backend: #marker }
+                    __Pack { #no_id #(#names: if #used { #packed::broadcast(__b, &#lanes[__slot]) } else { #packed::blank(__b) },)* __backend: #marker }
                 }
                 #[inline(always)]
                 fn gather<__B: __p::Cpu, __F: __p::FieldSet>(__b: __B, #all: __p::Slices<'_, Self>, __slots: __p::Varying<__B, u32>) -> __Pack<__B> {
-                    __Pack { #(#names: if #used { #packed::gather(__b, #lanes, __slots) } else { #packed::blank(__b) },)* __backend: #marker }
+                    __Pack { #no_id #(#names: if #used { #packed::gather(__b, #lanes, __slots) } else { #packed::blank(__b) },)* __backend: #marker }
                 }
+                #[inline(always)]
+                fn identify<__B: __p::PackBackend>(__pack: &mut __Pack<__B>, __ids: __p::Varying<__B, ::siren::AgentId>) { #identify }
                 #[inline]
                 fn from_words<__B: __p::PackBackend>(__b: __B, __words: &mut impl ::core::iter::Iterator<Item = __p::Varying<__B, u32>>) -> __Pack<__B> {
-                    __Pack { #(#names: #packed::from_words(__b, __words),)* __backend: #marker }
+                    __Pack { #no_id #(#names: #packed::from_words(__b, __words),)* __backend: #marker }
                 }
                 #[inline]
                 fn to_words<__B: __p::PackBackend>(__pack: __Pack<__B>, __words: &mut impl ::core::iter::Extend<__p::Varying<__B, u32>>) {

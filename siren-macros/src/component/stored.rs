@@ -35,7 +35,7 @@ pub fn members(component: &Component) -> TokenStream {
                 let row = type_arguments(ty, "Records").map_or_else(|| quote!(_), |types| quote!(#(#types)*));
                 let record = quote_spanned!(row.span()=> <#row as ::siren::Record>);
                 tables.push(quote_spanned!(ty.span()=> #declared.with_doc(#doc).with_lanes(#record::COLUMNS)));
-                drains.push(quote!(self.#name.drain(#number, #record::values, __sink);));
+                drains.push(quote!(self.#name.drain(#number, #record::lend_values, __sink);));
             }
             _ => {
                 let (when, type_name) = (when(ty, "STORED"), written(ty));

@@ -18,6 +18,10 @@ impl End<'_> {
         self.end.path == [special]
     }
 
+    fn selects_several(&self) -> bool {
+        self.end.instances.iter().chain(&self.end.indices).any(|selection| selection.single.is_none())
+    }
+
     /// The lens that selects the endpoint's instances and indices, if it has any.
     fn lens(&self) -> Option<TokenStream> {
         let constant = self.end.constant();
@@ -57,6 +61,7 @@ impl End<'_> {
             (None, None) => "read",
             (Some(_), None) => "read_part",
             (None, Some((_, false))) => "write",
+            (Some(_), Some((_, false))) if self.selects_several() => "write_each",
             (Some(_), Some((_, false))) => "write_part",
             (None, Some((_, true))) => "write_via",
             (Some(_), Some((_, true))) => "write_part_via",

@@ -44,6 +44,7 @@ pub enum Mode {
     Iterate(Box<(Expr, Expr)>),
 }
 
+#[derive(Clone)]
 pub struct Endpoint {
     /// The endpoint's position among all endpoints.
     pub number: usize,
@@ -56,6 +57,7 @@ pub struct Endpoint {
     pub span: (Span, Span),
 }
 
+#[derive(Clone)]
 pub struct Selection {
     /// The index, if there is just one and so it picks an item and not a list.
     pub single: Option<TokenStream>,
@@ -110,7 +112,7 @@ impl Wiring {
             [_, second, ..] => return Err(Error::new_spanned(second, "a connector takes one attribute")),
         };
         let first = input.span();
-        let (inputs, _) = self.side(input)?;
+        let (mut inputs, _) = self.side(input)?;
         input.parse::<Token![->]>().map_err(|error| Error::new(error.span(), "expected `->`, as in `a.x -> b.u;`"))?;
         let (outputs, last) = self.side(input)?;
         if outputs.len() > MOST_OUTPUTS {
@@ -121,6 +123,13 @@ impl Wiring {
         }
         let has_via = input.fork().parse::<Ident>().is_ok_and(|word| word == "via");
         let via = has_via.then(|| input.parse::<Ident>().and_then(|_| input.parse())).transpose()?;
+        // One value for several outputs is the same as a pair for each.
+        if via.is_none() && inputs.len() == 1 && !matches!(mode, Mode::Implicit) {
+            for _ in 1..outputs.len() {
+                inputs.push(Endpoint { number: self.endpoints, ..inputs[0].clone() });
+                self.endpoints += 1;
+            }
+        }
         Ok(Connector { mode, inputs, outputs, via, span: (first, last) })
     }
 

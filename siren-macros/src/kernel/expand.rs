@@ -10,13 +10,15 @@ use syn::{ItemFn, ReturnType, parse_quote};
 
 use super::ir::Block;
 use super::signature::{Kind, Parameter, Pass, Place, as_pass};
+use super::sites::{self, Site};
 use super::{scalar, twin};
 use crate::support::{docs, local, name_of};
 
 /// With no `body`, because it had mistakes, the twin is a stub that keeps callers compiling.
-pub fn expand(function: &ItemFn, parameters: &[Parameter], body: Option<&Block>) -> TokenStream {
+pub fn expand(function: &ItemFn, parameters: &[Parameter], body: Option<&Block>, sites: &[Site]) -> TokenStream {
     let (name, vis) = (&function.sig.ident, &function.vis);
-    let mut reference = if body.is_some() { scalar::reference(function) } else { scalar::as_written(function) };
+    let mut reference =
+        if body.is_some() { scalar::reference(function, parameters) } else { scalar::as_written(function, parameters) };
     let twin = twin_function(&reference, parameters, body);
     let (declaration, impls) = match as_pass(&function.sig, parameters) {
         None => (
@@ -41,6 +43,7 @@ pub fn expand(function: &ItemFn, parameters: &[Parameter], body: Option<&Block>)
     let callees = body.map(Block::callees).unwrap_or_default().into_iter();
     let callees = callees
         .map(|path| twin::with_callee(path, quote_spanned!(path.span()=> __Callee::KERNELS_CANNOT_CALL_THEMSELVES)));
+    let counters = sites::counters(sites);
     let fields = field_use(parameters, body.unwrap_or(&Block::default()));
     quote! {
         #declaration
@@ -53,6 +56,7 @@ pub fn expand(function: &ItemFn, parameters: &[Parameter], body: Option<&Block>)
                 pub const KERNELS_CANNOT_CALL_THEMSELVES: () = { #(#callees;)* };
                 #[doc(hidden)]
                 pub const FIELDS: __p::FieldUse = #fields;
+                #counters
                 #twin
             }
             const _: () = #name::KERNELS_CANNOT_CALL_THEMSELVES;
@@ -73,7 +77,11 @@ fn field_use(parameters: &[Parameter], body: &Block) -> TokenStream {
 fn twin_function(function: &ItemFn, parameters: &[Parameter], body: Option<&Block>) -> TokenStream {
     let names = parameters.iter().map(|parameter| &parameter.name);
     let types = parameters.iter().map(|parameter| match &parameter.kind {
-        Kind::Draws => quote!(&mut impl __p::Words<__B>),
+        Kind::Draws => quote!(__p::Sites<'_, __B, impl __p::KernelWords<__B>>),
+        Kind::Contacts(types) => quote_spanned!(types[0].span()=> impl __p::LinkPacks<__B, #(#types),*>),
+        Kind::Outbox(ty) => quote_spanned!(ty.span()=> &mut __p::OutboxPack<'_, __B, #ty>),
+        Kind::Slice(item) => quote!(&[#item]),
+        Kind::Now(ty) => quote!(#ty),
         Kind::Agent(ty) | Kind::Fate(ty) => quote_spanned!(ty.span()=> &mut <#ty as __p::control::Handle>::Twin<__B>),
         Kind::Near(place, types) => {
             let pack = match place {
@@ -104,6 +112,7 @@ fn twin_function(function: &ItemFn, parameters: &[Parameter], body: Option<&Bloc
 }
 
 fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, returns }: &Pass<'_>) -> TokenStream {
+    let (name, output) = (&function.sig.ident, &function.sig.output);
     // What the caller of the pass gives, and the arguments of the scalar reference and the twin.
     let (mut markers, mut given, mut scalar, mut packed) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (i, parameter) in parameters.iter().enumerate() {
@@ -112,7 +121,24 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, 
             Kind::Agent(_) => (None, None, quote!(__me)),
             Kind::Value(_) => (None, None, quote!(*__me)),
             Kind::Near(..) => (None, None, quote!(__near)),
-            Kind::Draws => (None, None, quote!(__draws)),
+            Kind::Draws => {
+                scalar.push(quote!(__draws));
+                packed.push(quote!(__p::Sites::new(__draws, &mut [__p::splat(__b, 0); #name::DRAWS])));
+                continue;
+            }
+            Kind::Outbox(ty) => {
+                markers.push(quote!(__p::Sends<#ty>));
+                given.push(own.clone());
+                scalar.push(quote!(#own));
+                packed.push(quote!(&mut #own));
+                continue;
+            }
+            Kind::Now(_) => (None, None, quote!(__now)),
+            Kind::Slice(item) => (Some(quote!(__p::Listed<#item>)), None, quote!(#own)),
+            Kind::Contacts(types) => {
+                let layers = types.get(1);
+                (Some(quote!(__p::Meets<#layers>)), None, quote!(#own))
+            }
             Kind::Fate(_) => (None, None, quote!(__fate)),
             Kind::Shared(ty) => (Some(quote!(__p::Shared<#ty>)), None, quote!(#own)),
             Kind::Sampled(ty) => (Some(quote!(__p::Samples<#ty>)), None, quote!(#own)),
@@ -130,7 +156,6 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, 
     let (scalar, packed) =
         (quote!(#keep Self::scalar(#(#scalar),*)), quote!(#keep Self::twin(__b, __live, (#(#packed,)*))));
 
-    let (name, output) = (&function.sig.ident, &function.sig.output);
     let types = function
         .sig
         .inputs
@@ -148,6 +173,8 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, 
         (name_of(name), parameters.iter().any(|parameter| matches!(parameter.kind, Kind::Fate(_))));
     let kernel = if let Some((Place::Grid, _)) = near {
         quote! {
+            const _: () = ::core::assert!(#name::FIELDS.read & __p::ID == 0, "a cell has no id; use `near.cell()`");
+
             impl ::siren::passes::CellKernel<#agent> for #name {
                 type Parameters = #markers;
                 const NAME: &'static ::core::primitive::str = #label;
@@ -156,6 +183,7 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, 
                     __me: &mut #agent,
                     __near: ::siren::Around<'_, #agent>,
                     #given: __p::One<'_, Self::Parameters, __p::Record<#agent>>,
+                    __now: ::siren::Now,
                     __draws: &mut ::siren::Draws,
                 ) { #scalar }
                 #[inline(always)]
@@ -165,7 +193,8 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, 
                     __me: &mut __p::Twin<__B, #agent>,
                     __near: impl __p::AroundPack<__B, #agent>,
                     #given: __p::Pack<'_, __B, Self::Parameters, __p::Record<#agent>>,
-                    __draws: &mut impl __p::Words<__B>,
+                    __now: ::siren::Now,
+                    __draws: &mut impl __p::KernelWords<__B>,
                 ) { #packed }
                 ::siren::__if_gpu! {
                     fn traced(
@@ -174,7 +203,8 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, 
                         __me: &mut __p::Twin<__p::Wgsl, #agent>,
                         __near: impl __p::AroundPack<__p::Wgsl, #agent>,
                         #given: __p::Traced<'_, Self::Parameters, __p::Record<#agent>>,
-                        __draws: &mut impl __p::Words<__p::Wgsl>,
+                        __now: ::siren::Now,
+                        __draws: &mut impl __p::KernelWords<__p::Wgsl>,
                     ) { #packed }
                 }
             }
@@ -191,6 +221,7 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, 
                     __me: &mut #agent,
                     __near: __p::One<'_, #sees, #agent>,
                     #given: __p::One<'_, Self::Parameters, #agent>,
+                    __now: ::siren::Now,
                     __draws: &mut ::siren::Draws,
                     __fate: &mut ::siren::Fate<#agent>,
                 ) { #scalar }
@@ -201,6 +232,7 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, 
                     __me: &mut <#agent as ::siren::Agent>::Pack<__B>,
                     __near: __p::Pack<'_, __B, #sees, #agent>,
                     #given: __p::Pack<'_, __B, Self::Parameters, #agent>,
+                    __now: ::siren::Now,
                     __draws: &mut __p::DrawPack<__B>,
                     __fate: &mut __p::FatePack<__B, #agent>,
                 ) { #packed }
@@ -212,6 +244,7 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, 
                         __me: &mut <#agent as ::siren::Agent>::Pack<__p::Wgsl>,
                         __near: __p::Traced<'_, #sees, #agent>,
                         #given: __p::Traced<'_, Self::Parameters, #agent>,
+                        __now: ::siren::Now,
                         __draws: &mut __p::TracedDraws,
                         __fate: &mut __p::FatePack<__p::Wgsl, #agent>,
                     ) { #packed }

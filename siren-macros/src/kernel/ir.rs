@@ -36,6 +36,12 @@ pub enum Expr {
     Method(Box<Expr>, Ident, Vec<Expr>),
     /// A method of a named parameter that must know which agents are live, such as `Draws` or a `Layer`.
     Request(Ident, Ident, Vec<Expr>),
+    /// A method of the named `Draws`, with the hash and the number of its site.
+    Draw(Ident, [TokenStream; 2], Ident, Vec<Expr>),
+    /// A plain call on the named outbox, for each live agent. The call knows the values by their names.
+    Send(Ident, TokenStream, Vec<(Ident, Expr)>),
+    /// An item of the named slice.
+    LookUp(Ident, Box<Expr>, Span),
     Call(Path, Vec<Expr>),
     /// An argument that the twin passes on untouched, such as `&mut *me`.
     Forward(TokenStream),
@@ -145,7 +151,10 @@ impl Expr {
             Self::Field(a, _) | Self::Unary(_, a) | Self::Cast(a, _) | Self::Is(a, _) | Self::Repeat(a, _) => vec![a],
             Self::Index(a, b, _) | Self::Binary(_, a, b) | Self::Assign(a, b) => vec![a, b],
             Self::Method(receiver, _, all) => std::iter::once(&**receiver).chain(all).collect(),
+            Self::LookUp(_, index, _) => vec![index],
+            Self::Send(_, _, values) => values.iter().map(|(_, value)| value).collect(),
             Self::Request(_, _, all)
+            | Self::Draw(.., all)
             | Self::Call(_, all)
             | Self::Vector(_, all)
             | Self::Tuple(all)
@@ -181,6 +190,7 @@ impl Expr {
     fn cost(&self) -> usize {
         let own = match self {
             Self::Request(..) | Self::Call(..) | Self::Count { .. } | Self::Neighbors { .. } => 50,
+            Self::Draw(..) | Self::Send(..) | Self::LookUp(..) => 50,
             Self::Method(_, name, _) if super::methods::MATHS.iter().any(|slow| name == slow) => 50,
             Self::Method(..) | Self::Binary(BinOp::Div(_) | BinOp::Rem(_), ..) => 8,
             Self::Binary(..) | Self::Assign(..) => 1,
@@ -203,7 +213,7 @@ impl Expr {
     pub fn is_statement(&self) -> bool {
         let is_statement = |block: &Block| block.tail.is_none();
         match self {
-            Self::Assign(..) | Self::Count { .. } | Self::Neighbors { .. } | Self::Exit(..) => true,
+            Self::Assign(..) | Self::Send(..) | Self::Count { .. } | Self::Neighbors { .. } | Self::Exit(..) => true,
             Self::Block(block) => is_statement(block),
             Self::If(_, yes, no) => is_statement(yes) && is_statement(no),
             _ => false,

@@ -4,13 +4,13 @@ use quote::{ToTokens, quote};
 use syn::{BinOp, Ident, Pat, RangeLimits, Stmt, UnOp};
 
 use super::ir::{Block, Exit, Expr, Statement, TEMPORARY};
-use super::methods::{AROUND, BOUNDS, DEPOSITS, DRAWS, EXACT, FATE, LINKS, LISTS, MATHS, READS, SAMPLES};
+use super::methods::{AROUND, DEPOSITS, FATE, LINKS, READS, SAMPLES};
 use super::signature::{Kind, Parameter, Place};
-use crate::support::{Errors, local, suggest, written};
+use crate::support::{Errors, local, written};
 
 /// What a name stands for.
 #[derive(Clone, Copy, PartialEq)]
-enum Binding {
+pub(super) enum Binding {
     Value,
     /// The variable of a loop whose bounds are the same for every agent.
     Counter,
@@ -20,6 +20,7 @@ enum Binding {
     Shared(Shape),
     Draws,
     Fate,
+    Outbox,
     Sampled,
     Layer {
         writes: bool,
@@ -28,10 +29,11 @@ enum Binding {
 
 /// What a parameter is, as far as the spelling of its type shows.
 #[derive(Clone, Copy, PartialEq)]
-enum Shape {
+pub(super) enum Shape {
     /// A number, a `bool` or a vector.
     Value,
     List,
+    Slice,
     Other,
 }
 
@@ -39,7 +41,7 @@ impl Shape {
     fn of(ty: &syn::Type) -> Self {
         let name = match ty {
             syn::Type::Group(group) => return Self::of(&group.elem),
-            syn::Type::Array(_) | syn::Type::Slice(_) => return Self::List,
+            syn::Type::Array(_) => return Self::List,
             syn::Type::Path(path) => path.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default(),
             _ => return Self::Other,
         };
@@ -53,9 +55,8 @@ impl Shape {
 
 impl Binding {
     /// The methods that become an [`Expr::Request`].
-    fn methods(self) -> Vec<&'static str> {
+    pub(super) fn methods(self) -> Vec<&'static str> {
         match self {
-            Self::Draws => DRAWS.to_vec(),
             Self::Fate => FATE.to_vec(),
             Self::Sampled => SAMPLES.to_vec(),
             Self::Neighbors(Place::Grid) => AROUND.to_vec(),
@@ -67,10 +68,10 @@ impl Binding {
 }
 
 const NUMBERS: [&str; 12] = ["bool", "f32", "f64", "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64"];
-const VECTORS: [&str; 5] = ["Vec2", "DVec2", "IVec2", "Vec3", "DVec3"];
+pub(super) const VECTORS: [&str; 5] = ["Vec2", "DVec2", "IVec2", "Vec3", "DVec3"];
 
 pub(super) struct Lowering<'a> {
-    scope: Vec<(Ident, Binding)>,
+    pub(super) scope: Vec<(Ident, Binding)>,
     temporaries: usize,
     errors: &'a mut Errors,
 }
@@ -84,6 +85,10 @@ pub fn lower(parameters: &[Parameter], body: &syn::Block, errors: &mut Errors) -
         Kind::Fate(_) => Binding::Fate,
         Kind::Sampled(_) => Binding::Sampled,
         Kind::Shared(ty) => Binding::Shared(Shape::of(ty)),
+        Kind::Slice(_) => Binding::Shared(Shape::Slice),
+        Kind::Now(_) => Binding::Shared(Shape::Other),
+        Kind::Contacts(_) => Binding::Neighbors(Place::Network),
+        Kind::Outbox(_) => Binding::Outbox,
         Kind::Draws => Binding::Draws,
         Kind::Value(_) => Binding::Value,
     };
@@ -91,7 +96,7 @@ pub fn lower(parameters: &[Parameter], body: &syn::Block, errors: &mut Errors) -
     Lowering { scope, temporaries: 0, errors }.block(body)
 }
 
-fn bare(expr: &syn::Expr) -> &syn::Expr {
+pub(super) fn bare(expr: &syn::Expr) -> &syn::Expr {
     match expr {
         syn::Expr::Paren(inner) => bare(&inner.expr),
         syn::Expr::Group(inner) => bare(&inner.expr),
@@ -123,14 +128,19 @@ impl Lowering<'_> {
     }
 
     /// The local that `expr` names, if it is one.
-    fn binding(&self, expr: &syn::Expr) -> Option<(Ident, Binding)> {
+    pub(super) fn binding(&self, expr: &syn::Expr) -> Option<(Ident, Binding)> {
         let syn::Expr::Path(path) = bare(expr) else { return None };
         let name = path.path.get_ident()?;
         self.scope.iter().rfind(|(bound, _)| bound == name).map(|&(_, binding)| (name.clone(), binding))
     }
 
-    fn declare(&mut self, pattern: &Pat, binding: Binding) {
+    pub(super) fn declare(&mut self, pattern: &Pat, binding: Binding) {
         match pattern {
+            Pat::Ident(name)
+                if self.scope.iter().any(|(known, binding)| *known == name.ident && *binding == Binding::Draws) =>
+            {
+                drop(self.reject(name, "this name is taken by the kernel's `Draws`; choose another"))
+            }
             Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => {
                 self.scope.push((name.ident.clone(), binding))
             }
@@ -144,7 +154,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn block(&mut self, block: &syn::Block) -> Block {
+    pub(super) fn block(&mut self, block: &syn::Block) -> Block {
         let (depth, mut lowered) = (self.scope.len(), Block::default());
         for (i, statement) in block.stmts.iter().enumerate() {
             let (expr, ended) = match statement {
@@ -186,16 +196,16 @@ impl Lowering<'_> {
         Statement::Let(pattern, ty, value)
     }
 
-    fn boxed(&mut self, expr: &syn::Expr) -> Box<Expr> {
+    pub(super) fn boxed(&mut self, expr: &syn::Expr) -> Box<Expr> {
         Box::new(self.expr(expr))
     }
 
-    fn all<'e>(&mut self, exprs: impl IntoIterator<Item = &'e syn::Expr>) -> Vec<Expr> {
+    pub(super) fn all<'e>(&mut self, exprs: impl IntoIterator<Item = &'e syn::Expr>) -> Vec<Expr> {
         exprs.into_iter().map(|expr| self.expr(expr)).collect()
     }
 
     /// Whether it is a literal, a constant or a parameter, or a field or cast of one.
-    fn is_uniform(&self, expr: &syn::Expr) -> bool {
+    pub(super) fn is_uniform(&self, expr: &syn::Expr) -> bool {
         match bare(expr) {
             syn::Expr::Lit(_) | syn::Expr::Const(_) => true,
             syn::Expr::Unary(unary) => matches!(
@@ -203,6 +213,9 @@ impl Lowering<'_> {
                 (UnOp::Neg(_), syn::Expr::Lit(_), _) | (UnOp::Deref(_), _, Some((_, Binding::Shared(_))))
             ),
             syn::Expr::Path(_) => matches!(self.binding(expr), None | Some((_, Binding::Counter))),
+            syn::Expr::MethodCall(call) => {
+                call.method == "len" && matches!(self.binding(&call.receiver), Some((_, Binding::Shared(Shape::Slice))))
+            }
             // A cast decides the type of a literal, and cannot panic.
             syn::Expr::Cast(cast) => self.is_uniform(&cast.expr),
             syn::Expr::Field(field) => {
@@ -227,7 +240,7 @@ impl Lowering<'_> {
                 Some((name, Binding::Shared(Shape::Value))) => {
                     self.reject(expr, format!("`{name}` is a reference; write `*{name}` for its value"))
                 }
-                Some((name, Binding::Shared(Shape::List))) => {
+                Some((name, Binding::Shared(Shape::List | Shape::Slice))) => {
                     self.reject(expr, format!("a kernel reads a list one item at a time, as in `{name}[i]`"))
                 }
                 Some((name, Binding::Shared(Shape::Other))) => self.reject(
@@ -237,9 +250,6 @@ impl Lowering<'_> {
                 _ => self.reject(expr, "a kernel cannot use this as a whole; use its fields"),
             },
             E::Field(field) => match self.binding(&field.base) {
-                Some((_, Binding::Neighbor)) if written(&field.member) == "id" => {
-                    self.reject(&field.member, "a kernel cannot read ids; use a closure with `update_near`")
-                }
                 Some((name, _)) => Expr::Field(Box::new(Expr::Local(name)), field.member.clone()),
                 None => Expr::Field(self.boxed(&field.base), field.member.clone()),
             },
@@ -252,6 +262,9 @@ impl Lowering<'_> {
                     );
                 }
                 let array = match self.binding(&index.expr) {
+                    Some((list, Binding::Shared(Shape::Slice))) => {
+                        return Expr::LookUp(list, self.boxed(&index.index), index.bracket_token.span.join());
+                    }
                     Some((name, Binding::Shared(_))) => Box::new(Expr::Uniform(quote!(*#name))),
                     _ => self.boxed(&index.expr),
                 };
@@ -272,6 +285,7 @@ impl Lowering<'_> {
             E::Array(array) => Expr::Array(self.all(&array.elems)),
             E::Repeat(repeat) => Expr::Repeat(self.boxed(&repeat.expr), repeat.len.to_token_stream()),
             E::Block(block) if block.label.is_none() => Expr::Block(self.block(&block.block)),
+            E::If(branch) if matches!(*branch.cond, E::Let(_)) => self.if_let(branch),
             E::If(branch) => {
                 let (condition, yes) = (self.boxed(&branch.cond), self.block(&branch.then_branch));
                 Expr::If(
@@ -297,7 +311,9 @@ impl Lowering<'_> {
             E::While(_) | E::Loop(_) => {
                 self.reject(first, "a kernel's loops must be bounded; write `for _ in 0..limit` with a `break`")
             }
-            E::Let(_) => self.reject(first, "a kernel has no `if let`; use `match`, `matches!` or `==`"),
+            E::Let(_) => {
+                self.reject(first, "a kernel cannot join a `let` to another condition; put one `if` inside the other")
+            }
             E::ForLoop(_) | E::Block(_) | E::Break(_) | E::Continue(_) => {
                 self.reject(first, "a kernel has no labels; use a flag, or `return` from another kernel")
             }
@@ -348,7 +364,7 @@ impl Lowering<'_> {
         match (bare(place), self.binding(place)) {
             (_, Some((name, Binding::Value | Binding::Agent))) => Expr::Local(name),
             (_, Some((_, Binding::Neighbor))) => {
-                self.reject(place, "a kernel changes only its own agent; let each agent change itself by what it sees")
+                self.reject(place, "a kernel changes only its own agent; let each change itself by what it sees, or take `&mut Offers<..>`")
             }
             (_, Some((_, Binding::Shared(_)))) => self.reject(
                 place,
@@ -358,6 +374,11 @@ impl Lowering<'_> {
                 place,
                 "agents share a layer, so none can assign to it; deposit with `add`, `raise` or `lower`",
             ),
+            (syn::Expr::Field(field), _)
+                if written(&field.member) == "id" && matches!(self.binding(&field.base), Some((_, Binding::Agent))) =>
+            {
+                self.reject(&field.member, "an agent's id cannot be changed")
+            }
             (syn::Expr::Field(field), _) => {
                 Expr::Field(Box::new(self.place(&field.base, indices)), field.member.clone())
             }
@@ -368,92 +389,6 @@ impl Lowering<'_> {
             }
             _ => self.reject(place, "a kernel assigns to one variable, field or array item at a time"),
         }
-    }
-
-    fn method(&mut self, call: &syn::ExprMethodCall) -> Expr {
-        let name = call.method.to_string();
-        let binding = self.binding(&call.receiver);
-        let methods = binding.as_ref().map_or_else(Vec::new, |(_, binding)| binding.methods());
-        match binding {
-            Some((of, _)) if methods.contains(&&*name) => Expr::Request(of, call.method.clone(), self.all_arguments(&call.args)),
-            Some((_, Binding::Layer { .. })) if DEPOSITS.contains(&&*name) => {
-                self.reject(&call.method, "this layer can only be read; take it as `&mut Layer<..>` to deposit on it")
-            }
-            Some((_, Binding::Layer { .. } | Binding::Fate | Binding::Sampled)) => {
-                self.reject(&call.method, format!("a kernel cannot call `{name}` on this{}", suggest(&name, &methods)))
-            }
-            Some((_, Binding::Agent)) if FATE.contains(&&*name) => {
-                self.reject(&call.method, format!("in a kernel, take `fate: &mut Fate<..>` and call `fate.{name}`"))
-            }
-            Some((_, Binding::Draws)) => {
-                self.reject(&call.method, format!("a kernel cannot draw `{name}`{}", suggest(&name, DRAWS)))
-            }
-            Some((of, Binding::Shared(Shape::Value))) => {
-                self.reject(&call.receiver, format!("`{of}` is a reference; write `(*{of}).{name}(..)`"))
-            }
-            Some((_, Binding::Shared(Shape::List))) => self.list_method(call),
-            None if LISTS.contains(&&*name) && !mentions_neighbors(self, &call.receiver) => self.list_method(call),
-            Some((_, Binding::Agent | Binding::Neighbor | Binding::Shared(_))) => self.reject(
-                &call.method,
-                "a kernel cannot call your own methods; make this a `#[kernel]` function, and call that",
-            ),
-            _ if mentions_neighbors(self, &call.receiver) => self.reject(
-                &call.method,
-                "a kernel has no iterator methods; loop over the neighbours with `for`, and add up in a variable",
-            ),
-            _ if [MATHS, BOUNDS, EXACT].concat().contains(&&*name) && call.turbofish.is_none() => {
-                Expr::Method(self.boxed(&call.receiver), call.method.clone(), self.all(&call.args))
-            }
-            _ => self.reject(
-                &call.method,
-                format!("a kernel cannot call `{name}`; see the methods in the manual's kernel page, or use a closure with `update`"),
-            ),
-        }
-    }
-
-    fn list_method(&mut self, call: &syn::ExprMethodCall) -> Expr {
-        let name = &call.method;
-        self.reject(
-            name,
-            format!(
-                "a kernel cannot call `{name}` on a list; call it before the pass, and pass the result as a parameter"
-            ),
-        )
-    }
-
-    fn call(&mut self, call: &syn::ExprCall) -> Expr {
-        let syn::Expr::Path(syn::ExprPath { path, qself: None, .. }) = bare(&call.func) else {
-            return self.reject(&call.func, "a kernel calls other kernels by name");
-        };
-        let mut owner = path.clone();
-        owner.segments = path.segments.iter().take(path.segments.len() - 1).cloned().collect();
-        let (type_name, name) = (written(owner.segments.last()), written(path.segments.last()));
-        match (&*type_name, &*name, self.all_arguments(&call.args)) {
-            (_, "new" | "splat", coordinates) if VECTORS.contains(&&*type_name) => Expr::Vector(owner, coordinates),
-            _ if VECTORS.contains(&&*type_name) => {
-                self.reject(path, format!("a kernel makes vectors with `{type_name}::new` or `{type_name}::splat`"))
-            }
-            (_, "from", _) => self.reject(path, "a kernel converts numbers with `as`"),
-            ("f32" | "f64" | "math", ..) => self.reject(path, format!("write this as a method, as in `x.{name}()`")),
-            _ if type_name.starts_with(char::is_uppercase) || name.starts_with(char::is_uppercase) => self.reject(
-                path,
-                "a kernel calls only free `#[kernel]` functions, and holds only numbers, vectors, arrays and choices",
-            ),
-            (.., arguments) => Expr::Call(path.clone(), arguments),
-        }
-    }
-
-    fn all_arguments<'e>(&mut self, arguments: impl IntoIterator<Item = &'e syn::Expr>) -> Vec<Expr> {
-        let argument = |argument: &syn::Expr| match (bare(argument), self.binding(argument)) {
-            (_, Some((name, Binding::Agent | Binding::Draws | Binding::Fate))) => Expr::Forward(quote!(&mut *#name)),
-            (
-                _,
-                Some((name, Binding::Neighbors(_) | Binding::Shared(_) | Binding::Layer { .. } | Binding::Sampled)),
-            ) => Expr::Forward(quote!(#name)),
-            (syn::Expr::Reference(to), _) if self.is_uniform(&to.expr) => Expr::Forward(quote!(#to)),
-            _ => self.expr(argument),
-        };
-        arguments.into_iter().map(argument).collect()
     }
 
     fn for_loop(&mut self, each: &syn::ExprForLoop) -> Expr {
@@ -489,19 +424,5 @@ impl Lowering<'_> {
         };
         self.scope.truncate(depth);
         lowered
-    }
-}
-
-fn mentions_neighbors(lowering: &Lowering<'_>, expr: &syn::Expr) -> bool {
-    match bare(expr) {
-        syn::Expr::MethodCall(call)
-            if lowering
-                .binding(&call.receiver)
-                .is_some_and(|(_, binding)| binding.methods().iter().any(|name| call.method == name)) =>
-        {
-            false
-        }
-        syn::Expr::MethodCall(call) => mentions_neighbors(lowering, &call.receiver),
-        _ => matches!(lowering.binding(expr), Some((_, Binding::Neighbors(_)))),
     }
 }

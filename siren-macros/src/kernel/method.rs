@@ -57,7 +57,7 @@ pub fn expand(function: &ItemFn, errors: &mut Errors) -> Option<TokenStream> {
     parameters.insert(0, Parameter { name: format_ident!("__me"), kind: Kind::Agent(syn::parse_quote!(Self)) });
     let block = renamed(function.block.to_token_stream(), errors);
     let body = lower::lower(&parameters, &errors.take(syn::parse2(block))?, errors);
-    let (reference, body) = (scalar::reference(function), errors.is_empty().then(|| twin::body(&body))?);
+    let (reference, body) = (scalar::reference(function, &[]), errors.is_empty().then(|| twin::body(&body))?);
     let mut copy = reference.clone();
     copy.sig.inputs[0] = syn::parse_quote!(__me: &Self);
     let block = renamed(copy.block.to_token_stream(), errors);

@@ -4,6 +4,7 @@
 //! lowered to a small IR, which is where the subset is enforced, and from that comes a twin that is
 //! generic over a back end. The rewrite is syntactic: it needs no types.
 
+mod calls;
 mod expand;
 mod ir;
 mod lower;
@@ -12,6 +13,7 @@ mod methods;
 mod patterns;
 mod scalar;
 mod signature;
+mod sites;
 mod twin;
 
 use proc_macro2::TokenStream;
@@ -30,11 +32,15 @@ pub fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
             return method::expand(&function, &mut errors);
         }
         let parameters = signature::parse(&function.sig, &mut errors)?;
-        let body = lower::lower(&parameters, &function.block, &mut errors);
+        let (marked, sites) = sites::mark(&function, &parameters);
+        let body = lower::lower(&parameters, &marked.block, &mut errors);
         for call in body.callees().into_iter().filter(|path| path.is_ident(&function.sig.ident)) {
             errors.add(call, "a kernel cannot call itself; write a bounded loop such as `for i in 0..n`");
         }
-        Some(expand::expand(&function, &parameters, errors.is_empty().then_some(&body)))
+        Some(match errors.is_empty() {
+            true => expand::expand(&marked, &parameters, Some(&body), &sites),
+            false => expand::expand(&function, &parameters, None, &[]),
+        })
     });
     let expansion = expansion.unwrap_or(item);
     quote!(#errors #expansion)

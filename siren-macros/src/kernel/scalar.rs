@@ -4,13 +4,14 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{BinOp, Expr, ExprBinary, ExprLit, Ident, Lit, parse_quote};
+use syn::{BinOp, Expr, ExprBinary, ExprLit, Ident, Lit, parse_quote, parse_quote_spanned};
 
+use super::lower::bare;
 use super::methods::{BOUNDS, MATHS};
-use super::signature::Parameter;
-use crate::support::local;
+use super::signature::{Kind, Parameter};
+use crate::support::{local, written};
 
-struct Portable;
+struct Portable<'a>(&'a [Parameter]);
 
 /// An operation that may overflow or divide by zero, after a check that it does not.
 fn checked(ExprBinary { left, op, right, .. }: &ExprBinary) -> Option<TokenStream> {
@@ -34,7 +35,7 @@ fn checked(ExprBinary { left, op, right, .. }: &ExprBinary) -> Option<TokenStrea
     })
 }
 
-impl VisitMut for Portable {
+impl VisitMut for Portable<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         match expr {
             // The length is a constant.
@@ -45,6 +46,12 @@ impl VisitMut for Portable {
             && let Some(checked) = checked(binary)
         {
             *expr = Expr::Verbatim(checked);
+        }
+        if let Expr::Index(syn::ExprIndex { expr: list, index, bracket_token, .. }) = expr
+            && let Some(Kind::Slice(_)) = kind_of(list, self.0)
+        {
+            let span = bracket_token.span.join();
+            *expr = Expr::Verbatim(quote_spanned!(span=> ::siren::__private::per_slot::item(#list, #index)));
         }
         let Expr::MethodCall(call) = expr else { return };
         let (name, arguments) = (&call.method, call.args.iter());
@@ -64,31 +71,63 @@ impl VisitMut for Portable {
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
     fn visit_type_mut(&mut self, _: &mut syn::Type) {}
 
-    /// `matches!` is the only macro in the subset, and its arguments are just tokens.
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        let parts = call.parse_body_with(|input: syn::parse::ParseStream<'_>| {
-            let (value, comma) = (input.parse::<Expr>()?, input.parse::<syn::Token![,]>()?);
-            let pattern = syn::Pat::parse_multi_with_leading_vert(input)?;
-            let guard = input.parse::<Option<syn::Token![if]>>()?.map(|_| input.parse::<Expr>()).transpose()?;
-            Ok((value, comma, pattern, guard))
-        });
-        if let Ok((mut value, comma, pattern, mut guard)) = parts {
-            std::iter::once(&mut value).chain(&mut guard).for_each(|expr| self.visit_expr_mut(expr));
-            let guard = guard.iter();
-            call.tokens = quote!(#value #comma #pattern #(if #guard)*);
-        }
+        visit_matches(self, call);
     }
 }
 
-pub fn reference(function: &syn::ItemFn) -> syn::ItemFn {
-    let mut function = as_written(function);
-    Portable.visit_block_mut(&mut function.block);
+/// Visits the expressions in a `matches!`, which is the only macro in the subset. Its arguments are just tokens.
+pub fn visit_matches(visitor: &mut impl VisitMut, call: &mut syn::Macro) {
+    let parts = call.parse_body_with(|input: syn::parse::ParseStream<'_>| {
+        let (value, comma) = (input.parse::<Expr>()?, input.parse::<syn::Token![,]>()?);
+        let pattern = syn::Pat::parse_multi_with_leading_vert(input)?;
+        let guard = input.parse::<Option<syn::Token![if]>>()?.map(|_| input.parse::<Expr>()).transpose()?;
+        Ok((value, comma, pattern, guard))
+    });
+    if let Ok((mut value, comma, pattern, mut guard)) = parts {
+        std::iter::once(&mut value).chain(&mut guard).for_each(|expr| visitor.visit_expr_mut(expr));
+        let guard = guard.iter();
+        call.tokens = quote!(#value #comma #pattern #(if #guard)*);
+    }
+}
+
+pub fn reference(function: &syn::ItemFn, parameters: &[Parameter]) -> syn::ItemFn {
+    let mut function = as_written(function, parameters);
+    Portable(parameters).visit_block_mut(&mut function.block);
+    function.block.stmts.splice(0..0, super::sites::read_path(parameters));
     function
 }
 
+/// Replaces `me.id`, since the user's struct has no such field.
+struct OwnId<'a>(&'a [Parameter]);
+
+impl VisitMut for OwnId<'_> {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        visit_mut::visit_expr_mut(self, expr);
+        if let Expr::Field(field) = expr
+            && written(&field.member) == "id"
+            && let Some(Kind::Agent(_)) = kind_of(&field.base, self.0)
+        {
+            let me = &field.base;
+            *expr = parse_quote_spanned!(field.span()=> ::siren::__private::own_id(&*#me));
+        }
+    }
+
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        visit_matches(self, call);
+    }
+}
+
+/// The kind of the parameter that `expr` names, if it names one.
+fn kind_of<'a>(expr: &Expr, parameters: &'a [Parameter]) -> Option<&'a Kind> {
+    let Expr::Path(path) = bare(expr) else { return None };
+    parameters.iter().find(|parameter| path.path.is_ident(&parameter.name)).map(|parameter| &parameter.kind)
+}
+
 /// The user's function with nothing replaced, so that a kernel outside the subset brings no errors about replacements.
-pub fn as_written(function: &syn::ItemFn) -> syn::ItemFn {
+pub fn as_written(function: &syn::ItemFn, parameters: &[Parameter]) -> syn::ItemFn {
     let mut function = function.clone();
+    OwnId(parameters).visit_block_mut(&mut function.block);
     function.block.stmts.insert(
         0,
         parse_quote!(

@@ -28,6 +28,14 @@ pub enum Kind {
     Layer(Type, bool),
     /// `&MeshField<D>` or `&CellGrid<C>`, without the `&`.
     Sampled(Type),
+    /// `ContactsOf<A, L>`, with the types in its brackets.
+    Contacts(Vec<Type>),
+    /// `&mut Offers<T>`, `&mut Timers<T>` or `&mut Records<R>`, without the `&mut`.
+    Outbox(Type),
+    /// `&[T]`
+    Slice(Type),
+    /// `Now`
+    Now(Type),
     /// `&mut Fate<A>`
     Fate(Type),
     /// `&P`, the same for every agent.
@@ -48,9 +56,11 @@ fn kind(ty: &Type, errors: &mut Errors) -> Kind {
     let places = [("Neighbors", Place::Field), ("Links", Place::Network), ("Around", Place::Grid)];
     let near = |ty| places.into_iter().find_map(|(name, place)| Some(Kind::Near(place, type_arguments(ty, name)?)));
     let near = |ty| near(ty).or_else(|| first(ty, "Seen").map(Kind::Seen));
+    let near = |ty| near(ty).or_else(|| type_arguments(ty, "ContactsOf").map(Kind::Contacts));
     let to = match ty {
         Type::Group(group) => return kind(&group.elem, errors),
         Type::Reference(to) => to,
+        _ if last_segment(ty, "Now").is_some() => return Kind::Now(ty.clone()),
         _ => {
             if last_segment(ty, "Layer").or(last_segment(ty, "DenseNumberGrid2D")).is_some() {
                 errors
@@ -63,7 +73,15 @@ fn kind(ty: &Type, errors: &mut Errors) -> Kind {
         errors.add(ty, "a kernel takes a grid as `&Layer<T>` to read it, or as `&mut Layer<T>` to deposit on it");
     } else if near(&to.elem).is_some() {
         errors.add(to.and_token, "take neighbours by value, without the `&`");
+    } else if type_arguments(&to.elem, "Contacts").is_some() {
+        errors.add(ty, "a kernel takes an agent's own contacts, as `ContactsOf<YourAgent, YourLayers>`");
+    } else if let Type::Slice(slice) = &*to.elem {
+        if let Some(word) = to.mutability {
+            errors.add(word, "a kernel can only read a slice; deposit on a `&mut Layer<T>`, or make offers");
+        }
+        return Kind::Slice((*slice.elem).clone());
     }
+    let is_outbox = ["Offers", "Timers", "Records"].iter().any(|name| last_segment(&to.elem, name).is_some());
     match (first(&to.elem, "Layer"), to.mutability) {
         (Some(item), writes) => Kind::Layer(item, writes.is_some()),
         (None, writes) if last_segment(&to.elem, "MeshField").or(last_segment(&to.elem, "CellGrid")).is_some() => {
@@ -76,6 +94,7 @@ fn kind(ty: &Type, errors: &mut Errors) -> Kind {
             Kind::Sampled((*to.elem).clone())
         }
         (None, None) => Kind::Shared((*to.elem).clone()),
+        _ if is_outbox => Kind::Outbox((*to.elem).clone()),
         _ if last_segment(&to.elem, "Draws").is_some() => Kind::Draws,
         _ if last_segment(&to.elem, "Fate").is_some() => Kind::Fate((*to.elem).clone()),
         _ => Kind::Agent((*to.elem).clone()),
@@ -136,7 +155,7 @@ pub fn as_pass<'a>(signature: &Signature, parameters: &'a [Parameter]) -> Option
         }
         _ => return None,
     };
-    let (mut draws, mut fate, mut seen) = (false, false, false);
+    let (mut draws, mut fate, mut needs_agents) = (false, false, false);
     for parameter in rest {
         match &parameter.kind {
             Kind::Near(place, types) if pass.near.is_none() && type_name(&types[0]) == type_name(pass.agent) => {
@@ -144,11 +163,11 @@ pub fn as_pass<'a>(signature: &Signature, parameters: &'a [Parameter]) -> Option
             }
             Kind::Draws if !draws => draws = true,
             Kind::Fate(_) if !fate => fate = true,
-            Kind::Seen(_) => seen = true,
-            Kind::Shared(_) | Kind::Layer(..) | Kind::Sampled(_) => {}
+            Kind::Seen(_) | Kind::Contacts(_) | Kind::Outbox(_) => needs_agents = true,
+            Kind::Shared(_) | Kind::Layer(..) | Kind::Sampled(_) | Kind::Slice(_) | Kind::Now(_) => {}
             _ => return None,
         }
     }
     let on_grid = matches!(pass.near, Some((Place::Grid, _)));
-    if on_grid { !(fate || seen) } else { !pass.returns }.then_some(pass)
+    if on_grid { !(fate || needs_agents) } else { !pass.returns }.then_some(pass)
 }

@@ -93,6 +93,15 @@ impl ToTokens for Expr {
             Self::Is(value, pattern) => code_at!(pattern.span() => __p::control::is(#value, #pattern)),
             Self::Method(receiver, name, arguments) => quote!((#receiver).#name(#(#arguments),*)),
             Self::Request(of, name, arguments) => with_values(arguments, |values| code_at!(name.span() => #of.#name(__live #(, #values)*))),
+            Self::Draw(draws, [hash, number], name, arguments) => with_values(arguments, |values| {
+                code_at!(name.span() => #draws.draw(__live, Self::COUNTERS[#number], #hash).#name(__live #(, #values)*))
+            }),
+            Self::Send(outbox, call, values) => {
+                let (names, values): (Vec<_>, Vec<_>) = values.iter().map(|(name, value)| (name, value)).unzip();
+                let nested = names.iter().rfold(quote!(()), |rest, name| quote!((#name, #rest)));
+                code!({ #(let #names = #values;)* #outbox.send(__live, #nested, |#outbox, #nested| #call) })
+            }
+            Self::LookUp(list, index, span) => code_at!(*span => { let index = #index; __p::per_slot::look_up(__live, #list, index) }),
             Self::Call(path, arguments) => with_values(arguments, |values| {
                 with_callee(path, code_at!(path.span() => __Callee::twin(b, __live, (#(#values,)*))))
             }),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::compute::gpu::Session;
-use crate::compute::random::{Key, Purpose, Stream};
+use crate::compute::random::{Key, Purpose, Stream, name_hash, split};
 use crate::compute::{PassReport, SimdLevel};
 use crate::data::value::{AgentId, Digest};
 
@@ -28,9 +28,12 @@ pub struct Context {
     /// The length of the whole time step, of which this step may be a part.
     timestep: f64,
     steps: u64,
-    passes: u32,
+    /// The hash of each name under which a pass has run in this step, and how often it has.
+    passes: Vec<(u64, u32)>,
     replicate: u64,
     key: Key,
+    /// The component's own key. During an action, `key` is another.
+    lasting_key: Key,
     /// The random stream. It is made on first use, since most instances of a `Duplicated` never draw.
     stream: Option<Stream>,
     purpose: Purpose,
@@ -47,6 +50,26 @@ pub struct Context {
     halted: Option<f64>,
     /// Whether this is the context of a lookahead clone, which steps ahead so that its variables can be read.
     is_lookahead: bool,
+}
+
+/// The time of a pass. A kernel that takes a `Now` is given it by Siren.
+///
+/// ```
+/// # use siren::prelude::*;
+/// # #[derive(Agent, Clone)] struct Person { immune_until: f32, is_immune: bool }
+/// #[kernel]
+/// fn wane(me: &mut Person, now: Now) {
+///     me.is_immune = (now.time as f32) < me.immune_until;
+/// }
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Now {
+    /// As [`Context::time`].
+    pub time: f64,
+    /// As [`Context::dt`].
+    pub dt: f64,
+    /// As [`Context::step`].
+    pub step: u64,
 }
 
 /// What a component's contexts share.
@@ -103,15 +126,17 @@ impl Context {
 
     /// A context for `init`.
     pub(crate) fn new(seed: u64, replicate: u64, component: &str, time: f64, engine: PassSettings) -> Self {
+        let key = Key::for_component(seed, replicate, component);
         Self {
             time,
             dt: 0.0,
             end: time,
             timestep: 0.0,
             steps: 0,
-            passes: 0,
+            passes: Vec::new(),
             replicate,
-            key: Key::for_component(seed, replicate, component),
+            key,
+            lasting_key: key,
             stream: None,
             purpose: Purpose::Init,
             instance: None,
@@ -193,7 +218,8 @@ impl Context {
     /// Becomes the context of one instance in this step, with random numbers of its own.
     #[inline]
     pub(crate) fn enter(&mut self, instance: AgentId) {
-        (self.instance, self.stream, self.passes) = (Some(instance), None, 0);
+        (self.instance, self.stream) = (Some(instance), None);
+        self.passes.clear();
     }
 
     /// A context for the `init` of instances that appear when this step is over.
@@ -209,7 +235,7 @@ impl Context {
     pub(crate) fn act<R>(&mut self, time: f64, action: impl FnOnce(&mut Self) -> R) -> R {
         self.actions += 1;
         let key = self.key.for_action(self.actions);
-        let mut own = Self { time, dt: 0.0, end: time, passes: 0, key, stream: None, ..self.clone() };
+        let mut own = Self { time, dt: 0.0, end: time, passes: Vec::new(), key, stream: None, ..self.clone() };
         let result = action(&mut own);
         self.stopped = own.stopped;
         result
@@ -223,7 +249,7 @@ impl Context {
     pub(crate) fn begin_step(&mut self, time: f64, dt: f64, end: f64, timestep: f64) {
         (self.time, self.dt, self.end, self.timestep) = (time, dt, end, timestep);
         self.steps += 1;
-        self.passes = 0;
+        self.passes.clear();
     }
 
     /// The component's own time at the start of this step, or the time of the event under way. What the step computes
@@ -387,16 +413,31 @@ impl Context {
         self.engine
     }
 
-    /// The key of the next pass in this step.
-    pub(crate) fn next_pass(&mut self) -> Key {
-        let key = self.coming_pass();
-        self.passes += 1;
-        key
+    /// The key of the next pass under `name`: a kernel's with that of its agent, or nothing for a closure. Passes under
+    /// other names do not change it.
+    pub(crate) fn next_pass(&mut self, name: &[&str]) -> Key {
+        let name = name.iter().fold(0, |hash, part| split(hash, name_hash(part)));
+        let at = self.passes.iter().position(|&(known, _)| known == name).unwrap_or_else(|| {
+            self.passes.push((name, 0));
+            self.passes.len() - 1
+        });
+        self.passes[at].1 += 1;
+        self.own_key().for_pass(self.steps, self.passes[at].1).for_name(name)
     }
 
-    /// The key that [`next_pass`](Self::next_pass) will return, without counting a pass.
-    pub(crate) fn coming_pass(&self) -> Key {
-        self.own_key().for_pass(self.steps, self.passes + 1)
+    /// A key that is the same throughout this step.
+    pub(super) fn step_key(&self) -> Key {
+        self.own_key().for_pass(self.steps, u32::MAX)
+    }
+
+    /// A key that is the same throughout the run.
+    pub(super) fn run_key(&self) -> Key {
+        self.instance.map_or(self.lasting_key, |id| self.lasting_key.for_instance(id.get()))
+    }
+
+    #[inline]
+    pub(crate) fn now(&self) -> Now {
+        Now { time: self.time, dt: self.dt, step: self.steps }
     }
 
     /// The key of an SDE's noise in this step. Instances share it, and draw from it by their ids.

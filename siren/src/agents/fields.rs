@@ -27,6 +27,8 @@ pub trait Fields: Sized + 'static {
     fn swap_remove(lanes: &mut Self::Lanes, slot: usize) -> Self;
     /// Makes `to` hold the slots of `from` that `order` lists.
     fn gather(from: &Self::Lanes, order: &[u32], to: &mut Self::Lanes);
+    /// The reverse of [`gather`](Self::gather): moves each item of `from` to the slot that `order` lists for it.
+    fn scatter(from: Self::Lanes, order: &[u32], to: &mut Self::Lanes);
     fn append(from: Self::Slices<'_>, to: &mut Self::Lanes);
     /// Appends `count` copies of the first of `from`.
     fn repeat(from: Self::Slices<'_>, count: usize, to: &mut Self::Lanes);
@@ -71,6 +73,7 @@ impl Fields for () {
         fn push(self, (): &mut ()) {}
         fn swap_remove((): &mut (), _: usize) {}
         fn gather((): &(), _: &[u32], (): &mut ()) {}
+        fn scatter((): (), _: &[u32], (): &mut ()) {}
         fn append((): Self::Slices<'_>, (): &mut ()) {}
         fn repeat((): Self::Slices<'_>, _: usize, (): &mut ()) {}
         fn extend((): &mut (), (): ()) {}
@@ -122,6 +125,11 @@ impl<T: Clone + Send + Sync + 'static, Rest: Fields> Fields for (T, Rest) {
         fn gather(from: &Self::Lanes, order: &[u32], to: &mut Self::Lanes) {
             gather(&from.0, order, &mut to.0);
             Rest::gather(&from.1, order, &mut to.1);
+        }
+        fn scatter(from: Self::Lanes, order: &[u32], to: &mut Self::Lanes) {
+            let lane = &mut to.0[..];
+            from.0.into_iter().zip(order).for_each(|(item, &slot)| lane[slot as usize] = item);
+            Rest::scatter(from.1, order, &mut to.1);
         }
         fn append(from: Self::Slices<'_>, to: &mut Self::Lanes) {
             to.0.extend_from_slice(from.0);

@@ -86,11 +86,11 @@ impl<A: Positioned, G: Grid + Space<A>> Parameter<A> for OnGrid<G> {
     type Traced<'j> = ();
 
     inline! {
-        fn one<'j>(snapshot_of_members: &'j Self::Given<'_>, (): &'j mut (), site: &Site<'_, A>) -> GridNeighbors<'j, A, G> {
+        fn one<'j>(snapshot_of_members: &'j Self::Given<'_>, (): &'j mut (), site: &Site<'_, 'j, A>) -> GridNeighbors<'j, A, G> {
             let GridSnapshot { grid, ref occupancy, lanes, ids, reach } = *snapshot_of_members;
-            GridNeighbors { grid, occupancy, lanes: A::Fields::shorten(lanes), ids, reach, own: site.slots.start }
+            GridNeighbors { grid, occupancy, lanes: A::Fields::shorten(lanes), ids, reach, own: site.slots.nth(0) }
         }
-        fn pack<'j, B: Cpu>(_: B, _: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, A>) {}
+        fn pack<'j, B: Cpu>(_: B, _: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, 'j, A>) {}
     }
 }
 
@@ -138,7 +138,7 @@ macro_rules! grids {
                 ctx: &mut Context,
                 rule: impl Fn(&mut A::Mut<'_>, GridNeighbors<'_, A, $grid>, &mut Draws) + Sync,
             ) -> Result {
-                self.pass_with::<InReach, ()>(InReach(reach), (), ctx, |me, near, (), draws| rule(me, near, draws))
+                self.pass_with::<InReach, ()>(None, InReach(reach), (), ctx, |me, near, (), draws| rule(me, near, draws))
             }
         }
     )*};

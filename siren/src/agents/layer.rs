@@ -273,10 +273,10 @@ macro_rules! layer {
         type Traced<'j> = super::gpu::TracedLayer<'j, T>;
 
         inline! {
-            fn one<'j>(grid: &'j Self::Given<'_>, deposits: &'j mut Self::Scratch, _: &Site<'_, A>) -> Layer<'j, T> {
+            fn one<'j>(grid: &'j Self::Given<'_>, deposits: &'j mut Self::Scratch, _: &Site<'_, 'j, A>) -> Layer<'j, T> {
                 Layer { grid, deposits }
             }
-            fn pack<'j, B: Cpu>(_: B, grid: &'j Self::Given<'_>, deposits: &'j mut Self::Scratch, _: &Site<'_, A>) -> Layer<'j, T> {
+            fn pack<'j, B: Cpu>(_: B, grid: &'j Self::Given<'_>, deposits: &'j mut Self::Scratch, _: &Site<'_, 'j, A>) -> Layer<'j, T> {
                 Layer { grid, deposits }
             }
         }

@@ -1,17 +1,22 @@
 //! Agents and edges from CSV files.
 
+use std::fmt::Display;
 use std::path::Path;
+
+use rustc_hash::FxHashMap;
 
 use super::{Agent, Population, Space};
 use crate::agents::space::{Label, Link, Network};
 use crate::base::board::LogType;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::base::parsed::read_once;
 use crate::data::files::{Cells, Line, Sheet, places};
-use crate::data::value::{AgentId, Value};
+use crate::data::value::{AgentId, Type, Value};
 
 const BATCH: usize = 512;
 const FROM: [&str; 2] = ["from", "source"];
 const TO: [&str; 2] = ["to", "target"];
+const LABEL: [&str; 2] = ["label", "layer"];
 
 impl<A: Agent, S: Space<A>> Population<A, S> {
     /// Adds an agent for each row of a CSV file. A column `id`, or `farm id` for a `Farm`, gives the agents' ids, which
@@ -38,11 +43,17 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     /// If anything in the file is wrong or ambiguous. The message has its file, line and column, and the agents of
     /// earlier rows stay added.
     pub fn load(&mut self, path: impl AsRef<Path>) -> Result {
+        if !self.is_empty() || self.acting().is_some() {
+            return self.read_file(path.as_ref());
+        }
+        read_once(path.as_ref(), &self.clone(), self, |agents| agents.read_file(path.as_ref()))
+    }
+
+    fn read_file(&mut self, path: &Path) -> Result {
         let headers: Vec<_> = A::SOURCES.iter().zip(A::LANES).flat_map(|(source, lane)| source.headers(lane)).collect();
         let own_id = format!("{} id", A::NAME.to_lowercase());
         let id_headers = ["id", &own_id];
-        let sheet =
-            Sheet::open(path.as_ref(), &headers.iter().map(String::as_str).chain(id_headers).collect::<Vec<_>>())?;
+        let sheet = Sheet::open(path, &headers.iter().map(String::as_str).chain(id_headers).collect::<Vec<_>>())?;
         let ids = sheet.find(&id_headers)?;
         let places = places(A::SOURCES, A::LANES, &sheet, "mark the field `#[agent(default)]`")?;
         let Some(column) = ids else {
@@ -83,7 +94,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 impl<A: Agent, L: Label> Population<A, Network<L>> {
     /// Adds an edge for each row of a CSV file, whose columns `from` and `to`, or `source` and `target`, are ids.
     ///
-    /// A column `weight` is optional. If edges have labels, they are in the column `label`. An edge may be listed
+    /// A column `weight` is optional. If edges have labels, they are in the column `label` or `layer`. An edge may be listed
     /// again, such as from its other end, with the same weight and label. Such a repeat is dropped, as is an edge from
     /// a node to itself, and the log says how many were.
     ///
@@ -106,54 +117,116 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     /// # Errors
     /// If anything in the file is wrong, such as an edge to an unknown id. The message has its file, line and column.
     pub fn load_edges(&mut self, path: impl AsRef<Path>) -> Result {
-        let sheet = Sheet::open_edges(path.as_ref(), &[FROM, TO, ["weight", "label"]].concat())?;
-        let (from, to, weights) = (sheet.require(&FROM)?, sheet.require(&TO)?, sheet.find(&["weight"])?);
-        let labels = L::LABEL.map(|ty| sheet.require(&["label"]).map(|column| (column, ty))).transpose()?;
+        let (before, mut graph) = ((self.space, self.index.clone(), self.ids.clone()), std::mem::take(&mut self.index));
+        let outcome = read_once(path.as_ref(), &before, &mut graph, |graph| {
+            std::mem::swap(graph, &mut self.index);
+            let outcome = self.read_edges(path.as_ref());
+            std::mem::swap(graph, &mut self.index);
+            outcome
+        });
+        self.index = graph;
+        outcome.map(|()| self.tidy())
+    }
+
+    fn read_edges(&mut self, path: &Path) -> Result {
+        let (file, mut repeats) = (EdgeFile::open::<L>(path)?, 0);
+        let loops = file.each(|line, [a, b], link: Link<L>| {
+            file.check_ends(line, [a, b], |id| self.find(id).map(drop))?;
+            let said = (link.weight, link.label.label_value());
+            if self.link_with(a, b, link).map_err(|error| file.error(line, error))? {
+                return Ok(());
+            } else if self.link_between(a, b).is_some_and(|link| (link.weight, link.label.label_value()) != said) {
+                let advice =
+                    if L::LABEL.is_some() { "; for a pair that meets in several layers, use `Contacts`" } else { "" };
+                return Err(
+                    file.error(line, format!("{a} and {b} are already linked, with another weight or label{advice}"))
+                );
+            }
+            repeats += 1;
+            Ok(())
+        })?;
+        file.report(loops, repeats);
+        Ok(())
+    }
+}
+
+/// A list of edges, and which of its columns hold what.
+pub(super) struct EdgeFile<'a> {
+    path: &'a Path,
+    sheet: Sheet,
+    ends: [usize; 2],
+    weights: Option<usize>,
+    labels: Option<(usize, Type)>,
+}
+
+impl<'a> EdgeFile<'a> {
+    pub(super) fn open<L: Label>(path: &'a Path) -> Result<Self> {
+        let sheet = Sheet::open_edges(path, &[&FROM[..], &TO, &["weight"], &LABEL].concat())?;
+        let (ends, weights) = ([sheet.require(&FROM)?, sheet.require(&TO)?], sheet.find(&["weight"])?);
+        let labels = L::LABEL.map(|ty| sheet.require(&LABEL).map(|column| (column, ty))).transpose()?;
         if weights.is_none() {
             sheet.warn_of_absent("weight", |_| true);
         }
         if sheet.lacks_header() && sheet.headers().len() > 2 {
             let rest =
                 if weights.is_some() { "the third is taken for the weight" } else { "only the first two are read" };
-            crate::log!(LogType::Info, "`{}` has no header above its columns, and {rest}", path.as_ref().display());
+            crate::log!(LogType::Info, "`{}` has no header above its columns, and {rest}", path.display());
         }
-        let (mut loops, mut repeats) = (0, 0);
-        sheet.each(|line| {
-            let (a, b) = (self.node(line, from)?, self.node(line, to)?);
-            if a == b {
+        Ok(Self { path, sheet, ends, weights, labels })
+    }
+
+    /// Visits each edge, and returns how many it left out because they go from a node to itself.
+    pub(super) fn each<L: Label>(
+        &self,
+        mut visit: impl FnMut(&Line<'_>, [AgentId; 2], Link<L>) -> Result,
+    ) -> Result<usize> {
+        // A file has few labels, so each spelling is interpreted once.
+        let (mut loops, mut known) = (0, FxHashMap::<String, L>::default());
+        self.sheet.each(|line| {
+            let ends = [line.get(self.ends[0])?, line.get(self.ends[1])?];
+            if ends[0] == ends[1] {
                 loops += 1;
                 return Ok(());
             }
-            let weight = weights.map_or(Ok(1.0), |column| line.get(column))?;
-            let label = match labels {
-                Some((column, ty)) => {
-                    L::from_label(&line.value(column, ty)?).map_err(|error| line.error(column, error))?
-                }
+            let weight = self.weights.map_or(Ok(1.0), |column| line.get(column))?;
+            let label = match self.labels {
                 None => L::from_label(&Value::Missing)?,
+                Some((column, ty)) => match known.get(line.text(column)) {
+                    Some(label) => label.clone(),
+                    None => {
+                        let label =
+                            L::from_label(&line.value(column, ty)?).map_err(|error| line.error(column, error))?;
+                        known.extend((known.len() < 256).then(|| (line.text(column).to_owned(), label.clone())));
+                        label
+                    }
+                },
             };
-            let said = (weight, label.label_value());
-            if self.link_with(a, b, Link { weight, label }).map_err(|error| line.error(to, error))? {
-                return Ok(());
-            } else if self.link_between(a, b).is_some_and(|link| (link.weight, link.label.label_value()) != said) {
-                return Err(line.error(to, format!("{a} and {b} are already linked, with another weight or label")));
-            }
-            repeats += 1;
-            Ok(())
+            visit(line, ends, Link { weight, label })
         })?;
+        Ok(loops)
+    }
+
+    /// Fails at the cell of the first end that `check` refuses.
+    #[inline]
+    pub(super) fn check_ends(&self, line: &Line<'_>, ends: [AgentId; 2], check: impl Fn(AgentId) -> Result) -> Result {
+        ends.into_iter()
+            .zip(self.ends)
+            .try_for_each(|(id, column)| check(id).map_err(|error| line.error(column, error)))
+    }
+
+    pub(super) fn error(&self, line: &Line<'_>, message: impl Display) -> Error {
+        line.error(self.ends[1], message)
+    }
+
+    /// Logs what has been left out.
+    pub(super) fn report(&self, loops: usize, repeats: usize) {
         let dropped =
             [(loops, "from a node to itself"), (repeats, "listed again")].into_iter().filter(|&(count, _)| count > 0);
         let dropped: Vec<_> =
             dropped.map(|(count, why)| format!("{count} edge{} {why}", if count == 1 { "" } else { "s" })).collect();
         if !dropped.is_empty() {
-            crate::log!(LogType::Info, "`{}`: dropped {}", path.as_ref().display(), dropped.join(" and "));
+            crate::log!(LogType::Info, "`{}`: dropped {}", self.path.display(), dropped.join(" and "));
         }
-        sheet.mention_totals();
-        self.tidy();
-        Ok(())
-    }
-
-    fn node(&self, line: &Line<'_>, column: usize) -> Result<AgentId> {
-        let id = line.get(column)?;
-        self.find(id).map(|_| id).map_err(|error| line.error(column, error))
+        self.sheet.mention_totals();
     }
 }

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::{Mutex, PoisonError};
 
+use super::contacts::Everyone;
 #[cfg(gpu)]
 use super::gpu::{Lent, Thread};
 use super::{Agent, Slices};
@@ -14,13 +15,50 @@ use crate::base::error::Result;
 use crate::compute::Cpu;
 #[cfg(gpu)]
 use crate::compute::gpu::Session;
+use crate::data::value::AgentId;
 
 /// The agents that are about to be stepped: one, or a pack.
-pub struct Site<'a, A: Agent> {
-    /// The lanes of only these agents.
-    pub(crate) lanes: Slices<'a, A>,
+pub struct Site<'a, 'j, A: Agent> {
+    /// The lanes and the ids of only these agents.
+    pub(super) lanes: Slices<'a, A>,
+    pub(super) ids: &'a [AgentId],
     /// The agents' slots in the whole population.
-    pub(crate) slots: Range<usize>,
+    pub(super) slots: Slots<'a>,
+    pub(super) everyone: Option<&'j Everyone<'j, A>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Slots<'a> {
+    /// Consecutive slots, from this one on.
+    From(usize),
+    Listed(&'a [u32]),
+}
+
+impl Slots<'_> {
+    inline! {
+        pub(super) fn nth(self, n: usize) -> usize {
+            match self {
+                Self::From(first) => first + n,
+                Self::Listed(slots) => slots[n] as usize,
+            }
+        }
+
+        pub(super) fn part(self, at: Range<usize>) -> Self {
+            match self {
+                Self::From(first) => Self::From(first + at.start),
+                Self::Listed(slots) => Self::Listed(&slots[at]),
+            }
+        }
+    }
+}
+
+impl<'a, 'j, A: Agent> Site<'a, 'j, A> {
+    inline! {
+        /// A site for cells, which is enough because no parameter of a cell's kernel looks at it.
+        pub(super) fn nowhere(lanes: Slices<'a, A>) -> Self { Self { lanes, ids: &[], slots: Slots::From(0), everyone: None } }
+
+        pub(super) fn everyone(&self) -> Everyone<'j, A> { *self.everyone.expect("the parameter says that it `MEETS`") }
+    }
 }
 
 /// One kind of thing that a pass over `A` can be given, or a tuple of those.
@@ -36,15 +74,19 @@ pub trait Parameter<A: Agent>: 'static {
     #[cfg(gpu)]
     type Traced<'j>;
     const WRITES: bool = false;
+    /// Whether agents read others of their population through it, by id.
+    const MEETS: bool = false;
 
-    fn one<'j>(given: &'j Self::Given<'_>, scratch: &'j mut Self::Scratch, site: &Site<'_, A>) -> Self::One<'j>;
+    fn one<'j>(given: &'j Self::Given<'_>, scratch: &'j mut Self::Scratch, site: &Site<'_, 'j, A>) -> Self::One<'j>;
     fn pack<'j, B: Cpu>(
         b: B,
         given: &'j Self::Given<'_>,
         scratch: &'j mut Self::Scratch,
-        site: &Site<'_, A>,
+        site: &Site<'_, 'j, A>,
     ) -> Self::Pack<'j, B>;
 
+    /// Reads ahead what the agents `ids` are about to need, so that their waits for memory overlap.
+    fn warm(_given: &Self::Given<'_>, _ids: &[AgentId]) {}
     /// Checks the argument before the pass. If agents see neighbours through it, returns the radius that they see
     /// within.
     fn check(_given: &Self::Given<'_>) -> Result<Option<f64>> {
@@ -83,6 +125,9 @@ impl<A: Agent, P: Parameter<A>> Default for Merged<A, P> {
 /// | The kernel takes | The pass is given |
 /// |---|---|
 /// | `&P` | a `P`, such as `self.params()` |
+/// | `&[T]` | a slice, such as `&self.table` |
+/// | [`ContactsOf<A, L>`](crate::ContactsOf) | a `&Contacts<L>` |
+/// | `&mut` [`Offers`](crate::Offers), [`Timers`](crate::Timers) or [`Records`](crate::Records) | the same |
 /// | [`&Layer<T>`](crate::Layer) | a `&DenseNumberGrid2D<T>` |
 /// | `&mut Layer<T>` | a `&mut DenseNumberGrid2D<T>` |
 /// | `&MeshField<D>` or `&CellGrid<C>` | a reference to one |
@@ -92,10 +137,11 @@ pub type One<'j, P, A> = <P as Parameter<A>>::One<'j>;
 pub type Pack<'j, B, P, A> = <P as Parameter<A>>::Pack<'j, B>;
 
 /// What [`update_with`](crate::Population::update_with) can lend to a closure: a
-/// `&mut DenseNumberGrid2D`, a [`Sight`](crate::passes::Sight), or a tuple of those.
+/// `&Contacts`, `&mut Offers`, `&mut Timers`, `&mut Records`, `&mut DenseNumberGrid2D`, a
+/// [`Sight`](crate::passes::Sight), or a tuple of those.
 #[diagnostic::on_unimplemented(
     message = "a pass cannot lend `{Self}`",
-    note = "it lends `&mut` grids, for deposits, and `seen_within(..)` of another population; let the closure capture anything else"
+    note = "it lends `&` contacts, `&mut` offers, timers, records and grids, and `seen_within(..)` of another population; let the closure capture anything else"
 )]
 pub trait Arguments<'a, A: Agent>: Sized {
     #[doc(hidden)]
@@ -114,8 +160,25 @@ impl<A: Agent, P: Sync + 'static> Parameter<A> for Shared<P> {
     type Traced<'j> = &'j P;
 
     inline! {
-        fn one<'j>(given: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, A>) -> &'j P { given }
-        fn pack<'j, B: Cpu>(_: B, given: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, A>) -> &'j P { given }
+        fn one<'j>(given: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, 'j, A>) -> &'j P { given }
+        fn pack<'j, B: Cpu>(_: B, given: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, 'j, A>) -> &'j P { given }
+    }
+}
+
+/// Marks a kernel parameter of type `&[T]`.
+pub struct Listed<T>(PhantomData<T>);
+
+impl<A: Agent, T: Sync + 'static> Parameter<A> for Listed<T> {
+    type Given<'a> = &'a [T];
+    type Scratch = ();
+    type One<'j> = &'j [T];
+    type Pack<'j, B: Cpu> = &'j [T];
+    #[cfg(gpu)]
+    type Traced<'j> = &'j [T];
+
+    inline! {
+        fn one<'j>(list: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, 'j, A>) -> &'j [T] { list }
+        fn pack<'j, B: Cpu>(_: B, list: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, 'j, A>) -> &'j [T] { list }
     }
 }
 
@@ -130,16 +193,20 @@ macro_rules! tuples {
             #[cfg(gpu)]
             type Traced<'j> = ($($p::Traced<'j>,)*);
             const WRITES: bool = false $(|| $p::WRITES)*;
+            const MEETS: bool = false $(|| $p::MEETS)*;
 
             inline! {
-                fn one<'j>(given: &'j Self::Given<'_>, scratch: &'j mut Self::Scratch, site: &Site<'_, A>) -> Self::One<'j> {
+                fn one<'j>(given: &'j Self::Given<'_>, scratch: &'j mut Self::Scratch, site: &Site<'_, 'j, A>) -> Self::One<'j> {
                     ($($p::one(&given.$i, &mut scratch.$i, site),)*)
                 }
-                fn pack<'j, B: Cpu>(b: B, given: &'j Self::Given<'_>, scratch: &'j mut Self::Scratch, site: &Site<'_, A>) -> Self::Pack<'j, B> {
+                fn pack<'j, B: Cpu>(b: B, given: &'j Self::Given<'_>, scratch: &'j mut Self::Scratch, site: &Site<'_, 'j, A>) -> Self::Pack<'j, B> {
                     ($($p::pack(b, &given.$i, &mut scratch.$i, site),)*)
                 }
             }
 
+            fn warm(given: &Self::Given<'_>, ids: &[AgentId]) {
+                $($p::warm(&given.$i, ids);)*
+            }
             fn check(given: &Self::Given<'_>) -> Result<Option<f64>> {
                 Ok([None, $($p::check(&given.$i)?),*].into_iter().flatten().reduce(f64::max))
             }

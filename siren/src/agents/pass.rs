@@ -4,238 +4,41 @@
 //! work can be cut into jobs and packs anywhere, and no cut shows in the result.
 
 use std::marker::PhantomData;
-use std::ops::Range;
 
 #[cfg(not(gpu))]
 use self::Neighborhood as GpuNeighborhood;
+use super::contacts::{Everyone, Roll};
+use super::directory::Directory;
 use super::fields::{Fields, gather};
 #[cfg(gpu)]
 use super::gpu::GpuNeighborhood;
+use super::jobs::{Chunk, Closure, Compiled, JobOutput, Packing, Rule};
+use super::parameter::Slots;
+use super::reading::IdOrder;
 use super::turnover::Turnover;
-use super::{
-    Agent, Arguments, Fate, FatePack, FieldSet, Given, Kernel, Merged, One, Parameter, Population, Site, Slices,
-    SlicesMut, Space,
-};
+use super::{Agent, Arguments, Given, Kernel, Lanes, Merged, One, Parameter, Population, Slices, Space, Subset};
 use crate::agents::context::Context;
-use crate::agents::space::Strips;
 use crate::base::error::Result;
-use crate::base::fault::{blame_kernel, fault_in};
-use crate::compute::random::{DrawPack, Draws, Key};
-use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying, by_width, padded, parallel};
+use crate::compute::random::{Draws, Key};
+use crate::compute::{PassReport, parallel};
 use crate::data::value::AgentId;
 
 /// The fewest agents worth a job of their own, without and with a search for neighbours.
 const SMALLEST_JOB: usize = 2048;
 const SMALLEST_NEAR_JOB: usize = 256;
 
-/// One job's share of a pass.
-pub(super) struct Chunk<'a, A: Agent> {
-    /// The slot of the chunk's first agent in the whole population.
-    first: usize,
-    lanes: SlicesMut<'a, A>,
-    ids: &'a [AgentId],
-    key: Key,
-    /// How the lanes are sorted, if they are.
-    strips: Option<&'a Strips>,
-    /// How many of the chunk's agents have been stepped.
-    done: usize,
-}
-
-/// What a job keeps for itself: its scratch for the neighbours `N` and the parameters `P`, and its births and deaths.
-pub(super) struct JobOutput<'a, A: Agent, N: Parameter<A>, P: Parameter<A>> {
-    near: N::Scratch,
-    given: P::Scratch,
-    turnover: &'a mut Turnover<A>,
-}
-
-/// What the agents of a pass do, with the neighbours `N` and the parameters `P`.
-pub(super) trait Rule<A: Agent, N: Parameter<A>, P: Parameter<A>>: Sync {
-    fn apply(
-        &self,
-        chunk: &mut Chunk<'_, A>,
-        near: &N::Given<'_>,
-        given: &P::Given<'_>,
-        left: &mut JobOutput<'_, A, N, P>,
-    );
-}
-
 /// One job of a pass. Behind `dyn`, it leaves the rest of the pass to be compiled once for each population.
 type Work<'a, A, S> = &'a (dyn Fn(&Frozen<'_, A, S>, &mut Chunk<'_, A>, &mut Turnover<A>) + Sync);
 
-impl<A: Agent> Chunk<'_, A> {
-    /// Cuts the chunk into equal pieces, each of from `size` agents to about twice as many.
-    fn cut(self, size: usize) -> Vec<Self> {
-        let Self { mut first, mut lanes, ids, key, strips, done } = self;
-        let size = ids.len().div_ceil((ids.len() / size).max(1)).max(1).next_multiple_of(16);
-        let mut pieces = Vec::new();
-        for ids in ids.chunks(size) {
-            let own;
-            (own, lanes) = A::Fields::split(lanes, ids.len());
-            pieces.push(Self { first, lanes: own, ids, key, strips, done });
-            first += ids.len();
-        }
-        pieces
-    }
-
-    /// The `Site` of the agents in `at`, which counts from the start of the chunk.
-    #[inline(always)]
-    fn site(&self, at: Range<usize>) -> Site<'_, A> {
-        Site {
-            slots: self.first + at.start..self.first + at.end,
-            lanes: A::Fields::part(A::Fields::shared(&self.lanes), at),
-        }
-    }
-
-    #[inline(always)]
-    fn each<N: Parameter<A>, P: Parameter<A>>(
-        &mut self,
-        near: &N::Given<'_>,
-        given: &P::Given<'_>,
-        left: &mut JobOutput<'_, A, N, P>,
-        step: impl Fn(&mut SlicesMut<'_, A>, usize, AgentId, N::One<'_>, P::One<'_>, &mut Draws, &mut Fate<A>),
-    ) {
-        let mut fate = Fate::default();
-        for (at, &id) in self.ids.iter().enumerate().skip(self.done) {
-            self.done = at;
-            let site = self.site(at..at + 1);
-            let (near, given) = (N::one(near, &mut left.near, &site), P::one(given, &mut left.given, &site));
-            step(&mut self.lanes, at, id, near, given, &mut Draws::new(self.key, id.get()), &mut fate);
-            left.turnover.record(self.first + at, id, &mut fate);
-        }
-    }
-
-    /// Records a pack's deaths and births in `turnover`. Each child is built by storing its fields `F` in its parent's
-    /// slot, where the lanes already hold the other fields.
-    #[inline(always)]
-    fn record<B: Cpu, F: FieldSet>(&mut self, at: Range<usize>, fate: FatePack<B, A>, turnover: &mut Turnover<A>) {
-        turnover.dead.extend(fate.dead.set_slots().map(|i| self.first + at.start + i));
-        let first = turnover.born.len();
-        // The slot of each child's parent. Children are kept in that order, and then in the order of birth.
-        let mut places = Vec::new();
-        for (parents, pack) in fate.young {
-            A::store::<B, F>(&pack, A::Fields::part_mut(&mut self.lanes, at.clone()));
-            let lanes = A::Fields::shared(&self.lanes);
-            for slot in parents.set_slots().map(|i| at.start + i) {
-                let rank = places.partition_point(|&place| place <= slot);
-                places.insert(rank, slot);
-                turnover.born.insert(first + rank, (self.ids[slot], A::from_fields(Fields::cloned(lanes, slot))));
-            }
-        }
-    }
-}
-
-/// A closure that gets the agent, its neighbours, what the pass lends, and the agent's draws.
-struct Closure<F>(F);
-
-impl<A: Agent, N: Parameter<A>, P: Parameter<A>, F: Fn(&mut A::Mut<'_>, N::One<'_>, P::One<'_>, &mut Draws) + Sync>
-    Rule<A, N, P> for Closure<F>
-{
-    fn apply(
-        &self,
-        chunk: &mut Chunk<'_, A>,
-        near: &N::Given<'_>,
-        given: &P::Given<'_>,
-        left: &mut JobOutput<'_, A, N, P>,
-    ) {
-        chunk.each(near, given, left, |lanes, at, id, near, given, draws, fate| {
-            A::edit(lanes, at, id, fate, |me| self.0(me, near, given, draws))
-        });
-    }
-}
-
-/// A rule that runs the kernel `K` at a SIMD level.
-struct Compiled<K>(SimdLevel, PhantomData<fn(K)>);
-
-impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Rule<A, N, K::Parameters> for Compiled<K> {
-    fn apply(
-        &self,
-        chunk: &mut Chunk<'_, A>,
-        near: &N::Given<'_>,
-        given: &Given<'_, K::Parameters, A>,
-        left: &mut JobOutput<'_, A, N, K::Parameters>,
-    ) {
-        // After a fault, the scalar version reruns the pack, and so stops at the agent that caused the fault.
-        let mut first = None;
-        for level in [self.0, SimdLevel::Scalar] {
-            match (fault_in(&mut || level.run(Stepping::<A, N, K> { chunk, near, given, left })), first.take()) {
-                (None, None) => return,
-                (None, Some(fault)) => blame_kernel(fault, K::NAME, None),
-                (Some(fault), _) if level == SimdLevel::Scalar => {
-                    blame_kernel(fault, K::NAME, Some(format!("`{}` {}", A::NAME, chunk.ids[chunk.done])))
-                }
-                (fault, _) => first = fault,
-            }
-        }
-    }
-}
-
-/// The fields that the kernel `K` reads or, with `WRITTEN`, those that it writes.
-struct FieldsOf<A, N, K, const WRITTEN: bool>(PhantomData<(A, N, K)>);
-type Read<A, N, K> = FieldsOf<A, N, K, false>;
-type Written<A, N, K> = FieldsOf<A, N, K, true>;
-
-impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>, const WRITTEN: bool> FieldSet for FieldsOf<A, N, K, WRITTEN> {
-    const BITS: u128 = if WRITTEN { K::FIELDS.written } else { K::FIELDS.read };
-}
-
-struct Stepping<'a, 'b, 'c, 'd, 'e, A: Agent, N: Parameter<A>, K: Kernel<A, N>> {
-    chunk: &'a mut Chunk<'b, A>,
-    near: &'a N::Given<'c>,
-    given: &'a Given<'d, K::Parameters, A>,
-    left: &'a mut JobOutput<'e, A, N, K::Parameters>,
-}
-
-impl<A: Agent, N: Parameter<A>, K: Kernel<A, N>> Job for Stepping<'_, '_, '_, '_, '_, A, N, K> {
-    type Output = ();
-
-    fn scalar(self) {
-        self.chunk.each(self.near, self.given, self.left, |lanes, at, _, near, given, draws, fate| {
-            // The scalar reference takes the user's own struct.
-            let mut me = A::from_fields(Fields::cloned(A::Fields::shared(lanes), at));
-            K::scalar(&mut me, near, given, draws, fate);
-            me.into_fields().put(lanes, at);
-        });
-    }
-
-    #[inline(always)]
-    fn packed<B: Cpu>(self, b: B) {
-        let Self { chunk, near, given, left } = self;
-        let (mut start, mut stop) = (0, 0);
-        while start < chunk.ids.len() {
-            if start == stop {
-                // A pack ends with its strip, or else its bounding box would be as wide as the field.
-                let strip = chunk.strips.map_or(usize::MAX, |strips| strips.rest_of_strip(chunk.first + start).len());
-                stop = start + strip.min(chunk.ids.len() - start);
-            }
-            let at = start..stop.min(start + B::WIDTH);
-            (chunk.done, start) = (start, at.end);
-
-            let site = chunk.site(at.clone());
-            let (near, given) =
-                (N::pack(b, near, &mut left.near, &site), K::Parameters::pack(b, given, &mut left.given, &site));
-            let (mut me, mut fate) = (A::load::<B, Read<A, N, K>>(b, site.lanes), FatePack::new(b));
-            let ids = by_width!(B, |MOST| {
-                let spare: [AgentId; MOST];
-                let ids = if let Some(full) = chunk.ids.get(at.start..at.start + B::WIDTH) {
-                    full
-                } else {
-                    spare = padded(&chunk.ids[at.clone()]);
-                    &spare[..B::WIDTH]
-                };
-                Varying::gather(
-                    b,
-                    #[inline(always)]
-                    |i| ids[i].get(),
-                )
-            });
-            let live = Live::between(b, 0, at.len() as i64);
-            K::packed(b, live, &mut me, near, given, &mut DrawPack::new(chunk.key, ids), &mut fate);
-            if const { K::TAKES_FATE } && (fate.dead.any() || !fate.young.is_empty()) {
-                chunk.record::<B, Written<A, N, K>>(at.clone(), fate, left.turnover);
-            }
-            A::store::<B, Written<A, N, K>>(&me, A::Fields::part_mut(&mut chunk.lanes, at));
-        }
-    }
+/// Whom a pass steps, and what they need.
+struct Plan<'a, A> {
+    subset: Option<&'a Subset<A>>,
+    /// The largest radius within which the agents see others, of any population.
+    radius: Option<f64>,
+    /// Whether they read their neighbours, and whether they read their contacts.
+    sees: bool,
+    meets: bool,
+    key: Key,
 }
 
 /// The parts of a population that a pass reads and does not change.
@@ -293,21 +96,24 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     /// # Errors
     /// If an agent's new position is not finite or is taken, or a deposit fails.
     pub fn run<K: Kernel<A>>(&mut self, kernel: K, given: Given<'_, K::Parameters, A>, ctx: &mut Context) -> Result {
-        self.run_kernel((), kernel, given, ctx)
+        self.run_kernel(None, (), kernel, given, ctx)
     }
 
     pub(super) fn run_kernel<O: GpuNeighborhood<A, S>, K: Kernel<A, O::Near>>(
         &mut self,
+        subset: Option<&Subset<A>>,
         neighborhood: O,
         _kernel: K,
         given: Given<'_, K::Parameters, A>,
         ctx: &mut Context,
     ) -> Result {
+        let key = ctx.next_pass(&[K::NAME, A::NAME]);
         #[cfg(gpu)]
-        if let Some(pending) = self.offload::<O, K>(&neighborhood, &given, ctx)? {
+        if let Some(pending) = self.offload::<O, K>(subset.is_some(), &neighborhood, &given, key, ctx)? {
             return self.finish_gpu_pass::<K::Parameters>(given, pending, ctx);
         }
-        self.pass::<O, K::Parameters>(neighborhood, given, Compiled::<K>(ctx.pass_settings().simd, PhantomData), ctx)
+        let rule = Compiled::<K>(ctx.pass_settings().simd, PhantomData);
+        self.pass::<O, K::Parameters>(subset, neighborhood, given, rule, key, ctx)
     }
 
     /// Steps every agent with any closure, on threads. The closure gets the agent and the agent's own draws.
@@ -334,8 +140,9 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.update_with((), ctx, |me, (), draws| rule(me, draws))
     }
 
-    /// Like [`update`](Self::update), and lends the closure a [`Layer`](crate::Layer) for each `&mut` grid
-    /// in `given`, and a [`Seen`](crate::Seen) for each [`Sight`](crate::passes::Sight).
+    /// Like [`update`](Self::update), and lends the closure what it could not capture: a [`Layer`](crate::Layer) for each
+    /// `&mut` grid in `given`, a [`Seen`](crate::Seen) for each [`Sight`](crate::passes::Sight), the agent's
+    /// [`ContactsOf`](crate::ContactsOf) for each `&Contacts`, and any `&mut` offers, timers and records.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -356,30 +163,34 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         ctx: &mut Context,
         rule: impl Fn(&mut A::Mut<'_>, One<'_, G::Parameters, A>, &mut Draws) + Sync,
     ) -> Result {
-        self.pass_with::<(), G::Parameters>((), given, ctx, |me, (), given, draws| rule(me, given, draws))
+        self.pass_with::<(), G::Parameters>(None, (), given, ctx, |me, (), given, draws| rule(me, given, draws))
     }
 
     pub(super) fn pass_with<O: Neighborhood<A, S>, P: Parameter<A>>(
         &mut self,
+        subset: Option<&Subset<A>>,
         neighborhood: O,
         given: P::Given<'_>,
         ctx: &mut Context,
         rule: impl Fn(&mut A::Mut<'_>, One<'_, O::Near, A>, P::One<'_>, &mut Draws) + Sync,
     ) -> Result {
         ctx.note(PassReport::closure(A::NAME));
-        self.pass::<O, P>(neighborhood, given, Closure(rule), ctx)
+        self.pass::<O, P>(subset, neighborhood, given, Closure(rule), ctx.next_pass(&[]), ctx)
     }
 
     fn pass<O: Neighborhood<A, S>, P: Parameter<A>>(
         &mut self,
+        subset: Option<&Subset<A>>,
         neighborhood: O,
         given: P::Given<'_>,
         rule: impl Rule<A, O::Near, P>,
-        ctx: &mut Context,
+        key: Key,
+        ctx: &Context,
     ) -> Result {
         self.check_idle("a pass")?;
         let (radius, scratch) = (neighborhood.radius().or(P::check(&given)?), Merged::<A, P>::default());
-        let [confined, renewed] = self.run_jobs(radius, O::SEES, ctx, &|frozen, chunk, turnover| {
+        let plan = Plan { subset, radius, sees: O::SEES, meets: P::MEETS, key };
+        let [confined, renewed] = self.run_jobs(plan, ctx, &|frozen, chunk, turnover| {
             let mut left = JobOutput { near: Default::default(), given: Default::default(), turnover };
             rule.apply(chunk, &neighborhood.near(frozen), &given, &mut left);
             scratch.add(left.given);
@@ -389,28 +200,52 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     /// Runs the jobs of a pass. Returns two outcomes: of keeping the agents inside the space, and of their births and
     /// deaths.
-    fn run_jobs(&mut self, radius: Option<f64>, sees: bool, ctx: &mut Context, work: Work<'_, A, S>) -> [Result; 2] {
+    ///
+    /// A whole population is stepped in its own lanes, with a copy in `before` for others to read. A subset is stepped in
+    /// a copy of its agents, and others read the population's own lanes.
+    fn run_jobs(&mut self, plan: Plan<'_, A>, ctx: &Context, work: Work<'_, A, S>) -> [Result; 2] {
+        let Plan { subset, radius, sees, meets, key } = plan;
         S::invalidate(&mut self.index);
-        let sorted = radius.is_some_and(|radius| self.sort(radius));
-        let set_aside = sorted || (sees && self.set_aside());
+        let sorted = radius.filter(|_| sees || subset.is_none()).is_some_and(|radius| self.sort(radius));
+        let (chosen, mut copies) = (subset.map(|subset| self.locate(subset)), Lanes::<A>::default());
+        let set_aside = chosen.is_none() && (sorted || ((sees || meets) && self.set_aside()));
 
+        let (before, lanes, ids, slots) = match &chosen {
+            None => (&self.before, &mut *self.lanes, &self.ids[..], Slots::From(0)),
+            Some((slots, ids)) => {
+                sorted.then(|| A::Fields::assign(&self.before, &mut self.lanes));
+                A::Fields::gather(&self.lanes, slots, &mut copies);
+                (&*self.lanes, &mut copies, &ids[..], Slots::Listed(slots))
+            }
+        };
+        let everyone = meets.then(|| {
+            let directory = self.slots.get_or_init(|| Directory::new(&self.ids, self.issued.next));
+            let in_id_order = || self.in_id_order.get_or_init(|| IdOrder::of(&self.ids));
+            Everyone { lanes: before, roll: Roll::new(&self.ids, directory, self.issued.next, in_id_order, ctx) }
+        });
         let frozen =
-            Frozen { space: &self.space, index: &self.index, before: A::Fields::slices(&self.before), ids: &self.ids };
-        let (key, strips) = (ctx.next_pass(), S::strips(&self.index).filter(|_| sorted));
-        let all =
-            Chunk { first: 0, lanes: A::Fields::slices_mut(&mut self.lanes), ids: &self.ids, key, strips, done: 0 };
-        let smallest = if sorted { SMALLEST_NEAR_JOB } else { SMALLEST_JOB };
+            Frozen { space: &self.space, index: &self.index, before: A::Fields::slices(before), ids: &self.ids };
+        let packing = match S::strips(&self.index).filter(|_| sorted) {
+            _ if chosen.is_some() && radius.is_some() => Packing::Singly,
+            strips => strips.map_or(Packing::Freely, Packing::InStrips),
+        };
+        let (lanes, everyone) = (A::Fields::slices_mut(lanes), everyone.as_ref());
+        let all = Chunk { slots, lanes, ids, key, now: ctx.now(), everyone, packing, done: 0 };
+        let smallest = if radius.is_some() || meets { SMALLEST_NEAR_JOB } else { SMALLEST_JOB };
         let size =
-            if ctx.pass_settings().tiny_chunks { 16 } else { smallest.max(all.ids.len() / (32 * parallel::threads())) };
+            if ctx.pass_settings().tiny_chunks { 16 } else { smallest.max(ids.len() / (32 * parallel::threads())) };
         let done = parallel::map(all.cut(size), |mut chunk: Chunk<'_, A>| {
             if set_aside {
-                let slots = chunk.first..chunk.first + chunk.ids.len();
-                A::Fields::copy(A::Fields::part(frozen.before, slots), &mut chunk.lanes);
+                let first = chunk.slots.nth(0);
+                A::Fields::copy(A::Fields::part(frozen.before, first..first + chunk.ids.len()), &mut chunk.lanes);
             }
             let mut turnover = Turnover::default();
             work(&frozen, &mut chunk, &mut turnover);
             (turnover, frozen.space.confine(chunk.lanes, chunk.ids))
         });
+        if let Some((slots, _)) = chosen {
+            A::Fields::scatter(copies, &slots, &mut self.lanes);
+        }
         let (mut turnovers, mut confined) = (Vec::new(), Ok(()));
         for (turnover, outcome) in done {
             turnovers.extend((turnover.len() > 0).then_some(turnover));
@@ -422,6 +257,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     /// Puts all agents in `before`. Returns true if they were moved and not copied, so that the jobs must copy them
     /// back.
     fn set_aside(&mut self) -> bool {
+        self.sorted_for = None;
         let fits = A::Fields::hold(&self.before, self.len());
         if fits {
             std::mem::swap(&mut *self.lanes, &mut self.before);

@@ -1,7 +1,6 @@
-//! A population's storage, membership and reductions.
+//! A population's storage and membership.
 
 use std::fmt;
-use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::directory::Directory;
@@ -10,12 +9,13 @@ use super::ids::IdAllocator;
 use super::lending::{IndexUpkeep, Loan, SelfQueries};
 use super::parents::Parents;
 use super::placement::AnySpace;
+use super::reading::IdOrder;
 use super::turnover::Turnover;
 use super::{Agent, Fate, NoSpace, Slices, SlicesMut, Space};
 use crate::base::error::{Error, Result};
+use crate::compute::Resident;
 use crate::compute::random::Random;
-use crate::compute::{Resident, summaries};
-use crate::data::value::{AgentId, id_order};
+use crate::data::value::AgentId;
 
 /// The most agents in a population, since a slot number is 32 bits wide.
 const MOST_AGENTS: usize = u32::MAX as usize - 1;
@@ -60,9 +60,9 @@ pub struct Population<A: Agent, S: AnySpace = NoSpace> {
     pub(super) self_queries: SelfQueries,
     pub(super) upkeep: IndexUpkeep,
     /// The slot of each id. It is made on the first look-up, and kept up to date until the lanes are next sorted.
-    slots: OnceLock<Directory>,
+    pub(super) slots: OnceLock<Directory>,
     /// The slots in id order, made on demand.
-    in_id_order: OnceLock<Vec<u32>>,
+    pub(super) in_id_order: OnceLock<IdOrder>,
 }
 
 impl<A: Agent, S: Space<A>> Population<A, S> {
@@ -442,54 +442,6 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         born.into_iter().try_for_each(|(parent, child)| self.add(Some(parent), child).map(drop))
     }
 
-    /// Every agent, in id order.
-    ///
-    /// ```
-    /// # use siren::prelude::*;
-    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
-    /// # let mut flock = Population::<Sheep>::default();
-    /// flock.spawn_all([2, 4].map(|energy| Sheep { energy }))?;
-    /// assert_eq!(flock.iter().map(|sheep| sheep.energy).collect::<Vec<_>>(), [2, 4]);
-    /// assert_eq!(flock.ids(), [AgentId::new(0), AgentId::new(1)]);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = A::Ref<'_>> {
-        self.slots_in_id_order().map(|slot| self.read(slot))
-    }
-
-    /// Every id, in order.
-    ///
-    /// See [`iter`](Self::iter) for an example.
-    pub fn ids(&self) -> Vec<AgentId> {
-        self.slots_in_id_order().map(|slot| self.ids[slot]).collect()
-    }
-
-    /// How many agents pass `test`.
-    ///
-    /// ```
-    /// # use siren::prelude::*;
-    /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }
-    /// # let mut flock = Population::<Sheep>::default();
-    /// flock.spawn_all([0, 4, 9].map(|energy| Sheep { energy }))?;
-    /// assert_eq!(flock.count(|sheep| sheep.energy == 0), 1);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn count(&self, test: impl Fn(A::Ref<'_>) -> bool + Sync) -> usize {
-        self.sum(test) as usize
-    }
-
-    summaries!(A::Ref<'_>);
-
-    /// The agents in some slots. Lanes of one known length need no bounds checks.
-    #[inline]
-    fn items(&self, slots: Range<usize>) -> impl DoubleEndedIterator<Item = A::Ref<'_>> + ExactSizeIterator {
-        let (lanes, ids) = (A::Fields::part(self.slices(), slots.clone()), &self.ids[slots]);
-        (0..ids.len()).map(
-            #[inline(always)]
-            move |at| A::read(lanes, at, ids[at]),
-        )
-    }
-
     #[inline]
     pub(super) fn read(&self, slot: usize) -> A::Ref<'_> {
         A::read(self.slices(), slot, self.ids[slot])
@@ -502,7 +454,13 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
 
     #[inline]
     pub(super) fn slot(&self, id: AgentId) -> Option<usize> {
-        self.slots.get_or_init(|| Directory::new(&self.ids, self.issued.next)).get(id)
+        let directory = self.directory();
+        directory.run().slot(id).or_else(|| directory.get(id))
+    }
+
+    #[inline]
+    pub(super) fn directory(&self) -> &Directory {
+        self.slots.get_or_init(|| Directory::new(&self.ids, self.issued.next))
     }
 
     #[inline]
@@ -510,12 +468,6 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         self.slot(id).ok_or_else(|| id.missing())
     }
 
-    pub(super) fn slots_in_id_order(&self) -> impl ExactSizeIterator<Item = usize> {
-        let order = self.in_id_order.get_or_init(|| id_order(&self.ids));
-        order.iter().map(|&slot| slot as usize)
-    }
-
-    /// Drops the cached look-ups by id, after the agents have changed slots.
     pub(super) fn forget_slots(&mut self) {
         self.slots = OnceLock::new();
         self.in_id_order = OnceLock::new();

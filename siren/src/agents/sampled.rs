@@ -108,8 +108,8 @@ impl<A: Agent, G: Sampled> Parameter<A> for Samples<G> {
     type Traced<'j> = Refused<'j, G>;
 
     inline! {
-        fn one<'j>(grid: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, A>) -> &'j G { grid }
-        fn pack<'j, B: Cpu>(_: B, grid: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, A>) -> &'j G { grid }
+        fn one<'j>(grid: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, 'j, A>) -> &'j G { grid }
+        fn pack<'j, B: Cpu>(_: B, grid: &'j Self::Given<'_>, (): &'j mut (), _: &Site<'_, 'j, A>) -> &'j G { grid }
     }
 
     fn check(grid: &Self::Given<'_>) -> Result<Option<f64>> {

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use xxhash_rust::xxh64::Xxh64;
 
+use super::parsed::Parsed;
 use super::paths::{cannot_read, resolve, was_written};
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
@@ -83,6 +84,7 @@ pub(crate) struct Inputs {
     state: Arc<Mutex<State>>,
     /// Cancels the whole study when an input is refused, and not just the run that read it.
     cancel: Cancel,
+    pub(super) parsed: Arc<Parsed>,
 }
 
 #[derive(Debug, Default)]
@@ -113,7 +115,12 @@ fn changed(name: &str, since: Since) -> Error {
 
 impl Inputs {
     pub(crate) fn new(cancel: Cancel, is_steady: bool) -> Self {
-        Self { state: Arc::new(Mutex::new(State { is_steady, ..State::default() })), cancel }
+        Self { state: Arc::new(Mutex::new(State { is_steady, ..State::default() })), cancel, parsed: Arc::default() }
+    }
+
+    /// Whether the study has several runs, which must all see the same bytes in each file.
+    pub(super) fn is_steady(&self) -> bool {
+        self.state().is_steady
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -103,7 +103,7 @@ pub(super) fn command(name: &'static str) -> Command {
     ];
     let measured = || {
         [
-            repeated("save", "VAR", "Measure only the variables named"),
+            repeated("save", "VAR", "Measure only the variables named; a sweep also keeps any records named"),
             option("reduce", "LIST", "What to take from each: any of final, peak, peak_time and mean [default: final]"),
         ]
     };
@@ -119,6 +119,8 @@ pub(super) fn command(name: &'static str) -> Command {
         file("out", "Write a row for each run here, and summaries beside it").required_unless_present("dry-run"),
         option("saveat", "DT", "Also keep each run's course at this interval, with bands across replicates"),
         option("quantiles", "LIST", "The quantiles across replicates [default: 0.05,0.5,0.95]"),
+        option("baseline", "NAME", "Compare each run with the same replicate of this scenario, or of NAME=VALUE"),
+        file("plot", "Draw the results as SVG or PNG"),
         flag("dry-run", "Check everything and print the plan, but run nothing"),
         flag("resume", "Do only the runs that --out lacks").conflicts_with("force"),
         option("shard", "I/N", "Do one share of the runs, for `merge` to join"),
@@ -129,6 +131,7 @@ pub(super) fn command(name: &'static str) -> Command {
         interval(),
         repeated("match", "COLUMN=VAR", "Compare a column with a variable of another name"),
         option("time-column", "COLUMN", "The column of times, if the data has several"),
+        option("stratum-column", "COLUMN", "The column that says which stratum a row is of"),
         option("origin", "DATE", "The date that is time 0 [default: the earliest]"),
         option("loss", "NAME", "squares, scaled or poisson [default: squares]"),
         option("search", "NAME", "random, genetic or bayesian [default: genetic]"),
@@ -214,6 +217,7 @@ pub(super) fn entries(command: &str, flags: &ArgMatches) -> Result<Entries> {
                 "resume" => (vec!["from"], text.as_str().into()),
                 "time-limit" => (vec!["time_limit"], text.as_str().into()),
                 "time-column" => (vec![command, "time_column"], text.as_str().into()),
+                "stratum-column" => (vec![command, "stratum_column"], text.as_str().into()),
                 "change" | "act" | "steps" | "until" | "stop" | "seed" | "reps" | "rep" | "stepper" | "backend"
                 | "saveat" | "from" => (vec![flag], text.as_str().into()),
                 _ => (vec![command, flag], text.as_str().into()),

@@ -173,7 +173,7 @@ impl Recorder for Report<'_> {
         let (seed, replicate, digest) =
             (run.solution().seed(), run.solution().replicate(), format!("{:016x}", run.digest()));
         if self.as_json {
-            let scalars = finals.filter(|(found, _)| found.declaration.ty.is_scalar());
+            let scalars = finals.filter(|(found, _)| found.ty().is_scalar() || found.ty().of_each_stratum().is_some());
             let finals: serde_json::Value =
                 scalars.map(|(found, value)| (found.name.to_string(), to_json(&value))).collect();
             return print(

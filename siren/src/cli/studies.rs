@@ -48,7 +48,8 @@ pub(super) fn carry_out(
     let title = (is_shown && !out.as_ref().is_some_and(Output::is_stream)).then(|| format!("{command} {model}"));
     match (command, out.clone()) {
         ("sweep", Some(out)) if !is_set(flags, "dry-run") => {
-            report(&follow(title, &study, |study| study.write_sweep(&given.sweep, out.clone()))?, &out, say)
+            let sweep = with_figure(given.sweep.clone(), output(flags, "plot"))?;
+            report(&follow(title, &study, |study| study.write_sweep(&sweep, out.clone()))?, &out, say)
         }
         ("sweep", _) => say(&study.plan(&given.sweep)?),
         ("fit", out) => {
@@ -100,6 +101,16 @@ fn follow<T>(title: Option<String>, study: &Study, work: impl FnOnce(&Study) -> 
         });
     }
     work(study)
+}
+
+fn with_figure(sweep: Sweep, figure: Option<Output>) -> Result<Sweep> {
+    match figure {
+        None => Ok(sweep),
+        #[cfg(feature = "pictures")]
+        Some(figure) => Ok(sweep.plot(figure)),
+        #[cfg(not(feature = "pictures"))]
+        Some(_) => Err(Error::usage("--plot needs Siren's `pictures` feature")),
+    }
 }
 
 pub(super) fn merge(flags: &ArgMatches) -> Result {

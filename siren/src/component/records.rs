@@ -3,7 +3,9 @@
 use std::fmt;
 use std::path::Path;
 
+use crate::agents::Outbox;
 use crate::base::error::Result;
+use crate::base::parsed::read_once;
 use crate::data::files::{Cells, Sheet, Source, places};
 use crate::data::value::{Value, Variable};
 
@@ -16,7 +18,7 @@ pub trait Record: Clone + Send + Sync + 'static {
     const COLUMNS: &'static [Variable];
 
     #[doc(hidden)]
-    fn values(&self) -> Vec<Value>;
+    fn lend_values(&self, to: &mut dyn FnMut(&[Value]));
 
     #[doc(hidden)]
     fn from_row(row: &Cells<'_>) -> Result<Self>;
@@ -47,19 +49,23 @@ pub trait Record: Clone + Send + Sync + 'static {
         let sources: Vec<_> = Self::COLUMNS.iter().map(source).collect();
         let headers: Vec<_> =
             sources.iter().zip(Self::COLUMNS).flat_map(|(source, column)| source.headers(column)).collect();
-        let sheet = Sheet::open(path.as_ref(), &headers.iter().map(String::as_str).collect::<Vec<_>>())?;
-        let (places, mut rows) = (places(&sources, Self::COLUMNS, &sheet, "make the field an `Option`")?, Vec::new());
-        sheet.each(|line| Self::from_row(&Cells { line, places: &places }).map(|row| rows.push(row)))?;
+        let mut rows = Vec::new();
+        read_once(path.as_ref(), &(), &mut rows, |rows| {
+            let sheet = Sheet::open(path.as_ref(), &headers.iter().map(String::as_str).collect::<Vec<_>>())?;
+            let places = places(&sources, Self::COLUMNS, &sheet, "make the field an `Option`")?;
+            sheet.each(|line| Self::from_row(&Cells { line, places: &places }).map(|row| rows.push(row)))
+        })?;
         Ok(rows)
     }
 }
 
 /// A callback that receives each record: the number of the component's table, the component's time and the row.
-pub type RecordSink<'a> = dyn FnMut(usize, f64, Vec<Value>) + 'a;
+pub type RecordSink<'a> = dyn FnMut(usize, f64, &[Value]) + 'a;
 
 /// A table that a model adds to when something happens, such as an infection. Mark the field `#[records]`.
 ///
-/// The run takes the rows away after each sync, to its [`Solution`](crate::Solution::records) or to a file.
+/// The run takes the rows away after each sync, to its [`Solution`](crate::Solution::records) or to a file. A
+/// pass can add rows too, if it is handed `&mut records`. Those come in the order of the agents' ids.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -97,9 +103,19 @@ impl<R> Records<R> {
     }
 
     #[doc(hidden)]
-    pub fn drain(&mut self, table: usize, values: fn(&R) -> Vec<Value>, sink: &mut RecordSink<'_>) {
-        self.0.drain(..).for_each(|(time, record)| sink(table, time, values(&record)));
+    pub fn drain(&mut self, table: usize, lend: fn(&R, &mut dyn FnMut(&[Value])), sink: &mut RecordSink<'_>) {
+        self.0.drain(..).for_each(|(time, record)| lend(&record, &mut |values| sink(table, time, values)));
     }
+}
+
+impl<R: Record> Outbox for Records<R> {
+    type Item = (f64, R);
+
+    fn empty() -> Self {
+        Self::default()
+    }
+
+    inline! { fn items(&mut self) -> &mut Vec<(f64, R)> { &mut self.0 } }
 }
 
 impl<R> Default for Records<R> {

@@ -6,6 +6,9 @@
 
 use std::fmt;
 
+use super::per_slot::Unpack;
+use super::{Live, Packed, Varying};
+
 /// A target for kernels: one number at a time, a SIMD register's worth, or a shader.
 pub trait PackBackend: Copy + Send + Sync + 'static {
     type Mask: Mask<Self>;
@@ -26,6 +29,15 @@ pub trait PackBackend: Copy + Send + Sync + 'static {
     ///
     /// Large routines go through here so that each use does not compile another copy.
     fn call<R>(self, body: impl FnOnce() -> R) -> R;
+
+    /// Calls `work` on the `arguments` of each live slot in turn. A shader cannot do that, so there it leaves the pass
+    /// to the CPU, with `why` as the reason.
+    fn per_slot<U: Unpack<Self>, T: Packed>(
+        live: Live<Self>,
+        arguments: U,
+        why: &'static str,
+        work: impl FnMut(U::Plain) -> T,
+    ) -> Varying<Self, T>;
 
     inline! {
         /// Runs `body` while any slot is live. `body` returns the slots that are still live.

@@ -67,6 +67,15 @@ where
     Compiles::<N>::pass(arguments)
 }
 
+/// The sum of the sizes before each one.
+pub const fn running_sums<const N: usize>(sizes: [usize; N]) -> [usize; N] {
+    let (mut sums, mut k) = ([0; N], 1);
+    while k < N {
+        (sums[k], k) = (sums[k - 1] + sizes[k - 1], k + 1);
+    }
+    sums
+}
+
 /// Stands in for a called function that has no twin, to say so.
 pub struct PlainFunction;
 
@@ -79,6 +88,7 @@ pub trait IsKernel<A> {}
 
 impl PlainFunction {
     pub const KERNELS_CANNOT_CALL_THEMSELVES: () = ();
+    pub const DRAWS: usize = 0;
     pub const FIELDS: crate::compute::field_set::FieldUse = crate::compute::field_set::FieldUse::new(&[], &[]);
 
     pub fn twin<B: PackBackend, A, R>(_: B, _: Live<B>, _: A) -> R

@@ -1,10 +1,10 @@
-//! `exp`, `ln`, `sin`, `cos` and powers, written once over the back end so that all widths agree.
+//! `exp`, `ln`, `sin`, `cos`, `atan2` and powers, written once over the back end so that all widths agree.
 //!
 //! Each reduces its argument as in Cody and Waite, *Software Manual for the Elementary Functions*
 //! (1980), and sums a Taylor series until the next term is below the rounding error.
 #![allow(missing_docs, reason = "public only for the macros")]
 
-use std::f64::consts::{FRAC_2_PI, LOG2_E, SQRT_2, TAU};
+use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, LOG2_E, PI, SQRT_2, TAU};
 
 use super::backend::PackBackend;
 use super::number::Float;
@@ -33,6 +33,7 @@ struct Precision {
     exp_terms: usize,
     ln_terms: usize,
     trig_terms: usize,
+    atan_terms: usize,
 }
 
 const SINGLE: Precision = Precision {
@@ -43,6 +44,7 @@ const SINGLE: Precision = Precision {
     exp_terms: 8,
     ln_terms: 4,
     trig_terms: 4,
+    atan_terms: 8,
 };
 
 const DOUBLE: Precision = Precision {
@@ -53,6 +55,7 @@ const DOUBLE: Precision = Precision {
     exp_terms: 14,
     ln_terms: 10,
     trig_terms: 8,
+    atan_terms: 19,
 };
 
 impl<B: PackBackend, T: Float> Varying<B, T> {
@@ -113,6 +116,47 @@ impl<B: PackBackend, T: Float> Varying<B, T> {
                 let result = self.is_finite().select(result, self);
                 let result = self.equals(zero).select(self.of(f64::NEG_INFINITY), result);
                 self.below(zero).select(self.of(f64::NAN), result)
+            })
+        }
+
+        pub fn exp_m1(self) -> Self {
+            self.backend().call(#[inline(always)] || {
+                // Near zero `exp - 1` would cancel, so there the series is summed without its first term.
+                let tail = self.polynomial(Self::PRECISION.exp_terms + 2, #[inline(always)] |n| INVERSE_FACTORIALS[n + 2]);
+                let series = (self + self * self * tail).copysign(self);
+                self.abs().below(self.of(0.7)).select(series, self.exp() - self.of(1.0))
+            })
+        }
+
+        /// The ratio corrects for the rounding of `1 + self`, as in theorem 4 of Goldberg, "What every computer
+        /// scientist should know about floating-point arithmetic" (1991).
+        pub fn ln_1p(self) -> Self {
+            let (one, sum) = (self.of(1.0), self.of(1.0) + self);
+            (sum.equals(one) | self.equals(self.of(f64::INFINITY))).select(self, sum.ln() * (self / (sum - one)))
+        }
+
+        pub fn cbrt(self) -> Self {
+            let (size, third) = (self.abs(), self.of(1.0 / 3.0));
+            let rough = (size.ln() * third).exp();
+            // One step of Newton's method mends the error that `exp` magnifies.
+            let root = rough - (rough - size / (rough * rough)) * third;
+            (self.of(0.0).below(size) & size.is_finite()).select(root.copysign(self), self)
+        }
+
+        pub fn atan2(self, x: Self) -> Self {
+            self.backend().call(#[inline(always)] || {
+                let (zero, one, is_steep) = (x.of(0.0), x.of(1.0), x.abs().below(self.abs()));
+                let (small, large) = (is_steep.select(x, self).abs(), is_steep.select(self, x).abs());
+                let slope = large.equals(zero).select(zero, small.equals(large).select(one, small / large));
+                // Above π/8, the angle is measured from π/4.
+                let is_high = x.of(SQRT_2 - 1.0).below(slope);
+                let r = is_high.select((slope - one) / (slope + one), slope);
+                let z = -(r * r);
+                let near = r + r * z * z.polynomial(Self::PRECISION.atan_terms, #[inline(always)] |n| 1.0 / (2 * n + 3) as f64);
+                let angle = is_high.select(x.of(FRAC_PI_4) + near, near);
+                let angle = is_steep.select(x.of(FRAC_PI_2) - angle, angle);
+                let angle = one.copysign(x).below(zero).select(x.of(PI) - angle, angle);
+                (self.is_nan() | x.is_nan()).select(x.of(f64::NAN), angle.copysign(self))
             })
         }
 

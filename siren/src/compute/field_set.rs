@@ -17,6 +17,9 @@ impl<const BITS: u128> FieldSet for Named<BITS> {
 
 pub type AllFields = Named<{ u128::MAX }>;
 
+/// The bit of an agent's `id`, which no field shares.
+pub const ID: u128 = 1 << 127;
+
 /// A bit for each name, chosen by its FNV-1a hash. The macro for a kernel knows names, but not the agent's type.
 pub const fn field_bits(mut names: &[&str]) -> u128 {
     let mut bits = 0;
@@ -25,7 +28,8 @@ pub const fn field_bits(mut names: &[&str]) -> u128 {
         while let [byte, rest @ ..] = bytes {
             (hash, bytes) = ((hash ^ *byte as u32).wrapping_mul(0x0100_0193), rest);
         }
-        (bits, names) = (bits | 1 << (hash % 127), others);
+        let bit = if matches!(name.as_bytes(), b"id") { ID } else { 1 << (hash % 127) };
+        (bits, names) = (bits | bit, others);
     }
     bits
 }

@@ -7,7 +7,8 @@
 //! assert!((siren::math::exp(1.0) - std::f64::consts::E).abs() < 1e-15);
 //! ```
 //!
-//! `exp` and `ln` are within 2 units in the last place (ulp), `sin` and `cos` 3, `tan` and `tanh` 5. Past
+//! `exp` and `ln` are within 2 units in the last place (ulp), as is `cbrt`. `sin` and `cos` are within 3, `exp_m1`,
+//! `ln_1p` and `atan2` within 4, and `tan` and `tanh` within 5. Past
 //! an angle of 6000 in `f32` or 10⁶ in `f64`, the error is that of changing the angle's last bit.
 
 use crate::compute::{Float, single};
@@ -37,6 +38,34 @@ functions! {
     /// assert!((doubling_time - 6.931_472).abs() < 1e-6);
     /// ```
     ln();
+    /// `exp(x) - 1`, with all its digits even when `x` is near 0.
+    ///
+    /// ```
+    /// let chance_in_a_day = -siren::math::exp_m1(-1e-20_f64);
+    /// assert_eq!(chance_in_a_day, 1e-20);
+    /// ```
+    exp_m1();
+    /// `ln(1 + x)`, with all its digits even when `x` is near 0.
+    ///
+    /// ```
+    /// let hazard = -siren::math::ln_1p(-1e-20_f64);
+    /// assert_eq!(hazard, 1e-20);
+    /// ```
+    ln_1p();
+    /// The cube root of `x`.
+    ///
+    /// ```
+    /// let side = siren::math::cbrt(27.0_f64);
+    /// assert!((side - 3.0).abs() < 1e-15);
+    /// ```
+    cbrt();
+    /// The angle, from -π to π, of the direction that goes `x` up for every `across` to the right.
+    ///
+    /// ```
+    /// let heading = siren::math::atan2(1.0_f64, 0.0);
+    /// assert_eq!(heading, std::f64::consts::FRAC_PI_2);
+    /// ```
+    atan2(across: T);
     /// The sine of `x` radians.
     ///
     /// ```

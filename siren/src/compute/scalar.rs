@@ -24,6 +24,8 @@ impl PackBackend for Scalar {
     fn call<R>(self, body: impl FnOnce() -> R) -> R {
         body()
     }
+
+    super::per_slot::per_slot_on_cpu!();
 }
 
 impl Cpu for Scalar {

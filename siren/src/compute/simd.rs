@@ -194,6 +194,7 @@ macro_rules! backend {
             type U64 = U64s<S>;
 
             inline! { fn call<R>(self, body: impl FnOnce() -> R) -> R { self.0.vectorize(body) } }
+            crate::compute::per_slot::per_slot_on_cpu!();
         }
 
         impl<S: Simd> Cpu for Token<S> {

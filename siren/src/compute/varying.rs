@@ -9,7 +9,7 @@ use super::backend::{Cpu, Mask, NumberPack, PackBackend, Slots};
 /// A type that kernels can compute with.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot compute with `{Self}`",
-    note = "kernels take numbers, `bool`, vectors, enums that derive `Choice`, and fixed arrays of those",
+    note = "kernels take numbers, `bool`, vectors, enums that derive `Choice`, ids, and fixed arrays and `Option`s of those",
     note = "for anything else, use a closure with `update` or `update_near`"
 )]
 pub trait Packed: Copy + 'static {
@@ -50,7 +50,7 @@ pub type Live<B> = Varying<B, bool>;
 
 impl<B: PackBackend, T: Packed> Varying<B, T> {
     inline! {
-        pub(super) fn from_pack(backend: B, pack: T::Pack<B>) -> Self { Self { backend, pack } }
+        pub(crate) fn from_pack(backend: B, pack: T::Pack<B>) -> Self { Self { backend, pack } }
         pub(super) fn with(self, pack: T::Pack<B>) -> Self { Self { pack, ..self } }
         pub(crate) fn backend(self) -> B { self.backend }
         /// `value` in every slot, on the same back end as `self`.
@@ -200,6 +200,9 @@ impl<B: Cpu> Live<B> {
             let slots = Varying::gather(b, #[inline(always)] |i| i as i8);
             splat(b, start.clamp(0, 64) as i8).at_most(slots) & slots.below(splat(b, end.clamp(0, 64) as i8))
         }
+
+        /// A bit for each slot, the first lowest.
+        pub(crate) fn to_bits(self) -> u64 { B::bits(self.pack) }
 
         /// The slots that are set, in order.
         pub(crate) fn set_slots(self) -> impl Iterator<Item = usize> {

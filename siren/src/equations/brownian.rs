@@ -5,7 +5,7 @@
 
 use super::Method;
 use super::state::{Storage, Wide};
-use crate::compute::random::{DrawPack, Words};
+use crate::compute::random::{Sequences, Words};
 use crate::compute::{Live, PackBackend};
 
 /// The two terms of an SDE, on flat lists of coordinates.
@@ -24,7 +24,7 @@ pub(super) struct Scheme {
 }
 
 inline! {
-    fn normals<B: PackBackend, T: Storage<B>>(draws: &mut DrawPack<B>, live: Live<B>, deviation: Wide<B>, out: &mut [T]) {
+    fn normals<B: PackBackend, T: Storage<B>>(draws: &mut Sequences<B>, live: Live<B>, deviation: Wide<B>, out: &mut [T]) {
         for pair in out.chunks_mut(2) {
             let (radius, angle) = draws.polar::<f64>(live);
             let ((sin, cos), radius) = (angle.sin_cos(), radius * deviation);
@@ -62,7 +62,7 @@ impl Scheme {
         pub(super) fn step<B: PackBackend, T: Storage<B>>(
             self,
             terms: &mut impl Terms<B, T>,
-            draws: (&mut DrawPack<B>, Live<B>),
+            draws: (&mut Sequences<B>, Live<B>),
             [t, h]: [Wide<B>; 2],
             state: &[T],
             next: &mut [T],
@@ -77,7 +77,7 @@ impl Scheme {
         pub(super) fn add_noise<B: PackBackend, T: Storage<B>>(
             self,
             terms: &mut impl Terms<B, T>,
-            (draws, live): (&mut DrawPack<B>, Live<B>),
+            (draws, live): (&mut Sequences<B>, Live<B>),
             [t, h]: [Wide<B>; 2],
             state: &[T],
             next: &mut [T],
@@ -129,7 +129,7 @@ inline! {
     /// distribution: Davie, "KMT theory applied to approximations of SDE" (2014). They cancel where the
     /// sources commute.
     fn iterated_integrals<B: PackBackend, T: Storage<B>>(
-        draws: &mut DrawPack<B>,
+        draws: &mut Sequences<B>,
         live: Live<B>,
         h: Wide<B>,
         dw: &[T],

@@ -19,7 +19,7 @@ use super::{Ode, Sde, Solver};
 use crate::agents::context::Context;
 use crate::base::error::Result;
 use crate::component::Step;
-use crate::compute::random::DrawPack;
+use crate::compute::random::Sequences;
 use crate::compute::{Cpu, Job, Live, Varying, by_width, splat};
 use crate::data::value::AgentId;
 
@@ -323,7 +323,7 @@ impl<C: Sde> Solves<C> for Sdes {
             let (next, room) = room.split_at_mut(state.len());
             let (peaks, room) = room.split_at_mut(state.len());
             let ids = Varying::gather(b, #[inline(always)] |i| pack.ids.get(i).map_or(0, |id| id.get()));
-            let mut draws = DrawPack::new(ctx.noise_key(), ids);
+            let mut draws = Sequences::new(ctx.noise_key(), ids);
             if !solver.is_adaptive() {
                 let Ok(stride) = StepPlan::new(ctx.time(), ctx.end_time(), solver) else {
                     pack.live = splat(b, false);

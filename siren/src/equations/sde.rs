@@ -10,7 +10,7 @@ use super::sde_steps::{STEPS, Stretch};
 use super::state::{Answer, Spread, Wide, gather, len, name_of, scatter, state};
 use crate::agents::context::Context;
 use crate::base::error::{Error, Result};
-use crate::compute::random::DrawPack;
+use crate::compute::random::Sequences;
 use crate::compute::{Scalar, single};
 use crate::data::value::AgentId;
 
@@ -94,7 +94,7 @@ impl StepPlan {
 /// The segment solver of an SDE.
 #[derive(Default)]
 pub struct SdeSolver {
-    draws: Option<DrawPack<Scalar>>,
+    draws: Option<Sequences<Scalar>>,
     stride: StepPlan,
     /// How many steps of `stride` have been taken, and how many steps have been planned in the whole segment.
     taken: u64,
@@ -199,7 +199,7 @@ impl<C: Sde> SegmentSolver<C> for SdeSolver {
     }
 
     fn open(&mut self, ctx: &Context) {
-        self.draws = Some(DrawPack::new(ctx.noise_key(), single(ctx.instance().map_or(0, AgentId::get))));
+        self.draws = Some(Sequences::new(ctx.noise_key(), single(ctx.instance().map_or(0, AgentId::get))));
     }
 
     fn begin(&mut self, sde: &mut C, segment: &mut Segment) -> Result {

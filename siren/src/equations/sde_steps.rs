@@ -8,7 +8,7 @@
 use super::brownian::{Scheme, Terms, shifted};
 use super::state::{Storage, Wide};
 use super::zero::{changes_sign, forbids};
-use crate::compute::random::DrawPack;
+use crate::compute::random::Sequences;
 use crate::compute::{Live, PackBackend};
 
 /// How many equal steps are chosen at once.
@@ -163,7 +163,7 @@ impl Scheme {
         pub(super) fn corrected_step<B: PackBackend, T: Storage<B>>(
             self,
             terms: &mut impl Terms<B, T>,
-            draws: (&mut DrawPack<B>, Live<B>),
+            draws: (&mut Sequences<B>, Live<B>),
             [t, h]: [Wide<B>; 2],
             state: &[T],
             next: &mut [T],

@@ -9,7 +9,8 @@ use super::access::Located;
 use super::assembly::{Boxes, Link, Shown, link};
 use super::check::{Member, Mode, Wire, Wiring};
 use super::connected::is_name;
-use super::verify::check;
+use super::typed::at;
+use super::verify::{Passage, check, passage};
 use super::{Clock, ConnectedVariable, Problem, Timing, assemble};
 use crate::base::error::{Error, Result};
 use crate::component::Component;
@@ -140,10 +141,23 @@ impl Connector {
         self
     }
 
+    /// The connector with a pair for each output, if it sends one value to several.
+    fn in_pairs(&self) -> Self {
+        let mut paired = self.clone();
+        if let ([input], outputs @ [_, ..], None) = (&self.sides[0][..], &self.sides[1][..], &self.via)
+            && self.mode != Mode::Implicit
+        {
+            paired.sides[0] = vec![input.clone(); outputs.len()];
+        }
+        paired
+    }
+
     fn link(&self, wire: &Wire<'_>) -> Option<Box<dyn Link<Boxes>>> {
         let [inputs, outputs] =
             [wire.inputs, wire.outputs].map(|ends| ends.iter().map(Located::new).collect::<Vec<_>>());
         let (via, count) = (self.via.clone(), outputs.len());
+        let pairs = wire.inputs.iter().zip(wire.outputs).filter(|_| wire.is_pairwise());
+        let passages: Vec<_> = pairs.filter_map(|(from, to)| passage(from, to).ok()).collect();
         let read = move |parts: &Boxes, clocks: &[Clock]| {
             let get = |end: &Located| end.get(&*parts[end.component], clocks[end.component].local);
             let values: Vec<_> = inputs.iter().map(get).collect::<Result<_>>()?;
@@ -161,8 +175,18 @@ impl Connector {
                 *shown = values;
                 return Ok(());
             }
-            let mut pairs = outputs.iter().zip(values);
-            pairs.try_for_each(|(end, value)| end.set(&mut *parts[end.component], &mut clocks[end.component], value))
+            outputs.iter().zip(values).enumerate().try_for_each(|(k, (end, mut value))| {
+                let (part, clock) = (&mut *parts[end.component], &mut clocks[end.component]);
+                let Passage { becomes_float, is_repeated } = passages.get(k).copied().unwrap_or_default();
+                becomes_float
+                    .then(|| value.check_exact())
+                    .transpose()
+                    .map_err(|error| at(error, "writing", &end.name))?;
+                if is_repeated {
+                    value = value.for_each_of(end.get(part, clock.local)?);
+                }
+                end.set(part, clock, value)
+            })
         };
         link(read, write).filter(|_| wire.runs())
     }
@@ -230,7 +254,8 @@ impl Builder {
         all(invalid.map(|name| {
             Err(Error::usage(format!("`{name}` cannot name a component; use letters, digits, `_` and `-`")))
         }))?;
-        let texts = self.connectors.iter().flat_map(|connector| connector.sides.iter().flatten());
+        let connectors: Vec<_> = self.connectors.iter().map(Connector::in_pairs).collect();
+        let texts = connectors.iter().flat_map(|connector| connector.sides.iter().flatten());
         let names: Vec<Result<ConnectedVariable>> = texts.map(|text| text.parse()).collect();
         all(names.iter().map(|name| name.clone().map(drop)))?;
 
@@ -248,7 +273,7 @@ impl Builder {
             .map(|name| name.endpoint(&members, positions.get(name.component()).copied()))
             .collect();
         let mut rest = &ends[..];
-        let wires: Vec<_> = (self.connectors.iter())
+        let wires: Vec<_> = (connectors.iter())
             .map(|connector| {
                 let [inputs, outputs] =
                     connector.sides.each_ref().map(|side| rest.split_off(..side.len()).unwrap_or_default());
@@ -257,7 +282,7 @@ impl Builder {
             .collect();
         let wiring = Wiring { members: &members, wires: &wires };
         all(check(&wiring))?;
-        let links = self.connectors.iter().zip(&wires).map(|(connector, wire)| connector.link(wire)).collect();
+        let links = connectors.iter().zip(&wires).map(|(connector, wire)| connector.link(wire)).collect();
         Ok(assemble(&wiring, self.parts.clone(), self.timings.clone(), links))
     }
 }

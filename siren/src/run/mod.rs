@@ -46,6 +46,7 @@ pub(crate) use path::PathSummary;
 #[cfg(viewer)]
 pub(crate) use plan::Plan;
 pub use problem::{Length, Problem, assemble, unreachable_problem};
+pub(crate) use records::SavedRecords;
 pub use saving::{Save, SaveAt};
 pub use solution::{Row, Solution};
 pub(crate) use stepper::StepperChoice;

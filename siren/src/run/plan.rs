@@ -162,11 +162,13 @@ impl Plan {
         all
     }
 
-    /// The variables that a summary shows: those saved by default whose values fit on a line.
+    /// The variables that a summary shows: those saved by default whose values fit on a line, or have strata.
     #[cfg(feature = "cli")]
     pub(crate) fn summarised(&self) -> Vec<Located> {
         let mut all = self.variables();
-        all.retain(|found| found.is_saved_by_default() && found.declaration.ty.is_short());
+        all.retain(|found| {
+            found.is_saved_by_default() && (found.ty().is_short() || found.ty().of_each_stratum().is_some())
+        });
         all
     }
 

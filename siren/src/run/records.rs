@@ -3,7 +3,7 @@
 use super::plan::Plan;
 use super::{ConnectedVariable, Save, SaveAt};
 use crate::base::error::Result;
-use crate::data::value::{Column, Form, Rows, Table, Type, Value, Variable};
+use crate::data::value::{Table, Type, Value, Variable};
 
 /// One `#[records]` field, and the rows that have been taken from it.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,9 +17,7 @@ pub(crate) struct SavedRecords {
 
 impl SavedRecords {
     pub(super) fn push(&mut self, time: f64, values: &[Value]) {
-        let mut row = vec![Value::Float(time)];
-        values.iter().zip(&self.types).for_each(|(value, &ty)| Column::fill(value, ty, &mut row));
-        self.table.push(&row).expect("a table in memory takes any row");
+        self.table.push_record(time, values, &self.types);
     }
 }
 
@@ -32,13 +30,13 @@ impl Plan {
         for (i, entry) in self.entries.iter().enumerate() {
             let (tables, of_instances) = entry.records;
             for (k, declared) in tables.iter().enumerate() {
-                let fields = || of_instances.then_some(&INSTANCE).into_iter().chain(declared.lanes);
-                let columns = fields().flat_map(|field| Column::all(field.name, field.ty));
+                let fields =
+                    Vec::from_iter(of_instances.then_some(&INSTANCE).into_iter().chain(declared.lanes).copied());
                 all.push(SavedRecords {
                     name: ConnectedVariable::new(&entry.name, declared.name),
-                    table: Table::new([Column::new("t", Form::Double)].into_iter().chain(columns).collect()),
+                    table: Table::of_records(&fields),
                     source: [i, k],
-                    types: fields().map(|field| field.ty).collect(),
+                    types: fields.iter().map(|field| field.ty).collect(),
                 });
             }
         }

@@ -273,6 +273,12 @@ impl Solution {
         (0..self.times.len()).filter_map(|index| self.row(index))
     }
 
+    /// The type of the saved variable that `name` is, or is a part of.
+    #[cfg(feature = "pictures")]
+    pub(crate) fn type_of(&self, name: &str) -> Result<Type> {
+        self.names.find(name).map(|(column, _)| self.types[column])
+    }
+
     fn make_row(&self, time: f64, value: impl Fn(&Array) -> Value) -> Row {
         Row { names: self.names.clone(), time, values: self.columns.iter().map(value).collect() }
     }

@@ -203,7 +203,7 @@ impl System {
             part.take_records(&mut |table, time, values| {
                 kept.iter_mut()
                     .filter(|kept| kept.source == [i, table])
-                    .for_each(|kept| kept.push(time * timescale, &values));
+                    .for_each(|kept| kept.push(time * timescale, values));
             });
         }
     }

@@ -7,7 +7,8 @@ use crate::agents::{Agents, Lane};
 use crate::base::error::{Error, Result};
 use crate::component::support::Holds;
 use crate::component::{Duplicated, Port};
-use crate::data::value::lens::{Feeds, Lens, Returned};
+use crate::data::value::feeding::{Feeds, FeedsEach, Returned};
+use crate::data::value::lens::Lens;
 use crate::data::value::{ById, Data, PerInstance, Selection};
 
 /// A variable of the holder `H`, which is a component or its clock.
@@ -107,11 +108,11 @@ pub fn read_part<S: Source<H>, H, L: Lens<S::Value>>(
 }
 
 #[inline]
-pub fn write<S: Source<H>, H>(
+pub fn write<S: Source<H>, H, How>(
     _: S,
     holder: &mut H,
     end: &Endpoint<'_>,
-    value: impl Feeds<S::Given>,
+    value: impl Feeds<S::Given, How>,
     shown: &mut Shown<'_>,
 ) -> Result {
     let value = value.feed(|| S::load(holder, None).map(Into::into));
@@ -119,16 +120,31 @@ pub fn write<S: Source<H>, H>(
 }
 
 #[inline]
-pub fn write_part<S: Source<H>, H, L: Lens<S::Value, Part: Data>>(
+pub fn write_part<S: Source<H>, H, L: Lens<S::Value, Part: Data>, How>(
     source: S,
     holder: &mut H,
     end: &Endpoint<'_>,
     lens: L,
-    value: impl Feeds<L::Part>,
+    value: impl Feeds<L::Part, How>,
     shown: &mut Shown<'_>,
 ) -> Result {
     let mut whole = read(source, holder, end)?;
     let part = value.feed(|| lens.get(&whole));
+    deliver(part, end, shown, |part| lens.put(&mut whole, part).and_then(|()| S::store(holder, whole.into())))
+}
+
+/// Like [`write_part`], for a part that is several items.
+#[inline]
+pub fn write_each<S: Source<H>, H, L: Lens<S::Value, Part: Data>, How>(
+    source: S,
+    holder: &mut H,
+    end: &Endpoint<'_>,
+    lens: L,
+    value: impl FeedsEach<L::Part, How>,
+    shown: &mut Shown<'_>,
+) -> Result {
+    let mut whole = read(source, holder, end)?;
+    let part = value.feed_each(|| lens.get(&whole));
     deliver(part, end, shown, |part| lens.put(&mut whole, part).and_then(|()| S::store(holder, whole.into())))
 }
 

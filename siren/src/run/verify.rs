@@ -38,7 +38,7 @@ pub(super) fn check(wiring: &Wiring<'_>) -> Vec<Result> {
             outcomes.push(checked(|m| if wire.runs() { end.check_target(members, m) } else { end.check(members, m) }));
         }
         if wire.is_pairwise() && outcomes[before..].iter().all(Result::is_ok) {
-            outcomes.extend(wire.inputs.iter().zip(wire.outputs).map(|(from, to)| check_types(from, to)));
+            outcomes.extend(wire.inputs.iter().zip(wire.outputs).map(|(from, to)| passage(from, to).map(drop)));
         }
         outcomes.extend(overwrites);
     }
@@ -94,14 +94,31 @@ impl Shape {
     }
 
     /// Whether a value of this shape can feed `target`. It mirrors the impls of
-    /// [`Feeds`](crate::data::value::lens::Feeds).
+    /// [`Feeds`](crate::data::value::feeding::Feeds).
     fn feeds(&self, target: &Self) -> bool {
         match (self, target) {
-            (Self::Array(..), Self::Array(..)) => self == target,
+            (Self::Array(..), Self::Array(..)) => self.becomes(target),
             (Self::Array(a, _) | Self::List(a) | Self::ById(a), Self::Array(b, _) | Self::List(b) | Self::ById(b)) => {
-                a == b
+                a.becomes(b)
             }
-            _ => self == target,
+            _ => self.becomes(target),
+        }
+    }
+
+    /// Whether `target` is this shape, perhaps with wider numbers.
+    fn becomes(&self, target: &Self) -> bool {
+        match (self, target) {
+            (Self::Plain(a), Self::Plain(b)) => a == b || a.widens_to(*b),
+            (Self::Array(a, m), Self::Array(b, n)) => m == n && a.becomes(b),
+            (Self::List(a), Self::List(b)) | (Self::ById(a), Self::ById(b)) => a.becomes(b),
+            _ => false,
+        }
+    }
+
+    fn innermost(&self) -> Type {
+        match self {
+            Self::Plain(ty) => *ty,
+            Self::Array(item, _) | Self::List(item) | Self::ById(item) => item.innermost(),
         }
     }
 }
@@ -117,11 +134,28 @@ impl fmt::Display for Shape {
     }
 }
 
-fn check_types(from: &Endpoint<'_>, to: &Endpoint<'_>) -> Result {
+/// What happens to a value on its way through a connector that has no `via`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Passage {
+    pub(super) becomes_float: bool,
+    /// Whether it goes to each of several items.
+    pub(super) is_repeated: bool,
+}
+
+pub(super) fn passage(from: &Endpoint<'_>, to: &Endpoint<'_>) -> Result<Passage> {
     let (source, target) = (Shape::at(from), Shape::at(to));
+    let becomes_float = matches!((source.innermost(), target.innermost()), (Type::Int(_), Type::Float(_)));
     let whole_of_instances = to.selections().0.is_none() && Located::new(to).declaration.of_instances.is_some();
-    if source.feeds(&target) || (whole_of_instances && matches!(&target, Shape::ById(each) if **each == source)) {
-        return Ok(());
+    let selects_several = to.instances.into_iter().chain(to.indices).any(|it| !matches!(it, Selection::One(_)));
+    match &target {
+        _ if source.feeds(&target) => return Ok(Passage { becomes_float, is_repeated: false }),
+        Shape::ById(each) if whole_of_instances && source.becomes(each) => {
+            return Ok(Passage { becomes_float, is_repeated: false });
+        }
+        Shape::ById(each) | Shape::List(each) if selects_several && source.feeds(each) => {
+            return Ok(Passage { becomes_float, is_repeated: true });
+        }
+        _ => {}
     }
     Err(Error::usage(format!(
         "`{from} -> {to}`: a value of type `{source}` cannot feed a variable of type `{target}`; \

@@ -6,12 +6,13 @@ use std::time::Duration;
 use web_time::Instant;
 
 use super::Study;
+use super::stratified::{StrataPaths, StratumResult};
 use super::supervisor::timed_out;
+use crate::Choice;
 use crate::base::error::{Error, ErrorKind, Result, guarded};
-use crate::base::store::Writer;
-use crate::data::value::{Column, Form, Role, Value};
-use crate::run::{Integrator, Located, PathSummary, Problem, Run, Save, SaveAt};
-use crate::{Choice, Stored};
+use crate::base::store::{Layout, Reader, Stored, Writer, stored};
+use crate::data::value::{Column, Form, Role, Table, Value};
+use crate::run::{Integrator, Located, PathSummary, Problem, Run, Save, SaveAt, SavedRecords};
 
 /// A way to sum up a variable over one run as one number.
 ///
@@ -53,7 +54,7 @@ impl Reducer {
         }
     }
 
-    fn of(self, path: &PathSummary, last: &Value) -> Value {
+    pub(super) fn of(self, path: &PathSummary, last: &Value) -> Value {
         match self {
             Self::Final => last.clone(),
             Self::Peak => path.peak.as_ref().map_or(Value::Missing, |(peak, _)| peak.clone()),
@@ -95,7 +96,6 @@ pub(super) fn drive(
 }
 
 /// The results of a run that reached its end.
-#[derive(Stored)]
 pub(super) struct Measured {
     pub(super) steps: u64,
     pub(super) time: f64,
@@ -106,29 +106,73 @@ pub(super) struct Measured {
     pub(super) last: Vec<Value>,
     /// The saved rows, one after another. Each has the time and then each variable.
     pub(super) series: Vec<Value>,
+    pub(super) strata: Vec<StratumResult>,
+    pub(super) records: Vec<Table>,
 }
 
-#[derive(Stored)]
+stored!("Measured" for Measured { steps, time, digest, reduced, last, series } with { strata: Vec::new(), records: Vec::new() });
+
 pub(super) enum Outcome {
     Done(Measured),
     Failed(String),
     TimedOut(String),
 }
 
+/// A run with strata or records has a tag of its own, so that any other is stored as a journal of version 1 has it.
+impl Stored for Outcome {
+    fn layout(_: &mut Layout) {}
+
+    fn store(&self, out: &mut Writer) {
+        match self {
+            Self::Done(done) => {
+                let is_plain = done.strata.is_empty() && done.records.is_empty();
+                out.put(&if is_plain { 0_u32 } else { 3 });
+                out.put(done);
+                if !is_plain {
+                    out.put(&done.strata);
+                    out.put(&done.records);
+                }
+            }
+            Self::Failed(why) => out.put(&(1_u32, why.clone())),
+            Self::TimedOut(why) => out.put(&(2_u32, why.clone())),
+        }
+    }
+
+    fn load(from: &mut Reader<'_>) -> Result<Self> {
+        match from.take::<u32>()? {
+            0 => from.take().map(Self::Done),
+            1 => from.take().map(Self::Failed),
+            2 => from.take().map(Self::TimedOut),
+            3 => from.take().map(|(done, strata, records)| Self::Done(Measured { strata, records, ..done })),
+            _ => Err(Reader::invalid_data()),
+        }
+    }
+}
+
 impl Outcome {
     /// Whether this outcome has the same results as `earlier`, to the bit, or both runs failed.
     pub(super) fn repeats(&self, earlier: &Self) -> Result<bool> {
         Ok(match (self, earlier) {
-            (Self::Done(now), Self::Done(before)) => Writer::whole(now)? == Writer::whole(before)?,
+            (Self::Done(_), Self::Done(_)) => Writer::whole(self)? == Writer::whole(earlier)?,
             _ => matches!((self, earlier), (Self::Failed(_), Self::Failed(_))),
         })
     }
+}
+
+fn not_a_number(name: impl std::fmt::Display) -> Error {
+    Error::usage(format!(
+        "only numbers can be compared across runs, and `{name}` is not one; name one item, as in `x[0]`, or add an `#[output]` that sums it up"
+    ))
 }
 
 /// The numbers that are taken from each run.
 pub(super) struct Measure {
     variables: Vec<Located>,
     pub(super) columns: Vec<Column>,
+    /// The variables that have a value for each stratum.
+    stratified: Vec<Located>,
+    /// The records that the study names in `save`.
+    pub(super) records: Vec<SavedRecords>,
     pub(super) reducers: Vec<Reducer>,
     /// Whether the saved rows are kept too.
     pub(super) series: bool,
@@ -139,20 +183,18 @@ impl Measure {
     /// list of numbers.
     pub(super) fn new(Study { problem, run, .. }: &Study, reducers: &[Reducer]) -> Result<Arc<Self>> {
         let mut variables = run.save.locate(&problem.plan)?;
-        let is_number = |found: &Located| found.columns().iter().all(|column| column.form != Form::Text);
+        let has_strata = |found: &Located| found.ty().of_each_stratum().is_some();
+        let is_number =
+            |found: &Located| has_strata(found) || found.columns().iter().all(|column| column.form != Form::Text);
+        let mut records = Vec::new();
         if let Save::Only(_) = run.save {
-            let records = run.save.records(&run.save_at, &problem.plan)?.into_iter().map(|kept| kept.name);
-            if let Some(name) =
-                variables.iter().filter(|found| !is_number(found)).map(|found| found.name.clone()).chain(records).next()
-            {
-                return Err(Error::usage(format!(
-                    "only numbers can be compared across runs, and `{name}` is not one; name one item, as in `x[0]`, or add an `#[output]` that sums it up"
-                )));
-            }
+            records = run.save.records(&run.save_at, &problem.plan)?;
+            variables.iter().find(|found| !is_number(found)).map_or(Ok(()), |found| Err(not_a_number(&found.name)))?;
         } else {
             let is_result = |found: &Located| matches!(found.declaration.role, Role::State | Role::Output);
             variables.retain(|found| is_result(found) && is_number(found) && !found.declaration.is_special());
         }
+        let stratified = variables.extract_if(.., |found| has_strata(found)).collect();
         let mut unique: Vec<_> =
             reducers.iter().enumerate().filter(|&(k, it)| !reducers[..k].contains(it)).map(|(_, &it)| it).collect();
         unique.extend(reducers.is_empty().then_some(Reducer::Final));
@@ -160,7 +202,24 @@ impl Measure {
             variables.iter().flat_map(Located::columns).collect(),
             !matches!(run.save_at, SaveAt::Syncs | SaveAt::Never),
         );
-        Ok(Arc::new(Self { variables, columns, reducers: unique, series }))
+        Ok(Arc::new(Self { variables, columns, stratified, records, reducers: unique, series }))
+    }
+
+    /// Like [`new`](Self::new), for a study that takes neither strata nor records.
+    pub(super) fn of_numbers(study: &Study, reducers: &[Reducer]) -> Result<Arc<Self>> {
+        let measure = Self::new(study, reducers)?;
+        let mut others = measure.stratified.iter().map(|it| &it.name).chain(measure.records.iter().map(|it| &it.name));
+        match others.next().filter(|_| matches!(study.run.save, Save::Only(_))) {
+            Some(name) => Err(not_a_number(name)),
+            None => Ok(Arc::clone(&measure)),
+        }
+    }
+
+    /// The name of each variable that has strata, and what a stratum counts as where it is absent.
+    pub(super) fn strata(&self) -> impl Iterator<Item = (String, Value)> {
+        self.stratified
+            .iter()
+            .filter_map(|found| Some((found.name.to_string(), found.ty().of_each_stratum()?.absent())))
     }
 
     fn read(&self, run: &Integrator, row: &mut Vec<Value>) {
@@ -188,10 +247,10 @@ impl Measure {
     }
 
     fn follow(&self, problem: Problem, run: Run, limit: Option<Duration>) -> Result<Measured> {
-        let run = match self.series {
-            true => run.save(self.variables.iter().map(|found| &found.name).collect::<Vec<_>>()),
-            false => run.save(Save::None).save_at(SaveAt::Never),
-        };
+        let saved = self.variables.iter().chain(&self.stratified).filter(|_| self.series).map(|found| &found.name);
+        let run = run.save(Vec::from_iter(saved.chain(self.records.iter().map(|kept| &kept.name))));
+        let run = if self.series { run } else { run.save_at(SaveAt::Never) };
+        let mut strata = Vec::from_iter(self.strata().map(|(_, absent)| StrataPaths::new(absent)));
         let (mut paths, mut row) = (vec![PathSummary::default(); self.columns.len()], Vec::new());
         let (follows, mut measured) = (self.reducers != [Reducer::Final], None);
         let run = Run { traced: if follows { self.variables.clone() } else { Vec::new() }, ..run };
@@ -199,6 +258,9 @@ impl Measure {
             if follows || !run.is_running() {
                 self.read(run, &mut row);
                 paths.iter_mut().zip(&row).for_each(|(path, value)| path.see(run.time(), value));
+                for (paths, found) in strata.iter_mut().zip(&self.stratified) {
+                    paths.see(run.time(), &run.read(found).unwrap_or(Value::Missing));
+                }
             }
             if follows && !run.is_running() {
                 self.prefer_traced(run, &mut paths);
@@ -214,18 +276,29 @@ impl Measure {
                     .zip(&solution.columns)
                     .for_each(|(found, column)| column.fill(k, found.ty(), &mut series));
             }
-            measured = Some(Measured {
+            let saved_strata = solution.columns.get(self.variables.len()..).unwrap_or_default().to_vec();
+            let done = Measured {
                 steps: run.steps(),
                 time: run.time(),
                 digest: run.digest(),
                 reduced: Vec::new(),
                 last: Vec::new(),
                 series,
-            });
+                strata: Vec::new(),
+                records: solution.records.iter().map(|kept| kept.table.clone()).collect(),
+            };
+            measured = Some((done, saved_strata));
         };
-        let measured =
+        let (measured, saved_strata) =
             drive(problem, &run, limit, watch, close).map(|()| measured.expect("a run that ends has started"))?;
         let each = |(path, last)| self.reducers.iter().map(move |reducer| reducer.of(path, last));
-        Ok(Measured { reduced: paths.iter().zip(&row).flat_map(each).collect(), last: row, ..measured })
+        let strata =
+            strata.into_iter().enumerate().flat_map(|(k, paths)| paths.finish(k, &self.reducers, saved_strata.get(k)));
+        Ok(Measured {
+            reduced: paths.iter().zip(&row).flat_map(each).collect(),
+            last: row,
+            strata: strata.collect(),
+            ..measured
+        })
     }
 }

@@ -15,6 +15,7 @@ mod run_writer;
 mod sensitivity;
 mod serial;
 pub(crate) mod signals;
+mod stratified;
 mod supervisor;
 mod sweep;
 mod tidy;
@@ -33,6 +34,8 @@ pub(crate) use serial::Watcher;
 #[cfg(feature = "cli")]
 pub(crate) use serial::{Cost, Ending, Recorder};
 pub(crate) use supervisor::Order;
+#[cfg(feature = "pictures")]
+pub(crate) use sweep::{Figure, MOST_CURVES};
 pub use sweep::{RunCounts, Scenario, Sweep, Swept};
 #[cfg(feature = "cli")]
 pub(crate) use {continued::FileNotes, run_writer::RunWriter};

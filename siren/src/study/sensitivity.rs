@@ -158,7 +158,7 @@ impl Plan {
         study.count_runs(u128::from(samples) * (factors.len() as u128 + 2))?;
         let study = Study { run: study.run.clone().save_at(SaveAt::Never), ..study.clone() };
         study.run.check(&study.problem)?;
-        Ok(Self { measure: Measure::new(&study, &analysis.reducers)?, study, factors, samples })
+        Ok(Self { measure: Measure::of_numbers(&study, &analysis.reducers)?, study, factors, samples })
     }
 
     /// The number of points in each sample: a point A, a point B, and for each factor, A with B's value of that factor.

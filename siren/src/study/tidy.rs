@@ -1,4 +1,4 @@
-//! A run's rows as tidy tables: one of its variables, one for each population, and one for each set of records.
+//! A run's rows as tidy tables: one of its variables, one for each population, and one for each set of strata or records.
 
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ use crate::run::{Located, Solution, Tolerance};
 enum Source {
     Variables(Vec<(usize, Type)>),
     Agents(Vec<(usize, Type)>),
+    Strata(usize),
     Records(usize),
 }
 
@@ -54,6 +55,12 @@ fn parts(Study { problem, run, .. }: &Study) -> Result<Vec<Part>> {
     let mut parts =
         vec![Part { name: Default::default(), columns: vec![time()], source: Source::Variables(Vec::new()) }];
     for (place, found) in run.save.locate(&problem.plan)?.iter().enumerate() {
+        if let Some(each) = found.ty().of_each_stratum() {
+            let columns = [vec![time(), Column::new("stratum", Form::Text)], Column::all(found.name.variable(), each)];
+            let name = [found.name.component(), found.name.variable()].map(String::from);
+            parts.push(Part { name, columns: columns.concat(), source: Source::Strata(place) });
+            continue;
+        }
         let (name, own) = found.each().map_or_else(|| (Default::default(), found.name.to_string()), |_| home(found));
         let at = parts.iter().position(|part| part.name == name).unwrap_or_else(|| {
             parts.push(Part {
@@ -162,6 +169,13 @@ impl TidyTables {
                     write(&mut |row| {
                         row.push(times[k].into());
                         saved.iter().for_each(|&(place, ty)| solution.columns[place].fill(k, ty, row));
+                    })
+                })?,
+                Source::Strata(place) => (first..times.len()).try_for_each(|k| {
+                    let Value::Strata(strata) = solution.columns[*place].get(k) else { return Ok(()) };
+                    let mut strata = strata.iter();
+                    strata.try_for_each(|(label, value)| {
+                        write(&mut |row| row.extend([times[k].into(), label.into(), value.clone()]))
                     })
                 })?,
                 Source::Agents(saved) => (first..times.len()).try_for_each(|k| {

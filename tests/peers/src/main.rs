@@ -6,6 +6,7 @@ mod agreement;
 mod boids;
 mod building;
 mod engine;
+mod epidemics;
 mod equations;
 mod gpu;
 mod henad;
@@ -41,6 +42,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("sph", equations::sph::report),
     ("surrogate", equations::surrogate::report),
     ("gpu", gpu::report),
+    ("epidemics", epidemics::report),
     ("studies", studies::report),
     ("monitor", monitor::report),
     ("building", building::report),

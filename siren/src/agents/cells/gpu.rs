@@ -8,6 +8,7 @@ use super::cell::{Cell, Kind, Record, Twin};
 use super::grid::Cells;
 use super::stencil::Stencil;
 use super::{AroundPack, CellGrid, CellKernel, bits};
+use crate::agents::context::Now;
 use crate::agents::gpu::{Thread, decode_lanes, encode_lanes};
 use crate::agents::{Agent, Given, Lent, Parameter};
 use crate::compute::PassReport;
@@ -120,6 +121,7 @@ impl<C: Cell> CellGrid<C> {
         gpu: &Arc<Session>,
         stencil: &Stencil,
         given: &Given<'_, K::Parameters, Record<C>>,
+        time: Now,
         key: Key,
     ) -> Option<<K::Parameters as Lent<Record<C>>>::PendingDeposits> {
         let (pass, pending, count) = (PassReport::new(K::NAME, "cell"), Default::default(), self.len());
@@ -129,7 +131,7 @@ impl<C: Cell> CellGrid<C> {
         }
         let (now, next) = (self.now.lend(gpu, count), self.next.lend_mut(gpu, count));
         let is_queued = if const { Self::BITS && !K::Parameters::WRITES }
-            && let Some(circuit) = bits::gpu::compile::<C, K>(stencil, given)
+            && let Some(circuit) = bits::gpu::compile::<C, K>(stencil, given, time)
         {
             let outside = encode_lanes::<Record<C>>(&self.outside, 1)[0] as u8;
             circuit.launch(gpu, pass, (&self.lattice, &self.now.planes, outside), [&now, &next], key)
@@ -144,7 +146,7 @@ impl<C: Cell> CellGrid<C> {
                 let thread = Thread { number, count, me: near.read(constant(IVec2::ZERO), true).0 };
                 let (mut me, mut words) = (Record::<C>::from_words(Wgsl, &mut thread.me.iter().copied()), Vec::new());
                 let mut draws = TracedDraws::new(key, [cell.x.cast(), cell.y.cast()], Self::BITS);
-                K::traced(Wgsl, live, &mut me, near, K::Parameters::lend(given, &pending, &thread), &mut draws);
+                K::traced(Wgsl, live, &mut me, near, K::Parameters::lend(given, &pending, &thread), time, &mut draws);
                 Record::<C>::to_words(me, &mut words);
                 match Self::BITS {
                     true => self.now.planes.put_traced(Bound::new("next", &next, Access::Atomic), cell, words[0]),

@@ -13,7 +13,7 @@ use super::stencil::Stencil;
 use super::{Around, AroundPack, CellGrid, bits};
 #[cfg(gpu)]
 use crate::agents::Traced;
-use crate::agents::context::Context;
+use crate::agents::context::{Context, Now};
 use crate::agents::fields::Fields;
 use crate::agents::{Agent, Given, Lent, Merged, One, Pack, Parameter, Site, Slices, SlicesMut};
 use crate::base::error::Result;
@@ -21,7 +21,7 @@ use crate::base::fault::{blame_kernel, fault_in};
 use crate::compute::field_set::AllFields;
 #[cfg(gpu)]
 use crate::compute::gpu::Wgsl;
-use crate::compute::random::{BitDraws, DrawPack, Draws, Key, Words};
+use crate::compute::random::{DrawPack, Draws, KernelWords, Key};
 use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying, parallel};
 use crate::geometry::grid::Reach;
 
@@ -41,7 +41,13 @@ pub trait CellKernel<C: Cell> {
     const NAME: &'static str;
 
     #[doc(hidden)]
-    fn scalar(me: &mut C, near: Around<'_, C>, given: One<'_, Self::Parameters, Record<C>>, draws: &mut Draws);
+    fn scalar(
+        me: &mut C,
+        near: Around<'_, C>,
+        given: One<'_, Self::Parameters, Record<C>>,
+        now: Now,
+        draws: &mut Draws,
+    );
     #[doc(hidden)]
     fn packed<B: Cpu>(
         b: B,
@@ -49,7 +55,8 @@ pub trait CellKernel<C: Cell> {
         me: &mut Twin<B, C>,
         near: impl AroundPack<B, C>,
         given: Pack<'_, B, Self::Parameters, Record<C>>,
-        draws: &mut impl Words<B>,
+        now: Now,
+        draws: &mut impl KernelWords<B>,
     );
     #[doc(hidden)]
     #[cfg(gpu)]
@@ -59,7 +66,8 @@ pub trait CellKernel<C: Cell> {
         me: &mut Twin<Wgsl, C>,
         near: impl AroundPack<Wgsl, C>,
         given: Traced<'_, Self::Parameters, Record<C>>,
-        draws: &mut impl Words<Wgsl>,
+        now: Now,
+        draws: &mut impl KernelWords<Wgsl>,
     );
 }
 
@@ -81,15 +89,12 @@ impl<'a, C: Cell> Band<'a, '_, C> {
             (Around { stencil, tile: self.tile, at, cell }, stencil.lattice.number_inside(inside) as usize)
         }
 
-        /// An empty `Site`, which is enough because no parameter of a cell's kernel uses the site.
-        fn site(&self) -> Site<'a, Record<C>> { Site { lanes: self.tile, slots: 0..0 } }
-
-        fn each(&mut self, mut rule: impl FnMut(&mut C, Around<'_, C>, &mut Draws)) {
+        fn each(&mut self, mut draws: Draws, mut rule: impl FnMut(&mut C, Around<'_, C>, &mut Draws)) {
             for y in self.rows.clone() {
                 for x in 0..self.stencil.lattice.size().x {
                     let (near, place) = self.around(IVec2::new(x, y));
                     let mut me = read(near.tile, near.at);
-                    rule(&mut me, near, &mut Draws::for_cell(self.key, near.cell, CellGrid::<C>::BITS));
+                    rule(&mut me, near, draws.turn_to((y as u64) << 32 | x as u64));
                     fields(me).put(&mut self.lanes, place);
                 }
             }
@@ -100,6 +105,7 @@ impl<'a, C: Cell> Band<'a, '_, C> {
 struct Stepping<'a, 'b, 'c, 'd, C: Cell, K: CellKernel<C>> {
     band: Band<'a, 'b, C>,
     given: &'c Given<'d, K::Parameters, Record<C>>,
+    now: Now,
     kernel: PhantomData<K>,
 }
 
@@ -108,16 +114,17 @@ impl<C: Cell, K: CellKernel<C>> Job for Stepping<'_, '_, '_, '_, C, K> {
     const NARROW: bool = Columns::<C>::WIDEST <= 2;
 
     fn scalar(mut self) -> Self::Output {
-        let (mut scratch, site) = (Default::default(), self.band.site());
-        self.band
-            .each(|me, near, draws| K::scalar(me, near, K::Parameters::one(self.given, &mut scratch, &site), draws));
+        let (mut scratch, site) = (Default::default(), Site::nowhere(self.band.tile));
+        self.band.each(Draws::for_kernel(self.band.key, CellGrid::<C>::BITS), |me, near, draws| {
+            K::scalar(me, near, K::Parameters::one(self.given, &mut scratch, &site), self.now, draws);
+        });
         scratch
     }
 
     #[inline(always)]
     fn packed<B: Cpu>(self, b: B) -> Self::Output {
-        let (Self { mut band, given, .. }, mut scratch) = (self, Default::default());
-        let (width, site) = (band.stencil.lattice.size().x, band.site());
+        let (Self { mut band, given, now, .. }, mut scratch) = (self, Default::default());
+        let (width, site) = (band.stencil.lattice.size().x, Site::nowhere(band.tile));
         for y in band.rows.clone() {
             let (first, place) = band.around(IVec2::new(0, y));
             let mut row = Columns::<C>::part_mut(&mut band.lanes, place..place + width as usize);
@@ -131,14 +138,10 @@ impl<C: Cell, K: CellKernel<C>> Job for Stepping<'_, '_, '_, '_, C, K> {
                     #[inline(always)]
                     |i| x as u32 + i as u32,
                 );
-                let mut draws = DrawPack::for_cells(band.key, columns, y as u32);
+                let mut draws = DrawPack::new(band.key, [columns, columns.constant(y as u32)], CellGrid::<C>::BITS);
                 let (mut me, given) = (near.load(b, IVec2::ZERO), K::Parameters::pack(b, given, &mut scratch, &site));
                 let live = Live::between(b, 0, (width - x).into());
-                if const { CellGrid::<C>::BITS } {
-                    K::packed(b, live, &mut me, near, given, &mut BitDraws::new(draws));
-                } else {
-                    K::packed(b, live, &mut me, near, given, &mut draws);
-                }
+                K::packed(b, live, &mut me, near, given, now, &mut draws);
                 Record::<C>::store::<B, AllFields>(&me, Columns::<C>::part_mut(&mut row, x as usize..width as usize));
             }
         }
@@ -237,17 +240,18 @@ impl<C: Cell> CellGrid<C> {
         ctx: &mut Context,
     ) -> Result {
         K::Parameters::check(&given)?;
-        let (stencil, key, simd) = (Stencil::new(self.lattice, reach)?, ctx.next_pass(), ctx.pass_settings().simd);
+        let (stencil, key) = (Stencil::new(self.lattice, reach)?, ctx.next_pass(&[K::NAME]));
+        let (now, simd) = (ctx.now(), ctx.pass_settings().simd);
         #[cfg(gpu)]
         if let Some(gpu) = ctx.gpu()
-            && let Some(pending) = self.offload::<K>(gpu, &stencil, &given, key)
+            && let Some(pending) = self.offload::<K>(gpu, &stencil, &given, now, key)
         {
             K::Parameters::settle(given, pending, gpu);
             return gpu.check();
         }
         if const { Self::BITS && !K::Parameters::WRITES }
             && simd != SimdLevel::Scalar
-            && let Some(program) = bits::compile::<C, K>(&stencil, &given)
+            && let Some(program) = bits::compile::<C, K>(&stencil, &given, now)
         {
             let outside = C::Kind::state(&read(Columns::<C>::slices(&self.outside), 0));
             program.run(&stencil, &self.now.planes, &mut self.next.planes, outside, key, ctx.pass_settings());
@@ -257,7 +261,7 @@ impl<C: Cell> CellGrid<C> {
         let scratch = Merged::<Record<C>, K::Parameters>::default();
         self.sweep(&stencil, key, ctx, &|band| {
             let rows = band.rows.clone();
-            let mut job = Some(Stepping::<C, K> { band, given: &given, kernel: PhantomData });
+            let mut job = Some(Stepping::<C, K> { band, given: &given, now, kernel: PhantomData });
             if let Some(fault) = fault_in(&mut || job.take().into_iter().for_each(|job| scratch.add(simd.run(job)))) {
                 blame_kernel(fault, K::NAME, Some(format!("a cell with y from {} to {}", rows.start, rows.end - 1)));
             }
@@ -302,9 +306,9 @@ impl<C: Cell> CellGrid<C> {
         ctx: &mut Context,
         rule: impl Fn(&mut C, Around<'_, C>, &mut Draws) + Sync,
     ) -> Result {
-        let (stencil, key) = (Stencil::new(self.lattice, reach)?, ctx.next_pass());
+        let (stencil, key) = (Stencil::new(self.lattice, reach)?, ctx.next_pass(&[]));
         ctx.note(PassReport::closure("cell"));
-        self.sweep(&stencil, key, ctx, &|mut band| band.each(&rule));
+        self.sweep(&stencil, key, ctx, &|mut band| band.each(Draws::for_closure(key.short()), &rule));
         Ok(())
     }
 

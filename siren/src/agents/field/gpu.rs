@@ -7,7 +7,8 @@ use super::{FieldIndex, InField, Near, RealOf, Senses};
 use crate::agents::gpu::{GpuNeighborhood, Lent, Thread, Traced, encode_lanes, position};
 use crate::agents::space::{Extent, Field};
 use crate::agents::{Population, Positioned, Space};
-use crate::compute::gpu::{Array, Bound, On, Wgsl, Word, constant, each, given, session, skip_if};
+use crate::compute::field_set::ID;
+use crate::compute::gpu::{Array, Bound, On, Wgsl, Word, constant, each, given, refuse, session, skip_if};
 use crate::compute::{Number, PackBackend, Vector};
 
 pub struct Nearby<A: Positioned> {
@@ -65,6 +66,9 @@ impl<A: Positioned> Near<Wgsl, A> for Nearby<A> {
         live: On<bool>,
         mut body: impl FnMut(On<bool>, &NeighborPack<Wgsl, A>),
     ) {
+        if F::BITS & ID != 0 {
+            refuse("it reads the ids of neighbours");
+        }
         let (columns, limit) = (self.bins.count(0), given("radius squared", self.radius * self.radius));
         Wgsl.begin("row");
         self.rows(live, A::Position::DIMENSIONS - 1, (constant(0), constant(1.0)), &mut |row, left| {

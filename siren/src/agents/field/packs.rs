@@ -7,7 +7,7 @@ use super::neighbors::Before;
 use crate::agents::Positioned;
 use crate::agents::fields::Fields;
 use crate::agents::space::Stretch;
-use crate::compute::field_set::FieldSet;
+use crate::compute::field_set::{FieldSet, ID};
 use crate::compute::{Cpu, Live, PackBackend, Varying, splat};
 
 /// What `Neighbors` becomes in a kernel's twin.
@@ -48,7 +48,7 @@ impl<B: PackBackend, A: Positioned> Clone for Candidates<'_, B, A> {
 impl<B: Cpu, A: Positioned> Near<B, A> for Candidates<'_, B, A> {
     #[inline(always)]
     fn each<F: FieldSet>(self, _: F, live: Live<B>, mut body: impl FnMut(Live<B>, &NeighborPack<B, A>)) {
-        let (b, centers, Before { field, lanes, radius, .. }) = (live.backend(), self.centers, self.before);
+        let (b, centers, Before { field, lanes, ids, radius }) = (live.backend(), self.centers, self.before);
         // Nothing is within a negative limit, which spares the loop a second mask.
         let limit: Varying<B, RealOf<A>> = splat(b, radius * radius);
         let limit = live.select(limit, limit.of(-1.0));
@@ -61,11 +61,14 @@ impl<B: Cpu, A: Positioned> Near<B, A> for Candidates<'_, B, A> {
                     for $i in 0..end - start {
                         let $other: Varying<B, A::Position> = splat(b, positions[$i]);
                         let offset: Varying<B, A::Position> = $offset;
-                        let pack = NeighborPack::<B, A> {
+                        let mut pack = NeighborPack::<B, A> {
                             offset,
                             distance_squared: offset.inner(offset),
                             agent: A::broadcast::<B, F>(b, lanes, $i),
                         };
+                        if const { F::BITS & ID != 0 } {
+                            A::identify(&mut pack.agent, splat(b, ids[start + $i]));
+                        }
                         body(pack.distance_squared.at_most(limit) & $allowed, &pack);
                     }
                 };

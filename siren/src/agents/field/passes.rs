@@ -11,7 +11,7 @@ use crate::agents::context::Context;
 use crate::agents::fields::{Fields, Lanes, gather};
 use crate::agents::pass::{Frozen, Neighborhood};
 use crate::agents::space::{Extent, Field, Stretch, Strips};
-use crate::agents::{Arguments, Given, Kernel, Parameter, Population, Positioned, Site, Space};
+use crate::agents::{Arguments, Given, Kernel, One, Parameter, Population, Positioned, Site, Space, Subset};
 use crate::base::error::Result;
 use crate::compute::random::Draws;
 use crate::compute::{Cpu, Varying};
@@ -59,11 +59,11 @@ impl<A: Positioned> Parameter<A> for InField {
     type Traced<'j> = super::gpu::Nearby<A>;
 
     inline! {
-        fn one<'j>(search: &'j Self::Given<'_>, stretches: &'j mut Vec<Stretch>, site: &Site<'_, A>) -> Neighbors<'j, A> {
-            search.shorten().one(A::positions(site.lanes), Some(site.slots.start), stretches)
+        fn one<'j>(search: &'j Self::Given<'_>, stretches: &'j mut Vec<Stretch>, site: &Site<'_, 'j, A>) -> Neighbors<'j, A> {
+            search.shorten().one(A::positions(site.lanes), Some(site.slots.nth(0)), stretches)
         }
-        fn pack<'j, B: Cpu>(b: B, search: &'j Self::Given<'_>, stretches: &'j mut Vec<Stretch>, site: &Site<'_, A>) -> Candidates<'j, B, A> {
-            search.shorten().pack(b, A::positions(site.lanes), Some(site.slots.start), stretches)
+        fn pack<'j, B: Cpu>(b: B, search: &'j Self::Given<'_>, stretches: &'j mut Vec<Stretch>, site: &Site<'_, 'j, A>) -> Candidates<'j, B, A> {
+            search.shorten().pack(b, A::positions(site.lanes), Some(site.slots.nth(0)), stretches)
         }
     }
 }
@@ -139,10 +139,10 @@ impl<O: Positioned, A: Positioned<Position = O::Position>> Parameter<A> for Sens
     type Traced<'j> = super::gpu::Nearby<O>;
 
     inline! {
-        fn one<'j>(sight: &'j Self::Given<'_>, (points, stretches): &'j mut Self::Scratch, site: &Site<'_, A>) -> Neighbors<'j, O> {
+        fn one<'j>(sight: &'j Self::Given<'_>, (points, stretches): &'j mut Self::Scratch, site: &Site<'_, 'j, A>) -> Neighbors<'j, O> {
             sight.search().one(sight.wrap(A::positions(site.lanes), points), None, stretches)
         }
-        fn pack<'j, B: Cpu>(b: B, sight: &'j Self::Given<'_>, (points, stretches): &'j mut Self::Scratch, site: &Site<'_, A>) -> Candidates<'j, B, O> {
+        fn pack<'j, B: Cpu>(b: B, sight: &'j Self::Given<'_>, (points, stretches): &'j mut Self::Scratch, site: &Site<'_, 'j, A>) -> Candidates<'j, B, O> {
             sight.search().pack(b, sight.wrap(A::positions(site.lanes), points), None, stretches)
         }
     }
@@ -185,7 +185,7 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
         ctx: &mut Context,
     ) -> Result {
         Extent::<A::Position>::check_radius(radius)?;
-        self.run_kernel(Within(radius), kernel, given, ctx)
+        self.run_kernel(None, Within(radius), kernel, given, ctx)
     }
 
     /// Like [`update`](Self::update), for a closure that sees the others within `radius` as they were before the pass.
@@ -212,7 +212,71 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
         rule: impl Fn(&mut A::Mut<'_>, Neighbors<'_, A>, &mut Draws) + Sync,
     ) -> Result {
         Extent::<A::Position>::check_radius(radius)?;
-        self.pass_with::<Within<RealOf<A>>, ()>(Within(radius), (), ctx, |me, near, (), draws| rule(me, near, draws))
+        self.pass_with::<Within<RealOf<A>>, ()>(None, Within(radius), (), ctx, |me, near, (), draws| {
+            rule(me, near, draws)
+        })
+    }
+
+    /// Like [`run_near`](Self::run_near), for the agents of `subset` alone. They see all their neighbours.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { #[agent(position)] pos: Vec2, infected: bool }
+    /// #[kernel]
+    /// fn cough(me: &mut Person, near: Neighbors<Person>, exposures: &mut Offers) {
+    ///     for other in near {
+    ///         exposures.offer(me.id, other.id, ());
+    ///     }
+    /// }
+    ///
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut town = Population::<Person, Field2D>::default();
+    /// let (infected, mut exposures) = (town.select(|person| person.infected), Offers::new(ctx));
+    /// town.run_near_on(&infected, 2.0, cough, &mut exposures, ctx)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// As for `run_near`.
+    pub fn run_near_on<K: Kernel<A, InField>>(
+        &mut self,
+        subset: &Subset<A>,
+        radius: RealOf<A>,
+        kernel: K,
+        given: Given<'_, K::Parameters, A>,
+        ctx: &mut Context,
+    ) -> Result {
+        Extent::<A::Position>::check_radius(radius)?;
+        self.run_kernel(Some(subset), Within(radius), kernel, given, ctx)
+    }
+
+    /// Like [`update_near`](Self::update_near), for the agents of `subset` alone, and lends the closure what
+    /// [`update_with`](Self::update_with) does.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { #[agent(position)] pos: Vec2, infected: bool }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut town = Population::<Person, Field2D>::default();
+    /// let (infected, mut exposures) = (town.select(|person| person.infected), Offers::new(ctx));
+    /// town.update_near_on(&infected, 2.0, &mut exposures, ctx, |me, near, exposures, _| {
+    ///     near.iter().for_each(|other| exposures.offer(me.id, other.id, ()));
+    /// })?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// As for `update_near`.
+    pub fn update_near_on<'a, G: Arguments<'a, A>>(
+        &mut self,
+        subset: &Subset<A>,
+        radius: RealOf<A>,
+        given: G,
+        ctx: &mut Context,
+        rule: impl Fn(&mut A::Mut<'_>, Neighbors<'_, A>, One<'_, G::Parameters, A>, &mut Draws) + Sync,
+    ) -> Result {
+        Extent::<A::Position>::check_radius(radius)?;
+        self.pass_with::<Within<RealOf<A>>, G::Parameters>(Some(subset), Within(radius), given, ctx, rule)
     }
 
     /// A snapshot of these agents, for each agent of another population's pass to see within `radius`.

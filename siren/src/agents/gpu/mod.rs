@@ -13,12 +13,12 @@ pub use layer::TracedLayer;
 
 use super::fields::Fields;
 use super::pass::Neighborhood;
-use super::{Agent, FatePack, Given, Kernel, Lanes, Parameter, Population, Positioned, Shared, Space};
+use super::{Agent, FatePack, Given, Kernel, Lanes, Listed, Parameter, Population, Positioned, Shared, Space};
 use crate::agents::context::Context;
 use crate::base::error::Result;
 use crate::compute::field_set::AllFields;
 use crate::compute::gpu::{Access, Array, Bound, Encoder, On, Session, Wgsl, Word, constant, encode, words_of};
-use crate::compute::random::TracedDraws;
+use crate::compute::random::{Key, TracedDraws};
 use crate::compute::{PackBackend, Packed, PassReport, Scalar, single};
 
 pub type Traced<'j, P, A> = <P as Parameter<A>>::Traced<'j>;
@@ -46,6 +46,14 @@ impl<A: Agent, P: Sync + 'static> Lent<A> for Shared<P> {
 
     fn lend<'j>(given: &'j Self::Given<'_>, (): &'j (), _: &Thread) -> &'j P {
         given
+    }
+}
+
+impl<A: Agent, T: Sync + 'static> Lent<A> for Listed<T> {
+    type PendingDeposits = ();
+
+    fn lend<'j>(list: &'j Self::Given<'_>, (): &'j (), _: &Thread) -> &'j [T] {
+        list
     }
 }
 
@@ -98,14 +106,16 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     #[inline]
     pub(super) fn offload<O: GpuNeighborhood<A, S>, K: Kernel<A, O::Near>>(
         &mut self,
+        is_subset: bool,
         neighborhood: &O,
         given: &Given<'_, K::Parameters, A>,
+        key: Key,
         ctx: &Context,
     ) -> Result<Option<<K::Parameters as Lent<A>>::PendingDeposits>> {
         let (Some(gpu), count) = (ctx.gpu().filter(|_| !self.is_empty()), self.len()) else { return Ok(None) };
         let pass = PassReport::new(K::NAME, A::NAME);
-        if K::TAKES_FATE {
-            gpu.note(pass.on_cpu("it has births or deaths"));
+        if K::TAKES_FATE || is_subset {
+            gpu.note(pass.on_cpu(if is_subset { "it is over a subset" } else { "it has births or deaths" }));
             return Ok(None);
         }
         self.check_idle("a pass")?;
@@ -121,9 +131,10 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
             let mut me = A::from_words(Wgsl, &mut thread.me.iter().copied());
             Wgsl.end();
             let id: Vec<_> = Bound::new("ids", &ids, Access::Read).record(slot, 2).collect();
-            let (mut draws, mut words) = (TracedDraws::new(ctx.coming_pass(), [id[0], id[1]], false), Vec::new());
+            let (mut draws, mut words) = (TracedDraws::new(key, [id[0], id[1]], false), Vec::new());
+            A::identify(&mut me, On::from_words(Wgsl, &mut id.into_iter()));
             let given = K::Parameters::lend(given, &pending, &thread);
-            K::traced(Wgsl, live, &mut me, near, given, &mut draws, &mut FatePack::new(Wgsl));
+            K::traced(Wgsl, live, &mut me, near, given, ctx.now(), &mut draws, &mut FatePack::new(Wgsl));
             A::to_words(me, &mut words);
             self.space.confine_traced(&mut words);
             agents.set_record(live, slot, &words);
@@ -136,9 +147,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         &mut self,
         given: P::Given<'_>,
         pending: P::PendingDeposits,
-        ctx: &mut Context,
+        ctx: &Context,
     ) -> Result {
-        ctx.next_pass();
         let Some(gpu) = ctx.gpu() else { return Ok(()) };
         P::settle(given, pending, gpu);
         let kept =

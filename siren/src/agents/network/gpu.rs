@@ -6,7 +6,8 @@ use crate::agents::gpu::{GpuNeighborhood, Traced};
 use crate::agents::space::{Graph, Label, Network};
 use crate::agents::{Agent, Population};
 use crate::compute::Packed;
-use crate::compute::gpu::{Access, Array, Bound, On, Wgsl, Word, constant, each, session};
+use crate::compute::field_set::ID;
+use crate::compute::gpu::{Access, Array, Bound, On, Wgsl, Word, constant, each, refuse, session};
 
 pub struct TracedRow<'a, L> {
     graph: &'a Graph<L>,
@@ -45,6 +46,9 @@ impl<A: Agent, L: Packed> LinkPacks<Wgsl, A, L> for TracedRow<'_, L> {
         live: On<bool>,
         mut body: impl FnMut(On<bool>, &LinkedPack<Wgsl, A, L>),
     ) {
+        if F::BITS & ID != 0 {
+            refuse("it reads the ids of neighbours");
+        }
         let (start, len, [others, halves, links]) = self.bind();
         each(start..start + live.select(len, constant(0)), |entry| {
             let mut words = links.record(halves.get(entry).shr_all(1), f64::WORDS + L::WORDS);

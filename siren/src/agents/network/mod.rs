@@ -9,6 +9,7 @@ mod routes;
 
 pub use edges::Edge;
 pub use links::{LinkIter, Linked, Links};
+pub(super) use passes::{LinkPack, LinkedPack};
 pub use passes::{LinkPacks, OnNetwork};
 
 use super::placement::{AnySpace, Confining, Drawing, Indexing, Sorting};

@@ -8,9 +8,9 @@ use crate::agents::context::Context;
 use crate::agents::fields::Fields;
 use crate::agents::pass::{Frozen, Neighborhood};
 use crate::agents::space::{Label, Network, Side};
-use crate::agents::{Agent, Given, Kernel, Parameter, Population, Site};
+use crate::agents::{Agent, Arguments, Given, Kernel, One, Parameter, Population, Site, Subset};
 use crate::base::error::Result;
-use crate::compute::field_set::{FieldSet, field_bits};
+use crate::compute::field_set::{FieldSet, ID, field_bits};
 use crate::compute::random::Draws;
 use crate::compute::{Cpu, Live, PackBackend, Packed, Varying, splat};
 
@@ -30,7 +30,7 @@ pub struct LinkPack<B: PackBackend, L: Packed> {
 /// A neighbour for each node of a pack.
 pub struct LinkedPack<B: PackBackend, A: Agent, L: Packed> {
     pub link: LinkPack<B, L>,
-    pub(super) agent: A::Pack<B>,
+    pub(in crate::agents) agent: A::Pack<B>,
 }
 
 impl<B: PackBackend, A: Agent, L: Packed> Deref for LinkedPack<B, A, L> {
@@ -75,7 +75,11 @@ impl<B: Cpu, A: Agent, L: Packed> LinkPacks<B, A, L> for Rows<'_, B, A, L> {
                         label: Varying::gather(b, #[inline(always)] |i| graph.link_of(next.slot(i) as usize, any).label),
                     }
                 };
-                body(live, &LinkedPack { link, agent: A::gather::<B, F>(b, lanes, slots) });
+                let mut agent = A::gather::<B, F>(b, lanes, slots);
+                if const { F::BITS & ID != 0 } {
+                    A::identify(&mut agent, Varying::look_up(ids, slots));
+                }
+                body(live, &LinkedPack { link, agent });
                 next = next + next.of(1.0);
             }
         }
@@ -102,13 +106,13 @@ impl<A: Agent, L: Label> Parameter<A> for OnNetwork<L> {
     type Traced<'j> = super::gpu::TracedRow<'j, L>;
 
     inline! {
-        fn one<'j>(wiring: &'j Self::Given<'_>, (): &'j mut (), site: &Site<'_, A>) -> Links<'j, A, L> {
-            let entries = wiring.0.graph.entries(site.slots.start, wiring.1);
+        fn one<'j>(wiring: &'j Self::Given<'_>, (): &'j mut (), site: &Site<'_, 'j, A>) -> Links<'j, A, L> {
+            let entries = wiring.0.graph.entries(site.slots.nth(0), wiring.1);
             Links { nodes: wiring.nodes(), start: entries.start, end: entries.end }
         }
 
-        fn pack<'j, B: Cpu>(b: B, wiring: &'j Self::Given<'_>, (): &'j mut (), site: &Site<'_, A>) -> Rows<'j, B, A, L> {
-            let [start, end] = wiring.0.graph.entries_of_pack(b, site.slots.clone(), wiring.1);
+        fn pack<'j, B: Cpu>(b: B, wiring: &'j Self::Given<'_>, (): &'j mut (), site: &Site<'_, 'j, A>) -> Rows<'j, B, A, L> {
+            let [start, end] = wiring.0.graph.entries_of_pack(b, site.slots, site.ids.len(), wiring.1);
             Rows { nodes: wiring.nodes(), start, end }
         }
     }
@@ -166,7 +170,7 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
         ctx: &mut Context,
     ) -> Result {
         self.tidy();
-        self.run_kernel(AlongEdges, kernel, given, ctx)
+        self.run_kernel(None, AlongEdges, kernel, given, ctx)
     }
 
     /// Like [`update`](Self::update), for a closure that sees its [`Links`] as they were before the pass.
@@ -190,6 +194,66 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
         rule: impl Fn(&mut A::Mut<'_>, Links<'_, A, L>, &mut Draws) + Sync,
     ) -> Result {
         self.tidy();
-        self.pass_with::<AlongEdges, ()>(AlongEdges, (), ctx, |me, near, (), draws| rule(me, near, draws))
+        self.pass_with::<AlongEdges, ()>(None, AlongEdges, (), ctx, |me, near, (), draws| rule(me, near, draws))
+    }
+
+    /// Like [`run_near`](Self::run_near), for the agents of `subset` alone. They see all their neighbours.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { #[agent(position)] pos: Vec2, infected: bool }
+    /// #[kernel]
+    /// fn cough(me: &mut Person, near: Links<Person>, exposures: &mut Offers) {
+    ///     for other in near {
+    ///         exposures.offer(me.id, other.id, ());
+    ///     }
+    /// }
+    ///
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut town = Population::<Person, Network>::default();
+    /// let (infected, mut exposures) = (town.select(|person| person.infected), Offers::new(ctx));
+    /// town.run_near_on(&infected, cough, &mut exposures, ctx)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// As for `run_near`.
+    pub fn run_near_on<K: Kernel<A, OnNetwork<L>>>(
+        &mut self,
+        subset: &Subset<A>,
+        kernel: K,
+        given: Given<'_, K::Parameters, A>,
+        ctx: &mut Context,
+    ) -> Result {
+        self.tidy();
+        self.run_kernel(Some(subset), AlongEdges, kernel, given, ctx)
+    }
+
+    /// Like [`update_near`](Self::update_near), for the agents of `subset` alone, and lends the closure what
+    /// [`update_with`](Self::update_with) does.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { #[agent(position)] pos: Vec2, infected: bool }
+    /// # fn step(ctx: &mut Context) -> Result {
+    /// # let mut town = Population::<Person, Network>::default();
+    /// let (infected, mut exposures) = (town.select(|person| person.infected), Offers::new(ctx));
+    /// town.update_near_on(&infected, &mut exposures, ctx, |me, near, exposures, _| {
+    ///     near.iter().for_each(|other| exposures.offer(me.id, other.id, ()));
+    /// })?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// As for `update_near`.
+    pub fn update_near_on<'a, G: Arguments<'a, A>>(
+        &mut self,
+        subset: &Subset<A>,
+        given: G,
+        ctx: &mut Context,
+        rule: impl Fn(&mut A::Mut<'_>, Links<'_, A, L>, One<'_, G::Parameters, A>, &mut Draws) + Sync,
+    ) -> Result {
+        self.tidy();
+        self.pass_with::<AlongEdges, G::Parameters>(Some(subset), AlongEdges, given, ctx, rule)
     }
 }

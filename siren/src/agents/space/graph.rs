@@ -10,6 +10,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Label, Link};
+use crate::agents::parameter::Slots;
 use crate::base::error::{Error, Result};
 use crate::base::store::stored;
 #[cfg(gpu)]
@@ -157,13 +158,21 @@ impl<L> Graph<L> {
 
     /// Where the entries of each node of a pack start and end. Spare slots have none.
     #[inline(always)]
-    pub(crate) fn entries_of_pack<B: Cpu>(&self, b: B, slots: Range<usize>, side: Side) -> [Varying<B, u32>; 2] {
-        let (rows, mut padded) = (&self.rows[slots], None);
-        let rows = rows.get(..B::WIDTH).unwrap_or_else(|| {
-            let padded = padded.insert([Row::default(); 64]);
-            padded[..rows.len()].copy_from_slice(rows);
-            &padded[..B::WIDTH]
-        });
+    pub(in crate::agents) fn entries_of_pack<B: Cpu>(
+        &self,
+        b: B,
+        slots: Slots<'_>,
+        len: usize,
+        side: Side,
+    ) -> [Varying<B, u32>; 2] {
+        let listed;
+        let rows = match slots {
+            Slots::From(first) if len == B::WIDTH => &self.rows[first..first + B::WIDTH],
+            _ => {
+                listed = self.rows_of(slots, len);
+                &listed[..B::WIDTH]
+            }
+        };
         let (start, incoming, len) = (
             Varying::gather(b, |i| rows[i].start),
             Varying::gather(b, |i| rows[i].incoming),
@@ -174,6 +183,11 @@ impl<L> Graph<L> {
             Side::Outgoing => [start + incoming, start + len],
             Side::Both => [start, start + len],
         }
+    }
+
+    #[inline(never)]
+    fn rows_of(&self, slots: Slots<'_>, len: usize) -> [Row; 16] {
+        std::array::from_fn(|n| if n < len { self.rows[slots.nth(n)] } else { Row::default() })
     }
 
     /// For each entry, the slot at the other end.

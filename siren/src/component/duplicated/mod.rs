@@ -343,7 +343,7 @@ impl<C: Component> Component for Duplicated<C> {
 
     fn take_records(&mut self, sink: &mut RecordSink<'_>) {
         for (&id, instance) in self.membership.ids.iter().zip(&mut self.instances) {
-            instance.take_records(&mut |table, time, row| sink(table, time, [vec![id.into()], row].concat()));
+            instance.take_records(&mut |table, time, row| sink(table, time, &[&[id.into()], row].concat()));
         }
     }
 

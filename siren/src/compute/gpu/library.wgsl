@@ -13,32 +13,21 @@ fn f32_is_finite(x: f32) -> bool { return (bitcast<u32>(x) & 0x7fffffffu) < 0x7f
 
 fn f64_is_finite(x: f64) -> bool { return (bitcast<u64>(x) & 0x7ffffffffffffffflu) < 0x7ff0000000000000lu; }
 
-// This thread's next random word: word `n % 4` of the block with the counter (id, `n / 4`).
+// The next word of a kernel's draw. Another path or counter than the last means that a new draw has begun.
+var<private> current_draw: vec3<u32>;
 var<private> words_drawn: u32;
 var<private> words_left: vec4<u32>;
-fn draw_word(key: vec4<u32>, low: u32, high: u32) -> u32 {
-    if (words_drawn % 4u == 0u) { words_left = threefry20(key, vec4(low, high, words_drawn / 4u, 0u)); }
+fn draw_word(key: vec4<u32>, path: vec4<u32>, counter: vec4<u32>) -> u32 {
+    let draw = vec3(path.xy, counter.z);
+    if (any(draw != current_draw)) { current_draw = draw; words_drawn = 0u; }
+    if (words_drawn % 4u == 0u) { words_left = threefry13(key ^ path, vec4(counter.xyz, words_drawn / 4u)); }
     let word = words_left.x;
     words_left = words_left.yzwx;
     words_drawn++;
     return word;
 }
 
-// The number of this cell's next chance.
-var<private> flips_drawn: u32;
-fn next_flip() -> u32 {
-    flips_drawn++;
-    return flips_drawn - 1u;
-}
-
 // Threefry-4x32, from Salmon, Moraes, Dror and Shaw (2011).
-fn threefry20(key: vec4<u32>, counter: vec4<u32>) -> vec4<u32> {
-    let last = 0x1bd11bdau ^ key.x ^ key.y ^ key.z ^ key.w;
-    var x = four_rounds(twelve_rounds(key, counter), vec4(6u, 17u, 25u, 18u), vec4(20u, 11u, 10u, 20u));
-    x += vec4(last, key.xy, key.z + 4u);
-    return four_rounds(x, vec4(10u, 11u, 13u, 23u), vec4(26u, 21u, 27u, 5u)) + vec4(key.xyz, key.w + 5u);
-}
-
 fn threefry13(key: vec4<u32>, counter: vec4<u32>) -> vec4<u32> {
     return one_round(twelve_rounds(key, counter), 6u, 20u);
 }

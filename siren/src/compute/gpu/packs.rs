@@ -4,9 +4,11 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::statements::{On, leave_if, report_fault, varying};
+use super::statements::{On, leave_if, refuse, report_fault, varying};
 use super::trace::{self, Arg, Op, Ty, push};
+use crate::compute::Packed;
 use crate::compute::backend::{FloatPack, IntPack, Mask, NumberPack, PackBackend};
+use crate::compute::per_slot::Unpack;
 
 /// The back end whose pack is the one value of a shader's thread.
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +95,16 @@ impl PackBackend for Wgsl {
 
     fn call<R>(self, body: impl FnOnce() -> R) -> R {
         body()
+    }
+
+    fn per_slot<U: Unpack<Self>, T: Packed>(
+        live: On<bool>,
+        _: U,
+        why: &'static str,
+        _: impl FnMut(U::Plain) -> T,
+    ) -> On<T> {
+        refuse(why);
+        live.constant(T::BLANK)
     }
 
     fn repeat(self, mut live: Value<bool>, mut body: impl FnMut(Value<bool>) -> Value<bool>) {

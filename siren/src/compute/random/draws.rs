@@ -1,7 +1,4 @@
-//! Each agent's own random numbers in a parallel pass.
-//!
-//! Word `n` of an agent is word `n % 4` of the Threefry block with the pass's key and the counter
-//! (id, `n / 4`). So it depends on no other agent, and no two draws share a bit.
+//! Each agent's own random numbers, in a closure or in a kernel's scalar reference.
 
 use std::convert::Infallible;
 use std::fmt;
@@ -9,96 +6,18 @@ use std::fmt;
 use rand::TryRng;
 use rand::rand_core::utils;
 
-use super::Key;
-use super::flips::flip;
-use super::sample::{Words, check_probability};
-use super::threefry::{Block, USUAL, threefry};
-use crate::compute::{Float, Live, PackBackend, Scalar, Varying, single};
+use super::sites::{DrawPack, KernelWords};
+use super::splitmix::{SplitMix, split};
+use super::{Key, Words};
+use crate::compute::{Float, Scalar, single};
 
-/// The random numbers of a pack of agents.
-pub struct DrawPack<B: PackBackend> {
-    key: Key,
-    ids: Varying<B, u64>,
-    /// How many blocks each agent has had, and how many words of its current one are unused.
-    blocks: Varying<B, u32>,
-    left: Varying<B, u32>,
-    /// The unused words of each agent's current block, with the next one first.
-    block: Block<B>,
-}
-
-impl<B: PackBackend> DrawPack<B> {
-    #[inline(always)]
-    pub(crate) fn new(key: Key, ids: Varying<B, u64>) -> Self {
-        let zero = ids.constant(0);
-        Self { key, ids, blocks: zero, left: zero, block: [zero; 4] }
-    }
-
-    #[inline(always)]
-    pub(crate) fn for_cells(key: Key, x: Varying<B, u32>, y: u32) -> Self {
-        Self::new(key, x.cast() | x.constant(u64::from(y) << 32))
-    }
-
-    /// Draws a `chance` with [`flip`]. `flips` counts how many each cell has drawn.
-    #[inline(always)]
-    fn flip<T: Float>(&self, flips: &mut Varying<B, u32>, live: Live<B>, probability: Varying<B, T>) -> Live<B> {
-        let number = std::mem::replace(flips, live.select(*flips + flips.of(1.0), *flips));
-        flip(self.key, [self.ids.cast(), self.ids.shr_all(32).cast()], number, live, probability)
-    }
-}
-
-impl<B: PackBackend> Words<B> for DrawPack<B> {
-    #[inline(always)]
-    fn word(&mut self, live: Live<B>) -> Varying<B, u32> {
-        let (key, ids, blocks) = (self.key, self.ids, self.blocks);
-        let empty = self.left.equals(blocks.of(0.0));
-        // Empty slots that are not live are refilled too, which is free now and may spare a block later.
-        if (live & empty).any() {
-            let fresh = live.backend().call(
-                #[inline(always)]
-                || threefry::<B, USUAL>(key.0, [ids.cast(), ids.shr_all(32).cast(), blocks, blocks.of(0.0)]),
-            );
-            (self.blocks, self.left) =
-                (empty.select(blocks + blocks.of(1.0), blocks), empty.select(blocks.of(4.0), self.left));
-            for (word, fresh) in self.block.iter_mut().zip(fresh) {
-                *word = empty.select(fresh, *word);
-            }
-        }
-        let word = self.block[0];
-        for i in 0..3 {
-            self.block[i] = live.select(self.block[i + 1], self.block[i]);
-        }
-        self.left = live.select(self.left - blocks.of(1.0), self.left);
-        word
-    }
-}
-
-/// The random numbers of a pack of cells that are stored as bits, whose chances come from [`flip`].
-pub(crate) struct BitDraws<B: PackBackend> {
-    draws: DrawPack<B>,
-    flips: Varying<B, u32>,
-}
-
-impl<B: PackBackend> BitDraws<B> {
-    #[inline(always)]
-    pub(crate) fn new(draws: DrawPack<B>) -> Self {
-        Self { flips: draws.left.of(0.0), draws }
-    }
-}
-
-impl<B: PackBackend> Words<B> for BitDraws<B> {
-    inline! {
-        fn word(&mut self, live: Live<B>) -> Varying<B, u32> { self.draws.word(live) }
-        fn trial<T: Float>(&mut self, live: Live<B>, probability: Varying<B, T>) -> Live<B> {
-            self.draws.flip(&mut self.flips, live, probability)
-        }
-    }
-}
-
-/// One agent's random numbers for one pass.
+/// One agent's random numbers.
 ///
-/// The numbers follow from the seed, replicate, component, step, pass and agent id alone, so one agent's death shifts
-/// no other agent's draws. Draw with the methods of [`Random`](crate::Random); a closure pass can also use anything
-/// that takes a [`rand::Rng`].
+/// They depend on no other agent, so one agent's death shifts no other agent's draws. Draw with the methods of
+/// [`Random`](super::Random); a closure can also use anything that takes a [`rand::Rng`].
+///
+/// In a kernel, each draw has numbers of its own, so a draw that only some scenarios make shifts no other. In a
+/// closure, the draws come one after another from one sequence; see [`Keyed`](crate::Keyed) for keeping them apart.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -109,24 +28,88 @@ impl<B: PackBackend> Words<B> for BitDraws<B> {
 /// }
 /// ```
 pub struct Draws {
+    /// The seed from which each agent's `sequence` is split.
+    seed: u64,
+    sequence: SplitMix,
+    /// In a kernel's pass, this takes the place of the sequence.
+    kernel: Option<Box<KernelDraws>>,
+}
+
+struct KernelDraws {
     words: DrawPack<Scalar>,
-    /// For a cell that is stored as bits, how many times it has drawn a `chance`.
-    flips: Option<Varying<Scalar, u32>>,
+    /// The path of the latest site.
+    path: u64,
+    /// How often the agent has reached each path.
+    reached: Vec<(u64, u32)>,
+}
+
+impl KernelDraws {
+    fn reach(&mut self, path: u64) {
+        let at = self.reached.iter().position(|&(known, _)| known == path).unwrap_or_else(|| {
+            self.reached.push((path, 0));
+            self.reached.len() - 1
+        });
+        let count = &mut self.reached[at].1;
+        self.words.begin(path, single(*count));
+        (*count, self.path) = (count.wrapping_add(1), path);
+    }
+
+    #[inline(never)]
+    fn word(&mut self) -> u32 {
+        self.words.word(single(true)).slot(0)
+    }
+
+    #[inline(never)]
+    fn chance<T: Float>(&mut self, probability: T) -> bool {
+        self.words.chance(single(true), single(probability)).slot(0)
+    }
 }
 
 impl Draws {
-    #[inline]
-    pub(crate) fn new(key: Key, id: u64) -> Self {
-        Self { words: DrawPack::new(key, single(id)), flips: None }
+    /// The draws of a closure. They must be [turned](Self::turn_to) to an agent before use.
+    #[inline(always)]
+    pub(crate) fn for_closure(seed: u64) -> Self {
+        Self { seed, sequence: SplitMix(seed), kernel: None }
     }
 
-    #[inline]
-    pub(crate) fn for_cell(key: Key, cell: glam::IVec2, bits: bool) -> Self {
-        Self { words: DrawPack::for_cells(key, single(cell.x as u32), cell.y as u32), flips: bits.then_some(single(0)) }
+    /// The draws of a kernel's scalar reference. `flips` says that it steps cells that are stored as bits.
+    pub(crate) fn for_kernel(key: Key, flips: bool) -> Self {
+        let kernel = KernelDraws { words: DrawPack::new(key, [single(0); 2], flips), path: 0, reached: Vec::new() };
+        Self { kernel: Some(Box::new(kernel)), ..Self::for_closure(0) }
     }
 
-    /// True with the given probability. For a cell that is stored as bits, this draws as a kernel does, whereas
-    /// [`Random::chance`](crate::Random::chance) uses other random numbers. Elsewhere the two are the same.
+    /// Starts the draws of the agent `id`, or of the cell whose column and row are its low and high halves.
+    #[inline(always)]
+    pub(crate) fn turn_to(&mut self, id: u64) -> &mut Self {
+        match &mut self.kernel {
+            None => self.sequence = SplitMix(split(self.seed, id)),
+            Some(kernel) => {
+                kernel.words.turn_to([single(id as u32), single((id >> 32) as u32)]);
+                kernel.reached.clear();
+                kernel.path = 0;
+            }
+        }
+        self
+    }
+
+    /// The path of the call that has led to a kernel, which it reads as it starts.
+    #[doc(hidden)]
+    #[inline]
+    pub fn __path(&self) -> u64 {
+        self.kernel.as_ref().map_or(0, |kernel| kernel.path)
+    }
+
+    /// Goes to one of the sites of the kernel whose own path is `path`. The last argument is for the twin.
+    #[doc(hidden)]
+    #[inline]
+    pub fn __site(&mut self, path: u64, site: u64, _number: usize) -> &mut Self {
+        if let Some(kernel) = &mut self.kernel {
+            kernel.reach(split(path, site));
+        }
+        self
+    }
+
+    /// True with the given probability, as [`Random::chance`](super::Random::chance) is.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -140,14 +123,11 @@ impl Draws {
     /// })?;
     /// # Ok(()) }
     /// ```
-    #[inline]
+    #[inline(always)]
     pub fn chance<T: Float>(&mut self, probability: T) -> bool {
-        match &mut self.flips {
-            Some(flips) => {
-                check_probability(single(true), single(probability));
-                self.words.flip(flips, single(true), single(probability)).slot(0)
-            }
-            None => self.words.chance(single(true), single(probability)).slot(0),
+        match &mut self.kernel {
+            Some(kernel) => kernel.chance(probability),
+            None => self.sequence.chance(probability),
         }
     }
 }
@@ -155,14 +135,16 @@ impl Draws {
 impl TryRng for Draws {
     type Error = Infallible;
 
-    #[inline]
-    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
-        Ok(self.words.word(single(true)).slot(0))
+    inline! {
+        fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+            match &mut self.kernel {
+                Some(kernel) => Ok(kernel.word()),
+                None => self.sequence.try_next_u32(),
+            }
+        }
+        fn try_next_u64(&mut self) -> Result<u64, Infallible> { utils::next_u64_via_u32(self) }
     }
-    #[inline]
-    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
-        utils::next_u64_via_u32(self)
-    }
+
     fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
         utils::fill_bytes_via_next_word(bytes, || self.try_next_u32())
     }
@@ -171,22 +153,5 @@ impl TryRng for Draws {
 impl fmt::Debug for Draws {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Draws").finish_non_exhaustive()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use rand::Rng;
-
-    use super::super::threefry::block;
-    use super::*;
-
-    #[test]
-    fn words_are_the_blocks_of_the_agents_counter_in_order() {
-        let key = Key([1, 2, 3, 4]);
-        let mut draws = Draws::new(key, 5 << 32 | 6);
-        let words: Vec<u32> = (0..12).map(|_| draws.next_u32()).collect();
-        let expected: Vec<u32> = (0..3).flat_map(|n| block(key.0, [6, 5, n, 0])).collect();
-        assert_eq!(words, expected);
     }
 }

@@ -1,6 +1,6 @@
 //! Bernoulli draws, called flips, for cells that are stored as bits.
 //!
-//! A cell's chance number `k` compares the probability with a random fraction, digit by digit, until
+//! A cell's chance with the [number](super::flip_number) `k` compares the probability with a random fraction, digit by digit, until
 //! they differ. Digit `d` is bit `x % 32` of word `d % 4` of the 13-round Threefry block with the counter
 //! (`x / 32`, `y`, `k`, `1 + d / 4`). So one block serves 32 cells, no two share a bit, and two blocks
 //! usually decide them all. The probability is rounded down to a multiple of 2⁻⁶⁴.

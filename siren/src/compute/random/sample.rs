@@ -1,12 +1,12 @@
 //! Distributions, written once over any back end and any source of random words.
 
 use std::f64::consts::TAU;
-use std::ops::RangeInclusive;
 
 use glam::{Vec2, Vec3};
-use rand::Rng;
 
-use crate::compute::{Float, Live, PackBackend, Scalar, Varying, single};
+use super::splitmix::SplitMix;
+use super::variates;
+use crate::compute::{Float, Live, PackBackend, Packed, Varying, given, single};
 
 /// A source of random bits for each slot of a pack. Only the `live` slots use theirs up.
 #[allow(missing_docs, reason = "public only for the macros")]
@@ -34,7 +34,7 @@ pub trait Words<B: PackBackend> {
         }
 
         fn chance<T: Float>(&mut self, live: Live<B>, probability: Varying<B, T>) -> Live<B> {
-            check_probability(live, probability);
+            check_chance(live, probability);
             self.trial(live, probability)
         }
 
@@ -61,6 +61,91 @@ pub trait Words<B: PackBackend> {
             (live & !rate.of(0.0).at_most(rate)).fault(format_args!("`exponential(rate)` needs a rate of 0 or more"));
             let wait = (rate.of(1.0) - self.unit(live)).ln().abs() / rate;
             rate.equals(rate.of(0.0)).select(rate.of(f64::INFINITY), wait)
+        }
+
+        fn lognormal<T: Float>(&mut self, live: Live<B>, mu: Varying<B, T>, sigma: Varying<B, T>) -> Varying<B, T> {
+            let is_valid = sigma.of(0.0).at_most(sigma) & !mu.is_nan();
+            (live & !is_valid).fault(format_args!("`lognormal(mu, sigma)` needs a `mu`, and a `sigma` of 0 or more"));
+            let (radius, angle) = self.polar::<T>(live);
+            (mu + sigma * radius * angle.cos()).exp()
+        }
+
+        fn lognormal_mean_sd<T: Float>(&mut self, live: Live<B>, mean: Varying<B, T>, sd: Varying<B, T>) -> Varying<B, T> {
+            let is_valid = is_positive(mean) & sd.of(0.0).at_most(sd) & sd.is_finite();
+            (live & !is_valid).fault(format_args!("`lognormal_mean_sd(mean, sd)` needs a mean above 0, and an sd of 0 or more"));
+            let variance = (sd / mean * (sd / mean)).ln_1p();
+            mean * self.lognormal(live, variance * sd.of(-0.5), variance.sqrt())
+        }
+
+        fn weibull<T: Float>(&mut self, live: Live<B>, shape: Varying<B, T>, scale: Varying<B, T>) -> Varying<B, T> {
+            let is_valid = is_positive(shape) & is_positive(scale);
+            (live & !is_valid).fault(format_args!("`weibull(shape, scale)` needs a shape and a scale above 0"));
+            scale * ((shape.of(1.0) - self.unit(live)).ln().abs().ln() / shape).exp()
+        }
+
+        fn weighted<T: Float>(&mut self, live: Live<B>, weights: impl Weights<B, T>) -> Varying<B, usize> {
+            let (b, zero) = (live.backend(), live.constant(T::ZERO));
+            let (mut total, mut is_valid) = (zero, live);
+            for k in 0..weights.count() {
+                (total, is_valid) = (total + weights.weight(b, k), is_valid & zero.at_most(weights.weight(b, k)));
+            }
+            (live & !(is_valid & is_positive(total))).fault(format_args!("`weighted(weights)` needs weights of 0 or more, with a finite sum above 0"));
+            let (point, mut before, mut chosen) = (total * self.unit(live), zero, live.constant(0_u32));
+            for k in 0..weights.count() {
+                let weight = weights.weight(b, k);
+                chosen = (before.at_most(point) & zero.below(weight)).select(live.constant(k as u32), chosen);
+                before = before + weight;
+            }
+            chosen.cast()
+        }
+
+        fn gamma<T: Float>(&mut self, live: Live<B>, shape: Varying<B, T>, scale: Varying<B, T>) -> Varying<B, T> {
+            let is_valid = is_positive(shape) & is_positive(scale);
+            (live & !is_valid).fault(format_args!("`gamma(shape, scale)` needs a shape and a scale above 0"));
+            self.by_rejection(live & is_valid, shape, scale, |rng, shape, scale| {
+                T::convert_scalar(variates::gamma(rng, shape.into()) * scale.into())
+            })
+        }
+
+        fn beta<T: Float>(&mut self, live: Live<B>, a: Varying<B, T>, b: Varying<B, T>) -> Varying<B, T> {
+            let is_valid = is_positive(a) & is_positive(b);
+            (live & !is_valid).fault(format_args!("`beta(a, b)` needs an `a` and a `b` above 0"));
+            self.by_rejection(live & is_valid, a, b, |rng, a, b| T::convert_scalar(variates::beta(rng, a.into(), b.into())))
+        }
+
+        fn poisson<T: Float>(&mut self, live: Live<B>, mean: Varying<B, T>) -> Varying<B, u32> {
+            let is_valid = mean.of(0.0).at_most(mean) & mean.at_most(mean.of(4e9));
+            (live & !is_valid).fault(format_args!("`poisson(mean)` needs a mean from 0 to 4e9"));
+            self.by_rejection(live & is_valid, mean, live, |rng, mean, _| count(variates::poisson(rng, mean.into())))
+        }
+
+        fn binomial<T: Float>(&mut self, live: Live<B>, trials: Varying<B, u32>, probability: Varying<B, T>) -> Varying<B, u32> {
+            let is_valid = is_probability(probability);
+            (live & !is_valid).fault(format_args!("`binomial(trials, probability)` needs a probability from 0 to 1"));
+            self.by_rejection(live & is_valid, trials, probability, |rng, trials, p| variates::binomial(rng, trials, p.into()))
+        }
+
+        fn negative_binomial<T: Float>(&mut self, live: Live<B>, mean: Varying<B, T>, dispersion: Varying<B, T>) -> Varying<B, u32> {
+            let is_valid = mean.of(0.0).at_most(mean) & mean.is_finite() & is_positive(dispersion);
+            (live & !is_valid).fault(format_args!("`negative_binomial(mean, dispersion)` needs a mean of 0 or more, and a dispersion above 0"));
+            self.by_rejection(live & is_valid, mean, dispersion, |rng, mean, dispersion| {
+                let rate = variates::gamma(rng, dispersion.into()) / dispersion.into() * mean.into();
+                count(variates::poisson(rng, rate))
+            })
+        }
+
+        /// A draw that may take any number of tries. Each slot makes it alone, with a generator that two words seed.
+        fn by_rejection<P: Packed, Q: Packed, T: Packed>(
+            &mut self,
+            live: Live<B>,
+            first: Varying<B, P>,
+            second: Varying<B, Q>,
+            draw: impl Fn(&mut SplitMix, P, Q) -> T,
+        ) -> Varying<B, T> {
+            let (seed, why) = ((self.word(live), self.word(live)), "it draws a gamma, beta, Poisson or binomial number");
+            B::per_slot(live, (seed, (first, second)), why, |((low, high), (first, second))| {
+                draw(&mut SplitMix(u64::from(high) << 32 | u64::from(low)), first, second)
+            })
         }
 
         /// The top 32 bits of `count` times 64 random bits, so no value is favoured by more than 2⁻³².
@@ -91,11 +176,19 @@ pub trait Words<B: PackBackend> {
 }
 
 inline! {
-    /// Faults unless the probability is from 0 to 1. A sum of probabilities can be off by rounding, so a millionth
-    /// beyond either end is allowed.
-    pub(super) fn check_probability<B: PackBackend, T: Float>(live: Live<B>, probability: Varying<B, T>) {
-        let is_valid = (probability - probability.of(0.5)).abs().at_most(probability.of(0.500_001));
-        (live & !is_valid).fault(format_args!("`chance(probability)` needs a probability from 0 to 1"));
+    fn is_positive<B: PackBackend, T: Float>(x: Varying<B, T>) -> Live<B> { x.of(0.0).below(x) & x.is_finite() }
+
+    /// Whether a number is from 0 to 1. A sum of probabilities can be off by rounding, so a millionth beyond either end
+    /// is allowed.
+    fn is_probability<B: PackBackend, T: Float>(x: Varying<B, T>) -> Live<B> { (x - x.of(0.5)).abs().at_most(x.of(0.500_001)) }
+
+    pub(super) fn check_chance<B: PackBackend, T: Float>(live: Live<B>, probability: Varying<B, T>) {
+        (live & !is_probability(probability)).fault(format_args!("`chance(probability)` needs a probability from 0 to 1"));
+    }
+
+    fn count(drawn: u64) -> u32 {
+        single(drawn > u32::MAX.into()).fault(format_args!("a count of {drawn} was drawn, which does not fit in a `u32`"));
+        drawn as u32
     }
 
     /// Whether a random fraction is below `probability`. More digits are drawn for as long as the two tie, so that a
@@ -116,189 +209,30 @@ inline! {
     }
 }
 
-/// A primitive integer, for [`Random::between`].
-#[doc(hidden)]
-pub trait Whole: Copy + Ord {
-    /// The integer in two's complement, extended to 128 bits.
-    fn to_bits(self) -> u128;
-    fn from_bits(bits: u128) -> Self;
+/// A list of weights: one for all slots, or an array in each.
+#[allow(missing_docs, reason = "public only for the macros")]
+pub trait Weights<B: PackBackend, T: Float>: Copy {
+    fn count(self) -> usize;
+    fn weight(self, b: B, index: usize) -> Varying<B, T>;
 }
 
-macro_rules! whole {
-    ($($t:ty),*) => {$(
-        impl Whole for $t {
-            inline! {
-                fn to_bits(self) -> u128 { self as u128 }
-                fn from_bits(bits: u128) -> $t { bits as $t }
-            }
-        }
-    )*};
-}
-
-whole!(i8, u8, i16, u16, i32, u32, i64, u64, i128, u128, isize, usize);
-
-/// A number from 0 to `most`, which is not 0, by rejection.
-fn up_to(rng: &mut (impl Rng + ?Sized), most: u128) -> u128 {
-    loop {
-        let bits = (u128::from(rng.next_u64()) << 64 | u128::from(rng.next_u64())) >> most.leading_zeros();
-        if bits <= most {
-            return bits;
-        }
+impl<B: PackBackend, T: Float> Weights<B, T> for &[T] {
+    inline! {
+        fn count(self) -> usize { self.len() }
+        fn weight(self, b: B, index: usize) -> Varying<B, T> { given(b, "weight", self[index]) }
     }
 }
 
-struct Plain<'a, R: ?Sized>(&'a mut R);
-
-impl<R: Rng + ?Sized> Words<Scalar> for Plain<'_, R> {
-    inline! { fn word(&mut self, _: Live<Scalar>) -> Varying<Scalar, u32> { single(self.0.next_u32()) } }
+impl<B: PackBackend, T: Float, const N: usize> Weights<B, T> for &[T; N] {
+    inline! {
+        fn count(self) -> usize { N }
+        fn weight(self, b: B, index: usize) -> Varying<B, T> { given(b, "weight", self[index]) }
+    }
 }
 
-macro_rules! draws {
-    ($($(#[$doc:meta])* fn $name:ident$(<$t:ident>)?($($arg:ident: $ty:ty),*) -> $result:ty;)*) => {
-        /// The draws that models use most, the same on a [`Stream`](crate::Stream), in a closure pass
-        /// and in a kernel. They give the same bits on every system.
-        ///
-        /// An argument that makes no sense, such as a chance of 30 or a negative deviation, fails the run with an error
-        /// that names the draw. Outside a run it panics.
-        ///
-        /// ```
-        /// # use siren::prelude::*;
-        /// fn hatch(ctx: &mut Context) -> (f64, bool) {
-        ///     (ctx.rng().normal(10.0, 2.0), ctx.rng().chance(0.5))
-        /// }
-        /// ```
-        pub trait Random: Rng {$(
-            $(#[$doc])*
-            #[inline]
-            fn $name$(<$t: Float>)?(&mut self $(, $arg: $ty)*) -> $result {
-                Words::$name(&mut Plain(self), single(true) $(, single($arg))*).slot(0)
-            }
-        )*
-            /// Puts up to 2³² items in a uniformly random order. Kernels do not have this.
-            ///
-            /// ```
-            /// # use siren::prelude::*;
-            /// # fn step(ctx: &mut Context) -> Result {
-            /// let mut treatments = ["drug", "drug", "placebo", "placebo"];
-            /// ctx.rng().shuffle(&mut treatments);
-            /// # Ok(()) }
-            /// ```
-            fn shuffle<T>(&mut self, items: &mut [T]) {
-                for last in (1..items.len()).rev() {
-                    items.swap(last, self.below(last as u32 + 1) as usize);
-                }
-            }
-
-            /// A whole number of any type in a range, such as `1..=6`. Kernels do not have this.
-            ///
-            /// ```
-            /// # use siren::prelude::*;
-            /// # fn step(ctx: &mut Context) -> Result {
-            /// let eggs: u8 = ctx.rng().between(2..=6);
-            /// assert!((2..=6).contains(&eggs));
-            /// # Ok(()) }
-            /// ```
-            #[inline]
-            #[track_caller]
-            fn between<T: Whole>(&mut self, range: RangeInclusive<T>) -> T {
-                single(range.is_empty()).fault(format_args!("`between(range)` needs a range that is not empty"));
-                let (low, high) = (range.start().to_bits(), range.end().to_bits());
-                T::from_bits(low.wrapping_add(match high.wrapping_sub(low) {
-                    most @ ..0xffff_ffff => self.below(most as u32 + 1).into(),
-                    most => up_to(self, most),
-                }))
-            }
-
-            /// One of up to 2³² items, if there are any. Kernels do not have this.
-            ///
-            /// ```
-            /// # use siren::prelude::*;
-            /// # fn step(ctx: &mut Context) -> Result {
-            /// let habitat = ctx.rng().pick(["marsh", "meadow", "wood"]);
-            /// assert!(habitat.is_some());
-            /// # Ok(()) }
-            /// ```
-            #[inline]
-            fn pick<T>(&mut self, items: impl IntoIterator<Item = T>) -> Option<T> {
-                let mut items = items.into_iter();
-                match items.size_hint() {
-                    (0, Some(0)) => None,
-                    (len, Some(most)) if len == most => items.nth(self.below(len as u32) as usize),
-                    _ => items.zip(1..).fold(None, |kept, (item, seen)| if seen == 1 || self.below(seen) == 0 { Some(item) } else { kept }),
-                }
-            }
-        }
-    };
+impl<B: PackBackend, T: Float, const N: usize> Weights<B, T> for Varying<B, [T; N]> {
+    inline! {
+        fn count(self) -> usize { N }
+        fn weight(self, _: B, index: usize) -> Varying<B, T> { self[index] }
+    }
 }
-
-draws! {
-    /// A number from `low` up to, but not including, `high`.
-    ///
-    /// ```
-    /// # use siren::prelude::*;
-    /// # fn step(ctx: &mut Context) -> Result {
-    /// let mass = ctx.rng().uniform(1.0, 2.0);
-    /// assert!((1.0..2.0).contains(&mass));
-    /// # Ok(()) }
-    /// ```
-    fn uniform<T>(low: T, high: T) -> T;
-    /// True with the given probability. This is exact however small the probability is, in `f32` too.
-    ///
-    /// ```
-    /// # use siren::prelude::*;
-    /// # fn step(ctx: &mut Context) -> Result {
-    /// let is_vaccinated = ctx.rng().chance(0.8);
-    /// # Ok(()) }
-    /// ```
-    fn chance<T>(probability: T) -> bool;
-    /// A normally distributed number.
-    ///
-    /// ```
-    /// # use siren::prelude::*;
-    /// # fn step(ctx: &mut Context) -> Result {
-    /// let height = ctx.rng().normal(170.0, 8.0);
-    /// # Ok(()) }
-    /// ```
-    fn normal<T>(mean: T, deviation: T) -> T;
-    /// An exponentially distributed number: the wait for an event that happens at `rate`.
-    ///
-    /// ```
-    /// # use siren::prelude::*;
-    /// # fn step(ctx: &mut Context) -> Result {
-    /// let recovers_at = ctx.time() + ctx.rng().exponential(0.2);
-    /// # Ok(()) }
-    /// ```
-    fn exponential<T>(rate: T) -> T;
-    /// A whole number from 0 up to, but not including, `count`. It is 0 if `count` is 0.
-    ///
-    /// ```
-    /// # use siren::prelude::*;
-    /// # fn step(ctx: &mut Context) -> Result {
-    /// let weekday = ctx.rng().below(7);
-    /// assert!(weekday < 7);
-    /// # Ok(()) }
-    /// ```
-    fn below(count: u32) -> u32;
-    /// A vector of length 1 that points anywhere.
-    ///
-    /// ```
-    /// # use siren::prelude::*;
-    /// # fn step(ctx: &mut Context) -> Result {
-    /// let velocity = 2.0 * ctx.rng().direction();
-    /// assert!((velocity.length() - 2.0).abs() < 1e-5);
-    /// # Ok(()) }
-    /// ```
-    fn direction() -> Vec2;
-    /// A vector of length 1 in three dimensions.
-    ///
-    /// ```
-    /// # use siren::prelude::*;
-    /// # fn step(ctx: &mut Context) -> Result {
-    /// let division_axis = ctx.rng().direction3();
-    /// assert!(division_axis.is_normalized());
-    /// # Ok(()) }
-    /// ```
-    fn direction3() -> Vec3;
-}
-
-impl<R: Rng + ?Sized> Random for R {}

@@ -22,17 +22,22 @@ pub(crate) enum Purpose {
     Action = 3,
     Instance = 4,
     Jumps = 5,
+    Named = 6,
 }
 
 fn words(low: u64, high: u64) -> [u32; 4] {
     [low as u32, (low >> 32) as u32, high as u32, (high >> 32) as u32]
 }
 
+pub(crate) fn name_hash(name: &str) -> u64 {
+    xxh64(name.as_bytes(), 0)
+}
+
 impl Key {
     /// The key of a component. It comes from the component's name, so adding or reordering others leaves its numbers
     /// alone.
     pub(crate) fn for_component(seed: u64, replicate: u64, name: &str) -> Self {
-        Self(block(words(seed, replicate), words(xxh64(name.as_bytes(), 0), 0)))
+        Self(block(words(seed, replicate), words(name_hash(name), 0)))
     }
 
     fn derive(self, purpose: Purpose, step: u64, index: u32) -> [u32; 4] {
@@ -41,6 +46,24 @@ impl Key {
 
     pub(crate) fn for_pass(self, step: u64, pass: u32) -> Self {
         Self(self.derive(Purpose::Pass, step, pass))
+    }
+
+    /// A key under this one, for whatever has the [`name_hash`] `name`.
+    pub(crate) fn for_name(self, name: u64) -> Self {
+        Self(self.derive(Purpose::Named, name, 0))
+    }
+
+    /// The Threefry key of a kernel's draw, given its pass's key.
+    #[inline(always)]
+    pub(super) fn on_path(self, path: u64) -> [u32; 4] {
+        let [a, b, c, d] = self.0;
+        [a ^ path as u32, b ^ (path >> 32) as u32, c, d]
+    }
+
+    /// Half of the key, as a seed to [`split`](super::split).
+    #[inline(always)]
+    pub(crate) fn short(self) -> u64 {
+        u64::from(self.0[1]) << 32 | u64::from(self.0[0])
     }
 
     /// Stands in for the component's key during its action number `action`.

@@ -1,8 +1,8 @@
-//! The draws of `draws` and `flips`, in a shader.
+//! The draws of `sites` and `flips`, in a shader.
 
 use super::flips::BLOCKS;
 use super::sample::compare_digits;
-use super::{Digits, Key, Words};
+use super::{Digits, KernelWords, Key, Words, flip_number};
 use crate::compute::Float;
 use crate::compute::gpu::{Arg, On, Wgsl, Word, answer, block, constant, each, four, given, leave_if, parts};
 
@@ -13,12 +13,14 @@ pub struct TracedDraws {
     id: [Word; 2],
     /// Whether the thread steps a cell that is stored as bits.
     flips: bool,
+    /// The path of the draw under way, and how often the thread has reached it before.
+    draw: (u64, Word),
 }
 
 impl TracedDraws {
     pub(crate) fn new(Key(key): Key, id: [Word; 2], flips: bool) -> Self {
         let key: [_; 4] = std::array::from_fn(|k| given(["key a", "key b", "key c", "key d"][k], key[k]));
-        Self { key: four(key), id, flips }
+        Self { key: four(key), id, flips, draw: (0, constant(0)) }
     }
 
     /// Calls `body` with the number of each block of a flip's digits, from 0, and those digits, while `is_open`.
@@ -68,9 +70,17 @@ impl TracedDraws {
     }
 }
 
+impl KernelWords<Wgsl> for TracedDraws {
+    fn begin(&mut self, path: u64, reached: Word) {
+        self.draw = (path, reached);
+    }
+}
+
 impl Words<Wgsl> for TracedDraws {
     fn word(&mut self, live: On<bool>) -> Word {
-        answer(live, "draw_word($1, $2, $3)", &[self.key, self.id[0].arg, self.id[1].arg])
+        let (path, reached) = self.draw;
+        let draw = four([self.id[0], self.id[1], reached, constant(0)]);
+        answer(live, "draw_word($1, $2, $3)", &[self.key, four(Key([0; 4]).on_path(path).map(constant)), draw])
     }
 
     fn trial<T: Float>(&mut self, live: On<bool>, probability: On<T>) -> On<bool> {
@@ -79,7 +89,7 @@ impl Words<Wgsl> for TracedDraws {
         }
         let (x, mut rest) = (self.id[0], probability);
         let is_open = |&rest: &On<T>| live & rest.of(0.0).below(rest) & rest.below(rest.of(1.0));
-        self.blocks([x.shr_all(5), answer(live, "next_flip()", &[])], &mut rest, is_open, |rest, _, random| {
+        self.blocks([x.shr_all(5), flip_number(self.draw.0, self.draw.1)], &mut rest, is_open, |rest, _, random| {
             let digits = random
                 .into_iter()
                 .fold(constant(0), |digits: Word, word| digits.shl_all(1) | word.shift_right(x) & constant(1));

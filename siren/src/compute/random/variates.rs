@@ -1,4 +1,4 @@
-//! The exponential and Poisson numbers of a jump process.
+//! Distributions that are drawn by rejection, one number at a time.
 //!
 //! They use only [`math`](crate::compute::math), so that they have the same bits on every system. rand_distr takes its
 //! `ln` and `exp` from the platform as soon as any crate in the build turns on `num-traits/std`.
@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use rand::Rng;
 
-use crate::compute::math::{exp, ln};
+use crate::compute::math::{cos, exp, ln, ln_1p};
 
 const LAYERS: usize = 256;
 /// Where the tail of the ziggurat begins, and the area of each layer.
@@ -94,6 +94,59 @@ pub(crate) fn poisson(rng: &mut impl Rng, mean: f64) -> u64 {
         {
             return count as u64;
         }
+    }
+}
+
+/// A gamma number with a scale of 1, as a factor and the logarithm of a second factor. The second is 1 unless the shape
+/// is below 1, and then may be too small for a float. Source: Marsaglia and Tsang, "A simple method for generating gamma
+/// variables" (2000).
+fn gamma_factors(rng: &mut impl Rng, shape: f64) -> (f64, f64) {
+    let (shape, shrinkage) = if shape < 1.0 { (shape + 1.0, -unit_exponential(rng) / shape) } else { (shape, 0.0) };
+    let d = shape - 1.0 / 3.0;
+    loop {
+        let normal = (2.0 * unit_exponential(rng)).sqrt() * cos(std::f64::consts::TAU * open_unit(rng.next_u64()));
+        // The candidate is d (1 + step)³. Its test is written in `step`, so that a large shape loses no digits.
+        let step = normal / (3.0 * d.sqrt());
+        let excess = step * (3.0 + step * (3.0 + step));
+        if step > -1.0 && -unit_exponential(rng) < 0.5 * normal * normal + d * (3.0 * ln_1p(step) - excess) {
+            return (d * (1.0 + step) * (1.0 + step) * (1.0 + step), shrinkage);
+        }
+    }
+}
+
+pub(super) fn gamma(rng: &mut impl Rng, shape: f64) -> f64 {
+    let (factor, shrinkage) = gamma_factors(rng, shape);
+    factor * exp(shrinkage)
+}
+
+/// The first of two gamma numbers, as a share of their sum.
+pub(super) fn beta(rng: &mut impl Rng, a: f64, b: f64) -> f64 {
+    let (first, second) = (gamma_factors(rng, a), gamma_factors(rng, b));
+    1.0 / (1.0 + second.0 / first.0 * exp(second.1 - first.1))
+}
+
+/// A binomial number. Source: Devroye, *Non-Uniform Random Variate Generation* (1986), section X.4.
+pub(super) fn binomial(rng: &mut impl Rng, mut trials: u32, probability: f64) -> u32 {
+    let (mut p, mut successes) = (probability.clamp(0.0, 1.0), 0);
+    // Each trial is a uniform number, and succeeds if it is below `p`. Drawing the one whose rank is nearest to the
+    // mean settles all those on one side of it.
+    while f64::from(trials) * p.min(1.0 - p) > 16.0 {
+        let rank = (f64::from(trials) * p) as u32;
+        let middle = beta(rng, rank.into(), (trials - rank + 1).into());
+        if middle < p {
+            (successes, trials, p) = (successes + rank, trials - rank, (p - middle) / (1.0 - middle));
+        } else {
+            (trials, p) = (rank - 1, p / middle);
+        }
+    }
+    // The rarer outcome is counted by skipping from each to the next.
+    let (hazard, mut left, mut rare) = (-ln_1p(-p.min(1.0 - p)), f64::from(trials), 0);
+    loop {
+        left -= (unit_exponential(rng) / hazard.abs()).floor() + 1.0;
+        if left < 0.0 {
+            return successes + if p <= 0.5 { rare } else { trials - rare };
+        }
+        rare += 1;
     }
 }
 

@@ -24,6 +24,7 @@ pub(crate) fn to_json(value: &Value) -> serde_json::Value {
             let nest = |items: Vec<_>, &side: &usize| items.chunks(side.max(1)).map(Into::into).collect();
             inner_sides.iter().fold(field.values.iter().map(|x| json!(x)).collect(), nest).into()
         }
+        Value::Strata(items) => items.iter().map(|(label, item)| (label.to_string(), to_json(item))).collect(),
         Value::ById(items) => items.iter().map(|(id, item)| (id.to_string(), to_json(item))).collect(),
     }
 }

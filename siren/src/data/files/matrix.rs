@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::names::{as_r_writes, is_alike};
 use super::{Line, Sheet, key};
 use crate::base::error::{Error, Result};
+use crate::base::parsed::read_once;
 
 /// Reads a matrix from a CSV file, such as the contacts between age groups, in the order of the labels that you give.
 ///
@@ -29,7 +30,12 @@ pub fn load_matrix(
     columns: &[impl AsRef<str>],
 ) -> Result<Vec<Vec<f64>>> {
     let (rows, columns) = (rows.iter().map(AsRef::as_ref), columns.iter().map(AsRef::as_ref));
-    read(path.as_ref(), &Labels::new(rows.collect())?, &Labels::new(columns.collect())?)
+    let (rows, columns, mut matrix) = (Labels::new(rows.collect())?, Labels::new(columns.collect())?, Vec::new());
+    let wanted = [&rows, &columns].map(|labels| Vec::from_iter(labels.names.iter().map(|&name| name.to_owned())));
+    read_once(path.as_ref(), &wanted, &mut matrix, |matrix| {
+        read(path.as_ref(), &rows, &columns).map(|read| *matrix = read)
+    })?;
+    Ok(matrix)
 }
 
 struct Labels<'a> {

@@ -256,7 +256,9 @@ fn write_cell(value: &Value, text: &mut String) {
         Value::Missing | Value::Object(_) => Ok(()),
         Value::Float(number) => write!(text, "{number:?}"),
         Value::Text(words) => write_inert(words, text),
-        Value::List(_) | Value::ById(_) | Value::Grid(_) | Value::Field(_) => write!(text, "{}", to_json(value)),
+        Value::List(_) | Value::ById(_) | Value::Grid(_) | Value::Field(_) | Value::Strata(_) => {
+            write!(text, "{}", to_json(value))
+        }
         _ => write!(text, "{value}"),
     };
 }

@@ -67,7 +67,9 @@ impl Items {
             Type::ById(item) => Self::ById(Vec::new(), inner(item)),
             Type::Grid(item) => Self::Grid(Vec::new(), inner(item)),
             Type::Optional(&item) => Self::of(item),
-            Type::Text | Type::Field(_) | Type::Object(_) | Type::Opaque(_) => Self::Values(Vec::new()),
+            Type::Text | Type::Field(_) | Type::Strata(_) | Type::Object(_) | Type::Opaque(_) => {
+                Self::Values(Vec::new())
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 
 use super::by_id::check_length;
-use super::{AgentId, ById, Digest, Type, Value};
+use super::{AgentId, ById, Category, Digest, Type, Value};
 use crate::base::error::{Error, Result};
 use crate::geometry::grid::DenseNumberGrid2D;
 use crate::geometry::mesh::MeshField;
@@ -65,6 +65,12 @@ pub trait Data: Clone + Send + Sync + 'static {
     #[doc(hidden)]
     fn from_plain_parts<'a>(_part: impl Fn(usize) -> &'a str) -> Option<Self> {
         None
+    }
+
+    /// The value as the label of a stratum.
+    #[doc(hidden)]
+    fn to_category(&self) -> Category {
+        Category::new(&self.to_value().to_string())
     }
 
     /// Adds [`to_value`](Self::to_value) to a digest. An override can do so without building the `Value`.

@@ -150,6 +150,13 @@ impl Digest {
                 grid.values.iter().for_each(|item| self.value(item));
             }
             Value::Field(field) => self.field(field),
+            Value::Strata(items) => {
+                self.tagged(10, items.iter().len() as u64);
+                for (label, item) in items.iter() {
+                    self.text(&label);
+                    self.value(item);
+                }
+            }
             Value::ById(items) => {
                 self.tagged(7, items.len() as u64);
                 for (id, item) in items.iter() {

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{AgentId, ById, Data};
+use super::{AgentId, ById, Data, Strata};
 use crate::base::error::Result;
 use crate::geometry::grid::DenseNumberGrid2D;
 use crate::geometry::mesh::Samples;
@@ -42,6 +42,8 @@ pub enum Value {
     /// A [`MeshField`](crate::MeshField) of any dimension, which [`to`](Self::to) gives back.
     #[non_exhaustive]
     Field(Box<Samples>),
+    /// A value for each stratum.
+    Strata(Box<Strata<Value>>),
     /// A copy of something with no plainer form, such as `#model`.
     Object(Arc<dyn Any + Send + Sync>),
 }
@@ -100,6 +102,7 @@ impl Value {
             Self::List(items) => items.iter().for_each(|item| item.each_float(visit)),
             Self::ById(items) => items.values().iter().for_each(|item| item.each_float(visit)),
             Self::Grid(items) => items.values().iter().for_each(|item| item.each_float(visit)),
+            Self::Strata(items) => items.iter().for_each(|(_, item)| item.each_float(visit)),
             Self::Field(field) => field.values.iter().copied().for_each(visit),
             _ => {}
         }
@@ -113,6 +116,7 @@ impl Value {
             Self::ById(items) => Self::ById(Box::new(items.map(|item| item.map_floats(convert)))),
             Self::Grid(items) => Self::Grid(Box::new(items.map(|item| item.clone().map_floats(convert)))),
             Self::Field(field) => Self::Field(Box::new(field.with(field.values.iter().copied().map(convert)))),
+            Self::Strata(items) => Self::Strata(Box::new(items.map(|item| item.clone().map_floats(convert)))),
             other => other,
         }
     }
@@ -134,6 +138,9 @@ impl Value {
             (Self::ById(a), Self::ById(b), _) => {
                 Self::ById(Box::new(a.iter().map(|(id, a)| (id, a.toward(b.get(id).unwrap_or(a), share))).collect()))
             }
+            (Self::Strata(a), Self::Strata(b), _) => Self::Strata(Box::new(
+                a.iter().map(|(label, a)| (label, a.toward(b.get(label).unwrap_or(a), share))).collect(),
+            )),
             (Self::Grid(a), Self::Grid(b), _) if a.lattice == b.lattice => {
                 let values =
                     a.values.iter().zip(b.values()).map(|(a, b)| a.toward(b, share)).collect::<Vec<_>>().into();
@@ -173,6 +180,7 @@ impl PartialEq for Value {
             (Self::ById(a), Self::ById(b)) => a == b,
             (Self::Grid(a), Self::Grid(b)) => a == b,
             (Self::Field(a), Self::Field(b)) => a == b,
+            (Self::Strata(a), Self::Strata(b)) => a == b,
             (Self::Object(a), Self::Object(b)) => Arc::ptr_eq(a, b),
             _ => false,
         }
@@ -205,6 +213,11 @@ impl fmt::Display for Value {
             Self::ById(items) => {
                 f.write_str("{")?;
                 items.iter().enumerate().try_for_each(|(i, (id, item))| write!(f, "{}{id}: {item}", comma(i)))?;
+                f.write_str("}")
+            }
+            Self::Strata(items) => {
+                f.write_str("{")?;
+                items.iter().enumerate().try_for_each(|(i, (label, item))| write!(f, "{}{label}: {item}", comma(i)))?;
                 f.write_str("}")
             }
             Self::Grid(grid) => write!(f, "(a grid of {})", grid.lattice),

@@ -7,8 +7,7 @@
 use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
 
 use super::by_id::check_length;
-use super::data::to_array;
-use super::{AgentId, ById, PerInstance, Selection, Value};
+use super::{AgentId, ById, Selection, Value};
 use crate::base::error::{Error, Result};
 use crate::geometry::mesh::MeshField;
 
@@ -259,76 +258,7 @@ impl Lens<Value> for &Selection {
     }
 }
 
-/// A value that a connector can write to a variable of type `T`.
-#[diagnostic::on_unimplemented(
-    message = "a value of type `{Self}` cannot feed a variable of type `{T}`",
-    label = "this takes `{T}`",
-    note = "give both variables the same type, or convert the value with `via`"
-)]
-pub trait Feeds<T> {
-    /// Converts the value. `current` reads the variable, for a value such as a list that takes its ids from there.
-    fn feed(self, current: impl FnOnce() -> Result<T>) -> Result<T>;
-}
-
-/// [`Feeds`], for a value that came from `via`. It differs only in its compile error.
-#[diagnostic::on_unimplemented(
-    message = "this connector's `via` returns `{Self}`, which cannot feed a variable of type `{T}`",
-    label = "this takes `{T}`",
-    note = "make `via` return `{T}`, or `siren::Result<{T}>` if it can fail"
-)]
-pub trait Returned<T> {
-    fn into_feed(self) -> impl Feeds<T>;
-}
-
-#[diagnostic::do_not_recommend]
-impl<T, V: Feeds<T>> Returned<T> for V {
-    #[inline]
-    fn into_feed(self) -> impl Feeds<T> {
-        self
-    }
-}
-
-macro_rules! feeds {
-    ($([$($generics:tt)*] $from:ty => $to:ty, |$value:ident, $current:tt| $result:expr;)*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl<$($generics)*> Feeds<$to> for $from {
-            #[inline]
-            fn feed(self, $current: impl FnOnce() -> Result<$to>) -> Result<$to> {
-                let $value = self;
-                $result
-            }
-        }
-    )*};
-}
-
-feeds! {
-    [T] T => T, |value, _| Ok(value);
-    [T] Result<T> => T, |outcome, _| outcome;
-    [T] T => PerInstance<T>, |value, _| Ok(PerInstance::All(value));
-    [T] ById<T> => PerInstance<T>, |lane, _| Ok(lane.into());
-    [T] Result<ById<T>> => PerInstance<T>, |outcome, _| outcome.map(Into::into);
-    [T] Vec<T> => PerInstance<T>, |list, current| current()?.with_values(list);
-    [T, const N: usize] [T; N] => PerInstance<T>, |array, current| current()?.with_values(array.into());
-    [T, const N: usize] Vec<T> => [T; N], |list, _| to_array(list);
-    [T, const N: usize] [T; N] => Vec<T>, |array, _| Ok(array.into());
-    [T] ById<T> => Vec<T>, |lane, _| Ok(lane.into_values());
-    [T, const N: usize] ById<T> => [T; N], |lane, _| to_array(lane.into_values());
-    [T] Vec<T> => ById<T>, |list, current| current()?.with_values(list);
-    [T, const N: usize] [T; N] => ById<T>, |array, current| current()?.with_values(array.into());
-}
-
 impl Value {
-    /// Like [`Feeds::feed`], for a value whose type is known only at run time.
-    pub(crate) fn shaped_like(self, current: impl FnOnce() -> Result<Self>) -> Result<Self> {
-        let Self::List(list) = self else {
-            return Ok(self);
-        };
-        Ok(match current()? {
-            Self::ById(lane) => Self::ById(Box::new(lane.with_values(list)?)),
-            _ => Self::List(list),
-        })
-    }
-
     /// The selected items that exist, since a saved agent may be dead or not yet born.
     pub(crate) fn existing(&self, selection: &Selection) -> Self {
         match (self, selection) {

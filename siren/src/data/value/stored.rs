@@ -25,6 +25,7 @@ impl Stored for Value {
             Self::ById(items) => tagged(7, items, out),
             Self::Grid(grid) => tagged(8, grid, out),
             Self::Field(field) => tagged(9, field, out),
+            Self::Strata(items) => tagged(10, items, out),
             Self::Object(_) => out.fail(Error::usage("an object, such as `#model`, cannot be stored as a value")),
         }
     }
@@ -41,6 +42,7 @@ impl Stored for Value {
             7 => from.nested().map(Self::ById),
             8 => from.nested().map(Self::Grid),
             9 => from.take().map(Self::Field),
+            10 => from.nested().map(Self::Strata),
             _ => Err(Reader::invalid_data()),
         }
     }

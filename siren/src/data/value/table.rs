@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Array, Data, Type, Value};
+use super::{Array, Data, Type, Value, Variable};
 use crate::Stored;
 use crate::base::error::{Error, Result};
 use crate::base::store::{Layout, Reader, Writer};
@@ -74,13 +74,18 @@ impl Column {
 
     /// Adds a cell to `row` for each of the columns that [`all`](Self::all) gives for this type.
     pub(crate) fn fill(value: &Value, ty: Type, row: &mut Vec<Value>) {
-        match ty {
-            Type::Optional(&inner) => Self::fill(value, inner, row),
-            Type::Vector(_, &item, len) | Type::Array(&item, len @ ..=WIDEST) => {
+        Self::each_cell(value, &ty, &mut |cell, _| row.push(cell.clone()));
+    }
+
+    /// Calls `add` with each of the cells that [`fill`](Self::fill) adds, and its type.
+    fn each_cell(value: &Value, ty: &Type, add: &mut impl FnMut(&Value, &Type)) {
+        match *ty {
+            Type::Optional(inner) => Self::each_cell(value, inner, add),
+            Type::Vector(_, item, len) | Type::Array(item, len @ ..=WIDEST) => {
                 let items = if let Value::List(items) = value { &items[..] } else { &[] };
-                (0..len).for_each(|i| Self::fill(items.get(i).unwrap_or(&Value::Missing), item, row));
+                (0..len).for_each(|i| Self::each_cell(items.get(i).unwrap_or(&Value::Missing), item, add));
             }
-            _ => row.push(value.clone()),
+            _ => add(value, ty),
         }
     }
 
@@ -127,6 +132,29 @@ impl Table {
     pub(crate) fn new(columns: Vec<Column>) -> Self {
         let cells = columns.iter().map(|column| column.form.array()).collect();
         Self { columns: Column::distinct(columns), cells }
+    }
+
+    /// A table with the column `t`, and then the columns of some fields. Ids and choices are kept as compactly as numbers.
+    pub(crate) fn of_records(fields: &[Variable]) -> Self {
+        let columns = fields.iter().flat_map(|field| Column::all(field.name, field.ty));
+        let mut table = Self::new([Column::new("t", Form::Double)].into_iter().chain(columns).collect());
+        let mut cells = table.cells[1..].iter_mut();
+        for field in fields {
+            Column::each_cell(&Value::Missing, &field.ty, &mut |_, ty| {
+                if let (Some(column), Type::Id | Type::Choice(..)) = (cells.next(), ty) {
+                    *column = Array::new(*ty);
+                }
+            });
+        }
+        table
+    }
+
+    /// Adds a row to a table [of records](Self::of_records), from the value and the type of each field.
+    pub(crate) fn push_record(&mut self, time: f64, values: &[Value], types: &[Type]) {
+        let mut columns = self.cells.iter_mut();
+        let mut add = |cell: &Value, _: &Type| columns.next().map_or((), |column| column.push(cell));
+        add(&Value::Float(time), &f64::TYPE);
+        values.iter().zip(types).for_each(|(value, ty)| Column::each_cell(value, ty, &mut add));
     }
 
     pub(crate) fn clear(&mut self) {

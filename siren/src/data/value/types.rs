@@ -42,6 +42,8 @@ pub enum Type {
     Grid(&'static Type),
     /// [`MeshField<D>`](crate::MeshField), with its number of dimensions.
     Field(usize),
+    /// [`Strata<T>`](crate::Strata)
+    Strata(&'static Type),
     /// The named type, held as a [`Value::Object`].
     Object(&'static str),
     /// The named type, which does not implement [`Data`](crate::Data).
@@ -62,6 +64,16 @@ impl Type {
             Self::Optional(inner) => inner.is_scalar(),
             _ => false,
         }
+    }
+
+    /// Whether a value is an integer or a float, or an `Option` of one.
+    pub(crate) const fn is_numeric(self) -> bool {
+        matches!(self, Self::Int(_) | Self::Float(_) | Self::Optional(Self::Int(_) | Self::Float(_)))
+    }
+
+    /// The type of each stratum's value, if a value of this type has strata.
+    pub(crate) fn of_each_stratum(self) -> Option<Self> {
+        if let Self::Strata(&item) = self { Some(item) } else { None }
     }
 
     /// Whether a value fits on one line, whatever the model's size.
@@ -131,7 +143,7 @@ impl Type {
             Self::Vector(_, item, _) | Self::Array(item, _) | Self::List(item) => {
                 items(word).map(|part| item.parse(part.trim())).collect::<Result<_>>().map(Value::List)
             }
-            Self::ById(_) | Self::Grid(_) | Self::Field(_) | Self::Object(_) | Self::Opaque(_) => {
+            Self::ById(_) | Self::Grid(_) | Self::Field(_) | Self::Strata(_) | Self::Object(_) | Self::Opaque(_) => {
                 Err(Error::usage(format!("a `{self}` cannot be given as text")))
             }
         }
@@ -163,6 +175,7 @@ impl fmt::Display for Type {
             Self::Array(item, len) => write!(f, "[{item}; {len}]"),
             Self::List(item) => write!(f, "Vec<{item}>"),
             Self::Optional(item) => write!(f, "Option<{item}>"),
+            Self::Strata(item) => write!(f, "Strata<{item}>"),
             Self::ById(item) => write!(f, "ById<{item}>"),
             Self::Field(dimensions) => write!(f, "MeshField<{dimensions}>"),
             Self::Grid(item) => write!(f, "DenseNumberGrid2D<{item}>"),

@@ -86,6 +86,7 @@ pub struct Fit {
     matches: Vec<(String, String)>,
     origin: String,
     time_column: String,
+    stratum_column: String,
 }
 
 impl Fit {
@@ -102,6 +103,7 @@ impl Fit {
             matches: Vec::new(),
             origin: String::new(),
             time_column: String::new(),
+            stratum_column: String::new(),
         }
     }
 
@@ -272,6 +274,19 @@ impl Fit {
     /// ```
     pub fn time_column(self, column: impl Into<String>) -> Self {
         Self { time_column: column.into(), ..self }
+    }
+
+    /// Names the column that says which stratum a row is of, for a variable with [`Strata`](crate::Strata). By default it
+    /// is the column `stratum`, or else the only column that is neither the time nor a variable.
+    ///
+    /// ```no_run
+    /// # use siren::prelude::*;
+    /// std::fs::write("cases.csv", "t,district,source,cases\n7,north,lab,12\n7,south,lab,3\n")?;
+    /// let fit = Fit::to_data("cases.csv").stratum_column("district");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn stratum_column(self, column: impl Into<String>) -> Self {
+        Self { stratum_column: column.into(), ..self }
     }
 
     /// Sets the date, such as `2024-03-31`, that is time 0 in the file. By default it is the date that is time 0 in the

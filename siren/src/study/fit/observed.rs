@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use indexmap::IndexMap;
+
 use super::series::{Observation, Series, Timeline};
 use super::{Fit, Loss};
 use crate::base::board::LogType;
 use crate::base::error::{Error, Result};
 use crate::compute::math::ln;
-use crate::data::files::{Hints, Origin, Sheet, TIME_HEADERS, TimeColumn};
+use crate::data::files::{Hints, Origin, Sheet, TIME_HEADERS, TimeColumn, is_same_unit};
 use crate::data::value::{Column, Form, Role, Rows, Table, Value};
 use crate::run::{Length, Located, Problem, Run, Solution, Tolerance};
 use crate::study::Study;
@@ -36,7 +38,9 @@ fn admit(series: &mut Series, seen: Observation, study: &Study, loss: Loss) -> R
 }
 
 fn is_result(found: &Located) -> bool {
-    matches!(found.declaration.role, Role::State | Role::Output) && !found.declaration.is_special() && found.is_number()
+    matches!(found.declaration.role, Role::State | Role::Output)
+        && !found.declaration.is_special()
+        && (found.is_number() || found.ty().of_each_stratum().is_some())
 }
 
 /// The columns that are compared, each with its variable.
@@ -46,23 +50,33 @@ fn matched(
     problem: &Problem,
     fit: &Fit,
     names: &[String],
-) -> Result<Vec<(usize, Series)>> {
+) -> Result<(Vec<(usize, Series)>, Option<usize>)> {
     let mut matched = Vec::new();
     for (header, variable) in &fit.matches {
         let column = sheet.require(&[header])?;
         matched.retain(|&(earlier, _)| earlier != column);
         matched.push((column, Series::new(problem, variable)?));
     }
-    let (named, mut unused, known) = (matched.len(), Vec::new(), sheet.locate_all(names)?);
+    // What a header has in square brackets is an index or a stratum, unless it is the variable's unit.
+    let item = |header: &str| {
+        let series = Series::new(problem, header).ok().filter(|it| header.ends_with(']') && is_result(&it.variable))?;
+        let is_unit = |label: &str| is_same_unit(label, series.variable.declaration.unit);
+        (!series.stratum.as_deref().is_some_and(is_unit)).then_some(series.variable.name)
+    };
+    let split = Vec::from_iter(sheet.headers().iter().filter_map(|header| item(header)));
+    let is_whole = |name: &&String| {
+        !Series::new(problem, name).is_ok_and(|it| it.lacks_stratum() && split.contains(&it.variable.name))
+    };
+    let known = Vec::from_iter(names.iter().filter(is_whole).cloned());
+    let (named, mut unused, known) = (matched.len(), Vec::new(), sheet.locate_all(&known)?);
     for (column, header) in
         sheet.headers().iter().enumerate().filter(|&(column, header)| !clock.has(column) && !header.is_empty())
     {
         if matched[..named].iter().any(|&(taken, _)| taken == column) {
             continue;
         }
-        let is_item = header.ends_with(']') && problem.plan.locate(header, &[]).is_ok_and(|found| is_result(&found));
-        let Some(name) = is_item.then_some(header.as_str()).or(known[column]) else {
-            unused.push(header.as_str());
+        let Some(name) = item(header).map(|_| header.as_str()).or(known[column]) else {
+            unused.push(column);
             continue;
         };
         let found = Series::new(problem, name).map_err(|error| sheet.header_error(Some(column), error))?;
@@ -78,7 +92,12 @@ fn matched(
             None,
             format!("no header is one of `{}`; say which is, with --match COLUMN=VARIABLE", short.join("`, `")),
         ));
-    } else if !unused.is_empty() {
+    }
+    let strata = matched.iter().find(|(_, series)| series.lacks_stratum());
+    let strata = strata.map(|(_, series)| stratum_column(sheet, fit, &unused, series)).transpose()?;
+    let unused =
+        Vec::from_iter(unused.into_iter().filter(|&it| Some(it) != strata).map(|it| sheet.headers()[it].as_str()));
+    if !unused.is_empty() {
         crate::log!(
             LogType::Info,
             "the data's `{:.200}` is no state or output, so it is not fitted",
@@ -95,7 +114,17 @@ fn matched(
         checked.map_err(|error| sheet.header_error(Some(clock.column), error.advising(advice)))?;
     }
     sheet.mention_totals();
-    Ok(matched)
+    Ok((matched, strata))
+}
+
+/// The column that says which stratum of `series` each row is of.
+fn stratum_column(sheet: &Sheet, fit: &Fit, unused: &[usize], series: &Series) -> Result<usize> {
+    if !fit.stratum_column.is_empty() {
+        return sheet.require(&[&fit.stratum_column]);
+    }
+    let advice = format!("`{}` has strata, so name the column of their labels with --stratum-column", series.name());
+    let only = if let [only] = *unused { Some(only) } else { None };
+    sheet.find(&["stratum"])?.or(only).ok_or_else(|| sheet.header_error(None, advice))
 }
 
 impl Observed {
@@ -119,8 +148,8 @@ impl Observed {
             &Hints { named: &fit.time_column, option, data: &data, variables: &names },
             origin,
         )?;
-        let (columns, mut series): (Vec<_>, Vec<_>) =
-            matched(&sheet, &clock, &study.problem, fit, &names)?.into_iter().unzip();
+        let (matched, strata) = matched(&sheet, &clock, &study.problem, fit, &names)?;
+        let (columns, series): (Vec<_>, Vec<_>) = matched.into_iter().unzip();
         let TimeColumn { mut times, epoch, .. } = clock;
         if let Some(mut epoch) = epoch.filter(|_| fit.origin.is_empty()) {
             // Move time 0 back by one period, so that the first count has a period to cover.
@@ -132,17 +161,26 @@ impl Observed {
             crate::log!(LogType::Info, "time 0 is {epoch}; pass --origin to choose another date");
         }
         let (rows, mut times) = (Timeline::new(times.iter().copied()), times.into_iter());
+        // A column of a variable with strata becomes a series for each label.
+        let mut all = IndexMap::new();
         sheet.each(|line| {
             let time = times.next();
-            for (&column, series) in columns.iter().zip(&mut series) {
-                if let Some((time, value)) = time.zip(line.get::<Option<f64>>(column)?) {
-                    let seen = series.observation(&rows, time, value);
-                    admit(series, seen, study, fit.loss).map_err(|fault| line.error(column, fault))?;
-                }
+            for (k, (&column, whole)) in columns.iter().zip(&series).enumerate() {
+                let Some((time, value)) = time.zip(line.get::<Option<f64>>(column)?) else { continue };
+                let label = strata.filter(|_| whole.lacks_stratum()).map(|column| line.text(column).trim().to_owned());
+                let part = |(_, label): &(usize, Option<String>)| Series {
+                    stratum: label.clone().or(whole.stratum.clone()),
+                    ..whole.clone()
+                };
+                let series = all.entry((k, label)).or_insert_with_key(part);
+                let seen = series.observation(&rows, time, value);
+                admit(series, seen, study, fit.loss).map_err(|fault| line.error(column, fault))?;
             }
             Ok(())
         })?;
-        if series.iter().all(|series| series.observations.is_empty()) {
+        all.sort_by_cached_key(|&(k, _), _| k);
+        let series = Vec::from_iter(all.into_values());
+        if series.is_empty() {
             return Err(sheet.header_error(Some(columns[0]), "it has no values"));
         }
         Ok(Self { series, loss: fit.loss })
@@ -153,6 +191,9 @@ impl Observed {
         for (name, pairs) in given {
             let (mut series, rows) =
                 (Series::new(&study.problem, name)?, Timeline::new(pairs.iter().map(|pair| pair.0)));
+            if series.lacks_stratum() {
+                return Err(Error::usage(format!("`{name}` has strata; name one, as in `{name}[north]`")));
+            }
             for &(time, value) in pairs {
                 let seen = series.observation(&rows, time, value);
                 admit(&mut series, seen, study, loss)
@@ -184,11 +225,13 @@ impl Observed {
     /// stopped early.
     pub(super) fn predicted(&self, solution: &Solution, last: impl Fn(&Located) -> Result<Value>) -> Result<Vec<f64>> {
         let mut all = Vec::new();
-        for Series { variable, observations, .. } in &self.series {
-            let (saved, last) = (solution.values(&variable.name.to_string())?, last(variable)?);
+        for series @ Series { variable, observations, .. } in &self.series {
+            let mut saved = solution.values(&variable.name.to_string())?;
+            saved.push(last(variable)?);
+            series.pick_stratum(&mut saved)?;
             let at = |time: f64| {
                 let row = solution.times().partition_point(|&saved| Tolerance { start: 0.0 }.before(saved, time));
-                let value = saved.get(row).unwrap_or(&last);
+                let value = &saved[row];
                 let unfit = || Error::new(format!("`{}` is {value} at t = {time}", variable.name));
                 value.as_number().filter(|number| number.is_finite()).ok_or_else(unfit)
             };

@@ -9,7 +9,8 @@ use crate::study::Interval;
 use crate::study::config::syntax::count;
 use crate::study::config::{Entry, Options, Record};
 
-const KEYS: [&str; 9] = ["data", "vary", "search", "evaluations", "batch", "loss", "match", "origin", "time_column"];
+const KEYS: [&str; 10] =
+    ["data", "vary", "search", "evaluations", "batch", "loss", "match", "origin", "time_column", "stratum_column"];
 
 impl Fit {
     /// Reads a fit from the `[fit]` section of a TOML file, such as the record of an earlier fit.
@@ -58,6 +59,7 @@ impl Fit {
             "match" => self.matches.push((name.to_owned(), text)),
             "origin" => self.origin = text,
             "time_column" => self.time_column = text,
+            "stratum_column" => self.stratum_column = text,
             _ => return Err(Error::unknown("a fit has no option", key, KEYS)),
         }
         Ok(())
@@ -76,6 +78,7 @@ impl Fit {
         record.put("loss", self.loss);
         (!self.origin.is_empty()).then(|| record.put("origin", self.origin.as_str()));
         (!self.time_column.is_empty()).then(|| record.put("time_column", self.time_column.as_str()));
+        (!self.stratum_column.is_empty()).then(|| record.put("stratum_column", self.stratum_column.as_str()));
         record.heading("fit.vary");
         factors.iter().for_each(|factor| record.put(&factor.parameter.name, factor.interval().to_string()));
         (!self.matches.is_empty()).then(|| record.heading("fit.match"));

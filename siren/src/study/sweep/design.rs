@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use super::shape::Baseline;
 use super::{Levels, Scenario, Sweep};
 use crate::base::board::LogType;
 use crate::base::error::{Error, Result};
 use crate::data::files::Sheet;
 use crate::data::value::{Column, Digest, Form, Role, Type, Value, items};
 use crate::run::{Problem, Run};
-use crate::study::config::syntax::finite;
+use crate::study::config::syntax::{assignment, finite};
 use crate::study::factor::{Factor, Parameter, latin_hypercube, stream};
 use crate::study::supervisor::is_text;
 use crate::study::{Interval, Study};
@@ -231,6 +232,26 @@ impl<'a> Design<'a> {
             .map(|(time, what)| Ok((*time, trial.typed(what.clone())?)))
             .collect::<Result<_>>()?;
         Run { planned: checked.planned.clone(), ..Run::default() }.check(&trial).map(|()| checked)
+    }
+
+    /// Finds the baseline that is a scenario's name, or a varied value as `NAME=VALUE`.
+    pub(super) fn baseline(&self, text: &str) -> Result<Baseline> {
+        let (scenarios, names) = (self.scenarios.len() as u64, || self.scenarios.iter().map(|it| it.name.as_str()));
+        if let Some(index) = names().position(|name| name == text.trim()) {
+            return Ok(Baseline { stride: 1, count: scenarios, index: index as u64 });
+        }
+        let unknown =
+            |_| Error::unknown("the baseline is NAME=VALUE or a scenario, and there is no scenario", text, names());
+        let (name, value) = assignment(text).map_err(unknown)?;
+        let (parameter, mut trial) = (Parameter::find(&self.study.problem, name)?, self.study.problem.clone());
+        let is_its_axis = |axis: &Axis| matches!(&axis.parameters[..], [only] if only.name == parameter.name);
+        let wrong = |why: &str| Error::usage(format!("`{text}` cannot be the baseline, since {why}"));
+        let at =
+            self.axes.iter().position(is_its_axis).ok_or_else(|| wrong("that parameter is not varied by itself"))?;
+        let (value, rows) = (parameter.try_on(&mut trial, &value.into())?, &self.axes[at].rows);
+        let index = rows.iter().position(|row| row[0] == value).ok_or_else(|| wrong("the sweep lacks that value"))?;
+        let stride = self.axes[at + 1..].iter().map(|axis| axis.rows.len() as u64).product::<u64>() * scenarios.max(1);
+        Ok(Baseline { stride, count: rows.len() as u64, index: index as u64 })
     }
 
     fn parameters(&self) -> impl Iterator<Item = &Parameter> {

@@ -2,18 +2,20 @@
 
 use std::path::PathBuf;
 
-use super::RunCounts;
-use super::tables::{Entry, SIDE_TABLES, Shape, Tables};
+use super::shape::{Entry, Shape, Side};
+use super::tables::{Sides, Tables};
+use super::{Figure, MOST_CURVES, RunCounts};
 use crate::base::error::{Error, Result};
 use crate::base::store::sealed::Format;
 use crate::data::files::{Claim, Output, TableWriter};
+use crate::data::value::Table;
 use crate::study::journal::{Head, difference};
 use crate::study::measure::Outcome;
 use crate::study::results::{JOURNAL, Results};
 
 impl Head for Shape {
     type Entry = Entry;
-    /// Version 2 adds the hashes of inputs. It also marks results from solvers and draws that may differ from version
+    /// Version 2 adds the hashes of inputs, strata, records and a baseline. It also marks results from solvers and draws that may differ from version
     /// 1's.
     const FORMAT: Format = Format { what: "Siren sweep's journal", magic: *b"SIRENSWP", version: 2 };
 
@@ -56,11 +58,15 @@ impl Shape {
         Err(Error::usage(format!("it is of another sweep: {reason}")))
     }
 
-    /// The tables that go beside an output, each with its index in [`SIDE_TABLES`]. There are none unless `all` of the runs
-    /// are included.
-    fn beside(&self, output: &Output, all: bool) -> impl Iterator<Item = (usize, Output)> {
-        let (wanted, all) = (self.wanted(), all && !output.is_stream());
-        (0..SIDE_TABLES.len()).filter(move |&k| all && wanted[k]).map(|k| (k, output.table(SIDE_TABLES[k])))
+    /// The tables that go beside an output. There are none unless `all` of the runs are included.
+    fn beside(&self, output: &Output, all: bool) -> impl Iterator<Item = (Side, Output)> {
+        let all = all && !output.is_stream();
+        self.sides().filter(move |&(side, _)| all && self.wants(side)).map(|(side, name)| (side, output.table(name)))
+    }
+
+    /// The table that a figure is drawn from.
+    pub(super) fn drawn(&self) -> Side {
+        if self.series && self.runs / self.replicates <= MOST_CURVES as u64 { Side::Bands } else { Side::Summary }
     }
 
     pub(super) fn paths(&self, output: &Output, all: bool) -> Vec<PathBuf> {
@@ -74,22 +80,26 @@ impl Shape {
         claim: &Claim,
         output: &Output,
         all: bool,
+        figure: Option<&Figure>,
         mut entries: impl Iterator<Item = Result<Entry>>,
     ) -> Result<RunCounts> {
-        let ([runs, others @ ..], mut writers) = (self.columns(), [None, None, None]);
-        for (k, table) in self.beside(output, all) {
-            writers[k] = Some(TableWriter::whole(claim, &table, &others[k])?);
-        }
-        let mut tables = Tables::new(self, TableWriter::whole(claim, output, &runs)?, writers);
+        let open = |(side, table)| Ok((side, TableWriter::whole(claim, &table, &self.columns(side))?));
+        let kept = Vec::from_iter(figure.map(|_| (self.drawn(), Table::new(self.columns(self.drawn())))));
+        let sides = Sides { written: self.beside(output, all).map(open).collect::<Result<_>>()?, kept };
+        let mut tables = Tables::new(self, TableWriter::whole(claim, output, &self.columns_of_runs())?, sides);
         entries.try_for_each(|entry| tables.push(entry?))?;
-        let (runs, others, tally) = tables.finish()?;
-        others.into_iter().flatten().chain([runs]).try_for_each(TableWriter::finish).map(|()| tally)
+        let (runs, Sides { written, kept }, tally) = tables.finish()?;
+        written.into_iter().map(|(_, table)| table).chain([runs]).try_for_each(TableWriter::finish)?;
+        let mut drawn = figure.into_iter().zip(&kept);
+        drawn.try_for_each(|(figure, (_, table))| (figure.draw)(table, self.factors.len(), claim, &figure.output))?;
+        Ok(tally)
     }
 }
 
 /// Refuses an output that has results, or any table that the record will call the sweep's.
-pub(super) fn check_vacant(results: &Results, output: &Output) -> Result {
-    let vacant = results.check_vacant().and(output.check_vacant(SIDE_TABLES.map(|name| output.table(name).path)));
+pub(super) fn check_vacant(results: &Results, output: &Output, shape: &Shape) -> Result {
+    let vacant =
+        results.check_vacant().and(output.check_vacant(shape.own_tables().map(|name| output.table(name).path)));
     vacant.map_err(|error| match output.beside(JOURNAL).exists() {
         true => error.advising("to finish a sweep that was cut short, pass --resume (`Output::resume`)"),
         false => error,

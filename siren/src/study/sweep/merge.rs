@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::disk::{JournalPosition, check_vacant};
-use super::tables::Shape;
+use super::shape::Shape;
 use super::{RunCounts, Sweep};
 use crate::base::error::{Error, Result};
 use crate::base::inputs::Inputs;
@@ -108,7 +108,7 @@ fn merge(shards: Vec<Output>, output: &Output, partial: bool) -> Result<RunCount
     others.iter().try_for_each(|path| inputs.protect(&path.to_string_lossy()))?;
     hashes.keys().try_for_each(|name| inputs.protect(name))?;
     let results = Results::claim(&inputs, Some(output), shape.paths(output, true), Vec::new())?;
-    check_vacant(&results, output)?;
+    check_vacant(&results, output, &shape)?;
     results.replace(&Vec::from_iter(kept.first().map(|_| own.path.clone())))?;
     // There may be more shards than a process can have files open.
     let mut open = BTreeMap::new();
@@ -118,7 +118,7 @@ fn merge(shards: Vec<Output>, output: &Output, partial: bool) -> Result<RunCount
         open.extend((open.len() < 128).then_some((k, journal)));
         entry
     });
-    let tally = shape.write(&results.claim, output, true, entries)?;
+    let tally = shape.write(&results.claim, output, true, None, entries)?;
     let hashes = hashes.into_iter().map(|(name, (hash, _))| (name, hash)).collect();
     results.save_record(&shape.record, missing().next().is_none(), hashes)?;
     Ok(RunCounts { reused: tally.done + tally.failed + tally.timed_out, ..tally })

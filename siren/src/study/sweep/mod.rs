@@ -5,12 +5,16 @@ mod disk;
 mod merge;
 mod options;
 mod running;
+mod shape;
+mod statistics;
 mod tables;
 
 use std::path::{Path, PathBuf};
 
 use super::{Interval, Reducer};
 use crate::Stored;
+use crate::base::error::{Error, Result};
+use crate::data::files::{Claim, Output};
 use crate::data::value::{Table, Value};
 use crate::run::Intervention;
 
@@ -43,6 +47,21 @@ pub struct Sweep {
     reducers: Vec<Reducer>,
     quantiles: Option<Vec<f64>>,
     shard: Option<[u64; 2]>,
+    baseline: Option<String>,
+    figure: Option<Figure>,
+}
+
+/// The most sets of values that a figure draws a curve for.
+pub(crate) const MOST_CURVES: usize = 12;
+
+/// A figure to draw when a sweep ends.
+#[derive(Clone, Debug)]
+pub(crate) struct Figure {
+    pub(crate) output: Output,
+    /// Refuses a file that could not be drawn.
+    pub(crate) check: fn(&Output) -> Result,
+    /// Draws the bands or the summary, whose first so many columns are the factors.
+    pub(crate) draw: fn(&Table, usize, &Claim, &Output) -> Result,
 }
 
 /// The values of one parameter.
@@ -180,6 +199,30 @@ impl Sweep {
         Self { quantiles: Some(quantiles.into_iter().collect()), ..self }
     }
 
+    /// Compares every run with the same replicate of a baseline, which is a scenario's name or one of the varied values
+    /// as `NAME=VALUE`. The two share their random numbers, so their difference varies far less than either does.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component]
+    /// # struct Walk { #[param] drift: f64, #[state] x: f64 }
+    /// # impl Model for Walk {
+    /// #     fn step(&mut self, ctx: &mut Context) -> Result { self.x += ctx.rng().normal(self.drift, 9.0); Ok(()) }
+    /// # }
+    /// let sweep = Sweep::default().vary("drift", [0.0, 0.1]).baseline("drift=0");
+    /// let differences = Study::new(Walk::default(), 10).replicates(5).sweep(&sweep)?.differences;
+    /// assert!(differences.column::<f64>("low")?[0] > 0.99 && differences.column::<f64>("high")?[0] < 1.01);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn baseline(self, baseline: impl Into<String>) -> Self {
+        Self { baseline: Some(baseline.into()), ..self }
+    }
+
+    #[cfg(feature = "pictures")]
+    pub(crate) fn with_figure(self, figure: Figure) -> Self {
+        Self { figure: Some(figure), ..self }
+    }
+
     /// Does only one of `count` equal shares of the runs, for [`merge`](Self::merge) to join.
     ///
     /// Shards may be numbered from 0 or from 1, since shard `count` is the same as shard 0.
@@ -309,6 +352,37 @@ pub struct Swept {
     pub bands: Table,
     /// How many runs finished, failed or timed out.
     pub tally: RunCounts,
+    /// A row for each run, stratum and reducer, of the variables that are [`Strata`](crate::Strata).
+    pub strata: Table,
+    /// Those variables over time, if there is a `series`.
+    pub strata_series: Table,
+    /// The mean difference of each reduced variable from the [baseline](Sweep::baseline), with its 95% confidence interval.
+    pub differences: Table,
+    records: Vec<(String, Table)>,
+}
+
+impl Swept {
+    /// The rows of all runs in one table of [`Records`](crate::Records), which the study's run must name in
+    /// [`save`](crate::Run::save).
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Record, Clone)] struct Catch { mass: f64 }
+    /// # #[component] struct Fishery { #[records] catches: Records<Catch> }
+    /// # impl Model for Fishery {
+    /// #     fn step(&mut self, ctx: &mut Context) -> Result { self.catches.push(ctx.time(), Catch { mass: 2.5 }); Ok(()) }
+    /// # }
+    /// let study = Study::new(Fishery::default(), Run::steps(2).save(["catches"])).replicates(2);
+    /// assert_eq!(study.sweep(&Sweep::default())?.records("catches")?.column::<u64>("run")?, [0, 0, 1, 1]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If no records were saved under that name.
+    pub fn records(&self, name: &str) -> Result<&Table> {
+        let unknown = || Error::unknown("no records were saved as", name, self.records.iter().map(|it| it.0.as_str()));
+        self.records.iter().find(|(own, _)| own == name).map(|(_, table)| table).ok_or_else(unknown)
+    }
 }
 
 /// How many of a sweep's runs finished, failed or timed out.

@@ -8,7 +8,7 @@ use crate::data::value::Value;
 use crate::study::config::syntax::{assignment, count, finite, intervention, whole, write_intervention};
 use crate::study::config::{Entry, Options, Record};
 
-const KEYS: [&str; 7] = ["vary", "latin", "design", "scenario", "reduce", "quantiles", "shard"];
+const KEYS: [&str; 8] = ["vary", "latin", "design", "scenario", "baseline", "reduce", "quantiles", "shard"];
 
 impl Scenario {
     /// Reads a scenario from text. Each item is `NAME=VALUE`, `NAME=VALUE@T` or `ACTION@T`.
@@ -59,6 +59,7 @@ impl Sweep {
             ("vary", Value::List(values)) => so_far.with(name, Levels::List(values.clone())),
             ("vary", _) => so_far.with(name, Levels::Written(text)),
             ("latin", _) => so_far.latin(count(&text)?),
+            ("baseline", _) => so_far.baseline(text),
             ("design", _) => so_far.design(text),
             ("scenario", _) => so_far.scenario(Scenario::parse(name, &entry.texts())?),
             ("reduce", _) => so_far.reduce(entry.each(|word| Value::from(word).to())?),
@@ -83,6 +84,7 @@ impl Sweep {
         record.heading("sweep");
         self.latin.inspect(|&points| record.put("latin", points));
         self.design.iter().for_each(|path| record.put("design", &*path.to_string_lossy()));
+        self.baseline.iter().for_each(|baseline| record.put("baseline", baseline.as_str()));
         record.list("reduce", self.reducers.iter().copied());
         self.quantiles.iter().for_each(|quantiles| record.put("quantiles", quantiles.clone()));
         (!factors.is_empty()).then(|| record.heading("sweep.vary"));

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::design::Design;
 use super::disk::{JournalPosition, check_vacant};
-use super::tables::{Entry, SIDE_TABLES, Shape, Tables};
-use super::{RunCounts, Sweep, Swept};
+use super::shape::{Entry, Extras, Shape, Side};
+use super::tables::{Sides, Tables};
+use super::{Figure, RunCounts, Sweep, Swept};
 use crate::base::error::{Error, Result};
 use crate::data::files::{Output, TableWriter};
 use crate::data::value::{Form, Rows, Table};
@@ -26,6 +27,15 @@ struct Plan<'a> {
     measure: Arc<Measure>,
     shape: Shape,
     shard: [u64; 2],
+    figure: Option<Figure>,
+}
+
+/// What a table of records is called: by its own name, unless another table has that too.
+fn table_name(kept: &crate::run::SavedRecords, measure: &Measure) -> String {
+    let own = kept.name.variable();
+    let others = Side::NAMED.into_iter().map(|(_, name)| name).chain([JOURNAL]);
+    let names = measure.records.iter().map(|other| other.name.variable()).chain(others);
+    if names.filter(|&name| name == own).count() == 1 { own.to_owned() } else { kept.name.to_string() }
 }
 
 impl<'a> Plan<'a> {
@@ -37,6 +47,12 @@ impl<'a> Plan<'a> {
         } else if let Some(wrong) = quantiles.iter().find(|share| !(0.0..=1.0).contains(*share)) {
             return Err(Error::usage(format!("a quantile is from 0 to 1, and not {wrong}")));
         }
+        if let Some(figure) = &sweep.figure {
+            (figure.check)(&figure.output)?;
+            if shard[1] > 1 {
+                return Err(Error::usage("a shard has only some of the runs, so it cannot be plotted"));
+            }
+        }
         let (design, measure) = (Design::new(study, sweep)?, Measure::new(study, &sweep.reducers)?);
         let (seed, first_replicate) = study.run.source(&study.problem);
         let times: Option<Vec<_>> =
@@ -44,9 +60,17 @@ impl<'a> Plan<'a> {
         if times.as_ref().is_some_and(|times| times.len() > MOST_TIMES) {
             return Err(Error::usage(format!("a sweep saves at most {MOST_TIMES} rows of each run")));
         }
-        let shape = Shape {
-            record: study.record(&SIDE_TABLES.into_iter().chain([JOURNAL]).map(String::from).collect::<Vec<_>>())
-                + &sweep.record(&design.factors),
+        let extras = Extras {
+            strata: measure.strata().collect(),
+            records: measure
+                .records
+                .iter()
+                .map(|kept| (table_name(kept, &measure), kept.table.columns.clone()))
+                .collect(),
+            baseline: sweep.baseline.as_deref().map(|text| design.baseline(text)).transpose()?,
+        };
+        let mut shape = Shape {
+            record: String::new(),
             identity: design.identity(),
             seed,
             first_replicate,
@@ -58,8 +82,11 @@ impl<'a> Plan<'a> {
             quantiles,
             series: measure.series,
             times,
+            extras,
         };
-        Ok(Self { study, design, measure, shape, shard })
+        let tables: Vec<_> = shape.own_tables().chain([JOURNAL]).map(String::from).collect();
+        shape.record = study.record(&tables) + &sweep.record(&design.factors);
+        Ok(Self { study, design, measure, shape, shard, figure: sweep.figure.clone() })
     }
 
     /// Adds to the study's inputs the files that the sweep's values name.
@@ -167,7 +194,8 @@ impl<'a> Plan<'a> {
     fn share_on_disk(&self, workers: &mut WorkerPool<'_, u64, Outcome>, output: &Output) -> Result<RunCounts> {
         let (path, all, inputs) = (output.beside(JOURNAL), self.shard[1] == 1, &self.study.supervisor.inputs);
         let beside = [self.shape.paths(output, all), vec![path.clone()]].concat();
-        let results = Results::claim(inputs, Some(output), beside, Vec::new())?;
+        let figure = Vec::from_iter(self.figure.iter().map(|figure| figure.output.path.clone()));
+        let results = Results::claim(inputs, Some(output), beside, figure)?;
         let mut spots = vec![JournalPosition::default(); self.shape.runs as usize];
         let mut journal = if output.resume && path.exists() {
             let mut journal = Journal::reopen(&results.claim, &path)?;
@@ -175,14 +203,15 @@ impl<'a> Plan<'a> {
             resumed.map_err(|error| error.within(format!("cannot resume `{}`", output.path.display())))?;
             results.resume_files().and_then(|()| journal.cut()).map(|()| journal)?
         } else {
-            check_vacant(&results, output).and_then(|()| self.design.check_influence())?;
+            self.figure.iter().try_for_each(|figure| figure.output.check_vacant([]))?;
+            check_vacant(&results, output, &self.shape).and_then(|()| self.design.check_influence())?;
             results.replace(&[]).and_then(|()| Journal::create(&results.claim, &path, &self.shape))?
         };
         results.save_record(&self.shape.record, false, inputs.fingerprints(0))?;
         self.study.supervisor.advise(|| "to go on, pass --resume (`Output::resume`)".to_owned());
 
         // Until the end, a CSV file has the runs in the order that they ended.
-        let [columns, ..] = self.shape.columns();
+        let columns = self.shape.columns_of_runs();
         let mut preview =
             (!output.is_parquet()).then(|| TableWriter::growing(&results.claim, output, &columns)).transpose()?;
         let mut show = |entry: &Entry| {
@@ -196,7 +225,7 @@ impl<'a> Plan<'a> {
         });
         drop(preview);
         let entries = spots.into_iter().filter(|spot| spot.is_there()).map(|spot| journal.get(spot.start()));
-        let tally = shared.and_then(|()| self.shape.write(&results.claim, output, all, entries));
+        let tally = shared.and_then(|()| self.shape.write(&results.claim, output, all, self.figure.as_ref(), entries));
         let recorded = results.save_record(&self.shape.record, tally.is_ok(), inputs.fingerprints(0));
         let reused = settled.iter().filter(|&&settled| settled).count() as u64;
         tally.and_then(|tally| recorded.map(|()| RunCounts { reused, ..tally }))
@@ -226,13 +255,22 @@ impl Study {
         let study = &*self.fail_on_all_ranks(self.supervised(Order::Together, false))?;
         let plan = study.fail_on_all_ranks(Plan::new(study, sweep).and_then(Plan::with_inputs))?;
         study.lead(&|run| plan.work(run), |workers| {
+            let (shape, claim) = (&plan.shape, plan.figure.as_ref().map(|figure| figure.output.claim()).transpose()?);
             plan.design.check_influence()?;
-            let [runs, others @ ..] = plan.shape.columns().map(Table::new);
-            let mut tables = Tables::new(&plan.shape, runs, others.map(Some));
+            let kept = shape.sides().map(|(side, _)| (side, Table::new(shape.columns(side)))).collect();
+            let mut tables =
+                Tables::new(shape, Table::new(shape.columns_of_runs()), Sides { written: Vec::new(), kept });
             plan.share_in_order(workers, &mut tables)?;
-            let (runs, others, tally) = tables.finish()?;
-            let [summary, series, bands] = others.map(Option::unwrap_or_default);
-            Ok(Swept { runs, summary, series, bands, tally })
+            let (runs, Sides { mut kept, .. }, tally) = tables.finish()?;
+            for (figure, claim) in plan.figure.iter().zip(&claim) {
+                let mut drawn = kept.iter().filter(|(side, _)| *side == shape.drawn());
+                drawn.try_for_each(|(_, table)| (figure.draw)(table, shape.factors.len(), claim, &figure.output))?;
+            }
+            let records = kept.split_off(Side::NAMED.len()).into_iter().zip(&shape.extras.records);
+            let records = records.map(|((_, table), (name, _))| (name.clone(), table)).collect();
+            let [summary, series, bands, strata, strata_series, differences] =
+                std::array::from_fn(|k| std::mem::take(&mut kept[k].1));
+            Ok(Swept { runs, summary, series, bands, tally, strata, strata_series, differences, records })
         })
     }
 
@@ -262,11 +300,18 @@ impl Study {
         study.lead(&|run| plan.work(run), |workers| {
             if !output.is_stream() {
                 return plan.share_on_disk(workers, &output);
+            } else if plan.figure.is_some()
+                || plan.shape.wants(Side::Differences)
+                || !plan.shape.extras.records.is_empty()
+            {
+                return Err(Error::usage(
+                    "a pipe takes only the table of runs; for a figure, differences or records, write to a file",
+                ));
             }
             let claim =
                 output.check_format().and_then(|()| plan.design.check_influence()).and_then(|()| output.claim())?;
-            let runs = TableWriter::growing(&claim, &output, &plan.shape.columns()[0])?;
-            let mut tables = Tables::new(&plan.shape, runs, [None, None, None]);
+            let runs = TableWriter::growing(&claim, &output, &plan.shape.columns_of_runs())?;
+            let mut tables = Tables::new(&plan.shape, runs, Sides { written: Vec::new(), kept: Vec::new() });
             plan.share_in_order(workers, &mut tables)?;
             tables.finish().and_then(|(runs, _, tally)| runs.finish().map(|()| tally))
         })
@@ -299,9 +344,9 @@ impl Study {
         lines.extend(plan.design.describe().chain([format!("replicates: {replicates}")]));
         let measured =
             variables.iter().flat_map(|variable| reducers.iter().map(|reducer| reducer.column(variable).name));
+        let measured = measured.chain(plan.shape.extras.strata.iter().map(|(name, _)| format!("{name} by stratum")));
         lines.push(format!("measured: {}", measured.collect::<Vec<_>>().join(", ")));
-        let beside =
-            SIDE_TABLES.into_iter().zip(plan.shape.wanted()).filter(|&(_, wanted)| wanted).map(|(name, _)| name);
+        let beside = plan.shape.sides().filter(|&(side, _)| plan.shape.wants(side)).map(|(_, name)| name);
         lines.push(format!("tables: {}", std::iter::once("runs").chain(beside).collect::<Vec<_>>().join(", ")));
         Ok(lines.join("\n  "))
     }

@@ -1,211 +1,244 @@
 //! The tables of a sweep, made from its runs in order.
 
+use indexmap::IndexMap;
+
 use super::RunCounts;
-use crate::Stored;
+use super::shape::{Entry, Shape, Side};
+use super::statistics::{describe, estimate, number};
 use crate::base::error::Result;
-use crate::data::value::{Column, Form, Rows, Value};
+use crate::data::value::{Category, Rows, Table, Value};
 use crate::study::Reducer;
 use crate::study::measure::{Measured, Outcome};
+use crate::study::stratified::StratumResult;
 
-/// The names of the tables that go beside the table of runs.
-pub(super) const SIDE_TABLES: [&str; 3] = ["summary", "series", "bands"];
-
-/// All that is needed to make the tables, with no model at hand.
-#[derive(Clone, PartialEq, Stored)]
-pub(super) struct Shape {
-    pub(super) record: String,
-    pub(super) identity: u64,
-    pub(super) seed: u64,
-    pub(super) first_replicate: u64,
-    pub(super) replicates: u64,
-    pub(super) runs: u64,
-    pub(super) factors: Vec<Column>,
-    pub(super) variables: Vec<Column>,
-    pub(super) reducers: Vec<Reducer>,
-    pub(super) quantiles: Vec<f64>,
-    pub(super) series: bool,
-    /// The times of the rows in the table of bands, if they are known before the runs.
-    pub(super) times: Option<Vec<f64>>,
+/// One number that every run has: a variable, or one stratum of a variable.
+#[derive(Clone, Copy)]
+enum Quantity {
+    Variable(usize),
+    /// A variable's place among those with strata, a label, and where the first run that has that stratum keeps it.
+    Stratum(usize, Category, usize),
 }
 
-#[derive(Stored)]
-pub(super) struct Entry {
-    pub(super) run: u64,
-    /// The run's value of each factor.
-    pub(super) cells: Vec<Value>,
-    pub(super) outcome: Outcome,
-}
-
-fn named<const N: usize>(columns: [(&str, Form); N]) -> Vec<Column> {
-    columns.map(|(name, form)| Column::new(name, form)).into()
-}
-
-impl Shape {
-    fn reduced(&self) -> impl Iterator<Item = (&Column, Reducer)> {
-        self.variables.iter().flat_map(|variable| self.reducers.iter().map(move |&reducer| (variable, reducer)))
+impl Quantity {
+    /// Every quantity that any of some runs has.
+    fn all(shape: &Shape, runs: &[&Measured]) -> Vec<Self> {
+        let mut strata = IndexMap::new();
+        for (at, stratum) in runs.iter().flat_map(|done| done.strata.iter().enumerate()) {
+            strata.entry((stratum.variable, stratum.label)).or_insert(at);
+        }
+        strata.sort_by_cached_key(|&(variable, _), _| variable);
+        let strata = strata.into_iter().map(|((variable, label), at)| Self::Stratum(variable, label, at));
+        (0..shape.variables.len()).map(Self::Variable).chain(strata).collect()
     }
 
-    pub(super) fn has_room_for(&self, entry: &Entry) -> bool {
-        let whole = |done: &Measured| {
-            done.reduced.len() == self.reduced().count()
-                && done.last.len() == self.variables.len()
-                && done.series.len().is_multiple_of(self.variables.len() + 1)
-        };
-        entry.run < self.runs
-            && entry.cells.len() == self.factors.len()
-            && !matches!(&entry.outcome, Outcome::Done(done) if !whole(done))
-    }
-
-    /// The columns of the table of runs, and then of each table in [`SIDE_TABLES`].
-    pub(super) fn columns(&self) -> [Vec<Column>; 4] {
-        use Form::{Double, Int, Text, Unsigned};
-        let (run, factors) = (named([("run", Int)]), &self.factors[..]);
-        let status = named([
-            ("rep", Int),
-            ("seed", Unsigned),
-            ("status", Text),
-            ("steps", Int),
-            ("t", Double),
-            ("digest", Text),
-        ]);
-        let reduced: Vec<_> = self.reduced().map(|(variable, reducer)| reducer.column(variable)).collect();
-        let mut statistics = named([("runs", Int), ("mean", Double), ("sd", Double)]);
-        statistics.extend(self.quantiles.iter().map(|quantile| Column::new(format!("q{quantile}"), Double)));
-        [
-            [&run, factors, &status, &reduced, &named([("error", Text)])].concat(),
-            [factors, &named([("variable", Text), ("reducer", Text)]), &statistics].concat(),
-            [&run, factors, &named([("rep", Int), ("t", Double)]), &self.variables].concat(),
-            [factors, &named([("variable", Text), ("t", Double)]), &statistics].concat(),
-        ]
-    }
-
-    /// Whether each table in [`SIDE_TABLES`] has any rows in this sweep.
-    pub(super) fn wanted(&self) -> [bool; 3] {
-        [self.replicates > 1, self.series, self.series && self.replicates > 1]
-    }
-
-    fn lead(&self, Entry { run, cells, .. }: &Entry) -> Vec<Value> {
-        [&[(*run).into()], &cells[..], &[self.first_replicate.wrapping_add(run % self.replicates).into()]].concat()
-    }
-
-    pub(super) fn row(&self, entry: &Entry) -> Vec<Value> {
-        let mut row = self.lead(entry);
-        row.push(self.seed.into());
-        match &entry.outcome {
-            Outcome::Done(Measured { steps, time, digest, reduced, .. }) => {
-                row.extend(["ok".into(), (*steps).into(), (*time).into(), format!("{digest:016x}").into()]);
-                row.extend(reduced.iter().cloned().chain([Value::Missing]));
+    /// The cells that name the quantity.
+    fn cells(self, shape: &Shape) -> Vec<Value> {
+        match self {
+            Self::Variable(k) => {
+                let stratum = shape.wants(Side::Strata).then_some(Value::Missing);
+                [shape.variables[k].name.as_str().into()].into_iter().chain(stratum).collect()
             }
-            Outcome::Failed(why) | Outcome::TimedOut(why) => {
-                row.push(if matches!(entry.outcome, Outcome::Failed(_)) { "failed" } else { "timed_out" }.into());
-                row.extend(
-                    std::iter::repeat_n(Value::Missing, 3 + self.reduced().count()).chain([why.as_str().into()]),
-                );
+            Self::Stratum(k, label, _) => vec![shape.extras.strata[k].0.as_str().into(), label.into()],
+        }
+    }
+
+    fn course<'a>(self, shape: &'a Shape, done: &'a Measured) -> Course<'a> {
+        match self {
+            Self::Variable(k) => Course::Variable(shape, done, k),
+            Self::Stratum(variable, label, usual) => {
+                let mut candidates = done.strata.get(usual).into_iter().chain(&done.strata);
+                let found = candidates.find(|it| (it.variable, it.label) == (variable, label));
+                found.map_or(Course::Absent(shape, &shape.extras.strata[variable].1), Course::Stratum)
             }
         }
-        row
     }
 }
 
-/// The count, the mean, the standard deviation, and quantiles that are linear between the sorted values, as in R.
-fn statistics<'a>(values: impl Iterator<Item = &'a Value>, quantiles: &[f64]) -> Vec<Value> {
-    let mut values: Vec<_> = values.filter_map(Value::as_number).filter(|number| !number.is_nan()).collect();
-    values.sort_by(f64::total_cmp);
-    let (count, any) = (values.len() as f64, !values.is_empty());
-    // Summing differences from the middle value makes the mean of equal values exact.
-    let base = values.get(values.len() / 2).copied().filter(|middle| middle.is_finite()).unwrap_or(0.0);
-    let mean = base + values.iter().map(|x| x - base).sum::<f64>() / count;
-    let deviation = (values.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>() / (count - 1.0)).sqrt();
-    let quantiles = quantiles.iter().map(|&share| any.then(|| crate::study::quantile(&values, share)).into());
-    [values.len().into(), any.then_some(mean).into(), (count > 1.0).then_some(deviation).into()]
-        .into_iter()
-        .chain(quantiles)
-        .collect()
+/// What one run has of a quantity.
+#[derive(Clone, Copy)]
+enum Course<'a> {
+    Variable(&'a Shape, &'a Measured, usize),
+    Stratum(&'a StratumResult),
+    /// The run never had the stratum, which counts as this.
+    Absent(&'a Shape, &'a Value),
+}
+
+impl<'a> Course<'a> {
+    fn reduced(self, reducer: usize) -> &'a Value {
+        match self {
+            Self::Variable(shape, done, k) => &done.reduced[k * shape.reducers.len() + reducer],
+            Self::Stratum(stratum) => &stratum.reduced[reducer],
+            Self::Absent(shape, _) if shape.reducers[reducer] == Reducer::PeakTime => &Value::Missing,
+            Self::Absent(_, absent) => absent,
+        }
+    }
+
+    /// The value in a saved row, or with `None` at the end.
+    fn at(self, row: Option<usize>) -> &'a Value {
+        match self {
+            Self::Variable(shape, done, k) => {
+                row.map_or(&done.last[k], |row| &done.series[row * (shape.variables.len() + 1) + k + 1])
+            }
+            Self::Stratum(stratum) => row.map_or(&stratum.last, |row| &stratum.series[row]),
+            Self::Absent(_, absent) => absent,
+        }
+    }
+}
+
+fn finished(entries: &[Entry]) -> impl Iterator<Item = (u64, &Measured)> {
+    entries
+        .iter()
+        .filter_map(|entry| if let Outcome::Done(done) = &entry.outcome { Some((entry.run, done)) } else { None })
+}
+
+fn times(shape: &Shape, done: &Measured) -> Vec<f64> {
+    done.series.iter().step_by(shape.variables.len() + 1).map(|time| time.as_f64().unwrap_or(f64::NAN)).collect()
+}
+
+/// The tables that go beside the table of runs: some that are written out, and some that are kept in memory.
+pub(super) struct Sides<R> {
+    pub(super) written: Vec<(Side, R)>,
+    pub(super) kept: Vec<(Side, Table)>,
+}
+
+impl<R: Rows> Sides<R> {
+    fn has(&self, side: Side) -> bool {
+        self.written.iter().any(|it| it.0 == side) || self.kept.iter().any(|it| it.0 == side)
+    }
+
+    fn push(&mut self, side: Side, parts: &[&[Value]]) -> Result {
+        let written = self.written.iter_mut().filter(|it| it.0 == side).map(|it| &mut it.1 as &mut dyn Rows);
+        let kept = self.kept.iter_mut().filter(|it| it.0 == side).map(|it| &mut it.1 as &mut dyn Rows);
+        written.chain(kept).try_for_each(|table| table.push(&parts.concat()))
+    }
 }
 
 pub(super) struct Tables<'a, R> {
     shape: &'a Shape,
     runs: R,
-    others: [Option<R>; 3],
-    /// The replicates that have come so far for the current set of parameter values.
+    sides: Sides<R>,
+    /// The replicates that have come so far for the current point.
     group: Vec<Entry>,
+    /// The earlier points of the current [block](super::shape::Baseline::block), each with its replicates.
+    block: Vec<(u64, Vec<Entry>)>,
     tally: RunCounts,
 }
 
 impl<'a, R: Rows> Tables<'a, R> {
-    pub(super) fn new(shape: &'a Shape, runs: R, others: [Option<R>; 3]) -> Self {
-        Self { shape, runs, others, group: Vec::new(), tally: RunCounts::default() }
+    pub(super) fn new(shape: &'a Shape, runs: R, sides: Sides<R>) -> Self {
+        Self { shape, runs, sides, group: Vec::new(), block: Vec::new(), tally: RunCounts::default() }
     }
 
-    pub(super) fn push(&mut self, entry: Entry) -> Result {
+    pub(super) fn push(&mut self, mut entry: Entry) -> Result {
         let shape = self.shape;
         if self.group.first().is_some_and(|first| first.run / shape.replicates != entry.run / shape.replicates) {
             self.sum_up()?;
         }
         self.runs.push(&shape.row(&entry))?;
-        match &entry.outcome {
+        let (lead, timed_out) = (shape.lead(&entry), matches!(entry.outcome, Outcome::TimedOut(_)));
+        match &mut entry.outcome {
             Outcome::Done(done) => {
                 self.tally.done += 1;
-                if let [_, Some(series), _] = &mut self.others {
-                    let lead = shape.lead(&entry);
-                    done.series
-                        .chunks(shape.variables.len() + 1)
-                        .try_for_each(|row| series.push(&[&lead, row].concat()))?;
-                }
+                self.push_rows(&lead, done)?;
+                done.records = Vec::new();
             }
             Outcome::Failed(why) | Outcome::TimedOut(why) => {
-                *(if matches!(entry.outcome, Outcome::Failed(_)) {
-                    &mut self.tally.failed
-                } else {
-                    &mut self.tally.timed_out
-                }) += 1;
+                *(if timed_out { &mut self.tally.timed_out } else { &mut self.tally.failed }) += 1;
                 self.tally.first_trouble.get_or_insert_with(|| (entry.run, why.clone()));
             }
         }
-        self.group.extend((self.others[0].is_some() || self.others[2].is_some()).then_some(entry));
+        let is_needed = [Side::Summary, Side::Bands, Side::Differences].into_iter().any(|side| self.sides.has(side));
+        self.group.extend(is_needed.then_some(entry));
         Ok(())
+    }
+
+    /// Adds the rows that come from one run alone.
+    fn push_rows(&mut self, lead: &[Value], done: &Measured) -> Result {
+        let (shape, sides) = (self.shape, &mut self.sides);
+        done.series.chunks(shape.variables.len() + 1).try_for_each(|row| sides.push(Side::Series, &[lead, row]))?;
+        let times = if done.strata.is_empty() { Vec::new() } else { times(shape, done) };
+        for stratum in &done.strata {
+            let name = Quantity::Stratum(stratum.variable, stratum.label, 0).cells(shape);
+            for (&reducer, value) in shape.reducers.iter().zip(&stratum.reduced) {
+                sides.push(Side::Strata, &[lead, &name, &[reducer.into(), value.as_number().into()]])?;
+            }
+            for (&time, value) in times.iter().zip(&stratum.series) {
+                sides.push(Side::StrataSeries, &[lead, &name, &[time.into(), value.as_number().into()]])?;
+            }
+        }
+        let mut records = done.records.iter().enumerate();
+        records.try_for_each(|(k, table)| table.rows().try_for_each(|row| sides.push(Side::Records(k), &[lead, &row])))
     }
 
     fn sum_up(&mut self) -> Result {
-        let (group, Shape { variables, quantiles, .. }) = (std::mem::take(&mut self.group), self.shape);
-        let Some(Entry { cells, .. }) = group.first() else { return Ok(()) };
-        let done: Vec<_> = group
-            .iter()
-            .filter_map(|entry| if let Outcome::Done(done) = &entry.outcome { Some(done) } else { None })
-            .collect();
-        if let [Some(summary), ..] = &mut self.others {
-            for (k, (variable, reducer)) in self.shape.reduced().enumerate() {
-                let numbers = statistics(done.iter().map(|done| &done.reduced[k]), quantiles);
-                summary.push(&[&cells[..], &[variable.name.as_str().into(), reducer.into()], &numbers].concat())?;
+        let (mut group, shape) = (std::mem::take(&mut self.group), self.shape);
+        let Some(Entry { cells, run, .. }) = group.first() else { return Ok(()) };
+        let (point, done) = (run / shape.replicates, Vec::from_iter(finished(&group).map(|(_, done)| done)));
+        let saved: Vec<_> = done.iter().map(|done| times(shape, done)).collect();
+        let longest =
+            saved.iter().zip(&done).max_by(|(_, a), (_, b)| a.time.total_cmp(&b.time)).map(|(times, _)| times);
+        let band_times = shape.times.as_ref().or(longest).filter(|_| self.sides.has(Side::Bands));
+        for quantity in Quantity::all(shape, &done) {
+            let (name, courses) =
+                (quantity.cells(shape), Vec::from_iter(done.iter().map(|it| quantity.course(shape, it))));
+            for (k, &reducer) in shape.reducers.iter().enumerate() {
+                let numbers = describe(courses.iter().map(|course| course.reduced(k)), &shape.quantiles);
+                self.sides.push(Side::Summary, &[cells, &name, &[reducer.into()], &numbers])?;
             }
-        }
-        let [.., Some(bands)] = &mut self.others else { return Ok(()) };
-        let runs: Vec<Vec<_>> = done.iter().map(|done| done.series.chunks(variables.len() + 1).collect()).collect();
-        let longest = runs.iter().zip(&done).max_by(|(_, a), (_, b)| a.time.total_cmp(&b.time));
-        let own: Vec<_> = longest.into_iter().flat_map(|(rows, _)| rows).map(|row| time(row)).collect();
-        for (k, variable) in variables.iter().enumerate() {
-            for &at in self.shape.times.as_ref().unwrap_or(&own) {
+            for &at in band_times.into_iter().flatten() {
                 // A run that has ended keeps its last value. Dropping it would bias the bands toward the runs that last
                 // longer.
-                let held = runs.iter().zip(&done).filter_map(|(rows, done)| match at >= done.time {
-                    true => done.last.get(k),
-                    false => rows[..rows.partition_point(|row| time(row) <= at + 1e-12 * at.abs())]
-                        .last()
-                        .map(|row| &row[k + 1]),
+                let held = courses.iter().zip(&done).zip(&saved).filter_map(|((course, done), times)| {
+                    let row = times.partition_point(|&time| time <= at + 1e-12 * at.abs()).checked_sub(1);
+                    if at >= done.time { Some(course.at(None)) } else { row.map(|row| course.at(Some(row))) }
                 });
-                bands.push(
-                    &[&cells[..], &[variable.name.as_str().into(), at.into()], &statistics(held, quantiles)].concat(),
-                )?;
+                self.sides.push(Side::Bands, &[cells, &name, &[at.into()], &describe(held, &shape.quantiles)])?;
+            }
+        }
+        let Some(baseline) = shape.extras.baseline.filter(|_| self.sides.has(Side::Differences)) else { return Ok(()) };
+        if self.block.first().is_some_and(|&(first, _)| baseline.block(first) != baseline.block(point)) {
+            self.compare()?;
+        }
+        for entry in &mut group {
+            if let Outcome::Done(done) = &mut entry.outcome {
+                done.strata
+                    .iter_mut()
+                    .map(|it| &mut it.series)
+                    .chain([&mut done.series])
+                    .for_each(|it| *it = Vec::new());
+            }
+        }
+        self.block.push((point, group));
+        Ok(())
+    }
+
+    /// Compares each point of the block with its baseline, replicate by replicate.
+    fn compare(&mut self) -> Result {
+        let (block, shape) = (std::mem::take(&mut self.block), self.shape);
+        let Some(baseline) = shape.extras.baseline else { return Ok(()) };
+        for (point, group) in block.iter().filter(|&&(point, _)| baseline.of(point) != point) {
+            let Ok(at) = block.binary_search_by_key(&baseline.of(*point), |it| it.0) else { continue };
+            let bases: IndexMap<_, _> =
+                finished(&block[at].1).map(|(run, done)| (run % shape.replicates, done)).collect();
+            let pairs: Vec<_> = finished(group)
+                .filter_map(|(run, done)| Some([done, *bases.get(&(run % shape.replicates))?]))
+                .collect();
+            for quantity in Quantity::all(shape, pairs.as_flattened()) {
+                for (k, &reducer) in shape.reducers.iter().enumerate() {
+                    let of = |done| number(quantity.course(shape, done).reduced(k));
+                    let numbers =
+                        estimate(pairs.iter().filter_map(|&[own, base]| Some(of(own)? - of(base)?)).collect());
+                    self.sides.push(
+                        Side::Differences,
+                        &[&group[0].cells, &quantity.cells(shape), &[reducer.into()], &numbers],
+                    )?;
+                }
             }
         }
         Ok(())
     }
 
-    pub(super) fn finish(mut self) -> Result<(R, [Option<R>; 3], RunCounts)> {
-        self.sum_up().map(|()| (self.runs, self.others, self.tally))
+    pub(super) fn finish(mut self) -> Result<(R, Sides<R>, RunCounts)> {
+        self.sum_up().and_then(|()| self.compare()).map(|()| (self.runs, self.sides, self.tally))
     }
-}
-
-fn time(row: &[Value]) -> f64 {
-    row[0].as_f64().unwrap_or(f64::NAN)
 }

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use glam::DVec2;
+use indexmap::IndexMap;
 
 use super::{cannot_draw, format_of, save, svg};
+use crate::base::board::LogType;
 use crate::base::error::{Error, Result};
 use crate::base::series::{Point, Series, Track};
 use crate::data::files::{Claim, Output};
 use crate::data::scene::Color;
+use crate::data::value::{Category, Type, Value};
 use crate::run::Solution;
 use crate::study::quantile;
 use crate::view::chart::{Chart, Curve, Style};
@@ -17,6 +20,7 @@ const PANEL: DVec2 = DVec2::new(560.0, 360.0);
 /// A PNG has this many pixels to a unit, which makes a panel 300 dpi at 14 cm.
 const SHARPNESS: f32 = 3.0;
 const MOST_OVERLAID: usize = 50;
+const MOST_PANELS: usize = 24;
 
 /// A run's value at `x`, by linear interpolation. A run that has ended keeps its last value, as in a sweep's bands.
 fn height(run: &[Point], x: f64) -> Option<f64> {
@@ -45,6 +49,50 @@ impl Curve {
         }
         curve
     }
+}
+
+/// A track for each stratum of one variable.
+#[derive(Default)]
+pub(super) struct StrataTracks {
+    tracks: IndexMap<Category, Track>,
+    /// The track of a stratum that has not appeared yet.
+    unseen: Track,
+}
+
+impl StrataTracks {
+    /// Starts another replicate.
+    pub(super) fn renew(&mut self) {
+        self.tracks.values_mut().chain([&mut self.unseen]).for_each(|track| track.renew(usize::MAX));
+    }
+
+    /// Adds a point to every track, from a value of the type `ty`.
+    pub(super) fn push(&mut self, time: f64, strata: &Value, ty: Type) {
+        let (Value::Strata(strata), Some(absent)) = (strata, ty.of_each_stratum().map(Type::absent)) else { return };
+        for (label, _) in strata.iter() {
+            self.tracks.entry(label).or_insert_with(|| Track { name: label.to_string(), ..self.unseen.clone() });
+        }
+        let known = self.tracks.iter_mut().map(|(&label, track)| (track, strata.get(label).unwrap_or(&absent)));
+        for (track, value) in known.chain([(&mut self.unseen, &absent)]) {
+            value.as_number().into_iter().for_each(|number| track.now.push(time, number));
+        }
+    }
+
+    pub(super) fn curves(&self) -> impl Iterator<Item = Curve> {
+        self.tracks.values().map(Curve::across)
+    }
+}
+
+/// As many of some charts as fit in one figure.
+pub(super) fn limited(mut charts: Vec<Chart>) -> Vec<Chart> {
+    if charts.len() > MOST_PANELS {
+        crate::log!(
+            LogType::Warning,
+            "--plot draws the first {MOST_PANELS} of {} charts; choose with --save",
+            charts.len()
+        );
+        charts.truncate(MOST_PANELS);
+    }
+    charts
 }
 
 /// An SVG document with some charts side by side, in up to three columns.
@@ -93,24 +141,28 @@ impl Chart {
     }
 
     /// Adds a variable against time. One run is drawn as a line, and several as their median in a band from 5% to 95%.
+    /// A variable with [`Strata`](crate::Strata) has a curve for each, under its own label.
     ///
     /// See [`Chart`] for an example.
     ///
     /// # Errors
     /// If the variable was not saved, or is not a number.
     pub fn runs(mut self, label: impl Into<String>, runs: &[Solution], variable: &str) -> Result<Self> {
-        let mut track = Track::new(label);
+        let (mut track, mut strata) = (Track::new(label), StrataTracks::default());
         for run in runs {
             track.renew(usize::MAX);
+            strata.renew();
+            let ty = run.type_of(variable)?;
             for (&time, value) in run.times().iter().zip(run.values(variable)?) {
                 match value.as_number() {
                     Some(number) => track.now.push(time, number),
-                    None if value == crate::data::value::Value::Missing => {}
+                    None if value == Value::Missing => {}
+                    None if ty.of_each_stratum().is_some() => strata.push(time, &value, ty),
                     None => return Err(Error::usage(format!("`{variable}` is not a number, so it cannot be charted"))),
                 }
             }
         }
-        self.curves.push(Curve::across(&track));
+        self.curves.extend(strata.tracks.is_empty().then(|| Curve::across(&track)).into_iter().chain(strata.curves()));
         Ok(self)
     }
 

@@ -4,6 +4,7 @@ mod charts;
 #[cfg(feature = "cli")]
 mod picture_recorder;
 mod svg;
+mod sweep;
 mod world;
 
 use std::io::Write;

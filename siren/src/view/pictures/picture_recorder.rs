@@ -1,9 +1,9 @@
 //! `--plot` and `--picture`: drawing a study as it goes.
 
-use super::charts::save_all;
+use super::charts::{StrataTracks, limited, save_all};
 use super::world::ScenePainter;
 use super::{Animation, format_of};
-use crate::base::board::{LogType, ShownGuard};
+use crate::base::board::ShownGuard;
 use crate::base::error::{Error, Result};
 use crate::base::series::Track;
 use crate::data::files::{Claim, Output};
@@ -13,8 +13,6 @@ use crate::run::{Integrator, Save, Solution};
 use crate::study::{Cost, Recorder, Study};
 use crate::view::chart::{Chart, Curve};
 use crate::view::words::with_unit;
-
-const MOST_PANELS: usize = 24;
 
 /// What to draw.
 pub(crate) struct PictureOptions {
@@ -33,6 +31,9 @@ struct Charted {
     ty: Type,
     unit: &'static str,
     tracks: Vec<Track>,
+    /// The tracks of its strata, if it has strata and not numbers.
+    strata: Option<StrataTracks>,
+    name: String,
 }
 
 /// A recorder that draws a study's charts and pictures, and passes every call on to another recorder.
@@ -64,9 +65,13 @@ impl<'a> PictureRecorder<'a> {
             for (place, found) in run.save.locate(&problem.plan)?.into_iter().enumerate() {
                 let (columns, declaration) = (found.columns(), found.declaration);
                 let is_result = matches!(declaration.role, Role::State | Role::Output) && !declaration.is_special();
-                if (chosen || is_result) && columns.iter().all(|column| column.form != Form::Text) {
-                    let tracks = columns.into_iter().map(|column| Track::new(column.name)).collect();
-                    variables.push(Charted { place, ty: found.ty(), unit: declaration.unit, tracks });
+                let (strata, name) =
+                    (found.ty().of_each_stratum().map(|_| StrataTracks::default()), found.name.to_string());
+                if (chosen || is_result) && (strata.is_some() || columns.iter().all(|column| column.form != Form::Text))
+                {
+                    let tracks =
+                        columns.into_iter().filter(|_| strata.is_none()).map(|it| Track::new(it.name)).collect();
+                    variables.push(Charted { place, ty: found.ty(), unit: declaration.unit, tracks, strata, name });
                 }
             }
         }
@@ -86,8 +91,12 @@ impl<'a> PictureRecorder<'a> {
 
     fn chart(&mut self, rows: &Solution) {
         let mut cells = Vec::new();
-        for Charted { place, ty, tracks, .. } in &mut self.variables {
+        for Charted { place, ty, tracks, strata, .. } in &mut self.variables {
             for (k, &time) in rows.times().iter().enumerate() {
+                if let Some(strata) = strata {
+                    strata.push(time, &rows.columns[*place].get(k), *ty);
+                    continue;
+                }
                 rows.columns[*place].fill(k, *ty, &mut cells);
                 let numbers = cells.drain(..).map(|cell| cell.as_number().unwrap_or(f64::NAN));
                 tracks.iter_mut().zip(numbers).for_each(|(track, number)| track.now.push(time, number));
@@ -110,16 +119,20 @@ impl<'a> PictureRecorder<'a> {
     /// Charts of the variables that the user chose, or else the model's own plots, or else each state and output.
     fn charts(&self) -> Vec<Chart> {
         let chart = |variables: &[Charted]| {
-            let curves = variables.iter().flat_map(|it| &it.tracks).map(Curve::across).collect::<Vec<_>>();
+            let strata = variables.iter().flat_map(|it| it.strata.iter().flat_map(StrataTracks::curves));
+            let curves = Vec::from_iter(variables.iter().flat_map(|it| &it.tracks).map(Curve::across).chain(strata));
             let unit = Some(variables[0].unit).filter(|&unit| variables.iter().all(|it| it.unit == unit));
             let y = match &curves[..] {
+                _ if variables[0].strata.is_some() => with_unit(&variables[0].name, variables[0].unit),
                 [only] => with_unit(&only.label, variables[0].unit),
                 _ => with_unit("value", unit.unwrap_or_default()),
             };
             Chart { curves, ..Chart::new("time", y) }
         };
         match self.plots.iter().any(|plot| !plot.series.is_empty()) {
-            _ if self.chosen => vec![chart(&self.variables)],
+            _ if self.chosen => {
+                self.variables.chunk_by(|a, b| a.strata.is_none() && b.strata.is_none()).map(chart).collect()
+            }
             true => self.plots.iter().map(|plot| Chart::of(plot, Curve::across)).collect(),
             false => self.variables.chunks(1).map(chart).collect(),
         }
@@ -129,22 +142,16 @@ impl<'a> PictureRecorder<'a> {
         let (Some(output), mut charts) = (&self.orders.plot, self.charts()) else { return Ok(()) };
         if charts.is_empty() {
             return Err(Error::usage("--plot has nothing to draw, since the model has no plot and saves no number"));
-        } else if charts.len() > MOST_PANELS {
-            crate::log!(
-                LogType::Warning,
-                "--plot draws the first {MOST_PANELS} of {} charts; choose with --save",
-                charts.len()
-            );
-            charts.truncate(MOST_PANELS);
         }
         charts.iter_mut().for_each(|chart| chart.log[1] = self.orders.log_scale);
-        save_all(&charts, &self.orders.claim, output)
+        save_all(&limited(charts), &self.orders.claim, output)
     }
 }
 
 impl Recorder for PictureRecorder<'_> {
     fn starting(&mut self) {
         self.variables.iter_mut().flat_map(|it| &mut it.tracks).for_each(|track| track.renew(usize::MAX));
+        self.variables.iter_mut().flat_map(|it| &mut it.strata).for_each(StrataTracks::renew);
         self.inner.starting();
     }
 

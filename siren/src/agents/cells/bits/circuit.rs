@@ -6,7 +6,7 @@ use glam::IVec2;
 use rustc_hash::FxHashMap;
 
 use super::planes::depth;
-use super::survey::{Question, Tree};
+use super::survey::{Chance, Question, Tree};
 use crate::agents::cells::stencil::Stencil;
 use crate::compute::random::{Digits, spell};
 
@@ -51,7 +51,7 @@ struct Builder<'a> {
     gates: Vec<Gate>,
     known: FxHashMap<Gate, Wire>,
     totals: FxHashMap<u8, Vec<Wire>>,
-    flips: FxHashMap<u32, Wire>,
+    flips: FxHashMap<Chance, Wire>,
 }
 
 impl Circuit {
@@ -123,7 +123,7 @@ impl Builder<'_> {
             }
             Question::State(offset) => (0..self.depth).map(|plane| self.plane_at(plane, offset)).collect(),
             Question::Count(state) => self.total(state),
-            Question::Flip(number, _) => vec![self.flip(number)],
+            Question::Flip(chance, _) => vec![self.flip(chance)],
         };
         table.resize(1 << bits.len(), None);
         self.look_up(&bits, &table)
@@ -190,12 +190,12 @@ impl Builder<'_> {
         bits
     }
 
-    fn flip(&mut self, number: u32) -> Wire {
-        if let Some(&wire) = self.flips.get(&number) {
+    fn flip(&mut self, chance: Chance) -> Wire {
+        if let Some(&wire) = self.flips.get(&chance) {
             return wire;
         }
         let digits_of = |tree: &Tree| match *tree {
-            Tree::Asks(Question::Flip(own, digits), _) if own == number => Some(digits),
+            Tree::Asks(Question::Flip(own, digits), _) if own == chance => Some(digits),
             _ => None,
         };
         let (mut all, mut open) = (std::collections::BTreeSet::new(), vec![self.root]);
@@ -207,17 +207,18 @@ impl Builder<'_> {
         }
         // A path on which this draw's outcome is certain goes on to later draws, whose gates must not be built from
         // here.
-        let later =
-            |tree: &Tree| matches!(*tree, Tree::Asks(Question::Flip(own, _), _) if own > number).then_some(false);
+        let later = |tree: &Tree| {
+            matches!(*tree, Tree::Asks(Question::Flip(own, _), _) if own.earlier >= chance.earlier).then_some(false)
+        };
         let class = |digits| {
             (
                 self.function(self.root, 0, &|tree| digits_of(tree).map(|own| own == digits).or(later(tree))),
                 spell(digits),
             )
         };
-        let gate = Gate::Flip(number, all.into_iter().map(class).collect());
+        let gate = Gate::Flip(chance.number, all.into_iter().map(class).collect());
         let wire = self.add(gate);
-        self.flips.insert(number, wire);
+        self.flips.insert(chance, wire);
         wire
     }
 }

@@ -12,6 +12,7 @@ use crate::agents::Given;
 use crate::agents::cells::CellKernel;
 use crate::agents::cells::cell::{Cell, Kind, Record};
 use crate::agents::cells::stencil::Stencil;
+use crate::agents::context::Now;
 use crate::compute::PassReport;
 use crate::compute::gpu::{Access, Array, Bound, On, Session, Word, constant, each, given, pure};
 use crate::compute::random::{Key, TracedDraws};
@@ -23,8 +24,9 @@ const GATES: usize = 400;
 pub(in crate::agents::cells) fn compile<C: Cell, K: CellKernel<C>>(
     stencil: &Stencil,
     given: &Given<'_, K::Parameters, Record<C>>,
+    now: Now,
 ) -> Option<Circuit> {
-    Circuit::new(&survey::<C, K>(stencil, given)?, stencil, C::Kind::STATES)
+    Circuit::new(&survey::<C, K>(stencil, given, now)?, stencil, C::Kind::STATES)
 }
 
 impl Planes {

@@ -23,6 +23,7 @@ use super::cell::{Cell, Kind, Record};
 use super::pass::CellKernel;
 use super::stencil::Stencil;
 use crate::agents::Given;
+use crate::agents::context::Now;
 
 pub(super) enum Program {
     Circuit(circuit::Circuit),
@@ -32,8 +33,9 @@ pub(super) enum Program {
 pub(super) fn compile<C: Cell, K: CellKernel<C>>(
     stencil: &Stencil,
     given: &Given<'_, K::Parameters, Record<C>>,
+    now: Now,
 ) -> Option<Program> {
-    let (tree, states) = (survey::survey::<C, K>(stencil, given)?, C::Kind::STATES);
+    let (tree, states) = (survey::survey::<C, K>(stencil, given, now)?, C::Kind::STATES);
     let circuit = || circuit::Circuit::new(&tree, stencil, states);
     life_like::LifeLike::new(&tree, stencil, states).map(Program::LifeLike).or_else(|| circuit().map(Program::Circuit))
 }
@@ -67,9 +69,9 @@ mod tests {
     fn two_state_rules_become_circuits_unless_they_draw_numbers() {
         for (wraps, reach) in [(true, Moore(1)), (true, Moore(7)), (false, Moore(2)), (false, VonNeumann(3))] {
             let stencil = Stencil::new(Lattice::new(100, 100, wraps).unwrap(), reach).unwrap();
-            assert!(compile::<bool, majority>(&stencil, &()).is_some(), "{reach:?}");
-            assert!(compile::<bool, noisy_rule_30>(&stencil, &()).is_some());
-            assert!(compile::<bool, dice>(&stencil, &()).is_none());
+            assert!(compile::<bool, majority>(&stencil, &(), Now::default()).is_some(), "{reach:?}");
+            assert!(compile::<bool, noisy_rule_30>(&stencil, &(), Now::default()).is_some());
+            assert!(compile::<bool, dice>(&stencil, &(), Now::default()).is_none());
         }
     }
 }

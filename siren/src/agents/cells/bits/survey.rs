@@ -7,10 +7,11 @@ use glam::IVec2;
 use crate::agents::cells::cell::{Cell, Columns, Kind, Record, Store, Twin};
 use crate::agents::cells::stencil::Stencil;
 use crate::agents::cells::{AroundPack, CellKernel};
+use crate::agents::context::Now;
 use crate::agents::fields::Fields;
 use crate::agents::{Given, Parameter, Site};
 use crate::base::fault::run_speculatively;
-use crate::compute::random::{Odds, Words};
+use crate::compute::random::{KernelWords, Odds, Words, flip_number};
 use crate::compute::{Float, Live, Scalar, Varying, single};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -19,8 +20,16 @@ pub(super) enum Question {
     State(IVec2),
     /// How many neighbours have a state.
     Count(u8),
-    /// Whether the cell's `chance` draw with this number succeeds, given the binary digits of its probability.
-    Flip(u32, u64),
+    /// Whether one of the cell's chances succeeds, given the binary digits of its probability.
+    Flip(Chance, u64),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Chance {
+    /// How many chances the cell has drawn before this one.
+    pub(super) earlier: u32,
+    /// Its [`flip_number`].
+    pub(super) number: u32,
 }
 
 pub(super) enum Tree {
@@ -36,7 +45,9 @@ struct KernelProbe {
     answers: Vec<(Question, u32)>,
     /// The first question that had no answer yet, and how many answers it can have.
     open: Option<(Question, u32)>,
-    flips: u32,
+    /// The chance under way.
+    earlier: u32,
+    number: u32,
     /// Whether the rule asked something that has too many answers to enumerate.
     hopeless: bool,
 }
@@ -101,6 +112,12 @@ impl<C: Cell> AroundPack<Scalar, C> for Oracle<'_> {
     }
 }
 
+impl KernelWords<Scalar> for Oracle<'_> {
+    fn begin(&mut self, path: u64, reached: Varying<Scalar, u32>) {
+        self.probe_step.borrow_mut().number = flip_number(path, reached).slot(0);
+    }
+}
+
 impl Words<Scalar> for Oracle<'_> {
     fn word(&mut self, live: Live<Scalar>) -> Varying<Scalar, u32> {
         self.give_up(live);
@@ -108,11 +125,11 @@ impl Words<Scalar> for Oracle<'_> {
     }
 
     fn trial<T: Float>(&mut self, live: Live<Scalar>, probability: Varying<Scalar, T>) -> Live<Scalar> {
-        let number = self.probe_step.borrow().flips;
-        self.probe_step.borrow_mut().flips += u32::from(live.any());
+        let KernelProbe { earlier, number, .. } = *self.probe_step.borrow();
+        self.probe_step.borrow_mut().earlier += u32::from(live.any());
         single(match Odds::of(probability.slot(0).into()) {
             Odds::Certain(outcome) => outcome,
-            Odds::Digits(digits) => self.ask(live, Question::Flip(number, digits), 2) == 1,
+            Odds::Digits(digits) => self.ask(live, Question::Flip(Chance { earlier, number }, digits), 2) == 1,
         })
     }
 }
@@ -122,7 +139,7 @@ impl Words<Scalar> for Oracle<'_> {
 fn explore(probe_step: &RefCell<KernelProbe>, budget: &mut u64, run: &mut dyn FnMut() -> Option<u8>) -> Option<Tree> {
     // The tree's depth is limited too, since it is also the depth of recursion.
     *budget = budget.checked_sub(1).filter(|_| probe_step.borrow().answers.len() < 200)?;
-    probe_step.borrow_mut().flips = 0;
+    probe_step.borrow_mut().earlier = 0;
     let state = run();
     let open = probe_step.borrow_mut().open.take();
     let hopeless = std::mem::take(&mut probe_step.borrow_mut().hopeless);
@@ -140,17 +157,24 @@ fn explore(probe_step: &RefCell<KernelProbe>, budget: &mut u64, run: &mut dyn Fn
 pub(super) fn survey<C: Cell, K: CellKernel<C>>(
     stencil: &Stencil,
     given: &Given<'_, K::Parameters, Record<C>>,
+    now: Now,
 ) -> Option<Tree> {
     let (probe_step, nowhere, mut scratch) = (RefCell::default(), Store::<C>::default(), Default::default());
     let (oracle, live) = (Oracle { stencil, states: C::Kind::STATES, probe_step: &probe_step }, single(true));
-    let site = Site { lanes: Columns::<C>::slices(&nowhere), slots: 0..0 };
+    let site = Site::nowhere(Columns::<C>::slices(&nowhere));
     // A survey that fails must cost less than the pass that then follows.
     explore(&probe_step, &mut (stencil.lattice.area() / 32).max(1024), &mut || {
         run_speculatively(|| {
             let mut me = AroundPack::<Scalar, C>::at(oracle, live, single(0), single(0));
-            K::packed(Scalar, live, &mut me, oracle, K::Parameters::pack(Scalar, given, &mut scratch, &site), &mut {
-                oracle
-            });
+            K::packed(
+                Scalar,
+                live,
+                &mut me,
+                oracle,
+                K::Parameters::pack(Scalar, given, &mut scratch, &site),
+                now,
+                &mut { oracle },
+            );
             C::Kind::first_state::<Scalar>(me)
         })
     })
