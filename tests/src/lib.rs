@@ -15,11 +15,11 @@ mod manual {
 
     pages! {
         start: tutorial components migrating;
-        agents: agents kernels spaces turns cells networks gpu;
+        agents: agents kernels spaces turns cells networks contacts activity gpu;
         equations: odes sdes jumps pdes events sph;
         coupling: connections time loops duplicated colony surrogates;
         running: running saving pictures files checkpoints testing;
-        studies: studies;
+        studies: studies comparing strata town;
         internals: extending;
     }
 }

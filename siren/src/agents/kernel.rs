@@ -40,6 +40,7 @@ pub trait Kernel<A: Agent, N: Parameter<A> = ()> {
         fate: &mut Fate<A>,
     );
     #[doc(hidden)]
+    #[expect(clippy::too_many_arguments, reason = "one for each kind of thing that a kernel can take")]
     fn packed<B: Cpu>(
         b: B,
         live: Live<B>,
@@ -52,6 +53,7 @@ pub trait Kernel<A: Agent, N: Parameter<A> = ()> {
     );
     #[doc(hidden)]
     #[cfg(gpu)]
+    #[expect(clippy::too_many_arguments, reason = "as for `packed`")]
     fn traced(
         b: Wgsl,
         live: Live<Wgsl>,

@@ -18,7 +18,7 @@ pub trait Record: Clone + Send + Sync + 'static {
     const COLUMNS: &'static [Variable];
 
     #[doc(hidden)]
-    fn lend_values(&self, to: &mut dyn FnMut(&[Value]));
+    fn lend_values(&self, to: &mut RowSink<'_>);
 
     #[doc(hidden)]
     fn from_row(row: &Cells<'_>) -> Result<Self>;
@@ -62,6 +62,9 @@ pub trait Record: Clone + Send + Sync + 'static {
 /// A callback that receives each record: the number of the component's table, the component's time and the row.
 pub type RecordSink<'a> = dyn FnMut(usize, f64, &[Value]) + 'a;
 
+/// Takes the values of one record.
+type RowSink<'a> = dyn FnMut(&[Value]) + 'a;
+
 /// A table that a model adds to when something happens, such as an infection. Mark the field `#[records]`.
 ///
 /// The run takes the rows away after each sync, to its [`Solution`](crate::Solution::records) or to a file. A
@@ -103,7 +106,7 @@ impl<R> Records<R> {
     }
 
     #[doc(hidden)]
-    pub fn drain(&mut self, table: usize, lend: fn(&R, &mut dyn FnMut(&[Value])), sink: &mut RecordSink<'_>) {
+    pub fn drain(&mut self, table: usize, lend: fn(&R, &mut RowSink<'_>), sink: &mut RecordSink<'_>) {
         self.0.drain(..).for_each(|(time, record)| lend(&record, &mut |values| sink(table, time, values)));
     }
 }

@@ -5,7 +5,7 @@ use siren::prelude::*;
 use siren_fixtures::*;
 
 #[kernel]
-fn act(me: &mut Bird, contacts: &Contacts) {
+fn act(me: &mut Bird, contacts: &Contacts<u8>) {
     me.energy += 1.0;
 }
 

@@ -1,12 +1,12 @@
 //! A method outside the subset
-//~ a kernel cannot call `atan2`
+//~ a kernel cannot call `hypot`
 
 use siren::prelude::*;
 use siren_fixtures::*;
 
 #[kernel]
 fn act(me: &mut Bird) {
-    me.energy = me.pos.y.atan2(me.pos.x);
+    me.energy = me.pos.y.hypot(me.pos.x);
 }
 
 fn main() {}

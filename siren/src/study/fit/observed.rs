@@ -43,39 +43,38 @@ fn is_result(found: &Located) -> bool {
         && (found.is_number() || found.ty().of_each_stratum().is_some())
 }
 
-/// The columns that are compared, each with its variable.
+/// The result of which a header such as `cases[2]` or `cases[north]` names a part. The brackets may hold a unit instead.
+fn part_of(problem: &Problem, header: &str) -> Option<Series> {
+    let series = Series::new(problem, header).ok().filter(|it| header.ends_with(']') && is_result(&it.variable))?;
+    let is_unit = |label: &str| is_same_unit(label, series.variable.declaration.unit);
+    (!series.stratum.as_deref().is_some_and(is_unit)).then_some(series)
+}
+
+/// A column, and the variable that it is compared with.
+type Matched = (usize, Series);
+
+/// The columns that are compared, and the column of strata if one is needed.
 fn matched(
     sheet: &Sheet,
     clock: &TimeColumn,
     problem: &Problem,
     fit: &Fit,
     names: &[String],
-) -> Result<(Vec<(usize, Series)>, Option<usize>)> {
+) -> Result<(Vec<Matched>, Option<usize>)> {
     let mut matched = Vec::new();
     for (header, variable) in &fit.matches {
         let column = sheet.require(&[header])?;
         matched.retain(|&(earlier, _)| earlier != column);
         matched.push((column, Series::new(problem, variable)?));
     }
-    // What a header has in square brackets is an index or a stratum, unless it is the variable's unit.
-    let item = |header: &str| {
-        let series = Series::new(problem, header).ok().filter(|it| header.ends_with(']') && is_result(&it.variable))?;
-        let is_unit = |label: &str| is_same_unit(label, series.variable.declaration.unit);
-        (!series.stratum.as_deref().is_some_and(is_unit)).then_some(series.variable.name)
-    };
-    let split = Vec::from_iter(sheet.headers().iter().filter_map(|header| item(header)));
-    let is_whole = |name: &&String| {
-        !Series::new(problem, name).is_ok_and(|it| it.lacks_stratum() && split.contains(&it.variable.name))
-    };
-    let known = Vec::from_iter(names.iter().filter(is_whole).cloned());
-    let (named, mut unused, known) = (matched.len(), Vec::new(), sheet.locate_all(&known)?);
+    let (named, mut unused, known) = (matched.len(), Vec::new(), sheet.locate_all(names)?);
     for (column, header) in
         sheet.headers().iter().enumerate().filter(|&(column, header)| !clock.has(column) && !header.is_empty())
     {
         if matched[..named].iter().any(|&(taken, _)| taken == column) {
             continue;
         }
-        let Some(name) = item(header).map(|_| header.as_str()).or(known[column]) else {
+        let Some(name) = part_of(problem, header).map(|_| header.as_str()).or(known[column]) else {
             unused.push(column);
             continue;
         };
@@ -130,11 +129,16 @@ fn stratum_column(sheet: &Sheet, fit: &Fit, unused: &[usize], series: &Series) -
 impl Observed {
     pub(super) fn read(path: &Path, study: &Study, fit: &Fit) -> Result<Self> {
         let results = study.problem.plan.variables().into_iter().filter(is_result);
-        let names: Vec<_> =
+        let mut names: Vec<_> =
             results.flat_map(|found| [found.name.variable().to_owned(), found.name.to_string()]).collect();
         let wanted =
             names.iter().chain(fit.matches.iter().map(|(header, _)| header)).map(String::as_str).chain(TIME_HEADERS);
         let sheet = Sheet::open(path, &wanted.collect::<Vec<_>>())?;
+        let parts = sheet.headers().iter().filter_map(|header| part_of(&study.problem, header));
+        for Series { variable, .. } in parts.filter(|part| part.stratum.is_some()) {
+            // The file has a column for each stratum, and so none for the whole.
+            names.retain(|name| name != variable.name.variable() && *name != variable.name.to_string());
+        }
         let shared = study.problem.epoch()?;
         let origin = if fit.origin.is_empty() {
             shared.as_deref().map_or(Origin::Earliest, Origin::Shared)
