@@ -28,7 +28,7 @@ pub fn derive(input: &DeriveInput) -> TokenStream {
     quote! {
         impl ::siren::Record for #ident {
             const COLUMNS: &'static [::siren::Variable] = &[#(#columns),*];
-            fn lend_values(&self, __to: &mut dyn ::core::ops::FnMut(&[::siren::Value])) { __to(&[#(#values),*]) }
+            fn lend_values(&self, __to: &mut (dyn ::core::ops::FnMut(&[::siren::Value]) + '_)) { __to(&[#(#values),*]) }
             fn from_row(__row: &::siren::__private::Cells<'_>) -> ::siren::Result<Self> {
                 ::core::result::Result::Ok(Self { #(#cells),* })
             }
