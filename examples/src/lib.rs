@@ -10,6 +10,7 @@ pub mod colony;
 pub mod dam_break;
 pub mod dimer;
 pub mod flocking;
+pub mod flu;
 #[cfg(feature = "surrogate")]
 pub mod forest;
 pub mod gray_scott;
@@ -51,6 +52,7 @@ pub fn models() -> Vec<(&'static str, siren::Problem)> {
         ("robertson", robertson::problem()),
         ("bouncing-ball", bouncing_ball::problem()),
         ("birth-death", birth_death::problem()),
+        ("flu", flu::problem()),
         ("dimer", dimer::problem()),
         ("gray-scott", gray_scott::problem()),
         ("dam-break", dam_break::problem()),

@@ -62,6 +62,7 @@
 //! | read a matrix or a time series | [`load_matrix`], [`TimeSeries`] |
 //! | stop, and go on later | [`Checkpoint`] |
 //! | write files, sweep, fit | [`Study`], [`Sweep`], [`Fit`], [`Sensitivity`] |
+//! | infer parameters, and forecast | [`Inference`], [`Prior`], [`Observe`], [`Forecast`] |
 //!
 //! The manual is in the repository's `docs/` folder.
 //!
@@ -141,7 +142,10 @@ pub use crate::run::{
 };
 #[cfg(feature = "mpi")]
 pub use crate::study::Cluster;
-pub use crate::study::{Fit, Interval, Loss, Reducer, Scenario, Search, Sensitivity, Study, Sweep};
+pub use crate::study::{
+    Argument, Fit, Forecast, Inference, Interval, Loss, Observe, Prior, Reducer, Scenario, Search, Sensitivity, Study,
+    Sweep,
+};
 #[cfg(feature = "pictures")]
 pub use crate::view::{Animation, Chart};
 /// The version of `glam` that the vectors come from.
@@ -364,7 +368,7 @@ pub mod builder {
 pub mod results {
     pub use crate::data::value::Stratum;
     pub use crate::run::Row;
-    pub use crate::study::{Fitted, RunCounts, Swept};
+    pub use crate::study::{Filtered, Fitted, Forecasted, Posterior, RunCounts, Swept};
 }
 
 /// The types needed to implement [`Component`] or [`Stored`](trait@Stored) by hand.
@@ -392,4 +396,5 @@ pub mod prelude {
     };
     pub use crate::{Category, Contacts, ContactsOf, Now, Offers, Strata, Timers};
     pub use crate::{Checkpoint, Fit, Interval, Reducer, Scenario, Search, Sensitivity, Study, Sweep};
+    pub use crate::{Forecast, Inference, Observe, Prior};
 }

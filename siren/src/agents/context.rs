@@ -73,13 +73,15 @@ pub struct Now {
 }
 
 /// What a component's contexts share.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Owner {
     name: String,
     /// The time step that was set for the component, if any, and the number of substeps.
     #[cfg_attr(not(feature = "surrogate"), expect(dead_code))]
     pace: (Option<f64>, u32),
     warned: AtomicBool,
+    /// Whether a key has been taken for any random numbers.
+    has_keyed: AtomicBool,
 }
 
 /// How passes are carried out. These settings change speed and never a result.
@@ -140,7 +142,7 @@ impl Context {
             stream: None,
             purpose: Purpose::Init,
             instance: None,
-            owner: Arc::new(Owner { name: component.to_owned(), pace: (None, 1), warned: AtomicBool::new(false) }),
+            owner: Arc::new(Owner { name: component.to_owned(), pace: (None, 1), ..Owner::default() }),
             engine,
             gpu: None,
             init_words: 0,
@@ -181,7 +183,7 @@ impl Context {
 
     /// Tells a new context how its component will be stepped.
     pub(crate) fn paced(self, timestep: Option<f64>, substeps: u32) -> Self {
-        let owner = Owner { name: self.owner.name.clone(), pace: (timestep, substeps), warned: AtomicBool::new(false) };
+        let owner = Owner { name: self.owner.name.clone(), pace: (timestep, substeps), ..Owner::default() };
         Self { owner: Arc::new(owner), ..self }
     }
 
@@ -227,7 +229,31 @@ impl Context {
         Self { time: self.end, dt: 0.0, purpose: Purpose::Init, stream: None, ..self.clone() }
     }
 
+    /// Gives all later draws other numbers, except those that are keyed for the whole run.
+    pub(crate) fn branch(&mut self, number: u64) {
+        (self.key, self.stream) = (self.key.for_branch(number), None);
+    }
+
+    /// Gives all later draws other numbers.
+    pub(crate) fn redraw(&mut self, number: u64) {
+        self.branch(number);
+        self.lasting_key = self.key;
+    }
+
+    /// False if the component has certainly drawn no random number, of any kind.
+    pub(crate) fn may_have_drawn(&self) -> bool {
+        self.owner.has_keyed.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    fn note_key(&self) {
+        if !self.may_have_drawn() {
+            self.owner.has_keyed.store(true, Ordering::Relaxed);
+        }
+    }
+
     fn own_key(&self) -> Key {
+        self.note_key();
         self.instance.map_or(self.key, |id| self.key.for_instance(id.get()))
     }
 
@@ -432,6 +458,7 @@ impl Context {
 
     /// A key that is the same throughout the run.
     pub(super) fn run_key(&self) -> Key {
+        self.note_key();
         self.instance.map_or(self.lasting_key, |id| self.lasting_key.for_instance(id.get()))
     }
 
@@ -442,6 +469,7 @@ impl Context {
 
     /// The key of an SDE's noise in this step. Instances share it, and draw from it by their ids.
     pub(crate) fn noise_key(&self) -> Key {
+        self.note_key();
         self.key.for_pass(self.steps, 0)
     }
 

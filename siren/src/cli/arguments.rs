@@ -107,18 +107,23 @@ pub(super) fn command(name: &'static str) -> Command {
             option("reduce", "LIST", "What to take from each: any of final, peak, peak_time and mean [default: final]"),
         ]
     };
-    let sweep = [
-        repeated("vary", "NAME=VALUES", "Vary over A,B,C or START:STOP:STEP, or with --latin over LOW..HIGH[:log]"),
-        option("latin", "N", "Take N points of a Latin hypercube over the intervals"),
-        option("design", "FILE", "Take a set of values from each row of a CSV file"),
+    let scenario = || {
         repeated(
             "scenario",
             "NAME:ITEMS",
             "Add a scenario of NAME=VALUE, NAME=VALUE@T and ACTION@T, with ; between them",
-        ),
+        )
+    };
+    let quantiles = || option("quantiles", "LIST", "The quantiles of the bands [default: 0.05,0.5,0.95]");
+    let sweep = [
+        repeated("vary", "NAME=VALUES", "Vary over A,B,C or START:STOP:STEP, or with --latin over LOW..HIGH[:log]"),
+        option("latin", "N", "Take N points of a Latin hypercube over the intervals"),
+        option("design", "FILE", "Take a set of values from each row of a CSV file"),
+        flag("common-noise", "Give every row of a design or a hypercube the same random numbers"),
+        scenario(),
         file("out", "Write a row for each run here, and summaries beside it").required_unless_present("dry-run"),
         option("saveat", "DT", "Also keep each run's course at this interval, with bands across replicates"),
-        option("quantiles", "LIST", "The quantiles across replicates [default: 0.05,0.5,0.95]"),
+        quantiles(),
         option("baseline", "NAME", "Compare each run with the same replicate of this scenario, or of NAME=VALUE"),
         file("plot", "Draw the results as SVG or PNG"),
         flag("dry-run", "Check everything and print the plan, but run nothing"),
@@ -126,13 +131,47 @@ pub(super) fn command(name: &'static str) -> Command {
         option("shard", "I/N", "Do one share of the runs, for `merge` to join"),
     ];
     let interval = || repeated("vary", "NAME[=LOW..HIGH[:log]]", "What to vary [default: all with a declared range]");
+    let data = || {
+        [
+            option("data", "FILE", "The observations: a column of times or dates, and one for each variable"),
+            repeated("match", "COLUMN=VAR", "Compare a column with a variable of another name"),
+            option("time-column", "COLUMN", "The column of times, if the data has several"),
+            option("stratum-column", "COLUMN", "The column that says which stratum a row is of"),
+            option("origin", "DATE", "The date that is time 0 [default: the earliest]"),
+            option("particles", "N", "How many copies of a random model the filter runs [default: by its noise]"),
+        ]
+    };
+    let observed = || {
+        let help = "poisson, negative_binomial, binomial, normal or lognormal, as in `cases=poisson(reporting=0.3)`";
+        data().into_iter().chain([repeated("observe", "VAR=HOW", help)])
+    };
+    let infer = [
+        repeated(
+            "prior",
+            "NAME=PRIOR",
+            "LOW..HIGH[:log], normal(MEAN,SD), lognormal(MU,SIGMA), gamma(SHAPE,SCALE) or beta(A,B)",
+        ),
+        option("draws", "N", "How many draws to make [default: 2000, or 1000 with a filter]"),
+        option("evaluations", "N", "Stop after about this many sets of parameters"),
+        file("out", "Write the draws here, and their summary beside them"),
+        file("plot", "Draw the fit, the marginals and the pairs as SVG or PNG"),
+        flag("resume", "Go on with the inference that --out has").requires("out").conflicts_with("force"),
+        flag("json", "Print the summary as JSON"),
+    ];
+    let reported = || repeated("save", "VAR", "Report only the variables named");
+    let filter =
+        [reported(), file("out", "Write the filtered states here"), flag("json", "Print the log-likelihood as JSON")];
+    let forecast = [
+        option("draws", "FILE", "The draws from `infer`; its data and settings are taken from the record beside them"),
+        scenario(),
+        reported(),
+        option("saveat", "DT", "The interval between rows [default: that of the data]"),
+        quantiles(),
+        file("out", "Write the bands here, and the differences and the paths beside them"),
+        file("plot", "Draw the bands and the data as SVG or PNG"),
+    ];
     let fit = [
-        option("data", "FILE", "The observations: a column of times or dates, and one for each variable"),
         interval(),
-        repeated("match", "COLUMN=VAR", "Compare a column with a variable of another name"),
-        option("time-column", "COLUMN", "The column of times, if the data has several"),
-        option("stratum-column", "COLUMN", "The column that says which stratum a row is of"),
-        option("origin", "DATE", "The date that is time 0 [default: the earliest]"),
         option("loss", "NAME", "squares, scaled or poisson [default: squares]"),
         option("search", "NAME", "random, genetic or bayesian [default: genetic]"),
         option("evaluations", "N", "How many sets of parameters to try"),
@@ -167,7 +206,18 @@ pub(super) fn command(name: &'static str) -> Command {
             sweep.into_iter().chain(measured()),
         ),
         merge,
-        studying("fit", "Search for the parameters that fit some data", fit),
+        studying("fit", "Search for the parameters that fit some data", data().into_iter().chain(fit)),
+        studying("infer", "Draw from the posterior of the parameters, given some data", observed().chain(infer)),
+        studying(
+            "filter",
+            "Find the likelihood of some data, and the states that they imply",
+            observed().chain(filter),
+        ),
+        studying(
+            "forecast",
+            "Run on from some data with the draws of a posterior",
+            forecast.into_iter().chain(observed()),
+        ),
         studying(
             "sensitivity",
             "Estimate how much each parameter matters, as Sobol indices",
@@ -199,28 +249,33 @@ pub(super) fn entries(command: &str, flags: &ArgMatches) -> Result<Entries> {
                     .map(|(name, value)| (name, Value::from(value)))
                     .map_err(|error: Error| origin.blame(error))
             };
+            let section = match (command, flag) {
+                ("forecast", "draws" | "scenario" | "quantiles") => command,
+                ("filter" | "forecast", _) => "infer",
+                _ => command,
+            };
             let (path, value) = match flag {
                 "set" => named().map(|(name, value)| (vec!["set", name], value))?,
-                "match" => named().map(|(name, value)| (vec![command, flag, name], value))?,
-                "vary" => match named() {
-                    Ok((name, value)) => (vec![command, flag, name], value),
-                    Err(_) => (vec![command, flag, text.trim()], "".into()),
+                "match" | "observe" => named().map(|(name, value)| (vec![section, flag, name], value))?,
+                "vary" | "prior" => match named() {
+                    Ok((name, value)) => (vec![section, flag, name], value),
+                    Err(_) => (vec![section, flag, text.trim()], "".into()),
                 },
                 "scenario" => {
                     let (name, items) = text.split_once(':').unwrap_or((text, ""));
                     if name.contains(['=', '@']) {
                         return Err(Error::usage("--scenario: start it with a name, as in `closure:closure_day=20`"));
                     }
-                    (vec![command, flag, name.trim()], Value::List(items.split(';').map(Value::from).collect()))
+                    (vec![section, flag, name.trim()], Value::List(items.split(';').map(Value::from).collect()))
                 }
                 "save" => (vec![flag], vec![text.clone()].into()),
                 "resume" => (vec!["from"], text.as_str().into()),
                 "time-limit" => (vec!["time_limit"], text.as_str().into()),
-                "time-column" => (vec![command, "time_column"], text.as_str().into()),
-                "stratum-column" => (vec![command, "stratum_column"], text.as_str().into()),
+                "time-column" => (vec![section, "time_column"], text.as_str().into()),
+                "stratum-column" => (vec![section, "stratum_column"], text.as_str().into()),
                 "change" | "act" | "steps" | "until" | "stop" | "seed" | "reps" | "rep" | "stepper" | "backend"
                 | "saveat" | "from" => (vec![flag], text.as_str().into()),
-                _ => (vec![command, flag], text.as_str().into()),
+                _ => (vec![section, flag], text.as_str().into()),
             };
             entries.0.push(Entry {
                 path: path.into_iter().map(String::from).collect(),
@@ -230,5 +285,9 @@ pub(super) fn entries(command: &str, flags: &ArgMatches) -> Result<Entries> {
             });
         }
     }
-    Ok(entries)
+    if is_set(flags, "common-noise") {
+        let (path, origin) = (vec![command.to_owned(), "common_noise".to_owned()], Origin::Flag("common-noise".into()));
+        entries.0.push(Entry { path, value: true.into(), origin, from_start: false });
+    }
+    if command == "forecast" { super::inference::with_record_of_draws(entries) } else { Ok(entries) }
 }

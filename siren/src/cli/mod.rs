@@ -12,6 +12,7 @@
 
 mod arguments;
 mod describe;
+mod inference;
 mod run;
 mod studies;
 
@@ -155,7 +156,7 @@ impl Cli {
         let name = flags.get_one::<String>("model").map_or("", String::as_str);
         let problem = self.find(name)?;
         match command {
-            "run" | "sweep" | "fit" | "sensitivity" => {
+            "run" | "sweep" | "fit" | "sensitivity" | "infer" | "filter" | "forecast" => {
                 carry_out(command, name, Study::new(problem, Run::default()).named(name, self.version), flags)
             }
             _ if flags.get_flag("json") => print(&describe::json(name, problem).to_string()),
@@ -200,7 +201,12 @@ fn configured(command: &str, model: &str, study: Study, flags: &ArgMatches, prin
             crate::log!(LogType::Warning, "`{name}` keeps that value only until `{connector}` writes it");
         }
     }
-    for (plan, fate) in study.problem.untimely(&study.run)?.into_iter().filter(|_| prints && command != "fit") {
+    for (plan, fate) in study
+        .problem
+        .untimely(&study.run)?
+        .into_iter()
+        .filter(|_| prints && !["fit", "infer", "filter"].contains(&command))
+    {
         crate::log!(LogType::Warning, "`{}` {fate}", write_intervention(plan));
     }
     match command {

@@ -6,6 +6,7 @@ use clap::ArgMatches;
 use serde_json::json;
 
 use super::arguments::{is_set, output};
+use super::inference::{by_name, rounded};
 use super::{announce, print};
 use crate::base::error::{Error, Result};
 use crate::base::text::aligned;
@@ -14,7 +15,7 @@ use crate::data::value::Value;
 use crate::study::config::Options;
 use crate::study::{Fit, RunCounts, Study, Sweep, choose_seed};
 
-/// Does a `sweep`, `fit` or `sensitivity` command. `prints` says whether to print, and is false on all but one rank of
+/// Does any command that is a study. `prints` says whether to print, and is false on all but one rank of
 /// a cluster.
 pub(super) fn carry_out(
     command: &str,
@@ -30,7 +31,7 @@ pub(super) fn carry_out(
     let out = output(flags, "out").map(|out| Output { resume: is_set(flags, "resume"), ..out });
     if study.run.seed.is_none() && study.problem.resumed.is_none() {
         let earlier = || {
-            out.as_ref().filter(|out| out.resume).and_then(if command == "fit" {
+            out.as_ref().filter(|out| out.resume).and_then(if command != "sweep" {
                 Study::seed_of_fit
             } else {
                 Study::seed_of_sweep
@@ -59,15 +60,25 @@ pub(super) fn carry_out(
             let (loss, evaluations) = (fitted.loss, fitted.history.len());
             if is_set(flags, "json") {
                 let best: serde_json::Value = fitted.best.iter().map(|(name, value)| (name, to_json(value))).collect();
-                return say(&json!({ "seed": study.seed(), "evaluations": evaluations, "loss": loss, "best": best })
-                    .to_string());
+                let intervals = by_name(&fitted.intervals);
+                let all = json!({ "seed": study.seed(), "evaluations": evaluations, "loss": loss, "best": best, "intervals": intervals });
+                return say(&all.to_string());
             }
-            let rows: Vec<_> = fitted.best.iter().map(|(name, value)| [name.clone(), value.to_string()]).collect();
+            let row = |((name, value), row): (&(String, Value), Vec<Value>)| {
+                let interval = format!("95% from {} to {}", rounded(&row[2]), rounded(&row[3]));
+                [name.clone(), value.to_string(), if row[2] == Value::Missing { String::new() } else { interval }]
+            };
+            let rows: Vec<_> = fitted.best.iter().zip(fitted.intervals.rows()).map(row).collect();
             say(&format!(
                 "the best of {evaluations} evaluations has a loss of {}\n{}",
                 Value::Float(loss),
                 aligned("  ", &rows).join("\n")
             ))
+        }
+        ("infer" | "filter" | "forecast", out) => {
+            let (text, outcome) =
+                follow(title, &study, |study| super::inference::carry_out(command, study, given, flags, out))?;
+            say(&text).and(outcome)
         }
         (_, out) => {
             let analysis = &given.sensitivity;

@@ -85,6 +85,13 @@ impl Lookahead {
         self.equations.iter().any(|&i| !self.trails[i].moves.is_empty())
     }
 
+    /// Drops the scouts, since the state that they were cloned from has been replaced.
+    #[inline]
+    pub(super) fn forget_scouts(&mut self) {
+        self.forget_moves();
+        self.equations.iter().for_each(|&i| self.trails[i].ahead = None);
+    }
+
     pub(super) fn forget_moves(&mut self) {
         self.equations.iter().for_each(|&i| self.trails[i].moves.clear());
     }

@@ -41,6 +41,7 @@ pub(crate) use clock::Tolerance;
 pub use clock::{Clock, Timing};
 pub use connected::ConnectedVariable;
 pub use integrator::Integrator;
+pub(crate) use integrator::Moment;
 pub use options::{Failure, Run};
 pub(crate) use path::PathSummary;
 #[cfg(viewer)]

@@ -257,7 +257,7 @@ impl Run {
 
     /// The start time of the original run, the time that this run starts at, and the length. Steps in the length count
     /// from the original start, and not from a checkpoint.
-    pub(super) fn span_of(&self, problem: &Problem) -> Result<(f64, f64, Length)> {
+    pub(crate) fn span_of(&self, problem: &Problem) -> Result<(f64, f64, Length)> {
         let origin = problem.resumed.as_ref().map(|resumed| &resumed.origin);
         let (start, now, steps) = origin.map_or((self.start, self.start, 0), |it| (it.start, it.time, it.steps));
         let length = match self.length {

@@ -183,7 +183,31 @@ pub(super) struct SaveSchedule {
     pub(super) next: f64,
 }
 
+/// How far a run is through its [`SaveSchedule`].
+#[derive(Clone, Copy)]
+pub(super) struct SavePosition {
+    taken: u64,
+    next: f64,
+}
+
 impl SaveSchedule {
+    pub(super) fn position(&self) -> SavePosition {
+        SavePosition { taken: self.taken, next: self.next }
+    }
+
+    /// The position of a run that starts at `now`.
+    pub(super) fn position_at(&self, now: f64) -> SavePosition {
+        let mut fresh = Self { when: self.when.clone(), start: self.start, taken: 0, next: 0.0 };
+        fresh.next = fresh.time();
+        fresh.skip_to(now);
+        fresh.position()
+    }
+
+    #[inline]
+    pub(super) fn swap_position(&mut self, other: &mut SavePosition) {
+        SavePosition { taken: self.taken, next: self.next } = std::mem::replace(other, self.position());
+    }
+
     /// Checks the save times and starts the schedule. `horizon` is the end of the run, or an estimate of it.
     pub(super) fn new(mut when: SaveAt, start: f64, end: Option<f64>, horizon: f64) -> Result<Self> {
         let tolerance = Tolerance { start };

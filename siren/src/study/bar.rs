@@ -34,6 +34,13 @@ impl Bar {
         self.follower.as_ref().map(|board| change(&mut board.lock().progress))
     }
 
+    /// Adds to the number of runs, in a study that does not know it at the start.
+    pub(super) fn expect(&self, more: u64) {
+        #[cfg(feature = "cli")]
+        self.plain.iter().for_each(|bar| bar.inc_length(more));
+        self.post(|progress| progress.total += more);
+    }
+
     /// Counts one finished run, and fails if no more runs should start.
     pub(super) fn advance(&self) -> Result {
         self.count(1);

@@ -59,6 +59,31 @@ impl Interval {
         Self { logarithmic: true, ..interval.into() }
     }
 
+    /// The value at `share`, from 0 to 1, of the way along. If it must be `whole`, each value gets an equal part.
+    pub(super) fn at(self, share: f64, whole: bool) -> Value {
+        let [low, high] = self.ends.unwrap_or([f64::NAN; 2]);
+        let (low, high) = if whole { (low.ceil(), high.floor()) } else { (low, high) };
+        let past = high + f64::from(u8::from(whole));
+        let value =
+            if self.logarithmic { exp(ln(low) + share * (ln(past) - ln(low))) } else { low + share * (past - low) };
+        let value = value.max(low).min(high);
+        if whole { Value::Int(value.floor() as i128) } else { Value::Float(value) }
+    }
+
+    /// Fails unless the interval rises between finite ends, which are above 0 if it is logarithmic.
+    pub(super) fn check(self) -> Result<(), String> {
+        match self.ends {
+            None => Err("it has no declared range, so give both ends".to_owned()),
+            Some([low, high]) if !(low < high && (high - low).is_finite()) => {
+                Err(format!("an interval must rise between finite ends, and not go from {low} to {high}"))
+            }
+            Some([low, _]) if self.logarithmic && low <= 0.0 => {
+                Err("a logarithmic interval must be above 0".to_owned())
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
     /// Reads `LOW..HIGH` or `LOW:HIGH`, or nothing for the declared range. `:log` may follow.
     pub(super) fn parse(text: &str) -> Result<Self> {
         let (text, logarithmic) = text.trim().strip_suffix(":log").map_or((text.trim(), false), |rest| (rest, true));
@@ -121,6 +146,10 @@ impl Parameter {
         matches!(ty, Type::Int(_) | Type::Float(_)).then_some(ty)
     }
 
+    pub(super) fn is_whole(&self) -> bool {
+        matches!(self.number_type(), Some(Type::Int(_)))
+    }
+
     /// Sets the parameter in `problem`, and returns the value in the form that a table should have.
     pub(super) fn try_on(&self, problem: &mut Problem, value: &Value) -> Result<Value> {
         let value = problem.given(&self.name, value)?;
@@ -146,6 +175,7 @@ fn tidy(value: Value, ty: Type) -> Value {
 }
 
 /// A number that is varied over an interval.
+#[derive(Clone)]
 pub(super) struct Factor {
     pub(super) parameter: Parameter,
     low: f64,
@@ -174,12 +204,10 @@ impl Factor {
                 high - 1.0
             };
         }
-        if !(low < high && (high - low).is_finite()) {
-            return refuse(format!("an interval must rise between finite ends, and not go from {low} to {high}"));
-        } else if logarithmic && low <= 0.0 {
-            return refuse("a logarithmic interval must be above 0".to_owned());
-        }
         let factor = Self { parameter, low, high, logarithmic };
+        if let Err(why) = factor.interval().check() {
+            return refuse(why);
+        }
         [0.0, 1.0]
             .into_iter()
             .try_for_each(|end| factor.parameter.try_on(&mut problem.clone(), &factor.at(end)).map(drop))
@@ -214,13 +242,7 @@ impl Factor {
 
     /// The value at `share`, from 0 to 1, of the way along the interval. For an integer, each value gets an equal part.
     pub(super) fn at(&self, share: f64) -> Value {
-        let whole = matches!(self.parameter.number_type(), Some(Type::Int(_)));
-        let (low, high) = if whole { (self.low.ceil(), self.high.floor()) } else { (self.low, self.high) };
-        let past = high + f64::from(u8::from(whole));
-        let value =
-            if self.logarithmic { exp(ln(low) + share * (ln(past) - ln(low))) } else { low + share * (past - low) };
-        let value = value.max(low).min(high);
-        if whole { Value::Int(value.floor() as i128) } else { Value::Float(value) }
+        self.interval().at(share, self.parameter.is_whole())
     }
 
     /// Whether the parameter is a float, and `share` is within a thousandth of an end of the interval.

@@ -6,15 +6,19 @@ mod cluster;
 pub(crate) mod config;
 mod continued;
 mod factor;
+mod figure;
 mod fit;
+mod inference;
 mod influence;
 mod journal;
 mod measure;
+mod observed;
 mod results;
 mod run_writer;
 mod sensitivity;
 mod serial;
 pub(crate) mod signals;
+mod statistics;
 mod stratified;
 mod supervisor;
 mod sweep;
@@ -28,17 +32,18 @@ use std::time::Duration;
 pub use cluster::Cluster;
 pub use factor::Interval;
 pub use fit::{Fit, Fitted, Loss, Search};
+pub use inference::{Argument, Filtered, Forecast, Forecasted, Inference, Observe, Posterior, Prior};
 pub use measure::Reducer;
 pub use sensitivity::Sensitivity;
 pub(crate) use serial::Watcher;
 #[cfg(feature = "cli")]
 pub(crate) use serial::{Cost, Ending, Recorder};
 pub(crate) use supervisor::Order;
-#[cfg(feature = "pictures")]
-pub(crate) use sweep::{Figure, MOST_CURVES};
 pub use sweep::{RunCounts, Scenario, Sweep, Swept};
 #[cfg(feature = "cli")]
 pub(crate) use {continued::FileNotes, run_writer::RunWriter};
+#[cfg(feature = "pictures")]
+pub(crate) use {figure::Figure, sweep::MOST_CURVES};
 
 use crate::base::board::Board;
 use crate::base::error::{Error, Result};

@@ -23,6 +23,7 @@ pub(crate) enum Purpose {
     Instance = 4,
     Jumps = 5,
     Named = 6,
+    Branch = 7,
 }
 
 fn words(low: u64, high: u64) -> [u32; 4] {
@@ -69,6 +70,11 @@ impl Key {
     /// Stands in for the component's key during its action number `action`.
     pub(crate) fn for_action(self, action: u64) -> Self {
         Self(self.derive(Purpose::Action, action, 0))
+    }
+
+    /// Stands in for the component's key in one of the copies of a run.
+    pub(crate) fn for_branch(self, number: u64) -> Self {
+        Self(self.derive(Purpose::Branch, number, 0))
     }
 
     /// Stands in for the component's key in one instance of a `Duplicated`.

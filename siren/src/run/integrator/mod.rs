@@ -1,5 +1,6 @@
 //! One run in progress: when it syncs, saves and ends.
 
+mod branching;
 mod gpu;
 mod handling;
 mod parts;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 use web_time::Instant;
 
+pub(crate) use self::branching::Moment;
 use self::parts::Splitters;
 use self::rows::Drain;
 use super::access::Located;

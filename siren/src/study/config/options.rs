@@ -11,7 +11,7 @@ use crate::base::text::is_near;
 use crate::compute::placing::Backend;
 use crate::data::value::Value;
 use crate::run::{Intervention, Length, Save, SaveAt, StepperChoice, Stop};
-use crate::study::{Fit, Sensitivity, Sweep};
+use crate::study::{Fit, Forecast, Inference, Sensitivity, Sweep};
 
 /// An option that can only be checked against a model, and so keeps where it was written.
 pub(crate) type Given<T> = (T, Origin);
@@ -52,6 +52,8 @@ pub(crate) struct Options {
     pub(crate) sweep: Sweep,
     pub(crate) fit: Option<Fit>,
     pub(crate) sensitivity: Sensitivity,
+    pub(crate) inference: Inference,
+    pub(crate) forecast: Forecast,
 }
 
 const KEYS: [&str; 21] = [
@@ -77,7 +79,7 @@ const KEYS: [&str; 21] = [
     "time_limit",
     "set",
 ];
-const SECTIONS: [&str; 3] = ["sweep", "fit", "sensitivity"];
+const SECTIONS: [&str; 5] = ["sweep", "fit", "sensitivity", "infer", "forecast"];
 
 impl Entry {
     /// The assignment to a variable that this entry makes, or `None` if the entry is an option.
@@ -141,6 +143,8 @@ impl Options {
             "sweep" => self.sweep.take(key, &name, entry),
             "fit" => self.fit.get_or_insert_with(Fit::without_data).take(key, &name, entry),
             "sensitivity" => self.sensitivity.take(key, &name, entry),
+            "infer" => self.inference.take(key, &name, entry),
+            "forecast" => self.forecast.take(key, &name, entry),
             _ if key == "inputs" => checksum(&entry.text()).map(|hash| self.inputs.push((name, hash))),
             _ => Ok(()),
         }

@@ -29,6 +29,17 @@ pub(crate) fn assignment(text: &str) -> Result<(&str, &str)> {
     at.map(|(at, _)| (text[..at].trim(), &text[at + 1..])).ok_or_else(|| Error::usage("write it as NAME=VALUE"))
 }
 
+/// Reads `NAME` or `NAME(A, B, ..)`. The name is one of `known`, in any case and with any marks between its words.
+/// `unknown` starts the error for any other.
+pub(crate) fn call<'a>(text: &'a str, known: &[&'static str], unknown: &str) -> Result<(&'static str, Vec<&'a str>)> {
+    let (name, arguments) = text.trim().split_once('(').unwrap_or((text, ")"));
+    let arguments = arguments.strip_suffix(')').ok_or_else(|| Error::usage(format!("`{text}` lacks its last `)`")))?;
+    let letters = |name: &str| name.replace(['_', '-', ' '], "").to_lowercase();
+    let found = known.iter().find(|known| letters(known) == letters(name));
+    let name = found.ok_or_else(|| Error::unknown(unknown, name.trim(), known.iter().copied()))?;
+    Ok((name, arguments.split(',').map(str::trim).filter(|_| !arguments.trim().is_empty()).collect()))
+}
+
 /// Reads `NAME=VALUE@T` or `ACTION@T`. The value stays as text.
 pub(crate) fn intervention(text: &str) -> Result<(f64, Intervention)> {
     let (what, time) = text.rsplit_once('@').ok_or_else(|| Error::usage("end it with @T, the time"))?;

@@ -4,6 +4,7 @@
 //! start, and takes from the journal each loss that is there.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use web_time::Instant;
@@ -18,7 +19,8 @@ use crate::data::value::Table;
 use crate::study::journal::{Head, Journal, difference};
 use crate::study::results::{BEST, JOURNAL, Results};
 
-const FITTED: &str = "fitted";
+pub(super) const FITTED: &str = "fitted";
+pub(super) const INTERVALS: &str = "intervals";
 /// While the search goes on, the files of its best point are written no more often than this.
 const PAUSE: Duration = Duration::from_millis(200);
 
@@ -59,14 +61,19 @@ pub(super) struct FitFiles {
 
 impl FitFiles {
     /// The names, as the record lists them, of the files that go beside the history.
-    pub(super) fn tables() -> [String; 3] {
-        [FITTED, BEST, JOURNAL].map(String::from)
+    pub(super) fn tables() -> [String; 4] {
+        [FITTED, INTERVALS, BEST, JOURNAL].map(String::from)
+    }
+
+    /// Those files, apart from the journal.
+    pub(super) fn beside(output: &Output) -> [PathBuf; 3] {
+        [output.table(FITTED).path, output.table(INTERVALS).path, output.beside(BEST)]
     }
 
     pub(super) fn open(plan: &Plan, record: &str, output: &Output) -> Result<Self> {
         let (supervisor, path, mut earlier) = (&plan.study.supervisor, output.beside(JOURNAL), BTreeMap::new());
         let (inputs, beside) =
-            (supervisor.inputs.clone(), vec![output.table(FITTED).path, output.beside(BEST), path.clone()]);
+            (supervisor.inputs.clone(), [&Self::beside(output)[..], std::slice::from_ref(&path)].concat());
         let results = Results::claim(&inputs, Some(output), beside, Vec::new())?;
         let journal = if output.resume && path.exists() {
             let mut journal = Journal::<Heading>::reopen(&results.claim, &path)?;
@@ -95,7 +102,7 @@ impl FitFiles {
             supervisor.advise(|| "to go on, pass --resume (`Output::resume`)".to_owned());
         }
         results.save_record(record, false, inputs.fingerprints(0))?;
-        let history = TableWriter::growing(&results.claim, output, &plan.columns())?;
+        let history = TableWriter::growing(&results.claim, output, &plan.history().table.columns)?;
         Ok(Self {
             history,
             journal,
@@ -125,8 +132,10 @@ impl FitFiles {
 
     pub(super) fn keep_best(&mut self, plan: &Plan, best: &Best) -> Result {
         let fitted = plan.fitted(best, Table::default())?;
-        if !(fitted.comparison.is_empty() || self.output.is_stream()) {
-            fitted.comparison.save_in(&self.results.claim, &self.output.table(FITTED))?;
+        for (name, table) in [(FITTED, &fitted.comparison), (INTERVALS, &fitted.intervals)] {
+            if !(table.is_empty() || self.output.is_stream()) {
+                table.save_in(&self.results.claim, &self.output.table(name))?;
+            }
         }
         self.kept = Some((best.evaluation, Instant::now()));
         self.results.save(BEST, &plan.study.record_settings(&fitted.problem))
@@ -142,6 +151,9 @@ impl FitFiles {
 impl crate::study::Study {
     /// The seed of the fit that was begun at an output.
     pub(crate) fn seed_of_fit(output: &Output) -> Option<u64> {
-        Journal::<Heading>::open(&output.beside(JOURNAL)).ok().map(|journal| journal.head.seed)
+        Journal::<Heading>::open(&output.beside(JOURNAL))
+            .ok()
+            .map(|journal| journal.head.seed)
+            .or_else(|| Self::seed_of_inference(output))
     }
 }

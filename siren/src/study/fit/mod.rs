@@ -2,19 +2,21 @@
 
 #[cfg(feature = "bayesian")]
 mod bayesian;
+mod by_filter;
 mod fit_files;
 #[cfg(feature = "genetic")]
 mod genetic;
-mod observed;
+mod history;
+mod loss;
 mod options;
 mod running;
-mod series;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::Interval;
+use super::observed::Source;
 use crate::Choice;
 use crate::base::error::Result;
 use crate::data::value::{Table, Value};
@@ -35,7 +37,10 @@ pub enum Search {
     Bayesian,
 }
 
-/// How far a model is from the data. With several replicates, the model is their mean.
+/// How far a model is from the data.
+///
+/// For a random model it says how the data are observed: with normal errors of one unknown size, with normal errors in
+/// proportion to each series' size, or as Poisson counts. The loss is then minus the particle filter's log-likelihood.
 ///
 /// See [`Fit::loss`] for an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Choice)]
@@ -53,14 +58,6 @@ pub enum Loss {
 
 type Objective = Arc<dyn Fn(&Solution) -> Result<f64> + Send + Sync>;
 
-#[derive(Clone)]
-enum Target {
-    File(PathBuf),
-    /// Variables, each with its times and values.
-    Series(Vec<(String, Vec<(f64, f64)>)>),
-    Objective(Objective),
-}
-
 /// What a [`Study`](crate::Study) should fit, and how to search.
 ///
 /// ```
@@ -76,35 +73,22 @@ enum Target {
 #[derive(Clone)]
 #[must_use]
 pub struct Fit {
-    target: Target,
+    source: Source,
+    /// What is minimised in place of a distance from data.
+    objective: Option<Objective>,
     factors: Vec<(String, Interval)>,
     search: Search,
     evaluations: Option<u64>,
     batch: Option<u64>,
     loss: Loss,
-    /// The pairs given to [`Fit::matching`]: a column's header, and the variable that it is compared with.
-    matches: Vec<(String, String)>,
-    origin: String,
-    time_column: String,
-    stratum_column: String,
+    particles: Option<u64>,
 }
 
 impl Fit {
-    fn new(target: Target) -> Self {
+    fn new(source: Source, objective: Option<Objective>) -> Self {
         let search = if cfg!(feature = "genetic") { Search::Genetic } else { Search::Random };
-        let (evaluations, batch, loss) = (None, None, Loss::default());
-        Self {
-            target,
-            factors: Vec::new(),
-            search,
-            evaluations,
-            batch,
-            loss,
-            matches: Vec::new(),
-            origin: String::new(),
-            time_column: String::new(),
-            stratum_column: String::new(),
-        }
+        let (factors, evaluations, batch, loss, particles) = Default::default();
+        Self { source, objective, factors, search, evaluations, batch, loss, particles }
     }
 
     /// Fits the columns of a CSV file to the states and outputs of the same names. Each run ends at the last row.
@@ -125,7 +109,7 @@ impl Fit {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn to_data(path: impl AsRef<Path>) -> Self {
-        Self::new(Target::File(path.as_ref().to_owned()))
+        Self::new(Source::of_file(path.as_ref().to_owned()), None)
     }
 
     /// Fits variables to observations in memory. Each series is a variable's name and its `(time, value)` pairs, and
@@ -133,9 +117,7 @@ impl Fit {
     ///
     /// See [`Fit`] for an example.
     pub fn to_series<'a>(series: impl IntoIterator<Item = (&'a str, impl IntoIterator<Item = (f64, f64)>)>) -> Self {
-        Self::new(Target::Series(
-            series.into_iter().map(|(name, pairs)| (name.to_owned(), Vec::from_iter(pairs))).collect(),
-        ))
+        Self::new(Source::of_series(series), None)
     }
 
     /// Minimises the mean of `objective` over the replicates. `objective` gets the rows that the study's run saves.
@@ -153,7 +135,7 @@ impl Fit {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn minimizing(objective: impl Fn(&Solution) -> Result<f64> + Send + Sync + 'static) -> Self {
-        Self::new(Target::Objective(Arc::new(objective)))
+        Self::new(Source::default(), Some(Arc::new(objective)))
     }
 
     /// Searches over an interval of a number. Without this call, the search varies every parameter whose declared range
@@ -234,6 +216,17 @@ impl Fit {
         Self { loss, ..self }
     }
 
+    /// Fixes how many copies of a random model the filter runs for each evaluation. By default there are 100 in the
+    /// search, and then as many as the noise in the likelihood needs.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let fit = Fit::to_data("counts.csv").particles(20);
+    /// ```
+    pub fn particles(self, particles: u64) -> Self {
+        Self { particles: Some(particles), ..self }
+    }
+
     /// Compares a column of the file with a variable of another name, or with `diff(variable)`, which is the variable's
     /// change since the row before. `diff` suits daily counts, for a model that keeps a running total.
     ///
@@ -252,7 +245,7 @@ impl Fit {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn matching(mut self, column: &str, variable: &str) -> Self {
-        self.matches.push((column.to_owned(), variable.to_owned()));
+        self.source.matches.push((column.to_owned(), variable.to_owned()));
         self
     }
 
@@ -272,8 +265,9 @@ impl Fit {
     /// assert_eq!(fitted.comparison.column::<f64>("t")?, [7.0, 14.0]);
     /// # Ok::<(), Error>(())
     /// ```
-    pub fn time_column(self, column: impl Into<String>) -> Self {
-        Self { time_column: column.into(), ..self }
+    pub fn time_column(mut self, column: impl Into<String>) -> Self {
+        self.source.time_column = column.into();
+        self
     }
 
     /// Names the column that says which stratum a row is of, for a variable with [`Strata`](crate::Strata). By default it
@@ -285,8 +279,9 @@ impl Fit {
     /// let fit = Fit::to_data("cases.csv").stratum_column("district");
     /// # Ok::<(), Error>(())
     /// ```
-    pub fn stratum_column(self, column: impl Into<String>) -> Self {
-        Self { stratum_column: column.into(), ..self }
+    pub fn stratum_column(mut self, column: impl Into<String>) -> Self {
+        self.source.stratum_column = column.into();
+        self
     }
 
     /// Sets the date, such as `2024-03-31`, that is time 0 in the file. By default it is the date that is time 0 in the
@@ -305,8 +300,9 @@ impl Fit {
     /// assert_eq!(fitted.comparison.column::<f64>("t")?, [2.0, 5.0]);
     /// # Ok::<(), Error>(())
     /// ```
-    pub fn origin(self, date: impl Into<String>) -> Self {
-        Self { origin: date.into(), ..self }
+    pub fn origin(mut self, date: impl Into<String>) -> Self {
+        self.source.origin = date.into();
+        self
     }
 }
 
@@ -343,8 +339,12 @@ pub struct Fitted {
     pub loss: f64,
     /// A row for each set of parameters that was tried, with its loss or its error, and the best loss until then.
     pub history: Table,
-    /// A row for each observation, beside the best fit's value for it.
+    /// A row for each observation, beside the best fit's value for it. For a random model, that is the value that is
+    /// expected from the observations before.
     pub comparison: Table,
+    /// A row for each parameter, with its `best` value and the `low` and `high` ends of its 95% confidence interval. That
+    /// is from the curvature of the likelihood, and is cut off at the interval that was searched.
+    pub intervals: Table,
 }
 
 /// Gives the loss at some points of the unit cube, which is infinite where the model failed.

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
+use super::Fit;
 use super::running::Plan;
-use super::{Fit, Target};
 use crate::base::error::{Error, Result};
 use crate::study::Interval;
 use crate::study::config::syntax::count;
 use crate::study::config::{Entry, Options, Record};
+use crate::study::observed::Source;
 
-const KEYS: [&str; 10] =
-    ["data", "vary", "search", "evaluations", "batch", "loss", "match", "origin", "time_column", "stratum_column"];
+const KEYS: [&str; 6] = ["vary", "search", "evaluations", "batch", "loss", "particles"];
 
 impl Fit {
     /// Reads a fit from the `[fit]` section of a TOML file, such as the record of an earlier fit.
@@ -38,29 +38,25 @@ impl Fit {
 
     /// The fit that some options describe, if they name its data.
     pub(crate) fn given(fit: Option<Self>) -> Result<Self> {
-        fit.filter(|fit| matches!(fit.target, Target::File(_)))
-            .ok_or_else(|| Error::usage("a fit needs data; pass --data FILE"))
+        fit.filter(|fit| fit.source.file.is_some()).ok_or_else(|| Error::usage("a fit needs data; pass --data FILE"))
     }
 
     pub(in crate::study) fn without_data() -> Self {
-        Self::new(Target::Series(Vec::new()))
+        Self::new(Source::default(), None)
     }
 
     /// Takes one option of the `[fit]` section. `name` is what follows the key, as in `vary.rate`.
     pub(in crate::study) fn take(&mut self, key: &str, name: &str, entry: &Entry) -> Result {
         let text = entry.text();
         match key {
-            "data" => self.target = Target::File(text.into()),
             "vary" => self.factors.push((name.to_owned(), Interval::parse(&text)?)),
             "search" => self.search = entry.value.to()?,
             "evaluations" => self.evaluations = Some(count(&text)?),
             "batch" => self.batch = Some(count(&text)?),
             "loss" => self.loss = entry.value.to()?,
-            "match" => self.matches.push((name.to_owned(), text)),
-            "origin" => self.origin = text,
-            "time_column" => self.time_column = text,
-            "stratum_column" => self.stratum_column = text,
-            _ => return Err(Error::unknown("a fit has no option", key, KEYS)),
+            "particles" => self.particles = Some(count(&text)?),
+            _ if self.source.take(key, name, text) => {}
+            _ => return Err(Error::unknown("a fit has no option", key, KEYS.into_iter().chain(Source::KEYS))),
         }
         Ok(())
     }
@@ -68,26 +64,14 @@ impl Fit {
     pub(super) fn record(&self, &Plan { ref factors, evaluations, batch, .. }: &Plan) -> String {
         let mut record = Record::default();
         record.heading("fit");
-        match &self.target {
-            Target::File(path) => record.put("data", &*path.to_string_lossy()),
-            _ => record.lacks("what was fitted"),
-        }
         record.put("search", self.search);
         record.put("evaluations", evaluations);
         record.put("batch", batch);
         record.put("loss", self.loss);
-        (!self.origin.is_empty()).then(|| record.put("origin", self.origin.as_str()));
-        (!self.time_column.is_empty()).then(|| record.put("time_column", self.time_column.as_str()));
-        (!self.stratum_column.is_empty()).then(|| record.put("stratum_column", self.stratum_column.as_str()));
+        self.particles.inspect(|&particles| record.put("particles", particles));
+        self.source.record("fit", &mut record);
         record.heading("fit.vary");
         factors.iter().for_each(|factor| record.put(&factor.parameter.name, factor.interval().to_string()));
-        (!self.matches.is_empty()).then(|| record.heading("fit.match"));
-        let last = self
-            .matches
-            .iter()
-            .enumerate()
-            .filter(|&(k, (column, _))| self.matches[k + 1..].iter().all(|(it, _)| it != column));
-        last.for_each(|(_, (column, variable))| record.put(column, variable.as_str()));
         record.0
     }
 }

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::by_filter::ByFilter;
 use super::fit_files::{Evaluation, FitFiles};
-use super::observed::Observed;
-use super::{Fit, Fitted, LossFunction, Objective, Search, Target};
+use super::history::{History, finite};
+use super::loss::comparison;
+use super::{Fit, Fitted, Loss, LossFunction, Objective, Search};
 use crate::base::board::LogType;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::compute::random::Random;
@@ -14,7 +16,9 @@ use crate::data::value::{Column, Form, Rows, Table, Value};
 use crate::run::Integrator;
 use crate::study::bar::Bar;
 use crate::study::factor::{Factor, set_all, stream};
+use crate::study::inference::check_particles;
 use crate::study::measure::drive;
+use crate::study::observed::Observed;
 use crate::study::workers::WorkerPool;
 use crate::study::{Order, Study};
 
@@ -43,6 +47,8 @@ pub(super) struct Plan {
     pub(super) factors: Vec<Factor>,
     pub(super) evaluations: u64,
     pub(super) batch: u64,
+    pub(super) loss: Loss,
+    pub(super) particles: Option<u64>,
 }
 
 /// The best point so far.
@@ -53,6 +59,8 @@ pub(super) struct Best {
     point: Vec<f64>,
     /// The replicates' mean [`Answer`]. It is empty for a point from the journal, until the point has been run again.
     answer: Vec<f64>,
+    /// Half the width of each parameter's 95% interval, as a share of what is searched. It is empty until the end.
+    margins: Vec<f64>,
 }
 
 /// A search under way.
@@ -60,10 +68,7 @@ struct Progress<'a> {
     plan: &'a Plan,
     bar: Bar,
     best: Option<Best>,
-    history: Table,
-    /// The least loss in the history.
-    least: Option<f64>,
-    failures: (u64, Option<Error>),
+    history: History,
     fit_files: Option<&'a mut FitFiles>,
 }
 
@@ -92,16 +97,26 @@ impl Plan {
             )));
         }
         study.count_runs(evaluations.into())?;
-        let aim = match &fit.target {
-            Target::File(path) => FitTarget::Data(Observed::read(path, study, fit)?.into()),
-            Target::Series(series) => FitTarget::Data(Observed::given(series, study, fit.loss)?.into()),
-            Target::Objective(objective) => FitTarget::Objective(Arc::clone(objective)),
+        check_particles(fit.particles)?;
+        let aim = match &fit.objective {
+            Some(objective) => FitTarget::Objective(Arc::clone(objective)),
+            None => FitTarget::Data(Observed::new(&fit.source, study, &|_, value| fit.loss.objection(value))?.into()),
         };
         let mut study = study.clone();
         if let FitTarget::Data(observed) = &aim {
             study.run = observed.run(&study.run);
         }
-        study.run.check(&study.problem).map(|()| Self { study, search, aim, factors, evaluations, batch })
+        let Fit { loss, particles, .. } = *fit;
+        study.run.check(&study.problem).map(|()| Self {
+            study,
+            search,
+            aim,
+            factors,
+            evaluations,
+            batch,
+            loss,
+            particles,
+        })
     }
 
     fn work(&self, (_, point, replicate): &Job) -> Answer {
@@ -130,17 +145,19 @@ impl Plan {
             mean.iter_mut().zip(answer).for_each(|(sum, value)| *sum += value);
         }
         mean.iter_mut().for_each(|sum| *sum /= answers.len() as f64);
-        let loss = if let FitTarget::Data(observed) = &self.aim { observed.loss(&mean) } else { mean[0] };
-        if loss.is_finite() { Ok((loss, mean)) } else { Err(Error::new(format!("the loss is {loss}"))) }
+        let loss = if let FitTarget::Data(observed) = &self.aim { self.loss.of(observed, &mean) } else { mean[0] };
+        finite(loss).map(|loss| (loss, mean))
     }
 
-    fn search(&self, judge: LossFunction<'_>) -> Result {
-        let (size, batch, seed) = (self.factors.len(), self.batch as usize, self.study.seed());
+    /// Searches a unit cube of `size` dimensions.
+    #[cfg_attr(not(feature = "bayesian"), expect(unused_variables))]
+    pub(super) fn search(&self, size: usize, evaluations: u64, judge: LossFunction<'_>) -> Result {
+        let (batch, seed) = (self.batch as usize, self.study.seed());
         match self.search {
             #[cfg(feature = "genetic")]
             Search::Genetic => super::genetic::search(size, batch, seed, judge),
             #[cfg(feature = "bayesian")]
-            Search::Bayesian => super::bayesian::search(size, batch, self.evaluations as usize, seed, judge),
+            Search::Bayesian => super::bayesian::search(size, batch, evaluations as usize, seed, judge),
             _ => {
                 let mut rng = stream(seed);
                 let mut point = |_| (0..size).map(|_| rng.uniform(0.0, 1.0)).collect();
@@ -150,14 +167,46 @@ impl Plan {
         }
     }
 
-    pub(super) fn columns(&self) -> Vec<Column> {
-        let results = [
-            Column::new("loss", Form::Double),
-            Column::new("best_loss", Form::Double),
-            Column::new("error", Form::Text),
-        ];
-        let factors = self.factors.iter().flat_map(|factor| factor.parameter.columns());
-        [Column::new("evaluation", Form::Int)].into_iter().chain(factors).chain(results).collect()
+    pub(super) fn history(&self) -> History {
+        History::new(self.factors.iter().flat_map(|factor| factor.parameter.columns()))
+    }
+
+    /// The margins of the best point, from how the predictions change on each side of it.
+    fn margins(&self, workers: &mut WorkerPool<'_, Job, Answer>, best: &Best) -> Result<Vec<f64>> {
+        let FitTarget::Data(observed) = &self.aim else { return Ok(Vec::new()) };
+        let sides = |(axis, factor): (usize, &Factor)| {
+            let ends = |step: f64| [-step, step].map(|step| (best.point[axis] + step).clamp(0.0, 1.0));
+            // A whole number needs a step that changes it.
+            let step = (0..12)
+                .map(|k| 2.5e-4 * f64::from(1 << k))
+                .map(ends)
+                .find(|ends| factor.at(ends[0]) != factor.at(ends[1]));
+            step.unwrap_or([0.0, 1.0]).map(|end| [&best.point[..axis], &[end], &best.point[axis + 1..]].concat())
+        };
+        let points = Vec::from_iter(self.factors.iter().enumerate().flat_map(sides));
+        let mut answers = vec![Ok(Vec::new()); points.len()];
+        workers.share(points.iter().cloned().enumerate().map(|(k, point)| (k, point, 0)), |(k, ..), answer| {
+            answers[k] = answer;
+            self.study.supervisor.check()
+        })?;
+        let slope = |axis: usize| {
+            let side = |k: usize| {
+                answers[k].as_ref().map_or((best.point[axis], &best.answer), |answer| (points[k][axis], answer))
+            };
+            let ((from, before), (to, after)) = (side(2 * axis), side(2 * axis + 1));
+            before.iter().zip(after).map(|(before, after)| (after - before) / (to - from).max(f64::EPSILON)).collect()
+        };
+        Ok(self.loss.margins(observed, &best.answer, &Vec::from_iter((0..self.factors.len()).map(slope))))
+    }
+
+    pub(super) fn warn_of_ends(&self, point: &[f64]) {
+        for (factor, _) in self.factors.iter().zip(point).filter(|&(factor, &share)| factor.is_at_an_end(share)) {
+            let (name, interval) = (&factor.parameter.name, factor.interval());
+            crate::log!(
+                LogType::Warning,
+                "the best `{name}` is at an end of {interval}, so a better one may lie beyond"
+            );
+        }
     }
 
     /// Runs each replicate of some numbered points, and gives `done` the score of each point as soon as it has one.
@@ -193,12 +242,13 @@ impl Plan {
     ) -> Result<(Best, Table)> {
         let bar = Bar::new(&self.study, self.evaluations * self.study.replicates);
         bar.label("evaluation", "loss");
-        let history = Table::new(self.columns());
-        let mut progress =
-            Progress { plan: self, bar, best: None, history, least: None, failures: (0, None), fit_files };
-        let searched =
-            self.search(&mut |points| progress.judge(workers, points)).and_then(|()| progress.confirm_best(workers));
-        let Progress { best, history, failures, fit_files, .. } = progress;
+        let mut progress = Progress { plan: self, bar, best: None, history: self.history(), fit_files };
+        let searched = self.search(self.factors.len(), self.evaluations, &mut |points| progress.judge(workers, points));
+        let searched = searched.and_then(|()| progress.confirm_best(workers));
+        let Progress { mut best, history: History { table: history, failures, .. }, fit_files, .. } = progress;
+        let searched = searched.and_then(|()| {
+            best.iter_mut().try_for_each(|best| self.margins(workers, best).map(|it| best.margins = it))
+        });
         let kept = fit_files.zip(best.as_ref()).map_or(Ok(()), |(fit_files, best)| fit_files.keep_best(self, best));
         match (searched, &best) {
             (Err(error), Some(best)) if error.kind() == ErrorKind::Interrupted => {
@@ -217,15 +267,7 @@ impl Plan {
                 history.len()
             );
         }
-        for (factor, &share) in self.factors.iter().zip(best.iter().flat_map(|best| &best.point)) {
-            if factor.is_at_an_end(share) {
-                let (name, interval) = (&factor.parameter.name, factor.interval());
-                crate::log!(
-                    LogType::Warning,
-                    "the best `{name}` is at an end of {interval}, so a better one may lie beyond"
-                );
-            }
-        }
+        best.iter().for_each(|best| self.warn_of_ends(&best.point));
         best.map(|best| (best, history)).ok_or_else(|| Error::new("the search tried nothing"))
     }
 
@@ -239,13 +281,25 @@ impl Plan {
             best: self.values(best).collect(),
             loss: best.loss,
             history,
+            intervals: intervals(&self.factors, &best.point, &best.margins)?,
             comparison: if let FitTarget::Data(observed) = &self.aim {
-                observed.comparison(&best.answer)?
+                comparison(observed, &best.answer)?
             } else {
                 Table::default()
             },
         })
     }
+}
+
+/// The table of [`Fitted::intervals`]. A margin that is not known is NaN.
+pub(super) fn intervals(factors: &[Factor], point: &[f64], margins: &[f64]) -> Result<Table> {
+    let numbers = ["best", "low", "high"].map(|name| Column::new(name, Form::Double));
+    let mut table = Table::new([Column::new("parameter", Form::Text)].into_iter().chain(numbers).collect());
+    for ((factor, &share), &margin) in factors.iter().zip(point).zip(margins) {
+        let at = |share: f64| Value::from(factor.at(share.clamp(0.0, 1.0)).as_f64().filter(|_| !share.is_nan()));
+        table.push(&[factor.parameter.name.as_str().into(), at(share), at(share - margin), at(share + margin)])?;
+    }
+    Ok(table)
 }
 
 impl Best {
@@ -263,12 +317,13 @@ impl Best {
 impl Progress<'_> {
     /// The loss at each of a batch of points. Points that the journal has are not run again.
     fn judge(&mut self, workers: &mut WorkerPool<'_, Job, Answer>, points: &[Vec<f64>]) -> Result<Vec<f64>> {
-        let (plan, first) = (self.plan, self.history.len() as u64);
+        let (plan, first) = (self.plan, self.history.table.len() as u64);
         let points = &points[..points.len().min((plan.evaluations - first) as usize)];
         let mut recall = |(point, evaluation): (&Vec<f64>, u64)| {
             let loss = self.fit_files.as_mut()?.recall(evaluation, point)?;
             if let Ok(loss) = loss {
-                Best { loss, evaluation, point: point.clone(), answer: Vec::new() }.replace_if_better(&mut self.best);
+                Best { loss, evaluation, point: point.clone(), answer: Vec::new(), margins: Vec::new() }
+                    .replace_if_better(&mut self.best);
             }
             self.bar.count(plan.study.replicates);
             Some(loss)
@@ -286,38 +341,16 @@ impl Progress<'_> {
             let Evaluation { number, point, loss } = evaluation;
             losses[k] = Some(loss);
             if let Ok((loss, answer)) = score
-                && (Best { loss, evaluation: number, point, answer }).replace_if_better(best)
+                && (Best { loss, evaluation: number, point, answer, margins: Vec::new() }).replace_if_better(best)
             {
                 bar.say(format!("best loss {loss:.4e}"));
             }
             fit_files.iter_mut().zip(best.as_ref()).try_for_each(|(fit_files, best)| fit_files.offer_best(plan, best))
         })?;
-        self.add_to_history(points, losses.into_iter().flatten())
-    }
-
-    fn add_to_history(&mut self, points: &[Vec<f64>], losses: impl Iterator<Item = Result<f64>>) -> Result<Vec<f64>> {
-        let mut numbers = Vec::new();
-        for (point, outcome) in points.iter().zip(losses) {
-            let (loss, error) = (outcome.as_ref().ok().copied(), outcome.err());
-            self.least = self.least.into_iter().chain(loss).reduce(f64::min);
-            let values = self.plan.factors.iter().zip(point).map(|(factor, &share)| factor.at(share));
-            let results = [loss.into(), self.least.into(), error.as_ref().map(Error::to_string).into()];
-            let row: Vec<_> = [self.history.len().into()].into_iter().chain(values).chain(results).collect();
-            self.history
-                .push(&row)
-                .and(self.fit_files.iter_mut().try_for_each(|fit_files| fit_files.history.push(&row)))?;
-            self.failures = (self.failures.0 + u64::from(error.is_some()), self.failures.1.take().or(error));
-            self.bar.plot(self.history.len() as f64, loss.unwrap_or(f64::NAN));
-            numbers.push(loss.unwrap_or(f64::INFINITY));
-        }
-        self.fit_files.iter_mut().try_for_each(|fit_files| fit_files.history.flush())?;
-        match &self.failures {
-            // With no successful evaluation to guide it, the search would waste the remaining evaluations.
-            (count, Some(first)) if self.best.is_none() && *count >= self.plan.evaluations.min(100) => {
-                Err(first.clone().within(format!("all {count} evaluations failed, and the first said")))
-            }
-            _ => Ok(numbers),
-        }
+        let values =
+            points.iter().map(|point| plan.factors.iter().zip(point).map(|(it, &share)| it.at(share)).collect());
+        let file = self.fit_files.as_mut().map(|fit_files| &mut fit_files.history);
+        self.history.add(values.zip(losses.into_iter().flatten()), file, &self.bar, plan.evaluations)
     }
 
     /// If the best point is from the journal, runs it again for its values, and checks that its loss repeats.
@@ -340,7 +373,7 @@ impl Progress<'_> {
 
 impl Study {
     /// Searches for the parameters that fit best. A set of parameters whose run fails counts as the worst, and the
-    /// search goes on.
+    /// search goes on. If the model is random, the fit maximises the likelihood that a particle filter gives.
     ///
     /// See [`Fit`] for an example.
     ///
@@ -379,12 +412,19 @@ impl Study {
     fn carry_out_fit(&self, fit: &Fit, output: Option<&Output>) -> Result<Fitted> {
         let study = &*self.fail_on_all_ranks(self.supervised(Order::Together, true))?;
         let plan = study.fail_on_all_ranks(Plan::new(study, fit))?;
+        let record = || study.record(&FitFiles::tables()) + &fit.record(&plan);
+        if let FitTarget::Data(observed) = &plan.aim {
+            let by_filter = ByFilter::new(&plan, observed);
+            let is_taken = output.is_some_and(|output| !output.resume && output.check_vacant([]).is_err());
+            if study.decide_on_leader(|| Ok(!is_taken && by_filter.is_needed()?))? {
+                return by_filter.carry_out(record(), output);
+            }
+        }
         let (best, history) = study.lead(&|job| plan.work(job), |workers| {
             let Some(output) = output else {
                 return plan.study.check_factors(&plan.factors).and_then(|()| plan.lead(workers, None));
             };
-            let mut fit_files =
-                FitFiles::open(&plan, &(study.record(&FitFiles::tables()) + &fit.record(&plan)), output)?;
+            let mut fit_files = FitFiles::open(&plan, &record(), output)?;
             let outcome = plan.lead(workers, Some(&mut fit_files));
             let finished = fit_files.finish(outcome.is_ok());
             outcome.and_then(|found| finished.map(|()| found))

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::shape::Baseline;
+use super::shape::{Baseline, replicate_of};
 use super::{Levels, Scenario, Sweep};
 use crate::base::board::LogType;
 use crate::base::error::{Error, Result};
@@ -21,9 +21,9 @@ pub(super) const MOST_VALUES: usize = 1_000_000;
 const MOST_TRIALS: u64 = 256;
 
 /// Parameters that vary together, with a row for each set of their values.
-struct Axis {
-    parameters: Vec<Parameter>,
-    rows: Vec<Vec<Value>>,
+pub(in crate::study) struct Axis {
+    pub(in crate::study) parameters: Vec<Parameter>,
+    pub(in crate::study) rows: Vec<Vec<Value>>,
 }
 
 /// The parameter values and the scenario of every run of a sweep.
@@ -37,6 +37,8 @@ pub(super) struct Design<'a> {
     /// The parameters that the sweep varies by name, each once and under its full name, with their values.
     pub(super) factors: Vec<(String, Levels)>,
     pub(super) runs: u64,
+    /// How many runs in a row have the same replicates, if not all do.
+    pub(super) noise_block: Option<u64>,
 }
 
 fn check_count(count: f64) -> Result<usize> {
@@ -90,8 +92,8 @@ impl Levels {
     }
 }
 
-/// Reads a design from a CSV file. A column that names nothing is skipped with a warning.
-fn read(path: &Path, problem: &Problem) -> Result<Axis> {
+/// Reads a design from a CSV file. A column that names nothing is skipped with a warning, unless it is one of `spared`.
+pub(in crate::study) fn read(path: &Path, problem: &Problem, spared: &[String]) -> Result<Axis> {
     let settable = problem
         .variables()
         .into_iter()
@@ -104,7 +106,9 @@ fn read(path: &Path, problem: &Problem) -> Result<Axis> {
     let located = sheet.locate_all(&names)?;
     let (mut parameters, mut columns, mut rows, mut trial) =
         (Vec::<Parameter>::new(), Vec::new(), Vec::new(), problem.clone());
-    for (column, header) in sheet.headers().iter().enumerate().filter(|(_, header)| !header.is_empty()) {
+    for (column, header) in
+        sheet.headers().iter().enumerate().filter(|(_, header)| !header.is_empty() && !spared.contains(header))
+    {
         let known = located[column];
         let name = known
             .map_or(header.as_str(), |name| name.strip_suffix(".start").filter(|it| it.contains('.')).unwrap_or(name));
@@ -125,7 +129,7 @@ fn read(path: &Path, problem: &Problem) -> Result<Axis> {
             ),
         }
     }
-    if parameters.is_empty() {
+    if parameters.is_empty() && spared.is_empty() {
         return Err(sheet.header_error(None, "no header is the name of a parameter"));
     }
     sheet.mention_totals();
@@ -174,7 +178,7 @@ impl<'a> Design<'a> {
                 .map(|points| check_count(points as f64).map_err(|error| error.within("the hypercube")))
                 .transpose()?,
         };
-        let from_file = sweep.design.as_ref().map(|path| read(path, problem)).transpose()?;
+        let from_file = sweep.design.as_ref().map(|path| read(path, problem, &[])).transpose()?;
         let counts = varied
             .iter()
             .filter_map(|&(.., count)| count)
@@ -191,6 +195,8 @@ impl<'a> Design<'a> {
             let rows = latin_hypercube(points, factors.len(), &mut stream(study.seed())).into_iter().map(row).collect();
             axes.push(Axis { parameters: factors.into_iter().map(|factor| factor.parameter).collect(), rows });
         }
+        let rows: u64 = axes.iter().map(|axis| axis.rows.len() as u64).product();
+        let noise_block = (rows > 1 && !sweep.shares_noise).then(|| runs / rows);
         for (parameter, levels, count) in
             varied.iter().filter_map(|(parameter, levels, count)| Some((parameter, levels, (*count)?)))
         {
@@ -200,7 +206,7 @@ impl<'a> Design<'a> {
             axes.push(Axis { parameters: vec![parameter.clone()], rows });
         }
         let factors = varied.into_iter().map(|(parameter, levels, _)| (parameter.name, levels)).collect();
-        let mut design = Self { study, axes, scenarios: Vec::new(), factors, runs };
+        let mut design = Self { study, axes, scenarios: Vec::new(), factors, runs, noise_block };
         if let Some((_, parameter)) = design
             .parameters()
             .enumerate()
@@ -291,7 +297,10 @@ impl<'a> Design<'a> {
     }
 
     pub(super) fn prepare(&self, number: u64) -> Result<(Problem, Run)> {
-        let (mut problem, mut run) = (self.study.problem.clone(), self.study.replicate(number % self.study.replicates));
+        let (mut problem, mut run) = (
+            self.study.problem.clone(),
+            self.study.replicate(replicate_of(number, self.study.replicates, self.noise_block)),
+        );
         let (values, scenario) = self.point(number);
         let own = scenario.iter().flat_map(|scenario| &scenario.settings).map(|(name, value)| (name, value));
         values

@@ -1,12 +1,11 @@
 //! Running a problem over many values of its parameters.
 
-mod design;
+pub(super) mod design;
 mod disk;
 mod merge;
 mod options;
 mod running;
 mod shape;
-mod statistics;
 mod tables;
 
 use std::path::{Path, PathBuf};
@@ -48,21 +47,15 @@ pub struct Sweep {
     quantiles: Option<Vec<f64>>,
     shard: Option<[u64; 2]>,
     baseline: Option<String>,
+    shares_noise: bool,
     figure: Option<Figure>,
 }
 
 /// The most sets of values that a figure draws a curve for.
 pub(crate) const MOST_CURVES: usize = 12;
 
-/// A figure to draw when a sweep ends.
-#[derive(Clone, Debug)]
-pub(crate) struct Figure {
-    pub(crate) output: Output,
-    /// Refuses a file that could not be drawn.
-    pub(crate) check: fn(&Output) -> Result,
-    /// Draws the bands or the summary, whose first so many columns are the factors.
-    pub(crate) draw: fn(&Table, usize, &Claim, &Output) -> Result,
-}
+/// Draws the bands or the summary, whose first so many columns are the factors.
+type Figure = super::figure::Figure<fn(&Table, usize, &Claim, &Output) -> Result>;
 
 /// The values of one parameter.
 #[derive(Clone, Debug)]
@@ -218,6 +211,17 @@ impl Sweep {
         Self { baseline: Some(baseline.into()), ..self }
     }
 
+    /// Gives every row of a [design](Self::design) or a [hypercube](Self::latin) the same random numbers. By default each
+    /// has its own, so that the spread of their runs includes that of chance.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let smooth = Sweep::default().sample("rate", 0.0..=1.0).latin(50).common_noise();
+    /// ```
+    pub fn common_noise(self) -> Self {
+        Self { shares_noise: true, ..self }
+    }
+
     #[cfg(feature = "pictures")]
     pub(crate) fn with_figure(self, figure: Figure) -> Self {
         Self { figure: Some(figure), ..self }
@@ -265,9 +269,9 @@ impl Sweep {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Scenario {
-    name: String,
-    settings: Vec<(String, Value)>,
-    planned: Vec<(f64, Intervention)>,
+    pub(super) name: String,
+    pub(super) settings: Vec<(String, Value)>,
+    pub(super) planned: Vec<(f64, Intervention)>,
 }
 
 impl Scenario {

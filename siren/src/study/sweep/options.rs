@@ -8,11 +8,20 @@ use crate::data::value::Value;
 use crate::study::config::syntax::{assignment, count, finite, intervention, whole, write_intervention};
 use crate::study::config::{Entry, Options, Record};
 
-const KEYS: [&str; 8] = ["vary", "latin", "design", "scenario", "baseline", "reduce", "quantiles", "shard"];
+const KEYS: [&str; 9] =
+    ["vary", "latin", "design", "common_noise", "scenario", "baseline", "reduce", "quantiles", "shard"];
 
 impl Scenario {
+    pub(in crate::study) fn record(all: &[Self], heading: &str, record: &mut Record) {
+        (!all.is_empty()).then(|| record.heading(heading));
+        for Self { name, settings, planned } in all {
+            let settings = settings.iter().map(|(name, value)| format!("{name}={value}"));
+            record.put(name, settings.chain(planned.iter().map(write_intervention)).collect::<Vec<_>>());
+        }
+    }
+
     /// Reads a scenario from text. Each item is `NAME=VALUE`, `NAME=VALUE@T` or `ACTION@T`.
-    fn parse(name: &str, items: &[String]) -> Result<Self> {
+    pub(in crate::study) fn parse(name: &str, items: &[String]) -> Result<Self> {
         items.iter().map(|item| item.trim()).filter(|item| !item.is_empty()).try_fold(
             Self::new(name),
             |mut scenario, item| {
@@ -60,6 +69,7 @@ impl Sweep {
             ("vary", _) => so_far.with(name, Levels::Written(text)),
             ("latin", _) => so_far.latin(count(&text)?),
             ("baseline", _) => so_far.baseline(text),
+            ("common_noise", value) => Self { shares_noise: value.to()?, ..so_far },
             ("design", _) => so_far.design(text),
             ("scenario", _) => so_far.scenario(Scenario::parse(name, &entry.texts())?),
             ("reduce", _) => so_far.reduce(entry.each(|word| Value::from(word).to())?),
@@ -84,6 +94,7 @@ impl Sweep {
         record.heading("sweep");
         self.latin.inspect(|&points| record.put("latin", points));
         self.design.iter().for_each(|path| record.put("design", &*path.to_string_lossy()));
+        self.shares_noise.then(|| record.put("common_noise", true));
         self.baseline.iter().for_each(|baseline| record.put("baseline", baseline.as_str()));
         record.list("reduce", self.reducers.iter().copied());
         self.quantiles.iter().for_each(|quantiles| record.put("quantiles", quantiles.clone()));
@@ -96,11 +107,7 @@ impl Sweep {
                 Levels::Written(text) => record.put(name, text.as_str()),
             }
         }
-        (!self.scenarios.is_empty()).then(|| record.heading("sweep.scenario"));
-        for Scenario { name, settings, planned } in &self.scenarios {
-            let settings = settings.iter().map(|(name, value)| format!("{name}={value}"));
-            record.put(name, settings.chain(planned.iter().map(write_intervention)).collect::<Vec<_>>());
-        }
+        Scenario::record(&self.scenarios, "sweep.scenario", &mut record);
         record.0
     }
 }

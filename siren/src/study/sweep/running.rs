@@ -41,11 +41,9 @@ fn table_name(kept: &crate::run::SavedRecords, measure: &Measure) -> String {
 impl<'a> Plan<'a> {
     fn new(study: &'a Study, sweep: &Sweep) -> Result<Self> {
         let (shard, quantiles) =
-            (sweep.shard.unwrap_or([0, 1]), sweep.quantiles.clone().unwrap_or_else(|| vec![0.05, 0.5, 0.95]));
+            (sweep.shard.unwrap_or([0, 1]), crate::study::statistics::checked_quantiles(sweep.quantiles.clone())?);
         if shard[0] > shard[1] || shard[1] == 0 {
             return Err(Error::usage(format!("there is no shard {} of {}", shard[0], shard[1])));
-        } else if let Some(wrong) = quantiles.iter().find(|share| !(0.0..=1.0).contains(*share)) {
-            return Err(Error::usage(format!("a quantile is from 0 to 1, and not {wrong}")));
         }
         if let Some(figure) = &sweep.figure {
             (figure.check)(&figure.output)?;
@@ -68,6 +66,7 @@ impl<'a> Plan<'a> {
                 .map(|kept| (table_name(kept, &measure), kept.table.columns.clone()))
                 .collect(),
             baseline: sweep.baseline.as_deref().map(|text| design.baseline(text)).transpose()?,
+            noise_block: design.noise_block,
         };
         let mut shape = Shape {
             record: String::new(),

@@ -61,6 +61,8 @@ pub(super) struct Extras {
     /// The name and the columns of each table of records.
     pub(super) records: Vec<(String, Vec<Column>)>,
     pub(super) baseline: Option<Baseline>,
+    /// As for [`replicate_of`].
+    pub(super) noise_block: Option<u64>,
 }
 
 impl Stored for Extras {
@@ -70,14 +72,20 @@ impl Stored for Extras {
         out.put(&self.strata);
         out.put(&self.records);
         out.put(&self.baseline);
+        out.put(&self.noise_block);
     }
 
     fn load(from: &mut Reader<'_>) -> Result<Self> {
-        let (strata, records, baseline): (_, _, Option<Baseline>) =
+        let (strata, records, (baseline, noise_block)): (_, _, (Option<Baseline>, _)) =
             if from.is_empty() { Default::default() } else { from.take()? };
         Reader::expect(baseline.is_none_or(|it| it.index < it.count && it.stride.checked_mul(it.count) > Some(0)))?;
-        Ok(Self { strata, records, baseline })
+        Reader::expect(noise_block != Some(0)).map(|()| Self { strata, records, baseline, noise_block })
     }
+}
+
+/// A run's replicate, counted from the study's first. Each `noise_block` of runs has other replicates than the rest.
+pub(super) fn replicate_of(run: u64, replicates: u64, noise_block: Option<u64>) -> u64 {
+    noise_block.map_or(0, |block| (run / block).wrapping_mul(replicates)).wrapping_add(run % replicates)
 }
 
 /// Which points the others are compared with. A *point* is the number of a run, divided by the number of replicates.
@@ -189,7 +197,12 @@ impl Shape {
 
     /// The cells with which each of a run's rows starts.
     pub(super) fn lead(&self, Entry { run, cells, .. }: &Entry) -> Vec<Value> {
-        [&[(*run).into()], &cells[..], &[self.first_replicate.wrapping_add(run % self.replicates).into()]].concat()
+        [
+            &[(*run).into()],
+            &cells[..],
+            &[self.first_replicate.wrapping_add(replicate_of(*run, self.replicates, self.extras.noise_block)).into()],
+        ]
+        .concat()
     }
 
     pub(super) fn row(&self, entry: &Entry) -> Vec<Value> {

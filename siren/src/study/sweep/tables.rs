@@ -4,11 +4,11 @@ use indexmap::IndexMap;
 
 use super::RunCounts;
 use super::shape::{Entry, Shape, Side};
-use super::statistics::{describe, estimate, number};
 use crate::base::error::Result;
 use crate::data::value::{Category, Rows, Table, Value};
 use crate::study::Reducer;
 use crate::study::measure::{Measured, Outcome};
+use crate::study::statistics::{describe, estimate, number};
 use crate::study::stratified::StratumResult;
 
 /// One number that every run has: a variable, or one stratum of a variable.

@@ -1,6 +1,7 @@
 //! Charts, pictures and animations as files. They need no display and no system font.
 
 mod charts;
+mod inference;
 #[cfg(feature = "cli")]
 mod picture_recorder;
 mod svg;

@@ -29,13 +29,21 @@ impl Sweep {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn plot(self, output: impl Into<Output>) -> Self {
-        let check = |output: &Output| format_of(output, &["svg", "png"]).map(drop);
         self.with_figure(Figure { output: output.into(), check, draw })
     }
 }
 
+pub(super) fn check(output: &Output) -> Result {
+    format_of(output, &["svg", "png"]).map(drop)
+}
+
+/// The charts of a table of bands or a summary, whose first so many columns are the factors.
+pub(super) fn charts_of(table: &Table, factors: usize) -> Vec<Chart> {
+    Summed::new(table, factors).charts()
+}
+
 fn draw(table: &Table, factors: usize, claim: &Claim, output: &Output) -> Result {
-    let charts = Summed::new(table, factors).charts();
+    let charts = charts_of(table, factors);
     if charts.is_empty() {
         return Err(Error::usage("--plot has nothing to draw, since the sweep measures no number"));
     }

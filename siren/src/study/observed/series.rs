@@ -6,41 +6,43 @@ use crate::data::value::Value;
 use crate::run::{Located, Problem};
 
 #[derive(Clone)]
-pub(super) struct Series {
-    pub(super) variable: Located,
+pub(in crate::study) struct Series {
+    pub(in crate::study) variable: Located,
+    /// The header of the column that the observations are from, if they are from a file.
+    pub(in crate::study) header: String,
     /// Which of the variable's strata was observed, if it has strata and that is known yet.
-    pub(super) stratum: Option<String>,
+    pub(in crate::study) stratum: Option<String>,
     /// Whether each observation is the variable's change since the row before.
-    pub(super) is_change: bool,
-    pub(super) observations: Vec<Observation>,
+    pub(in crate::study) is_change: bool,
+    pub(in crate::study) observations: Vec<Observation>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Observation {
+pub(in crate::study) struct Observation {
     /// If the observation is a change, the time at which its period began.
-    pub(super) since: Option<f64>,
-    pub(super) time: f64,
-    pub(super) value: f64,
+    pub(in crate::study) since: Option<f64>,
+    pub(in crate::study) time: f64,
+    pub(in crate::study) value: f64,
 }
 
 /// The times of some rows, in order and each once.
-pub(super) struct Timeline(Vec<f64>);
+pub(in crate::study) struct Timeline(Vec<f64>);
 
 impl Timeline {
-    pub(super) fn new(times: impl Iterator<Item = f64>) -> Self {
+    pub(in crate::study) fn new(times: impl Iterator<Item = f64>) -> Self {
         let mut times: Vec<_> = times.collect();
         times.sort_by(f64::total_cmp);
         times.dedup();
         Self(times)
     }
 
-    pub(super) fn into_times(self) -> Vec<f64> {
+    pub(in crate::study) fn into_times(self) -> Vec<f64> {
         self.0
     }
 
     /// The length of the period that the first row covers: the time from the first row to the second, or 1 if there is
     /// only one row.
-    pub(super) fn first_span(&self) -> f64 {
+    pub(in crate::study) fn first_span(&self) -> f64 {
         if let [first, second, ..] = self.0[..] { second - first } else { 1.0 }
     }
 
@@ -51,7 +53,7 @@ impl Timeline {
 
 impl Series {
     /// An empty series for `name`, which is a variable or `diff(variable)`.
-    pub(super) fn new(problem: &Problem, name: &str) -> Result<Self> {
+    pub(in crate::study) fn new(problem: &Problem, name: &str) -> Result<Self> {
         let inner = name.trim().strip_prefix("diff(").and_then(|rest| rest.strip_suffix(')'));
         let name = inner.unwrap_or(name).trim();
         let has_strata = |found: &Located| found.ty().of_each_stratum().is_some();
@@ -65,22 +67,39 @@ impl Series {
                 variable.ty().item().map(|_| format!("; name one item, as in `{name}[0]`")).unwrap_or_default();
             return Err(Error::usage(format!("`{name}` is not a number, so it cannot be fitted{advice}")));
         }
-        Ok(Self { variable, stratum, is_change: inner.is_some(), observations: Vec::new() })
+        Ok(Self { variable, header: String::new(), stratum, is_change: inner.is_some(), observations: Vec::new() })
     }
 
-    pub(super) fn name(&self) -> String {
+    pub(in crate::study) fn name(&self) -> String {
         let stratum = self.stratum.as_ref().map(|label| format!("[{label}]")).unwrap_or_default();
         let name = format!("{}{stratum}", self.variable.name);
         if self.is_change { format!("diff({name})") } else { name }
     }
 
+    /// The mean of the squares of the observations.
+    pub(in crate::study) fn mean_square(&self) -> f64 {
+        self.observations.iter().map(|seen| seen.value * seen.value).sum::<f64>() / self.observations.len() as f64
+    }
+
+    /// The number that is observed, from a value of the variable. It is NaN if there is none.
+    #[inline]
+    pub(in crate::study) fn number(&self, value: &Value) -> f64 {
+        let (Value::Strata(strata), Some(wanted)) = (value, &self.stratum) else {
+            return value.as_number().unwrap_or(f64::NAN);
+        };
+        let exact = strata.iter().find(|(label, _)| **label == **wanted);
+        let found = exact.or_else(|| strata.iter().find(|(label, _)| key(label) == key(wanted)));
+        let absent = || self.variable.ty().of_each_stratum()?.absent().as_number();
+        found.map_or_else(absent, |(_, value)| value.as_number()).unwrap_or(f64::NAN)
+    }
+
     /// Whether the variable has strata, and the name did not say which.
-    pub(super) fn lacks_stratum(&self) -> bool {
+    pub(in crate::study) fn lacks_stratum(&self) -> bool {
         self.stratum.is_none() && self.variable.ty().of_each_stratum().is_some()
     }
 
     /// Replaces each of a run's values of the variable by that of the observed stratum, if there is one.
-    pub(super) fn pick_stratum(&self, values: &mut [Value]) -> Result {
+    pub(in crate::study) fn pick_stratum(&self, values: &mut [Value]) -> Result {
         let Some((wanted, each)) = self.stratum.as_deref().zip(self.variable.ty().of_each_stratum()) else {
             return Ok(());
         };
@@ -106,7 +125,7 @@ impl Series {
         Ok(())
     }
 
-    pub(super) fn observation(&self, rows: &Timeline, time: f64, value: f64) -> Observation {
+    pub(in crate::study) fn observation(&self, rows: &Timeline, time: f64, value: f64) -> Observation {
         Observation { since: self.is_change.then(|| rows.before(time)), time, value }
     }
 }

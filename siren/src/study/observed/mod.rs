@@ -1,26 +1,32 @@
-//! Observations, and how far a model is from them.
+//! Observations, and the variables of a model that they are compared with.
+
+mod series;
+mod source;
 
 use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::series::{Observation, Series, Timeline};
-use super::{Fit, Loss};
+pub(super) use self::series::{Observation, Series, Timeline};
+use self::source::Given;
+pub(super) use self::source::Source;
 use crate::base::board::LogType;
 use crate::base::error::{Error, Result};
-use crate::compute::math::ln;
 use crate::data::files::{Hints, Origin, Sheet, TIME_HEADERS, TimeColumn, is_same_unit};
-use crate::data::value::{Column, Form, Role, Rows, Table, Value};
+use crate::data::value::{Role, Value};
 use crate::run::{Length, Located, Problem, Run, Solution, Tolerance};
 use crate::study::Study;
 
+#[derive(Clone)]
 pub(super) struct Observed {
-    series: Vec<Series>,
-    loss: Loss,
+    pub(super) series: Vec<Series>,
 }
 
+/// Says why a value cannot be an observation of a series, if it cannot.
+pub(super) type Objection<'a> = &'a dyn Fn(&Series, f64) -> Option<String>;
+
 /// Adds an observation, or says why it cannot be used.
-fn admit(series: &mut Series, seen: Observation, study: &Study, loss: Loss) -> Result<(), String> {
+fn admit(series: &mut Series, seen: Observation, study: &Study, objection: Objection<'_>) -> Result<(), String> {
     let start = study.problem.resumed.as_ref().map_or(study.run.start, |resumed| resumed.origin.time);
     let Observation { since, time, value } = seen;
     Err(match since {
@@ -29,15 +35,15 @@ fn admit(series: &mut Series, seen: Observation, study: &Study, loss: Loss) -> R
         Some(since) if Tolerance { start: time }.before(since, start) => {
             format!("it counts from t = {since}, before the run starts at {start}; start earlier, or leave it out")
         }
-        _ if loss == Loss::Poisson && value < 0.0 => format!("{value} is below 0, so it is not a count"),
         _ => {
+            objection(series, value).map_or(Ok(()), Err)?;
             series.observations.push(Observation { since: since.map(|since| since.max(start)), ..seen });
             return Ok(());
         }
     })
 }
 
-fn is_result(found: &Located) -> bool {
+pub(super) fn is_result(found: &Located) -> bool {
     matches!(found.declaration.role, Role::State | Role::Output)
         && !found.declaration.is_special()
         && (found.is_number() || found.ty().of_each_stratum().is_some())
@@ -58,14 +64,14 @@ fn matched(
     sheet: &Sheet,
     clock: &TimeColumn,
     problem: &Problem,
-    fit: &Fit,
+    source: &Source,
     names: &[String],
 ) -> Result<(Vec<Matched>, Option<usize>)> {
     let mut matched = Vec::new();
-    for (header, variable) in &fit.matches {
+    for (header, variable) in &source.matches {
         let column = sheet.require(&[header])?;
         matched.retain(|&(earlier, _)| earlier != column);
-        matched.push((column, Series::new(problem, variable)?));
+        matched.push((column, Series { header: header.clone(), ..Series::new(problem, variable)? }));
     }
     let (named, mut unused, known) = (matched.len(), Vec::new(), sheet.locate_all(names)?);
     for (column, header) in
@@ -82,7 +88,7 @@ fn matched(
         if matched[named..].iter().any(|(_, earlier)| earlier.name() == found.name()) {
             return Err(sheet.header_error(Some(column), format!("an earlier column is `{name}` too")));
         } else if matched[..named].iter().all(|(_, earlier)| earlier.name() != found.name()) {
-            matched.push((sheet.choose(column), found));
+            matched.push((sheet.choose(column), Series { header: header.clone(), ..found }));
         }
     }
     if matched.is_empty() {
@@ -93,7 +99,7 @@ fn matched(
         ));
     }
     let strata = matched.iter().find(|(_, series)| series.lacks_stratum());
-    let strata = strata.map(|(_, series)| stratum_column(sheet, fit, &unused, series)).transpose()?;
+    let strata = strata.map(|(_, series)| stratum_column(sheet, source, &unused, series)).transpose()?;
     let unused =
         Vec::from_iter(unused.into_iter().filter(|&it| Some(it) != strata).map(|it| sheet.headers()[it].as_str()));
     if !unused.is_empty() {
@@ -117,9 +123,9 @@ fn matched(
 }
 
 /// The column that says which stratum of `series` each row is of.
-fn stratum_column(sheet: &Sheet, fit: &Fit, unused: &[usize], series: &Series) -> Result<usize> {
-    if !fit.stratum_column.is_empty() {
-        return sheet.require(&[&fit.stratum_column]);
+fn stratum_column(sheet: &Sheet, source: &Source, unused: &[usize], series: &Series) -> Result<usize> {
+    if !source.stratum_column.is_empty() {
+        return sheet.require(&[&source.stratum_column]);
     }
     let advice = format!("`{}` has strata, so name the column of their labels with --stratum-column", series.name());
     let only = if let [only] = *unused { Some(only) } else { None };
@@ -127,12 +133,19 @@ fn stratum_column(sheet: &Sheet, fit: &Fit, unused: &[usize], series: &Series) -
 }
 
 impl Observed {
-    pub(super) fn read(path: &Path, study: &Study, fit: &Fit) -> Result<Self> {
+    pub(super) fn new(source: &Source, study: &Study, objection: Objection<'_>) -> Result<Self> {
+        match &source.file {
+            Some(path) => Self::read(path, study, source, objection),
+            None => Self::given(&source.given, study, objection),
+        }
+    }
+
+    fn read(path: &Path, study: &Study, source: &Source, objection: Objection<'_>) -> Result<Self> {
         let results = study.problem.plan.variables().into_iter().filter(is_result);
         let mut names: Vec<_> =
             results.flat_map(|found| [found.name.variable().to_owned(), found.name.to_string()]).collect();
         let wanted =
-            names.iter().chain(fit.matches.iter().map(|(header, _)| header)).map(String::as_str).chain(TIME_HEADERS);
+            names.iter().chain(source.matches.iter().map(|(header, _)| header)).map(String::as_str).chain(TIME_HEADERS);
         let sheet = Sheet::open(path, &wanted.collect::<Vec<_>>())?;
         let parts = sheet.headers().iter().filter_map(|header| part_of(&study.problem, header));
         for Series { variable, .. } in parts.filter(|part| part.stratum.is_some()) {
@@ -140,22 +153,22 @@ impl Observed {
             names.retain(|name| name != variable.name.variable() && *name != variable.name.to_string());
         }
         let shared = study.problem.epoch()?;
-        let origin = if fit.origin.is_empty() {
+        let origin = if source.origin.is_empty() {
             shared.as_deref().map_or(Origin::Earliest, Origin::Shared)
         } else {
-            Origin::Given(&fit.origin)
+            Origin::Given(&source.origin)
         };
-        let data = fit.matches.iter().map(|(header, _)| sheet.require(&[header])).collect::<Result<Vec<_>>>()?;
-        let option = "--time-column (`Fit::time_column`)";
+        let data = source.matches.iter().map(|(header, _)| sheet.require(&[header])).collect::<Result<Vec<_>>>()?;
+        let option = "--time-column (`time_column`)";
         let clock = TimeColumn::read(
             &sheet,
-            &Hints { named: &fit.time_column, option, data: &data, variables: &names },
+            &Hints { named: &source.time_column, option, data: &data, variables: &names },
             origin,
         )?;
-        let (matched, strata) = matched(&sheet, &clock, &study.problem, fit, &names)?;
+        let (matched, strata) = matched(&sheet, &clock, &study.problem, source, &names)?;
         let (columns, series): (Vec<_>, Vec<_>) = matched.into_iter().unzip();
         let TimeColumn { mut times, epoch, .. } = clock;
-        if let Some(mut epoch) = epoch.filter(|_| fit.origin.is_empty()) {
+        if let Some(mut epoch) = epoch.filter(|_| source.origin.is_empty()) {
             // Move time 0 back by one period, so that the first count has a period to cover.
             if shared.is_none() && series.iter().any(|series| series.is_change) {
                 let lead = Timeline::new(times.iter().copied()).first_span();
@@ -178,7 +191,7 @@ impl Observed {
                 };
                 let series = all.entry((k, label)).or_insert_with_key(part);
                 let seen = series.observation(&rows, time, value);
-                admit(series, seen, study, fit.loss).map_err(|fault| line.error(column, fault))?;
+                admit(series, seen, study, objection).map_err(|fault| line.error(column, fault))?;
             }
             Ok(())
         })?;
@@ -187,10 +200,10 @@ impl Observed {
         if series.is_empty() {
             return Err(sheet.header_error(Some(columns[0]), "it has no values"));
         }
-        Ok(Self { series, loss: fit.loss })
+        Ok(Self { series })
     }
 
-    pub(super) fn given(given: &[(String, Vec<(f64, f64)>)], study: &Study, loss: Loss) -> Result<Self> {
+    fn given(given: &Given, study: &Study, objection: Objection<'_>) -> Result<Self> {
         let mut all = Vec::new();
         for (name, pairs) in given {
             let (mut series, rows) =
@@ -200,12 +213,12 @@ impl Observed {
             }
             for &(time, value) in pairs {
                 let seen = series.observation(&rows, time, value);
-                admit(&mut series, seen, study, loss)
+                admit(&mut series, seen, study, objection)
                     .map_err(|fault| Error::usage(format!("the series of `{name}`: {fault}")))?;
             }
             all.push(series);
         }
-        let observed = Self { series: all, loss };
+        let observed = Self { series: all };
         if observed.each().next().is_none() {
             Err(Error::usage("there are no observations to fit"))
         } else {
@@ -213,14 +226,18 @@ impl Observed {
         }
     }
 
-    fn each(&self) -> impl Iterator<Item = (&Series, &Observation)> {
+    pub(super) fn each(&self) -> impl Iterator<Item = (&Series, &Observation)> {
         self.series.iter().flat_map(|series| series.observations.iter().map(move |seen| (series, seen)))
+    }
+
+    /// The times at which the model must be read, in order.
+    pub(super) fn times(&self) -> Vec<f64> {
+        Timeline::new(self.each().flat_map(|(_, seen)| seen.since.into_iter().chain([seen.time]))).into_times()
     }
 
     /// A run that ends at the last observation, and saves what the observations need.
     pub(super) fn run(&self, run: &Run) -> Run {
-        let times =
-            Timeline::new(self.each().flat_map(|(_, seen)| seen.since.into_iter().chain([seen.time]))).into_times();
+        let times = self.times();
         let run = Run { length: times.last().copied().map(Length::Until), ..run.clone() };
         run.save(self.series.iter().map(|series| &series.variable.name).collect::<Vec<_>>()).save_at(times)
     }
@@ -244,32 +261,5 @@ impl Observed {
             }
         }
         Ok(all)
-    }
-
-    pub(super) fn loss(&self, predicted: &[f64]) -> f64 {
-        let (mut sum, mut models) = (0.0, predicted.iter());
-        for Series { observations, .. } in &self.series {
-            let size = observations.iter().map(|seen| seen.value * seen.value).sum::<f64>() / observations.len() as f64;
-            for (&Observation { value: seen, .. }, &model) in observations.iter().zip(&mut models) {
-                // A floor on the rate keeps the loss finite where the model gives 0, so that such models can still be
-                // ranked.
-                let rate = model.max(1e-9);
-                sum += match self.loss {
-                    Loss::Scaled if size > 0.0 => (model - seen) * (model - seen) / size,
-                    Loss::Squares | Loss::Scaled => (model - seen) * (model - seen),
-                    Loss::Poisson => 2.0 * (rate - seen + if seen > 0.0 { seen * ln(seen / rate) } else { 0.0 }),
-                };
-            }
-        }
-        sum / predicted.len() as f64
-    }
-
-    pub(super) fn comparison(&self, predicted: &[f64]) -> Result<Table> {
-        let numbers = ["t", "observed", "fitted"].map(|name| Column::new(name, Form::Double));
-        let mut table = Table::new([Column::new("variable", Form::Text)].into_iter().chain(numbers).collect());
-        for ((series, seen), &model) in self.each().zip(predicted) {
-            table.push(&[series.name().into(), seen.time.into(), seen.value.into(), model.into()])?;
-        }
-        Ok(table)
     }
 }

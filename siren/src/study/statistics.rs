@@ -2,15 +2,25 @@
 
 use std::f64::consts::FRAC_2_PI;
 
+use crate::base::error::{Error, Result};
 use crate::compute::math::atan2;
 use crate::data::value::Value;
+
+/// The quantiles that were asked for, or else the usual ones.
+pub(super) fn checked_quantiles(asked: Option<Vec<f64>>) -> Result<Vec<f64>> {
+    let quantiles = asked.unwrap_or_else(|| vec![0.05, 0.5, 0.95]);
+    match quantiles.iter().find(|share| !(0.0..=1.0).contains(*share)) {
+        Some(wrong) => Err(Error::usage(format!("a quantile is from 0 to 1, and not {wrong}"))),
+        None => Ok(quantiles),
+    }
+}
 
 pub(super) fn number(value: &Value) -> Option<f64> {
     value.as_number().filter(|number| !number.is_nan())
 }
 
 /// The mean and the standard deviation of some sorted values, as far as there are enough.
-fn moments(sorted: &[f64]) -> (Option<f64>, Option<f64>) {
+pub(super) fn moments(sorted: &[f64]) -> (Option<f64>, Option<f64>) {
     let count = sorted.len() as f64;
     // Summing differences from the middle value makes the mean of equal values exact.
     let base = sorted.get(sorted.len() / 2).copied().filter(|middle| middle.is_finite()).unwrap_or(0.0);
@@ -50,7 +60,7 @@ fn t_within(t: f64, freedom: usize) -> f64 {
 }
 
 /// The 97.5% quantile of Student's t.
-fn t_975(freedom: usize) -> f64 {
+pub(super) fn t_975(freedom: usize) -> f64 {
     let (mut low, mut high) = (1.9, 13.0);
     for _ in 0..50 {
         let middle = 0.5 * (low + high);
