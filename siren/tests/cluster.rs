@@ -54,6 +54,12 @@ fn check() -> Result {
             &["csv", "summary.csv", "series.csv", "bands.csv"][..],
         ),
         ("fit", "--data data.csv --reps 2 --evaluations 150", 0, &["csv", "fitted.csv", "best.toml"]),
+        (
+            "infer",
+            "--data data.csv --prior push=0..2 --observe x=normal(sd=9) --draws 200 --particles 4",
+            0,
+            &["csv", "summary.csv"],
+        ),
         ("sensitivity", "--vary push --vary x=0..50 --samples 64", 0, &["csv"]),
     ];
     for (command, options, status, endings) in cases {

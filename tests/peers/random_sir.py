@@ -14,7 +14,9 @@ import starsim as ss
 def run(people: int, days: int) -> dict[str, float]:
     disease = ss.SIR(beta=ss.perday(0.03), dur_inf=ss.constant(ss.days(7)), init_prev=0.001, p_death=0)
     network = ss.RandomNet(n_contacts=10)
-    sim = ss.Sim(n_agents=people, diseases=disease, networks=network, start=0, dur=ss.days(days), dt=ss.days(1), verbose=0)
+    sim = ss.Sim(
+        n_agents=people, diseases=disease, networks=network, start=0, dur=ss.days(days), dt=ss.days(1), verbose=0
+    )
     sim.init()
     started = time.perf_counter()
     sim.run()

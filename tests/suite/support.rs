@@ -340,3 +340,8 @@ impl Model for Colony {
 pub fn by_id<T>(pairs: impl IntoIterator<Item = (u64, T)>) -> ById<T> {
     pairs.into_iter().map(|(id, value)| (AgentId::new(id), value)).collect()
 }
+
+pub fn mean_and_sd(values: &[f64]) -> [f64; 2] {
+    let (count, mean) = (values.len() as f64, values.iter().sum::<f64>() / values.len() as f64);
+    [mean, (values.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / (count - 1.0)).sqrt()]
+}

@@ -1,10 +1,13 @@
-//! Counts, sums and means of a population by stratum.
+//! The members, counts, sums and means of a population by stratum.
+
+use std::collections::BTreeMap;
+use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
 use super::{Agent, Population, Space};
 use crate::compute::{Summable, reduce};
-use crate::data::value::{Strata, Stratum};
+use crate::data::value::{AgentId, Strata, Stratum};
 
 impl<A: Agent, S: Space<A>> Population<A, S> {
     /// The sum of `value` in each stratum, with the number of its agents, in the order of the keys.
@@ -22,7 +25,26 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
             self.items(slots).map(|agent| (stratum(agent), (value(agent).widen(), 1))).fold(FxHashMap::default(), add)
         };
         let all = reduce(self.len(), chunk, |all, more| more.into_iter().fold(all, add));
-        all.into_iter().collect::<std::collections::BTreeMap<_, _>>().into_iter().collect()
+        all.into_iter().collect::<BTreeMap<_, _>>().into_iter().collect()
+    }
+
+    /// The ids of the agents that have each `key`, in id order. `None` is in no group. Agents of another population can use
+    /// it to find those of their own household or place.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Person { household: u32 }
+    /// # let mut people = Population::<Person>::default();
+    /// people.spawn_all([7, 3, 7].map(|household| Person { household }))?;
+    /// assert_eq!(people.group_by(|person| Some(person.household))[&7], [0, 2].map(AgentId::new));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn group_by<'a, K: Ord + Hash>(&'a self, key: impl Fn(A::Ref<'a>) -> Option<K>) -> BTreeMap<K, Vec<AgentId>> {
+        let mut groups = FxHashMap::<K, Vec<AgentId>>::default();
+        for (id, agent) in self.ids().into_iter().zip(self.iter()) {
+            key(agent).into_iter().for_each(|key| groups.entry(key).or_default().push(id));
+        }
+        groups.into_iter().collect()
     }
 
     /// How many agents of each `stratum` pass `test`. Every stratum that has an agent is there, in the order of the keys.

@@ -15,7 +15,7 @@ use crate::{Outcome, fastest, gallery, paired, time};
 const DAYS: usize = 180;
 
 /// Runs a script in this folder on one thread, and reads the lines of JSON that it prints.
-fn python(script: &str, arguments: &[&str]) -> Outcome<Vec<Value>> {
+pub fn python(script: &str, arguments: &[&str]) -> Outcome<Vec<Value>> {
     let mut python = Command::new(std::env::var("SIREN_PYTHON").unwrap_or_else(|_| "python3".into()));
     python.envs(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"].map(|name| (name, "1")));
     let output = python.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(script)).args(arguments).output()?;
@@ -25,7 +25,7 @@ fn python(script: &str, arguments: &[&str]) -> Outcome<Vec<Value>> {
     Ok(String::from_utf8(output.stdout)?.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
 }
 
-fn column(rows: &[Value], name: &str) -> Vec<f64> {
+pub fn column(rows: &[Value], name: &str) -> Vec<f64> {
     rows.iter().filter_map(|row| row[name].as_f64()).collect()
 }
 
@@ -126,7 +126,7 @@ impl PlainTown {
     }
 }
 
-fn seconds<T>(work: impl FnOnce() -> T) -> Outcome<f64> {
+pub fn seconds<T>(work: impl FnOnce() -> T) -> Outcome<f64> {
     let started = Instant::now();
     black_box(work());
     Ok(started.elapsed().as_secs_f64())

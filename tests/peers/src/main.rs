@@ -10,6 +10,7 @@ mod epidemics;
 mod equations;
 mod gpu;
 mod henad;
+mod inference;
 mod monitor;
 mod scale;
 mod studies;
@@ -43,6 +44,8 @@ const BENCHMARKS: &[Benchmark] = &[
     ("surrogate", equations::surrogate::report),
     ("gpu", gpu::report),
     ("epidemics", epidemics::report),
+    ("inference", inference::report),
+    ("calibration", inference::calibration),
     ("studies", studies::report),
     ("monitor", monitor::report),
     ("building", building::report),

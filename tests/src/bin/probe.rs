@@ -79,6 +79,9 @@ struct Plodder {
     gated: Option<u32>,
     #[param]
     milliseconds: u64,
+    /// Whether it draws nothing.
+    #[param]
+    is_steady: bool,
     #[state]
     x: f64,
 }
@@ -95,7 +98,7 @@ impl Model for Plodder {
             std::thread::sleep(std::time::Duration::from_millis(5));
         }
         std::thread::sleep(std::time::Duration::from_millis(self.milliseconds));
-        self.x += ctx.rng().normal(self.number.into(), 1.0);
+        self.x += if self.is_steady { self.number.into() } else { ctx.rng().normal(self.number.into(), 1.0) };
         Ok(())
     }
 }

@@ -87,10 +87,12 @@ fn ctrl_c_takes_effect_inside_a_long_step_and_keeps_the_rows() {
 
 #[test]
 fn a_fit_that_is_interrupted_has_its_best_so_far_and_resumes_to_the_same_files() {
-    for name in ["INT", "KILL"] {
+    // Either way there are about 300 runs. Those of the random model are filters.
+    let ways = ["--set is_steady=true --reps 2 --evaluations 150", "--particles 1 --evaluations 300"];
+    for (name, way) in ["INT", "KILL"].into_iter().flat_map(|name| ways.map(|way| (name, way))) {
         let folder = Folder::new();
         folder.write("d.csv", "t,x\n1,7");
-        let fit = "fit plodder --data d.csv --vary x=0..20 --set milliseconds=5 --reps 2 --evaluations 150 --threads 2";
+        let fit = format!("fit plodder --data d.csv --vary x=0..20 --set milliseconds=5 {way} --threads 2");
         let child = folder.start(&format!("{fit} --out cut.csv"));
         wait_until(|| folder.lines("started") > 70);
         signal(child.id(), name);
@@ -105,12 +107,12 @@ fn a_fit_that_is_interrupted_has_its_best_so_far_and_resumes_to_the_same_files()
                 && folder.read("cut.run.toml").contains("finished = false")
         );
         folder.fail(&format!("{fit} --out cut.csv"), 2, "--resume");
-        folder.fail(&format!("{fit} --loss scaled --resume --out cut.csv"), 2, "another fit");
+        folder.fail(&format!("{fit} --loss scaled --resume --out cut.csv"), 2, "it is of another");
         folder.succeed(&format!("{fit} --resume --out cut.csv"));
-        // Only the best point, and those that were under way, are run again.
-        assert!(before < 290 && folder.lines("started") <= 310, "{before} and then {}", folder.lines("started"));
+        // Only the best point, those that were under way, and the runs that look for randomness are run again.
+        assert!(before < 290 && folder.lines("started") <= 316, "{before} and then {}", folder.lines("started"));
         folder.succeed("fit plodder --config cut.run.toml --out whole.csv");
-        for ending in ["csv", "fitted.csv", "best.toml", "run.toml"] {
+        for ending in ["csv", "fitted.csv", "intervals.csv", "best.toml", "run.toml"] {
             assert_eq!(folder.read(&format!("cut.{ending}")), folder.read(&format!("whole.{ending}")));
         }
     }

@@ -68,7 +68,8 @@ impl Value {
     pub fn as_f64(&self) -> Option<f64> {
         match *self {
             Self::Float(number) => Some(number),
-            Self::Int(number) => Some(number as f64),
+            // Converting 128 bits takes a call.
+            Self::Int(number) => Some(i64::try_from(number).map_or_else(|_| number as f64, |short| short as f64)),
             _ => None,
         }
     }

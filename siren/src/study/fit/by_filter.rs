@@ -16,7 +16,7 @@ use crate::base::board::LogType;
 use crate::base::error::{Error, Result};
 use crate::compute::random::Stream;
 use crate::data::files::{Output, TableWriter};
-use crate::data::value::{Table, Value};
+use crate::data::value::Table;
 use crate::study::Interval;
 use crate::study::factor::{latin_hypercube, stream};
 use crate::study::inference::{self, Cholesky, Evaluator, Files, Gaussian, Rule, Task, Unknown};
@@ -96,6 +96,11 @@ impl<'a> ByFilter<'a> {
             let growing = |output| TableWriter::growing(&evaluator.results.claim, output, &history.table.columns);
             let mut file = output.map(growing).transpose()?;
             evaluator.bar.label("evaluation", "loss");
+            crate::log!(
+                LogType::Info,
+                "the model is random, so the fit maximises the likelihood from a particle filter"
+            );
+            let mut best = (f64::INFINITY, Vec::new());
             let mut judge = |evaluator: &mut Evaluator<'_, '_>, particles: u64, points: &[Vec<f64>]| {
                 let values = Vec::from_iter(points.iter().map(|point| self.values(point)));
                 let answers = evaluator.evaluate(&Task::Likelihood(particles), &values)?;
@@ -103,14 +108,20 @@ impl<'a> ByFilter<'a> {
                     let cells = self.plan.unknowns.iter().zip(values).map(|(unknown, value)| unknown.cell(value));
                     (Vec::from_iter(cells), answer.and_then(|numbers| super::history::finite(-numbers[0])))
                 };
-                history.add(
-                    values.into_iter().zip(answers).map(row),
-                    file.as_mut(),
-                    &evaluator.bar,
-                    self.fit.evaluations,
-                )
+                let rows = values.iter().cloned().zip(answers).map(row);
+                let losses = history.add(rows, file.as_mut(), &evaluator.bar, self.fit.evaluations)?;
+                if let Some((&loss, point)) =
+                    losses.iter().zip(points).filter(|it| *it.0 < best.0).min_by(|a, b| a.0.total_cmp(b.0))
+                {
+                    best = (loss, point.clone());
+                    evaluator.bar.say(format!("best loss {loss:.4e}"));
+                    evaluator
+                        .results
+                        .save(BEST, &self.fit.study.record_settings(&self.plan.problem(&self.values(point))?))?;
+                }
+                Ok(losses)
             };
-            let found = self.find(evaluator, &mut judge);
+            let found = self.find(evaluator, &mut judge).map_err(|error| self.fit.telling_best(error, best.0, &best.1));
             let found = file
                 .map_or(Ok(()), TableWriter::finish)
                 .and(found)
@@ -171,11 +182,7 @@ impl<'a> ByFilter<'a> {
         let (factors, values) = (&self.fit.factors, self.values(point));
         Ok(Fitted {
             problem: self.plan.problem(&values)?,
-            best: factors
-                .iter()
-                .zip(point)
-                .map(|(it, &share)| (it.parameter.name.clone(), it.at(share)))
-                .collect::<Vec<(_, Value)>>(),
+            best: self.fit.values(point).collect(),
             loss: *loss,
             history: history.clone(),
             comparison: comparison(self.observed, predicted)?,

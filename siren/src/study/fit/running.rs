@@ -250,16 +250,8 @@ impl Plan {
             best.iter_mut().try_for_each(|best| self.margins(workers, best).map(|it| best.margins = it))
         });
         let kept = fit_files.zip(best.as_ref()).map_or(Ok(()), |(fit_files, best)| fit_files.keep_best(self, best));
-        match (searched, &best) {
-            (Err(error), Some(best)) if error.kind() == ErrorKind::Interrupted => {
-                let values: Vec<_> = self.values(best).map(|(name, value)| format!("{name} = {value}")).collect();
-                let (loss, values) = (Value::Float(best.loss), values.join(", "));
-                let message =
-                    format!("the fit was interrupted, and the best so far has a loss of {loss}, with {values}");
-                return Err(self.study.supervisor.interrupted(message));
-            }
-            (searched, _) => searched.and(kept)?,
-        }
+        let told = |error| best.iter().fold(error, |error, best| self.telling_best(error, best.loss, &best.point));
+        searched.map_err(told).and(kept)?;
         if let (count, Some(first)) = failures {
             crate::log!(
                 LogType::Warning,
@@ -271,14 +263,26 @@ impl Plan {
         best.map(|best| (best, history)).ok_or_else(|| Error::new("the search tried nothing"))
     }
 
-    fn values(&self, best: &Best) -> impl Iterator<Item = (String, Value)> {
-        self.factors.iter().zip(&best.point).map(|(factor, &share)| (factor.parameter.name.clone(), factor.at(share)))
+    pub(super) fn values(&self, point: &[f64]) -> impl Iterator<Item = (String, Value)> {
+        self.factors.iter().zip(point).map(|(factor, &share)| (factor.parameter.name.clone(), factor.at(share)))
+    }
+
+    /// An error, or if it is an interruption and there is a best point so far, one that gives that point.
+    pub(super) fn telling_best(&self, error: Error, loss: f64, point: &[f64]) -> Error {
+        if error.kind() != ErrorKind::Interrupted || point.is_empty() {
+            return error;
+        }
+        let values = Vec::from_iter(self.values(point).map(|(name, value)| format!("{name} = {value}"))).join(", ");
+        let loss = Value::Float(loss);
+        self.study
+            .supervisor
+            .interrupted(format!("the fit was interrupted, and the best so far has a loss of {loss}, with {values}"))
     }
 
     pub(super) fn fitted(&self, best: &Best, history: Table) -> Result<Fitted> {
         Ok(Fitted {
             problem: set_all(&self.study.problem, &self.factors, &best.point)?,
-            best: self.values(best).collect(),
+            best: self.values(&best.point).collect(),
             loss: best.loss,
             history,
             intervals: intervals(&self.factors, &best.point, &best.margins)?,

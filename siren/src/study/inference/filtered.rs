@@ -33,7 +33,7 @@ pub struct Filtered {
     /// The number of particles in each filter.
     pub particles: u64,
     /// A row for each variable and time of observation, with its `mean` and quantiles given the data until then, and the
-    /// effective number of particles `ess`. It is from the first filter.
+    /// effective number of particles `ess`. It is from one of the filters.
     pub states: Table,
 }
 
@@ -135,17 +135,23 @@ impl Study {
                 (true, None) => (evaluator.choose_particles(8 * FIRST_PARTICLES, &[Vec::new()], NOISE)?.0, FILTERS),
             };
             let filters = if study.replicates > 1 { study.replicates } else { filters };
-            let answers = evaluator.evaluate(&Task::States(particles), &vec![Vec::new(); filters as usize])?;
-            let answers = answers.into_iter().collect::<Result<Vec<_>>>()?;
-            let log_likelihood = ln_mean(&Vec::from_iter(answers.iter().map(|answer| answer[0])));
-            let Some(first) = answers.iter().find(|answer| answer[0].is_finite()) else {
+            let answers = evaluator.evaluate(&Task::Likelihood(particles), &vec![Vec::new(); filters as usize - 1])?;
+            let mut each = answers.into_iter().map(|answer| Ok(answer?[0])).collect::<Result<Vec<_>>>()?;
+            let mut with_states = || evaluator.evaluate(&Task::States(particles), &[Vec::new()])?.remove(0);
+            let mut last = with_states()?;
+            each.push(last[0]);
+            let log_likelihood = ln_mean(&each);
+            for _ in (0..FILTERS).take_while(|_| log_likelihood.is_finite()) {
+                last = if last[0].is_finite() { break } else { with_states()? };
+            }
+            if !last[0].is_finite() {
                 return Err(Error::new(
-                    "no run could have given the data, so the likelihood is 0 or too small to estimate",
+                    "hardly any run could have given the data, so the likelihood is 0 or too small to estimate",
                 ));
-            };
-            let ratios = Vec::from_iter(answers.iter().map(|answer| exp(answer[0] - log_likelihood)));
+            }
+            let ratios = Vec::from_iter(each.iter().map(|own| exp(own - log_likelihood)));
             let standard_error = moments(&ratios).1.map_or(0.0, |sd| sd / (filters as f64).sqrt());
-            let states = states(&plan, first)?;
+            let states = states(&plan, &last)?;
             evaluator.save(None, &states).map(|()| Filtered { log_likelihood, standard_error, particles, states })
         })
     }

@@ -145,7 +145,7 @@ impl Inference {
     }
 
     /// Infers a parameter, a starting value or an [argument](Argument) of the observations. A range is a uniform prior.
-    /// With no prior for any of the model's own, each parameter whose declared range has two ends is uniform on that.
+    /// With no priors at all, each parameter whose declared range has two ends is uniform on that.
     ///
     /// See [`Inference`] for an example.
     pub fn prior(mut self, name: &str, prior: impl Into<Prior>) -> Self {

@@ -43,6 +43,7 @@ pub struct Posterior {
     /// What a reader should know even so, such as a parameter that the data did not move.
     pub cautions: Vec<String>,
     /// Draws from each parameter's prior.
+    #[cfg_attr(not(feature = "pictures"), expect(dead_code))]
     pub(crate) priors: Vec<Vec<f64>>,
     pub(super) inference: Inference,
 }

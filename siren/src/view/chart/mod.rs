@@ -76,6 +76,8 @@ pub struct Chart {
     pub(crate) curves: Vec<Curve>,
     /// The labels of `x` = 0, 1 and so on, if the horizontal axis has categories and not numbers.
     pub(crate) categories: Vec<String>,
+    /// What the bands span, if not 5% to 95% around the median.
+    pub(crate) spread: Option<String>,
 }
 
 impl Chart {
@@ -94,6 +96,7 @@ impl Chart {
         let is_course = |curve: &Curve| curve.style != Style::Dots && curve.points.is_sorted_by(|a, b| a[0] <= b[0]);
         let mut x = Axis::new([low.x, high.x], ticks[0], self.log[0], !self.curves.iter().all(is_course));
         if !self.categories.is_empty() {
+            x = Axis::new([-0.5, self.categories.len() as f64 - 0.5], ticks[0], false, false);
             x.ticks = (0..).map(f64::from).zip(self.categories.iter().cloned()).collect();
         }
         Some([x, Axis::new([low.y, high.y], ticks[1], self.log[1], true)])

@@ -153,7 +153,7 @@ impl Chart {
         let mut entries: Vec<_> = named.map(|(k, curve)| (curve.label.as_str(), tone(k, 1.0))).collect();
         if self.curves.iter().any(|curve| !curve.band.is_empty()) {
             let band = if self.curves.len() > 1 { Tone::Own(Color::GRAY, 0.25) } else { tone(0, 0.25) };
-            entries.push(("5% to 95%, around the median", band));
+            entries.push((self.spread.as_deref().unwrap_or("5% to 95%, around the median"), band));
         }
         top += 6.0 + legend(&mut sheet, corner + DVec2::new(left, top), size.x - left - 10.0, entries);
 

@@ -82,7 +82,10 @@ fn draw_posterior(posterior: &Posterior, claim: &Claim, output: &Output) -> Resu
         let known = || rows.iter().filter(|row| row[3].is_finite());
         let (points, band) =
             (known().map(|row| [row[0], row[3]]).collect(), known().map(|row| [row[0], row[2], row[4]]).collect());
-        let model = Curve { label: "predicted".into(), points, band, ..Curve::default() };
+        // One time has no width to fill, so its band is a whisker.
+        let others =
+            known().filter(|_| rows.len() == 1).map(|row| [[row[0], row[2]], [row[0], row[4]]].into()).collect();
+        let model = Curve { label: "predicted".into(), points, band, others, ..Curve::default() };
         Chart { curves: vec![model, dots("data", rows.iter().map(|row| [row[0], row[1]]))], ..Chart::new("time", name) }
     });
     let names = Vec::from_iter(posterior.draws.names());

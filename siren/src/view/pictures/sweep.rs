@@ -117,7 +117,21 @@ impl<'a> Summed<'a> {
             }
             None => self.side_by_side(y, groups),
         };
-        grouped.into_iter().map(chart).collect()
+        grouped.into_iter().map(|group| Chart { spread: Some(self.spread_in_words()), ..chart(group) }).collect()
+    }
+
+    fn middle_in_words(&self) -> &'static str {
+        if self.names.contains(&"q0.5") { "median" } else { "mean" }
+    }
+
+    fn span_in_words(&self) -> String {
+        let shares = self.names[self.last_key + 4..].iter().filter_map(|name| name[1..].parse::<f32>().ok());
+        let [low, high] = shares.fold([1.0_f32, 0.0], |[low, high], share| [low.min(share), high.max(share)]);
+        format!("{}% to {}%", (1e6 * low).round() / 1e4, (1e6 * high).round() / 1e4)
+    }
+
+    fn spread_in_words(&self) -> String {
+        format!("{}, around the {}", self.span_in_words(), self.middle_in_words())
     }
 
     /// A curve against a column for each group of rows, or one cloud of dots if there are too many groups.
@@ -137,12 +151,14 @@ impl<'a> Summed<'a> {
 
     /// A dot for each group, with a whisker for its band.
     fn side_by_side(&self, y: String, groups: IndexMap<String, Vec<&[Value]>>) -> Chart {
-        let (mut dots, mut whiskers) = (Curve { style: Style::Dots, ..Curve::default() }, Curve::default());
+        let mut dots = Curve { label: self.middle_in_words().into(), style: Style::Dots, ..Curve::default() };
+        let mut whiskers = Curve { label: self.span_in_words(), ..Curve::default() };
         for (rows, x) in groups.values().zip((0..).map(f64::from)) {
             let Some((middle, band)) = self.spread(rows[0]) else { continue };
             dots.points.push([x, middle]);
             whiskers.others.extend(band.map(|[low, high]| Arc::from([[x, low], [x, high]])));
         }
-        Chart { curves: vec![dots, whiskers], categories: groups.into_keys().collect(), ..Chart::new("", y) }
+        let curves = if whiskers.others.is_empty() { vec![dots] } else { vec![dots, whiskers] };
+        Chart { curves, categories: groups.into_keys().collect(), ..Chart::new("", y) }
     }
 }
