@@ -19,7 +19,7 @@ mod manual {
         equations: odes sdes jumps pdes events sph;
         coupling: connections time loops duplicated colony surrogates;
         running: running saving pictures files checkpoints testing;
-        studies: studies comparing strata town;
+        studies: studies comparing strata town inference forecasts;
         internals: extending;
     }
 }

@@ -9,7 +9,7 @@ use crate::support::{Walk, assert_fails, assert_near, configured, mean_and_sd};
 
 fn assert_likelihood(problem: impl Into<Problem>, inference: Inference, expected: f64) -> Filtered {
     let filtered =
-        Study::new(problem, Run::default().seed(1)).replicates(40).filter(&inference.particles(500)).unwrap();
+        Study::new(problem, Run::default().seed(1)).replicates(100).filter(&inference.particles(500)).unwrap();
     assert!(filtered.standard_error < 0.05, "{filtered:?}");
     assert_near(filtered.log_likelihood, expected, 4.0 * filtered.standard_error);
     filtered

@@ -92,6 +92,18 @@ fn separate_modes_get_their_weights() {
     assert_moments(&posterior, "rate", 2.0 * (2.0 * share - 1.0), 4.0 * (share * (1.0 - share)).sqrt());
 }
 
+/// The posterior falls exponentially from the end of the prior, so each temperature is fed by the tail of the one before.
+#[test]
+fn a_posterior_that_retreats_through_many_temperatures_does_not_lag() {
+    let beyond = Inference::from_log_likelihood(|run| Ok(-1e6 * run.last::<f64>("idle")?)).prior("idle", 0.0..1.0);
+    for seed in 0..8 {
+        let posterior =
+            Study::new(Wards::default(), Run::steps(0).seed(seed)).infer(&beyond.clone().draws(400)).unwrap();
+        posterior.check().unwrap();
+        assert_near(mean_and_sd(&posterior.draws.column("idle").unwrap())[0], 1e-6, 4e-6 / 400_f64.sqrt());
+    }
+}
+
 /// The mean and the sd of a posterior on the line, from its logarithm.
 fn moments_on_grid(log_density: impl Fn(f64) -> f64) -> [f64; 2] {
     let moment =
@@ -218,9 +230,7 @@ fn a_posterior_that_has_not_converged_fails_and_keeps_its_files() {
     folder.write("d.csv", "t,x\n1,7");
     let infer = "infer plodder --set is_steady=true --data d.csv --prior x=0..1000 --observe x=normal(sd=0.01) --seed 1 --force";
     let outcome = folder.run(&format!("{infer} --draws 400 --evaluations 500 --json --out r.csv"));
-    assert!(
-        outcome.status == 1 && outcome.err.contains("short of 1") && outcome.out.contains("\"converged\":false")
-    );
+    assert!(outcome.status == 1 && outcome.err.contains("short of 1") && outcome.out.contains("\"converged\":false"));
     assert_eq!(folder.rows("r.csv").len(), 400);
     folder.fail(&format!("{infer} --draws 60"), 1, "worth only");
     let edge = folder.run(&format!("{infer} --draws 400 --prior x=0..6.9"));

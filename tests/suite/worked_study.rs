@@ -17,7 +17,7 @@ fn listings(language: &str) -> String {
 #[test]
 fn the_worked_study_runs_and_finds_that_an_early_closure_helps_most() -> std::io::Result<()> {
     let folder = Folder::new();
-    for name in ["people.csv", "contacts.csv", "absences.csv"] {
+    for name in ["people.csv", "contacts.csv", "boarding-school.csv"] {
         std::fs::copy(format!("../examples/data/{name}"), folder.path(name))?;
     }
     std::os::unix::fs::symlink(PROBE, folder.path("siren-gallery"))?;
@@ -31,11 +31,17 @@ fn the_worked_study_runs_and_finds_that_an_early_closure_helps_most() -> std::io
         let output = command.current_dir(folder.path("")).output()?;
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
-    let summary = folder.rows("closure.summary.csv");
-    let sizes = summary.iter().filter(|row| row["variable"] == "outbreak.recovered" && row["reducer"] == "final");
-    let sizes: Vec<f64> = sizes.map(|row| row["mean"].parse().unwrap()).collect();
-    let [open, early, late] = [3, 4, 5].map(|row| sizes[row]);
-    assert!(early < late && late < open && early < sizes[1], "{sizes:?}");
-    assert_near(open, sizes[0], 0.0);
+    let differences = folder.rows("closure.differences.csv");
+    let last = differences.iter().filter(|row| row["variable"] == "flu.r" && row["t"] == "30.0");
+    let [early, late] = Vec::from_iter(last.map(|row| row["q0.5"].parse::<f64>().unwrap()))[..] else {
+        panic!("{differences:?}")
+    };
+    assert!(
+        early < late
+            && late < 0.0
+            && include_str!("../../docs/studies/worked-study.md").contains(&format!(" {early:.1} "))
+    );
+    let from_files = "run outbreak --set people_file=people.csv --set contacts_file=contacts.csv --steps 0 --json";
+    assert_near(folder.json(from_files)["final"]["outbreak.susceptible"].as_f64().unwrap(), 232.0, 0.0);
     Ok(())
 }

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::fit_files::{FITTED, FitFiles, INTERVALS};
+use super::fit_files::{FITTED, INTERVALS};
 use super::history::History;
 use super::loss::{LEAST_RATE, Z_975, comparison};
 use super::running::{Plan, intervals};
@@ -15,7 +15,7 @@ use crate::Stored;
 use crate::base::board::LogType;
 use crate::base::error::{Error, Result};
 use crate::compute::random::Stream;
-use crate::data::files::{Output, TableWriter};
+use crate::data::files::TableWriter;
 use crate::data::value::Table;
 use crate::study::Interval;
 use crate::study::factor::{latin_hypercube, stream};
@@ -88,13 +88,12 @@ impl<'a> ByFilter<'a> {
             .or_else(|_| self.fit.study.supervisor.check().map(|()| false))
     }
 
-    pub(super) fn carry_out(&self, record: String, output: Option<&Output>) -> Result<Fitted> {
-        let beside = output.into_iter().flat_map(FitFiles::beside).collect();
-        let found = Evaluator::lead(&self.plan, &Files { output, beside, others: Vec::new(), record }, |evaluator| {
+    pub(super) fn carry_out(&self, files: &Files<'_>) -> Result<Fitted> {
+        let found = Evaluator::lead(&self.plan, files, |evaluator| {
             self.fit.study.check_factors(&self.fit.factors)?;
             let mut history = History::new(self.plan.unknowns.iter().map(Unknown::column));
             let growing = |output| TableWriter::growing(&evaluator.results.claim, output, &history.table.columns);
-            let mut file = output.map(growing).transpose()?;
+            let mut file = files.output.map(growing).transpose()?;
             evaluator.bar.label("evaluation", "loss");
             crate::log!(
                 LogType::Info,

@@ -16,7 +16,7 @@ use crate::data::value::{Column, Form, Rows, Table, Value};
 use crate::run::Integrator;
 use crate::study::bar::Bar;
 use crate::study::factor::{Factor, set_all, stream};
-use crate::study::inference::check_particles;
+use crate::study::inference::{Files, check_particles};
 use crate::study::measure::drive;
 use crate::study::observed::Observed;
 use crate::study::workers::WorkerPool;
@@ -416,19 +416,19 @@ impl Study {
     fn carry_out_fit(&self, fit: &Fit, output: Option<&Output>) -> Result<Fitted> {
         let study = &*self.fail_on_all_ranks(self.supervised(Order::Together, true))?;
         let plan = study.fail_on_all_ranks(Plan::new(study, fit))?;
-        let record = || study.record(&FitFiles::tables()) + &fit.record(&plan);
+        let (record, beside) = (study.record(&FitFiles::tables()) + &fit.record(&plan), output.map(FitFiles::beside));
+        let files = Files { output, beside: beside.into_iter().flatten().collect(), others: Vec::new(), record };
         if let FitTarget::Data(observed) = &plan.aim {
             let by_filter = ByFilter::new(&plan, observed);
-            let is_taken = output.is_some_and(|output| !output.resume && output.check_vacant([]).is_err());
-            if study.decide_on_leader(|| Ok(!is_taken && by_filter.is_needed()?))? {
-                return by_filter.carry_out(record(), output);
+            if study.decide_on_leader(|| files.claim(study).and_then(|_claimed| by_filter.is_needed()))? {
+                return by_filter.carry_out(&files);
             }
         }
         let (best, history) = study.lead(&|job| plan.work(job), |workers| {
             let Some(output) = output else {
                 return plan.study.check_factors(&plan.factors).and_then(|()| plan.lead(workers, None));
             };
-            let mut fit_files = FitFiles::open(&plan, &record(), output)?;
+            let mut fit_files = FitFiles::open(&plan, &files.record, output)?;
             let outcome = plan.lead(workers, Some(&mut fit_files));
             let finished = fit_files.finish(outcome.is_ok());
             outcome.and_then(|found| finished.map(|()| found))

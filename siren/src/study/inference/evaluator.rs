@@ -85,16 +85,33 @@ fn hash(task: &Task, point: &[f64]) -> Result<u64> {
 }
 
 impl Files<'_> {
+    fn journal(&self) -> Option<PathBuf> {
+        self.output.filter(|output| !output.is_stream()).map(|output| output.beside(JOURNAL))
+    }
+
+    /// Claims the files, and checks that they are free or can be resumed. No file is changed yet.
+    pub(in crate::study) fn claim(&self, study: &Study) -> Result<Results> {
+        let (journal, others) = (self.journal(), self.others.iter().map(|other| other.path.clone()).collect());
+        let beside = self.beside.iter().chain(&journal).cloned().collect();
+        let results = Results::claim(&study.supervisor.inputs, self.output, beside, others)?;
+        let is_begun = journal.is_some_and(|path| path.exists());
+        if !(is_begun && self.output.is_some_and(|output| output.resume)) {
+            results.check_vacant().map_err(|error| match is_begun {
+                true => error.advising("to finish a study that was cut short, pass --resume (`Output::resume`)"),
+                false => error,
+            })?;
+            self.others.iter().try_for_each(|other| other.check_vacant([]))?;
+        }
+        Ok(results)
+    }
+
     /// Claims the files, and opens or resumes the journal.
     fn open(
         &self,
         study: &Study,
         earlier: &mut HashMap<u64, (u64, Answer)>,
     ) -> Result<(Results, Option<Journal<Heading>>)> {
-        let (inputs, path) =
-            (&study.supervisor.inputs, self.output.filter(|it| !it.is_stream()).map(|it| it.beside(JOURNAL)));
-        let others = self.others.iter().map(|other| other.path.clone()).collect();
-        let results = Results::claim(inputs, self.output, self.beside.iter().chain(&path).cloned().collect(), others)?;
+        let (inputs, path, results) = (&study.supervisor.inputs, self.journal(), self.claim(study)?);
         let journal = match self.output.zip(path.as_ref()) {
             Some((output, path)) if output.resume && path.exists() => {
                 let mut journal = Journal::<Heading>::reopen(&results.claim, path)?;
@@ -112,11 +129,7 @@ impl Files<'_> {
                 results.resume_files().and_then(|()| journal.cut()).map(|()| Some(journal))?
             }
             _ => {
-                results.check_vacant().map_err(|error| match path.as_ref().is_some_and(|path| path.exists()) {
-                    true => error.advising("to finish a study that was cut short, pass --resume (`Output::resume`)"),
-                    false => error,
-                })?;
-                self.others.iter().try_for_each(|other| other.check_vacant([])).and_then(|()| results.replace(&[]))?;
+                results.replace(&[])?;
                 let head = Heading { record: self.record.clone(), seed: study.seed() };
                 path.map(|path| Journal::create(&results.claim, &path, &head)).transpose()?
             }

@@ -124,9 +124,12 @@ impl Study {
         let study = &*self.fail_on_all_ranks(self.supervised(Order::Together, true))?;
         let (plan, others) =
             study.fail_on_all_ranks(inference.plan(study).and_then(|plan| Ok((plan, checked(&inference.figure)?))))?;
+        let beside = output.iter().flat_map(|output| TABLES.map(|name| output.table(name).path)).collect();
+        let record =
+            study.record(&[TABLES[0], TABLES[1], JOURNAL].map(String::from)) + &inference.record(&plan.unknowns);
+        let files = Files { output, beside, others, record };
         let is_random = study.decide_on_leader(|| {
-            output.filter(|output| !output.resume).map_or(Ok(()), |output| output.check_vacant([]))?;
-            let mut rng = stream(!study.seed());
+            let (_claimed, mut rng) = (files.claim(study)?, stream(!study.seed()));
             match plan.is_random((0..64).map(|_| plan.values(&plan.draw(&mut rng))))? {
                 false if plan.summaries().is_some() => Err(Error::usage(
                     "the model is not random, so say how the data scatter around it, as in `--observe cases=poisson`",
@@ -134,10 +137,7 @@ impl Study {
                 is_random => Ok(is_random),
             }
         })?;
-        let beside = output.iter().flat_map(|output| TABLES.map(|name| output.table(name).path)).collect();
-        let record =
-            study.record(&[TABLES[0], TABLES[1], JOURNAL].map(String::from)) + &inference.record(&plan.unknowns);
-        let found = Evaluator::lead(&plan, &Files { output, beside, others, record }, |evaluator| {
+        let found = Evaluator::lead(&plan, &files, |evaluator| {
             let samples = inference.sample(evaluator, is_random)?;
             let found = super::posterior::pool(evaluator, samples, is_random)?;
             let posterior = Posterior::new(&found, &plan, inference)?;

@@ -186,7 +186,10 @@ impl Population<'_, '_, '_> {
     /// Moves the members until their places are nearly independent of those that they had.
     fn mix(&mut self) -> Result {
         let (before, axes) = (self.points(), self.evaluator.plan.unknowns.len());
-        let (goal, most) = if self.temperature == 1.0 { (0.25, 30 + 10 * axes) } else { (0.5, 6 + 2 * axes) };
+        // A proposal has the errors of the population that it follows, so one sweep removes only half of them, however
+        // many members it moves. Further sweeps with the same proposal remove the rest.
+        let (goal, least, most) =
+            if self.temperature == 1.0 { (0.25, 3, 30 + 10 * axes) } else { (0.5, 2, 6 + 2 * axes) };
         let (mut proposal, mut accepted, mut memory) = (None, 1.0, 1.0);
         for sweep in 0..most {
             let Request { run, size, .. } = *self.request;
@@ -206,7 +209,7 @@ impl Population<'_, '_, '_> {
             let each = (0..axes)
                 .map(|axis| correlation(&along(&before, axis), &along(&now, axis)) - (size as f64).sqrt().recip());
             memory = each.fold(unmoved, f64::max);
-            if memory <= goal || self.is_spent() {
+            if memory <= goal && sweep + 1 >= least || self.is_spent() {
                 break;
             }
         }

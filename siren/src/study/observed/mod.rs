@@ -52,7 +52,8 @@ pub(super) fn is_result(found: &Located) -> bool {
 /// The result of which a header such as `cases[2]` or `cases[north]` names a part. The brackets may hold a unit instead.
 fn part_of(problem: &Problem, header: &str) -> Option<Series> {
     let series = Series::new(problem, header).ok().filter(|it| header.ends_with(']') && is_result(&it.variable))?;
-    let is_unit = |label: &str| is_same_unit(label, series.variable.declaration.unit);
+    let unit = series.variable.declaration.unit;
+    let is_unit = |label: &str| !unit.is_empty() && is_same_unit(label, unit);
     (!series.stratum.as_deref().is_some_and(is_unit)).then_some(series)
 }
 
