@@ -2,12 +2,15 @@
 
 use rand::RngExt;
 
-use super::reaction::{Place, bad_rate, fire, is_valid};
+use super::reaction::{Place, bad_rate, fire, is_valid, overflow};
 use super::survey::ReactionGraph;
 use super::{Jump, JumpRng, Sampler};
 use crate::base::error::Result;
 use crate::compute::random::unit_exponential;
 use crate::equations::engine::Segment;
+
+/// With up to this many reactions, firing all but one of them 0 times is quicker than a branch that cannot be predicted.
+const FEW: usize = 3;
 
 /// Draws the time of the next jump, given that the rates add up to `total`.
 #[inline(always)]
@@ -80,7 +83,15 @@ impl Sampler for Direct {
         }
 
         fn commit<C: Jump>(&mut self, process: &mut C, now: f64, jump_rng: &mut JumpRng) -> Result {
-            fire(process, self.choose::<C>(jump_rng), now)
+            let chosen = self.choose::<C>(jump_rng);
+            if C::LOOPS || C::REACTIONS.len() > FEW {
+                return fire(process, chosen, now);
+            }
+            let mut fits = true;
+            for k in 0..C::REACTIONS.len() {
+                fits &= process.react(Place(k, [0; 3]), (k == chosen.0).into()) | (k != chosen.0);
+            }
+            if fits { Ok(()) } else { Err(overflow::<C>(chosen, now)) }
         }
     }
 }
