@@ -187,7 +187,7 @@ inline! {
     }
 
     fn count(drawn: u64) -> u32 {
-        single(drawn > u32::MAX.into()).fault(format_args!("a count of {drawn} was drawn, which does not fit in a `u32`"));
+        single(drawn > u64::from(u32::MAX)).fault(format_args!("a count of {drawn} was drawn, which does not fit in a `u32`"));
         drawn as u32
     }
 

@@ -9,9 +9,13 @@ use super::names::{key, without_unit};
 
 /// How many lines that are not blank may come before the header.
 const MOST_ABOVE: usize = 100;
-/// The characters that start a comment in an edge list.
-pub(super) const COMMENTS: [char; 2] = ['#', '%'];
 const SEPARATORS: [u8; 5] = *b",;\t| ";
+
+/// Whether a line of an edge list is a comment. A spreadsheet's error value starts as one does, but stands for an id.
+pub(super) fn is_comment(line: &str) -> bool {
+    let errors = ["#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"];
+    line.starts_with(['#', '%']) && !errors.iter().any(|error| line.starts_with(error))
+}
 
 /// Each line, with the byte at which it starts.
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
@@ -82,7 +86,7 @@ impl Header {
     /// name the ends of the edge.
     pub(super) fn of_bare_edges(text: &str) -> Option<Self> {
         let mut lines = lines(text).filter(|(_, line)| !line.trim().is_empty()).peekable();
-        let comments: Vec<_> = std::iter::from_fn(|| lines.next_if(|(_, line)| line.starts_with(COMMENTS))).collect();
+        let comments: Vec<_> = std::iter::from_fn(|| lines.next_if(|(_, line)| is_comment(line))).collect();
         // Matrix Market has a line of sizes before its entries.
         let (start, line) = lines.nth(usize::from(text.starts_with("%%MatrixMarket")))?;
         let separator = SEPARATORS.into_iter().find(|it| line.as_bytes().contains(it))?;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use csv::StringRecord;
 
-use super::header::{self, COMMENTS, Header};
+use super::header::{self, Header, is_comment};
 use super::names::{differ_in_case, is_alike, key, without_unit};
 use super::numbers::Marks;
 use super::{Line, Use, is_same_unit, read_text, unit_of};
@@ -224,8 +224,7 @@ impl Sheet {
             if rows.position().byte() as usize > body.len() + 1 {
                 let ended = record.len() == 1 && &record[0] == "\0";
                 return if ended { Ok(()) } else { Err(line.error(record.len() - 1, "a quote is never closed")) };
-            } else if record.as_slice().trim_ascii().is_empty() || self.has_comments && record[0].starts_with(COMMENTS)
-            {
+            } else if record.as_slice().trim_ascii().is_empty() || self.has_comments && is_comment(&record[0]) {
                 continue;
             } else if let Some(extra) = (width..record.len()).find(|&i| !line.text(i).is_empty()) {
                 let advice = "put quotes around a cell that holds the separator";
