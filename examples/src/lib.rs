@@ -23,6 +23,7 @@ pub mod outbreak;
 pub mod robertson;
 pub mod schelling;
 pub mod sir;
+pub mod spheroid;
 pub mod teams;
 pub mod town;
 pub mod van_der_pol;
@@ -59,6 +60,7 @@ pub fn models() -> Vec<(&'static str, siren::Problem)> {
         #[cfg(feature = "surrogate")]
         ("forest", forest::problem()),
         ("colony", colony::problem()),
+        ("spheroid", spheroid::problem()),
         ("channel", channel::problem()),
     ]
 }

@@ -110,13 +110,15 @@ mod view;
 #[path = "private.rs"]
 pub mod __private;
 
-pub use crate::agents::cells::{Around, Cell, CellGrid, Pattern};
+pub use crate::agents::cells::{Around, Cell, CellGrid, CellGrid3D, Pattern};
 pub use crate::agents::context::{Context, Now};
 pub use crate::agents::space::{
-    DenseGrid2D, Field2D, Field3D, HNetwork, HyperedgeId, Link, Network, SparseGrid2D, Topology,
+    DenseGrid2D, DenseGrid3D, Field2D, Field3D, HNetwork, HyperedgeId, Link, Network, SparseGrid2D, SparseGrid3D,
+    Topology,
 };
 pub use crate::agents::{
-    Agent, BLOCK, Contacts, ContactsOf, Fate, Keyed, Layer, Links, Neighbors, Offers, Population, Seen, Subset, Timers,
+    Agent, BLOCK, Contacts, ContactsOf, Fate, Keyed, Layer, Layer3D, Links, Neighbors, Offers, Population, Seen,
+    Subset, Timers,
 };
 pub use crate::base::board::LogType;
 pub use crate::base::error::{Error, ErrorKind, Result};
@@ -133,8 +135,8 @@ pub use crate::data::scene::{Color, Scene};
 pub use crate::data::value::{AgentId, ById, Category, Data, Role, Selection, Strata, Table, Type, Value, Variable};
 #[cfg(feature = "stiff")]
 pub use crate::equations::Dae;
-pub use crate::equations::{Boundary, Jump, Method, Ode, Pde, Region, Sde, Solver, Sph, Wall, maps};
-pub use crate::geometry::grid::{DenseNumberGrid2D, Reach, SparseNumberGrid2D};
+pub use crate::equations::{Boundary, Exchange, Jump, Method, Ode, Pde, Region, Sde, Solver, Sph, Wall, maps};
+pub use crate::geometry::grid::{DenseNumberGrid2D, DenseNumberGrid3D, Lattice, Lattice3D, Reach, SparseNumberGrid2D};
 pub use crate::geometry::mesh::{Mesh, MeshField};
 pub use crate::run::{
     Checkpoint, ConnectedVariable, Failure, Integrator, Length, MinimumTimeStepper, ParallelStepper, Problem, Run,
@@ -150,7 +152,7 @@ pub use crate::study::{
 pub use crate::view::{Animation, Chart};
 /// The version of `glam` that the vectors come from.
 pub use glam;
-pub use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
+pub use glam::{DVec2, DVec3, IVec2, IVec3, Vec2, Vec3};
 /// The version of `rand` whose `Rng` a [`Stream`] and [`Draws`] implement.
 pub use rand;
 ///
@@ -218,6 +220,8 @@ pub use siren_macros::Stored;
 /// | `#[state(init, unit)]` | readable and writable |
 /// | `#[output(expr, unit)]` | computed when asked, so a method and not a stored field |
 /// | `#[agents]` | a [`Population`] or a [`CellGrid`], whose lanes are variables |
+/// | `#[agents(shared)]` | one of several populations on a [`SharedGrid`](spaces::SharedGrid) |
+/// | `#[exchange(state)]` | in a PDE, an [`Exchange`]: the agents that take up that state or secrete it |
 /// | `#[fluid]` | an [`Sph`], which steps with the component and lends it its variables |
 /// | `#[schedule]` | a [`Schedule`], whose [`Event`]s happen as the component steps |
 /// | `#[action(Self::method)]` | something to do between steps, with `fn(&mut self, &mut Context) -> Result` |
@@ -328,8 +332,8 @@ pub use siren_macros::reactions;
 pub mod passes {
     pub use crate::agents::cells::{AroundIter, CellKernel};
     pub use crate::agents::{
-        Addressed, Amount, Arguments, Contact, ContactIter, Due, Given, GridNeighbors, Kernel, LinkIter, Linked,
-        Neighbor, NeighborIter, Offer, Sample, Sight,
+        Addressed, Amount, Arguments, Contact, ContactIter, Due, Given, GridNeighbors, GridNeighbors3D, Kernel,
+        LinkIter, Linked, Neighbor, NeighborIter, Offer, Sample, Sight,
     };
     pub use crate::compute::{Float, GpuReport, Histogram, PassReport, Real, Summable, Vector};
 }
@@ -337,8 +341,9 @@ pub mod passes {
 /// What spaces have in common, for code that is generic in the space, and the parts of grids and networks.
 pub mod spaces {
     pub use crate::agents::space::{Field, Grid, Label};
-    pub use crate::agents::{Edge, NoSpace, Positioned, Setting, Space};
-    pub use crate::geometry::grid::{Lattice, Side};
+    pub use crate::agents::{Edge, NoSpace, Positioned, Setting, SharedGrid, Space};
+    pub use crate::equations::Taxis;
+    pub use crate::geometry::grid::Side;
     pub use crate::geometry::mesh::Point;
 }
 
@@ -395,6 +400,9 @@ pub mod prelude {
         plot, reactions, simulate,
     };
     pub use crate::{Category, Contacts, ContactsOf, Now, Offers, Strata, Timers};
+    pub use crate::{
+        CellGrid3D, DenseGrid3D, DenseNumberGrid3D, Exchange, IVec3, Lattice, Lattice3D, Layer3D, SparseGrid3D,
+    };
     pub use crate::{Checkpoint, Fit, Interval, Reducer, Scenario, Search, Sensitivity, Study, Sweep};
     pub use crate::{Forecast, Inference, Observe, Prior};
 }

@@ -3,8 +3,9 @@
 
 pub use crate::agents::cells::{AroundPack, Finite, Record, Twin};
 pub use crate::agents::{
-    AgentSet, Agents, FatePack, InField, Lane, Lanes, LayerPack, LinkPacks, Listed, Meets, Near, OnNetwork, One,
-    OutboxPack, Pack, Reads, SamplePack, Samples, Sends, Senses, Shared, Slices, SlicesMut, Writes, own_id, probe,
+    AgentSet, Agents, FatePack, InField, Lane, Lanes, Layer3DPack, LayerPack, LinkPacks, Listed, Meets, Near,
+    OnNetwork, One, OutboxPack, Pack, Reads, Reads3D, SamplePack, Samples, Sends, Senses, Shared, Slices, SlicesMut,
+    Writes, Writes3D, own_id, probe,
 };
 pub use crate::base::board;
 pub use crate::base::text::Message;

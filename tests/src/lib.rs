@@ -17,7 +17,7 @@ mod manual {
         start: tutorial components migrating;
         agents: agents kernels spaces turns cells networks contacts activity gpu;
         equations: odes sdes jumps pdes events sph;
-        coupling: connections time loops duplicated colony surrogates;
+        coupling: connections time loops duplicated colony spheroid surrogates;
         running: running saving pictures files checkpoints testing;
         studies: studies comparing strata town inference forecasts;
         internals: extending;

@@ -65,6 +65,7 @@ mod tables;
 #[cfg(unix)]
 mod terminal;
 mod testing;
+mod tissue;
 mod town;
 mod traces;
 mod turn_models;

@@ -31,13 +31,17 @@ pub fn published(name: &str) -> Option<std::path::PathBuf> {
     path.exists().then_some(path)
 }
 
-/// A Python with pandas and pyarrow: the one in `SIREN_PYTHON`, or else `python3` if that has them.
+/// A Python with pandas, pyarrow and vtk: the one in `SIREN_PYTHON`, or else `python3` if that has them.
 pub fn python() -> Option<Command> {
-    let has_them =
-        || Command::new("python3").args(["-c", "import pandas, pyarrow"]).output().is_ok_and(|it| it.status.success());
+    let has_them = || {
+        Command::new("python3")
+            .args(["-c", "import pandas, pyarrow, vtkmodules"])
+            .output()
+            .is_ok_and(|it| it.status.success())
+    };
     let found = std::env::var("SIREN_PYTHON").ok().or_else(|| has_them().then(|| "python3".into()));
     if found.is_none() {
-        say("skipping a check with pandas, since python3 lacks it or pyarrow");
+        say("skipping a check in Python, since python3 lacks pandas, pyarrow or vtk");
     }
     found.map(Command::new)
 }
@@ -108,6 +112,7 @@ pub fn small_gallery() -> impl Iterator<Item = (&'static str, String)> {
         let has = |setting: &&str| setting.split_once('=').is_some_and(|(name, _)| problem.value(name).is_ok());
         let own = match name {
             "gray-scott" => "size=29",
+            "spheroid" => "side=300 medium.timestep=0.5 immune=9",
             "dam-break" => "across=9",
             "channel" => "across=12 flow.timestep=0.01",
             _ => "",

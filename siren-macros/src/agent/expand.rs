@@ -78,13 +78,13 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
         .map(|name| quote!(const { __F::BITS & __p::field_bits(&[#name]) != 0 }))
         .collect();
 
-    let declarations = agent.lanes.iter().zip(&variable).map(|(lane, variable)| {
-        let (name, type_name) = (name_of(lane.name), written(&lane.field.ty));
+    let declarations = agent.lanes.iter().zip(&variable).enumerate().map(|(n, (lane, variable))| {
+        let (name, type_name, is_position) = (name_of(lane.name), written(&lane.field.ty), agent.position == Some(n));
         let declaration = quote! {
             ::siren::Variable::of_type(#name, ::siren::Role::State, match #variable::TYPE {
                 ::core::option::Option::Some(ty) => ty,
                 ::core::option::Option::None => ::siren::Type::Opaque(#type_name),
-            })
+            }).placing(#is_position)
         };
         describe(declaration, &lane.field.attrs, lane.unit.as_ref())
     });

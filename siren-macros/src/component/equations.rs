@@ -3,29 +3,23 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{GenericArgument, Ident, PathArguments, Type, parse_quote};
+use syn::{Ident, Type, parse_quote};
 
 use super::events;
 use super::kinds::{KindCode, companion};
 use super::parse::{Component, Field, Kind, Role};
 use super::states::Coordinates;
-use crate::support::{last_segment, name_of, timed, type_arguments};
+use crate::support::{last_segment, name_of, type_arguments};
 
 /// The parts of the code that differ between kinds of equation.
 #[derive(Default)]
-struct EquationCode {
-    segment_solver: TokenStream,
-    family: TokenStream,
-    types: TokenStream,
-    impls: TokenStream,
+pub struct EquationCode {
+    pub segment_solver: TokenStream,
+    pub family: TokenStream,
+    pub types: TokenStream,
+    pub impls: TokenStream,
     /// The function that steps instances in packs.
-    packs: Option<TokenStream>,
-}
-
-/// The `D` of a `MeshField<D>`.
-pub fn dimensions(ty: &Type) -> Option<&GenericArgument> {
-    let PathArguments::AngleBracketed(generics) = &last_segment(ty, "MeshField")?.arguments else { return None };
-    generics.args.first()
+    pub packs: Option<TokenStream>,
 }
 
 /// Whether a state of a jump process follows an ODE. The others change only by jumps and events.
@@ -54,7 +48,7 @@ pub fn code(component: &Component) -> KindCode {
         Kind::Dae => dae(component, &algebraic),
         Kind::Sde => sde(component, &state),
         Kind::Jump => jump(component),
-        Kind::Pde => pde(component, &solved, &others),
+        Kind::Pde => super::pde::code(component, &solved, &others),
         _ => EquationCode {
             segment_solver: quote!(OdeSolver),
             family: quote!(Family::ODE),
@@ -237,58 +231,5 @@ fn jump(component: &Component) -> EquationCode {
             const _: () = <#ident as ::siren::Jump>::CHECKED;
         },
         ..EquationCode::default()
-    }
-}
-
-fn pde(component: &Component, states: &[&Field], others: &[&Field]) -> EquationCode {
-    let ident = &component.item.ident;
-    let fields: Vec<_> =
-        states.iter().chain(others).copied().filter(|field| dimensions(&field.syntax.ty).is_some()).collect();
-    let d = fields.first().and_then(|field| dimensions(&field.syntax.ty)).map_or_else(|| quote!(1), |d| quote!(#d));
-    let (cell, vis) = (format_ident!("{ident}Cell"), &component.item.vis);
-    let (names, labels) =
-        (fields.iter().map(|field| &field.name).collect::<Vec<_>>(), fields.iter().map(|field| name_of(&field.name)));
-    let (numbers, n, m): (Vec<_>, _, _) = ((0..fields.len()).collect(), states.len(), fields.len());
-    let (state_names, state_numbers) = (&names[..n], &numbers[..n]);
-    let transports = states.iter().map(|Field { arguments, .. }| {
-        let given = |key, default| arguments.value(key).map_or(default, |value| timed(value, quote!(__t)));
-        let [diffusion, velocity, boundary] = [
-            given("diffusion", quote!(0.0)),
-            given("velocity", quote!(__e::Still)),
-            given("boundary", quote!(::siren::Boundary::Flux(0.0))),
-        ]
-        .map(|value| quote_spanned!(value.span()=> &#value));
-        quote!(__e::Transport::new::<#d>(#diffusion, #velocity, #boundary))
-    });
-    let doc = format!("One cell of `{ident}`: where its centre is, and the value of each field there.");
-    EquationCode {
-        segment_solver: quote!(PdeSolver<#n, #m>),
-        family: quote!(Family::PDE),
-        types: quote! {
-            #[doc = #doc]
-            #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug)]
-            #[allow(non_snake_case, dead_code, missing_docs)]
-            #vis struct #cell { pub position: <::siren::Mesh<#d> as ::siren::__private::equations::Placed>::Point, #(pub #names: f64),* }
-        },
-        impls: quote! {
-            impl __e::IsPde for #ident {
-                type Cell = #cell;
-                const FIELDS: &[&str] = &[#(#labels),*];
-                fn field(&self, __field: usize) -> &__e::Samples {
-                    match __field { #(#numbers => self.#names.samples(),)* _ => ::core::unreachable!() }
-                }
-                fn state_mut(&mut self, __state: usize) -> &mut __e::Samples {
-                    match __state { #(#state_numbers => self.#state_names.samples_mut(),)* _ => ::core::unreachable!() }
-                }
-                #[inline(always)]
-                fn cell(__position: [f64; 3], __value: impl ::core::ops::Fn(usize) -> f64) -> #cell {
-                    #cell { position: ::siren::spaces::Point::<#d>::from_padded(__position), #(#names: __value(#numbers)),* }
-                }
-                fn transports(&self, __t: f64, __visit: &mut dyn ::core::ops::FnMut(&[__e::Transport<'_>])) {
-                    __visit(&[#(#transports),*]);
-                }
-            }
-        },
-        packs: None,
     }
 }

@@ -73,10 +73,13 @@ fn model(component: &Component) -> KindCode {
     let fluids = component.fields.iter().filter(|field| matches!(field.role, Role::Fluid));
     let fluid: Vec<_> = fluids.map(|field| &field.name).collect();
     let rebuild = then_rebuild(component, &quote!(self));
+    let shared = shared_grid(component);
+    let check = shared.is_some().then(|| quote!(.and_then(|()| self.shared_grid().check())));
+    impls.extend(shared);
     let members = quote! {
         fn init(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result {
             #begin
-            #model::init(self, __ctx) #rebuild #(.and_then(|()| ::siren::Component::init(&mut self.#fluid, __ctx)))*
+            #model::init(self, __ctx) #check #rebuild #(.and_then(|()| ::siren::Component::init(&mut self.#fluid, __ctx)))*
         }
         #[inline]
         fn step(&mut self, __ctx: &mut ::siren::Context) -> ::siren::Result {
@@ -84,7 +87,7 @@ fn model(component: &Component) -> KindCode {
             #run_due
             #(::siren::Component::step(&mut self.#fluid, __ctx)?;)*
             #model::step(self, __ctx)?;
-            #model::after_step(self, __ctx)
+            #model::after_step(self, __ctx) #check
         }
         fn view(&self, __scene: &mut ::siren::Scene) {
             #(::siren::Component::view(&self.#fluid, __scene);)*
@@ -92,6 +95,29 @@ fn model(component: &Component) -> KindCode {
         }
     };
     KindCode { members, impls, ..KindCode::default() }
+}
+
+/// The method `shared_grid`, if any populations are marked `shared`.
+fn shared_grid(component: &Component) -> Option<TokenStream> {
+    let syn::ItemStruct { ident, vis, .. } = &component.item;
+    let fields: Vec<_> = component.fields.iter().filter(|field| field.has_flag("shared")).collect();
+    let lattice = match written(&fields.first()?.syntax.ty).contains("Grid3D") {
+        true => quote!(::siren::Lattice3D),
+        false => quote!(::siren::Lattice),
+    };
+    let (count, tenants) = (
+        fields.len(),
+        fields.iter().map(|Field { name, syntax, .. }| {
+            let (label, agents) = (crate::support::name_of(name), quote!(&self.#name));
+            quote_spanned!(syntax.ty.span()=> (#label, #agents))
+        }),
+    );
+    Some(quote! {
+        impl #ident {
+            /// The one exclusive grid of the populations that are marked `shared`.
+            #vis fn shared_grid(&self) -> ::siren::spaces::SharedGrid<'_, #lattice, #count> { ::siren::spaces::SharedGrid([#(#tenants),*]) }
+        }
+    })
 }
 
 /// Lets each type of agent that has one population take turns.

@@ -7,6 +7,7 @@ mod expand;
 mod kinds;
 mod linearity;
 mod parse;
+mod pde;
 mod reads;
 mod states;
 mod stored;

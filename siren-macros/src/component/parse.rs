@@ -60,7 +60,11 @@ pub struct Field {
 
 impl Field {
     pub fn is_algebraic(&self) -> bool {
-        matches!(self.role, Role::State) && !self.arguments.flags().is_empty()
+        matches!(self.role, Role::State) && self.has_flag("algebraic")
+    }
+
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.arguments.flags().iter().any(|own| own == flag)
     }
 }
 
@@ -74,6 +78,8 @@ pub enum Role {
     State,
     /// An output and its expression. With no expression, the value comes from a function component's `compute`.
     Output(Option<Expr>),
+    /// The agents that act on this state of a PDE.
+    Exchange(Expr),
     Agents,
     Fluid,
     Schedule,
@@ -89,7 +95,10 @@ pub enum Role {
 
 impl Role {
     pub fn is_variable(&self) -> bool {
-        matches!(self, Self::Param { .. } | Self::Input { .. } | Self::State | Self::Output(_) | Self::Agents)
+        matches!(
+            self,
+            Self::Param { .. } | Self::Input { .. } | Self::State | Self::Exchange(_) | Self::Output(_) | Self::Agents
+        )
     }
 
     /// Whether a connector's write shows at once in the outputs that read it.
@@ -98,8 +107,20 @@ impl Role {
     }
 }
 
-const ROLES: [&str; 11] =
-    ["param", "input", "state", "output", "agents", "action", "event", "schedule", "fluid", "records", "transient"];
+const ROLES: [&str; 12] = [
+    "param",
+    "input",
+    "state",
+    "output",
+    "agents",
+    "action",
+    "event",
+    "schedule",
+    "fluid",
+    "records",
+    "transient",
+    "exchange",
+];
 /// The variables that a `#[fluid]` adds to its component. They come first among the fluid's own variables.
 pub const FLUID: [&str; 9] =
     ["position", "velocity", "density", "pressure", "forces", "#ids", "#state", "#integrator", "#semi"];
@@ -154,6 +175,9 @@ pub fn parse(arguments: TokenStream, mut item: ItemStruct, errors: &mut Errors) 
         );
     }
     check_fluid(&mut fields, errors);
+    if kind == Kind::Pde {
+        super::pde::check(&fields, errors);
+    }
     Some(Component { item, kind, options, fields })
 }
 
@@ -206,10 +230,15 @@ fn parse_field(mut syntax: syn::Field, kind: Kind, errors: &mut Errors) -> Optio
         errors.add(second, "a field has one role; keep one of its attributes");
     }
     let (keys, flags): (&[&str], &[&str]) = match role {
+        "param" if kind == Kind::Pde => (&["default", "range", "unit"], &["live", "gradient", "laplacian"]),
+        "input" if kind == Kind::Pde => (&["default", "range", "unit"], &["gradient", "laplacian"]),
         "param" => (&["default", "range", "unit"], &["live"]),
         "input" => (&["default", "range", "unit"], &[]),
         "state" if kind == Kind::Dae => (&["init", "unit"], &["algebraic"]),
-        "state" if kind == Kind::Pde => (&["init", "unit", "diffusion", "velocity", "boundary"], &[]),
+        "state" if kind == Kind::Pde => {
+            (&["init", "unit", "diffusion", "velocity", "boundary", "held"], &["steady", "gradient", "laplacian"])
+        }
+        "agents" => (&[], &["shared"]),
         "state" => (&["init", "unit"], &[]),
         "event" => (super::events::KEYS, &[]),
         "output" => (&["unit"], &[]),
@@ -217,8 +246,9 @@ fn parse_field(mut syntax: syn::Field, kind: Kind, errors: &mut Errors) -> Optio
     };
     let before = errors.len();
     let mut arguments = Arguments::of(attr, keys, flags, errors);
-    let expression = (["output", "action", "event", "transient"].contains(&role) && !arguments.others.is_empty())
-        .then(|| arguments.others.remove(0));
+    let expression = (["output", "action", "event", "transient", "exchange"].contains(&role)
+        && !arguments.others.is_empty())
+    .then(|| arguments.others.remove(0));
     let arguments = arguments.only_named(role, &[keys, flags].concat(), errors);
     field.start = arguments.value("default").or(arguments.value("init")).cloned();
     field.range = arguments.value("range").cloned();
@@ -226,7 +256,7 @@ fn parse_field(mut syntax: syn::Field, kind: Kind, errors: &mut Errors) -> Optio
     // A misspelt `default` or `live` must not bring a second error from `connect!`.
     let faulty = errors.len() > before;
     field.role = match role {
-        "param" => Role::Param { live: faulty || !arguments.flags().is_empty() },
+        "param" => Role::Param { live: faulty || arguments.flags().iter().any(|flag| flag == "live") },
         "input" => Role::Input { required: !faulty && field.start.is_none() },
         "state" => Role::State,
         "output" => Role::Output(expression),
@@ -254,6 +284,14 @@ fn parse_field(mut syntax: syn::Field, kind: Kind, errors: &mut Errors) -> Optio
         }
         "records" => Role::Records,
         "transient" => Role::Transient(expression),
+        "exchange" => match expression.filter(|_| crate::support::last_segment(&field.syntax.ty, "Exchange").is_some())
+        {
+            Some(state) if kind == Kind::Pde => Role::Exchange(state),
+            _ => {
+                errors.add(attr, "in a `#[component(pde)]`, name the state that the agents act on, as in `#[exchange(oxygen)] cells: Exchange<3>`");
+                Role::Param { live: true }
+            }
+        },
         _ => Role::Agents,
     };
     let malformed = matches!(field.role, Role::Private) || crate::support::written(&field.syntax.ty) != "()";
@@ -283,7 +321,7 @@ fn check_field(field: &mut Field, attr: &Attribute, kind: Kind, errors: &mut Err
         field.role = Role::Private;
     }
     let message = match (&field.role, kind) {
-        (Role::State, Kind::Pde) if super::equations::dimensions(&field.syntax.ty).is_none() => {
+        (Role::State, Kind::Pde) if super::pde::dimensions(&field.syntax.ty).is_none() => {
             "each state of a PDE is a field, such as `MeshField<2>`; put other states in an ODE, and connect that to this one"
         }
         (Role::Event(_), Kind::Model | Kind::Function) => {

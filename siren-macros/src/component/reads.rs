@@ -23,7 +23,7 @@ pub fn variables_read(component: &Component, output: &Field) -> Vec<String> {
     }
     let names = |field: &Field| match &field.role {
         Role::Agents => members.iter().map(|member| format!("{}.{member}", name_of(&field.name))).collect(),
-        role if role.is_input() || matches!(role, Role::State) => vec![name_of(&field.name)],
+        role if role.is_input() || matches!(role, Role::State | Role::Exchange(_)) => vec![name_of(&field.name)],
         _ => Vec::new(),
     };
     component.fields.iter().filter(|field| !transparent || is_reached(field)).flat_map(names).collect()

@@ -135,7 +135,7 @@ fn of_field<'a>(component: &Component, n: usize, field: &'a Field) -> Option<Var
         Role::Param { live: true } => quote!(LiveParam),
         Role::Input { required: true } => quote!(Input),
         Role::Input { required: false } => quote!(OptionalInput),
-        Role::State => quote!(State),
+        Role::State | Role::Exchange(_) => quote!(State),
         Role::Output(_) => quote!(Output),
         Role::Agents => {
             let (type_name, lanes) = (written(ty).replace(',', ", "), quote!(__p::support::lanes::<Self, #n>()));

@@ -92,7 +92,8 @@ fn twin_function(function: &ItemFn, parameters: &[Parameter], body: Option<&Bloc
             quote_spanned!(types[0].span()=> impl __p::#pack<__B, #(#types),*>)
         }
         Kind::Seen(agent) => quote_spanned!(agent.span()=> impl __p::Near<__B, #agent>),
-        Kind::Layer(item, _) => quote_spanned!(item.span()=> impl __p::LayerPack<__B, #item>),
+        Kind::Layer { item, is_3d: false, .. } => quote_spanned!(item.span()=> impl __p::LayerPack<__B, #item>),
+        Kind::Layer { item, is_3d: true, .. } => quote_spanned!(item.span()=> impl __p::Layer3DPack<__B, #item>),
         Kind::Sampled(grid) => quote_spanned!(grid.span()=> impl __p::SamplePack<__B, #grid>),
         Kind::Shared(ty) => quote!(&#ty),
         Kind::Value(ty) => twin::varying(ty),
@@ -143,8 +144,14 @@ fn pass_impls(function: &ItemFn, parameters: &[Parameter], &Pass { agent, near, 
             Kind::Shared(ty) => (Some(quote!(__p::Shared<#ty>)), None, quote!(#own)),
             Kind::Sampled(ty) => (Some(quote!(__p::Samples<#ty>)), None, quote!(#own)),
             Kind::Seen(ty) => (Some(quote!(__p::Senses<#ty>)), None, quote!(#own)),
-            Kind::Layer(ty, false) => (Some(quote!(__p::Reads<#ty>)), Some(quote!(&)), quote!(#own)),
-            Kind::Layer(ty, true) => (Some(quote!(__p::Writes<#ty>)), Some(quote!(&mut)), quote!(#own)),
+            Kind::Layer { item, writes, is_3d } => {
+                let marker = quote::format_ident!(
+                    "{}{}",
+                    if *writes { "Writes" } else { "Reads" },
+                    if *is_3d { "3D" } else { "" }
+                );
+                (Some(quote!(__p::#marker<#item>)), Some(if *writes { quote!(&mut) } else { quote!(&) }), quote!(#own))
+            }
         };
         given.extend(marker.as_ref().map(|_| own));
         markers.extend(marker);

@@ -68,7 +68,7 @@ impl Binding {
 }
 
 const NUMBERS: [&str; 12] = ["bool", "f32", "f64", "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64"];
-pub(super) const VECTORS: [&str; 5] = ["Vec2", "DVec2", "IVec2", "Vec3", "DVec3"];
+pub(super) const VECTORS: [&str; 6] = ["Vec2", "DVec2", "IVec2", "Vec3", "DVec3", "IVec3"];
 
 pub(super) struct Lowering<'a> {
     pub(super) scope: Vec<(Ident, Binding)>,
@@ -81,7 +81,7 @@ pub fn lower(parameters: &[Parameter], body: &syn::Block, errors: &mut Errors) -
         Kind::Agent(_) => Binding::Agent,
         Kind::Near(place, _) => Binding::Neighbors(*place),
         Kind::Seen(_) => Binding::Neighbors(Place::Field),
-        Kind::Layer(_, writes) => Binding::Layer { writes: *writes },
+        Kind::Layer { writes, .. } => Binding::Layer { writes: *writes },
         Kind::Fate(_) => Binding::Fate,
         Kind::Sampled(_) => Binding::Sampled,
         Kind::Shared(ty) => Binding::Shared(Shape::of(ty)),

@@ -14,7 +14,7 @@ pub const EXACT: &[&str] = &[
     "wrapping_add", "wrapping_sub", "wrapping_mul", "saturating_add", "saturating_sub", "length", "length_squared",
     "distance", "distance_squared", "dot", "perp", "perp_dot", "rotate", "lerp", "as_vec2", "as_dvec2", "normalize",
     "normalize_or", "normalize_or_zero", "clamp_length", "clamp_length_min", "clamp_length_max", "cross",
-    "as_ivec2", "as_vec3", "as_dvec3", "is_some", "is_none", "unwrap_or",
+    "as_ivec2", "as_ivec3", "as_vec3", "as_dvec3", "is_some", "is_none", "unwrap_or",
 ];
 
 /// The methods of `Draws`.
@@ -28,7 +28,7 @@ pub const DRAWS: &[&str] = &[
 pub const SENDS: &[&str] = &["offer", "offer_ranked", "set", "push"];
 
 /// The methods of `Around`, `Links` and `Fate`.
-pub const AROUND: &[&str] = &["count", "degree", "at", "cell"];
+pub const AROUND: &[&str] = &["count", "degree", "at", "cell", "at_3d", "cell_3d"];
 pub const LINKS: &[&str] = &["degree"];
 pub const FATE: &[&str] = &["die", "spawn"];
 

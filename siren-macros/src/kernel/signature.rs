@@ -24,8 +24,8 @@ pub enum Kind {
     Near(Place, Vec<Type>),
     /// `Seen<B>`
     Seen(Type),
-    /// `&Layer<T>`, or `&mut Layer<T>` if the flag is set.
-    Layer(Type, bool),
+    /// `&Layer<T>` or `&Layer3D<T>`, which is `&mut` if it `writes`.
+    Layer { item: Type, writes: bool, is_3d: bool },
     /// `&MeshField<D>` or `&CellGrid<C>`, without the `&`.
     Sampled(Type),
     /// `ContactsOf<A, L>`, with the types in its brackets.
@@ -71,6 +71,9 @@ fn kind(ty: &Type, errors: &mut Errors) -> Kind {
     };
     if last_segment(&to.elem, "DenseNumberGrid2D").is_some() {
         errors.add(ty, "a kernel takes a grid as `&Layer<T>` to read it, or as `&mut Layer<T>` to deposit on it");
+    } else if last_segment(&to.elem, "DenseNumberGrid3D").is_some() {
+        errors
+            .add(ty, "a kernel takes this grid as `&Layer3D<T>` to read it, or as `&mut Layer3D<T>` to deposit on it");
     } else if near(&to.elem).is_some() {
         errors.add(to.and_token, "take neighbours by value, without the `&`");
     } else if type_arguments(&to.elem, "Contacts").is_some() {
@@ -82,9 +85,13 @@ fn kind(ty: &Type, errors: &mut Errors) -> Kind {
         return Kind::Slice((*slice.elem).clone());
     }
     let is_outbox = ["Offers", "Timers", "Records"].iter().any(|name| last_segment(&to.elem, name).is_some());
-    match (first(&to.elem, "Layer"), to.mutability) {
-        (Some(item), writes) => Kind::Layer(item, writes.is_some()),
-        (None, writes) if last_segment(&to.elem, "MeshField").or(last_segment(&to.elem, "CellGrid")).is_some() => {
+    match (first(&to.elem, "Layer").or(first(&to.elem, "Layer3D")), to.mutability) {
+        (Some(item), writes) => {
+            Kind::Layer { item, writes: writes.is_some(), is_3d: first(&to.elem, "Layer").is_none() }
+        }
+        (None, writes)
+            if ["MeshField", "CellGrid", "CellGrid3D"].iter().any(|name| last_segment(&to.elem, name).is_some()) =>
+        {
             if let Some(word) = writes {
                 errors.add(
                     word,
@@ -164,7 +171,7 @@ pub fn as_pass<'a>(signature: &Signature, parameters: &'a [Parameter]) -> Option
             Kind::Draws if !draws => draws = true,
             Kind::Fate(_) if !fate => fate = true,
             Kind::Seen(_) | Kind::Contacts(_) | Kind::Outbox(_) => needs_agents = true,
-            Kind::Shared(_) | Kind::Layer(..) | Kind::Sampled(_) | Kind::Slice(_) | Kind::Now(_) => {}
+            Kind::Shared(_) | Kind::Layer { .. } | Kind::Sampled(_) | Kind::Slice(_) | Kind::Now(_) => {}
             _ => return None,
         }
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::base::error::{Error, Result};
 use crate::compute::gpu::Session;
 use crate::compute::random::{Key, Purpose, Stream, name_hash, split};
 use crate::compute::{PassReport, SimdLevel};
@@ -25,6 +26,8 @@ pub struct Context {
     time: f64,
     dt: f64,
     end: f64,
+    /// The component's own time at the start of the run.
+    start: f64,
     /// The length of the whole time step, of which this step may be a part.
     timestep: f64,
     steps: u64,
@@ -133,6 +136,7 @@ impl Context {
             time,
             dt: 0.0,
             end: time,
+            start: time,
             timestep: 0.0,
             steps: 0,
             passes: Vec::new(),
@@ -332,6 +336,50 @@ impl Context {
     /// ```
     pub fn end_time(&self) -> f64 {
         self.end
+    }
+
+    /// Does `work` once for each multiple of `period` that this step reaches, for a process that is slower than the step.
+    ///
+    /// The context that `work` gets describes that period: its [`dt`](Self::dt) is the period, and so is that of a
+    /// kernel's [`Now`]. So the process is the same whatever the time step, and need not be a whole number of steps long.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// #[component(timestep = 0.1)]
+    /// struct Tissue {
+    ///     #[state]
+    ///     age: f64,
+    /// }
+    ///
+    /// impl Model for Tissue {
+    ///     fn step(&mut self, ctx: &mut Context) -> Result {
+    ///         ctx.every(6.0, |ctx| Ok(self.age += ctx.dt()))
+    ///     }
+    /// }
+    ///
+    /// assert_eq!(Run::until(20.0).solve(Tissue::default())?.last::<f64>("age")?, 18.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `work` fails, or the period is not above 0 or fits in the step over a million times.
+    pub fn every(&mut self, period: f64, mut work: impl FnMut(&mut Self) -> Result) -> Result {
+        let step = (self.time, self.dt, self.end);
+        if !(period > 0.0 && self.dt <= 1e6 * period) {
+            return Err(Error::usage(format!(
+                "the period of `every` must be at least a millionth of the step, not {period}"
+            )));
+        }
+        // A time that is short of a multiple only by rounding has reached it.
+        let reached = |time: f64| (time / period + 1e-9 + 8.0 * f64::EPSILON * (time / period).abs()).floor() as i64;
+        let outcome = (reached(self.time)..reached(self.end)).try_for_each(|number| {
+            let (from, to) = (number as f64 * period, (number + 1) as f64 * period);
+            (self.time, self.dt, self.end) =
+                if from < self.start { (self.start, to - self.start, to) } else { (from, period, to) };
+            work(self)
+        });
+        (self.time, self.dt, self.end) = step;
+        outcome
     }
 
     /// The number of this step, counting from 1. It is 0 during `init`.

@@ -99,7 +99,7 @@ struct InReach(Reach);
 impl<A: Positioned<Position = IVec2>, G: Grid + Space<A>> Neighborhood<A, G> for InReach {
     type Near = OnGrid<G>;
 
-    fn near<'a>(&self, frozen: &Frozen<'a, A, G>) -> Given<'a, OnGrid<G>, A> {
+    fn near<'a>(&'a self, frozen: &Frozen<'a, A, G>) -> Given<'a, OnGrid<G>, A> {
         let Frozen { space: grid, before: lanes, ids, .. } = *frozen;
         GridSnapshot {
             grid,

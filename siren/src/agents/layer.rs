@@ -44,8 +44,8 @@ pub const BLOCK: [IVec2; 9] = {
 /// The pass fails if a deposit is beyond a wall or not finite, or if a sum overflows `T`. Where a cell
 /// gets several kinds of deposit, it is raised, then lowered, and then added to.
 pub struct Layer<'a, T> {
-    grid: &'a DenseNumberGrid2D<T>,
-    deposits: &'a RefCell<Deposits<T>>,
+    pub(super) grid: &'a DenseNumberGrid2D<T>,
+    pub(super) deposits: &'a RefCell<Deposits<T>>,
 }
 
 impl<T> Copy for Layer<'_, T> {}

@@ -48,6 +48,20 @@ pub(super) struct Frozen<'a, A: Agent, S: Space<A>> {
     /// All agents as they were before the pass, if the pass has neighbours.
     pub(super) before: Slices<'a, A>,
     pub(super) ids: &'a [AgentId],
+    /// Whether the agents find their neighbours in lists, and are not freshly sorted.
+    pub(super) listed: bool,
+}
+
+impl<A: Agent, S: Space<A>> Frozen<'_, A, S> {
+    fn shortened(&self) -> Frozen<'_, A, S> {
+        Frozen {
+            space: self.space,
+            index: self.index,
+            before: A::Fields::shorten(self.before),
+            ids: self.ids,
+            listed: self.listed,
+        }
+    }
 }
 
 /// How the agents of a population see each other in a pass.
@@ -64,14 +78,14 @@ pub(super) trait Neighborhood<A: Agent, S: Space<A>>: Sync {
     }
 
     /// What all agents of a job share to find their neighbours. It is called once for each job.
-    fn near<'a>(&self, frozen: &Frozen<'a, A, S>) -> Given<'a, Self::Near, A>;
+    fn near<'a>(&'a self, frozen: &Frozen<'a, A, S>) -> Given<'a, Self::Near, A>;
 }
 
 impl<A: Agent, S: Space<A>> Neighborhood<A, S> for () {
     type Near = ();
     const SEES: bool = false;
 
-    fn near<'a>(&self, _: &Frozen<'a, A, S>) -> Given<'a, (), A> {}
+    fn near<'a>(&'a self, _: &Frozen<'a, A, S>) -> Given<'a, (), A> {}
 }
 
 impl<A: Agent, S: Space<A>> Population<A, S> {
@@ -192,7 +206,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         let plan = Plan { subset, radius, sees: O::SEES, meets: P::MEETS, key };
         let [confined, renewed] = self.run_jobs(plan, ctx, &|frozen, chunk, turnover| {
             let mut left = JobOutput { near: Default::default(), given: Default::default(), turnover };
-            rule.apply(chunk, &neighborhood.near(frozen), &given, &mut left);
+            rule.apply(chunk, &neighborhood.near(&frozen.shortened()), &given, &mut left);
             scratch.add(left.given);
         });
         confined.and(P::finish(given, scratch.into_inner())).and(renewed)
@@ -206,7 +220,10 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     fn run_jobs(&mut self, plan: Plan<'_, A>, ctx: &Context, work: Work<'_, A, S>) -> [Result; 2] {
         let Plan { subset, radius, sees, meets, key } = plan;
         S::invalidate(&mut self.index);
-        let sorted = radius.filter(|_| sees || subset.is_none()).is_some_and(|radius| self.sort(radius));
+        let radius = radius.filter(|_| subset.is_none_or(|subset| !subset.is_empty()));
+        let (lanes, simd) = (A::Fields::slices(&self.lanes), ctx.pass_settings().simd);
+        let listed = sees && radius.is_some_and(|it| self.space.has_lists(&mut self.index, lanes, &self.ids, it, simd));
+        let sorted = radius.filter(|_| !listed && (sees || subset.is_none())).is_some_and(|radius| self.sort(radius));
         let (chosen, mut copies) = (subset.map(|subset| self.locate(subset)), Lanes::<A>::default());
         let set_aside = chosen.is_none() && (sorted || ((sees || meets) && self.set_aside()));
 
@@ -223,8 +240,13 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
             let in_id_order = || self.in_id_order.get_or_init(|| IdOrder::of(&self.ids));
             Everyone { lanes: before, roll: Roll::new(&self.ids, directory, self.issued.next, in_id_order, ctx) }
         });
-        let frozen =
-            Frozen { space: &self.space, index: &self.index, before: A::Fields::slices(before), ids: &self.ids };
+        let frozen = Frozen {
+            space: &self.space,
+            index: &self.index,
+            before: A::Fields::slices(before),
+            ids: &self.ids,
+            listed,
+        };
         let packing = match S::strips(&self.index).filter(|_| sorted) {
             _ if chosen.is_some() && radius.is_some() => Packing::Singly,
             strips => strips.map_or(Packing::Freely, Packing::InStrips),

@@ -4,13 +4,14 @@ use super::{Agent, Population, Slices, SlicesMut};
 use crate::agents::space::Strips;
 use crate::base::error::{Error, Result};
 use crate::base::store::{Stored, stored};
+use crate::compute::SimdLevel;
 use crate::data::scene::{Color, Scene};
 use crate::data::value::{AgentId, Digest};
 
 /// A space that a [`Population`] of `A` can live in. Only Siren implements it.
 #[diagnostic::on_unimplemented(
     message = "`{A}` cannot live in `{Self}`",
-    note = "mark a field with `#[agent(position)]`: a `Vec2` for `Field2D`, a `Vec3` for `Field3D`, a `DVec2` or `DVec3` for their `<f64>` forms, and an `IVec2` for a grid"
+    note = "mark a field with `#[agent(position)]`: a `Vec2` for `Field2D`, a `Vec3` for `Field3D`, a `DVec2` or `DVec3` for their `<f64>` forms, and an `IVec2` or `IVec3` for a grid"
 )]
 pub trait Space<A: Agent>: Confining<A> + Indexing<A> + Sorting<A> + Drawing<A> {}
 
@@ -94,6 +95,19 @@ pub trait Sorting<A: Agent>: AnySpace {
     ) -> Option<&'a [u32]> {
         None
     }
+    /// Whether lists of neighbours can serve a pass with this radius, so that the agents need not be sorted. If so, the
+    /// lists are made ready.
+    fn has_lists(
+        &self,
+        _index: &mut Self::Index,
+        _lanes: Slices<'_, A>,
+        _ids: &[AgentId],
+        _radius: f64,
+        _simd: SimdLevel,
+    ) -> bool {
+        false
+    }
+
     /// Whether every agent has the same position in `lanes` and in `others`.
     fn same_places(_lanes: Slices<'_, A>, _others: Slices<'_, A>) -> bool {
         false
@@ -120,7 +134,7 @@ pub trait Drawing<A: Agent>: AnySpace {
 /// one for each mention of the type.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a space",
-    note = "use `Field2D`, `Field3D`, `DenseGrid2D`, `SparseGrid2D`, `Network` or `HNetwork`"
+    note = "use `Field2D`, `Field3D`, `DenseGrid2D`, `SparseGrid2D`, `DenseGrid3D`, `SparseGrid3D`, `Network` or `HNetwork`"
 )]
 pub trait AnySpace: Stored + Clone + Default + Send + Sync + 'static {
     type Index: Stored + Clone + Default + Send + Sync;

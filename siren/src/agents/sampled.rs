@@ -5,9 +5,9 @@
 
 use std::marker::PhantomData;
 
-use glam::IVec2;
+use glam::{IVec2, IVec3};
 
-use super::cells::{Cell, CellGrid};
+use super::cells::{Cell, CellGrid, CellGrid3D};
 use super::{Agent, Parameter, Site};
 use crate::base::error::{Error, Result};
 #[cfg(gpu)]
@@ -57,20 +57,26 @@ impl<const D: usize, P: Point<D>> GradientAt<P> for MeshField<D> {
     inline! { fn gradient_at(&self, point: P) -> P { self.gradient(point) } }
 }
 
-impl<C: Cell> Sampled for CellGrid<C> {
-    fn has_cells(&self) -> bool {
-        self.area() > 0
-    }
+macro_rules! cell_grids {
+    ($($grid:ident $cell:ident),*) => {$(
+        impl<C: Cell> Sampled for $grid<C> {
+            fn has_cells(&self) -> bool {
+                self.area() > 0
+            }
+        }
+
+        impl<C: Cell + Packed> ValueAt<$cell> for $grid<C> {
+            type Value = C;
+
+            inline! {
+                fn value_at(&self, cell: $cell) -> C { self.at(cell) }
+                fn any_value(&self) -> C { self.at($cell::ZERO) }
+            }
+        }
+    )*};
 }
 
-impl<C: Cell + Packed> ValueAt<IVec2> for CellGrid<C> {
-    type Value = C;
-
-    inline! {
-        fn value_at(&self, cell: IVec2) -> C { self.at(cell) }
-        fn any_value(&self) -> C { self.at(IVec2::ZERO) }
-    }
-}
+cell_grids!(CellGrid IVec2, CellGrid3D IVec3);
 
 /// What `&G` becomes in a kernel's twin.
 pub trait SamplePack<B: PackBackend, G>: Copy {

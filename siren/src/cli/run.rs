@@ -64,6 +64,7 @@ pub(super) fn run(model: &str, mut study: Study, given: &Options, flags: &ArgMat
     let outcome = crate::view::carry_out(&study, showing, &mut |study, watcher, again| {
         let file = |flag: &str| output(flags, flag).map(|file| if again { file.force() } else { file });
         let study = file("checkpoint").into_iter().fold(study.clone(), |study, file| study.checkpoint(file, every));
+        let study = study.saving_for(file("out").as_ref())?;
         summaries.clear();
         let (chosen, shown) = (chosen.take(), study.problem.plan.summarised());
         let mut report = Report { model, as_json, chosen, shown, summaries: &mut summaries };

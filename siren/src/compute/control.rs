@@ -225,4 +225,4 @@ macro_rules! bounds {
     )*};
 }
 
-bounds!([T: super::Number] T, [] glam::Vec2, [] glam::DVec2, [] glam::IVec2, [] glam::Vec3, [] glam::DVec3);
+bounds!([T: super::Number] T, [] glam::Vec2, [] glam::DVec2, [] glam::IVec2, [] glam::IVec3, [] glam::Vec3, [] glam::DVec3);

@@ -5,7 +5,7 @@
 //! the type that it has in the user's function.
 #![allow(missing_docs, reason = "public only for the macros")]
 
-use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
+use glam::{DVec2, DVec3, IVec2, IVec3, Vec2, Vec3};
 
 use super::backend::PackBackend;
 use super::number::{Integer, Number};
@@ -109,7 +109,7 @@ macro_rules! vectors {
     )*};
 }
 
-vectors!(Vec2 f32, DVec2 f64, IVec2 i32, Vec3 f32, DVec3 f64);
+vectors!(Vec2 f32, DVec2 f64, IVec2 i32, IVec3 i32, Vec3 f32, DVec3 f64);
 
 /// Unary `-`.
 pub trait Negate: Packed {

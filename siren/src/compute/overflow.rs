@@ -1,7 +1,7 @@
 //! Integer arithmetic in a kernel that fails when it overflows, whatever the build profile.
 #![allow(missing_docs, reason = "public only for the macros")]
 
-use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
+use glam::{DVec2, DVec3, IVec2, IVec3, Vec2, Vec3};
 
 use super::Scalar;
 use super::backend::PackBackend;
@@ -49,14 +49,14 @@ fn div<T: Number>(live: Live<Scalar>, a: Varying<Scalar, T>, b: Varying<Scalar, 
 pub trait Operand: Copy {
     type Item: Number;
 
-    /// The two coordinates of an `IVec2`, or else any one number twice.
-    fn items(self) -> [Self::Item; 2];
+    /// The coordinates of a vector, with the last repeated up to three, or else any one number three times.
+    fn items(self) -> [Self::Item; 3];
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Number> Operand for T {
     type Item = T;
-    inline! { fn items(self) -> [T; 2] { [self; 2] } }
+    inline! { fn items(self) -> [T; 3] { [self; 3] } }
 }
 
 macro_rules! vectors {
@@ -64,12 +64,12 @@ macro_rules! vectors {
         #[diagnostic::do_not_recommend]
         impl Operand for $v {
             type Item = $t;
-            inline! { fn items(self) -> [$t; 2] { [self.x, self.y] } }
+            inline! { fn items(self) -> [$t; 3] { [self.x, self.y, self[<$v as super::Vector>::DIMENSIONS - 1]] } }
         }
     )*};
 }
 
-vectors!(Vec2 f32, DVec2 f64, IVec2 i32, Vec3 f32, DVec3 f64);
+vectors!(Vec2 f32, DVec2 f64, IVec2 i32, IVec3 i32, Vec3 f32, DVec3 f64);
 
 macro_rules! checks {
     ($($check:ident $operation:ident),*) => {$(

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Range};
 
-use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
+use glam::{DVec2, DVec3, IVec2, IVec3, Vec2, Vec3};
 
 use super::parallel;
 
@@ -83,7 +83,7 @@ macro_rules! vectors {
 
 vectors! {
     DVec2: Vec2, DVec2, IVec2;
-    DVec3: Vec3, DVec3;
+    DVec3: Vec3, DVec3, IVec3;
 }
 
 /// The reductions of a collection with `len()`, and with `items(range)` to go through a part of it.

@@ -3,7 +3,7 @@
 use std::fmt::{Debug, Display};
 use std::ops::{Add, Div, Mul, Rem, Sub};
 
-use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
+use glam::{DVec2, DVec3, IVec2, IVec3, Vec2, Vec3};
 
 use super::backend::{Cpu, PackBackend};
 use super::number::{Float, Number};
@@ -46,10 +46,10 @@ impl Real for f64 {
     type Vector3 = DVec3;
 }
 
-/// [`Vec2`], [`DVec2`], [`Vec3`], [`DVec3`] or [`IVec2`].
+/// [`Vec2`], [`DVec2`], [`Vec3`], [`DVec3`], [`IVec2`] or [`IVec3`].
 #[diagnostic::on_unimplemented(
     message = "a position must be a vector, not `{Self}`",
-    note = "use `Vec2`, `DVec2`, `Vec3` or `DVec3` in a field, and `IVec2` on a grid"
+    note = "use `Vec2`, `DVec2`, `Vec3` or `DVec3` in a field, and `IVec2` or `IVec3` on a grid"
 )]
 pub trait Vector: Packed + crate::base::store::Stored + PartialEq + Default + Debug + Send + Sync {
     /// The type of a coordinate.
@@ -184,6 +184,7 @@ vectors! {
     Vec2 f32 Xy 2: x 0, y 1;
     DVec2 f64 Xy 2: x 0, y 1;
     IVec2 i32 Xy 2: x 0, y 1;
+    IVec3 i32 Xyz 3: x 0, y 1, z 2;
     Vec3 f32 Xyz 3: x 0, y 1, z 2;
     DVec3 f64 Xyz 3: x 0, y 1, z 2;
 }
@@ -268,6 +269,7 @@ conversions! {
     Vec2: as_dvec2 DVec2, as_ivec2 IVec2;
     DVec2: as_vec2 Vec2, as_ivec2 IVec2;
     IVec2: as_vec2 Vec2, as_dvec2 DVec2;
-    Vec3: as_dvec3 DVec3;
-    DVec3: as_vec3 Vec3;
+    Vec3: as_dvec3 DVec3, as_ivec3 IVec3;
+    DVec3: as_vec3 Vec3, as_ivec3 IVec3;
+    IVec3: as_vec3 Vec3, as_dvec3 DVec3;
 }

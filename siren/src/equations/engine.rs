@@ -427,7 +427,7 @@ pub fn settle<C: Equations<SegmentSolver: SegmentSolver<C>>>(component: &mut C) 
 pub fn measure<C: Equations<SegmentSolver: SegmentSolver<C>>>(component: &C, out: &mut Measure) {
     let SolverState { solver, peaks, .. } = component.solver_state();
     // A PDE's `rtol` is a hundred times an ODE's for about the same accuracy at the end of a run.
-    out.tolerate(if solver.method == Method::Rkc { solver.rtol } else { 20.0 * solver.rtol });
+    out.tolerate(if matches!(solver.method, Method::Rkc | Method::Auto) { solver.rtol } else { 20.0 * solver.rtol });
     out.solver_steps = out.solver_steps.max(solver.steps);
     out.is_random |= C::SegmentSolver::IS_RANDOM;
     out.is_abrupt |= C::MAY_READ_TIME || !C::EVENTS.is_empty();

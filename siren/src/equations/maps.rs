@@ -3,6 +3,7 @@
 //! ```text
 //! (medium.level, colony.cells.pos) -> colony.cells.food via maps::sample;
 //! (medium.level, colony.cells.pos, colony.cells.waste) -> medium.level via maps::deposit;
+//! (colony.cells.pos, colony.cells.uptake) -> medium.cells via maps::uptake;
 //! (coarse.level, fine.level) -> fine.level via maps::resample;
 //! (water.#semi, colony.cells.pos) -> colony.cells.flow via maps::velocity;
 //! (colony.cells.pos, colony.cells.drag) -> water.forces via maps::push;
@@ -12,7 +13,8 @@
 
 use crate::base::error::{Error, Result};
 use crate::data::value::ById;
-use crate::equations::{Sph, SphVector};
+use crate::equations::pde::Source;
+use crate::equations::{Exchange, Sph, SphVector};
 use crate::geometry::mesh::{MeshField, Point};
 
 fn check_mesh<const D: usize>(field: &MeshField<D>) -> Result {
@@ -21,13 +23,7 @@ fn check_mesh<const D: usize>(field: &MeshField<D>) -> Result {
 
 fn check_positions<const D: usize>(field: &MeshField<D>, positions: &ById<impl Point<D>>) -> Result {
     check_mesh(field)?;
-    let mesh = field.mesh();
-    let Some((id, position)) = positions.iter().find(|(_, position)| field.0.layout.is_far_outside(position.padded()))
-    else {
-        return Ok(());
-    };
-    let (position, low, high) = (&position.padded()[..D], [0.0; D], mesh.size());
-    Err(Error::new(format!("agent {id} is at {position:?}, outside the mesh, which goes from {low:?} to {high:?}")))
+    positions.iter().try_for_each(|(id, position)| field.0.layout.check_holds(id.get(), position.padded()))
 }
 
 /// The field's value [`at`](MeshField::at) each agent's position.
@@ -145,6 +141,74 @@ pub fn withdraw<const D: usize>(
     Ok((field, demands.zip_with(&positions, |demand, &position| demand * granted.mean_around(position))?))
 }
 
+/// Agents that take up a field in proportion to its value where they are, for a PDE's [`Exchange`].
+///
+/// An agent's `uptake` is the volume that it clears in a unit of time: its own volume times a first-order rate.
+///
+/// See [`Exchange`] for an example.
+///
+/// # Errors
+/// If an uptake is negative or not finite, or an agent has one and no position.
+pub fn uptake<const D: usize>(positions: ById<impl Point<D>>, uptake: ById<impl Into<f64>>) -> Result<Exchange<D>> {
+    let source = |uptake: _, position: &_| Source {
+        position: Point::padded(*position),
+        uptake: Into::into(uptake),
+        secretion: 0.0,
+    };
+    Exchange::new(uptake.zip_with(&positions, source)?, false)
+}
+
+/// Agents that each add an amount to a field in a unit of time, for a PDE's [`Exchange`].
+///
+/// ```
+/// # use siren::prelude::*;
+/// let id = AgentId::new(0);
+/// let gland: Exchange<2> = maps::secretion(ById::from_iter([(id, Vec2::ONE)]), ById::from_iter([(id, 3.0)]))?;
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// # Errors
+/// If a secretion is not finite, or an agent has one and no position.
+pub fn secretion<const D: usize>(
+    positions: ById<impl Point<D>>,
+    secretion: ById<impl Into<f64>>,
+) -> Result<Exchange<D>> {
+    let source = |secretion: _, position: &_| Source {
+        position: Point::padded(*position),
+        uptake: 0.0,
+        secretion: Into::into(secretion),
+    };
+    Exchange::new(secretion.zip_with(&positions, source)?, false)
+}
+
+/// [`uptake`] and [`secretion`] at once, with each agent's amount raised by what it has taken and lowered by what it has
+/// secreted since this last ran. What the agents gain is what the field has lost to them, to rounding.
+///
+/// ```text
+/// (dish.cells, tissue.cells.pos, tissue.cells.uptake, tissue.cells.secretion, tissue.cells.store)
+///     -> (dish.cells, tissue.cells.store) via maps::exchange;
+/// ```
+///
+/// An agent that has died in the meantime takes its share with it.
+///
+/// # Errors
+/// As for `uptake` and `secretion`.
+pub fn exchange<const D: usize>(
+    earlier: Exchange<D>,
+    positions: ById<impl Point<D>>,
+    uptake: ById<impl Into<f64>>,
+    secretion: ById<impl Into<f64> + Copy>,
+    amounts: ById<f64>,
+) -> Result<(Exchange<D>, ById<f64>)> {
+    let rates = uptake.zip_with(&secretion, |uptake, &secretion| (uptake.into(), secretion.into()))?;
+    let agents = rates.zip_with(&positions, |(uptake, secretion), position| Source {
+        position: position.padded(),
+        uptake,
+        secretion,
+    })?;
+    Ok((Exchange::new(agents, true)?, amounts.iter().map(|(id, amount)| (id, amount + earlier.gain(id))).collect()))
+}
+
 /// The first field, [resampled](MeshField::resampled) onto the mesh of the second. Its total is kept.
 ///
 /// ```
@@ -158,9 +222,11 @@ pub fn withdraw<const D: usize>(
 /// If either has no mesh, or the meshes cover different regions.
 pub fn resample<const D: usize>(field: MeshField<D>, onto: MeshField<D>) -> Result<MeshField<D>> {
     check_mesh(&field).and_then(|()| check_mesh(&onto))?;
-    let (from, to) = (field.mesh().size(), onto.mesh().size());
-    if from.iter().zip(to).any(|(from, to)| (from - to).abs() > 1e-12 * to) {
-        return Err(Error::new(format!("the meshes cover different regions, of size {from:?} and {to:?}")));
+    let (from, to) = (field.0.layout, onto.0.layout);
+    let differs =
+        |axis: usize| (from.size[axis] - to.size[axis]).abs().max((from.origin[axis] - to.origin[axis]).abs());
+    if (0..D).any(|axis| differs(axis) > 1e-12 * to.size[axis]) {
+        return Err(Error::new(format!("the meshes cover different regions: {from}, and {to}")));
     }
     Ok(field.resampled(onto.mesh()))
 }

@@ -73,7 +73,7 @@ mod zero;
 pub use dae::Dae;
 pub use jump::Jump;
 pub use ode::Ode;
-pub use pde::{Boundary, Pde};
+pub use pde::{Boundary, Exchange, Pde, Taxis};
 pub use sde::Sde;
 pub use settings::{Method, Solver};
 pub use sph::{DensityBy, Particle, Region, Smoothing, Sph, SphProbe, SphVector, Wall};

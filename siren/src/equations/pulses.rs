@@ -25,6 +25,11 @@ impl Window {
         Self([from + margin(from, to), to - margin(from, to)])
     }
 
+    /// A window of one instant, in which the time stands still.
+    pub(super) fn held_at(self, time: f64) -> Self {
+        Self([self.clamp(crate::compute::single(time)).slot(0); 2])
+    }
+
     #[inline(always)]
     pub(super) fn clamp<B: PackBackend>(self, t: Wide<B>) -> Wide<B> {
         t.clamp(t.of(self.0[0]), t.of(self.0[1]))

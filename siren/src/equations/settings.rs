@@ -51,6 +51,8 @@ pub enum Method {
     Rkc,
     /// For particle fluids: the symplectic velocity Verlet method of order 2, with steps as long as are stable.
     Verlet,
+    /// For PDEs, and their default: `Rkc`, or an implicit method in each step where that is quicker.
+    Auto,
 }
 
 impl Method {
@@ -85,7 +87,7 @@ impl Family {
         Self { what: "a DAE", methods: Self::ODE.methods.split_at(3).1, method: Method::Bdf, ..Self::ODE };
     pub const SDE: Self =
         Self { what: "an SDE", methods: &["euler_maruyama", "milstein"], method: Method::EulerMaruyama, ..Self::ODE };
-    pub const PDE: Self = Self { what: "a PDE", methods: &["rkc"], method: Method::Rkc, rtol: 1e-4 };
+    pub const PDE: Self = Self { what: "a PDE", methods: &["auto", "rkc"], method: Method::Auto, rtol: 1e-4 };
     pub(super) const SPH: Self = Self { what: "a fluid", methods: &["verlet"], method: Method::Verlet, ..Self::ODE };
     pub(super) const JUMP: Self = Self {
         what: "a jump process",
@@ -205,7 +207,7 @@ impl Solver {
     #[inline(always)]
     pub(super) fn is_adaptive(&self) -> bool {
         match self.method {
-            Method::Rk45 | Method::Bdf | Method::Esdirk34 | Method::TrBdf2 | Method::Rkc => true,
+            Method::Rk45 | Method::Bdf | Method::Esdirk34 | Method::TrBdf2 | Method::Rkc | Method::Auto => true,
             Method::EulerMaruyama | Method::Milstein => self.max_step.is_none(),
             _ => false,
         }

@@ -53,6 +53,20 @@ impl<T: ToString> From<Vec<T>> for Save {
 }
 
 impl Save {
+    /// What is saved by default, with every state that is a field or a grid, and every population that has positions.
+    pub(crate) fn with_spatial(plan: &Plan) -> Result<Self> {
+        let is_spatial = |found: &Located| {
+            let is_placed =
+                found.declaration.role == Role::Agents && found.declaration.lanes.iter().any(|lane| lane.is_position);
+            is_placed
+                || matches!(found.ty(), Type::Field(_) | Type::Grid(_) | Type::Grid3D(_))
+                    && found.declaration.role == Role::State
+        };
+        let variables = plan.variables().into_iter().filter(|found| found.is_saved_by_default() || is_spatial(found));
+        let records = Self::Default.records(&SaveAt::Syncs, plan)?.into_iter().map(|kept| kept.name.to_string());
+        Ok(Self::Only(variables.map(|found| found.name.to_string()).chain(records).collect()))
+    }
+
     pub(crate) fn locate(&self, plan: &Plan) -> Result<Vec<Located>> {
         let all = |keep: fn(&Located) -> bool| plan.variables().into_iter().filter(keep).collect();
         Ok(match self {

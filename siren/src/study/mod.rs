@@ -8,6 +8,7 @@ mod continued;
 mod factor;
 mod figure;
 mod fit;
+mod frames;
 mod inference;
 mod influence;
 mod journal;
@@ -310,7 +311,8 @@ impl Study {
 
     /// Runs the replicates in turn, and writes their files and checkpoints.
     fn keep(&self, output: Option<&Output>, recorder: &mut dyn serial::Recorder) -> Result {
-        let study = self.supervised(Order::InTurn, true)?;
+        let study = self.clone().saving_for(output)?;
+        let study = study.supervised(Order::InTurn, true)?;
         let mut run_writer = run_writer::RunWriter::new(&study, output, &[], recorder)?;
         let outcome = study.carry_out(&mut (), &mut run_writer);
         run_writer.finish(outcome).map(drop)

@@ -72,6 +72,8 @@ impl<'a> RunWriter<'a> {
             others.push(Output { force: file.force || is_own_checkpoint, ..file.clone() });
             signals::catch();
         }
+        let output = output.map(|output| Output { is_of_a_run: true, ..output.clone() });
+        let output = output.as_ref();
         let tidy = output.map(|output| TidyTables::new(study, output)).transpose()?;
         let beside = tidy.iter().flat_map(|tidy| tidy.files().skip(1)).collect();
         let results = Results::claim(inputs, output, beside, others.iter().map(|file| file.path.clone()).collect())?;

@@ -43,7 +43,9 @@ fn fits(value: &Value, ty: Type) -> bool {
         (_, Type::Optional(inner)) => fits(value, *inner),
         (Value::Text(text), Type::Choice(_, names)) => names.contains(&&**text),
         (Value::ById(items), Type::ById(item)) => items.values().iter().all(|value| fits(value, *item)),
-        (Value::Grid(items), Type::Grid(item)) => items.values().iter().all(|value| fits(value, *item)),
+        (Value::Grid(items), Type::Grid(item) | Type::Grid3D(item)) => {
+            items.values().iter().all(|value| fits(value, *item))
+        }
         (Value::Strata(items), Type::Strata(item)) => items.iter().all(|(_, value)| fits(value, *item)),
         (Value::Field(field), Type::Field(dimensions)) => field.layout.dimensions == dimensions,
         (Value::List(items), Type::Vector(_, item, _) | Type::Array(item, _) | Type::List(item)) => {

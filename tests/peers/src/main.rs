@@ -16,6 +16,7 @@ mod scale;
 mod studies;
 mod sync;
 mod threads;
+mod tissue;
 mod turns;
 
 use std::time::Instant;
@@ -46,6 +47,8 @@ const BENCHMARKS: &[Benchmark] = &[
     ("epidemics", epidemics::report),
     ("inference", inference::report),
     ("calibration", inference::calibration),
+    ("tissue", tissue::report),
+    ("tissue-scale", tissue::scale),
     ("studies", studies::report),
     ("monitor", monitor::report),
     ("building", building::report),

@@ -7,7 +7,7 @@ use siren::prelude::*;
 use crate::{Outcome, gallery};
 
 /// The most bytes that this process has held since the last call, where Linux says.
-fn peak() -> Option<f64> {
+pub fn peak() -> Option<f64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     std::fs::write("/proc/self/clear_refs", "5").ok()?;
     let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().strip_suffix(" kB")?;

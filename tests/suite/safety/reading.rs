@@ -222,6 +222,7 @@ fn an_edge_list_from_a_public_collection_is_read() -> Result {
         assert_eq!(pairs(contents)?, [(10, 20, 1.0), (20, 30, 1.0)], "{contents}");
     }
     assert_eq!(pairs("10 20 0.5")?, [(10, 20, 0.5)]);
+    assert_fails(pairs("from,to\n10,20\n#N/A,30"), &["line 3", "#N/A"]);
     assert_eq!(pairs("# src dst time\n10 20 1700000000")?, [(10, 20, 1.0)]);
 
     let folder = Folder::new();

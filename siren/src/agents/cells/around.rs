@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use glam::IVec2;
+use glam::{IVec2, IVec3};
 
 use super::cell::{Cell, Kind, Record, read};
 use super::stencil::Stencil;
@@ -31,6 +31,9 @@ pub struct Around<'a, C: Cell> {
     /// The cell's place in the tile, and in the grid.
     pub(super) at: usize,
     pub(super) cell: IVec2,
+    pub(super) plane: i32,
+    /// The neighbours' rows, from [`Stencil::list_rows`].
+    pub(super) rows: &'a [(i32, Range<i32>)],
 }
 
 impl<C: Cell> Copy for Around<'_, C> {}
@@ -101,6 +104,26 @@ impl<'a, C: Cell> Around<'a, C> {
         self.cell
     }
 
+    /// [`at`](Self::at) on a [`CellGrid3D`](crate::CellGrid3D), where `at` itself stays in the cell's own plane.
+    ///
+    /// See [`CellGrid3D`](crate::CellGrid3D) for an example.
+    ///
+    /// # Panics
+    /// If an offset is larger than the radius of the pass.
+    #[inline]
+    #[track_caller]
+    pub fn at_3d(self, dx: i32, dy: i32, dz: i32) -> C {
+        read(self.tile, self.stencil.shift(self.at, self.stencil.reduce_3d(IVec3::new(dx, dy, dz))))
+    }
+
+    /// The [`cell`](Self::cell) with its plane, on a [`CellGrid3D`](crate::CellGrid3D).
+    ///
+    /// See [`CellGrid3D`](crate::CellGrid3D) for an example.
+    #[inline]
+    pub fn cell_3d(self) -> IVec3 {
+        self.cell.extend(self.plane)
+    }
+
     /// The neighbours, for use with iterator methods in a closure pass.
     ///
     /// ```
@@ -117,7 +140,7 @@ impl<'a, C: Cell> Around<'a, C> {
 
     #[inline]
     fn scan(self) -> Scan<'a, C> {
-        Scan { near: self, rows: &self.stencil.rows, dy: 0, columns: 0..0 }
+        Scan { near: self, rows: self.rows, dy: 0, columns: 0..0 }
     }
 }
 
@@ -144,10 +167,10 @@ impl<C: Cell> Iterator for Scan<'_, C> {
 
     #[inline]
     fn next(&mut self) -> Option<C> {
-        let Around { stencil, tile, at, cell } = self.near;
+        let Around { stencil, tile, at, cell, .. } = self.near;
         loop {
             for offset in self.columns.by_ref().map(|dx| IVec2::new(dx, self.dy)) {
-                if offset != IVec2::ZERO && stencil.lattice.contains(cell + offset) {
+                if offset != IVec2::ZERO && stencil.lattice.contains(IVec2::new(cell.x + offset.x, 0)) {
                     return Some(read(tile, stencil.shift(at, offset)));
                 }
             }

@@ -1,7 +1,7 @@
 //! What a cell can be. Whatever it is, passes see it as an agent, stored in lanes.
 #![allow(missing_docs, reason = "public only for the macros")]
 
-use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
+use glam::{DVec2, DVec3, IVec2, IVec3, Vec2, Vec3};
 
 use crate::agents::fields::{Fields, Lanes};
 use crate::agents::probe::{InCheckpoint, When};
@@ -85,7 +85,7 @@ macro_rules! singles {
     ($($t:ty),*) => { $(impl Cell for $t { type Kind = Single; })* };
 }
 
-singles!(f32, f64, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, Vec2, DVec2, IVec2, Vec3, DVec3);
+singles!(f32, f64, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, Vec2, DVec2, IVec2, Vec3, DVec3, IVec3);
 
 impl<A: Agent> Kind<A> for Struct {
     type Record = A;

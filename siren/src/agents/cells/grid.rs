@@ -235,7 +235,7 @@ impl<C: Cell> CellGrid<C> {
         self.area() as usize
     }
 
-    fn items(&self, numbers: Range<usize>) -> impl Iterator<Item = C> {
+    pub(super) fn items(&self, numbers: Range<usize>) -> impl Iterator<Item = C> {
         let mut next = if numbers.is_empty() { IVec2::ZERO } else { self.cell(numbers.start as u64) };
         numbers.map(move |_| {
             let cell = next;

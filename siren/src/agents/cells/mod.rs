@@ -6,6 +6,7 @@ mod cell;
 #[cfg(gpu)]
 mod gpu;
 mod grid;
+mod grid_3d;
 mod pass;
 mod pattern;
 mod stencil;
@@ -15,6 +16,7 @@ mod window;
 pub use around::{Around, AroundIter};
 pub use cell::{Cell, Finite, Record, Twin};
 pub use grid::CellGrid;
+pub use grid_3d::CellGrid3D;
 pub use pass::CellKernel;
 pub use pattern::Pattern;
 pub use window::AroundPack;

@@ -6,7 +6,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use glam::IVec2;
+use glam::{IVec2, IVec3};
 
 use super::cell::{Cell, Columns, Kind, Record, Store, Twin, fields, read};
 use super::stencil::Stencil;
@@ -23,7 +23,7 @@ use crate::compute::field_set::AllFields;
 use crate::compute::gpu::Wgsl;
 use crate::compute::random::{DrawPack, Draws, KernelWords, Key};
 use crate::compute::{Cpu, Job, Live, PassReport, SimdLevel, Varying, parallel};
-use crate::geometry::grid::Reach;
+use crate::geometry::grid::{Lattice3D, Reach};
 
 /// About how many cells a job takes.
 const JOB: usize = 1 << 15;
@@ -82,20 +82,25 @@ struct Band<'a, 'b, C: Cell> {
 
 impl<'a, C: Cell> Band<'a, '_, C> {
     inline! {
-        /// A cell's neighbours, and its place in the band's lanes.
-        fn around(&self, cell: IVec2) -> (Around<'a, C>, usize) {
-            let (stencil, inside) = (self.stencil, IVec2::new(cell.x, cell.y - self.rows.start));
-            let at = stencil.shift(0, inside + stencil.margin);
-            (Around { stencil, tile: self.tile, at, cell }, stencil.lattice.number_inside(inside) as usize)
+        /// The neighbours of the first cell of a row, and that cell's place in the band's lanes. `rows` is scratch space.
+        fn around<'r>(&self, row: i32, rows: &'r mut Vec<(i32, Range<i32>)>) -> (Around<'r, C>, usize) where 'a: 'r {
+            let (stencil, tile) = (self.stencil, Columns::<C>::shorten(self.tile));
+            let ((y, plane), (first_y, first_plane)) = (stencil.split(row), stencil.split(self.rows.start));
+            let inside = IVec2::new(0, y - first_y + (plane - first_plane + stencil.depth_margin) * stencil.plane_rows());
+            stencil.list_rows(row, rows);
+            let near = Around { stencil, tile, at: stencil.shift(0, inside + stencil.margin), cell: IVec2::new(0, y), plane, rows };
+            (near, (row - self.rows.start) as usize * stencil.lattice.width())
         }
 
         fn each(&mut self, mut draws: Draws, mut rule: impl FnMut(&mut C, Around<'_, C>, &mut Draws)) {
+            let mut rows = Vec::new();
             for y in self.rows.clone() {
-                for x in 0..self.stencil.lattice.size().x {
-                    let (near, place) = self.around(IVec2::new(x, y));
+                let (first, place) = self.around(y, &mut rows);
+                for x in 0..self.stencil.lattice.width() {
+                    let near = Around { at: first.at + x, cell: first.cell.with_x(x as i32), ..first };
                     let mut me = read(near.tile, near.at);
                     rule(&mut me, near, draws.turn_to((y as u64) << 32 | x as u64));
-                    fields(me).put(&mut self.lanes, place);
+                    fields(me).put(&mut self.lanes, place + x);
                 }
             }
         }
@@ -125,14 +130,15 @@ impl<C: Cell, K: CellKernel<C>> Job for Stepping<'_, '_, '_, '_, C, K> {
     fn packed<B: Cpu>(self, b: B) -> Self::Output {
         let (Self { mut band, given, now, .. }, mut scratch) = (self, Default::default());
         let (width, site) = (band.stencil.lattice.size().x, Site::nowhere(band.tile));
+        let mut rows = Vec::new();
         for y in band.rows.clone() {
-            let (first, place) = band.around(IVec2::new(0, y));
+            let (first, place) = band.around(y, &mut rows);
             let mut row = Columns::<C>::part_mut(&mut band.lanes, place..place + width as usize);
             if Record::<C>::HAS_OPAQUE_FIELDS {
                 Columns::<C>::copy(Columns::<C>::part(first.tile, first.at..first.at + width as usize), &mut row);
             }
             for x in (0..width).step_by(B::WIDTH) {
-                let near = Around { at: first.at + x as usize, cell: IVec2::new(x, y), ..first };
+                let near = Around { at: first.at + x as usize, cell: first.cell.with_x(x), ..first };
                 let columns = Varying::gather(
                     b,
                     #[inline(always)]
@@ -191,10 +197,18 @@ impl<C: Cell> Sweep<'_, C> {
         let (width, outside) = (grid.size().x, Columns::<C>::slices(&grid.outside));
         // A pack that starts at the last cell is loaded whole.
         const SPARE: usize = 64;
-        let _ =
-            Columns::<C>::try_reserve(&mut tile, (rows.len() + 2 * margin.y as usize) * self.stencil.stride() + SPARE);
-        for y in rows.start - margin.y..rows.end + margin.y {
-            let Some(IVec2 { y, .. }) = grid.locate(IVec2::new(0, y)) else {
+        // In three dimensions a job has whole planes, and each has its own margin.
+        let Stencil { lattice: plane, block, depth_margin, .. } = self.stencil;
+        let ((first_y, first_z), (last_y, last_z)) = (self.stencil.split(rows.start), self.stencil.split(rows.end - 1));
+        let (planes, rows) =
+            (first_z - depth_margin..last_z + 1 + depth_margin, first_y - margin.y..last_y + 1 + margin.y);
+        let _ = Columns::<C>::try_reserve(&mut tile, planes.len() * rows.len() * self.stencil.stride() + SPARE);
+        let locate = |y, z| match block {
+            Some(block) => block.locate(IVec3::new(0, y, z)).map(|cell| block.flatten(cell)),
+            None => plane.locate(IVec2::new(0, y)),
+        };
+        for row in planes.flat_map(|z| rows.clone().map(move |y| locate(y, z))) {
+            let Some(IVec2 { y, .. }) = row else {
                 Columns::<C>::repeat(outside, self.stencil.stride(), &mut tile);
                 continue;
             };
@@ -243,7 +257,9 @@ impl<C: Cell> CellGrid<C> {
         let (stencil, key) = (Stencil::new(self.lattice, reach)?, ctx.next_pass(&[K::NAME]));
         let (now, simd) = (ctx.now(), ctx.pass_settings().simd);
         #[cfg(gpu)]
-        if let Some(gpu) = ctx.gpu()
+        if !stencil.is_plain() {
+            ctx.note(PassReport::new(K::NAME, "cell").on_cpu("its cells are not squares in a plane"));
+        } else if let Some(gpu) = ctx.gpu()
             && let Some(pending) = self.offload::<K>(gpu, &stencil, &given, now, key)
         {
             K::Parameters::settle(given, pending, gpu);
@@ -251,6 +267,7 @@ impl<C: Cell> CellGrid<C> {
         }
         if const { Self::BITS && !K::Parameters::WRITES }
             && simd != SimdLevel::Scalar
+            && stencil.is_plain()
             && let Some(program) = bits::compile::<C, K>(&stencil, &given, now)
         {
             let outside = C::Kind::state(&read(Columns::<C>::slices(&self.outside), 0));
@@ -320,6 +337,12 @@ impl<C: Cell> CellGrid<C> {
         } else {
             (JOB / self.width()).max(1 + 15 * stencil.margin.y.min(1) as usize)
         };
+        let in_planes = |block: Lattice3D| {
+            let (height, fewest) =
+                (block.size().y as usize, if rows > 1 { 4 * stencil.depth_margin as usize } else { 1 });
+            rows.div_ceil(height).max(fewest).min(block.size().z as usize) * height
+        };
+        let rows = stencil.block.map_or(rows, in_planes);
         let sweep = Sweep { grid: self, stencil, key, work };
         sweep.run(rows, Columns::<C>::slices_mut(&mut next.lanes), &mut next.planes.words);
         self.next = std::mem::replace(&mut self.now, next);

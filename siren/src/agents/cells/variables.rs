@@ -1,6 +1,6 @@
 //! A cell grid's lanes as variables. A cell's id is its number, counting row by row.
 
-use glam::DVec2;
+use glam::{DVec2, IVec2};
 
 use super::cell::{Cell, Columns, Kind, Record, Store, read};
 use super::grid::{CellGrid, Cells};
@@ -13,6 +13,13 @@ use crate::data::scene::{Color, Scene};
 use crate::data::value::{AgentId, ById, Digest, Digestible, Selection, Type, Value};
 
 impl<C: Cell> CellGrid<C> {
+    /// The size and the first cell of what a scene shows: all of a plane grid, or the plane that is halfway up `z`.
+    fn shown(&self) -> (IVec2, IVec2) {
+        let planes = self.shape.planes.max(1);
+        let size = self.size() / IVec2::new(1, planes);
+        (size, IVec2::new(0, planes / 2 * size.y))
+    }
+
     /// Copies one cell into `scratch`, and returns the lanes of that copy.
     fn lend<'a>(&self, number: u64, scratch: &'a mut Store<C>) -> Slices<'a, Record<C>> {
         let cell = self.cell(number);
@@ -52,12 +59,12 @@ impl<C: Cell> AgentSet for CellGrid<C> {
     }
 
     fn spot(&self, id: AgentId) -> Option<DVec2> {
-        (id.get() < self.area()).then(|| self.cell(id.get()).as_dvec2() + 0.5)
+        (id.get() < self.area()).then(|| (self.cell(id.get()) % self.shown().0).as_dvec2() + 0.5)
     }
 
     fn nearest(&self, point: DVec2, reach: f64) -> Option<(f64, AgentId)> {
-        let inside = point.cmpge(DVec2::ZERO).all() && point.cmplt(self.size().into()).all();
-        inside.then(|| (reach, AgentId::new(self.number_inside(point.as_ivec2()))))
+        let inside = point.cmpge(DVec2::ZERO).all() && point.cmplt(self.shown().0.into()).all();
+        inside.then(|| (reach, AgentId::new(self.number_inside(point.as_ivec2() + self.shown().1))))
     }
 
     fn sample(&self, lane: usize) -> (u64, Vec<Value>) {
@@ -68,22 +75,23 @@ impl<C: Cell> AgentSet for CellGrid<C> {
 
     /// Draws a colour for each state of a `bool` or an enum, and for other cells a heat map of the first lane.
     fn draw(&self, scene: &mut Scene, color: Option<Color>) {
-        scene.size.get_or_insert(self.size().into());
+        let (size, first) = self.shown();
+        scene.size.get_or_insert(size.into());
         let Some(color) = color.filter(|_| self.area() > 0) else { return };
         if Self::BITS {
             let paint = |state: u8| state.checked_sub(1).map_or(Color::DARK, |n| Color::nth(n.into()));
-            scene.cells(self.size(), |cell| paint(C::Kind::state(&self.at(cell))));
+            scene.cells(size, |cell| paint(C::Kind::state(&self.at(first + cell))));
             if let Some(Type::Choice(_, names)) = Record::<C>::LANES.first().map(|lane| lane.ty) {
                 names.iter().zip(0..).for_each(|(&name, state)| scene.legend(name, paint(state)));
             }
             return;
         }
         let lanes = Columns::<C>::slices(&self.now.lanes);
-        let level = |cell| match Record::<C>::value(lanes, 0, self.number_inside(cell) as usize) {
+        let level = |cell: IVec2| match Record::<C>::value(lanes, 0, self.number_inside(first + cell) as usize) {
             Value::Bool(flag) => flag.into(),
             value => value.as_f64().unwrap_or(0.0),
         };
-        scene.heat(self.size(), color, level);
+        scene.heat(size, color, level);
     }
 }
 

@@ -1,6 +1,6 @@
 //! The neighbours of a pack of cells that are side by side in a row.
 
-use glam::IVec2;
+use glam::{IVec2, IVec3};
 
 use super::around::Around;
 use super::cell::{Cell, Columns, Kind, Record, Twin};
@@ -17,6 +17,19 @@ pub trait AroundPack<B: PackBackend, C: Cell>: Copy {
     fn degree(self, live: Live<B>) -> Varying<B, u32>;
     fn at(self, live: Live<B>, dx: Varying<B, i32>, dy: Varying<B, i32>) -> Twin<B, C>;
     fn cell(self, live: Live<B>) -> Varying<B, IVec2>;
+
+    // Unless a type says otherwise, the grid is a plane.
+    inline! {
+        fn at_3d(self, live: Live<B>, dx: Varying<B, i32>, dy: Varying<B, i32>, dz: Varying<B, i32>) -> Twin<B, C> {
+            (live & !dz.equals(live.constant(0))).fault(format_args!("`at_3d` has a `dz` that is beyond this pass"));
+            self.at(live, dx, dy)
+        }
+        fn cell_3d(self, live: Live<B>) -> Varying<B, IVec3> {
+            let cell = self.cell(live);
+            Varying::<B, IVec3>::new(cell.x, cell.y, live.constant(0))
+        }
+    }
+
     /// Calls `body` on the neighbours row by row, each with a mask of the slots that have that neighbour.
     fn scan(self, live: Live<B>, body: impl FnMut(Live<B>, Twin<B, C>));
 
@@ -71,17 +84,27 @@ impl<B: Cpu, C: Cell> AroundPack<B, C> for Around<'_, C> {
         fn degree(self, live: Live<B>) -> Varying<B, u32> { self.tally(live, #[inline(always)] |_| live) }
 
         fn at(self, live: Live<B>, dx: Varying<B, i32>, dy: Varying<B, i32>) -> Twin<B, C> {
-            let (b, first) = (live.backend(), IVec2::new(dx.slot(0), dy.slot(0)));
-            if !(!(dx.equals(splat(b, first.x)) & dy.equals(splat(b, first.y)))).any() {
-                return self.load(b, if live.any() { self.stencil.reduce(first) } else { IVec2::ZERO });
+            AroundPack::at_3d(self, live, dx, dy, live.constant(0))
+        }
+
+        fn at_3d(self, live: Live<B>, dx: Varying<B, i32>, dy: Varying<B, i32>, dz: Varying<B, i32>) -> Twin<B, C> {
+            let (b, offset) = (live.backend(), Varying::<B, IVec3>::new(dx, dy, dz));
+            let first = offset.slot(0);
+            if !(!(dx.equals(splat(b, first.x)) & dy.equals(splat(b, first.y)) & dz.equals(splat(b, first.z)))).any() {
+                return self.load(b, if live.any() { self.stencil.reduce_3d(first) } else { IVec2::ZERO });
             }
             b.call(#[inline(always)] || {
                 let mut places = [0; 64];
                 for i in live.set_slots() {
-                    places[i] = self.stencil.shift(self.at + i, self.stencil.reduce(IVec2::new(dx.slot(i), dy.slot(i)))) as u32;
+                    places[i] = self.stencil.shift(self.at + i, self.stencil.reduce_3d(offset.slot(i))) as u32;
                 }
                 Record::<C>::gather::<B, AllFields>(b, self.tile, Varying::load(b, &places))
             })
+        }
+
+        fn cell_3d(self, live: Live<B>) -> Varying<B, IVec3> {
+            let cell = AroundPack::cell(self, live);
+            Varying::<B, IVec3>::new(cell.x, cell.y, live.constant(self.plane))
         }
 
         fn cell(self, live: Live<B>) -> Varying<B, IVec2> {
@@ -89,12 +112,9 @@ impl<B: Cpu, C: Cell> AroundPack<B, C> for Around<'_, C> {
         }
 
         fn scan(self, live: Live<B>, mut body: impl FnMut(Live<B>, Twin<B, C>)) {
-            let (b, lattice, margin, IVec2 { x, y }) = (live.backend(), self.stencil.lattice, self.stencil.margin, self.cell);
+            let (b, lattice, margin, x) = (live.backend(), &self.stencil.lattice, self.stencil.margin, self.cell.x);
             let walled = !lattice.is_torus() && (x < margin.x || x + B::WIDTH as i32 + margin.x > lattice.size().x);
-            for (dy, columns) in &self.stencil.rows {
-                if !lattice.contains(IVec2::new(0, y + dy)) {
-                    continue;
-                }
+            for (dy, columns) in self.rows {
                 for dx in columns.clone() {
                     if (dx, *dy) != (0, 0) {
                         let start = -i64::from(x + dx);

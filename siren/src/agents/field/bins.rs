@@ -23,6 +23,7 @@ const RUN: u32 = 64;
 #[derive(Clone, Copy)]
 pub(super) struct Bins {
     counts: [i32; 3],
+    origin: [f64; 3],
     per_unit: [f32; 3],
     /// The radius in bins, widened to cover rounding.
     reach: [f32; 3],
@@ -55,7 +56,12 @@ impl Bins {
         }
         let per_unit = std::array::from_fn(|axis| if axis < V::DIMENSIONS { counts[axis] / size[axis] } else { 0.0 });
         let reach = per_unit.map(|per_unit| (1.0001 * radius * per_unit + 0.02).min(1e6) as f32);
-        Self { counts: counts.map(|count| count as i32), per_unit: per_unit.map(|per_unit| per_unit as f32), reach }
+        Self {
+            counts: counts.map(|count| count as i32),
+            origin: coordinates(field.origin),
+            per_unit: per_unit.map(|per_unit| per_unit as f32),
+            reach,
+        }
     }
 
     pub(super) fn count(&self, axis: usize) -> On<i32> {
@@ -68,8 +74,9 @@ impl Bins {
 
     /// A coordinate in bins, brought inside the field.
     pub(super) fn place<V: Vector>(&self, point: On<V>, axis: usize) -> On<f32> {
-        let at =
-            V::split(point, axis).cast::<f32>() * given(["scale x", "scale y", "scale z"][axis], self.per_unit[axis]);
+        let (along, origin) = (V::split(point, axis), self.origin[axis]);
+        let at = if origin == 0.0 { along } else { along - along.of(origin) }.cast::<f32>()
+            * given(["scale x", "scale y", "scale z"][axis], self.per_unit[axis]);
         at.clamp(constant(0.0), self.count(axis).cast())
     }
 

@@ -97,7 +97,7 @@ impl<A: Positioned> Near<Wgsl, A> for Nearby<A> {
     }
 }
 
-impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> GpuNeighborhood<A, F>
+impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex<A::Position>>> GpuNeighborhood<A, F>
     for Within<RealOf<A>>
 {
     /// Threads take agents in sorted order, so adjacent threads search the same bins.
@@ -121,7 +121,7 @@ impl<O: Positioned, A: Positioned<Position = O::Position>> Lent<A> for Senses<O>
         let (len, radius) = (sight.ids.len(), sight.radius);
         // An empty population may have no field.
         let field = if len == 0 {
-            Extent { size: O::Position::from_axes(|_| Number::convert_scalar(1.0)), wraps: false }
+            Extent { size: O::Position::from_axes(|_| Number::convert_scalar(1.0)), ..Extent::default() }
         } else {
             sight.field
         };

@@ -3,7 +3,7 @@
 use std::ops::{Deref, Range};
 
 use super::RealOf;
-use crate::agents::space::{Extent, Stretch};
+use crate::agents::space::{BUNDLE, Extent, List, Stretch};
 use crate::agents::{Positioned, Slices};
 use crate::data::value::AgentId;
 
@@ -35,7 +35,7 @@ pub(super) struct Before<'a, A: Positioned> {
 
 /// The other agents within the radius of a pass, as they were before the pass. Loop over them with `for`.
 ///
-/// The order follows from the agents' positions and ids, and is the same on every back end.
+/// The order has no meaning. It is the same on any threads and at any SIMD level, and in a run that is resumed.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -50,6 +50,7 @@ pub(super) struct Before<'a, A: Positioned> {
 pub struct Neighbors<'a, A: Positioned> {
     pub(super) before: Before<'a, A>,
     pub(super) stretches: &'a [Stretch],
+    pub(super) list: List<'a>,
     pub(super) center: A::Position,
     /// The slot of the agent whose neighbours these are, if it is in the same population.
     pub(super) own: Option<usize>,
@@ -138,8 +139,12 @@ impl<'a, A: Positioned> Iterator for NeighborIter<'a, A> {
                     return Some(Neighbor { offset, distance_squared, agent: A::read(lanes, slot, ids[slot]) });
                 }
             }
-            let stretch = self.near.stretches.split_off_first()?;
-            self.slots = stretch.start..stretch.end;
+            self.slots = if let List { slots: [slot, rest @ ..], len: len @ 1.., .. } = self.near.list {
+                (self.near.list.slots, self.near.list.len) = (&rest[BUNDLE - 1..], len - 1);
+                *slot as usize..*slot as usize + 1
+            } else {
+                self.near.stretches.split_off_first().map(|stretch| stretch.start..stretch.end)?
+            };
         }
     }
 }

@@ -6,7 +6,7 @@ use super::RealOf;
 use super::neighbors::Before;
 use crate::agents::Positioned;
 use crate::agents::fields::Fields;
-use crate::agents::space::Stretch;
+use crate::agents::space::{BUNDLE, List, Stretch};
 use crate::compute::field_set::{FieldSet, ID};
 use crate::compute::{Cpu, Live, PackBackend, Varying, splat};
 
@@ -32,6 +32,7 @@ impl<B: PackBackend, A: Positioned> Deref for NeighborPack<B, A> {
 pub struct Candidates<'a, B: PackBackend, A: Positioned> {
     pub(super) before: Before<'a, A>,
     pub(super) stretches: &'a [Stretch],
+    pub(super) list: List<'a>,
     pub(super) centers: Varying<B, A::Position>,
     /// The pack's first slot, if it is among the candidates itself.
     pub(super) own: Option<usize>,
@@ -52,6 +53,23 @@ impl<B: Cpu, A: Positioned> Near<B, A> for Candidates<'_, B, A> {
         // Nothing is within a negative limit, which spares the loop a second mask.
         let limit: Varying<B, RealOf<A>> = splat(b, radius * radius);
         let limit = live.select(limit, limit.of(-1.0));
+        if self.list.len > 0 {
+            let (lanes, counts) =
+                (A::Fields::part(lanes, 0..ids.len()), Varying::load(b, &self.list.counts[..B::WIDTH]));
+            for (k, row) in (0_u32..).zip(self.list.slots.chunks_exact(BUNDLE).take(self.list.len)) {
+                let slots = Varying::load(b, &row[..B::WIDTH]);
+                let offset = field.offsets(centers, Varying::look_up(A::positions(lanes), slots));
+                let mut pack = NeighborPack::<B, A> {
+                    offset,
+                    distance_squared: offset.inner(offset),
+                    agent: A::gather::<B, F>(b, lanes, slots),
+                };
+                if const { F::BITS & ID != 0 } {
+                    A::identify(&mut pack.agent, Varying::look_up(ids, slots));
+                }
+                body(pack.distance_squared.at_most(limit) & splat::<B, u32>(b, k).below(counts), &pack);
+            }
+        }
         for &Stretch { start, end, plain } in self.stretches {
             // Slices of one known length need no bounds checks.
             let lanes = A::Fields::part(lanes, start..end);

@@ -10,7 +10,7 @@ use super::placement::FieldIndex;
 use crate::agents::context::Context;
 use crate::agents::fields::{Fields, Lanes, gather};
 use crate::agents::pass::{Frozen, Neighborhood};
-use crate::agents::space::{Extent, Field, Stretch, Strips};
+use crate::agents::space::{Extent, Field, List, Lists, Stretch, Strips};
 use crate::agents::{Arguments, Given, Kernel, One, Parameter, Population, Positioned, Site, Space, Subset};
 use crate::base::error::Result;
 use crate::compute::random::Draws;
@@ -21,28 +21,35 @@ use crate::data::value::AgentId;
 pub struct NeighborSearch<'a, A: Positioned> {
     before: Before<'a, A>,
     strips: &'a Strips,
+    /// Each agent's list of neighbours, which takes the place of the strips if there is one.
+    lists: Option<&'a Lists<A::Position>>,
 }
 
 impl<'a, A: Positioned> NeighborSearch<'a, A> {
     inline! {
         fn shorten(&self) -> NeighborSearch<'_, A> {
             let Before { field, lanes, ids, radius } = self.before;
-            NeighborSearch { before: Before { field, lanes: A::Fields::shorten(lanes), ids, radius }, strips: self.strips }
+            NeighborSearch { before: Before { field, lanes: A::Fields::shorten(lanes), ids, radius }, strips: self.strips, lists: self.lists }
         }
 
-        fn scan(&self, points: &[A::Position], own: Option<usize>, stretches: &mut Vec<Stretch>) {
+        /// Finds the candidates of some agents: in `stretches`, or else in the list that is returned.
+        fn scan(&self, points: &[A::Position], own: Option<usize>, stretches: &mut Vec<Stretch>) -> List<'a> {
+            if let Some((lists, first)) = self.lists.zip(own) {
+                return lists.of(first, points.len());
+            }
             let Before { field, lanes, radius, .. } = self.before;
             self.strips.stretches(&field, A::positions(lanes), points, own, radius, stretches);
+            List::default()
         }
 
         fn one(self, points: &[A::Position], own: Option<usize>, stretches: &'a mut Vec<Stretch>) -> Neighbors<'a, A> {
-            self.scan(points, own, stretches);
-            Neighbors { before: self.before, stretches, center: points[0], own }
+            let list = self.scan(points, own, stretches);
+            Neighbors { before: self.before, stretches, list, center: points[0], own }
         }
 
         fn pack<B: Cpu>(self, b: B, points: &[A::Position], own: Option<usize>, stretches: &'a mut Vec<Stretch>) -> Candidates<'a, B, A> {
-            self.scan(points, own, stretches);
-            Candidates { before: self.before, stretches, centers: Varying::load(b, points), own }
+            let list = self.scan(points, own, stretches);
+            Candidates { before: self.before, stretches, list, centers: Varying::load(b, points), own }
         }
     }
 }
@@ -70,7 +77,7 @@ impl<A: Positioned> Parameter<A> for InField {
 
 pub(super) struct Within<T>(pub(super) T);
 
-impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> Neighborhood<A, F>
+impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex<A::Position>>> Neighborhood<A, F>
     for Within<RealOf<A>>
 {
     type Near = InField;
@@ -79,9 +86,9 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>
         Some(self.0.into())
     }
 
-    fn near<'a>(&self, frozen: &Frozen<'a, A, F>) -> Given<'a, InField, A> {
+    fn near<'a>(&'a self, frozen: &Frozen<'a, A, F>) -> Given<'a, InField, A> {
         let before = Before { field: frozen.space.extent(), lanes: frozen.before, ids: frozen.ids, radius: self.0 };
-        NeighborSearch { before, strips: &frozen.index.strips }
+        NeighborSearch { before, strips: &frozen.index.strips, lists: frozen.listed.then_some(&frozen.index.lists) }
     }
 }
 
@@ -98,7 +105,7 @@ impl<A: Positioned> Sight<A> {
     inline! {
         fn search(&self) -> NeighborSearch<'_, A> {
             let before = Before { field: self.field, lanes: A::Fields::slices(&self.lanes), ids: &self.ids, radius: self.radius };
-            NeighborSearch { before, strips: &self.strips }
+            NeighborSearch { before, strips: &self.strips, lists: None }
         }
 
         /// Wraps `points` into this field if it is a torus, since the observers may live in a larger field. A point
@@ -156,7 +163,7 @@ impl<O: Positioned, A: Positioned<Position = O::Position>> Arguments<'_, A> for 
     type Parameters = Senses<O>;
 }
 
-impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> Population<A, F> {
+impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex<A::Position>>> Population<A, F> {
     /// Like [`run`](Self::run), for a kernel that sees the others within `radius` as they were before the pass.
     ///
     /// ```

@@ -4,30 +4,31 @@ use std::sync::OnceLock;
 
 use crate::agents::fields::Fields;
 use crate::agents::placement::{AnySpace, Confining, Drawing, Indexing, Sorting, no_space};
-use crate::agents::space::{Cells, Extent, Field, Field2D, Field3D, Levels, Strips, coordinates};
+use crate::agents::space::{Cells, Extent, Field, Field2D, Field3D, Levels, Lists, Strips, coordinates};
 use crate::agents::{Population, Positioned, Slices, SlicesMut, Space};
 use crate::base::error::{Error, Result};
 use crate::base::store::stored;
 use crate::compute::random::Random;
-use crate::compute::{Float, Real, Vector};
+use crate::compute::{Float, Real, SimdLevel, Vector};
 use crate::data::scene::{Color, Scene};
 use crate::data::value::AgentId;
 
 /// A field's spatial indexes, each built on demand. No result depends on when one is built, so a query changes nothing.
 #[derive(Debug, Default)]
-pub struct FieldIndex {
+pub struct FieldIndex<V> {
     pub(super) cells: OnceLock<Cells>,
     pub(super) levels: Levels,
     pub(super) strips: Strips,
+    pub(super) lists: Lists<V>,
 }
 
-impl Clone for FieldIndex {
+impl<V: Vector> Clone for FieldIndex<V> {
     fn clone(&self) -> Self {
-        Self::default()
+        Self { lists: self.lists.clone(), ..Self::default() }
     }
 }
 
-impl FieldIndex {
+impl<V> FieldIndex<V> {
     #[inline]
     fn update(&mut self, change: impl FnOnce(&mut Cells)) {
         match self.cells.get_mut() {
@@ -53,7 +54,7 @@ fn confine<A: Positioned>(field: Extent<A::Position>, positions: &mut [A::Positi
             if outcome.is_ok() {
                 outcome = Err(not_finite::<A>(id, *position));
             }
-            A::Position::default()
+            field.origin
         });
     }
     outcome
@@ -73,8 +74,8 @@ fn not_finite<A: Positioned>(id: AgentId, position: A::Position) -> Error {
 }
 
 #[cold]
-fn outside<A: Positioned>(size: A::Position, position: A::Position) -> Error {
-    let [position, low, high] = [position, A::Position::default(), size].map(|it| listed(it, A::Position::DIMENSIONS));
+fn outside<A: Positioned>(field: Extent<A::Position>, position: A::Position) -> Error {
+    let [position, low, high] = [position, field.origin, field.end()].map(|it| listed(it, A::Position::DIMENSIONS));
     Error::new(format!(
         "a new `{}` is at ({position}), outside its field, which goes from ({low}) to ({high})",
         A::NAME
@@ -90,7 +91,7 @@ fn flat(point: impl Vector) -> [f64; 2] {
 macro_rules! fields {
     ($($field:ident $vector:ident),*) => {$(
         impl<T: Real> AnySpace for $field<T> {
-            type Index = FieldIndex;
+            type Index = FieldIndex<T::$vector>;
         }
 
         #[diagnostic::do_not_recommend]
@@ -99,7 +100,7 @@ macro_rules! fields {
         impl<T: Real<$vector = A::Position>, A: Positioned<Position: Vector<Coordinate = T>>> Confining<A> for $field<T> {
             inline! {
                 fn admit(&self, agent: &A) -> Result {
-                    if self.extent().is_beyond_a_wall(agent.position()) { Err(outside::<A>(self.size(), agent.position())) } else { Ok(()) }
+                    if self.extent().is_beyond_a_wall(agent.position()) { Err(outside::<A>(self.extent(), agent.position())) } else { Ok(()) }
                 }
 
                 fn confine(&self, lanes: SlicesMut<'_, A>, ids: &[AgentId]) -> Result {
@@ -121,14 +122,14 @@ macro_rules! fields {
 
                 fn has_moved(agent: &A, lanes: Slices<'_, A>, slot: usize) -> bool { agent.position() != A::positions(lanes)[slot] }
 
-                fn added(&self, index: &mut FieldIndex, lanes: Slices<'_, A>, ids: &[AgentId]) -> Result {
+                fn added(&self, index: &mut Self::Index, lanes: Slices<'_, A>, ids: &[AgentId]) -> Result {
                     let (slot, point) = (ids.len() - 1, A::positions(lanes)[ids.len() - 1]);
                     index.update(|cells| cells.place(slot, point));
                     index.levels.update(ids.len(), |buckets| buckets.insert(slot, point, ids));
                     Ok(())
                 }
 
-                fn moved(&self, index: &mut FieldIndex, mut lanes: SlicesMut<'_, A>, ids: &[AgentId], slot: usize, from: A::Position) -> Result {
+                fn moved(&self, index: &mut Self::Index, mut lanes: SlicesMut<'_, A>, ids: &[AgentId], slot: usize, from: A::Position) -> Result {
                     let position = A::positions_mut(A::Fields::part_mut(&mut lanes, slot..slot + 1));
                     if position[0] == from {
                         return Ok(());
@@ -139,12 +140,12 @@ macro_rules! fields {
                     outcome
                 }
 
-                fn removing(&self, index: &mut FieldIndex, lanes: Slices<'_, A>, ids: &[AgentId], slot: usize) {
+                fn removing(&self, index: &mut Self::Index, lanes: Slices<'_, A>, ids: &[AgentId], slot: usize) {
                     index.update(|cells| cells.swap_remove(slot));
                     index.levels.update(ids.len(), |buckets| buckets.swap_remove(slot, A::positions(lanes), ids));
                 }
 
-                fn invalidate(index: &mut FieldIndex) {
+                fn invalidate(index: &mut Self::Index) {
                     index.cells = OnceLock::new();
                     index.levels.clear();
                 }
@@ -153,11 +154,17 @@ macro_rules! fields {
 
         impl<T: Real<$vector = A::Position>, A: Positioned<Position: Vector<Coordinate = T>>> Sorting<A> for $field<T> {
             inline! {
-                fn strips(index: &FieldIndex) -> Option<&Strips> { Some(&index.strips) }
+                fn strips(index: &Self::Index) -> Option<&Strips> { Some(&index.strips) }
             }
 
-            fn sort<'a>(index: &'a mut FieldIndex, lanes: Slices<'_, A>, ids: &[AgentId], radius: f64) -> Option<&'a [u32]> {
-                Some(index.strips.sort(A::positions(lanes), ids, radius))
+            fn sort<'a>(index: &'a mut Self::Index, lanes: Slices<'_, A>, ids: &[AgentId], radius: f64) -> Option<&'a [u32]> {
+                let order = index.strips.sort(A::positions(lanes), ids, radius);
+                index.lists.note_sort(A::positions(lanes), ids, order, radius);
+                Some(order)
+            }
+
+            fn has_lists(&self, index: &mut Self::Index, lanes: Slices<'_, A>, ids: &[AgentId], radius: f64, simd: SimdLevel) -> bool {
+                index.lists.serve(&self.extent(), &mut index.strips, A::positions(lanes), ids, radius, simd)
             }
 
             fn same_places(lanes: Slices<'_, A>, others: Slices<'_, A>) -> bool {
@@ -171,7 +178,7 @@ macro_rules! fields {
             }
 
             fn draw(agents: &Population<A, Self>, scene: &mut Scene, color: Option<Color>) {
-                scene.size.get_or_insert(flat(agents.space.size()).into());
+                scene.frame_by_default(flat(agents.space.origin()).into(), flat(agents.space.size()).into());
                 if let Some(color) = color {
                     A::positions(agents.slices()).iter().for_each(|&point| scene.point(flat(point), color));
                 }
@@ -182,9 +189,9 @@ macro_rules! fields {
 
 fields!(Field2D Vector2, Field3D Vector3);
 
-stored!("FieldIndex" for FieldIndex {  } with { cells: OnceLock::new(), levels: Levels::default(), strips: Strips::default() });
+stored!("FieldIndex" [V: Vector] for FieldIndex<V> {} since 2 { lists } with { cells: OnceLock::new(), levels: Levels::default(), strips: Strips::default() });
 
-impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> Population<A, F>
+impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex<A::Position>>> Population<A, F>
 where
     super::RealOf<A>: Float,
 {

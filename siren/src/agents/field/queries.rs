@@ -45,7 +45,7 @@ impl<'a, A: Positioned> Iterator for Found<'a, A> {
     }
 }
 
-impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex>> Population<A, F> {
+impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex<A::Position>>> Population<A, F> {
     /// The agents no further than `radius` from `point`, each once. Their order follows from their positions and ids.
     ///
     /// The first query after a pass builds an index, and later ones cost about what they find. To

@@ -123,7 +123,7 @@ pub(super) struct AlongEdges;
 impl<A: Agent, L: Label> Neighborhood<A, Network<L>> for AlongEdges {
     type Near = OnNetwork<L>;
 
-    fn near<'a>(&self, frozen: &Frozen<'a, A, Network<L>>) -> Given<'a, OnNetwork<L>, A> {
+    fn near<'a>(&'a self, frozen: &Frozen<'a, A, Network<L>>) -> Given<'a, OnNetwork<L>, A> {
         Wiring(Nodes { graph: frozen.index, lanes: frozen.before, ids: frozen.ids }, frozen.space.side(Side::Incoming))
     }
 }

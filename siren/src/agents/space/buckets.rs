@@ -24,6 +24,7 @@ pub(crate) struct Levels {
 #[derive(Debug)]
 pub(crate) struct Buckets {
     shape: [i32; 3],
+    origin: [f64; 3],
     per_unit: [f64; 3],
     /// The slots of the agents in each bucket. Where there are many more cells than agents, cells share buckets by a
     /// hash.
@@ -41,7 +42,7 @@ impl Levels {
         let level = (((longest / radius * std::f64::consts::SQRT_2) as u32).max(1).ilog2() as usize).min(LEVELS - 1);
         self.levels[level].get_or_init(|| {
             self.built.fetch_or(1 << level, Relaxed);
-            Box::new(Buckets::new(coordinates(field.size), f64::from(1 << level) / longest, positions, ids))
+            Box::new(Buckets::new(field, f64::from(1 << level) / longest, positions, ids))
         })
     }
 
@@ -69,12 +70,14 @@ impl Levels {
 }
 
 impl Buckets {
-    fn new<V: Vector>(size: [f64; 3], per_unit: f64, positions: &[V], ids: &[AgentId]) -> Self {
+    fn new<V: Vector>(field: &Extent<V>, per_unit: f64, positions: &[V], ids: &[AgentId]) -> Self {
+        let size = coordinates(field.size);
         let shape = size.map(|side| ((side * per_unit).round() as i32).max(1));
         let (cells, room) =
             (shape.iter().map(|&n| n as u64).product::<u64>(), (2 * positions.len() + 64).next_power_of_two());
         let mut all = Self {
             shape,
+            origin: coordinates(field.origin),
             per_unit: [0, 1, 2]
                 .map(|axis| if axis < V::DIMENSIONS { f64::from(shape[axis]) / size[axis] } else { 0.0 }),
             buckets: vec![Vec::new(); cells.min(room as u64) as usize],
@@ -89,7 +92,7 @@ impl Buckets {
 
     #[inline]
     fn along(&self, axis: usize, at: f64) -> i32 {
-        ((at * self.per_unit[axis]) as i32).clamp(0, self.shape[axis] - 1)
+        (((at - self.origin[axis]) * self.per_unit[axis]) as i32).clamp(0, self.shape[axis] - 1)
     }
 
     #[inline]
@@ -165,11 +168,11 @@ impl Buckets {
             let (low, high, cells) = (center[axis] - reach, center[axis] + reach, self.shape[axis]);
             let (start, end) = (self.along(axis, low), self.along(axis, high));
             (first[axis], count[axis]) = (start, end - start + 1);
-            let side = coordinates(field.size)[axis];
-            if field.wraps && (low < 0.0 || high >= side) {
+            let (side, origin) = (coordinates(field.size)[axis], self.origin[axis]);
+            if field.wraps && (low < origin || high >= origin + side) {
                 crosses = true;
-                let before = if low < 0.0 { cells - self.along(axis, low + side) } else { 0 };
-                let after = if high >= side { self.along(axis, high - side) + 1 } else { 0 };
+                let before = if low < origin { cells - self.along(axis, low + side) } else { 0 };
+                let after = if high >= origin + side { self.along(axis, high - side) + 1 } else { 0 };
                 (first[axis], count[axis]) =
                     ((start - before).rem_euclid(cells), cells.min(count[axis] + before + after));
             }

@@ -128,8 +128,9 @@ impl Cells {
             let direct = cells(low, high);
             // What lies across each edge, less the cells that are covered already.
             let across = |crosses: bool, cells: Range<usize>| if crosses && field.wraps { cells } else { 0..0 };
-            let before = across(high >= size[axis], 0..cells(low, high - size[axis]).end.min(direct.start));
-            let after = across(low <= 0.0, cells(low + size[axis], high).start.max(direct.end)..self.shape[axis]);
+            let origin = coordinates(field.origin)[axis];
+            let before = across(high >= origin + size[axis], 0..cells(low, high - size[axis]).end.min(direct.start));
+            let after = across(low <= origin, cells(low + size[axis], high).start.max(direct.end)..self.shape[axis]);
             before.chain(direct).chain(after)
         });
         for row in slabs.flat_map(|slab| rows.clone().map(move |row| slab * self.shape[1] + row)) {

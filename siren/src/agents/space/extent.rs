@@ -11,6 +11,8 @@ const COARSEST: f64 = 0.01;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Extent<V> {
+    /// The lowest corner.
+    pub(crate) origin: V,
     /// The length of each side. A side is infinite along an axis where a fluid has no edge.
     pub(crate) size: V,
     pub(crate) wraps: bool,
@@ -19,16 +21,39 @@ pub struct Extent<V> {
 impl<V: Vector> Extent<V> {
     pub(super) fn new(sides: &[V::Coordinate], wraps: bool) -> Result<Self> {
         if sides.iter().map(|&side| side.into()).all(|side: f64| side > 0.0 && side <= LONGEST) {
-            return Ok(Self { size: V::from_axes(|axis| sides[axis]), wraps });
+            return Ok(Self { origin: V::default(), size: V::from_axes(|axis| sides[axis]), wraps });
         }
         let sides: Vec<_> = sides.iter().map(|side| format!("{side:?}")).collect();
         Err(Error::usage(format!("a field's sides must be above 0 and at most {LONGEST:e}, not {}", sides.join(" × "))))
     }
 
+    /// The highest corner.
+    #[inline]
+    pub(crate) fn end(&self) -> V {
+        V::from_axes(|axis| self.origin.axis(axis) + self.size.axis(axis))
+    }
+
+    /// A point's coordinates from the lowest corner.
+    #[inline(always)]
+    pub(super) fn relative(&self, point: V) -> [f64; 3] {
+        let (point, origin) = (coordinates(point), coordinates(self.origin));
+        [point[0] - origin[0], point[1] - origin[1], point[2] - origin[2]]
+    }
+
+    /// This field, moved to start at `origin`. Its sides become the distances between its corners as they are rounded.
+    pub(super) fn moved_to(self, origin: V) -> Result<Self> {
+        let end = Self { origin, ..self }.end();
+        let moved = Self { origin, size: V::from_axes(|axis| end.axis(axis) - origin.axis(axis)), ..self };
+        match coordinates(moved.size)[..V::DIMENSIONS].iter().all(|side| *side > 0.0 && side.is_finite()) {
+            true => moved.check_precision(),
+            false => Err(Error::usage(format!("a field of size {:?} cannot start at {origin:?}", self.size))),
+        }
+    }
+
     /// Refuses a field in which a short move could be lost to rounding.
     pub(super) fn check_precision(self) -> Result<Self> {
-        let (is_single, side) =
-            (size_of::<V::Coordinate>() == 4, coordinates(self.size).into_iter().fold(0.0, f64::max));
+        let furthest = |corner: V| coordinates(corner).into_iter().fold(0.0, |most, x| x.abs().max(most));
+        let (is_single, side) = (size_of::<V::Coordinate>() == 4, furthest(self.origin).max(furthest(self.end())));
         let far = side.next_down();
         let spacing = (far.next_up() - far) * if is_single { f64::from(1 << 29) } else { 1.0 };
         let cure = if is_single {
@@ -38,6 +63,10 @@ impl<V: Vector> Extent<V> {
         };
         if spacing <= COARSEST {
             return Ok(self);
+        } else if self.origin != V::default() {
+            return Err(Error::usage(format!(
+                "at {side} from zero, positions are up to {spacing} apart, so a shorter move would be lost; {cure}"
+            )));
         }
         Err(Error::usage(format!(
             "in a field of side {side}, positions are up to {spacing} apart, so a shorter move would be lost; {cure}. If that is \
@@ -49,7 +78,7 @@ impl<V: Vector> Extent<V> {
     #[inline]
     pub(crate) fn is_beyond_a_wall(&self, point: V) -> bool {
         let is_beyond = |(x, side): (f64, f64)| x.is_finite() && (x - 0.5 * side).abs() > 0.500_001 * side;
-        !self.wraps && self.is_set() && coordinates(point).into_iter().zip(coordinates(self.size)).any(is_beyond)
+        !self.wraps && self.is_set() && self.relative(point).into_iter().zip(coordinates(self.size)).any(is_beyond)
     }
 
     /// The shortest vector from one point to another, and its squared length.
@@ -60,7 +89,7 @@ impl<V: Vector> Extent<V> {
     }
 
     /// The shortest vectors between two packs of points. Across an edge, the far coordinate is moved back by a whole
-    /// side. That subtraction is exact, so an offset is rounded once, and two agents' offsets to each other are exact
+    /// side. With an origin at zero that subtraction is exact, so an offset is rounded once. Two agents' offsets to each other are exact
     /// opposites.
     #[inline(always)]
     pub(crate) fn offsets<B: PackBackend>(&self, from: Varying<B, V>, to: Varying<B, V>) -> Varying<B, V> {
@@ -84,20 +113,21 @@ impl<V: Vector> Extent<V> {
     pub(crate) fn confine(&self, point: V) -> Option<V> {
         let (zero, mut finite) = (V::Coordinate::default(), true);
         let inside = V::from_axes(|axis| {
-            let (x, side) = (point.axis(axis), self.size.axis(axis));
-            if zero <= x && x < side {
+            let (x, low, side) = (point.axis(axis), self.origin.axis(axis), self.size.axis(axis));
+            if low <= x && x < low + side {
                 return x;
             }
             finite &= x.into().is_finite();
             if side.into().is_infinite() {
                 return x;
             } else if !self.wraps {
-                return if x < zero { zero } else { side };
+                return if x < low { low } else { low + side };
             }
+            let x = x - low;
             let rest = if zero - side < x && x < zero { x } else { x % side };
-            let wrapped = if rest < zero { rest + side } else { rest };
+            let wrapped = low + if rest < zero { rest + side } else { rest };
             // A tiny negative remainder plus the side rounds up to the side itself.
-            if wrapped < side { wrapped } else { zero }
+            if wrapped < low + side { wrapped } else { low }
         });
         finite.then_some(inside)
     }
@@ -110,12 +140,15 @@ impl<V: Vector> Extent<V> {
             let (zero, side, live) = (x.of(0.0), x.constant(self.size.axis(axis)), x.constant(true));
             (x.unordered() | !x.abs().below(x.of(f64::INFINITY)))
                 .fault(format_args!("the position of a `{who}` is not finite"));
+            let [low, high] = [self.origin, self.end()].map(|corner| x.constant(corner.axis(axis)));
             if !self.wraps {
-                return x.clamp(zero, side);
+                return x.clamp(low, high);
             }
-            let rest = x.abs().below(side).select(x, x.remainder(side, live));
-            let wrapped = rest.below(zero).select(rest + side, rest);
-            (zero.at_most(wrapped) & wrapped.below(side)).select(wrapped, zero)
+            let along = x - low;
+            let rest = along.abs().below(side).select(along, along.remainder(side, live));
+            let wrapped = low + rest.below(zero).select(rest + side, rest);
+            let wrapped = (low.at_most(wrapped) & wrapped.below(high)).select(wrapped, low);
+            (low.at_most(x) & x.below(high)).select(x, wrapped)
         })
     }
 
@@ -128,8 +161,10 @@ impl<V: Vector> Extent<V> {
     #[inline]
     pub(crate) fn reach(&self, radius: V::Coordinate) -> f64 {
         let (relative, tiny) = if size_of::<V::Coordinate>() == 4 { (1e-6, 1e-18) } else { (1e-14, 1e-150) };
+        // Away from zero, the step across the edge of a torus is rounded.
         radius.into() * (1.0 + relative)
             + tiny
+            + relative * coordinates(self.origin).iter().map(|x| x.abs()).sum::<f64>()
             + 1e-14 * coordinates(self.size).iter().filter(|side| side.is_finite()).sum::<f64>()
     }
 
@@ -202,4 +237,4 @@ pub(crate) fn coordinates<V: Vector>(point: V) -> [f64; 3] {
     ]
 }
 
-stored!("Extent" [V: Stored] for Extent<V>: V { size, wraps });
+stored!("Extent" [V: Stored + Default] for Extent<V>: V { size, wraps } since 2 { origin });

@@ -24,7 +24,7 @@ impl<V: Vector> Extent<V> {
     where
         V::Coordinate: Float,
     {
-        V::from_axes(|axis| rng.uniform(Default::default(), self.size.axis(axis)))
+        V::from_axes(|axis| rng.uniform(self.origin.axis(axis), self.end().axis(axis)))
     }
 }
 
@@ -95,6 +95,37 @@ macro_rules! field {
                 Extent::new(&[$($side),+], false).map(Self)
             }
 
+            /// This field with its lowest corner at `origin`, such as a place on a map.
+            ///
+            /// ```
+            /// # use siren::prelude::*;
+            /// let county = Field2D::bounded(4e4, 3e4)?.with_origin(DVec2::new(5e5, 4.2e6))?;
+            /// assert_eq!(county.origin() + county.size(), DVec2::new(5.4e5, 4.23e6));
+            /// assert_eq!(Field3D::bounded(8.0_f32, 8.0, 2.0)?.centered().origin(), Vec3::new(-4.0, -4.0, -1.0));
+            /// # Ok::<(), Error>(())
+            /// ```
+            ///
+            /// # Errors
+            /// If the origin is not finite, or a corner is so far from zero that floats there are over 0.01 apart.
+            pub fn with_origin(self, origin: T::$vector) -> Result<Self> {
+                self.0.moved_to(origin).map(Self)
+            }
+
+            /// This field with its centre at zero.
+            ///
+            /// See [`with_origin`](Self::with_origin) for an example.
+            pub fn centered(self) -> Self {
+                let half = |axis| T::convert_scalar(-0.5) * self.0.size.axis(axis);
+                Self(Extent { origin: T::$vector::from_axes(half), ..self.0 })
+            }
+
+            /// The lowest corner.
+            ///
+            /// See [`with_origin`](Self::with_origin) for an example.
+            pub fn origin(&self) -> T::$vector {
+                self.0.origin
+            }
+
             /// The lengths of the sides.
             ///
             /// See [`bounded`](Self::bounded) for an example.
@@ -155,17 +186,18 @@ macro_rules! field {
             }
 
             fn open(size: T::$vector) -> Self {
-                Self(Extent { size, wraps: (0..T::$vector::DIMENSIONS).any(|axis| size.axis(axis).into().is_finite()) })
+                Self(Extent { origin: Default::default(), size, wraps: (0..T::$vector::DIMENSIONS).any(|axis| size.axis(axis).into().is_finite()) })
             }
         }
     };
 }
 
 field! {
-    /// A rectangle of continuous space with a corner at the origin, in `f32` or `f64`.
+    /// A rectangle of continuous space, in `f32` or `f64`. Its lowest corner is at zero, unless you
+    /// [move](Self::with_origin) it.
     ///
-    /// A [`Population`](crate::Population) keeps its agents inside: on a torus they wrap into
-    /// `0.0..size`, and in a bounded field they stop at the edge, within `0.0..=size`.
+    /// A [`Population`](crate::Population) keeps its agents inside: on a torus they wrap, and in a bounded field they
+    /// stop at the edge.
     ///
     /// ```
     /// # use siren::prelude::*;

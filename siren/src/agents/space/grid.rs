@@ -6,10 +6,10 @@ use rustc_hash::FxHashMap;
 
 use super::occupancy::Table;
 use crate::base::error::Result;
-use crate::geometry::grid::{Lattice, Side};
+use crate::geometry::grid::{Lattice, Lattice3D, Side};
 
-/// [`DenseGrid2D`] or [`SparseGrid2D`].
-pub trait Grid: Deref<Target = Lattice> + Copy + Default + Send + Sync + 'static {
+/// [`DenseGrid2D`] or [`SparseGrid2D`]. With a [`Lattice3D`], it is [`DenseGrid3D`] or [`SparseGrid3D`].
+pub trait Grid<L = Lattice>: Deref<Target = L> + Copy + Default + Send + Sync + 'static {
     #[doc(hidden)]
     type Table: Table;
 
@@ -18,11 +18,11 @@ pub trait Grid: Deref<Target = Lattice> + Copy + Default + Send + Sync + 'static
 }
 
 macro_rules! grid {
-    ($(#[$doc:meta])* $name:ident $label:literal $table:ty, $bits:literal) => {
+    ($(#[$doc:meta])* $name:ident $label:literal $table:ty, $bits:literal, $lattice:ident($($side:ident),+)) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
         pub struct $name {
-            lattice: Lattice,
+            lattice: $lattice,
             exclusive: bool,
         }
 
@@ -37,9 +37,9 @@ macro_rules! grid {
             /// ```
             ///
             /// # Errors
-            /// Unless both sides are from 1 to 10⁹, and it fits in memory.
-            pub fn torus(width: impl Side, height: impl Side) -> Result<Self> {
-                Ok(Self { lattice: Lattice::new(width, height, true)?.check_memory($bits)?, exclusive: false })
+            /// Unless each side is from 1 to 10⁹, as is a height times a depth, and it fits in memory.
+            pub fn torus($($side: impl Side),+) -> Result<Self> {
+                Self::like(&$lattice::torus($($side),+)?)
             }
 
             /// A grid with walls, at which agents stop.
@@ -53,8 +53,19 @@ macro_rules! grid {
             ///
             /// # Errors
             /// As for [`torus`](Self::torus).
-            pub fn bounded(width: impl Side, height: impl Side) -> Result<Self> {
-                Ok(Self { lattice: Lattice::new(width, height, false)?.check_memory($bits)?, exclusive: false })
+            pub fn bounded($($side: impl Side),+) -> Result<Self> {
+                Self::like(&$lattice::bounded($($side),+)?)
+            }
+
+            /// A grid with the geometry of any other, or of a lattice.
+            ///
+            /// See [`Lattice::hexagonal`] for an example.
+            ///
+            /// # Errors
+            /// If it does not fit in memory.
+            pub fn like(other: &$lattice) -> Result<Self> {
+                crate::base::memory::check(u128::from(other.area()) * $bits / 8, format_args!("a grid of {other}"))?;
+                Ok(Self { lattice: *other, exclusive: false })
             }
 
             /// Allows only one agent in each cell. Putting a second there is an error.
@@ -74,7 +85,7 @@ macro_rules! grid {
 
         crate::base::store::stored!($label for $name { lattice, exclusive });
 
-        impl Grid for $name {
+        impl Grid<$lattice> for $name {
             type Table = $table;
 
             #[inline]
@@ -84,10 +95,10 @@ macro_rules! grid {
         }
 
         impl Deref for $name {
-            type Target = Lattice;
+            type Target = $lattice;
 
             #[inline]
-            fn deref(&self) -> &Lattice {
+            fn deref(&self) -> &$lattice {
                 &self.lattice
             }
         }
@@ -111,7 +122,7 @@ grid! {
     /// assert!(wood.spawn(Tree { cell: IVec2::ZERO }).is_err());
     /// # Ok::<(), Error>(())
     /// ```
-    DenseGrid2D "DenseGrid2D" Vec<u32>, 32
+    DenseGrid2D "DenseGrid2D" Vec<u32>, 32, Lattice(width, height)
 }
 
 grid! {
@@ -125,5 +136,30 @@ grid! {
     /// assert!(!savanna.is_vacant(IVec2::splat(500_000)));
     /// # Ok::<(), Error>(())
     /// ```
-    SparseGrid2D "SparseGrid2D" FxHashMap<u64, u32>, 0
+    SparseGrid2D "SparseGrid2D" FxHashMap<u64, u32>, 0, Lattice(width, height)
+}
+
+grid! {
+    /// A [`DenseGrid2D`] in three dimensions, for agents whose position is an `IVec3`. Its geometry is that of a
+    /// [`Lattice3D`].
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// #[derive(Agent, Clone)]
+    /// struct Cell {
+    ///     #[agent(position)]
+    ///     site: IVec3,
+    /// }
+    ///
+    /// let mut cells = Population::new(DenseGrid3D::torus(5, 5, 5)?.exclusive());
+    /// cells.spawn_all([IVec3::ZERO, IVec3::splat(4)].map(|site| Cell { site }))?;
+    /// assert_eq!(cells.neighbors(AgentId::new(0), Moore(1)).count(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    DenseGrid3D "DenseGrid3D" Vec<u32>, 32, Lattice3D(width, height, depth)
+}
+
+grid! {
+    /// Like [`DenseGrid3D`], but its memory follows its agents and not its size. Look-ups are slower.
+    SparseGrid3D "SparseGrid3D" FxHashMap<u64, u32>, 0, Lattice3D(width, height, depth)
 }

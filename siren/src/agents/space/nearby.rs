@@ -49,7 +49,7 @@ impl<'a, T: Table> Nearby<'a, T> {
     }
 
     fn start(&self) -> Progress {
-        let side = 2 * u64::from(self.reach.extent(0)) + 1;
+        let side = 2 * u64::from(self.lattice.radius(self.reach)) + 1;
         if side.saturating_mul(side).min(self.lattice.area()) > 4 * self.cells.len() as u64 + 256 {
             return Progress::ByAgent(0..self.cells.len());
         }
@@ -64,7 +64,11 @@ impl<'a, T: Table> Nearby<'a, T> {
         let (Progress::Fresh, Reach::Moore(radius @ 1..=3)) = (&self.progress, self.reach) else { return None };
         let Self { lattice, center, .. } = *self;
         let (low, high) = (center - radius as i32, center.saturating_add(IVec2::splat(radius as i32)));
-        let found = match (self.occupancy.is_exclusive(), lattice.holds(low) && lattice.holds(high), radius) {
+        let found = match (
+            self.occupancy.is_exclusive() && !lattice.shape.is_hexagonal,
+            lattice.holds(low) && lattice.holds(high),
+            radius,
+        ) {
             // Loops of known length are unrolled.
             (true, true, 1) => self.list(IVec2::splat(1), IVec2::splat(3), room),
             (true, true, 2) => self.list(IVec2::splat(2), IVec2::splat(5), room),
@@ -105,7 +109,7 @@ impl<T: Table> Iterator for Nearby<'_, T> {
             match &mut self.progress {
                 Progress::Fresh => self.progress = self.start(),
                 Progress::ByAgent(slots) => {
-                    return slots.find(|&slot| slot != except && reach.includes(lattice.offset(center, cells[slot])));
+                    return slots.find(|&slot| slot != except && lattice.reaches(center, cells[slot], reach));
                 }
                 Progress::ByCell { rows, y, runs, slot } => loop {
                     if let Some(found) = *slot {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::base::error::Result;
 use crate::base::store::{Layout, Reader, Stored, Writer, stored};
 use crate::compute::random::Random;
-use crate::geometry::grid::Lattice;
+use crate::geometry::grid::Numbered;
 
 /// A number for each cell, nearly all of them 0.
 pub trait Table: Stored + Clone + Default + Send + Sync {
@@ -81,11 +81,7 @@ pub struct Occupancy<T> {
 }
 
 impl<T: Table> Occupancy<T> {
-    pub(crate) fn new(lattice: &Lattice, exclusive: bool) -> Self {
-        Self::of_area(lattice.area(), exclusive)
-    }
-
-    fn of_area(area: u64, exclusive: bool) -> Self {
+    pub(crate) fn of_area(area: u64, exclusive: bool) -> Self {
         Self { area, heads: T::new(area), chains: Vec::new(), exclusive, occupied: 0, vacancies: None }
     }
 
@@ -204,12 +200,12 @@ impl<T: Table> Occupancy<T> {
 
     /// A uniformly random empty cell, in at most 32 tries on average.
     #[inline]
-    pub(crate) fn random_empty(&self, lattice: &Lattice, rng: &mut impl Random) -> Option<glam::IVec2> {
+    pub(crate) fn random_empty<L: Numbered>(&self, lattice: &L, rng: &mut impl Random) -> Option<L::Cell> {
         match &self.vacancies {
             _ if self.occupied == self.area => None,
-            Some(Vacancies { cells, .. }) => Some(lattice.cell(cells[rng.below(cells.len() as u32) as usize])),
-            None => std::iter::repeat_with(|| lattice.random_cell(rng))
-                .find(|&cell| self.heads.get(lattice.number_inside(cell)) == 0),
+            Some(Vacancies { cells, .. }) => Some(lattice.numbered(cells[rng.below(cells.len() as u32) as usize])),
+            None => std::iter::repeat_with(|| lattice.any_cell(rng))
+                .find(|&cell| self.heads.get(lattice.number_within(cell)) == 0),
         }
     }
 }

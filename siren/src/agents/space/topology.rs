@@ -117,7 +117,7 @@ fn random(nodes: u32, edges: usize, rng: &mut impl Random) -> Vec<[u32; 2]> {
 
 fn geometric(nodes: u32, edges: usize, rng: &mut impl Random) -> Vec<[u32; 2]> {
     let points: Vec<_> = (0..nodes).map(|_| DVec2::new(rng.uniform(0.0, 1.0), rng.uniform(0.0, 1.0))).collect();
-    let (cells, square) = (Cells::new(&points), Extent { size: DVec2::ONE, wraps: false });
+    let (cells, square) = (Cells::new(&points), Extent { size: DVec2::ONE, ..Extent::default() });
     let mut radius = (edges as f64 / pairs_among(nodes.into()) as f64 / std::f64::consts::PI).sqrt();
     let mut close = Vec::new();
     while close.len() < edges {

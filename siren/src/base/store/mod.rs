@@ -67,9 +67,10 @@ pub trait Stored: Sized {
 }
 
 /// Implements [`Stored`] for a type of Siren's. Its layout is its name and those of the user's types inside, since
-/// the format's version covers the rest: to change the listed fields is to change the format.
+/// the format's version covers the rest: to change the listed fields is to change the format. Fields `since` a version
+/// have their defaults in an earlier one.
 macro_rules! stored {
-    ($name:literal $([$($generics:tt)*])? for $ty:ty $(: $($item:ty),+)? { $($field:tt),* } $(with { $($other:tt: $value:expr),+ })? $(if $valid:expr)?) => {
+    ($name:literal $([$($generics:tt)*])? for $ty:ty $(: $($item:ty),+)? { $($field:tt),* } $(since 2 { $($later:tt),+ })? $(with { $($other:tt: $value:expr),+ })? $(if $valid:expr)?) => {
         impl$(<$($generics)*>)? $crate::base::store::Stored for $ty {
             fn layout(layout: &mut $crate::base::store::Layout) {
                 layout.name($name);
@@ -78,10 +79,11 @@ macro_rules! stored {
             #[allow(unused_variables)]
             fn store(&self, out: &mut $crate::base::store::Writer) {
                 $(out.put(&self.$field);)*
+                $($(out.put(&self.$later);)+)?
             }
             #[allow(unused_variables, clippy::init_numbered_fields)]
             fn load(from: &mut $crate::base::store::Reader<'_>) -> $crate::base::error::Result<Self> {
-                let loaded = Self { $($field: from.take()?,)* $($($other: $value),+)? };
+                let loaded = Self { $($field: from.take()?,)* $($($later: $crate::base::store::migration::since(2, from, Default::default)?,)+)? $($($other: $value),+)? };
                 $(let valid: fn(&Self) -> bool = $valid;
                 $crate::base::store::Reader::expect(valid(&loaded))?;)?
                 Ok(loaded)

@@ -8,7 +8,7 @@ use std::ops::{Bound, Range};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
+use glam::{DVec2, DVec3, IVec2, IVec3, Vec2, Vec3};
 
 use super::{Layout, Reader, Stored, Writer, stored};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -53,6 +53,7 @@ converted! {
 stored!("Vec2" for Vec2 { x, y });
 stored!("DVec2" for DVec2 { x, y });
 stored!("IVec2" for IVec2 { x, y });
+stored!("IVec3" for IVec3 { x, y, z });
 stored!("Vec3" for Vec3 { x, y, z });
 stored!("DVec3" for DVec3 { x, y, z });
 stored!("Range" [T: Stored] for Range<T>: T { start, end });

@@ -15,6 +15,7 @@ mod parquet;
 mod sheet;
 mod text;
 mod times;
+pub(crate) mod vtk;
 mod writer;
 
 pub(crate) use cells::places;

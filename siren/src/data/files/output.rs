@@ -9,6 +9,7 @@ use crate::base::paths::{cannot_write, resolve};
 use crate::data::value::{Rows, Table};
 
 /// A file for results: Parquet if its name ends in `.parquet`, and otherwise CSV. A path converts into it.
+/// For a run, a name that ends in `.pvd` is a series of agents and fields that ParaView opens.
 ///
 /// Further tables go beside the file, so that `flu.csv` may be joined by `flu.people.csv`. `-` is standard output. If
 /// any of the files exists, the work is refused before it starts, unless you call [`force`](Self::force) or
@@ -22,6 +23,8 @@ pub struct Output {
     pub(crate) path: PathBuf,
     pub(crate) force: bool,
     pub(crate) resume: bool,
+    /// Whether the output is that of a run, which alone can be a series.
+    pub(crate) is_of_a_run: bool,
 }
 
 impl<P: AsRef<Path>> From<P> for Output {
@@ -35,7 +38,7 @@ impl Output {
     ///
     /// See [`Table::save`] for an example.
     pub fn new(path: impl AsRef<Path>) -> Self {
-        Self { path: path.as_ref().to_owned(), force: false, resume: false }
+        Self { path: path.as_ref().to_owned(), force: false, resume: false, is_of_a_run: false }
     }
 
     /// Replaces results that exist.
@@ -70,10 +73,14 @@ impl Output {
         self.path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("parquet"))
     }
 
+    pub(crate) fn is_series(&self) -> bool {
+        self.path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("pvd"))
+    }
+
     /// The path of a file beside this one, with another ending.
     pub(crate) fn beside(&self, ending: &str) -> PathBuf {
         let known = |ending: &std::ffi::OsStr| {
-            ["csv", "parquet", "txt", "journal"].iter().any(|it| ending.eq_ignore_ascii_case(it))
+            ["csv", "parquet", "pvd", "txt", "journal"].iter().any(|it| ending.eq_ignore_ascii_case(it))
         };
         // Only a known extension is replaced, since `beta0.5` and `beta0.7` must not share the files beside them.
         let mut name =
@@ -102,6 +109,8 @@ impl Output {
         };
         if self.is_parquet() && !cfg!(feature = "parquet") {
             refuse("Parquet needs Siren's `parquet` feature")
+        } else if self.is_series() && !self.is_of_a_run {
+            refuse("only a run can be written for ParaView; tables are CSV or Parquet")
         } else if self.path.extension().is_some_and(is_foreign) && !self.is_stream() {
             refuse("Siren does not write that format; tables are CSV or Parquet")
         } else {

@@ -45,6 +45,8 @@ pub(crate) struct Disc {
 #[derive(Clone, Debug, Default)]
 pub struct Scene {
     pub(crate) size: Option<DVec2>,
+    /// The lowest corner of the frame.
+    pub(crate) origin: DVec2,
     pub(crate) marks: Vec<Mark>,
     /// How many marks have been drawn. `halvings` is how often the kept marks have been thinned by half.
     offered: usize,
@@ -68,7 +70,26 @@ impl Scene {
     ///
     /// See [`Scene`] for an example.
     pub fn frame(&mut self, size: impl Into<DVec2>) {
-        self.size = Some(size.into());
+        self.frame_between(DVec2::ZERO, size);
+    }
+
+    /// Like [`frame`](Self::frame), for the rectangle between any two corners.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # let mut scene = Scene::default();
+    /// scene.frame_between([-500.0, -500.0], [500.0, 500.0]);
+    /// ```
+    pub fn frame_between(&mut self, low: impl Into<DVec2>, high: impl Into<DVec2>) {
+        self.origin = low.into();
+        self.size = Some(high.into() - self.origin);
+    }
+
+    /// Sets the frame, unless there is one.
+    pub(crate) fn frame_by_default(&mut self, origin: DVec2, size: DVec2) {
+        if self.size.is_none() {
+            (self.origin, self.size) = (origin, Some(size));
+        }
     }
 
     /// Draws a small mark. Where points outnumber pixels, their density is shaded.
@@ -160,7 +181,8 @@ impl Scene {
         self.raster = Raster::shaded(Raster::sample(size, size.into(), self.focus, |cell| level(cell).into()), color);
     }
 
-    /// Makes a field the background, with shades as in [`heat`](Self::heat).
+    /// Makes a field the background, with shades as in [`heat`](Self::heat). Of a field in three dimensions, it shows
+    /// the layer that is halfway up `z`.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -170,17 +192,21 @@ impl Scene {
     /// assert_eq!(scene.len(), 12);
     /// # Ok::<(), Error>(())
     /// ```
-    pub fn field(&mut self, field: &MeshField<2>, color: Color) {
+    pub fn field<const D: usize>(&mut self, field: &MeshField<D>, color: Color) {
         self.samples(&field.0, color);
     }
 
+    /// Draws a plane field, or the layer of a field in space that is halfway up `z`.
     pub(crate) fn samples(&mut self, Samples { layout, values }: &Samples, color: Color) {
-        let ([columns, rows, _], size) = (layout.cells, DVec2::from_slice(&layout.size));
+        let ([columns, rows, layers], [origin, size]) =
+            (layout.cells, [layout.origin, layout.size].map(|it| DVec2::from_slice(&it)));
         if !values.is_empty() {
-            self.size.get_or_insert(size);
+            self.frame_by_default(origin, size);
             let cells = IVec2::from([columns, rows].map(|side| side.try_into().unwrap_or(i32::MAX)));
-            let level = |cell: IVec2| values[cell.y as usize * columns + cell.x as usize];
-            self.raster = Raster::shaded(Raster::sample(cells, size, self.focus, level), color);
+            let level = |cell: IVec2| values[(layers / 2 * rows + cell.y as usize) * columns + cell.x as usize];
+            let focus = Focus { window: self.focus.window.map(|corners| corners.map(|it| it - origin)), ..self.focus };
+            self.raster = Raster::shaded(Raster::sample(cells, size, focus, level), color);
+            self.raster.corner += origin;
         }
     }
 

@@ -50,6 +50,14 @@ pub(crate) struct LaneRef<'a> {
     pub(crate) items: &'a Array,
 }
 
+impl LaneRef<'_> {
+    /// The place in `items` of an agent's value. It is at index `guess` of the lane, unless lanes select different agents.
+    pub(crate) fn place_of(&self, id: AgentId, guess: usize) -> Option<usize> {
+        let at = if self.ids.get(guess) == Some(&id) { Some(guess) } else { self.ids.binary_search(&id).ok() };
+        at.map(|at| self.start + at)
+    }
+}
+
 impl Items {
     fn of(ty: Type) -> Self {
         let inner = |&item: &Type| Box::new(Array::new(item));
@@ -65,7 +73,7 @@ impl Items {
             Type::Vector(_, item, len) | Type::Array(item, len) => Self::Fixed(len, inner(item)),
             Type::List(item) => Self::List(Vec::new(), inner(item)),
             Type::ById(item) => Self::ById(Vec::new(), inner(item)),
-            Type::Grid(item) => Self::Grid(Vec::new(), inner(item)),
+            Type::Grid(item) | Type::Grid3D(item) => Self::Grid(Vec::new(), inner(item)),
             Type::Optional(&item) => Self::of(item),
             Type::Text | Type::Field(_) | Type::Strata(_) | Type::Object(_) | Type::Opaque(_) => {
                 Self::Values(Vec::new())

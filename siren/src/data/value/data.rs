@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
+use glam::{DVec2, DVec3, IVec2, IVec3, Vec2, Vec3};
 
 use super::by_id::check_length;
 use super::{AgentId, ById, Category, Digest, Type, Value};
 use crate::base::error::{Error, Result};
-use crate::geometry::grid::DenseNumberGrid2D;
+use crate::geometry::grid::{DenseNumberGrid2D, DenseNumberGrid3D};
 use crate::geometry::mesh::MeshField;
 
 /// A type that a variable can have, so that it can be saved, printed and set by name.
@@ -157,7 +157,7 @@ macro_rules! vectors {
     })*};
 }
 
-vectors!(Vec2 f32 2, DVec2 f64 2, IVec2 i32 2, Vec3 f32 3, DVec3 f64 3);
+vectors!(Vec2 f32 2, DVec2 f64 2, IVec2 i32 2, IVec3 i32 3, Vec3 f32 3, DVec3 f64 3);
 
 plain! {
     bool, Type::Bool, |b| Value::Bool(*b), flag(*b), |_| false, |text: &str| text.parse().ok(), Value::Bool(b) => Some(*b);
@@ -280,6 +280,24 @@ impl<T: Data> Data for DenseNumberGrid2D<T> {
     fn add_to(&self, digest: &mut Digest) {
         digest.lattice(self);
         self.values.iter().for_each(|value| value.add_to(digest));
+    }
+}
+
+impl<T: Data> Data for DenseNumberGrid3D<T> {
+    const TYPE: Type = Type::Grid3D(&T::TYPE);
+
+    fn to_value(&self) -> Value {
+        self.stacked.to_value()
+    }
+    fn from_value(value: &Value) -> Result<Self> {
+        let stacked: DenseNumberGrid2D<T> = value.to()?;
+        if stacked.shape.planes > 0 || stacked.area() == 0 { Ok(Self::of(stacked)) } else { Err(wrong::<Self>(value)) }
+    }
+    fn has_nan(&self) -> bool {
+        self.stacked.has_nan()
+    }
+    fn add_to(&self, digest: &mut Digest) {
+        self.stacked.add_to(digest);
     }
 }
 

@@ -124,12 +124,14 @@ impl Digest {
     pub(crate) fn lattice(&mut self, lattice: &Lattice) {
         self.add(&lattice.size());
         self.add(&lattice.is_torus());
+        (lattice.shape != Default::default()).then(|| self.add_stored(&lattice.shape));
     }
 
     pub(crate) fn field(&mut self, field: &Samples) {
         self.add(&field.layout.cells);
         self.add(&field.layout.size);
         self.add(&field.layout.periodic);
+        (field.layout.origin != [0.0; 3]).then(|| self.add(&field.layout.origin));
         field.values.iter().for_each(|&x| self.word(bits(x)));
     }
 

@@ -37,7 +37,7 @@ pub enum Value {
     List(Vec<Value>),
     /// A lane.
     ById(Box<ById<Value>>),
-    /// A grid of values.
+    /// A grid of values. One in three dimensions has the rows of each plane in turn, and [`to`](Self::to) gives it back.
     Grid(Box<DenseNumberGrid2D<Value>>),
     /// A [`MeshField`](crate::MeshField) of any dimension, which [`to`](Self::to) gives back.
     #[non_exhaustive]

@@ -4,7 +4,7 @@
 //! ones on [`Value`].
 #![allow(missing_docs, reason = "public only for the macros")]
 
-use glam::{DVec2, DVec3, IVec2, Vec2, Vec3};
+use glam::{DVec2, DVec3, IVec2, IVec3, Vec2, Vec3};
 
 use super::by_id::check_length;
 use super::{AgentId, ById, Selection, Value};
@@ -75,6 +75,7 @@ lists! {
     [] Vec2, f32, |vector| 2;
     [] DVec2, f64, |vector| 2;
     [] IVec2, i32, |vector| 2;
+    [] IVec3, i32, |vector| 3;
     [] Vec3, f32, |vector| 3;
     [] DVec3, f64, |vector| 3;
     [const D: usize] MeshField<D>, f64, |field| field.values().len();

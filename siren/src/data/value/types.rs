@@ -40,6 +40,8 @@ pub enum Type {
     ById(&'static Type),
     /// [`DenseNumberGrid2D<T>`](crate::DenseNumberGrid2D)
     Grid(&'static Type),
+    /// [`DenseNumberGrid3D<T>`](crate::DenseNumberGrid3D)
+    Grid3D(&'static Type),
     /// [`MeshField<D>`](crate::MeshField), with its number of dimensions.
     Field(usize),
     /// [`Strata<T>`](crate::Strata)
@@ -143,9 +145,13 @@ impl Type {
             Self::Vector(_, item, _) | Self::Array(item, _) | Self::List(item) => {
                 items(word).map(|part| item.parse(part.trim())).collect::<Result<_>>().map(Value::List)
             }
-            Self::ById(_) | Self::Grid(_) | Self::Field(_) | Self::Strata(_) | Self::Object(_) | Self::Opaque(_) => {
-                Err(Error::usage(format!("a `{self}` cannot be given as text")))
-            }
+            Self::ById(_)
+            | Self::Grid(_)
+            | Self::Grid3D(_)
+            | Self::Field(_)
+            | Self::Strata(_)
+            | Self::Object(_)
+            | Self::Opaque(_) => Err(Error::usage(format!("a `{self}` cannot be given as text"))),
         }
     }
 }
@@ -178,6 +184,7 @@ impl fmt::Display for Type {
             Self::Strata(item) => write!(f, "Strata<{item}>"),
             Self::ById(item) => write!(f, "ById<{item}>"),
             Self::Field(dimensions) => write!(f, "MeshField<{dimensions}>"),
+            Self::Grid3D(item) => write!(f, "DenseNumberGrid3D<{item}>"),
             Self::Grid(item) => write!(f, "DenseNumberGrid2D<{item}>"),
         }
     }

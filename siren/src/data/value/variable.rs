@@ -87,6 +87,8 @@ pub struct Variable {
     pub lanes: &'static [Variable],
     /// In a `Duplicated`, the position of the variable that this gathers from every instance.
     pub(crate) of_instances: Option<usize>,
+    /// Whether this is the lane that places an agent in its space.
+    pub(crate) is_position: bool,
 }
 
 impl Variable {
@@ -99,7 +101,23 @@ impl Variable {
 
     #[doc(hidden)]
     pub const fn of_type(name: &'static str, role: Role, ty: Type) -> Self {
-        Self { name, role, ty, doc: "", unit: "", range: "", reads: &[], lanes: &[], of_instances: None }
+        Self {
+            name,
+            role,
+            ty,
+            doc: "",
+            unit: "",
+            range: "",
+            reads: &[],
+            lanes: &[],
+            of_instances: None,
+            is_position: false,
+        }
+    }
+
+    #[doc(hidden)]
+    pub const fn placing(self, is_position: bool) -> Self {
+        Self { is_position, ..self }
     }
 
     /// Says what the variable means.
@@ -153,7 +171,8 @@ impl Variable {
     }
 
     pub(crate) fn is_saved_by_default(&self) -> bool {
-        let large = matches!(self.ty, Type::ById(_) | Type::Grid(_) | Type::Field(_));
+        let large =
+            matches!(self.ty, Type::ById(_) | Type::Grid(_) | Type::Grid3D(_) | Type::Field(_) | Type::Object(_));
         !(large || self.is_special() || matches!(self.role, Role::Agents | Role::Setting))
     }
 }

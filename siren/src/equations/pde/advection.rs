@@ -65,8 +65,9 @@ inline! {
                             run[i] += share * flux([a[i], b[i], c[i], d[i], e[i], f[i]], velocity);
                         }
                     }
-                    Coefficient::Field(field) => {
-                        let [before, after] = [0, 1].map(|k| &field.values[start(offset + k)..][..run.len()]);
+                    Coefficient::Field(field) | Coefficient::Faces(field) => {
+                        let next = isize::from(matches!(velocity, Coefficient::Field(_)));
+                        let [before, after] = [0, next].map(|k| &field.values[start(offset + k)..][..run.len()]);
                         for i in 0..run.len() {
                             run[i] += share * flux([a[i], b[i], c[i], d[i], e[i], f[i]], 0.5 * (before[i] + after[i]));
                         }

@@ -1,6 +1,6 @@
 //! What a PDE's solver knows of the range of each state: its scale, and whether it is to stay above zero.
 
-use super::operator::States;
+use super::vectors::States;
 use crate::compute::reduce;
 use crate::equations::Solver;
 
@@ -56,14 +56,16 @@ impl Bounds {
 }
 
 /// Sets negative values to zero, and takes the amount that this adds from the others in proportion, so that the total
-/// is conserved.
-pub(super) fn clip_conserving_total(values: &mut [f64]) {
+/// is conserved. The cells that are `held` keep their values.
+pub(super) fn clip_conserving_total(values: &mut [f64], held: &[usize]) {
+    let fixed: Vec<_> = held.iter().map(|&place| std::mem::take(&mut values[place])).collect();
     let sums = |cells: std::ops::Range<usize>| {
-        values[cells].iter().fold([0.0; 2], |[debt, held], x| [debt - x.min(0.0), held + x.max(0.0)])
+        values[cells].iter().fold([0.0; 2], |[debt, rest], x| [debt - x.min(0.0), rest + x.max(0.0)])
     };
-    let [debt, held] = reduce(values.len(), sums, |a, b| [a[0] + b[0], a[1] + b[1]]);
-    let kept = (1.0 - debt / held).max(0.0);
+    let [debt, rest] = reduce(values.len(), sums, |a, b| [a[0] + b[0], a[1] + b[1]]);
+    let kept = (1.0 - debt / rest).max(0.0);
     values.iter_mut().for_each(|x| *x = x.max(0.0) * kept);
+    held.iter().zip(fixed).for_each(|(&place, value)| values[place] = value);
 }
 
 pub(super) fn first_not_finite(states: &States) -> Option<usize> {

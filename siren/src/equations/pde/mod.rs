@@ -3,31 +3,51 @@
 mod advection;
 mod bounds;
 mod chebyshev;
+mod derivatives;
+mod douglas;
+mod exchange;
+mod exponential;
+mod implicit;
+mod krylov;
+mod linearize;
+mod matrix;
+mod multigrid;
 mod operator;
+mod solver;
+mod steady;
+mod stepper;
 mod transport;
+mod vectors;
 
-use self::chebyshev::{Chebyshev, PdeSystem};
+use self::derivatives::Derivative;
+pub use self::derivatives::Taxis;
+pub use self::exchange::Exchange;
+pub(crate) use self::exchange::Source;
+use self::exchange::Sources;
 use self::operator::{Fields, Reactions};
 pub use self::transport::Boundary;
-use self::transport::Transport;
-use super::engine::{Equations, Segment, SegmentSolver};
-use super::pulses::{Probes, Window};
+use self::transport::{Coefficient, Transport};
+use super::engine::Equations;
 use super::state::Flat;
-use crate::agents::context::{Context, PassSettings};
-use crate::base::error::{Error, Result};
+use crate::agents::context::Context;
+use crate::base::error::Result;
 use crate::compute::{Cpu, Job, SimdLevel, array_of};
 use crate::geometry::mesh::{Layout, Samples};
 
 pub(super) mod glue {
-    pub use super::transport::{Boundaries, Diffusivity, Still, Transport, Velocity};
-    pub use super::{IsPde, PdeSolver, draw_field};
+    pub use super::derivatives::Derivative;
+    pub use super::exchange::{Holding, Sources};
+    pub use super::solver::PdeSolver;
+    pub use super::transport::{Boundaries, Coefficient, Diffusivity, Still, Transport, Velocity};
+    pub use super::{IsPde, draw_field};
     pub use crate::geometry::mesh::{Placed, Samples};
 }
 
 /// The rule of a `#[component(pde)]`: fields that diffuse, are carried along, and react.
 ///
-/// Each `#[state]` is a [`MeshField`](crate::MeshField), and takes `diffusion`, `velocity` and
-/// [`boundary`](Boundary). Siren chooses stable steps.
+/// Each `#[state]` is a [`MeshField`](crate::MeshField), and takes `diffusion`, `velocity`,
+/// [`boundary`](Boundary), `held` and `steady`. Agents act on it through an [`Exchange`]. Siren chooses the method and
+/// its steps.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -63,7 +83,8 @@ pub trait Pde: IsPde {
 
     /// Sets the rates of reaction in one cell, which start at zero.
     ///
-    /// `here` has the cell's `position`, and the value there of each `MeshField` of the component.
+    /// `here` has the cell's `position`, and the value there of each `MeshField` of the component. For a field `u`
+    /// that is marked `gradient` or `laplacian`, it also has `u_gradient` or `u_laplacian`.
     fn rates(&self, t: f64, here: &Self::Cell, rate: &mut Self::State) {
         let _ = (t, here, rate);
     }
@@ -80,12 +101,19 @@ pub trait IsPde: Equations {
     type Cell;
     /// The names of the component's `MeshField`s: the states, and then the others.
     const FIELDS: &[&str];
+    /// The derivatives that a cell is given after the fields' values, each with its field.
+    const DERIVED: &[(usize, Derivative)];
+    const IS_STEADY: bool;
 
     fn field(&self, field: usize) -> &Samples;
     fn state_mut(&mut self, state: usize) -> &mut Samples;
     fn cell(position: [f64; 3], value: impl Fn(usize) -> f64) -> Self::Cell;
     /// Calls `visit` with the diffusion, velocity and boundaries of each state at the time `t`.
     fn transports(&self, t: f64, visit: &mut dyn FnMut(&[Transport<'_>]));
+    /// Calls `visit` with each mask of cells in which a state is held, and the value there.
+    fn held(&self, state: usize, visit: &mut dyn FnMut(&Samples, Coefficient<'_>));
+    /// Calls `visit` with each exchange, after the state that it acts on and its own name.
+    fn exchanges(&mut self, visit: &mut dyn FnMut(usize, &'static str, &mut Sources));
 }
 
 #[allow(missing_docs, reason = "public only for the macros")]
@@ -98,19 +126,21 @@ pub fn draw_field<C: Pde>(pde: &C, scene: &mut crate::data::scene::Scene) {
     }
 }
 
-/// The segment solver of a PDE with `N` states among its `M` fields.
-#[derive(Default)]
-pub struct PdeSolver<const N: usize, const M: usize> {
-    method: Chebyshev,
-    pass_settings: Option<PassSettings>,
-}
-
-/// Adapts a PDE component to `Fields`, the interface that the solver uses for PDEs of every type.
+/// Adapts a PDE component to `Fields`, the interface that the solver uses for PDEs of every type. It has `N` states, and
+/// gives a cell `M` values and derivatives.
 struct Typed<'a, C, const N: usize, const M: usize>(&'a mut C);
 
 impl<C: Pde, const N: usize, const M: usize> Fields for Typed<'_, C, N, M> {
     fn counts(&self) -> [usize; 2] {
-        [N, M]
+        [N, C::FIELDS.len()]
+    }
+
+    fn derived(&self) -> &'static [(usize, Derivative)] {
+        C::DERIVED
+    }
+
+    fn exchanges(&mut self, visit: &mut dyn FnMut(usize, &'static str, &mut Sources)) {
+        self.0.exchanges(visit);
     }
 
     fn field(&self, field: usize) -> (&'static str, &Samples) {
@@ -173,7 +203,7 @@ fn react_along<C: Pde, const N: usize, const M: usize>(
         (cell[0] as f64 + 0.5, fields.map(|field| &field[..len]), rates.map(|rates| &mut rates[..len]));
     for i in 0..len {
         let here = C::cell(
-            [(offset + f64::from(i as i32)) * spacing, y, z],
+            [layout.origin[0] + (offset + f64::from(i as i32)) * spacing, y, z],
             #[inline(always)]
             |k| fields[k][i],
         );
@@ -183,59 +213,5 @@ fn react_along<C: Pde, const N: usize, const M: usize>(
             #[inline(always)]
             |_, value| (rates[k][i], k) = (value[0], k + 1),
         );
-    }
-}
-
-impl<C: Pde, const N: usize, const M: usize> SegmentSolver<C> for PdeSolver<N, M> {
-    const PEAKS_BY_FIELD: bool = true;
-
-    fn cuts(&mut self, pde: &mut C, probes: Probes) -> Vec<f64> {
-        // Fields that do not fit are reported when the segment begins.
-        let (Ok(()), Some(pass_settings)) = (self.settle(pde, 0.0), self.pass_settings) else { return Vec::new() };
-        PdeSystem { pde: &mut Typed::<C, N, M>(pde), pass_settings, window: Window::ALL_TIME }.cuts(probes)
-    }
-
-    fn horizon(&self, _: &Segment, _: f64) -> f64 {
-        self.method.horizon()
-    }
-
-    /// Checks that the fields share a mesh.
-    fn settle(&mut self, pde: &mut C, _: f64) -> Result {
-        let (first, layout) = (C::FIELDS[0], pde.field(0).layout);
-        for (k, name) in C::FIELDS.iter().enumerate() {
-            match pde.field(k).layout {
-                own if own.len() == 0 && k < N => {
-                    return Err(Error::usage(format!(
-                        "`{name}` has no mesh; give it one in `init`, as with `Mesh::new(..)?.fill(0.0)`"
-                    )));
-                }
-                own if own.len() > 0 && own != layout => {
-                    return Err(Error::usage(format!(
-                        "`{name}` is on {own}, but `{first}` is on {layout}; a PDE has one mesh, and `maps::resample` moves a field to it"
-                    )));
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    fn open(&mut self, ctx: &Context) {
-        self.pass_settings = Some(ctx.pass_settings());
-    }
-
-    fn begin(&mut self, pde: &mut C, segment: &mut Segment) -> Result {
-        self.settle(pde, segment.from)?;
-        self.method.begin(&Typed::<C, N, M>(pde), segment)
-    }
-
-    fn reach(&mut self, pde: &mut C, segment: &mut Segment, time: f64) -> Result {
-        let pass_settings = self.pass_settings.expect("the time step has been opened");
-        let outcome = self.method.reach(
-            &mut PdeSystem { pde: &mut Typed::<C, N, M>(pde), pass_settings, window: segment.window },
-            segment,
-            time,
-        )?;
-        outcome.map_err(|failure| failure.explain(pde, &segment.solver))
     }
 }

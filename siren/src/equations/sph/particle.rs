@@ -47,7 +47,7 @@ pub trait SphVector: Vector + Data {
     #[doc(hidden)]
     type Particle: Positioned<Position = Self>;
     #[doc(hidden)]
-    type Field: Field<Point = Self> + Space<Self::Particle, Index = FieldIndex>;
+    type Field: Field<Point = Self> + Space<Self::Particle, Index = FieldIndex<Self>>;
 
     #[doc(hidden)]
     fn particle(plain: Plain) -> Self::Particle;

@@ -6,7 +6,7 @@ use glam::IVec2;
 
 use super::{DenseNumberGrid2D, Lattice};
 use crate::compute::gpu::{Access, Array, Bound, On, Session, Wgsl, Word, constant, decode, encode, given};
-use crate::compute::{Float, Packed, PassReport};
+use crate::compute::{Float, Packed, PassReport, Vector};
 
 /// How many groups of four words a thread takes, where each group is little work.
 const RUN: u32 = 4;
@@ -18,6 +18,15 @@ impl On<i32> {
     }
 }
 
+/// Wraps a cell on a torus of this size, or brings it back from beyond a wall.
+pub(crate) fn confine_traced<V: Vector<Coordinate = i32>>(cell: On<V>, size: V, wraps: bool) -> On<V> {
+    let confine = |at: On<i32>, size: On<i32>| match wraps {
+        true => at.remainder(size, constant(true)).wrap_once(size),
+        false => at.clamp(constant(0), size - constant(1)),
+    };
+    cell.zip(constant(size), confine)
+}
+
 impl Lattice {
     pub(crate) fn holds_traced(&self, cell: On<IVec2>) -> On<bool> {
         let IVec2 { x: width, y: height } = self.size();
@@ -26,10 +35,7 @@ impl Lattice {
 
     /// Wraps a cell on a torus, and brings it back from beyond a wall.
     pub(crate) fn confine_cell(&self, cell: On<IVec2>) -> On<IVec2> {
-        if !self.is_torus() {
-            return cell.clamp(constant(IVec2::ZERO), constant(self.size() - 1));
-        }
-        cell.zip(constant(self.size()), |at, size| at.remainder(size, constant(true)).wrap_once(size))
+        confine_traced(cell, self.size(), self.is_torus())
     }
 
     /// [`locate`](Self::locate) in a shader: the cell, and whether it is inside. `is_near` promises that it is no more

@@ -5,13 +5,21 @@ use std::ops::{Range, RangeInclusive};
 
 use glam::IVec2;
 
-use super::Reach;
+use super::{Reach, Shape};
 use crate::base::error::{Error, Result};
 use crate::base::store::stored;
 use crate::compute::random::Random;
 
 /// The longest side, at which the sum of two coordinates still fits an `i32`.
-const LONGEST: i32 = 1_000_000_000;
+pub(super) const LONGEST: i32 = 1_000_000_000;
+
+/// The offsets up to `radius` that can lead to distinct cells, along an axis of `side` cells.
+#[inline]
+pub(super) fn span(side: i32, wraps: bool, radius: u32) -> RangeInclusive<i32> {
+    let (back, ahead) = if wraps { ((side - 1) / 2, side / 2) } else { (side - 1, side - 1) };
+    let radius = radius.min(LONGEST as u32) as i32;
+    -radius.min(back)..=radius.min(ahead)
+}
 
 /// A grid's width or height: any whole number.
 pub trait Side: TryInto<i32> + fmt::Display + Copy {}
@@ -21,6 +29,8 @@ impl<T: TryInto<i32> + fmt::Display + Copy> Side for T {}
 /// The geometry that every grid has, and derefs to.
 ///
 /// A cell is an [`IVec2`] of its column and row, counted from 0. On a torus any `IVec2` names a cell.
+/// For a grid that is [hexagonal](Self::hexagonal) or [lies on a mesh](Self::on), make its lattice first, and then
+/// each grid with `like`.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -33,16 +43,39 @@ impl<T: TryInto<i32> + fmt::Display + Copy> Side for T {}
 pub struct Lattice {
     size: IVec2,
     wraps: bool,
+    pub(crate) shape: Shape,
 }
 
 impl Lattice {
     pub(crate) fn new(width: impl Side, height: impl Side, wraps: bool) -> Result<Self> {
         match (width.try_into(), height.try_into()) {
-            (Ok(x @ 1..=LONGEST), Ok(y @ 1..=LONGEST)) => Ok(Self { size: IVec2::new(x, y), wraps }),
+            (Ok(x @ 1..=LONGEST), Ok(y @ 1..=LONGEST)) => {
+                Ok(Self { size: IVec2::new(x, y), wraps, shape: Shape::default() })
+            }
             _ => Err(Error::usage(format!(
                 "a grid's width and height must be from 1 to {LONGEST}, not {width} and {height}"
             ))),
         }
+    }
+
+    /// Square cells, with opposite edges joined.
+    ///
+    /// See [`hexagonal`](Self::hexagonal) for an example.
+    ///
+    /// # Errors
+    /// Unless both sides are from 1 to 10⁹.
+    pub fn torus(width: impl Side, height: impl Side) -> Result<Self> {
+        Self::new(width, height, true)
+    }
+
+    /// Square cells, with walls.
+    ///
+    /// See [`hexagonal`](Self::hexagonal) for an example.
+    ///
+    /// # Errors
+    /// Unless both sides are from 1 to 10⁹.
+    pub fn bounded(width: impl Side, height: impl Side) -> Result<Self> {
+        Self::new(width, height, false)
     }
 
     /// Checks that there is enough memory for a grid with `bits` bits in each cell.
@@ -143,7 +176,7 @@ impl Lattice {
     }
 
     #[cold]
-    pub(crate) fn outside(&self, cell: IVec2) -> Error {
+    pub(crate) fn outside(&self, cell: impl fmt::Display) -> Error {
         let hint = if self.area() == 0 { "; make the grid in `init`, with `torus` or `bounded`" } else { "" };
         Error::new(format!("the cell {cell} is outside a grid of {self}{hint}"))
     }
@@ -194,15 +227,32 @@ impl Lattice {
     /// The offsets up to `radius` along an axis that can lead to distinct cells.
     #[inline]
     pub(crate) fn span(&self, axis: usize, radius: u32) -> RangeInclusive<i32> {
-        let (side, radius) = (self.size[axis], radius.min(LONGEST as u32) as i32);
-        let (back, ahead) = if self.wraps { ((side - 1) / 2, side / 2) } else { (side - 1, side - 1) };
-        -radius.min(back)..=radius.min(ahead)
+        span(self.size[axis], self.wraps, radius)
+    }
+
+    /// The furthest that `reach` goes along either axis.
+    #[inline]
+    pub(crate) fn radius(&self, reach: Reach) -> u32 {
+        if self.shape.is_hexagonal { reach.hexagonal_radius() } else { reach.extent(0) }
+    }
+
+    /// The offsets of the distinct columns within `reach` of a cell in the row `y`, in the row that is `dy` from it.
+    #[inline]
+    pub(crate) fn columns(&self, y: i32, reach: Reach, dy: i32) -> RangeInclusive<i32> {
+        if self.shape.is_hexagonal { self.hexagonal_columns(y, reach, dy) } else { self.span(0, reach.extent(dy)) }
+    }
+
+    /// Whether `cell` is within `reach` of `center`. Both must be inside.
+    #[inline]
+    pub(crate) fn reaches(&self, center: IVec2, cell: IVec2, reach: Reach) -> bool {
+        let offset = self.offset(center, cell);
+        if self.shape.is_hexagonal { self.hexagon_reaches(center.y, offset, reach) } else { reach.includes(offset) }
     }
 
     /// The offsets of the rows within `reach` of a cell that is inside.
     #[inline]
     pub(crate) fn rows(&self, center: IVec2, reach: Reach) -> Range<i32> {
-        let (low, high) = self.span(1, reach.extent(0)).into_inner();
+        let (low, high) = self.span(1, self.radius(reach)).into_inner();
         if self.wraps { low..high + 1 } else { low.max(-center.y)..(high + 1).min(self.size.y - center.y) }
     }
 
@@ -211,7 +261,7 @@ impl Lattice {
     #[inline]
     pub(crate) fn row(&self, center: IVec2, reach: Reach, dy: i32) -> (i32, [Range<i32>; 2]) {
         let (IVec2 { x: width, y: height }, y) = (self.size, center.y + dy);
-        let (left, right) = self.span(0, reach.extent(dy)).into_inner();
+        let (left, right) = self.columns(center.y, reach, dy).into_inner();
         let (start, end) = (center.x + left, center.x + right + 1);
         let across = match self.wraps {
             false => 0..0,
@@ -253,7 +303,11 @@ impl Lattice {
     pub fn random_step(&self, cell: IVec2, reach: Reach, rng: &mut impl Random) -> IVec2 {
         let (radius, side) = (reach.extent(0), reach.extent(0).min(100) as i32 * 2 + 1);
         let corner = cell.wrapping_sub(IVec2::splat(side / 2));
-        if matches!(reach, Reach::Moore(1..=100)) && self.holds(corner) && self.holds(corner + (side - 1)) {
+        if matches!(reach, Reach::Moore(1..=100))
+            && !self.shape.is_hexagonal
+            && self.holds(corner)
+            && self.holds(corner + (side - 1))
+        {
             let other = rng.below((side * side - 1) as u32) as i32;
             let place = other + i32::from(other >= side * side / 2);
             return corner + IVec2::new(place % side, place / side);
@@ -263,6 +317,10 @@ impl Lattice {
 
     fn random_step_anywhere(&self, cell: IVec2, reach: Reach, radius: u32, rng: &mut impl Random) -> IVec2 {
         let Some(cell) = self.locate(cell).filter(|_| radius > 0 && self.area() > 1) else { return cell };
+        if self.shape.is_hexagonal {
+            let count = self.around(cell, reach).count().min(u32::MAX as usize) as u32;
+            return self.around(cell, reach).nth(rng.below(count.max(1)) as usize).unwrap_or(cell);
+        }
         let [(left, columns), (down, rows)] = [0, 1].map(|axis| {
             let (low, high) = self.span(axis, radius).into_inner();
             let (low, high) = if self.wraps {
@@ -284,8 +342,11 @@ impl Lattice {
 /// The width and height, as in `80 × 24`.
 impl fmt::Display for Lattice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} × {}", self.size.x, self.size.y)
+        match self.shape.planes {
+            0 => write!(f, "{} × {}", self.size.x, self.size.y),
+            planes => write!(f, "{} × {} × {planes}", self.size.x, self.size.y / planes),
+        }
     }
 }
 
-stored!("Lattice" for Lattice { size, wraps } if |it| it.size.min_element() >= 0);
+stored!("Lattice" for Lattice { size, wraps } since 2 { shape } if |it| it.size.min_element() >= 0 && it.shape.planes >= 0 && it.size.y % it.shape.planes.max(1) == 0);

@@ -30,7 +30,7 @@ impl Lattice {
         if from != to && !open(to) {
             return None;
         }
-        let distance = move |a, b| OrderedFloat(self.offset(a, b).as_dvec2().length());
+        let distance = move |a, b| OrderedFloat(self.distance(a, b));
         let steps = |&cell: &IVec2| {
             self.around(cell, reach).filter(move |&next| open(next)).map(move |next| (next, distance(cell, next)))
         };

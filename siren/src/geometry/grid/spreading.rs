@@ -1,6 +1,8 @@
 //! Decay and diffusion on a grid of floats.
 
-use super::DenseNumberGrid2D;
+use glam::{IVec2, IVec3};
+
+use super::{DenseNumberGrid2D, Lattice3D};
 use crate::base::error::{Error, Result};
 use crate::compute::{Float, parallel};
 
@@ -39,7 +41,7 @@ impl<T: Float> DenseNumberGrid2D<T> {
     /// Spreads the values by diffusion, keeping their total. Nothing passes through a wall.
     ///
     /// `rate` is D Δt / Δx², so that a spike gains a variance of `2 * rate` cells² along each axis. It
-    /// is taken in as many five-point steps as keep it stable: one for each 0.2.
+    /// is taken in as many five-point steps as keep it stable: one for each 0.2. Hexagons share with six neighbours.
     ///
     /// ```
     /// # use siren::prelude::*;
@@ -57,15 +59,42 @@ impl<T: Float> DenseNumberGrid2D<T> {
         if !(0.0..=LARGEST_RATE).contains(&rate) {
             return Err(Error::new(format!("the rate of diffusion must be from 0 to {LARGEST_RATE}, not {rate}")));
         }
+        // A hexagon has six neighbours to share a spread in two directions, and a cube six for three.
+        let (rate, largest) = match self.shape {
+            shape if shape.is_hexagonal => (rate / 1.5, LARGEST_SHARE / 1.5),
+            shape => (rate, if shape.planes > 0 { LARGEST_SHARE / 1.5 } else { LARGEST_SHARE }),
+        };
         // The margin keeps `0.2_f32`, which is a little more, to one step.
-        let steps = if self.area() == 0 { 0.0 } else { (rate / LARGEST_SHARE * (1.0 - 1e-6)).ceil() };
+        let steps = if self.area() == 0 { 0.0 } else { (rate / largest * (1.0 - 1e-6)).ceil() };
         (0..steps as u32).for_each(|_| self.share(T::convert_scalar(rate / steps)));
         Ok(())
+    }
+
+    /// One explicit step of diffusion on hexagons or cubes.
+    fn share_among_six(&mut self, share: T) {
+        let (before, block) = (self.clone(), Lattice3D::of(self.lattice));
+        self.update(|cell, value| {
+            let gain = |other: Option<IVec2>| {
+                other.and_then(|it| before.get(it)).map_or(T::default(), |&other| other - *value)
+            };
+            let gains = if before.shape.is_hexagonal {
+                let slant = (cell.y & 1) - 1;
+                [(-1, 0), (1, 0), (slant, -1), (slant + 1, -1), (slant, 1), (slant + 1, 1)]
+                    .map(|step| gain(Some(cell + IVec2::from(step))))
+            } else {
+                let (cell, [x, y, z]) = (block.unflatten(cell), IVec3::AXES);
+                [-x, x, -y, y, -z, z].map(|step| gain(block.locate(cell + step).map(|other| block.flatten(other))))
+            };
+            *value = *value + share * gains.into_iter().fold(T::default(), |sum, gain| sum + gain);
+        });
     }
 
     /// One explicit step of diffusion, in place. Each band keeps a copy of the previous row, and is given the rows on
     /// either side of it.
     fn share(&mut self, share: T) {
+        if self.shape.is_hexagonal || self.shape.planes > 0 {
+            return self.share_among_six(share);
+        }
         #[cfg(gpu)]
         if let Some(gpu) = self.values.session() {
             return self.share_on(&gpu, share);

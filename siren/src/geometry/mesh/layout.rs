@@ -13,13 +13,15 @@ use crate::base::store::stored;
 pub(crate) struct Layout {
     pub(crate) dimensions: usize,
     pub(crate) cells: [usize; 3],
+    /// The lowest corner, and the length of each axis.
+    pub(crate) origin: [f64; 3],
     pub(crate) size: [f64; 3],
     pub(crate) periodic: [bool; 3],
 }
 
 impl Layout {
     pub(super) fn empty(dimensions: usize) -> Self {
-        Self { dimensions, cells: [0, 1, 1], size: [1.0; 3], periodic: [false; 3] }
+        Self { dimensions, cells: [0, 1, 1], origin: [0.0; 3], size: [1.0; 3], periodic: [false; 3] }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -50,7 +52,18 @@ impl Layout {
 
     #[inline]
     pub(crate) fn center(&self, cell: [usize; 3]) -> [f64; 3] {
-        [0, 1, 2].map(|axis| (cell[axis] as f64 + 0.5) * self.spacing(axis))
+        [0, 1, 2].map(|axis| self.origin[axis] + (cell[axis] as f64 + 0.5) * self.spacing(axis))
+    }
+
+    /// The place of the next cell along an axis, or `None` at a wall. `cell` is the one at `place`.
+    #[inline]
+    pub(crate) fn beside(&self, place: usize, cell: [usize; 3], axis: usize, high: bool) -> Option<usize> {
+        let (stride, last) = (self.stride(axis), self.cells[axis] - 1);
+        match high {
+            true if cell[axis] < last => Some(place + stride),
+            false if cell[axis] > 0 => Some(place - stride),
+            _ => self.periodic[axis].then(|| if high { place - last * stride } else { place + last * stride }),
+        }
     }
 }
 
@@ -58,11 +71,12 @@ impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let sides = |side: &dyn Fn(usize) -> String| (0..self.dimensions).map(side).collect::<Vec<_>>().join(" by ");
         let size = |axis: usize| format!("{}{}", self.size[axis], if self.periodic[axis] { " (periodic)" } else { "" });
-        write!(f, "{} cells over {}", sides(&|axis| self.cells[axis].to_string()), sides(&size))
+        write!(f, "{} cells over {}", sides(&|axis| self.cells[axis].to_string()), sides(&size))?;
+        if self.origin == [0.0; 3] { Ok(()) } else { write!(f, " from {:?}", &self.origin[..self.dimensions]) }
     }
 }
 
-/// Equal cells that fill a line, a rectangle or a box, from the origin to its size.
+/// Equal cells that fill a line, a rectangle or a box. Its lowest corner is at zero, unless you [move](Self::with_origin) it.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -72,7 +86,7 @@ impl fmt::Display for Layout {
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Mesh<const D: usize>(pub(super) Layout);
+pub struct Mesh<const D: usize>(pub(crate) Layout);
 
 impl<const D: usize> Mesh<D> {
     /// A mesh with walls, and this many cells along each of its one to three axes.
@@ -100,6 +114,41 @@ impl<const D: usize> Mesh<D> {
         let bytes = cells.iter().fold(size_of::<f64>() as u128, |bytes, &side| bytes.saturating_mul(side as u128));
         crate::base::memory::check(bytes, format_args!("a field on {layout}"))?;
         Ok(Self(layout))
+    }
+
+    /// This mesh with its lowest corner at `origin`, such as a place on a map.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// let mesh = Mesh::new([10], [100.0])?.with_origin([-20.0])?;
+    /// assert_eq!((mesh.origin(), mesh.centers().next()), ([-20.0], Some(-15.0)));
+    /// assert_eq!(mesh.centered().origin(), [-50.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the origin is not finite, or so far out that an `f64` there cannot tell the parts of a cell apart.
+    pub fn with_origin(mut self, origin: [f64; D]) -> Result<Self> {
+        self.0.origin[..D].copy_from_slice(&origin.map(|x| x + 0.0));
+        match (0..D).all(|axis| origin[axis].abs() <= 1e10 * self.0.spacing(axis)) {
+            true => Ok(self),
+            false => Err(Error::usage(format!("a mesh's origin must be within 1e10 cells of zero, not at {origin:?}"))),
+        }
+    }
+
+    /// This mesh with its centre at zero.
+    ///
+    /// See [`with_origin`](Self::with_origin) for an example.
+    pub fn centered(mut self) -> Self {
+        (0..D).for_each(|axis| self.0.origin[axis] = -0.5 * self.0.size[axis]);
+        self
+    }
+
+    /// The lowest corner.
+    ///
+    /// See [`with_origin`](Self::with_origin) for an example.
+    pub fn origin(&self) -> [f64; D] {
+        std::array::from_fn(|axis| self.0.origin[axis])
     }
 
     /// This mesh with every pair of opposite sides joined.
@@ -207,5 +256,5 @@ macro_rules! by_dimension {
 
 by_dimension!(1 f64, 2 DVec2, 3 DVec3);
 
-stored!("Mesh" for Layout { dimensions, cells, size, periodic } if |it| it.dimensions <= 3);
+stored!("Mesh" for Layout { dimensions, cells, size, periodic } since 2 { origin } if |it| it.dimensions <= 3);
 stored!("Mesh" [const D: usize] for Mesh<D>: [(); D] { 0 });

@@ -4,6 +4,7 @@
 //! Between a wall and the outer centres, a deposit goes to the outer cells, and a reading continues the slope.
 
 use super::{Layout, Mesh, MeshField, Point, Samples};
+use crate::base::error::{Error, Result};
 
 impl Layout {
     /// The cells on either side of `x` along an axis, and the weight of the second.
@@ -12,7 +13,7 @@ impl Layout {
     #[inline]
     fn straddle(&self, axis: usize, x: f64, beyond: f64) -> ([usize; 2], f64) {
         let count = self.cells[axis];
-        let position = x * (count as f64 / self.size[axis]) - 0.5;
+        let position = (x - self.origin[axis]) * (count as f64 / self.size[axis]) - 0.5;
         if self.periodic[axis] {
             let position =
                 if (0.0..count as f64).contains(&position) { position } else { position.rem_euclid(count as f64) };
@@ -24,12 +25,31 @@ impl Layout {
         ([low, (low + 1).min(count - 1)], position - low as f64)
     }
 
-    /// Whether a point is over a cell's width outside the mesh, or is not finite.
-    pub(crate) fn is_far_outside(&self, point: [f64; 3]) -> bool {
-        (0..self.dimensions).any(|axis| {
+    /// Fails if an agent is over a cell's width outside the mesh, or its position is not finite.
+    #[inline]
+    pub(crate) fn check_holds(&self, id: u64, point: [f64; 3]) -> Result {
+        let is_near = (0..self.dimensions).all(|axis| {
             let reach = if self.periodic[axis] { f64::MAX } else { 0.5 * self.size[axis] + self.spacing(axis) };
-            !(0.0..=reach).contains(&(point[axis] - 0.5 * self.size[axis]).abs())
-        })
+            (point[axis] - self.origin[axis] - 0.5 * self.size[axis]).abs() <= reach
+        });
+        if is_near { Ok(()) } else { Err(self.outside(id, point)) }
+    }
+
+    #[cold]
+    fn outside(&self, id: u64, point: [f64; 3]) -> Error {
+        let high = [0, 1, 2].map(|axis| self.origin[axis] + self.size[axis]);
+        let [point, low, high] = [&point, &self.origin, &high].map(|all| &all[..self.dimensions]);
+        Error::new(format!("agent {id} is at {point:?}, outside the mesh, which goes from {low:?} to {high:?}"))
+    }
+
+    /// Visits the cells that share a deposit at a point, with their weights.
+    #[inline]
+    pub(crate) fn share(&self, point: [f64; 3], visit: impl FnMut(usize, f64)) {
+        match self.dimensions {
+            1 => self.around::<1>(point, 0.0, visit),
+            2 => self.around::<2>(point, 0.0, visit),
+            _ => self.around::<3>(point, 0.0, visit),
+        }
     }
 
     /// Visits the cells around a point, with their weights. The weights are NaN if the point is.
@@ -102,7 +122,8 @@ impl<const D: usize> MeshField<D> {
     pub fn gradient<P: Point<D>>(&self, point: P) -> P {
         let (layout, point) = (&self.0.layout, point.padded());
         let inside: [f64; 3] = std::array::from_fn(|axis| {
-            if layout.periodic[axis] { point[axis] } else { point[axis].clamp(0.0, layout.size[axis]) }
+            let low = layout.origin[axis];
+            if layout.periodic[axis] { point[axis] } else { point[axis].clamp(low, low + layout.size[axis]) }
         });
         P::from_padded(std::array::from_fn(|axis| {
             let spacing = layout.spacing(axis);

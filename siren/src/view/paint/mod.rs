@@ -37,7 +37,7 @@ impl World {
     pub(crate) fn bounds(&self) -> [DVec2; 2] {
         let Self { scene, nodes, .. } = self;
         if let Some(size) = scene.size.filter(|size| size.is_finite() && size.min_element() > 0.0 && nodes.is_empty()) {
-            return [DVec2::ZERO, size];
+            return [scene.origin, size];
         }
         let discs = scene.discs.iter().flat_map(|disc| [disc.center - disc.radius, disc.center + disc.radius]);
         let squares = scene.squares.iter().flat_map(|(cell, _)| [cell.as_dvec2(), cell.as_dvec2() + 1.0]);
