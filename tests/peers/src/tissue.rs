@@ -215,11 +215,7 @@ pub fn scale() -> Outcome {
     println!("| Cells | Mesh | ns for a cell and a step | Memory |\n|---|---|---|---|");
     for (count, side) in [(30_000, 1000), (1_000_000, 2000)] {
         crate::scale::peak();
-        let seconds = time(
-            gallery("spheroid", &format!("count={count} side={side}"))?,
-            Run::until(12.0),
-            1,
-        )?;
+        let seconds = time(gallery("spheroid", &format!("count={count} side={side}"))?, Run::until(12.0), 1)?;
         let memory = crate::scale::peak().unwrap_or(f64::NAN) / f64::from(1 << 30);
         println!("| {count} | {}³ | {:.0} | {memory:.2} GiB |", side / 20, seconds * 1e9 / (120.0 * f64::from(count)));
     }

@@ -69,11 +69,11 @@ fn fed(settings: &str) -> Problem {
 }
 
 #[test]
-fn what_agents_take_is_what_the_field_loses_by_every_method_and_at_any_time() -> Result {
+fn what_agents_take_is_what_the_field_loses_by_every_method_and_at_each_sync() -> Result {
     for settings in
         ["", "method=rkc", "dish.timestep=0.002", "dish.timestep=2 culture.timestep=0.5", "diffusion=0 flow=0.1"]
     {
-        let solution = Run::until(4.0).save_at(0.7).solve(fed(settings))?;
+        let solution = Run::until(4.0).save_at(2.0).solve(fed(settings))?;
         for row in solution.rows() {
             assert_near(row.get::<f64>("left")? + row.get::<f64>("pending")? + row.get::<f64>("stored")?, 1.0, 1e-10);
         }

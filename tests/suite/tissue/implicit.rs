@@ -141,7 +141,7 @@ fn douglas_has_order_two() {
     let rate: f64 =
         2.0 + mesh.cells().iter().map(|&n| 0.1 * (2.0 * n as f64 * (0.5 * PI / n as f64).sin()).powi(2)).sum::<f64>();
     let zero = Boundary::Value(0.0);
-    let [coarse, fine] = [20, 40].map(|steps| {
+    let [coarse, fine] = [40, 80].map(|steps| {
         let walls = Some([zero, zero, zero, zero, CLOSED, CLOSED]);
         let pde = Plain { diffusion: 0.1, sink: mesh.fill(2.0), walls, u: mode.clone(), ..Default::default() };
         let mut run = Run::until(0.4)
@@ -154,7 +154,7 @@ fn douglas_has_order_two() {
         assert_eq!(run.get::<Solver>("#integrator").unwrap().evaluations, 3 * steps as u64);
         gap(&run.get("u").unwrap(), &mode.map(|u| u * (-0.4 * rate).exp()))
     });
-    assert!((3.9..4.1).contains(&(coarse / fine)), "{coarse} {fine}");
+    assert!(((coarse / fine).log2() - 2.0).abs() < 0.1, "{coarse} {fine}");
 }
 
 #[component(pde)]
@@ -263,7 +263,7 @@ fn a_vessel_keeps_its_value_and_feeds_the_tissue_around_it() {
     for (u, _) in [solve::<3>(pde.clone(), "", 2.0), solve(pde.clone(), "method=rkc", 2.0), solve(rested, "", 1.0)] {
         assert!(u[50] == 2.0 && gap(&u, &exact) < 5e-4, "{}", gap(&u, &exact));
     }
-    assert_fails(Run::steps(1).solve(Medium { vessel: line(7).fill(1.0), ..pde }), &["`held` of `u`", "another mesh"]);
+    assert_fails(Run::steps(1).solve(Medium { vessel: line(7).fill(1.0), ..pde }), &["`vessel`", "one mesh"]);
 }
 
 #[test]

@@ -15,7 +15,7 @@ use crate::equations::failure::SolverFailure;
 
 const MOST_NEWTON_STEPS: usize = 40;
 /// The limits on following the equations: how many stretches, each four times as long as the last, and how much work.
-const MOST_STRETCHES: usize = 30;
+const MOST_STRETCHES: usize = 20;
 const MOST_EVALUATIONS: u64 = 2_000_000;
 
 impl Stepper {

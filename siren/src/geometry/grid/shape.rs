@@ -110,12 +110,15 @@ impl Lattice {
     /// See [`on`](Self::on) for an example.
     pub fn cell_at(&self, point: impl Into<DVec2>) -> Option<IVec2> {
         let (layout, point) = (self.layout(), point.into());
-        let at = DVec2::new(layout.in_cells(0, point.x)?, layout.in_cells(1, point.y)?);
         if self.shape.is_hexagonal {
-            self.locate(super::hexagons::nearest(at))
-        } else {
-            Some(at.as_ivec2().min(self.size() - 1))
+            // The hexagons at a wall reach past the mesh.
+            let spacing = DVec2::new(layout.spacing(0), layout.spacing(1));
+            let (at, size) = ((point - DVec2::from_slice(&layout.origin)) / spacing, self.size().as_dvec2());
+            let at = if self.is_torus() { at.rem_euclid(size) } else { at };
+            return at.is_finite().then(|| self.locate(super::hexagons::nearest(at)))?;
         }
+        let at = DVec2::new(layout.in_cells(0, point.x)?, layout.in_cells(1, point.y)?);
+        Some(at.as_ivec2().min(self.size() - 1))
     }
 }
 
