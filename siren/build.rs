@@ -1,6 +1,25 @@
-//! Names the combinations of features, targets and profiles that the source asks about.
+//! Names the combinations of features, targets and profiles that the source asks about, and hands maturin the Python
+//! source that goes in a package of models.
+
+use std::path::Path;
+
+fn copy_python_source(out: &Path) -> std::io::Result<()> {
+    println!("cargo::rerun-if-changed=python");
+    std::fs::remove_dir_all(out)?;
+    std::fs::create_dir(out)?;
+    for entry in std::fs::read_dir("python")? {
+        let entry = entry?;
+        if entry.file_type()?.is_file() {
+            std::fs::copy(entry.path(), out.join(entry.file_name()))?;
+        }
+    }
+    Ok(())
+}
 
 fn main() {
+    if let Some(out) = std::env::var_os("OUT_DIR").filter(|_| cfg!(feature = "python")) {
+        copy_python_source(out.as_ref()).expect("the Python source can be copied");
+    }
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-check-cfg=cfg(unoptimized)");
     if std::env::var("OPT_LEVEL").is_ok_and(|level| level == "0") {

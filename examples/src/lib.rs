@@ -30,6 +30,8 @@ pub mod van_der_pol;
 pub mod virus;
 pub mod wolf_sheep;
 
+use siren::cli::Cli;
+
 /// Every model under its name on the command line. The first is the one that runs by default.
 pub fn models() -> Vec<(&'static str, siren::Problem)> {
     vec![
@@ -64,6 +66,15 @@ pub fn models() -> Vec<(&'static str, siren::Problem)> {
         ("channel", channel::problem()),
     ]
 }
+
+/// The gallery's command line.
+pub fn cli() -> Cli {
+    let cli = Cli::new("siren-gallery").version(env!("CARGO_PKG_VERSION"));
+    let cli = models().into_iter().fold(cli, |cli, (name, problem)| cli.model(name, problem));
+    LEFT_OUT.iter().fold(cli, |cli, &(name, description, feature)| cli.model_needing(feature, name, description))
+}
+
+siren::python!(siren_gallery, cli());
 
 /// The models that this build leaves out, each with its description and the cargo feature that brings it in.
 pub const LEFT_OUT: &[(&str, &str, &str)] = &[

@@ -101,6 +101,8 @@ mod compute;
 mod data;
 mod equations;
 mod geometry;
+#[cfg(feature = "python")]
+mod python;
 mod run;
 mod study;
 pub mod testing;

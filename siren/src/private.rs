@@ -53,3 +53,21 @@ pub const fn index(index: usize) -> u64 {
 pub fn to_f64(number: impl Number) -> f64 {
     crate::compute::single(number).cast::<f64>().slot(0)
 }
+
+#[cfg(feature = "python")]
+pub use {crate::python::fill_package, pyo3};
+
+/// Items that a build without the `python` feature leaves out.
+#[cfg(feature = "python")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_python {
+    ($($item:tt)*) => { $($item)* };
+}
+
+#[cfg(not(feature = "python"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_python {
+    ($($item:tt)*) => {};
+}

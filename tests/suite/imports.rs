@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-const AREAS: [&str; 12] = [
+const AREAS: [&str; 13] = [
     "base",
     "compute",
     "geometry",
@@ -14,10 +14,11 @@ const AREAS: [&str; 12] = [
     "study",
     "view",
     "cli",
+    "python",
     "testing",
 ];
 /// The macros, which are named through the root wherever they are used.
-const MACROS: [&str; 7] = ["log", "simulate", "Choice", "Stored", "Agent", "kernel", "__private"];
+const MACROS: [&str; 8] = ["__if_python", "log", "simulate", "Choice", "Stored", "Agent", "kernel", "__private"];
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

@@ -521,6 +521,13 @@ impl Context {
         self.key.for_pass(self.steps, 0)
     }
 
+    /// A seed for a generator that is not Siren's, for `init` or for this step. It does not count as a draw until
+    /// [`rng`](Self::rng) is called, so a component that never uses it is still known to be deterministic.
+    #[cfg(feature = "python")]
+    pub(crate) fn foreign_seed(&self, is_init: bool) -> [u8; 32] {
+        self.key.seed(if is_init { Purpose::Init } else { Purpose::Jumps }, self.steps)
+    }
+
     /// The seed of a jump process in this step.
     pub(crate) fn jump_seed(&self) -> [u8; 32] {
         self.own_key().seed(Purpose::Jumps, self.steps)

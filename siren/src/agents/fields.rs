@@ -34,6 +34,11 @@ pub trait Fields: Sized + 'static {
     fn repeat(from: Self::Slices<'_>, count: usize, to: &mut Self::Lanes);
     fn extend(lanes: &mut Self::Lanes, more: Self::Lanes);
     fn truncate(lanes: &mut Self::Lanes, len: usize);
+    /// The `Vec` of one lane, for a caller that knows its type only at run time.
+    #[cfg(feature = "python")]
+    fn lane(lanes: &Self::Lanes, _lane: usize) -> &dyn std::any::Any {
+        lanes
+    }
     /// Whether each lane is `len` long.
     fn hold(lanes: &Self::Lanes, len: usize) -> bool;
 
@@ -109,6 +114,11 @@ impl<T: Clone + Send + Sync + 'static, Rest: Fields> Fields for (T, Rest) {
     type Slices<'a> = (&'a [T], Rest::Slices<'a>);
     type SlicesMut<'a> = (&'a mut [T], Rest::SlicesMut<'a>);
     const WIDEST: usize = if size_of::<T>() > Rest::WIDEST { size_of::<T>() } else { Rest::WIDEST };
+
+    #[cfg(feature = "python")]
+    fn lane(lanes: &Self::Lanes, lane: usize) -> &dyn std::any::Any {
+        if lane == 0 { &lanes.0 } else { Rest::lane(&lanes.1, lane - 1) }
+    }
 
     inline! {
         fn try_reserve(lanes: &mut Self::Lanes, more: usize) -> Result<(), TryReserveError> {

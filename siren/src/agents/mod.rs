@@ -73,5 +73,7 @@ pub use sampled::{SamplePack, Samples};
 pub use shared_grid::SharedGrid;
 pub use subset::Subset;
 pub use timers::{Due, Timers};
+#[cfg(feature = "python")]
+pub(crate) use variables::Storage;
 pub use variables::{AgentSet, Agents};
 pub(crate) use variables::{selected, spread};

@@ -9,7 +9,7 @@ use crate::data::value::{AgentId, id_order};
 
 /// A population's slots in the order of their ids. It is empty if that is their own order.
 #[derive(Clone, Debug)]
-pub(super) struct IdOrder(Vec<u32>);
+pub(super) struct IdOrder(pub(super) Vec<u32>);
 
 impl IdOrder {
     pub(super) fn of(ids: &[AgentId]) -> Self {

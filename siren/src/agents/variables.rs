@@ -23,6 +23,19 @@ pub trait AgentSet {
     fn nearest(&self, point: DVec2, reach: f64) -> Option<(f64, AgentId)>;
     /// How many agents there are, and a lane's values for an evenly spread sample of them.
     fn sample(&self, lane: usize) -> (u64, Vec<Value>);
+    /// Gives `visit` each agent's value in turn.
+    #[cfg(feature = "python")]
+    fn visit(&self, lane: usize, visit: &mut dyn FnMut(Value));
+    #[cfg(feature = "python")]
+    fn storage(&self, lane: usize) -> Storage<'_>;
+}
+
+/// How a lane is held.
+#[cfg(feature = "python")]
+pub enum Storage<'a> {
+    /// A `Vec` of the lane's type, and its slots in id order. That list is empty if it is their own order.
+    Population(&'a dyn std::any::Any, &'a [u32]),
+    Cells(crate::geometry::grid::Lattice),
 }
 
 /// Sample indices below `len`: all of them for a short list, or one from each of 20,000 equal parts of a long list.
@@ -152,6 +165,16 @@ impl<A: Agent, S: Space<A>> AgentSet for Population<A, S> {
     fn sample(&self, lane: usize) -> (u64, Vec<Value>) {
         let len = self.len() as u64;
         (len, spread(len).map(|slot| A::value(self.slices(), lane, slot as usize)).collect())
+    }
+
+    #[cfg(feature = "python")]
+    fn visit(&self, lane: usize, visit: &mut dyn FnMut(Value)) {
+        self.slots_in_id_order().for_each(|slot| visit(A::value(self.slices(), lane, slot)));
+    }
+
+    #[cfg(feature = "python")]
+    fn storage(&self, lane: usize) -> Storage<'_> {
+        Storage::Population(A::Fields::lane(&self.lanes, lane), &self.in_id_order().0)
     }
 }
 

@@ -86,6 +86,8 @@ pub(crate) struct Board(Arc<Mutex<Posts>>);
 
 /// Whether the monitor is using the terminal.
 static WATCHED: AtomicBool = AtomicBool::new(false);
+/// The log of the program that hosts Siren, such as Python, which stands in for standard error.
+pub(crate) static HOST_LOG: std::sync::OnceLock<fn(LogType, &str)> = std::sync::OnceLock::new();
 /// The boards that viewers are showing. `AUDIENCES` counts them, so that `plot!` can check without a lock.
 static SHOWN: Mutex<Vec<Board>> = Mutex::new(Vec::new());
 static AUDIENCES: AtomicUsize = AtomicUsize::new(0);
@@ -235,7 +237,9 @@ pub fn log(level: LogType, message: impl fmt::Display) {
         return held.push(Post::Line(level, message.to_string()));
     }
     let (message, is_watched) = (printable(&message.to_string()), Board::is_watched());
-    if !is_watched {
+    if let Some(log) = HOST_LOG.get() {
+        log(level, &message);
+    } else if !is_watched {
         // A closed standard error is no reason to fail a run.
         let _ = writeln!(std::io::stderr(), "{level}: {message}");
     }

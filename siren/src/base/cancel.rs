@@ -30,6 +30,10 @@ impl Cancel {
         CANCELLED.fetch_add(usize::from(self.0.0.set(reason).is_ok()), Relaxed);
     }
 
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.check().is_err_and(|reason| reason.kind() == super::error::ErrorKind::Interrupted)
+    }
+
     pub(crate) fn check(&self) -> Result {
         self.0.0.get().map_or(Ok(()), |reason| Err(reason.clone()))
     }

@@ -6,6 +6,7 @@ pub(crate) mod error;
 pub(crate) mod fault;
 pub(crate) mod inputs;
 pub(crate) mod memory;
+pub(crate) mod memory_file;
 pub(crate) mod parsed;
 pub(crate) mod paths;
 pub(crate) mod scope;

@@ -9,6 +9,7 @@ use std::time::SystemTime;
 use xxhash_rust::xxh64::xxh64;
 
 use super::error::Result;
+use super::memory_file::MemoryFile;
 use super::scope::Scope;
 use super::store::{Stored, Writer};
 
@@ -56,10 +57,11 @@ pub(crate) fn read_once<T: Clone + Send + 'static>(
 ) -> Result {
     let scope = Scope::current();
     let Some(job) = scope.job.as_ref().filter(|job| job.inputs.is_steady()) else { return read(target) };
-    let Some(file) = path.metadata().ok().filter(|file| file.is_file()) else { return read(target) };
+    let on_disk = path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.len(), file.modified().ok()));
+    let Some(stamp) = on_disk.or_else(|| MemoryFile::find(path).map(|_| (0, None))) else { return read(target) };
     let shared = job.inputs.parsed.find(Source {
         path: path.to_owned(),
-        stamp: (file.len(), file.modified().ok()),
+        stamp,
         made: TypeId::of::<T>(),
         context: xxh64(&Writer::canonical(context), 0),
     });

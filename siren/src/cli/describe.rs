@@ -55,7 +55,7 @@ fn default(problem: &Problem, found: &Located) -> Option<Value> {
     Some(value.map_floats(&mut |x| if narrow { (x as f32).to_string().parse().unwrap_or(x) } else { x }))
 }
 
-pub(super) fn text(name: &str, problem: &Problem) -> String {
+pub(crate) fn text(name: &str, problem: &Problem) -> String {
     let length = match problem.length {
         Length::Steps(count) => format!("{count} steps"),
         Length::Until(end) => format!("until t = {end}"),
@@ -106,7 +106,7 @@ pub(super) fn text(name: &str, problem: &Problem) -> String {
     lines.join("\n")
 }
 
-pub(super) fn json(name: &str, problem: &Problem) -> serde_json::Value {
+pub(crate) fn json(name: &str, problem: &Problem) -> serde_json::Value {
     let variables = problem.plan.variables();
     let given = |text: &'static str| Some(text).filter(|text| !text.is_empty());
     let variable = |found: &Located| {

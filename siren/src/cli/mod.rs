@@ -11,8 +11,9 @@
 //! ```
 
 mod arguments;
-mod describe;
+pub(crate) mod describe;
 mod inference;
+mod package;
 mod run;
 mod studies;
 
@@ -52,8 +53,8 @@ use crate::study::config::syntax::write_intervention;
 #[must_use]
 pub struct Cli {
     name: &'static str,
-    version: &'static str,
-    models: Vec<(String, Problem)>,
+    pub(crate) version: &'static str,
+    pub(crate) models: Vec<(String, Problem)>,
     left_out: Vec<LeftOut>,
 }
 
@@ -134,7 +135,7 @@ impl Cli {
         ExitCode::from(if error.is_usage() { 2 } else { 1 })
     }
 
-    fn find(&self, name: &str) -> Result<&Problem> {
+    pub(crate) fn find(&self, name: &str) -> Result<&Problem> {
         if let Some((_, problem)) = self.models.iter().find(|(known, _)| known == name) {
             return Ok(problem);
         } else if let Some(LeftOut { feature, .. }) = self.left_out.iter().find(|model| model.name == name) {
@@ -196,23 +197,31 @@ fn configured(command: &str, model: &str, study: Study, flags: &ArgMatches, prin
         Ok((study.clone().with_options(&given)?, given, Pool::new(flags)?))
     };
     let (study, given, pool) = study.fail_on_all_ranks(prepare())?;
-    for name in given.assignments.iter().filter(|it| prints && it.entry.origin.is_flag()).map(|it| &it.name) {
-        if let Some(connector) = study.problem.overwriter(name) {
-            crate::log!(LogType::Warning, "`{name}` keeps that value only until `{connector}` writes it");
-        }
+    if prints {
+        let flagged = given.assignments.iter().filter(|it| it.entry.origin.is_flag());
+        flagged.for_each(|it| warn_if_overwritten(&study.problem, &it.name));
     }
-    for (plan, fate) in study
-        .problem
-        .untimely(&study.run)?
-        .into_iter()
-        .filter(|_| prints && !["fit", "infer", "filter"].contains(&command))
-    {
-        crate::log!(LogType::Warning, "`{}` {fate}", write_intervention(plan));
+    if prints && !["fit", "infer", "filter"].contains(&command) {
+        warn_of_untimely_plans(&study)?;
     }
     match command {
         "run" => run::run(model, study, &given, flags, &pool),
         _ => pool.install(|| studies::carry_out(command, model, study, &given, flags, prints)),
     }
+}
+
+/// Warns that a setting is idle, if a connector writes over it.
+pub(crate) fn warn_if_overwritten(problem: &Problem, name: &str) {
+    if let Some(connector) = problem.overwriter(name) {
+        crate::log!(LogType::Warning, "`{name}` keeps that value only until `{connector}` writes it");
+    }
+}
+
+pub(crate) fn warn_of_untimely_plans(study: &Study) -> Result {
+    for (plan, fate) in study.problem.untimely(&study.run)? {
+        crate::log!(LogType::Warning, "`{}` {fate}", write_intervention(plan));
+    }
+    Ok(())
 }
 
 /// The threads that `--threads` asks for. A browser has only its own.

@@ -137,14 +137,11 @@ pub(super) fn merge(flags: &ArgMatches) -> Result {
 }
 
 fn report(tally: &RunCounts, out: &Output, say: impl Fn(&str) -> Result) -> Result {
-    let RunCounts { done, failed, timed_out, reused, first_trouble } = tally;
+    let RunCounts { done, failed, timed_out, reused, .. } = tally;
     let (runs, earlier) = (
         done + failed + timed_out,
         if *reused > 0 { format!(", {reused} of them from before") } else { String::new() },
     );
     say(&format!("`{}` has {runs} run{}{earlier}", out.path.display(), if runs == 1 { "" } else { "s" }))?;
-    let Some((run, why)) = first_trouble else { return Ok(()) };
-    let kinds = [(failed, "failed"), (timed_out, "timed out")].into_iter().filter(|&(&count, _)| count > 0);
-    let kinds: Vec<_> = kinds.map(|(count, kind)| format!("{count} of {runs} runs {kind}")).collect();
-    Err(Error::new(format!("{}, starting with run {run}: {why}", kinds.join(" and "))))
+    tally.check()
 }

@@ -128,3 +128,45 @@ impl Clone for Box<dyn Assembly> {
         (**self).boxed()
     }
 }
+
+/// The components of a [`Builder`](super::Builder): first those of any problem that it started from, and then its own.
+#[derive(Clone, Default)]
+pub(super) struct Joined {
+    pub(super) base: Option<Box<dyn Assembly>>,
+    /// How many components `base` has.
+    pub(super) inherited: usize,
+    pub(super) own: Boxes,
+}
+
+impl Parts for Joined {
+    fn part(&self, index: usize) -> &dyn Erased {
+        match &self.base {
+            Some(base) if index < self.inherited => base.part(index),
+            _ => &*self.own[index - self.inherited],
+        }
+    }
+
+    fn part_mut(&mut self, index: usize) -> &mut dyn Erased {
+        match &mut self.base {
+            Some(base) if index < self.inherited => base.part_mut(index),
+            _ => &mut *self.own[index - self.inherited],
+        }
+    }
+
+    fn all_mut(&mut self) -> Vec<&mut dyn Erased> {
+        self.base.iter_mut().flat_map(|base| base.all_mut()).chain(Parts::all_mut(&mut self.own)).collect()
+    }
+}
+
+/// The connector with this number in the problem that a builder started from.
+pub(super) struct Inherited(pub(super) usize);
+
+impl Link<Joined> for Inherited {
+    fn run(&mut self, phase: Phase, parts: &mut Joined, clocks: &mut [Clock], shown: Shown<'_>) -> Result {
+        parts.base.as_mut().map_or(Ok(()), |base| base.run(self.0, phase, clocks, shown))
+    }
+
+    fn boxed(&self) -> Box<dyn Link<Joined>> {
+        Box::new(Self(self.0))
+    }
+}

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::access::Located;
-use super::assembly::{Boxes, Link, Shown, link};
+use super::assembly::{Inherited, Joined, Link, Parts, Shown, link};
 use super::check::{Member, Mode, Wire, Wiring};
 use super::connected::is_name;
 use super::typed::at;
 use super::verify::{Passage, check, passage};
 use super::{Clock, ConnectedVariable, Problem, Timing, assemble};
 use crate::base::error::{Error, Result};
-use crate::component::Component;
+use crate::component::{Component, Erased};
 use crate::data::value::Value;
 
 type Convert = Arc<dyn Fn(&[Value]) -> Result<Vec<Value>> + Send + Sync>;
@@ -41,9 +41,11 @@ type Convert = Arc<dyn Fn(&[Value]) -> Result<Vec<Value>> + Send + Sync>;
 #[derive(Clone, Default)]
 pub struct Builder {
     names: Vec<String>,
-    parts: Boxes,
+    parts: Joined,
     timings: Vec<Timing>,
     connectors: Vec<Connector>,
+    /// The problem that the builder started from.
+    base: Option<Arc<Problem>>,
 }
 
 /// A connector in a [`Builder`].
@@ -54,6 +56,8 @@ pub struct Connector {
     sides: [Vec<String>; 2],
     mode: Mode,
     via: Option<Convert>,
+    /// For a connector of the problem that the builder started from: its number there, and whether it has a `via`.
+    inherited: Option<(usize, bool)>,
 }
 
 impl Connector {
@@ -146,20 +150,24 @@ impl Connector {
         let mut paired = self.clone();
         if let ([input], outputs @ [_, ..], None) = (&self.sides[0][..], &self.sides[1][..], &self.via)
             && self.mode != Mode::Implicit
+            && self.inherited.is_none()
         {
             paired.sides[0] = vec![input.clone(); outputs.len()];
         }
         paired
     }
 
-    fn link(&self, wire: &Wire<'_>) -> Option<Box<dyn Link<Boxes>>> {
+    fn link(&self, wire: &Wire<'_>) -> Option<Box<dyn Link<Joined>>> {
+        if let Some((number, _)) = self.inherited {
+            return Some(Box::new(Inherited(number)));
+        }
         let [inputs, outputs] =
             [wire.inputs, wire.outputs].map(|ends| ends.iter().map(Located::new).collect::<Vec<_>>());
         let (via, count) = (self.via.clone(), outputs.len());
         let pairs = wire.inputs.iter().zip(wire.outputs).filter(|_| wire.is_pairwise());
         let passages: Vec<_> = pairs.filter_map(|(from, to)| passage(from, to).ok()).collect();
-        let read = move |parts: &Boxes, clocks: &[Clock]| {
-            let get = |end: &Located| end.get(&*parts[end.component], clocks[end.component].local);
+        let read = move |parts: &Joined, clocks: &[Clock]| {
+            let get = |end: &Located| end.get(parts.part(end.component), clocks[end.component].local);
             let values: Vec<_> = inputs.iter().map(get).collect::<Result<_>>()?;
             let Some(via) = &via else { return Ok(values) };
             match via(&values)? {
@@ -170,13 +178,13 @@ impl Connector {
                 ))),
             }
         };
-        let write = move |parts: &mut Boxes, clocks: &mut [Clock], values: Vec<Value>, shown: Shown<'_>| {
+        let write = move |parts: &mut Joined, clocks: &mut [Clock], values: Vec<Value>, shown: Shown<'_>| {
             if let Some(shown) = shown {
                 *shown = values;
                 return Ok(());
             }
             outputs.iter().zip(values).enumerate().try_for_each(|(k, (end, mut value))| {
-                let (part, clock) = (&mut *parts[end.component], &mut clocks[end.component]);
+                let (part, clock) = (parts.part_mut(end.component), &mut clocks[end.component]);
                 let Passage { becomes_float, is_repeated } = passages.get(k).copied().unwrap_or_default();
                 becomes_float
                     .then(|| value.check_exact())
@@ -197,8 +205,12 @@ impl Builder {
     ///
     /// See [`Builder`] for an example.
     pub fn component(&mut self, name: impl Into<String>, component: impl Component) -> &mut Timing {
-        self.names.push(name.into());
-        self.parts.push(Box::new(component));
+        self.add(name.into(), Box::new(component))
+    }
+
+    pub(crate) fn add(&mut self, name: String, component: Box<dyn Erased>) -> &mut Timing {
+        self.names.push(name);
+        self.parts.own.push(component);
         self.timings.push(Timing::default());
         self.timings.last_mut().expect("one was just added")
     }
@@ -213,7 +225,7 @@ impl Builder {
     ) -> &mut Connector {
         let inputs = inputs.into_iter().map(|name| name.to_string()).collect();
         let outputs = outputs.into_iter().map(|name| name.to_string()).collect();
-        self.connectors.push(Connector { sides: [inputs, outputs], mode: Mode::InOrder, via: None });
+        self.connectors.push(Connector { sides: [inputs, outputs], mode: Mode::InOrder, via: None, inherited: None });
         self.connectors.last_mut().expect("one was just added")
     }
 
@@ -262,8 +274,8 @@ impl Builder {
         let members: Vec<_> = self
             .names
             .iter()
-            .zip(&self.parts)
-            .map(|(name, part)| Member { name, variables: part.variables() })
+            .enumerate()
+            .map(|(i, name)| Member { name, variables: self.parts.part(i).variables() })
             .collect();
         let positions: FxHashMap<_, _> =
             self.names.iter().map(String::as_str).enumerate().map(|(i, name)| (name, i)).rev().collect();
@@ -277,13 +289,75 @@ impl Builder {
             .map(|connector| {
                 let [inputs, outputs] =
                     connector.sides.each_ref().map(|side| rest.split_off(..side.len()).unwrap_or_default());
-                Wire { mode: connector.mode, converts: connector.via.is_some(), inputs, outputs }
+                let converts = connector.inherited.map_or(connector.via.is_some(), |(_, converts)| converts);
+                Wire { mode: connector.mode, converts, inputs, outputs }
             })
             .collect();
         let wiring = Wiring { members: &members, wires: &wires };
         all(check(&wiring))?;
         let links = connectors.iter().zip(&wires).map(|(connector, wire)| connector.link(wire)).collect();
-        Ok(assemble(&wiring, self.parts.clone(), self.timings.clone(), links))
+        let mut problem = assemble(&wiring, self.parts.clone(), self.timings.clone(), links);
+        if let Some(base) = &self.base {
+            (problem.length, problem.description) = (base.length, base.description.clone());
+            problem.edits.clone_from(&base.edits);
+        }
+        Ok(problem)
+    }
+}
+
+impl Problem {
+    /// A builder that starts with this problem's components, connectors and settings, to add more to.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[component] struct Tank { #[input(default = 0.0)] inflow: f64, #[state(init = 1.0)] level: f64 }
+    /// # impl Model for Tank { fn step(&mut self, _: &mut Context) -> Result { self.level += self.inflow; Ok(()) } }
+    /// let pair = connect! {
+    ///     let upper: Tank;
+    ///     let middle: Tank;
+    ///     upper.level -> middle.inflow via |level| 2.0 * level;
+    /// };
+    /// let mut builder = pair.to_builder()?;
+    /// builder.component("lower", Tank::default());
+    /// builder.connect(["middle.level"], ["lower.inflow"]);
+    /// assert_eq!(Run::steps(2).solve(builder.build()?)?.last::<f64>("lower.level")?, 1.0 + 1.0 + 3.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the problem starts from a checkpoint.
+    pub fn to_builder(&self) -> Result<Builder> {
+        self.check_unstarted()?;
+        let connectors = self.plan.connections.iter().enumerate().map(|(number, it)| Connector {
+            sides: [&it.inputs, &it.outputs].map(|ends| ends.iter().map(|end| end.name.to_string()).collect()),
+            mode: it.mode,
+            via: None,
+            inherited: Some((number, it.converts)),
+        });
+        Ok(Builder {
+            names: self.plan.names().map(String::from).collect(),
+            parts: Joined { base: Some(self.assembly.clone()), inherited: self.timings.len(), own: Vec::new() },
+            timings: self.timings.clone(),
+            connectors: connectors.collect(),
+            base: Some(Arc::new(self.clone())),
+        })
+    }
+
+    /// One component with its settings, as a problem of its own.
+    #[cfg(feature = "python")]
+    pub(crate) fn alone(&self, name: &str) -> Result<Self> {
+        self.check_unstarted()?;
+        let unknown = || Error::unknown("there is no component", name, self.plan.names());
+        let i = self.plan.position(name).ok_or_else(unknown)?;
+        let wiring = Wiring { members: &[Member { name, variables: self.plan.entries[i].variables }], wires: &[] };
+        Ok(assemble(&wiring, vec![self.clone_part(i)], vec![self.timings[i]], Vec::new()).with_length(self.length))
+    }
+
+    pub(crate) fn check_unstarted(&self) -> Result {
+        match self.resumed {
+            Some(_) => Err(Error::usage("a model that starts from a checkpoint cannot be wired differently")),
+            None => Ok(()),
+        }
     }
 }
 

@@ -205,8 +205,11 @@ impl Checkpoint {
     }
 
     pub(crate) fn save_in(&self, claim: &Claim, path: &Path) -> Result {
-        let format = Format { version: self.version, ..FORMAT };
-        claim.save(path, |draft| format.write(draft, &[&self.head, &self.notes, &self.parts]))
+        claim.save(path, |draft| self.write(draft))
+    }
+
+    pub(crate) fn write(&self, out: &mut impl std::io::Write) -> std::io::Result<()> {
+        Format { version: self.version, ..FORMAT }.write(out, &[&self.head, &self.notes, &self.parts])
     }
 
     /// Reads a file that [`save`](Self::save) wrote.
@@ -217,24 +220,17 @@ impl Checkpoint {
     /// If it is not a checkpoint, is damaged, or has a format version that this Siren does not know.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let load = || {
-            let mut file = std::fs::File::open(path)?;
-            let version = FORMAT.check_header(&mut file)?;
-            let mut next = || read_frame(&mut file)?.whole();
-            let (head, notes, parts) = (next()?, next()?, next()?);
-            let mut from = Reader::of_version(&head, version);
-            let (origin, layout) = from.take().and_then(|read| from.finish().map(|()| read))?;
-            Ok(Self {
-                origin: Arc::new(origin),
-                layout,
-                version,
-                head,
-                parts,
-                notes,
-                path: Some(path.to_string_lossy().into()),
-            })
-        };
-        load().map_err(|error: Error| cannot_read(path, error))
+        let read = std::fs::File::open(path).map_err(Error::from).and_then(Self::read);
+        Ok(Self { path: Some(path.to_string_lossy().into()), ..read.map_err(|error| cannot_read(path, error))? })
+    }
+
+    pub(crate) fn read(mut file: impl std::io::Read) -> Result<Self> {
+        let version = FORMAT.check_header(&mut file)?;
+        let mut next = || read_frame(&mut file)?.whole();
+        let (head, notes, parts) = (next()?, next()?, next()?);
+        let mut from = Reader::of_version(&head, version);
+        let (origin, layout) = from.take().and_then(|read| from.finish().map(|()| read))?;
+        Ok(Self { origin: Arc::new(origin), layout, version, head, parts, notes, path: None })
     }
 }
 

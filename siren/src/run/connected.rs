@@ -71,7 +71,7 @@ impl ConnectedVariable {
         self.indices.as_ref()
     }
 
-    pub(super) fn is_whole(&self) -> bool {
+    pub(crate) fn is_whole(&self) -> bool {
         self.instances.is_none() && self.indices.is_none()
     }
 

@@ -25,7 +25,7 @@ const TIME_UNITS: [(&str, f64); 8] = [
 fn shows(time: &str, variable: &Variable, all: &[Variable]) -> bool {
     let states = all.iter().filter(|it| it.role == Role::State && !it.unit.is_empty()).map(|it| it.unit);
     let rates = states.chain(["1"]).map(|state| format!("({state})/{time}"));
-    !variable.unit.is_empty() && rates.chain([time.to_owned()]).any(|it| unit::decide_on_leader(variable.unit, &it))
+    !variable.unit.is_empty() && rates.chain([time.to_owned()]).any(|it| unit::agree(variable.unit, &it))
 }
 
 impl Plan {

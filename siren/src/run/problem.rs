@@ -54,7 +54,7 @@ pub struct Problem {
     pub(super) assembly: Box<dyn Assembly>,
     pub(crate) timings: Vec<Timing>,
     pub(crate) length: Length,
-    description: Option<String>,
+    pub(super) description: Option<String>,
     pub(crate) resumed: Option<Resumed>,
     /// The latest write to each name, in order, since the problem was made or resumed.
     pub(crate) edits: Vec<Edit>,

@@ -2,7 +2,7 @@
 
 use super::config::{Entries, Options};
 use super::results::{Results, earlier_record};
-use super::tidy::TidyTables;
+use super::tidy_files::TidyTables;
 use super::{Study, config};
 use crate::Stored;
 use crate::base::error::{Error, Result};

@@ -23,7 +23,8 @@ mod statistics;
 mod stratified;
 mod supervisor;
 mod sweep;
-mod tidy;
+pub(crate) mod tidy;
+mod tidy_files;
 mod workers;
 
 use std::sync::Arc;
@@ -100,7 +101,9 @@ pub struct Study {
     /// The board of the monitor that shows the study's progress, if there is one.
     pub(crate) follower: Option<Board>,
     /// The full names of the variables that `--set` has given. A search varies them only if it names them.
-    held: Vec<String>,
+    pub(crate) held: Vec<String>,
+    /// The token by which a host such as Python stops the study.
+    pub(crate) cancel: Option<crate::base::cancel::Cancel>,
     checkpoint: Option<(Output, Duration)>,
     /// The model's name and version.
     name: Option<[String; 2]>,
@@ -138,6 +141,7 @@ impl Study {
             progress: false,
             follower: None,
             held: Vec::new(),
+            cancel: None,
             checkpoint: None,
             name: None,
             prepared: Input::prepared(),
@@ -276,11 +280,11 @@ impl Study {
             (solution, outcome.map_err(|error| error.within(format!("replicate {k}"))))
         };
         study.supervisor.expect_runs(study.replicates.try_into().ok());
-        workers::share_locally(0..study.replicates, &solve, |k, outcome| {
+        let shared = workers::share_locally(0..study.replicates, &solve, |k, outcome| {
             all.insert(k, outcome);
             bar.advance()
-        })?;
-        let failure = all.values().find_map(|(_, outcome)| outcome.clone().err());
+        });
+        let failure = shared.err().or_else(|| all.values().find_map(|(_, outcome)| outcome.clone().err()));
         saved.extend(all.into_values().filter_map(|(solution, _)| solution));
         if let Some(error) = failure { Err(Failure { error, saved }) } else { Ok(saved) }
     }

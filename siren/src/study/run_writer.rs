@@ -9,7 +9,7 @@ use super::continued::Files;
 use super::results::Results;
 use super::serial::{Cost, Ending, Recorder};
 use super::signals::{self, AtExit};
-use super::tidy::TidyTables;
+use super::tidy_files::TidyTables;
 use crate::base::error::{Error, Result};
 use crate::data::files::{Claim, Output};
 use crate::data::value::Value;

@@ -160,7 +160,7 @@ impl Study {
     /// Sets up the study to be carried out. If `has_results` is true, there are results that a signal would lose, so a
     /// signal stops the study cleanly.
     pub(crate) fn supervised(&self, order: Order, has_results: bool) -> Result<Supervised> {
-        let (cancel, hold) = (Cancel::default(), (has_results || Hold::is_any()).then(Hold::new));
+        let (cancel, hold) = (self.cancel.clone().unwrap_or_default(), (has_results || Hold::is_any()).then(Hold::new));
         let supervisor = Arc::new(Supervisor {
             inputs: Inputs::new(cancel.clone(), order == Order::Together || self.replicates > 1),
             cancel,

@@ -13,13 +13,15 @@ pub(super) type Exchange<'a, J, R> = &'a (dyn Fn(Option<(J, R)>) -> Option<(J, b
 
 /// Makes every thread take jobs until none is left. A thread with no job helps with the passes of other threads' runs.
 pub(super) fn serve<J, R>(work: Work<'_, J, R>, exchange: Exchange<'_, J, R>) {
-    rayon::broadcast(|_| {
-        let mut done = None;
-        while let Some((job, heard)) = exchange(done.take()) {
-            let result = if heard { work(&job) } else { muted(|| work(&job)) };
-            done = Some((job, result));
-        }
-    });
+    rayon::broadcast(|_| take_jobs(work, exchange));
+}
+
+fn take_jobs<J, R>(work: Work<'_, J, R>, exchange: Exchange<'_, J, R>) {
+    let mut done = None;
+    while let Some((job, heard)) = exchange(done.take()) {
+        let result = if heard { work(&job) } else { muted(|| work(&job)) };
+        done = Some((job, result));
+    }
 }
 
 /// Calls `run` with a queue of jobs, and `done` with each result. If `heard` is true the first job may log, and no
@@ -46,7 +48,9 @@ pub(super) fn share_locally<J: Send, R>(
     work: Work<'_, J, R>,
     done: impl FnMut(J, R) -> Result + Send,
 ) -> Result {
-    queue(jobs, true, done, |exchange| serve(work, exchange))
+    // Waking every thread for one job would take longer than a short run does.
+    let is_single = jobs.size_hint().1 == Some(1);
+    queue(jobs, true, done, |exchange| if is_single { take_jobs(work, exchange) } else { serve(work, exchange) })
 }
 
 /// The threads of every rank, to which the first rank hands jobs.

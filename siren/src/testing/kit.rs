@@ -176,14 +176,14 @@ impl Kit {
         let (one, seven) = (pool(1)?, pool(7)?);
         let plain = Run::steps(self.steps).seed(self.seed).save_at(SaveAt::Never);
         let way = |run| Way { run, pool: &one, drawn: false, resumed: None };
-        let decide_on_leader = |check: &str, a: &Way<'_>, b: &Way<'_>| named(check, self.compare(&problem, a, b));
+        let agree = |check: &str, a: &Way<'_>, b: &Way<'_>| named(check, self.compare(&problem, a, b));
 
         named("declarations", declarations::check(&problem))?;
         let base = way(plain.clone());
-        decide_on_leader("repeat", &base, &base)?;
-        decide_on_leader("threads", &base, &Way { pool: &seven, ..way(plain.clone().tiny_chunks()) })?;
+        agree("repeat", &base, &base)?;
+        agree("threads", &base, &Way { pool: &seven, ..way(plain.clone().tiny_chunks()) })?;
         for level in SimdLevel::available().filter(|&level| level != SimdLevel::Scalar) {
-            decide_on_leader(
+            agree(
                 &format!("SIMD ({level})"),
                 &way(plain.clone().simd(SimdLevel::Scalar)),
                 &way(plain.clone().simd(level)),
@@ -193,14 +193,10 @@ impl Kit {
         // Not a multiple of any likely time step.
         let between = SaveAt::Every((finished.time() / self.steps as f64 * 0.618).max(f64::MIN_POSITIVE));
         for save_at in [SaveAt::Syncs, between] {
-            decide_on_leader(
-                "observing",
-                &base,
-                &Way { drawn: true, ..way(plain.clone().save(Save::All).save_at(save_at)) },
-            )?;
+            agree("observing", &base, &Way { drawn: true, ..way(plain.clone().save(Save::All).save_at(save_at)) })?;
         }
         if self.checkpoints {
-            decide_on_leader("checkpoint", &base, &Way { resumed: Some(&problem), ..way(plain.clone()) })?;
+            agree("checkpoint", &base, &Way { resumed: Some(&problem), ..way(plain.clone()) })?;
         }
         if finished.has_drawn() && self.finish(&problem, &way(plain.seed(!self.seed)))?.digest() == finished.digest() {
             return named(

@@ -73,6 +73,17 @@ impl<C: Cell> AgentSet for CellGrid<C> {
         (self.area(), spread(self.area()).map(value).collect())
     }
 
+    #[cfg(feature = "python")]
+    fn visit(&self, lane: usize, visit: &mut dyn FnMut(Value)) {
+        let mut scratch = Store::<C>::default();
+        (0..self.area()).for_each(|number| visit(Record::<C>::value(self.lend(number, &mut scratch), lane, 0)));
+    }
+
+    #[cfg(feature = "python")]
+    fn storage(&self, _: usize) -> crate::agents::Storage<'_> {
+        crate::agents::Storage::Cells(self.lattice)
+    }
+
     /// Draws a colour for each state of a `bool` or an enum, and for other cells a heat map of the first lane.
     fn draw(&self, scene: &mut Scene, color: Option<Color>) {
         let (size, first) = self.shown();

@@ -39,8 +39,8 @@ pub(crate) fn key(name: &str) -> String {
 
 pub(super) fn is_alike(a: &str, b: &str) -> bool {
     let [own, other] = [a, b].map(|name| spell(name, |mark| mark));
-    let decide_on_leader = own.chars().zip(other.chars()).all(|(a, b)| a == b || a == '_' || b == '_');
-    a == b || decide_on_leader && !own.is_empty() && key(a) == key(b)
+    let agree = own.chars().zip(other.chars()).all(|(a, b)| a == b || a == '_' || b == '_');
+    a == b || agree && !own.is_empty() && key(a) == key(b)
 }
 
 /// Whether two names are told apart only by the case of their letters, as `v` and `V` are.
@@ -79,9 +79,7 @@ pub(crate) fn is_same_unit(written: &str, declared: &str) -> bool {
     let spellings = [written, singular(written), singular(&lower)];
     // The parser of units is recursive and meant for source code, so long text is kept away from it.
     written.len() < 100
-        && spellings
-            .into_iter()
-            .any(|it| unit::decide_on_leader(it, declared) || unit::decide_on_leader(it, singular(declared)))
+        && spellings.into_iter().any(|it| unit::agree(it, declared) || unit::agree(it, singular(declared)))
         || declared.is_empty()
 }
 

@@ -7,6 +7,7 @@ use xxhash_rust::xxh64::xxh64;
 
 use crate::base::error::Result;
 use crate::base::inputs::Input;
+use crate::base::memory_file::MemoryFile;
 use crate::base::paths::cannot_read;
 
 /// What a file is read for.
@@ -42,12 +43,18 @@ fn read_bytes(path: &Path, largest: u64) -> Result<Vec<u8>> {
     if path.is_dir() {
         return Err(cannot_read(path, "it is a folder, and not a file"));
     }
-    let (file, mut bytes) = (std::fs::File::open(path).map_err(failed)?, Vec::new());
-    let size = file.metadata().map_err(failed)?.len();
-    if size <= largest {
-        bytes.try_reserve_exact(size as usize).map_err(|error| cannot_read(path, error))?;
-        file.take(largest + 1).read_to_end(&mut bytes).map_err(failed)?;
-    }
+    let (size, bytes) = match MemoryFile::find(path) {
+        Some(file) => (0, file.bytes.clone()),
+        None => {
+            let (file, mut bytes) = (std::fs::File::open(path).map_err(failed)?, Vec::new());
+            let size = file.metadata().map_err(failed)?.len();
+            if size <= largest {
+                bytes.try_reserve_exact(size as usize).map_err(|error| cannot_read(path, error))?;
+                file.take(largest + 1).read_to_end(&mut bytes).map_err(failed)?;
+            }
+            (size, bytes)
+        }
+    };
     match size.max(bytes.len() as u64) {
         size if size <= largest => Ok(bytes),
         size => Err(cannot_read(

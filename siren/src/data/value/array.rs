@@ -19,7 +19,7 @@ pub(crate) struct Array {
 
 /// The storage of a column. A missing value has a placeholder here, such as a zero or an empty list.
 #[derive(Clone)]
-enum Items {
+pub(crate) enum Items {
     Bool(Vec<bool>),
     I32(Vec<i32>),
     I64(Vec<i64>),
@@ -230,6 +230,31 @@ impl Array {
                 row.extend((at * len..(at + 1) * len).map(|at| all.get(at)));
             }
             _ => Column::fill(&self.get(at), ty, row),
+        }
+    }
+
+    /// The storage, and which values are missing. That list is empty if none is.
+    #[cfg(feature = "python")]
+    pub(crate) fn into_parts(mut self) -> (Items, Vec<bool>) {
+        if !self.missing.is_empty() {
+            self.missing.resize(self.len, false);
+        }
+        (self.items, self.missing)
+    }
+
+    /// For a column of choices: their names, and each value's place among them, or -1 where it is missing.
+    #[cfg(feature = "python")]
+    pub(crate) fn choices(&self) -> Option<(&'static [&'static str], Vec<i32>)> {
+        let Items::Choice(names, all) = &self.items else { return None };
+        Some((names, (0..self.len).map(|at| if self.is_missing(at) { -1 } else { all[at].into() }).collect()))
+    }
+
+    /// Whether the values are numbers, flags or choices, or vectors or arrays of those.
+    #[cfg(feature = "python")]
+    pub(crate) fn is_rectangular(&self) -> bool {
+        match &self.items {
+            Items::Fixed(_, all) => all.is_rectangular(),
+            items => !matches!(items, Items::List(..) | Items::ById(..) | Items::Grid(..) | Items::Values(_)),
         }
     }
 

@@ -219,7 +219,27 @@ impl Value {
         };
         Ok(match current()? {
             Self::ById(lane) => Self::ById(Box::new(lane.with_values(list)?)),
+            Self::Field(field) => {
+                let values = Self::List(list).flattened(&field.layout.shape())?;
+                Self::Field(Box::new(field.with(Self::List(values).to::<Vec<f64>>()?.into_iter())))
+            }
+            Self::Grid(mut grid) => {
+                grid.values = Self::List(list).flattened(&grid.layout().shape())?.into();
+                Self::Grid(grid)
+            }
             _ => Self::List(list),
+        })
+    }
+
+    /// The items of lists within lists, which must have the lengths in `shape`, from the outermost.
+    pub(crate) fn flattened(self, shape: &[usize]) -> Result<Vec<Self>> {
+        let inside = |value: Self, len: usize| match value {
+            Self::List(items) if items.len() == len => Ok(items),
+            _ => Err(Error::usage(format!("it takes an array of the shape {shape:?}, with x as the last axis"))),
+        };
+        shape.iter().try_fold(vec![self], |outer, &len| {
+            let mut all = Vec::new();
+            outer.into_iter().try_for_each(|value| inside(value, len).map(|items| all.extend(items))).map(|()| all)
         })
     }
 

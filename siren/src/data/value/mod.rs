@@ -18,6 +18,8 @@ mod types;
 pub mod unit;
 mod variable;
 
+#[cfg(feature = "python")]
+pub(crate) use array::Items;
 pub(crate) use array::{Array, LaneRef};
 pub use by_id::{AgentId, ById};
 pub(crate) use by_id::{FIRST_INHERITED, Highest, check_length, id_order, sort_ids};

@@ -134,19 +134,28 @@ impl Table {
         Self { columns: Column::distinct(columns), cells }
     }
 
-    /// A table with the column `t`, and then the columns of some fields. Ids and choices are kept as compactly as numbers.
+    /// A table with the column `t`, and then the columns of some fields.
     pub(crate) fn of_records(fields: &[Variable]) -> Self {
         let columns = fields.iter().flat_map(|field| Column::all(field.name, field.ty));
-        let mut table = Self::new([Column::new("t", Form::Double)].into_iter().chain(columns).collect());
-        let mut cells = table.cells[1..].iter_mut();
-        for field in fields {
-            Column::each_cell(&Value::Missing, &field.ty, &mut |_, ty| {
-                if let (Some(column), Type::Id | Type::Choice(..)) = (cells.next(), ty) {
-                    *column = Array::new(*ty);
-                }
-            });
+        let columns = [Column::new("t", Form::Double)].into_iter().chain(columns).collect();
+        Self::ending_with(columns, &Vec::from_iter(fields.iter().map(|field| field.ty)))
+    }
+
+    /// A table whose last columns are those of some types. Their ids and choices are kept as compactly as numbers.
+    pub(crate) fn ending_with(columns: Vec<Column>, types: &[Type]) -> Self {
+        let (mut table, mut cell_types) = (Self::new(columns), Vec::new());
+        types.iter().for_each(|ty| Column::each_cell(&Value::Missing, ty, &mut |_, &ty| cell_types.push(ty)));
+        for (column, ty) in table.cells.iter_mut().rev().zip(cell_types.into_iter().rev()) {
+            if let Type::Id | Type::Choice(..) = ty {
+                *column = Array::new(ty);
+            }
         }
         table
+    }
+
+    #[cfg(feature = "python")]
+    pub(crate) fn into_columns(self) -> impl Iterator<Item = (String, Array)> {
+        self.columns.into_iter().map(|column| column.name).zip(self.cells)
     }
 
     /// Adds a row to a table [of records](Self::of_records), from the value and the type of each field.

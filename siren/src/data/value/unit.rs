@@ -88,7 +88,7 @@ macro_rules! attempt {
 }
 
 /// Whether `a` and `b` are the same unit, or either is empty.
-pub(crate) const fn decide_on_leader(a: &str, b: &str) -> bool {
+pub(crate) const fn agree(a: &str, b: &str) -> bool {
     a.is_empty() || b.is_empty() || same(a, b) || matches!((parse(a), parse(b)), (Ok(a), Ok(b)) if a == b)
 }
 
@@ -98,6 +98,12 @@ pub(super) const fn check(unit: &str) {
         let mut message = Message::new();
         message.push("cannot read the unit \"").push(unit).push("\": ").push(problem).raise();
     }
+}
+
+/// What is wrong with a unit that is given at run time, if anything.
+#[cfg(feature = "python")]
+pub(crate) fn fault_of(unit: &str) -> Option<&'static str> {
+    parse(unit).err().filter(|_| !unit.is_empty())
 }
 
 const fn parse(text: &str) -> Parsed {
@@ -296,7 +302,7 @@ mod tests {
             ("%", "10^-2"),
             ("m/m", "1"),
         ] {
-            assert!(decide_on_leader(a, b), "{a} and {b}: {:?}, {:?}", parse(a), parse(b));
+            assert!(agree(a, b), "{a} and {b}: {:?}, {:?}", parse(a), parse(b));
         }
     }
 
@@ -314,7 +320,7 @@ mod tests {
             ("mm", "Mm"),
             ("m^2", "m^3"),
         ] {
-            assert!(parse(a).is_ok() && parse(b).is_ok() && !decide_on_leader(a, b), "{a} and {b}");
+            assert!(parse(a).is_ok() && parse(b).is_ok() && !agree(a, b), "{a} and {b}");
         }
     }
 

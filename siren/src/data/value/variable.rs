@@ -204,3 +204,12 @@ impl Variable {
         keep(&KEPT, text.into())
     }
 }
+
+#[cfg(feature = "python")]
+impl Type {
+    /// Keeps a type for as long as the program runs, so that a type that is made at run time can contain it.
+    pub(crate) fn keep(self) -> &'static Self {
+        static KEPT: Mutex<BTreeMap<String, &Type>> = Mutex::new(BTreeMap::new());
+        keep(&KEPT, Box::new(self))
+    }
+}

@@ -20,6 +20,11 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
+    /// The shape of an array of the cells, in which x is the last axis.
+    pub(crate) fn shape(&self) -> Vec<usize> {
+        self.cells[..self.dimensions].iter().rev().copied().collect()
+    }
+
     pub(super) fn empty(dimensions: usize) -> Self {
         Self { dimensions, cells: [0, 1, 1], origin: [0.0; 3], size: [1.0; 3], periodic: [false; 3] }
     }

@@ -194,7 +194,7 @@ impl Wiring<'_> {
         let Some(variable) = target.declaration() else { return };
         if this.is_pairwise()
             && let Some(source) = this.inputs[output].declaration()
-            && !unit::decide_on_leader(source.unit, variable.unit)
+            && !unit::agree(source.unit, variable.unit)
         {
             this.inputs[output].quote(message).push(" is in \"").push(source.unit).push("\" but ");
             target.quote(message).push(" is in \"").push(variable.unit).push("\"; convert the value with `via`");

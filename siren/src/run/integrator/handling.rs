@@ -45,6 +45,11 @@ impl Integrator {
         self.read(&self.system.plan.locate(name, &[])?)
     }
 
+    #[cfg(feature = "python")]
+    pub(crate) fn wait_for_gpu(&self) -> Result {
+        self.check_gpu()
+    }
+
     pub(crate) fn read(&self, variable: &Located) -> Result<Value> {
         if self.progress != Progress::Finished {
             return self.system.get(variable).and_then(|value| self.check_gpu().map(|()| value));

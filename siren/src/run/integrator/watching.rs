@@ -33,6 +33,12 @@ impl Integrator {
         if share.is_finite() { share } else { 1.0 }
     }
 
+    /// How many of an animation's `frames` should have been drawn by now.
+    #[cfg(all(feature = "cli", feature = "pictures"))]
+    pub(crate) fn frames_due(&self, frames: u32) -> u32 {
+        1 + (self.share() * f64::from(frames.saturating_sub(1)) + 1e-9) as u32
+    }
+
     pub(crate) fn agent_set(&self, component: usize, variable: usize) -> Option<&dyn AgentSet> {
         self.system.state.assembly.part(component).agent_set(variable)
     }

@@ -18,6 +18,9 @@ const LARGEST: u64 = 16 << 20;
 pub(crate) enum Origin {
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Flag(String),
+    /// An argument of a function in Python.
+    #[cfg(feature = "python")]
+    Argument(String),
     File {
         name: Arc<str>,
         line: usize,
@@ -27,7 +30,7 @@ pub(crate) enum Origin {
 
 impl Origin {
     pub(crate) fn is_flag(&self) -> bool {
-        matches!(self, Self::Flag(_))
+        !matches!(self, Self::File { .. })
     }
 
     pub(crate) fn blame(&self, error: Error) -> Error {
@@ -39,6 +42,8 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Flag(flag) => write!(f, "--{flag}"),
+            #[cfg(feature = "python")]
+            Self::Argument(name) => write!(f, "the argument `{name}`"),
             Self::File { name, line, column } => write!(f, "`{name}`, line {line}, column {column}"),
         }
     }

@@ -362,7 +362,7 @@ pub struct Swept {
     pub strata_series: Table,
     /// The mean difference of each reduced variable from the [baseline](Sweep::baseline), with its 95% confidence interval.
     pub differences: Table,
-    records: Vec<(String, Table)>,
+    pub(crate) records: Vec<(String, Table)>,
 }
 
 impl Swept {
@@ -421,4 +421,17 @@ pub struct RunCounts {
     pub reused: u64,
     /// The number of the first run that failed or timed out, and its error message.
     pub first_trouble: Option<(u64, String)>,
+}
+
+#[cfg(feature = "cli")]
+impl RunCounts {
+    /// Fails if any run has failed or timed out.
+    pub(crate) fn check(&self) -> Result {
+        let Some((run, why)) = &self.first_trouble else { return Ok(()) };
+        let runs = self.done + self.failed + self.timed_out;
+        let kinds =
+            [(self.failed, "failed"), (self.timed_out, "timed out")].into_iter().filter(|&(count, _)| count > 0);
+        let kinds: Vec<_> = kinds.map(|(count, kind)| format!("{count} of {runs} runs {kind}")).collect();
+        Err(Error::new(format!("{}, starting with run {run}: {why}", kinds.join(" and "))))
+    }
 }

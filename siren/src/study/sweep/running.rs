@@ -259,7 +259,10 @@ impl Study {
             let kept = shape.sides().map(|(side, _)| (side, Table::new(shape.columns(side)))).collect();
             let mut tables =
                 Tables::new(shape, Table::new(shape.columns_of_runs()), Sides { written: Vec::new(), kept });
-            plan.share_in_order(workers, &mut tables)?;
+            // A host that stops the sweep knows that it has, and gets the runs until then.
+            let is_stopped_by_host = || study.cancel.as_ref().is_some_and(|cancel| cancel.is_interrupted());
+            plan.share_in_order(workers, &mut tables)
+                .or_else(|error| is_stopped_by_host().then_some(()).ok_or(error))?;
             let (runs, Sides { mut kept, .. }, tally) = tables.finish()?;
             for (figure, claim) in plan.figure.iter().zip(&claim) {
                 let mut drawn = kept.iter().filter(|(side, _)| *side == shape.drawn());

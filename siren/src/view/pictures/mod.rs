@@ -13,6 +13,8 @@ use std::io::Write;
 #[cfg(feature = "cli")]
 pub(crate) use picture_recorder::{PictureOptions, PictureRecorder};
 pub use world::Animation;
+#[cfg(feature = "python")]
+pub(crate) use world::{Film, ScenePainter};
 
 use crate::base::error::{Error, Result};
 use crate::base::paths::cannot_write;

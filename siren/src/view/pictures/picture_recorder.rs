@@ -164,7 +164,7 @@ impl Recorder for PictureRecorder<'_> {
         self.chart(run.solution());
         let focus = self.focus();
         if let Some(film) = self.film.as_mut().filter(|_| run.is_running()) {
-            let due = 1 + (run.share() * f64::from(self.orders.frames - 1) + 1e-9) as u32;
+            let due = run.frames_due(self.orders.frames);
             if std::mem::replace(&mut self.filmed, due) < due {
                 film.add(run.scene_in(focus))?;
             }

@@ -1,6 +1,7 @@
 //! A scene as a PNG, and many as a GIF.
 
 use std::fmt;
+use std::io::Write;
 
 use glam::{DVec2, IVec2};
 use resvg::tiny_skia::{IntSize, Pixmap};
@@ -15,7 +16,7 @@ use crate::view::paint::{Camera, World};
 use crate::view::words::{label, short};
 
 /// Paints scenes at one size, each above its legend.
-pub(super) struct ScenePainter {
+pub(crate) struct ScenePainter {
     longest: i32,
     world: World,
     /// The picture's size and the legend's height, which the first scene settles.
@@ -36,7 +37,7 @@ fn scale(sheet: &mut Vec<(Shape, Tone)>, mut at: DVec2, name: &str, ramp: &Ramp)
 }
 
 impl ScenePainter {
-    pub(super) fn new(pixels: u32) -> Result<Self> {
+    pub(crate) fn new(pixels: u32) -> Result<Self> {
         match pixels {
             16..=4096 => Ok(Self { longest: pixels as i32, world: World::default(), size: None }),
             _ => Err(Error::usage(format!("a picture has from 16 to 4096 pixels along its longer side, not {pixels}"))),
@@ -90,13 +91,56 @@ impl ScenePainter {
         Ok((room.with_y((bytes.len() / 4) as i32 / room.x), bytes))
     }
 
-    pub(super) fn save(mut self, scene: Scene, claim: &Claim, output: &Output) -> Result {
+    pub(crate) fn png(mut self, scene: Scene) -> Result<Vec<u8>> {
         if scene.is_empty() && scene.size.is_none() {
-            return Err(cannot_write(&output.path, "the model draws nothing; give it a space or a `view`"));
+            return Err(nothing_drawn());
         }
         let (size, bytes) = self.paint(scene)?;
         let pixmap = IntSize::from_wh(size.x as u32, size.y as u32).and_then(|size| Pixmap::from_vec(bytes, size));
-        save(claim, output, &pixmap.ok_or_else(|| cannot_draw("it has no area"))?.encode_png().map_err(cannot_draw)?)
+        pixmap.ok_or_else(|| cannot_draw("it has no area"))?.encode_png().map_err(cannot_draw)
+    }
+
+    pub(super) fn save(self, scene: Scene, claim: &Claim, output: &Output) -> Result {
+        save(claim, output, &self.png(scene).map_err(|error| cannot_write(&output.path, error))?)
+    }
+}
+
+fn nothing_drawn() -> Error {
+    Error::new("the model draws nothing; give it a space or a `view`")
+}
+
+/// Scenes as a GIF, at 20 a second.
+pub(crate) struct Film<W: Write> {
+    painter: ScenePainter,
+    encoder: Option<gif::Encoder<W>>,
+    drawn: bool,
+}
+
+impl<W: Write> Film<W> {
+    pub(crate) fn new(painter: ScenePainter) -> Self {
+        Self { painter, encoder: None, drawn: false }
+    }
+
+    /// Adds a frame. For the first, `open` gives the place to write to.
+    pub(crate) fn add(&mut self, scene: Scene, open: impl FnOnce() -> std::io::Result<W>) -> Result {
+        self.drawn |= !scene.is_empty() || scene.size.is_some();
+        let (size, mut bytes) = self.painter.paint(scene)?;
+        let (width, height) = (size.x as u16, size.y as u16);
+        let write = || {
+            if self.encoder.is_none() {
+                self.encoder
+                    .insert(gif::Encoder::new(open()?, width, height, &[])?)
+                    .set_repeat(gif::Repeat::Infinite)?;
+            }
+            let frame = gif::Frame { delay: 5, ..gif::Frame::from_rgba_speed(width, height, &mut bytes, 10) };
+            self.encoder.iter_mut().try_for_each(|encoder| encoder.write_frame(&frame))
+        };
+        write().map_err(|error: gif::EncodingError| Error::new(&error).caused_by(error))
+    }
+
+    pub(crate) fn finish(self) -> Result<W> {
+        let encoder = self.encoder.filter(|_| self.drawn).ok_or_else(nothing_drawn)?;
+        encoder.into_inner().map_err(|error| Error::new(&error).caused_by(error))
     }
 }
 
@@ -146,9 +190,7 @@ impl Scene {
 pub struct Animation {
     output: Output,
     claim: Claim,
-    painter: ScenePainter,
-    encoder: Option<gif::Encoder<Draft>>,
-    drawn: bool,
+    film: Film<Draft>,
 }
 
 impl Animation {
@@ -166,7 +208,7 @@ impl Animation {
     }
 
     pub(super) fn in_claim(claim: Claim, output: Output, painter: ScenePainter) -> Self {
-        Self { output, claim, painter, encoder: None, drawn: false }
+        Self { output, claim, film: Film::new(painter) }
     }
 
     /// Adds a frame.
@@ -176,18 +218,8 @@ impl Animation {
     /// # Errors
     /// If the file cannot be written.
     pub fn add(&mut self, scene: Scene) -> Result {
-        self.drawn |= !scene.is_empty() || scene.size.is_some();
-        let (size, mut bytes) = self.painter.paint(scene)?;
-        let (width, height) = (size.x as u16, size.y as u16);
-        let mut write = || {
-            if self.encoder.is_none() {
-                let encoder = gif::Encoder::new(self.claim.draft(&self.output.path)?, width, height, &[])?;
-                self.encoder.insert(encoder).set_repeat(gif::Repeat::Infinite)?;
-            }
-            let frame = gif::Frame { delay: 5, ..gif::Frame::from_rgba_speed(width, height, &mut bytes, 10) };
-            self.encoder.iter_mut().try_for_each(|encoder| encoder.write_frame(&frame))
-        };
-        write().map_err(|error: gif::EncodingError| cannot_write(&self.output.path, error))
+        let path = &self.output.path;
+        self.film.add(scene, || self.claim.draft(path)).map_err(|error| cannot_write(path, error))
     }
 
     /// Completes the file.
@@ -197,11 +229,8 @@ impl Animation {
     /// # Errors
     /// If nothing was drawn, or the file cannot be written.
     pub fn finish(self) -> Result {
-        let Some(encoder) = self.encoder.filter(|_| self.drawn) else {
-            return Err(cannot_write(&self.output.path, "the model draws nothing; give it a space or a `view`"));
-        };
-        let commit = || Ok(encoder.into_inner()?.commit()?);
-        commit().map_err(|error: gif::EncodingError| cannot_write(&self.output.path, error))
+        let committed = self.film.finish().and_then(|draft| Ok(draft.commit()?));
+        committed.map_err(|error| cannot_write(&self.output.path, error))
     }
 }
 

@@ -1,0 +1,3 @@
+from ._public import *  # noqa: F403
+
+__version__: str
