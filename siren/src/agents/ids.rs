@@ -141,14 +141,14 @@ mod tests {
 
     #[test]
     fn ids_given_all_at_once_are_those_given_one_by_one() {
-        let (mut singly, mut fail_on_all_ranks) = (IdAllocator::default(), IdAllocator::default());
+        let (mut singly, mut together) = (IdAllocator::default(), IdAllocator::default());
         let batches: [(u64, &[u64]); 6] =
             [(1, &[3, 1]), (1, &[2]), (1, &[1, 5]), (1, &[6]), (2, &[1, 4, 1]), (3, &[1, 4])];
         for (step, batch) in batches {
             let (hashes, mut ids) = (Vec::from_iter(batch.iter().map(|n| n << 40)), Vec::new());
-            fail_on_all_ranks.inherit_all(step, hashes.clone(), &mut ids);
+            together.inherit_all(step, hashes.clone(), &mut ids);
             assert_eq!(ids, Vec::from_iter(hashes.into_iter().map(|hash| singly.inherit(step, hash))));
-            assert_eq!(fail_on_all_ranks.highest_inherited, singly.highest_inherited);
+            assert_eq!(together.highest_inherited, singly.highest_inherited);
         }
     }
 }
