@@ -137,6 +137,8 @@ pub use crate::data::scene::{Color, Scene};
 pub use crate::data::value::{AgentId, ById, Category, Data, Role, Selection, Strata, Table, Type, Value, Variable};
 #[cfg(feature = "stiff")]
 pub use crate::equations::Dae;
+#[cfg(feature = "sbml")]
+pub use crate::equations::Sbml;
 pub use crate::equations::{Boundary, Exchange, Jump, Method, Ode, Pde, Region, Sde, Solver, Sph, Wall, maps};
 pub use crate::geometry::grid::{DenseNumberGrid2D, DenseNumberGrid3D, Lattice, Lattice3D, Reach, SparseNumberGrid2D};
 pub use crate::geometry::mesh::{Mesh, MeshField};

@@ -19,6 +19,8 @@ pub use crate::compute::{
 pub use crate::data::files::{Cells, Source};
 pub use crate::data::value::{choose, lens};
 pub use crate::equations::glue as equations;
+#[cfg(feature = "sbml")]
+pub use crate::equations::sbml_glue as sbml;
 pub use crate::run::{Clock, Parts, Shown, assemble, check, link, typed, unreachable_problem};
 pub use crate::view::simulate;
 

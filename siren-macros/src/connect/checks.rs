@@ -53,7 +53,7 @@ fn endpoint(wiring: &Wiring, end: &Endpoint, written: bool) -> TokenStream {
     quote! {
         const #constant: __p::check::Endpoint<'static> = __p::check::Endpoint::new(__MEMBERS, #component, #name, #instances, #path, #indices);
         #[allow(dead_code)]
-        const #positions: (usize, usize) = { #check #constant.positions() };
+        const #positions: (usize, usize, bool) = { #check #constant.positions() };
     }
 }
 

@@ -48,13 +48,12 @@ impl End<'_> {
         let field = syn::Index::from(i);
         // The note that rustc adds to a failed check then points here, and not at the whole macro.
         let position = |part| quote_spanned!(self.end.span.1=> { #at.#part });
-        let (variable, lane) = (
-            position(syn::Index { index: 0, span: self.end.span.1 }),
-            position(syn::Index { index: 1, span: self.end.span.1 }),
-        );
+        let [variable, lane, is_lane] = [0, 1, 2].map(|index| position(syn::Index { index, span: self.end.span.1 }));
         let (source, holder) = match &self.end.path[..] {
             _ if self.is("#time") => (quote!(Time::<#variable>), quote!(__clocks[#i])),
-            [_, last] if !last.starts_with('#') => (quote!(LaneOf::<#variable, #lane>), quote!(__parts.#field)),
+            [_, last] if !last.starts_with('#') => {
+                (quote!(LaneOf::<#variable, #lane, #is_lane>), quote!(__parts.#field))
+            }
             _ => (quote!(Field::<#variable, #lane>), quote!(__parts.#field)),
         };
         let function = match (self.lens(), value) {

@@ -27,7 +27,7 @@ fn file(name: &'static str, help: &'static str) -> Arg {
 }
 
 fn model() -> Arg {
-    Arg::new("model").value_name("MODEL").required(true).help("The model's name, from `list`")
+    Arg::new("model").value_name("MODEL").required(true).help("The model's name, from `list`, or an SBML file")
 }
 
 fn force() -> Arg {

@@ -50,7 +50,7 @@ fn role(found: &Located) -> &'static str {
 fn default(problem: &Problem, found: &Located) -> Option<Value> {
     let has_default = !matches!(found.declaration.role, Role::Output | Role::Input | Role::Agents);
     let Place::Variable(index) = found.place else { return None };
-    let value = (has_default && !found.declaration.is_special()).then(|| problem.default_of(found.component, index))?;
+    let value = (has_default && !found.declaration.is_special()).then(|| problem.default_of(found, index))??;
     let narrow = std::iter::successors(Some(&found.declaration.ty), |ty| ty.item()).any(|ty| *ty == Type::Float("f32"));
     Some(value.map_floats(&mut |x| if narrow { (x as f32).to_string().parse().unwrap_or(x) } else { x }))
 }

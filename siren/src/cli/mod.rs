@@ -135,9 +135,14 @@ impl Cli {
         ExitCode::from(if error.is_usage() { 2 } else { 1 })
     }
 
-    pub(crate) fn find(&self, name: &str) -> Result<&Problem> {
+    pub(crate) fn find(&self, name: &str) -> Result<Problem> {
         if let Some((_, problem)) = self.models.iter().find(|(known, _)| known == name) {
-            return Ok(problem);
+            return Ok(problem.clone());
+        } else if is_sbml(name) {
+            #[cfg(feature = "sbml")]
+            return Problem::of_sbml(name);
+            #[cfg(not(feature = "sbml"))]
+            return Err(Error::usage(format!("`{name}` needs Siren's `sbml` feature")));
         } else if let Some(LeftOut { feature, .. }) = self.left_out.iter().find(|model| model.name == name) {
             return Err(Error::usage(format!(
                 "`{name}` needs the `{feature}` feature; build with `--features {feature}`"
@@ -155,7 +160,7 @@ impl Cli {
             return studies::merge(flags);
         }
         let name = flags.get_one::<String>("model").map_or("", String::as_str);
-        let problem = self.find(name)?;
+        let problem = &self.find(name)?;
         match command {
             "run" | "sweep" | "fit" | "sensitivity" | "infer" | "filter" | "forecast" => {
                 carry_out(command, name, Study::new(problem, Run::default()).named(name, self.version), flags)
@@ -208,6 +213,11 @@ fn configured(command: &str, model: &str, study: Study, flags: &ArgMatches, prin
         "run" => run::run(model, study, &given, flags, &pool),
         _ => pool.install(|| studies::carry_out(command, model, study, &given, flags, prints)),
     }
+}
+
+fn is_sbml(name: &str) -> bool {
+    let ending = std::path::Path::new(name).extension();
+    ending.is_some_and(|ending| ending.eq_ignore_ascii_case("xml") || ending.eq_ignore_ascii_case("sbml"))
 }
 
 /// Warns that a setting is idle, if a connector writes over it.

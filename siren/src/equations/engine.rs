@@ -21,7 +21,7 @@ use crate::compute::{Cpu, PackBackend};
 use crate::data::value::Digest;
 
 /// The most events in one time step.
-const MOST_EVENTS: u32 = 1_000_000;
+pub(super) const MOST_EVENTS: u32 = 1_000_000;
 /// A crossing event that recurs within this fraction of the current time, or of the time step, is chattering.
 const SHORTEST_GAP: f64 = 1e-11;
 /// After this many steps that were limited by stability, an implicit method would have been faster.
@@ -188,7 +188,7 @@ struct StepProgress<K> {
 
 /// A time a few rounding errors after `time`, so that any time between the two can be treated as equal to `time`.
 #[inline]
-fn just_after(time: f64) -> f64 {
+pub(super) fn just_after(time: f64) -> f64 {
     time + 8.0 * f64::EPSILON * time.abs()
 }
 
@@ -372,9 +372,7 @@ pub fn seek<C: Equations<SegmentSolver: SegmentSolver<C>>>(component: &mut C, ct
     }
     let solver = engine.solver;
     let mut step_progress = engine.step_progress.take().unwrap_or_else(|| {
-        let (root_finder, scales, window) = (RootFinder::default(), Scales::default(), Window::ALL_TIME);
-        let segment =
-            Segment { from: 0.0, to: 0.0, solver, root_finder, scales, window, timestep: 0.0, is_lookahead: false };
+        let segment = Segment::new(solver);
         let (segment_solver, times, cuts) = Default::default();
         Box::new(StepProgress {
             segment_solver,
@@ -405,6 +403,11 @@ pub fn seek<C: Equations<SegmentSolver: SegmentSolver<C>>>(component: &mut C, ct
 }
 
 impl Segment {
+    pub(super) fn new(solver: Solver) -> Self {
+        let (root_finder, scales, window) = (RootFinder::default(), Scales::default(), Window::ALL_TIME);
+        Self { from: 0.0, to: 0.0, solver, root_finder, scales, window, timestep: 0.0, is_lookahead: false }
+    }
+
     /// Swaps the root finder's margins and the peaks with those that `engine` keeps from one time step to the next.
     #[inline]
     fn trade<K>(&mut self, engine: &mut SolverState<K>) {

@@ -19,6 +19,8 @@ pub(super) enum Cause {
     NotFinite(usize),
     StepTooSmall,
     TooManySteps,
+    /// The Jacobian is too large to factor.
+    TooDense,
     /// The user's method gave a `Vec` of rates a length other than that of the state.
     Resized,
     #[cfg(feature = "stiff")]
@@ -49,6 +51,12 @@ pub(super) fn check_finite(values: &[f64], time: f64) -> Result<(), SolverFailur
 impl SolverFailure {
     #[cold]
     pub(super) fn explain(self, fields: &impl Flat, solver: &Solver) -> Error {
+        self.explain_with(&|coordinate| name_of(fields, coordinate), solver)
+    }
+
+    /// `name` gives the name of a coordinate.
+    #[cold]
+    pub(super) fn explain_with<'a>(self, name: &dyn Fn(usize) -> &'a str, solver: &Solver) -> Error {
         let time = self.time;
         Error::new(match self.cause {
             Cause::NotFinite(coordinate) => {
@@ -62,7 +70,7 @@ impl SolverFailure {
                     }
                     _ => String::new(),
                 };
-                format!("`{}` or its rate is not finite at its own time {time}{advice}", name_of(fields, coordinate))
+                format!("`{}` or its rate is not finite at its own time {time}{advice}", name(coordinate))
             }
             Cause::StepTooSmall => format!(
                 "the solver's step shrank to nothing at its own time {time}; the solution may blow up there, or the tolerances may be too tight"
@@ -73,6 +81,7 @@ impl SolverFailure {
             Cause::TooManySteps => format!(
                 "the solver needs over {MOST_STEPS} steps in one time step, and reached only its own time {time}; `timestep` may be too long, or `max_step` too short"
             ),
+            Cause::TooDense => "the states depend on too many others for a stiff method; use `method=rk45`".to_owned(),
             Cause::Resized => "length mismatch: a `Vec` of rates was given another length".to_owned(),
             #[cfg(feature = "stiff")]
             Cause::Inconsistent => format!(

@@ -60,12 +60,15 @@ mod pde;
 mod pulses;
 mod root_finder;
 mod runge_kutta;
+#[cfg(feature = "sbml")]
+mod sbml;
 mod scale;
 mod sde;
 mod sde_steps;
 mod settings;
 mod sph;
 mod state;
+mod stiff;
 mod tableau;
 mod zero;
 
@@ -74,6 +77,8 @@ pub use dae::Dae;
 pub use jump::Jump;
 pub use ode::Ode;
 pub use pde::{Boundary, Exchange, Pde, Taxis};
+#[cfg(feature = "sbml")]
+pub use sbml::{Sbml, glue as sbml_glue};
 pub use sde::Sde;
 pub use settings::{Method, Solver};
 pub use sph::{DensityBy, Particle, Region, Smoothing, Sph, SphProbe, SphVector, Wall};

@@ -1,11 +1,13 @@
 //! Solving `y' = f(t, y)` along a segment, by whichever method is set.
 
+use super::Method;
 use super::engine::Segment;
 use super::explicit::ExplicitRungeKutta;
 use super::failure::{Cause, SolverFailure};
 #[cfg(feature = "stiff")]
 use super::implicit::ImplicitSolver;
 use super::pulses::{Probes, hold};
+use super::stiff::{RosenbrockSolver, Sparsity};
 
 /// A component as a solver sees it.
 pub(super) trait Derivatives {
@@ -16,6 +18,12 @@ pub(super) trait Derivatives {
     fn algebraic(&self) -> &[bool] {
         &[]
     }
+    /// The pattern of the Jacobian, if the system knows it and can [`linearize`](Self::linearize) itself.
+    fn sparsity(&self) -> Option<&Sparsity> {
+        None
+    }
+    /// Gives the `rates`, and in `slopes` the Jacobian's entries and then each rate's derivative by the time.
+    fn linearize(&mut self, _t: f64, _state: &[f64], _rates: &mut [f64], _slopes: &mut [f64]) {}
 }
 
 /// The times at which to stop a solver so that it misses no pulse. The system is left at `state`.
@@ -34,6 +42,7 @@ const MOST_SCALE_RETRIES: usize = 8;
 #[derive(Debug, Default)]
 pub struct OdeSolver {
     explicit: ExplicitRungeKutta,
+    rosenbrock: Option<Box<RosenbrockSolver>>,
     #[cfg(feature = "stiff")]
     implicit_solver: ImplicitSolver,
     /// The state at the start of the segment. It is kept while a scale is borrowed, since the segment may be solved
@@ -59,6 +68,9 @@ impl OdeSolver {
         #[cfg(feature = "stiff")]
         if segment.solver.method.is_implicit() {
             return self.implicit_solver.begin(time, &self.explicit.state);
+        }
+        if segment.solver.method == Method::Rosenbrock {
+            return self.rosenbrock.get_or_insert_default().begin(time, &self.explicit.state);
         }
         self.explicit.begin(time, segment.solver.method.tableau());
     }
@@ -90,16 +102,20 @@ impl OdeSolver {
         if segment.solver.method.is_implicit() {
             return self.implicit_solver.reach(system, segment, time);
         }
+        if segment.solver.method == Method::Rosenbrock {
+            return self.rosenbrock.get_or_insert_default().reach(system, segment, time);
+        }
         self.explicit.reach(system, segment, time)
     }
 
     /// The end of the solver step that contains `time`.
-    pub(super) fn horizon(&self, _segment: &Segment, _time: f64) -> f64 {
+    pub(super) fn horizon(&self, segment: &Segment, _time: f64) -> f64 {
         #[cfg(feature = "stiff")]
-        if _segment.solver.method.is_implicit() {
+        if segment.solver.method.is_implicit() {
             return self.implicit_solver.horizon(_time);
         }
-        self.explicit.horizon()
+        let rosenbrock = self.rosenbrock.as_ref().filter(|_| segment.solver.method == Method::Rosenbrock);
+        rosenbrock.map_or(self.explicit.horizon(), |rosenbrock| rosenbrock.horizon())
     }
 
     /// Calls `solve` on the whole segment until no borrowed scale proves too loose. If the solution is wanted only up
@@ -118,7 +134,7 @@ impl OdeSolver {
             let again = match outcome.as_ref().map_err(|failure| &failure.cause) {
                 _ if pilot == MOST_SCALE_RETRIES => false,
                 Ok(()) => segment.scales.tighten(&mut scales.current),
-                Err(Cause::NotFinite(_) | Cause::TooManySteps | Cause::Resized) => false,
+                Err(Cause::NotFinite(_) | Cause::TooManySteps | Cause::TooDense | Cause::Resized) => false,
                 // A state may be far larger than the one whose scale it has borrowed.
                 Err(_) => {
                     let borrowed = scales.current.iter_mut().zip(&scales.peaks).filter(|(_, peak)| **peak == 0.0);

@@ -205,7 +205,7 @@ impl<C: Ode> Solves<C> for Odes {
         fn solve<B: Cpu>(pack: &mut Pack<'_, B, C>, state: &mut [Wide<B>], room: &mut Vec<Wide<B>>, solver: &Solver, ctx: &Context) {
             let (b, len, tableau) = (pack.b, state.len(), solver.method.tableau());
             let (last, adaptive) = (tableau.stages.len() - 1, tableau.error.is_some());
-            if solver.method.is_implicit() || solver.max_step.is_some_and(|most| ctx.dt() > most * MOST_STEPS as f64) {
+            if solver.method.is_implicit() || solver.method == super::Method::Rosenbrock || solver.max_step.is_some_and(|most| ctx.dt() > most * MOST_STEPS as f64) {
                 pack.live = splat(b, false);
             }
             if const { C::MAY_READ_TIME } && adaptive {

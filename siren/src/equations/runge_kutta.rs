@@ -114,7 +114,7 @@ inline! {
         if j < scales.len() { scales[j].get() * like.of(share) + like.of(f64::MIN_POSITIVE) } else { like.of(solver.atol) }
     }
 
-    fn tolerance<B: PackBackend, T: Storage<B>>(solver: &Solver, share: f64, scales: &[T], j: usize, size: Wide<B>) -> Wide<B> {
+    pub(super) fn tolerance<B: PackBackend, T: Storage<B>>(solver: &Solver, share: f64, scales: &[T], j: usize, size: Wide<B>) -> Wide<B> {
         floor(solver, share, scales, j, size) + size.of(solver.rtol) * size
     }
 }
@@ -170,19 +170,29 @@ impl<B: PackBackend> StepControl<B> {
 
         /// Returns which of the `live` slots met the tolerances, advances their time, and adapts the step sizes.
         pub(super) fn judge<T: Storage<B>>(&mut self, live: Live<B>, attempt: &Attempt<'_, T>, h: Wide<B>, solver: &Solver) -> Live<B> {
-            let mut accepted = live;
-            if let Some(weights) = attempt.tableau.error {
-                let error = attempt.error(weights, h, solver);
-                accepted = live & error.at_most(h.of(1.0));
-                let proposal = h * (h.of(0.9) * inverse_tenth_root(error)).clamp(h.of(0.2), self.growth);
-                // A step that was cut short says little about how long a step can be.
-                let kept = accepted & h.below(self.step_size) & proposal.below(self.step_size);
-                self.step_size = (live & !kept).select(proposal, self.step_size);
-                self.growth = accepted.select(h.of(5.0), h.of(1.0));
-            }
+            let Some(weights) = attempt.tableau.error else {
+                self.advance(live, h);
+                return live;
+            };
+            let error = attempt.error(weights, h, solver);
+            let accepted = live & error.at_most(h.of(1.0));
+            self.conclude(live, accepted, h, h.of(0.9) * inverse_tenth_root(error));
+            accepted
+        }
+
+        /// Advances the `accepted` slots by `h`, and has the `live` ones try next a step that is about `factor` times as long.
+        pub(super) fn conclude(&mut self, live: Live<B>, accepted: Live<B>, h: Wide<B>, factor: Wide<B>) {
+            let proposal = h * factor.clamp(h.of(0.2), self.growth);
+            // A step that was cut short says little about how long a step can be.
+            let kept = accepted & h.below(self.step_size) & proposal.below(self.step_size);
+            self.step_size = (live & !kept).select(proposal, self.step_size);
+            self.growth = accepted.select(h.of(5.0), h.of(1.0));
+            self.advance(accepted, h);
+        }
+
+        fn advance(&mut self, accepted: Live<B>, h: Wide<B>) {
             let after = h.equals(self.end - self.time).select(self.end, self.time + h);
             self.time = accepted.select(after, self.time);
-            accepted
         }
     }
 }

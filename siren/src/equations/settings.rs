@@ -53,6 +53,9 @@ pub enum Method {
     Verlet,
     /// For PDEs, and their default: `Rkc`, or an implicit method in each step where that is quicker.
     Auto,
+    /// For stiff ODEs, and the default for SBML: a Rosenbrock method of order 4, with a sparse Jacobian. It needs no
+    /// feature, and short time steps cost it little.
+    Rosenbrock,
 }
 
 impl Method {
@@ -79,15 +82,22 @@ pub struct Family {
 impl Family {
     pub const ODE: Self = Self {
         what: "an ODE",
-        methods: &["rk45", "rk4", "euler", "bdf", "esdirk34", "tr_bdf2"],
+        methods: &["rk45", "rk4", "euler", "rosenbrock", "bdf", "esdirk34", "tr_bdf2"],
         method: Method::Rk45,
         rtol: 1e-6,
     };
     pub const DAE: Self =
-        Self { what: "a DAE", methods: Self::ODE.methods.split_at(3).1, method: Method::Bdf, ..Self::ODE };
+        Self { what: "a DAE", methods: Self::ODE.methods.split_at(4).1, method: Method::Bdf, ..Self::ODE };
     pub const SDE: Self =
         Self { what: "an SDE", methods: &["euler_maruyama", "milstein"], method: Method::EulerMaruyama, ..Self::ODE };
     pub const PDE: Self = Self { what: "a PDE", methods: &["auto", "rkc"], method: Method::Auto, rtol: 1e-4 };
+    #[cfg(feature = "sbml")]
+    pub(super) const SBML: Self = Self {
+        what: "an SBML model",
+        methods: &["rosenbrock", "rk45", "rk4", "euler", "bdf", "esdirk34", "tr_bdf2", "direct", "euler_maruyama"],
+        method: Method::Rosenbrock,
+        rtol: 1e-7,
+    };
     pub(super) const SPH: Self = Self { what: "a fluid", methods: &["verlet"], method: Method::Verlet, ..Self::ODE };
     pub(super) const JUMP: Self = Self {
         what: "a jump process",
@@ -207,7 +217,8 @@ impl Solver {
     #[inline(always)]
     pub(super) fn is_adaptive(&self) -> bool {
         match self.method {
-            Method::Rk45 | Method::Bdf | Method::Esdirk34 | Method::TrBdf2 | Method::Rkc | Method::Auto => true,
+            Method::Rk45 | Method::Bdf | Method::Esdirk34 | Method::TrBdf2 | Method::Rosenbrock => true,
+            Method::Rkc | Method::Auto => true,
             Method::EulerMaruyama | Method::Milstein => self.max_step.is_none(),
             _ => false,
         }

@@ -33,7 +33,7 @@ pub(super) fn type_of(found: &Located) -> Type {
 impl Problem {
     #[new]
     fn new(name: String) -> PyResult<Self> {
-        Ok(Self { problem: package().cli.find(&name)?.clone(), name, held: Vec::new() })
+        Ok(Self { problem: package().cli.find(&name)?, name, held: Vec::new() })
     }
 
     fn with_settings(&self, settings: Vec<(String, Object<'_>)>) -> PyResult<Self> {

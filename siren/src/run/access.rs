@@ -15,6 +15,7 @@ pub(crate) struct Located {
     pub(crate) component: usize,
     pub(crate) place: Place,
     pub(crate) declaration: &'static Variable,
+    pub(super) is_bare: bool,
 }
 
 impl ConnectedVariable {
@@ -56,7 +57,7 @@ impl Located {
         let name = ConnectedVariable { instances, indices, ..ConnectedVariable::new(end.name, end.path) };
         let ((component, place), declaration) =
             end.component.zip(end.place).zip(end.declaration()).expect("it was checked");
-        Self { name, component, place, declaration }
+        Self { name, component, place, declaration, is_bare: false }
     }
 
     /// The type of what the name selects.
@@ -102,7 +103,12 @@ impl Located {
     }
 
     pub(crate) fn columns(&self) -> Vec<Column> {
-        Column::all(&self.name.to_string(), self.ty())
+        Column::all(&self.heading(), self.ty())
+    }
+
+    /// The variable's name in a table.
+    pub(crate) fn heading(&self) -> String {
+        if self.is_bare { self.name.variable().to_owned() } else { self.name.to_string() }
     }
 
     fn load(&self, part: &dyn Erased, time: f64) -> Value {

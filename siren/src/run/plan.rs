@@ -23,6 +23,8 @@ pub(crate) struct Entry {
     pub(crate) records: (&'static [Variable], bool),
     pub(super) follows_time: bool,
     pub(super) has_constraints: bool,
+    /// Whether tables head its variables without its name, as for an SBML file that runs by itself.
+    pub(super) is_bare: bool,
 }
 
 #[derive(Debug)]
@@ -148,6 +150,7 @@ impl Plan {
                         component,
                         place,
                         declaration,
+                        is_bare: entry.is_bare,
                     });
                 }
             };
@@ -180,12 +183,14 @@ impl Plan {
         };
         let name = match ConnectedVariable::resolve(text, self.names(), exists)? {
             Some(name) => name,
-            None if text.contains('.') && also.is_empty() => text.parse()?,
+            None if self.is_qualified(text) && also.is_empty() => text.parse()?,
             None => return Err(self.unknown(text, also)),
         };
         let members = self.members();
         let end = name.endpoint(&members, self.position(name.component()));
-        checked(|message| end.check(&members, message)).map(|()| Located::new(&end))
+        checked(|message| end.check(&members, message))?;
+        let found = Located::new(&end);
+        Ok(Located { is_bare: self.entries[found.component].is_bare, ..found })
     }
 
     /// Like [`locate`](Self::locate), and also checks that the variable may be written during a run.
@@ -220,12 +225,17 @@ impl Plan {
         })
     }
 
+    /// Whether a name seems to start with that of a component.
+    fn is_qualified(&self, text: &str) -> bool {
+        text.contains('.') && !self.entries.iter().any(|entry| entry.is_bare)
+    }
+
     fn unknown(&self, text: &str, also: &[&str]) -> Error {
         let mut lanes = self.variables().into_iter().filter(|found| matches!(found.place, Place::Lane(..)));
         if let Some(lane) = lanes.find(|lane| lane.declaration.name == text) {
             return Error::usage(format!("`{text}` is a lane, so name its population too, as in `{}`", lane.name));
         }
-        let qualified = text.contains('.');
+        let qualified = self.is_qualified(text);
         let mut names = Vec::new();
         for entry in &self.entries {
             let own = entry.variables.iter().filter(|v| !v.is_special() && v.role != Role::Agents).map(|v| v.name);

@@ -76,6 +76,7 @@ pub fn assemble<P: Parts>(
             variables: member.variables,
             actions: part.actions(),
             records: part.records(),
+            is_bare: false,
             follows_time: part.as_series().is_some(),
             has_constraints: part.as_equation().is_some_and(|equation| equation.has_constraints()),
         }
@@ -103,6 +104,16 @@ impl Problem {
     /// See [`Builder`] for an example.
     pub fn builder() -> Builder {
         Builder::default()
+    }
+
+    /// The problem of an SBML file that is named in place of a model.
+    #[cfg(all(feature = "cli", feature = "sbml"))]
+    pub(crate) fn of_sbml(path: &str) -> Result<Self> {
+        let model = crate::equations::Sbml::load(path)?;
+        let title = model.title().to_owned();
+        let mut problem = Self::from(model).with_description(title).with_length(Length::Until(100.0));
+        Arc::get_mut(&mut problem.plan).expect("it has just been made").entries[0].is_bare = true;
+        Ok(problem)
     }
 
     /// Sets the length of a run that does not give its own. The default is 100 steps.
@@ -221,8 +232,12 @@ impl Problem {
         found.get(self.assembly.part(found.component), 0.0)
     }
 
-    pub(crate) fn default_of(&self, component: usize, variable: usize) -> Value {
-        self.assembly.part(component).get_default(variable)
+    /// The value that variable number `index` has unless it is set, or `None` if that follows from other variables.
+    pub(crate) fn default_of(&self, found: &Located, index: usize) -> Option<Value> {
+        let value = self.assembly.part(found.component).get_default(index);
+        let ty = found.declaration.ty;
+        let is_number = matches!(found.each().unwrap_or(ty), crate::data::value::Type::Float(_));
+        (!(is_number && value == Value::Missing)).then_some(value)
     }
 
     #[cfg(feature = "cli")]

@@ -26,7 +26,8 @@ pub trait Source<H> {
 pub struct Time<const N: usize>;
 /// A component's variable number `N`. `EACH` is 1 for a variable of each instance, and otherwise 0.
 pub struct Field<const N: usize, const EACH: usize>;
-pub struct LaneOf<const N: usize, const LANE: usize>;
+/// A name with a dot. That is a lane or else, like `S1.amount` in SBML, a [`Field`].
+pub struct LaneOf<const N: usize, const LANE: usize, const IS_LANE: bool = true>;
 
 impl<const N: usize> Source<Clock> for Time<N> {
     type Value = f64;
@@ -79,6 +80,22 @@ where
     }
     fn store(component: &mut C, values: Self::Value) -> Result {
         component.agents_mut().set_lane::<LANE>(values)
+    }
+}
+
+impl<C, const N: usize, const EACH: usize> Source<C> for LaneOf<N, EACH, false>
+where
+    Field<N, EACH>: Source<C>,
+{
+    type Value = <Field<N, EACH> as Source<C>>::Value;
+    type Given = <Field<N, EACH> as Source<C>>::Given;
+
+    fn load(component: &C, needed: Option<&Selection>) -> Result<Self::Value> {
+        Field::<N, EACH>::load(component, needed)
+    }
+
+    fn store(component: &mut C, value: Self::Given) -> Result {
+        Field::<N, EACH>::store(component, value)
     }
 }
 

@@ -91,7 +91,7 @@ pub(super) fn parts(
             parts.push(Part { name, columns: columns.concat(), source: Source::Strata(place) });
             continue;
         }
-        let (name, own) = found.each().map_or_else(|| (parts[0].name.clone(), found.name.to_string()), |_| home(found));
+        let (name, own) = found.each().map_or_else(|| (parts[0].name.clone(), found.heading()), |_| home(found));
         let at = parts.iter().position(|part| part.name == name).unwrap_or_else(|| {
             parts.push(Part {
                 name,

@@ -7,7 +7,7 @@ use crate::component::support::{self, read_only};
 use crate::component::{Component, Port, numbers};
 use crate::data::value::{AgentId, ById, Digest, PerInstance, Role, Selection, Type, Value, Variable};
 
-const MOST_VARIABLES: usize = 256;
+const MOST_VARIABLES: usize = 1006;
 
 const OWN: [Variable; 6] = [
     Variable::new::<usize>("instances", Role::Setting).with_doc("How many instances there are at the start."),
@@ -82,7 +82,7 @@ impl<C: Component> Duplicated<C> {
         }
         while inner < C::VARIABLES.len() {
             if let Some(variable) = of_instances(&C::VARIABLES[inner], inner) {
-                assert!(len < MOST_VARIABLES, "a `Duplicated` holds a component of at most 250 variables");
+                assert!(len < MOST_VARIABLES, "a `Duplicated` holds a component of at most 1,000 variables");
                 (table[len], len) = (variable, len + 1);
             }
             inner += 1;

@@ -89,6 +89,8 @@ pub struct Variable {
     pub(crate) of_instances: Option<usize>,
     /// Whether this is the lane that places an agent in its space.
     pub(crate) is_position: bool,
+    /// Whether a run saves it only when asked to.
+    pub(crate) is_extra: bool,
 }
 
 impl Variable {
@@ -112,6 +114,7 @@ impl Variable {
             lanes: &[],
             of_instances: None,
             is_position: false,
+            is_extra: false,
         }
     }
 
@@ -173,7 +176,7 @@ impl Variable {
     pub(crate) fn is_saved_by_default(&self) -> bool {
         let large =
             matches!(self.ty, Type::ById(_) | Type::Grid(_) | Type::Grid3D(_) | Type::Field(_) | Type::Object(_));
-        !(large || self.is_special() || matches!(self.role, Role::Agents | Role::Setting))
+        !(large || self.is_extra || self.is_special() || matches!(self.role, Role::Agents | Role::Setting))
     }
 }
 
@@ -196,6 +199,12 @@ impl Variable {
     pub fn keep(variables: impl IntoIterator<Item = Self>) -> &'static [Self] {
         static KEPT: Mutex<BTreeMap<String, &[Variable]>> = Mutex::new(BTreeMap::new());
         keep(&KEPT, variables.into_iter().collect())
+    }
+
+    #[cfg(feature = "sbml")]
+    pub(crate) fn keep_names(names: &[String]) -> &'static [&'static str] {
+        static KEPT: Mutex<BTreeMap<String, &[&str]>> = Mutex::new(BTreeMap::new());
+        keep(&KEPT, names.iter().map(|name| Self::keep_text(name)).collect())
     }
 
     /// Keeps a name, unit or description for as long as the program runs. See [`keep`](Self::keep) for an example.

@@ -112,15 +112,15 @@ impl<'a> Endpoint<'a> {
     }
 
     /// The position of the variable, and of its lane, for `connect!` to pick their types by. For a
-    /// variable of each instance, they are its position in an instance, and 1.
-    pub const fn positions(&self) -> (usize, usize) {
+    /// variable of each instance, they are its position in an instance, and 1. The last says whether it is a lane.
+    pub const fn positions(&self) -> (usize, usize, bool) {
         match self.place {
             Some(Place::Variable(index)) => match self.variables[index].of_instances {
-                Some(inner) => (inner, 1),
-                None => (index, 0),
+                Some(inner) => (inner, 1, false),
+                None => (index, 0, false),
             },
-            Some(Place::Lane(index, lane)) => (index, lane),
-            _ => (0, 0),
+            Some(Place::Lane(index, lane)) => (index, lane, true),
+            _ => (0, 0, false),
         }
     }
 

@@ -106,7 +106,7 @@ impl Record {
             let settable = !matches!(found.declaration.role, Role::Output | Role::Input | Role::Agents)
                 && !found.declaration.is_special();
             if let (Place::Variable(index), true) = (found.place, settable) {
-                pinned.push((found.name.to_string(), problem.default_of(found.component, index)));
+                pinned.extend(problem.default_of(found, index).map(|value| (found.name.to_string(), value)));
             }
         }
         for (entry, timing) in problem.plan.entries.iter().zip(&problem.timings).filter(|_| problem.resumed.is_none()) {
