@@ -324,6 +324,7 @@ pub use siren_macros::kernel;
 /// | Reaction | Its rate |
 /// |---|---|
 /// | `s + i -> 2 * i @ beta;` | mass action: `beta * s * i` |
+/// | `a + b <-> c @ bind, part;` | the two reactions `a + b -> c @ bind;` and `c -> a + b @ part;` |
 /// | `2 * p -> p2 @ bind;` | `bind * p * (p - 1) / 2` |
 /// | `0 -> batch * x @ k * (1.0 + t.sin());` | the expression, at the time `t` |
 /// | `s -> p @ total(most * s / (half + s));` | as given, while there are enough reactants |

@@ -23,6 +23,7 @@ pub struct Reaction {
 }
 
 /// One term of a reaction, written as `amount * species[indices]`.
+#[derive(Clone)]
 pub struct Term {
     pub amount: Option<Expr>,
     pub species: Ident,
@@ -54,26 +55,25 @@ fn items_within(input: ParseStream<'_>, loops: usize) -> Result<Vec<Item>> {
     };
     let mut items = Vec::new();
     while !input.is_empty() {
-        items.push(if let Some(word) = input.parse::<Option<Token![for]>>()? {
+        if let Some(word) = input.parse::<Option<Token![for]>>()? {
             if loops == DEEPEST {
                 return Err(Error::new_spanned(word, format!("reactions can be inside at most {DEEPEST} loops")));
             }
             let (variable, _) = (input.parse()?, input.parse::<Token![in]>()?);
-            Item::For(variable, Expr::parse_without_eager_brace(input)?, block(loops + 1)?)
+            items.push(Item::For(variable, Expr::parse_without_eager_brace(input)?, block(loops + 1)?));
         } else if input.parse::<Option<Token![if]>>()?.is_some() {
-            Item::If(Expr::parse_without_eager_brace(input)?, block(loops)?)
+            items.push(Item::If(Expr::parse_without_eager_brace(input)?, block(loops)?));
         } else {
-            Item::Reaction(reaction(input)?)
-        });
+            items.extend(reaction(input)?.into_iter().map(Item::Reaction));
+        }
     }
     Ok(items)
 }
 
-fn reaction(input: ParseStream<'_>) -> Result<Reaction> {
+/// A reaction, and its reverse if it is written with `<->`.
+fn reaction(input: ParseStream<'_>) -> Result<Vec<Reaction>> {
     let reactants = side(input)?;
-    if input.peek(Token![<]) {
-        return Err(input.error("write the two directions as two reactions, each with `->` and its own rate"));
-    }
+    let is_reversible = input.parse::<Option<Token![<]>>()?.is_some();
     input
         .parse::<Token![->]>()
         .map_err(|error| Error::new(error.span(), "write a reaction as in `a + 2 * b -> c @ rate;`"))?;
@@ -81,11 +81,16 @@ fn reaction(input: ParseStream<'_>) -> Result<Reaction> {
     input
         .parse::<Token![@]>()
         .map_err(|error| Error::new(error.span(), "give the reaction a rate, as in `a -> b @ rate;`"))?;
-    let rate = input.parse()?;
+    let mut all = vec![Reaction { reactants: reactants.clone(), products: products.clone(), rate: input.parse()? }];
+    if is_reversible {
+        let advice = "give a reversible reaction two rates, as in `a <-> b @ forward, backward;`";
+        input.parse::<Token![,]>().map_err(|error| Error::new(error.span(), advice))?;
+        all.push(Reaction { reactants: products, products: reactants, rate: input.parse()? });
+    }
     if !input.is_empty() {
         input.parse::<Token![;]>()?;
     }
-    Ok(Reaction { reactants, products, rate })
+    Ok(all)
 }
 
 fn side(input: ParseStream<'_>) -> Result<Vec<Term>> {

@@ -15,6 +15,9 @@ use crate::compute::single;
 /// After this many rejections in one segment, a tiny state whose rate is erratic is treated as rounding noise.
 pub(super) const REJECTIONS_BEFORE_NOISE: u64 = 200;
 
+/// After this many steps in one segment that stability has kept short, a stiff method may be the quicker.
+pub(super) const STEPS_BEFORE_STIFF: u64 = 128;
+
 #[derive(Debug, Default)]
 pub(super) struct ExplicitRungeKutta {
     time: f64,
@@ -27,6 +30,9 @@ pub(super) struct ExplicitRungeKutta {
     trial: Vec<f64>,
     attempts: u64,
     rejections: u64,
+    /// How many steps of this segment stability has kept short, and at how many to next consider a stiff method.
+    stiff: u64,
+    patience: u64,
     sign_guard: SignGuard,
 }
 
@@ -35,6 +41,7 @@ impl ExplicitRungeKutta {
     #[inline]
     pub(super) fn begin(&mut self, time: f64, tableau: &Tableau) {
         (self.time, self.attempts, self.rejections) = (time, 0, 0);
+        (self.stiff, self.patience) = (0, STEPS_BEFORE_STIFF);
         self.stages.resize(tableau.stages.len() * self.state.len(), 0.0);
         self.trial.resize(self.state.len(), 0.0);
         self.last_state.resize(self.state.len(), 0.0);
@@ -68,11 +75,23 @@ impl ExplicitRungeKutta {
                     system.event_functions(t, self.sample(tableau, t), event_functions)
                 });
             }
-            if cut {
+            if cut || self.stiff >= self.patience && self.change_method(system, segment) {
                 segment.root_finder.interrupt(self.time);
             }
         }
         Ok(self.sample(tableau, segment.root_finder.hit.map_or(time, |hit| hit.min(time))))
+    }
+
+    /// Has the rest of the run use the Rosenbrock method, if this segment has already cost what ten of its steps would.
+    #[cold]
+    fn change_method(&mut self, system: &mut dyn Derivatives, segment: &mut Segment) -> bool {
+        let cost = super::stiff::cost_of_step(system, self.time, &self.state);
+        self.patience = cost.map_or(u64::MAX, |evaluations| 10 * evaluations / 6);
+        let is_quicker = self.stiff >= self.patience;
+        if is_quicker {
+            segment.solver.method = super::Method::Rosenbrock;
+        }
+        is_quicker
     }
 
     /// The times, states and rates at both ends of the last accepted step. The method must be adaptive.
@@ -151,7 +170,7 @@ impl ExplicitRungeKutta {
             self.attempts += 1;
             solver.evaluations += tableau.stages.len() as u64 - 1;
             if adaptive && self.attempts.is_multiple_of(STIFFNESS_SAMPLE) && attempt.was_stiff().any() {
-                solver.stiff += STIFFNESS_SAMPLE;
+                (solver.stiff, self.stiff) = (solver.stiff + STIFFNESS_SAMPLE, self.stiff + STIFFNESS_SAMPLE);
             }
             if pace.judge(single(true), &attempt, h, solver).any() {
                 break h.slot(0);

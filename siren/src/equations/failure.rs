@@ -7,11 +7,8 @@ use crate::base::error::Error;
 /// The most solver steps in one time step. This limit turns a hang into an error message.
 pub(super) const MOST_STEPS: u64 = 10_000_000;
 
-pub(super) const STIFF_FIX: &str = if cfg!(feature = "stiff") {
-    "use an implicit method, with `--set method=bdf` or `method = Method::Bdf`"
-} else {
-    "turn on Siren's `stiff` feature and use an implicit method, with `--set method=bdf` or `method = Method::Bdf`"
-};
+pub(super) const STIFF_FIX: &str =
+    "use a stiff method, with `--set method=rosenbrock` or `method = Method::Rosenbrock`";
 
 #[derive(Debug)]
 pub(super) enum Cause {
@@ -81,7 +78,10 @@ impl SolverFailure {
             Cause::TooManySteps => format!(
                 "the solver needs over {MOST_STEPS} steps in one time step, and reached only its own time {time}; `timestep` may be too long, or `max_step` too short"
             ),
-            Cause::TooDense => "the states depend on too many others for a stiff method; use `method=rk45`".to_owned(),
+            Cause::TooDense => {
+                "the states depend on too many others for a stiff method; use `rk45`, or split them among components"
+                    .to_owned()
+            }
             Cause::Resized => "length mismatch: a `Vec` of rates was given another length".to_owned(),
             #[cfg(feature = "stiff")]
             Cause::Inconsistent => format!(

@@ -42,6 +42,7 @@ const MOST_SCALE_RETRIES: usize = 8;
 #[derive(Debug, Default)]
 pub struct OdeSolver {
     explicit: ExplicitRungeKutta,
+    /// This is there if the segment has begun with that method. The settings may change to it before the segment ends.
     rosenbrock: Option<Box<RosenbrockSolver>>,
     #[cfg(feature = "stiff")]
     implicit_solver: ImplicitSolver,
@@ -72,6 +73,7 @@ impl OdeSolver {
         if segment.solver.method == Method::Rosenbrock {
             return self.rosenbrock.get_or_insert_default().begin(time, &self.explicit.state);
         }
+        self.rosenbrock = None;
         self.explicit.begin(time, segment.solver.method.tableau());
     }
 
@@ -102,20 +104,19 @@ impl OdeSolver {
         if segment.solver.method.is_implicit() {
             return self.implicit_solver.reach(system, segment, time);
         }
-        if segment.solver.method == Method::Rosenbrock {
-            return self.rosenbrock.get_or_insert_default().reach(system, segment, time);
+        if let Some(rosenbrock) = &mut self.rosenbrock {
+            return rosenbrock.reach(system, segment, time);
         }
         self.explicit.reach(system, segment, time)
     }
 
     /// The end of the solver step that contains `time`.
-    pub(super) fn horizon(&self, segment: &Segment, _time: f64) -> f64 {
+    pub(super) fn horizon(&self, _segment: &Segment, _time: f64) -> f64 {
         #[cfg(feature = "stiff")]
-        if segment.solver.method.is_implicit() {
+        if _segment.solver.method.is_implicit() {
             return self.implicit_solver.horizon(_time);
         }
-        let rosenbrock = self.rosenbrock.as_ref().filter(|_| segment.solver.method == Method::Rosenbrock);
-        rosenbrock.map_or(self.explicit.horizon(), |rosenbrock| rosenbrock.horizon())
+        self.rosenbrock.as_ref().map_or(self.explicit.horizon(), |rosenbrock| rosenbrock.horizon())
     }
 
     /// Calls `solve` on the whole segment until no borrowed scale proves too loose. If the solution is wanted only up

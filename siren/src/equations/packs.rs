@@ -6,7 +6,7 @@
 
 use super::brownian::{Scheme, Terms};
 use super::engine::{Equations, step_each};
-use super::explicit::REJECTIONS_BEFORE_NOISE;
+use super::explicit::{REJECTIONS_BEFORE_NOISE, STEPS_BEFORE_STIFF};
 use super::failure::MOST_STEPS;
 use super::pulses::{Probes, Window, hold, is_rough, limit};
 use super::runge_kutta::{Attempt, STIFFNESS_SAMPLE, StepControl, floor};
@@ -14,8 +14,9 @@ use super::scale::{assume, is_too_loose, may_hold_noise, raise};
 use super::sde::StepPlan;
 use super::sde_steps::{STEPS, Stretch};
 use super::state::{Spread, Twin, Wide};
+use super::stiff::solve_dense;
 use super::zero::{changes_sign, forbids, is_vanishing};
-use super::{Ode, Sde, Solver};
+use super::{Method, Ode, Sde, Solver};
 use crate::agents::context::Context;
 use crate::base::error::Result;
 use crate::component::Step;
@@ -205,7 +206,7 @@ impl<C: Ode> Solves<C> for Odes {
         fn solve<B: Cpu>(pack: &mut Pack<'_, B, C>, state: &mut [Wide<B>], room: &mut Vec<Wide<B>>, solver: &Solver, ctx: &Context) {
             let (b, len, tableau) = (pack.b, state.len(), solver.method.tableau());
             let (last, adaptive) = (tableau.stages.len() - 1, tableau.error.is_some());
-            if solver.method.is_implicit() || solver.method == super::Method::Rosenbrock || solver.max_step.is_some_and(|most| ctx.dt() > most * MOST_STEPS as f64) {
+            if solver.method.is_implicit() || solver.max_step.is_some_and(|most| ctx.dt() > most * MOST_STEPS as f64) {
                 pack.live = splat(b, false);
             }
             if const { C::MAY_READ_TIME } && adaptive {
@@ -213,6 +214,20 @@ impl<C: Ode> Solves<C> for Odes {
                     let live = pack.live;
                     pack.ask(state, out, #[inline(always)] |me, rate| C::rates_twin(b, live, (me, t, rate)));
                 });
+            }
+            if solver.method == Method::Rosenbrock {
+                let (live, mut pace) = (pack.live, StepControl::new(splat(b, ctx.time()), splat(b, ctx.end_time()), pack.step_size));
+                let peaks = std::mem::take(&mut pack.peaks);
+                let mut rates = |t: Wide<B>, state: &[Wide<B>], out: &mut [Wide<B>]| b.call(#[inline(always)] || {
+                    let t = pack.admit(t);
+                    pack.ask(state, out, #[inline(always)] |me, rate| C::rates_twin(b, live, (me, t, rate)));
+                });
+                let (live, counts) = solve_dense((b, &mut rates, state), &mut pace, live, solver, peaks);
+                let [steps, rejections] = [counts[0].cast::<u32>(), counts[1].cast()];
+                let evaluations = steps * steps.constant(7 + len as u32) + rejections * steps.constant(5);
+                pack.counts[..3].copy_from_slice(&[steps, rejections, evaluations]);
+                (pack.live, pack.step_size, pack.peaks) = (live, pace.step_size, peaks);
+                return;
             }
             room.resize((last + 5) * len, splat(b, 0.0));
             let (trial, room) = room.split_at_mut(len);
@@ -249,6 +264,7 @@ impl<C: Ode> Solves<C> for Odes {
                 });
                 if adaptive && attempts.is_multiple_of(STIFFNESS_SAMPLE) {
                     pack.count(3, going & attempt.was_stiff(), STIFFNESS_SAMPLE);
+                    pack.live = pack.live & pack.counts[3].cast::<f64>().below(splat(b, STEPS_BEFORE_STIFF as f64));
                 }
                 let accepted = pace.judge(going, &attempt, h, solver);
                 pack.count(0, accepted, 1);

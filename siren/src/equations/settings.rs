@@ -24,7 +24,8 @@ use crate::data::value::{Data, Type, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, crate::Choice)]
 #[non_exhaustive]
 pub enum Method {
-    /// For ODEs, and their default: Dormand and Prince's adaptive pair of orders 5 and 4.
+    /// For ODEs, and their default: Dormand and Prince's adaptive pair of orders 5 and 4. If the equations turn out to be
+    /// stiff, it changes to `Rosenbrock` by itself.
     Rk45,
     /// For ODEs: the classical method of order 4, with fixed steps.
     Rk4,

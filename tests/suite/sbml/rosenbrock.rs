@@ -35,7 +35,9 @@ fn it_has_order_four_and_its_steps_do_not_shorten_with_stiffness() -> Result {
     assert_near((error(0.1)? / error(0.05)?).log2(), 4.0, 0.15);
     let stiff = with_settings(Pulled::default().into(), "stiffness=1e9");
     let solution = Run::until(5.0).save(["x", "#integrator"]).save_at(0.37).solve(&stiff)?;
-    solution.rows().for_each(|row| assert_near(row.get("x").unwrap(), 2.0 + row.time().sin(), 2e-5));
+    assert_near(solution.last("x")?, 2.0 + 5_f64.sin(), 3e-6);
+    // Inside a step, the limit is that to which rates that read the time are probed.
+    solution.rows().for_each(|row| assert_near(row.get("x").unwrap(), 2.0 + row.time().sin(), 1e-4));
     assert!(solution.last::<Solver>("#integrator")?.steps < 500);
     Kit::default().steps(3).check(stiff)
 }
@@ -85,5 +87,71 @@ fn a_large_system_takes_no_more_evaluations_than_a_small_one() -> Result {
         solution.last::<Vec<f64>>("u")?.into_iter().enumerate().for_each(|(i, u)| assert_near(u, 2.0 + height * wave(i), 1e-5));
         assert!(solution.last::<Solver>("#integrator")?.evaluations < 500);
     }
+    Ok(())
+}
+
+/// A fast binding and a slow decay, with a supply that changes with the time.
+#[component(ode)]
+struct Receptor {
+    #[param(default = 1e7)]
+    binding: f64,
+    #[state(init = 1.0)]
+    free: f64,
+    #[state]
+    bound: f64,
+}
+
+impl Ode for Receptor {
+    #[kernel]
+    fn rates(&self, t: f64, rate: &mut ReceptorState) {
+        let net = self.binding * (self.free - self.bound);
+        rate.free = t - net;
+        rate.bound = net - self.bound;
+    }
+}
+
+#[test]
+fn an_equation_that_turns_out_to_be_stiff_changes_its_method() -> Result {
+    let solution = Run::until(3.0).save(["bound", "#integrator"]).save_at(0.4).solve(Receptor::default())?;
+    // Half is bound at all times, so the total has the rate `t - total / 2`.
+    let bound = |t: f64| t - 2.0 + 2.5 * (-t / 2.0).exp();
+    solution.rows().skip(1).for_each(|row| assert_near(row.get("bound").unwrap(), bound(row.time()), 1e-5));
+    let solver = solution.last::<Solver>("#integrator")?;
+    assert!(solver.method == Method::Rosenbrock && solver.steps < 500, "{solver:?}");
+    Kit::default().steps(3).check(Receptor::default())
+}
+
+#[test]
+fn each_instance_of_a_pack_computes_what_it_would_alone() -> Result {
+    for settings in ["", "method=rosenbrock", "method=rosenbrock atol=1e-9"] {
+        let mut problem = with_settings(Duplicated::<Receptor>::default().into(), &format!("instances=21 {settings}"));
+        (0..21).try_for_each(|k| problem.set(&format!("binding[{k}]"), 3_f64.powi(k)).map(drop))?;
+        let all = Run::until(4.0).save(["bound"]).solve(&problem)?.last::<ById<f64>>("bound")?;
+        for (&bound, k) in all.values().iter().zip(0..) {
+            let alone = with_settings(Receptor { binding: 3_f64.powi(k), ..Default::default() }.into(), settings);
+            assert_eq!(Run::until(4.0).solve(alone)?.last::<f64>("bound")?, bound, "{settings} {k}");
+        }
+        Kit::default().steps(3).check(problem)?;
+    }
+    Ok(())
+}
+
+#[component(jump)]
+struct Isomer {
+    #[state(init = 30)]
+    a: u32,
+    #[state]
+    b: u32,
+}
+
+impl Jump for Isomer {
+    reactions! { a <-> b @ 3.0, 1.0; }
+}
+
+#[test]
+fn a_reversible_reaction_has_both_directions() -> Result {
+    let runs = Study::new(Isomer::default(), Run::until(0.3)).replicates(1000).solve()?;
+    let counts = runs.iter().map(|run| run.last::<f64>("a").unwrap());
+    crate::support::assert_mean(counts, 30.0 * (0.25 + 0.75 * (-1.2_f64).exp()));
     Ok(())
 }

@@ -11,14 +11,12 @@ use super::plan::Plan;
 use crate::agents::context::Context;
 use crate::base::error::Result;
 use crate::component::Step;
-use crate::compute::{Cpu, Job, Live, Varying, splat};
-use crate::equations::explicit::REJECTIONS_BEFORE_NOISE;
+use crate::compute::{Cpu, Job, Varying, splat};
+use crate::equations::Method;
 use crate::equations::failure::MOST_STEPS;
 use crate::equations::runge_kutta::StepControl;
-use crate::equations::scale::{assume, is_too_loose, raise};
 use crate::equations::state::Wide;
-use crate::equations::stiff::{Linearized, Rosenbrock, Sparsity};
-use crate::equations::{Method, Solver};
+use crate::equations::stiff::{Linearized, Rosenbrock, Sparsity, solve_pack};
 
 /// Steps instances that are all of one file. `step` steps one of them alone.
 pub fn step_many<C: AsMut<Sbml>>(many: &mut [C], ctx: &Context, mut step: impl Step<C>) -> Result {
@@ -90,48 +88,9 @@ impl<B: Cpu> Linearized<B, Wide<B>> for Pack<'_, B> {
     inline! {
         fn sparsity(&self) -> &Sparsity { self.sparsity }
         fn rates(&mut self, _: Wide<B>, state: &[Wide<B>], rates: &mut [Wide<B>]) { self.evaluate(0, state, [rates]) }
-        fn linearize(&mut self, _: Wide<B>, state: &[Wide<B>], rates: &mut [Wide<B>], slopes: &mut [Wide<B>]) {
+        fn linearize(&mut self, _: Wide<B>, state: &[Wide<B>], _: &[Wide<B>], rates: &mut [Wide<B>], slopes: &mut [Wide<B>]) {
             self.evaluate(1, state, [rates, slopes]);
         }
-    }
-}
-
-inline! {
-    /// Solves a time step. Returns the slots that are still `live`, and how many steps each has taken and has had rejected.
-    fn solve<B: Cpu>(
-        (pack, method): (&mut Pack<'_, B>, &mut Rosenbrock<Wide<B>>),
-        pace: &mut StepControl<B>,
-        mut live: Live<B>,
-        solver: &Solver,
-        [peaks, scales]: [&mut [Wide<B>]; 2],
-    ) -> (Live<B>, [Wide<B>; 2]) {
-        let (zero, one) = (pace.time.of(0.0), pace.time.of(1.0));
-        let (mut steps, mut rejections) = (zero, zero);
-        if !scales.is_empty() {
-            raise(peaks, &method.state, live);
-            assume(peaks, scales);
-        }
-        for attempts in 1.. {
-            crate::base::cancel::poll();
-            let mut going = live & pace.time.below(pace.end);
-            if !going.any() {
-                break;
-            }
-            method.linearize(pack, pace.time);
-            pace.estimate(&method.state, &method.rates, scales, solver);
-            let h = pace.next_step(solver.method.tableau(), solver);
-            let is_shortest = h.below(pace.end - pace.time) & h.at_most(pace.shortest());
-            let is_stuck = is_shortest | h.is_nan() | one.of(REJECTIONS_BEFORE_NOISE as f64).below(rejections) | live.constant(attempts > MOST_STEPS);
-            (live, going) = (live & !(going & is_stuck), going & !is_stuck);
-            let accepted = method.attempt(pack, (pace, h), going, solver, scales);
-            (steps, rejections) = (steps + accepted.select(one, zero), rejections + (going & !accepted).select(one, zero));
-            raise(peaks, &method.state, accepted);
-            raise(scales, &method.state, accepted);
-        }
-        if !scales.is_empty() {
-            live = live & !is_too_loose(peaks, scales);
-        }
-        (live, [steps, rejections])
     }
 }
 
@@ -199,7 +158,7 @@ impl Job for Packs<'_, '_> {
             let mut pace = StepControl::new(splat(b, ctx.time()), splat(b, ctx.end_time()), step_size);
             let (peaks, scales) = (&mut peaks[..tracked], &mut scales[..tracked]);
             let (live, [steps, rejections]) =
-                solve((&mut pack, &mut method), &mut pace, live, &solver, [&mut *peaks, scales]);
+                solve_pack((&mut pack, &mut method), &mut pace, live, &solver, [&mut *peaks, scales]);
             for (i, instance) in instances.iter_mut().enumerate() {
                 if !live.slot(i) {
                     left.push(k * B::WIDTH + i);

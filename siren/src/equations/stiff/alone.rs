@@ -1,9 +1,10 @@
 //! One component's Rosenbrock steps along a segment.
 
 use super::Sparsity;
-use super::differences::Differences;
+use super::differences::{Differences, usual_size};
 use super::rosenbrock::{Linearized, Rosenbrock};
 use crate::compute::{Scalar, single};
+use crate::equations::Solver;
 use crate::equations::engine::Segment;
 use crate::equations::explicit::REJECTIONS_BEFORE_NOISE;
 use crate::equations::failure::{Cause, MOST_STEPS, SolverFailure, check_finite};
@@ -15,9 +16,9 @@ use crate::equations::state::Wide;
 struct Lone<'a> {
     system: &'a mut dyn Derivatives,
     differences: &'a mut Differences,
-    scales: &'a [f64],
-    /// The size of a coordinate that has no scale, and the length of the segment.
-    usual: [f64; 2],
+    solver: &'a Solver,
+    /// The length of the segment.
+    span: f64,
     evaluations: &'a mut u64,
 }
 
@@ -31,16 +32,14 @@ impl Linearized<Scalar, f64> for Lone<'_> {
         self.system.rates(t.slot(0), state, rates);
     }
 
-    fn linearize(&mut self, t: Wide<Scalar>, state: &[f64], rates: &mut [f64], slopes: &mut [f64]) {
+    fn linearize(&mut self, t: Wide<Scalar>, state: &[f64], scales: &[f64], rates: &mut [f64], slopes: &mut [f64]) {
         if self.system.sparsity().is_some() {
             *self.evaluations += 1;
             return self.system.linearize(t.slot(0), state, rates, slopes);
         }
         self.rates(t, state, rates);
-        // A tolerance that the user gave may be far larger than any state.
-        let largest = Some(state.iter().fold(0.0, |largest, x| x.abs().max(largest))).filter(|&it| it > 0.0);
-        let scale = |j: usize| self.scales.get(j).copied().unwrap_or(self.usual[0].min(largest.unwrap_or(1.0)));
-        let point = ([t.slot(0), self.usual[1]], state, &*rates);
+        let (point, usual) = (([t.slot(0), self.span], state, &*rates), usual_size(state, self.solver).slot(0));
+        let scale = |j: usize| scales.get(j).copied().unwrap_or(usual);
         *self.evaluations += self.differences.estimate(self.system, point, &scale, slopes);
     }
 }
@@ -95,8 +94,7 @@ impl RosenbrockSolver {
     /// Attempts ever shorter steps until one meets the tolerances.
     fn step(&mut self, system: &mut dyn Derivatives, segment: &mut Segment) -> Result<(), SolverFailure> {
         let (time, end, method) = (self.time, segment.to, &mut self.method);
-        let (usual, Segment { solver, scales, .. }) =
-            ([segment.solver.atol / segment.solver.rtol, end - segment.from], segment);
+        let (span, Segment { solver, scales, .. }) = (end - segment.from, segment);
         if self.attempts == 0 {
             check_finite(&method.state, time)?;
             if system.sparsity().is_none() {
@@ -111,9 +109,9 @@ impl RosenbrockSolver {
         let mut pace = StepControl::new(single(time), single(end), single(solver.step_size));
         for tries in 0.. {
             let (settings, differences, evaluations) = (*solver, &mut self.differences, &mut solver.evaluations);
-            let mut lone = Lone { system, differences, scales: &scales.current, usual, evaluations };
+            let mut lone = Lone { system, differences, solver: &settings, span, evaluations };
             if tries == 0 {
-                method.linearize(&mut lone, pace.time);
+                method.linearize(&mut lone, pace.time, &scales.current);
                 check_finite(&method.rates, time)?;
                 pace.estimate(&method.state, &method.rates, &scales.current, &settings);
             }
@@ -126,7 +124,7 @@ impl RosenbrockSolver {
             // A step that the time's precision cannot shorten has met a jump in a rate, unless the state changes much.
             let is_shortest = h.slot(0) < end - time && h.at_most(pace.shortest()).any();
             let h = if is_shortest { (pace.shortest() * single(2.0)).min(single(end - time)) } else { h };
-            let lenient = crate::equations::Solver { rtol: settings.rtol.max(1e-2), ..settings };
+            let lenient = Solver { rtol: settings.rtol.max(1e-2), ..settings };
             let judge = if is_shortest { &lenient } else { &settings };
             if method.attempt(&mut lone, (&mut pace, h), single(true), judge, &scales.current).any() {
                 (self.last, self.time) = ([time, h.slot(0)], pace.time.slot(0));

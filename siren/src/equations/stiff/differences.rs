@@ -1,13 +1,16 @@
 //! The Jacobian of equations that are only code: its pattern by probing, and its entries by forward differences.
 
 use super::Sparsity;
+use crate::compute::{PackBackend, single};
+use crate::equations::Solver;
 use crate::equations::ode_solver::Derivatives;
 use crate::equations::pulses::hold;
+use crate::equations::state::{Storage, Wide};
 
 /// The relative increment of a difference, which balances rounding against truncation.
 const NUDGE: f64 = 1.0 / (1 << 26) as f64;
 /// Up to this many coordinates, every entry is taken to be there.
-const MOST_DENSE: usize = 64;
+pub(super) const MOST_DENSE: usize = 64;
 const MOST_ENTRIES: usize = 20_000_000;
 /// A probe moves every coordinate that has one remainder by one of these primes. The remainders that move a rate then
 /// say which coordinates it reads, by the Chinese remainder theorem. Any mistake is an entry too many.
@@ -27,6 +30,28 @@ pub(super) struct Differences {
     groups: Vec<Vec<usize>>,
     moved: Vec<f64>,
     moved_rates: Vec<f64>,
+}
+
+inline! {
+    /// A coordinate, moved slightly away from zero. `scale` is its usual size.
+    pub(super) fn nudged<B: PackBackend>(x: Wide<B>, scale: Wide<B>) -> Wide<B> {
+        let by = x.of(NUDGE) * x.abs().max(scale * x.of(1e-4));
+        x.below(x.of(0.0)).select(x - by, x + by)
+    }
+
+    /// A time slightly after `t`, in a segment of the length `span`.
+    pub(super) fn later<B: PackBackend>(t: Wide<B>, span: f64) -> Wide<B> {
+        t + t.of(NUDGE) * (t.of(span) * t.abs().max(t.of(span))).sqrt()
+    }
+
+    /// The usual size of a coordinate where the user has given `atol`, which may be far larger than any state.
+    pub(super) fn usual_size<B: PackBackend, T: Storage<B>>(state: &[T], solver: &Solver) -> Wide<B> {
+        let mut largest = state[0].get().abs();
+        for x in state {
+            largest = largest.max(x.get().abs());
+        }
+        largest.equals(largest.of(0.0)).select(largest.of(1.0), largest).min(largest.of(solver.atol / solver.rtol))
+    }
 }
 
 fn probe(system: &mut dyn Derivatives, t: f64, state: &[f64]) -> Vec<Remainders> {
@@ -111,19 +136,26 @@ impl Differences {
     ) -> u64 {
         self.moved.copy_from_slice(state);
         for group in &self.groups {
-            group
-                .iter()
-                .for_each(|&j| self.moved[j] += (NUDGE * state[j].abs().max(1e-4 * scale(j))).copysign(state[j]));
+            group.iter().for_each(|&j| self.moved[j] = nudged(single(state[j]), single(scale(j))).slot(0));
             system.rates(t, &self.moved, &mut self.moved_rates);
             for &j in group {
                 let by = std::mem::replace(&mut self.moved[j], state[j]) - state[j];
                 self.columns[j].iter().for_each(|&(i, entry)| slopes[entry] = (self.moved_rates[i] - rates[i]) / by);
             }
         }
-        let later = t + NUDGE * (span * t.abs().max(span)).sqrt();
+        let later = later(single(t), span).slot(0);
         system.rates(later, state, &mut self.moved_rates);
         let by_time = slopes[self.sparsity.entries()..].iter_mut();
         by_time.enumerate().for_each(|(i, slope)| *slope = (self.moved_rates[i] - rates[i]) / (later - t));
         self.groups.len() as u64 + 1
     }
+}
+
+/// About how many evaluations of the rates one step of the stiff method costs, or `None` if it cannot be taken.
+pub(in crate::equations) fn cost_of_step(system: &mut dyn Derivatives, t: f64, state: &[f64]) -> Option<u64> {
+    let mut differences = Differences::default();
+    differences.survey(system, t, state)?;
+    let (len, row) = (state.len(), differences.sparsity.size() / state.len().max(1));
+    let (read, probes) = ((differences.sparsity.entries() / len.max(1)).max(1), if len > MOST_DENSE { 30 } else { 0 });
+    Some((7 + probes + differences.groups.len() + row * row / (4 * read)) as u64)
 }

@@ -63,7 +63,8 @@ pub(in crate::equations) trait Linearized<B: PackBackend, T> {
     fn sparsity(&self) -> &Sparsity;
     fn rates(&mut self, t: Wide<B>, state: &[T], rates: &mut [T]);
     /// Gives the `rates`, and in `slopes` the Jacobian's entries and then each rate's derivative by the time.
-    fn linearize(&mut self, t: Wide<B>, state: &[T], rates: &mut [T], slopes: &mut [T]);
+    /// `scales` has each coordinate's usual size, unless the user gave `atol`.
+    fn linearize(&mut self, t: Wide<B>, state: &[T], scales: &[T], rates: &mut [T], slopes: &mut [T]);
 }
 
 #[derive(Debug)]
@@ -99,8 +100,8 @@ impl<T: Copy> Rosenbrock<T> {
     }
 
     inline! {
-        pub(in crate::equations) fn linearize<B: PackBackend>(&mut self, system: &mut impl Linearized<B, T>, time: Wide<B>) {
-            system.linearize(time, &self.state, &mut self.rates, &mut self.slopes);
+        pub(in crate::equations) fn linearize<B: PackBackend>(&mut self, system: &mut impl Linearized<B, T>, time: Wide<B>, scales: &[T]) {
+            system.linearize(time, &self.state, scales, &mut self.rates, &mut self.slopes);
         }
 
         /// Computes the stages, and leaves the new state in `other`.
