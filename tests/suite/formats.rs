@@ -32,6 +32,23 @@ fn records(path: &Path) -> Vec<csv::StringRecord> {
     csv::ReaderBuilder::new().has_headers(false).from_path(path).unwrap().records().map(Result::unwrap).collect()
 }
 
+/// A table with the columns of version 1, in which a square field was a cell of JSON and had no table of its own.
+fn with_fields_as_json(path: &Path, headers: &csv::StringRecord) -> Vec<csv::StringRecord> {
+    let mut rows: Vec<Vec<String>> = records(path).iter().map(|row| row.iter().map(String::from).collect()).collect();
+    for (at, header) in headers.iter().enumerate() {
+        if rows[0].iter().any(|own| own == header) {
+            continue;
+        }
+        let field = records(&path.with_extension(format!("{}.csv", header.rsplit('.').next().unwrap())));
+        rows[0].insert(at, header.into());
+        for (row, cells) in rows[1..].iter_mut().zip(field[1..].chunk_by(|a, b| a[0] == b[0])) {
+            let values: Vec<f64> = cells.iter().map(|cell| cell[3].parse().unwrap()).collect();
+            row.insert(at, serde_json::to_string(&Vec::from_iter(values.chunks(values.len().isqrt()))).unwrap());
+        }
+    }
+    rows.into_iter().map(Into::into).collect()
+}
+
 /// The stored models whose passes draw random numbers.
 const REDRAWN: [&str; 4] = ["ants", "birds", "sir", "virus"];
 
@@ -44,7 +61,8 @@ fn a_stored_checkpoint_has_the_values_that_it_had_and_goes_on_from_them() {
             folder.succeed(&format!("run {0} --resume {0}.ckpt --steps 2 {1} --out {0}.csv", &row[0], &row[1]));
         }
         for table in entries(&sample.join("values")).filter(|path| name(path) != "options.csv") {
-            let (then, now) = (records(&table), records(&folder.path(name(&table))));
+            let then = records(&table);
+            let now = with_fields_as_json(&folder.path(name(&table)), &then[0]);
             assert_eq!((then.len(), &then[0]), (now.len(), &now[0]), "{table:?}");
             let time = then[0].iter().position(|header| header == "t").unwrap();
             let is_redrawn = REDRAWN.iter().any(|model| name(&table).split('.').next() == Some(model));
