@@ -22,7 +22,7 @@ class Context:
     dt: float
     """The length of the step."""
     step: int
-    """How many steps the component has taken."""
+    """The number of the step, counting from 1, or 0 in `init`."""
     _seed: bytes = dataclasses.field(repr=False)
     _is_stopped: bool = dataclasses.field(default=False, repr=False)
 

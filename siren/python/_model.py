@@ -155,7 +155,7 @@ class Model:
 
     def _carry_out(
         self,
-        work: Callable[[_native.Study, Progress], _native.Outcome],
+        work: "Callable[[_native.Study, Progress], _native.Outcome]",
         make: Callable[..., T],
         given: Options,
         out: tuple[Path, bool, bool] | None = None,

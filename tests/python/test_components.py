@@ -155,7 +155,7 @@ def test_an_exception_fails_the_run_and_is_its_cause():
         count = State(int, 0)
 
         def step(self, ctx):
-            self.count += 1 // (2 - ctx.step)
+            self.count += 1 // (3 - ctx.step)
 
     with pytest.raises(gallery.RunError, match="`it`.*t = 2.*ZeroDivisionError") as raised:
         lone(Fragile()).run()

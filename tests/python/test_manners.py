@@ -36,7 +36,7 @@ def test_ctrl_c_keeps_the_finished_runs_of_a_sweep():
     with pytest.raises(gallery.Interrupted) as raised:
         model.sweep(reps=5_000_000, seed=1, save="r")
     runs = raised.value.result.runs
-    assert len(runs) > 1 and (runs["status"] == "done").all()
+    assert len(runs) > 1 and (runs["status"] == "ok").all()
     assert runs[:2].equals(model.sweep(reps=2, seed=1, save="r").runs)
 
 
@@ -53,7 +53,7 @@ def test_a_simulation_goes_on_after_ctrl_c():
 def test_ctrl_c_reaches_a_component_in_python():
     class Sleeper(gallery.Component):
         def step(self, ctx):
-            time.sleep(3600 * (ctx.step == 3))
+            time.sleep(3600 * (ctx.step == 4))
 
     interrupt_after(0.3)
     with pytest.raises(gallery.Interrupted) as raised:

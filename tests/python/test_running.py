@@ -14,12 +14,13 @@ with open(ROOT / "tests" / "data" / "digests.csv") as file:
 
 
 def read(path):
-    return pd.read_csv(path, float_precision="round_trip")
+    return pd.read_csv(path)
 
 
 def assert_same(table, written):
     """A file has no types, and has an `f32` in full."""
     table = table.astype({name: object for name in table.select_dtypes("category")})
+    table = table.astype({name: float for name, dtype in table.dtypes.items() if isinstance(dtype, pd.Int64Dtype)})
     pd.testing.assert_frame_equal(table, written, check_dtype=False, rtol=1e-7, atol=0)
 
 

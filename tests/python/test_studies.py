@@ -59,7 +59,7 @@ def test_a_design_is_a_dataframe_and_a_tuple_is_an_interval_of_a_hypercube():
     model = gallery.model("lotka-volterra")
     design = pd.DataFrame({"a": [1.0, 2.0, 3.0], "d": [2.0, 4.0, 1.0]})
     runs = model.sweep(design=design[design["a"] > 1], save="x", until=1).runs
-    assert runs.iloc[:, -1].tolist() == [model.set(row).run(until=1)["x"][-1] for row in design[1:].to_dict("records")]
+    assert runs["lotka_volterra.x"].tolist() == [model.set(row).run(until=1)["x"][-1] for row in design[1:].to_dict("records")]
     runs = model.sweep({"a": (1, 2), "d": gallery.LogUniform(1, 1e4)}, latin=4, until=0.1, seed=1).runs
     assert sorted(np.floor(4 * (runs["lotka_volterra.a"] - 1))) == [0, 1, 2, 3]
     assert sorted(np.floor(np.log10(runs["lotka_volterra.d"]))) == [0, 1, 2, 3]
@@ -68,7 +68,7 @@ def test_a_design_is_a_dataframe_and_a_tuple_is_an_interval_of_a_hypercube():
 def test_a_sweep_with_a_failed_run_raises_and_keeps_its_tables():
     with pytest.raises(samples.RunError, match="1 of 2 runs failed.*flooded") as raised:
         samples.model("nest").sweep({"trouble": ["nothing", "failure"]})
-    assert raised.value.result.runs["status"].tolist() == ["done", "failed"]
+    assert raised.value.result.runs["status"].tolist() == ["ok", "failed"]
 
 
 def test_a_fit_finds_the_parameters_that_made_its_data(tmp_path):

@@ -12,14 +12,14 @@ use super::studies::{Solution, Study};
 use super::values::to_value;
 use crate::agents::{AgentSet, Storage};
 use crate::base::cancel::Cancel;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, guarded};
 use crate::base::inputs::Inputs;
 use crate::base::scope::{Job, Scope};
 use crate::cli::warn_of_untimely_plans;
 use crate::data::scene::Focus;
 use crate::data::value::{Column, Form, Rows, Table, Type, Value};
 use crate::run::check::Place;
-use crate::run::{Integrator, Located, Tolerance};
+use crate::run::{Integrator, Located, Save, Tolerance};
 use crate::view::pictures::{Film, ScenePainter};
 
 /// How long a step may go on after Ctrl-C. A run whose step ends in that time can be stepped again.
@@ -49,6 +49,11 @@ fn cancellable(stop: &Stop) -> impl Drop + use<> {
 fn whole_lane<'a>(run: &'a Integrator, found: &Located) -> Option<(&'a dyn AgentSet, usize)> {
     let Place::Lane(variable, lane) = found.place else { return None };
     Some((run.agent_set(found.component, variable).filter(|_| found.name.is_whole())?, lane))
+}
+
+/// Takes a step. After a panic the run has failed, and keeps its rows.
+fn step(run: &mut Integrator) -> Result<bool> {
+    guarded(|| run.step()).inspect_err(|error| run.fail(error))
 }
 
 fn focus(pixels: u32) -> Focus {
@@ -116,7 +121,7 @@ impl Simulation {
             for _ in 0..count {
                 if stop.is_asked() || until.is_some_and(|until| !tolerance.before(run.time(), until)) {
                     break;
-                } else if !run.step()? {
+                } else if !step(run)? {
                     return Ok(false);
                 }
             }
@@ -148,10 +153,8 @@ impl Simulation {
     }
 
     fn agents<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Object<'py>> {
-        let agents = self.locate(name)?;
-        let is_its_lane = |lane: &Located| matches!(lane.place, Place::Lane(of, _) if (lane.component, Place::Variable(of)) == (agents.component, agents.place));
-        let lanes: Vec<_> = self.study.problem.plan.variables().into_iter().filter(is_its_lane).collect();
-        if lanes.is_empty() {
+        let lanes = Save::Only(vec![name.to_owned()]).locate(&self.study.problem.plan)?;
+        if lanes.first().is_none_or(|lane| !matches!(lane.place, Place::Lane(..)) || !lane.name.is_whole()) {
             return Err(Error::usage(format!("`{name}` is not a population or a cell grid")).into());
         }
         from_table(py, self.on_threads(py, move |run, _| table_of(run, &lanes))?)
@@ -190,7 +193,7 @@ impl Simulation {
                 if stop.is_asked() || !run.is_running() {
                     return film.finish();
                 }
-                run.step()?;
+                step(run)?;
             }
         })
     }

@@ -78,7 +78,7 @@ pub(super) fn drive(
         let mut run = run.init(problem)?;
         // A state that starts as NaN is not an error: the model gives NaN a meaning, such as "not yet".
         let blank = run.nan_states();
-        let mut step_through = || {
+        let step_through = || {
             watch(&run)?;
             while run.step()? {
                 watch(&run)?;
@@ -87,7 +87,7 @@ pub(super) fn drive(
             let lost = run.nan_states().into_iter().find(|state| !blank.contains(state));
             lost.map_or_else(|| watch(&run), |state| Err(Error::new(format!("the state `{state}` has become NaN"))))
         };
-        let outcome = step_through();
+        let outcome = guarded(step_through);
         close(run);
         outcome
     });

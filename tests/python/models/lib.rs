@@ -63,7 +63,7 @@ impl Model for Nest {
     fn step(&mut self, ctx: &mut Context) -> Result {
         self.wet += self.rain;
         match self.trouble {
-            _ if ctx.step() != 2 => {}
+            _ if ctx.step() != 3 => {}
             Trouble::Nothing => {}
             Trouble::Failure => return Err(Error::new("the nest has flooded")),
             Trouble::Panic => panic!("the nest has collapsed"),

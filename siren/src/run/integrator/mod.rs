@@ -200,7 +200,7 @@ impl Integrator {
     }
 
     #[cold]
-    fn fail(&mut self, error: &Error) {
+    pub(crate) fn fail(&mut self, error: &Error) {
         self.collect_records();
         self.progress = Progress::Failed(error.clone());
     }
