@@ -15,6 +15,8 @@ pub mod flu;
 pub mod forest;
 pub mod gray_scott;
 pub mod groups;
+#[cfg(feature = "sbml")]
+pub mod hypoxia;
 pub mod life;
 pub mod lotka_volterra;
 pub mod lotka_volterra_split;
@@ -63,6 +65,8 @@ pub fn models() -> Vec<(&'static str, siren::Problem)> {
         ("forest", forest::problem()),
         ("colony", colony::problem()),
         ("spheroid", spheroid::problem()),
+        #[cfg(feature = "sbml")]
+        ("hypoxia", hypoxia::problem()),
         ("channel", channel::problem()),
     ]
 }
@@ -82,4 +86,6 @@ pub const LEFT_OUT: &[(&str, &str, &str)] = &[
     ("robertson", "Three chemicals whose reactions differ in speed by a factor of a billion.", "stiff"),
     #[cfg(not(feature = "surrogate"))]
     ("forest", "Fires spread through a forest in which each tree grows by an ODE of its own.", "surrogate"),
+    #[cfg(not(feature = "sbml"))]
+    ("hypoxia", "In each cell of the spheroid, a pathway makes a growth factor where oxygen is low.", "sbml"),
 ];

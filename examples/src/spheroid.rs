@@ -3,14 +3,14 @@
 use siren::prelude::*;
 
 #[derive(Choice, Clone, Copy, PartialEq)]
-enum Kind {
+pub(crate) enum Kind {
     Tumor,
     Necrotic,
     Immune,
 }
 
 #[derive(Agent, Clone)]
-struct Cell {
+pub(crate) struct Cell {
     #[agent(position)]
     pos: Vec3,
     kind: Kind,
@@ -21,7 +21,7 @@ struct Cell {
 }
 
 #[component(timestep = 0.1)]
-struct Tissue {
+pub(crate) struct Tissue {
     #[param(default = 52_000, range = ..=4_000_000)]
     count: usize,
     #[param]
@@ -109,7 +109,7 @@ impl Model for Tissue {
 }
 
 #[component(pde, timestep = 6.0)]
-struct Medium {
+pub(crate) struct Medium {
     #[param(default = 1000.0, range = 100.0..=4000.0)]
     side: f64,
     #[state(diffusion = 1e5, boundary = Boundary::Value(38.0))]

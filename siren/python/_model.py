@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeVar, Unpack
 
@@ -65,9 +66,9 @@ def models() -> dict[str, str]:
     return dict(_native.descriptions())
 
 
-def model(name: str, settings: Mapping[str, object] | None = None, /, **more: object) -> "Model":
-    """The model with this name, and with any settings that `Model.set` takes."""
-    return Model(_Named(name)).set(settings, **more)
+def model(name: Path, settings: Mapping[str, object] | None = None, /, **more: object) -> "Model":
+    """The model with this name or in this SBML file, with any settings that `Model.set` takes."""
+    return Model(_Named(os.fspath(name))).set(settings, **more)
 
 
 class Model:
@@ -155,7 +156,7 @@ class Model:
 
     def _carry_out(
         self,
-        work: Callable[[_native.Study, Progress], _native.Outcome],
+        work: "Callable[[_native.Study, Progress], _native.Outcome]",
         make: Callable[..., T],
         given: Options,
         out: tuple[Path, bool, bool] | None = None,

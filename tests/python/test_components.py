@@ -97,7 +97,7 @@ def test_every_mistake_in_the_wiring_is_reported():
     builder.connect("walker.place", "mirror.seen").connect("walker.plaice", "mirror.other")
     with pytest.raises(gallery.UsageError) as raised:
         builder.connect("walker.farthest", "mirror.label").build()
-    for words in ["`km`", "did you mean `place`", "`f64` cannot feed a variable of type `String`", "predator.x"]:
+    for words in ['"km"', "did you mean `place`", "`f64` cannot feed a variable of type `String`", "predator.x"]:
         assert words in str(raised.value)
 
 
@@ -155,7 +155,7 @@ def test_an_exception_fails_the_run_and_is_its_cause():
         count = State(int, 0)
 
         def step(self, ctx):
-            self.count += 1 // (2 - ctx.step)
+            self.count += 1 // (3 - ctx.step)
 
     with pytest.raises(gallery.RunError, match="`it`.*t = 2.*ZeroDivisionError") as raised:
         lone(Fragile()).run()

@@ -14,12 +14,13 @@ with open(ROOT / "tests" / "data" / "digests.csv") as file:
 
 
 def read(path):
-    return pd.read_csv(path, float_precision="round_trip")
+    return pd.read_csv(path)
 
 
 def assert_same(table, written):
     """A file has no types, and has an `f32` in full."""
     table = table.astype({name: object for name in table.select_dtypes("category")})
+    table = table.astype({name: float for name, dtype in table.dtypes.items() if isinstance(dtype, pd.Int64Dtype)})
     pd.testing.assert_frame_equal(table, written, check_dtype=False, rtol=1e-7, atol=0)
 
 
@@ -125,3 +126,11 @@ def test_a_list_that_contains_itself_is_refused():
     endless.append(endless)
     with pytest.raises(ValueError, match="levels of lists"):
         gallery.model("town", rates=endless)
+
+
+def test_an_sbml_file_is_a_model(cli, data, tmp_path):
+    file = data / "hypoxia.xml"
+    cli("run", file, "--set", "oxygen=2", "--until", 9, "--save", "HIF.amount", "--save", "marking", "--out", "r.csv")
+    table = pickle.loads(pickle.dumps(gallery.model(file, oxygen=2))).run(until=9, save=["HIF.amount", "marking"])
+    assert list(table.to_pandas()) == ["t", "HIF.amount", "marking"]
+    assert_same(table.to_pandas(), read(tmp_path / "r.csv"))

@@ -16,7 +16,7 @@ mod manual {
     pages! {
         start: tutorial components migrating;
         agents: agents kernels spaces turns cells networks contacts activity gpu;
-        equations: odes sdes jumps pdes events sph;
+        equations: odes sdes jumps pdes events sph sbml;
         coupling: connections time loops duplicated colony spheroid surrogates;
         running: running saving pictures files checkpoints testing;
         studies: studies comparing strata town inference forecasts;

@@ -50,6 +50,7 @@ mod posteriors;
 mod random;
 mod safety;
 mod saving;
+mod sbml;
 mod schedule;
 mod sde;
 mod sensing;

@@ -49,16 +49,21 @@ fn each_implicit_method_shows_its_order() {
 }
 
 #[test]
-fn an_explicit_method_says_that_it_has_met_stiffness() {
-    let stiff = |settings: &str| {
-        let solution = Run::until(30.0).save(["#integrator"]).solve(configured("van-der-pol", settings)).unwrap();
-        let solver: Solver = solution.last("#integrator").unwrap();
-        solver.stiff as f64 / solver.steps as f64
+fn the_default_method_changes_when_it_meets_stiffness_and_a_fixed_one_says_what_to_do() {
+    let end = |settings: &str| {
+        let run = Run::until(30.0).save(["#integrator", "x"]);
+        let solution = run.solve(configured("van-der-pol", settings)).unwrap();
+        (solution.last::<Solver>("#integrator").unwrap(), solution.last::<f64>("x").unwrap())
     };
-    assert!(stiff("mu=1000") > 0.8 && stiff("mu=1") == 0.0);
-    let fix = "--set method=bdf";
-    assert_fails(Run::until(30.0).solve(configured("van-der-pol", "mu=1e7 timestep=30")), &["are stiff", fix]);
-    assert_fails(Run::until(30.0).solve(configured("van-der-pol", "mu=1000 method=rk4")), &["not finite", fix]);
+    let (mild, _) = end("mu=1");
+    assert_eq!((mild.method, mild.stiff), (Method::Rk45, 0));
+    for settings in ["mu=1000 timestep=1", "mu=1e7 timestep=30"] {
+        let (solver, x) = end(settings);
+        assert!(solver.method == Method::Rosenbrock && solver.steps < 1000, "{solver:?}");
+        assert_near(x, end(&format!("{settings} method=bdf rtol=1e-9")).1, 1e-5);
+    }
+    let fixed = configured("van-der-pol", "mu=1000 method=rk4");
+    assert_fails(Run::until(30.0).solve(fixed), &["not finite", "--set method=rosenbrock"]);
 }
 
 /// x' = -x, with y + y³ = (1 - x) + (1 - x)³, so that x + y = 1.

@@ -113,6 +113,7 @@ pub fn small_gallery() -> impl Iterator<Item = (&'static str, String)> {
         let own = match name {
             "gray-scott" => "size=29",
             "spheroid" => "side=300 medium.timestep=0.5 immune=9",
+            "hypoxia" => "side=300 medium.timestep=0.5 pathway.timestep=0.5 immune=9",
             "dam-break" => "across=9",
             "channel" => "across=12 flow.timestep=0.01",
             _ => "",

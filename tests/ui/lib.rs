@@ -90,3 +90,7 @@ impl Function for Half {
         out.y = self.u / 2.0;
     }
 }
+
+/// A pathway, whose `turnover` is in "1/min".
+#[component(sbml = "../../examples/data/hypoxia.xml")]
+pub struct Pathway;

@@ -12,6 +12,7 @@ mod gpu;
 mod henad;
 mod inference;
 mod monitor;
+mod sbml;
 mod scale;
 mod studies;
 mod sync;
@@ -49,6 +50,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("calibration", inference::calibration),
     ("tissue", tissue::report),
     ("tissue-scale", tissue::scale),
+    ("sbml", sbml::report),
     ("studies", studies::report),
     ("monitor", monitor::report),
     ("building", building::report),

@@ -83,9 +83,22 @@ fn a_pathway_and_an_equation_exchange_values_to_a_tolerance() -> Result {
         vessel.oxygen -> pathway.oxygen;
         pathway.VEGF -> vessel.signal;
     };
-    let end = |settings| Run::until(100.0).save_at(100.0).solve(with_settings(problem.clone(), settings))?.last::<f64>("HIF");
+    let end =
+        |settings| Run::until(100.0).save_at(100.0).solve(with_settings(problem.clone(), settings))?.last::<f64>("HIF");
     // A fixed exchange has an error of order 1, which two of them cancel.
-    let exact = 2.0 * end("pathway.timestep=0.01 vessel.timestep=0.01")? - end("pathway.timestep=0.02 vessel.timestep=0.02")?;
+    let exact =
+        2.0 * end("pathway.timestep=0.01 vessel.timestep=0.01")? - end("pathway.timestep=0.02 vessel.timestep=0.02")?;
     assert_near(end("")? / exact, 1.0, 2e-4);
+    Ok(())
+}
+
+#[test]
+fn the_cells_with_least_oxygen_make_most_growth_factor() -> Result {
+    let problem = crate::support::configured("hypoxia", "count=3000 side=400");
+    let solution = Run::until(60.0).save(["pathway.oxygen", "pathway.VEGF"]).save_at(60.0).solve(problem)?;
+    let [oxygen, made] = ["pathway.oxygen", "pathway.VEGF"].map(|name| solution.last::<ById<f64>>(name).unwrap());
+    let by_oxygen = |a: &(AgentId, &f64), b: &(AgentId, &f64)| a.1.total_cmp(b.1);
+    let [poorest, richest] = [oxygen.iter().min_by(by_oxygen), oxygen.iter().max_by(by_oxygen)].map(|it| it.unwrap().0);
+    assert!(made.len() > 3000 && made.get(poorest) > made.get(richest));
     Ok(())
 }

@@ -27,7 +27,9 @@ fn exchange(amount: f64, reaction: &str, more: &str) -> Problem {
 
 #[test]
 fn a_reaction_follows_its_closed_form_by_every_method_and_at_any_scale() -> Result {
-    for (settings, amount) in [("", 8.0), ("", 8e-21), ("method=rk45", 8.0), ("method=rk4 max_step=0.005", 8.0), ("atol=1e-12", 8.0)] {
+    for (settings, amount) in
+        [("", 8.0), ("", 8e-21), ("method=rk45", 8.0), ("method=rk4 max_step=0.005", 8.0), ("atol=1e-12", 8.0)]
+    {
         let run = Run::until(1.5).save(["A", "A.amount", "A.concentration", "J"]).save_at(0.3);
         for row in run.solve(with_settings(exchange(amount, "", ""), settings))?.rows() {
             let left = 0.25 + 0.75 * (-4.0 * row.time()).exp();
@@ -41,10 +43,17 @@ fn a_reaction_follows_its_closed_form_by_every_method_and_at_any_scale() -> Resu
 
 #[test]
 fn a_setting_reaches_what_is_computed_from_it_in_any_order() -> Result {
-    let more = parameters("twice=0") + "<listOfInitialAssignments><initialAssignment symbol='twice'>{(times 2 A)}</initialAssignment></listOfInitialAssignments>";
-    for (settings, twice) in [("", 8.0), ("cell=4", 4.0), ("A=3 cell=4", 6.0), ("A.amount=3 cell=4", 1.5), ("twice=8 A=1", 8.0)] {
+    let more = parameters("twice=0")
+        + "<listOfInitialAssignments><initialAssignment symbol='twice'>{(times 2 A)}</initialAssignment></listOfInitialAssignments>";
+    for (settings, twice) in
+        [("", 8.0), ("cell=4", 4.0), ("A=3 cell=4", 6.0), ("A.amount=3 cell=4", 1.5), ("twice=8 A=1", 8.0)]
+    {
         let run = Run::until(0.0).save(["twice"]);
-        assert_eq!(run.solve(with_settings(exchange(8.0, "", &more), settings))?.last::<f64>("twice")?, twice, "{settings}");
+        assert_eq!(
+            run.solve(with_settings(exchange(8.0, "", &more), settings))?.last::<f64>("twice")?,
+            twice,
+            "{settings}"
+        );
     }
     assert_fails(exchange(8.0, "", "").set("J", 1.0), &["`model.J`", "read-only"]);
     Ok(())
@@ -62,8 +71,14 @@ fn one_network_has_three_readings() -> Result {
         assert_mean(counts.iter().map(|count| (count - 400.0 * share).powi(2)), 400.0 * share * (1.0 - share));
         Kit::default().steps(3).check(problem)?;
     }
-    assert_fails(Run::steps(1).solve(with_settings(exchange(0.5, "", ""), "method=direct")), &["numbers of molecules", "`A` is 0.5"]);
-    assert_fails(Run::steps(1).solve(with_settings(exchange(4.0, "fast='true'", ""), "method=direct")), &["fast reactions"]);
+    assert_fails(
+        Run::steps(1).solve(with_settings(exchange(0.5, "", ""), "method=direct")),
+        &["numbers of molecules", "`A` is 0.5"],
+    );
+    assert_fails(
+        Run::steps(1).solve(with_settings(exchange(4.0, "fast='true'", ""), "method=direct")),
+        &["fast reactions"],
+    );
     Ok(())
 }
 
@@ -85,7 +100,9 @@ fn an_algebraic_rule_decides_what_nothing_else_does() -> Result {
 
 #[test]
 fn a_delay_follows_the_method_of_steps() -> Result {
-    let problem = load(&(parameters("x=1") + "<listOfRules><rateRule variable='x'>{(minus (delay x 1))}</rateRule></listOfRules>"))?;
+    let problem = load(
+        &(parameters("x=1") + "<listOfRules><rateRule variable='x'>{(minus (delay x 1))}</rateRule></listOfRules>"),
+    )?;
     let exact = |t: f64| 1.0 - t + (t - 1.0).max(0.0).powi(2) / 2.0 - (t - 2.0).max(0.0).powi(3) / 6.0;
     for row in Run::until(3.0).save_at(0.4).solve(&problem)?.rows() {
         assert_near(row.get("x")?, exact(row.time()), 1e-7);
@@ -96,7 +113,9 @@ fn a_delay_follows_the_method_of_steps() -> Result {
 #[test]
 fn events_keep_their_times_delays_and_priorities() -> Result {
     let event = |trigger: &str, more: &str, value: &str| {
-        format!("<event useValuesFromTriggerTime='false'><trigger>{{{trigger}}}</trigger>{more}<listOfEventAssignments><eventAssignment variable='x'>{{{value}}}</eventAssignment></listOfEventAssignments></event>")
+        format!(
+            "<event useValuesFromTriggerTime='false'><trigger>{{{trigger}}}</trigger>{more}<listOfEventAssignments><eventAssignment variable='x'>{{{value}}}</eventAssignment></listOfEventAssignments></event>"
+        )
     };
     let events = [
         event("(geq time 0.3)", "<priority>{1}</priority>", "(plus x 1)"),
@@ -110,13 +129,17 @@ fn events_keep_their_times_delays_and_priorities() -> Result {
     assert_eq!(values[..7], [1.0, 1.0, 1.0, 11.0, -11.0, -11.0, -22.0]);
     assert_near(values[7], 0.66, 1e-12);
     let endless = [event("(gt x 0)", "", "-1"), event("(lt x 0)", "", "1"), event("(gt time 0.5)", "", "1")].concat();
-    assert_fails(Run::steps(1).solve(load(&format!("{}<listOfEvents>{endless}</listOfEvents>", parameters("x=0")))?), &["without end"]);
+    assert_fails(
+        Run::steps(1).solve(load(&format!("{}<listOfEvents>{endless}</listOfEvents>", parameters("x=0")))?),
+        &["without end"],
+    );
     Kit::default().steps(4).check(with_settings(problem, "timestep=0.25"))
 }
 
 #[test]
 fn a_short_dose_is_not_stepped_over() -> Result {
-    let rule = "<listOfRules><rateRule variable='x'>{(times 1e6 (geq time 0.7) (lt time 0.700001))}</rateRule></listOfRules>";
+    let rule =
+        "<listOfRules><rateRule variable='x'>{(times 1e6 (geq time 0.7) (lt time 0.700001))}</rateRule></listOfRules>";
     assert_near(Run::until(2.0).solve(load(&(parameters("x=0") + rule))?)?.last("x")?, 1.0, 1e-5);
     Ok(())
 }
@@ -138,7 +161,9 @@ fn expressions() -> impl Strategy<Value = String> {
         (exp (sin A));(ln (cosh (sin A)));(root (plus 2 (cos A)));(power (plus 2 (sin A)) (cos B));(tan (sin A));(arcsin (divide (sin A) 2));\
         (arccos (divide (sin A) 2));(arctanh (divide (sin A) 2));(arccosh (plus 3 (sin A)));(sinh (sin A));(sech A);(max 9 (sin A));(min 9 (sin A))";
     let forms = prop::sample::select(Vec::from_iter(forms.split(';')));
-    leaves.prop_recursive(3, 12, 2, move |inner| (forms.clone(), inner.clone(), inner).prop_map(|(form, a, b)| form.replace('A', &a).replace('B', &b)))
+    leaves.prop_recursive(3, 12, 2, move |inner| {
+        (forms.clone(), inner.clone(), inner).prop_map(|(form, a, b)| form.replace('A', &a).replace('B', &b))
+    })
 }
 
 proptest! {
@@ -151,4 +176,24 @@ proptest! {
         let end = |settings| Run::until(0.2).solve(with_settings(problem.clone(), settings)).unwrap().last::<f64>("x").unwrap();
         prop_assert!((end("atol=1e3 max_step=0.004") - end("method=rk4 max_step=0.001")).abs() < 1e-7);
     }
+}
+
+#[test]
+fn the_command_line_takes_a_file_in_place_of_a_name() {
+    let folder = crate::folder::Folder::new();
+    std::fs::copy(HYPOXIA, folder.path("m.xml")).unwrap();
+    let read = |name: &str| std::fs::read_to_string(folder.path(name)).unwrap();
+    folder.succeed(
+        "run m.xml --set oxygen=4 --until 20 --saveat 5 --save HIF.amount --save HIF --save marking --out a.csv",
+    );
+    assert!(read("a.csv").starts_with("t,HIF.amount,HIF,marking\n0.0,50.0,50.0,0.004\n"));
+    folder.succeed("run m.xml --config a.run.toml --out b.csv");
+    assert_eq!(read("a.csv"), read("b.csv"));
+    folder.succeed("run m.xml --set oxygen=4 --until 20 --saveat 5 --save HIF --out data.csv");
+    folder.succeed("fit m.xml --data data.csv --vary oxygen=1..20 --seed 1 --out fit.csv");
+    let best = read("fit.best.toml");
+    let oxygen = best.lines().find(|line| line.contains("oxygen")).and_then(|line| line.rsplit(' ').next());
+    assert_near(oxygen.unwrap().parse().unwrap(), 4.0, 0.01);
+    folder.succeed("sweep m.xml --vary oxygen=1,2 --save VEGF --out s.csv");
+    assert!(read("s.csv").lines().next().unwrap().contains(",VEGF,"));
 }

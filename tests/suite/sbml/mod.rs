@@ -18,7 +18,9 @@ fn math(written: &str) -> String {
         out += &match word {
             "(" => "<apply>".to_owned(),
             ")" => "</apply>".to_owned(),
-            "time" | "delay" | "rateOf" => format!("<csymbol definitionURL='http://www.sbml.org/sbml/symbols/{word}'/>"),
+            "time" | "delay" | "rateOf" => {
+                format!("<csymbol definitionURL='http://www.sbml.org/sbml/symbols/{word}'/>")
+            }
             _ if is_operator && word != "f" => format!("<{word}/>"),
             _ if word.parse::<f64>().is_ok() => format!("<cn>{word}</cn>"),
             _ => format!("<ci>{word}</ci>"),
@@ -30,8 +32,14 @@ fn math(written: &str) -> String {
 
 /// A document around the lists of a model, in which `{..}` is mathematics for [`math`]. The lists start on line 2.
 fn document(lists: &str) -> String {
-    let body: String = lists.split(['{', '}']).enumerate().map(|(k, part)| if k % 2 == 1 { math(part) } else { part.into() }).collect();
-    format!("<sbml xmlns='http://www.sbml.org/sbml/level3/version1/core' level='3' version='1'><model>\n{body}</model></sbml>")
+    let body: String = lists
+        .split(['{', '}'])
+        .enumerate()
+        .map(|(k, part)| if k % 2 == 1 { math(part) } else { part.into() })
+        .collect();
+    format!(
+        "<sbml xmlns='http://www.sbml.org/sbml/level3/version1/core' level='3' version='1'><model>\n{body}</model></sbml>"
+    )
 }
 
 fn load_text(text: &str) -> Result<Problem> {
@@ -47,5 +55,8 @@ fn load(lists: &str) -> Result<Problem> {
 /// Parameters that may change, as in `x=1 y=2`.
 fn parameters(all: &str) -> String {
     let one = |(id, value)| format!("<parameter id='{id}' value='{value}' constant='false'/>");
-    format!("<listOfParameters>{}</listOfParameters>", String::from_iter(all.split(' ').filter_map(|it| it.split_once('=')).map(one)))
+    format!(
+        "<listOfParameters>{}</listOfParameters>",
+        String::from_iter(all.split(' ').filter_map(|it| it.split_once('=')).map(one))
+    )
 }

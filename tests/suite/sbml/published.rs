@@ -13,7 +13,9 @@ use crate::support::published;
 fn unpacked(name: &str) -> Vec<PathBuf> {
     let Some(archive) = published(&format!("sbml/{name}.tar.gz")) else { return Vec::new() };
     let target = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    assert!(std::process::Command::new("tar").arg("-xzf").arg(archive).arg("-C").arg(target).status().unwrap().success());
+    assert!(
+        std::process::Command::new("tar").arg("-xzf").arg(archive).arg("-C").arg(target).status().unwrap().success()
+    );
     let cases = entries(&target.join(name), "").into_iter().filter(|path| path.is_dir()).collect::<Vec<_>>();
     assert!(cases.len() > 30);
     cases
@@ -42,7 +44,8 @@ struct Case {
 impl Case {
     fn new(folder: &Path) -> Self {
         let text = std::fs::read_to_string(&entries(folder, "-settings.txt")[0]).unwrap();
-        let settings = text.lines().filter_map(|line| line.split_once(':')).map(|(key, value)| (key.into(), value.trim().into()));
+        let settings =
+            text.lines().filter_map(|line| line.split_once(':')).map(|(key, value)| (key.into(), value.trim().into()));
         Self { settings: settings.collect(), expected: columns(&entries(folder, "-results.csv")[0]) }
     }
 
@@ -89,7 +92,8 @@ impl Case {
 fn every_time_course_of_the_test_suite_is_right() {
     let failures = |folder: &PathBuf| {
         let case = Case::new(folder);
-        let wrong = |file: PathBuf| case.check(&file).err().map(|error| format!("{:?}: {error}", file.file_name().unwrap()));
+        let wrong =
+            |file: PathBuf| case.check(&file).err().map(|error| format!("{:?}: {error}", file.file_name().unwrap()));
         Vec::from_iter(entries(folder, "-sbml-").into_iter().filter_map(wrong))
     };
     let wrong: Vec<_> = unpacked("semantic").par_iter().flat_map(failures).collect();
@@ -111,11 +115,15 @@ fn every_stochastic_case_has_its_mean_and_its_spread() -> Result {
             let column = |ending: &str| &case.expected.iter().find(|it| it.0 == format!("{id}-{ending}")).unwrap().1;
             let runs = solutions.iter().map(|it| it.series::<f64>(name)).collect::<Result<Vec<_>>>()?;
             for (k, (mean, sd)) in column("mean").iter().zip(column("sd")).enumerate() {
-                let moment = |power| runs.iter().map(|run| ((run[k] - mean) / sd).powi(power)).sum::<f64>() / count as f64;
+                let moment =
+                    |power| runs.iter().map(|run| ((run[k] - mean) / sd).powi(power)).sum::<f64>() / count as f64;
                 let is_right = match *sd {
                     0.0 => runs.iter().all(|run| (run[k] - mean).abs() <= 1e-9 * mean),
                     // `Y` takes the sampling error of a variance from the fourth moment, since rare counts are far from normal.
-                    _ => moment(1).abs().max((moment(2) - 1.0).abs() / (moment(4) - 1.0).max(2.0).sqrt()) < 4.5 / (count as f64).sqrt(),
+                    _ => {
+                        moment(1).abs().max((moment(2) - 1.0).abs() / (moment(4) - 1.0).max(2.0).sqrt())
+                            < 4.5 / (count as f64).sqrt()
+                    }
                 };
                 assert!(is_right, "{file:?}: `{name}` in row {k}: {} and {}", moment(1), moment(2));
             }

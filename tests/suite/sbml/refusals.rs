@@ -7,14 +7,21 @@ use super::{HYPOXIA, document, load, load_text, parameters};
 use crate::support::{assert_fails, cases};
 
 fn rule(math: &str) -> String {
-    format!("{}\n<listOfRules><assignmentRule variable='x'>{math}</assignmentRule></listOfRules>", parameters("x=1 y=2"))
+    format!(
+        "{}\n<listOfRules><assignmentRule variable='x'>{math}</assignmentRule></listOfRules>",
+        parameters("x=1 y=2")
+    )
 }
 
 #[test]
 fn a_mistake_is_refused_by_name_with_its_line() {
     let function = |body: &str| {
-        let lambda = super::math(body).replacen("'>", "'><lambda><bvar><ci>a</ci></bvar>", 1).replace("</math>", "</lambda></math>");
-        format!("<listOfFunctionDefinitions><functionDefinition id='f'>{lambda}</functionDefinition></listOfFunctionDefinitions>")
+        let lambda = super::math(body)
+            .replacen("'>", "'><lambda><bvar><ci>a</ci></bvar>", 1)
+            .replace("</math>", "</lambda></math>");
+        format!(
+            "<listOfFunctionDefinitions><functionDefinition id='f'>{lambda}</functionDefinition></listOfFunctionDefinitions>"
+        )
     };
     let package = "<f:listOfObjectives xmlns:f='http://www.sbml.org/sbml/level3/version1/fbc/version2'/>";
     for (lists, words) in [
@@ -44,7 +51,9 @@ fn a_mistake_is_refused_by_name_with_its_line() {
 fn nothing_outside_the_file_and_its_folder_is_read() {
     assert_fails(load_text(&format!("<!DOCTYPE sbml [<!ENTITY e SYSTEM 'secret'>]>{}", document(""))), &["DOCTYPE"]);
     for source in ["../m.xml", "/m.xml", "http://localhost/m.xml", "file:///m.xml"] {
-        let list = format!("<listOfExternalModelDefinitions><externalModelDefinition id='e' source='{source}'/></listOfExternalModelDefinitions></sbml>");
+        let list = format!(
+            "<listOfExternalModelDefinitions><externalModelDefinition id='e' source='{source}'/></listOfExternalModelDefinitions></sbml>"
+        );
         assert_fails(load_text(&document("").replace("</sbml>", &list)), &["is not a file in this one's folder"]);
     }
 }

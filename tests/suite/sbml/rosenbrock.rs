@@ -2,9 +2,9 @@
 
 use std::f64::consts::PI;
 
+use siren::Solver;
 use siren::prelude::*;
 use siren::testing::Kit;
-use siren::Solver;
 
 use crate::support::{assert_near, with_settings};
 
@@ -26,7 +26,8 @@ impl Ode for Pulled {
 #[test]
 fn it_has_order_four_and_its_steps_do_not_shorten_with_stiffness() -> Result {
     let error = |h: f64| {
-        let mut run = Run::until(1.0).init(with_settings(Pulled::default().into(), &format!("atol=1e9 max_step={h}")))?;
+        let mut run =
+            Run::until(1.0).init(with_settings(Pulled::default().into(), &format!("atol=1e9 max_step={h}")))?;
         let mut solver: Solver = run.get("#integrator")?;
         solver.step_size = h;
         run.set("#integrator", solver)?;
@@ -73,7 +74,9 @@ struct Ring {
 impl Ode for Ring {
     fn rates(&self, _: f64, rate: &mut RingState) {
         let (u, len) = (&self.u, self.u.len());
-        (0..len).for_each(|i| rate.u[i] = 0.01 * (len * len) as f64 * (u[(i + 1) % len] - 2.0 * u[i] + u[(i + len - 1) % len]));
+        (0..len).for_each(|i| {
+            rate.u[i] = 0.01 * (len * len) as f64 * (u[(i + 1) % len] - 2.0 * u[i] + u[(i + len - 1) % len])
+        });
     }
 }
 
@@ -84,7 +87,11 @@ fn a_large_system_takes_no_more_evaluations_than_a_small_one() -> Result {
         let ring = Ring { u: (0..len).map(|i| 2.0 + wave(i)).collect(), ..Default::default() };
         let solution = Run::until(1.0).save(["u", "#integrator"]).solve(ring)?;
         let height = (-0.01 * (2.0 * len as f64 * (PI / len as f64).sin()).powi(2)).exp();
-        solution.last::<Vec<f64>>("u")?.into_iter().enumerate().for_each(|(i, u)| assert_near(u, 2.0 + height * wave(i), 1e-5));
+        solution
+            .last::<Vec<f64>>("u")?
+            .into_iter()
+            .enumerate()
+            .for_each(|(i, u)| assert_near(u, 2.0 + height * wave(i), 1e-5));
         assert!(solution.last::<Solver>("#integrator")?.evaluations < 500);
     }
     Ok(())
