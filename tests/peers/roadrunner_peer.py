@@ -13,7 +13,7 @@ def whole_model(folder: Path) -> None:
     table = np.genfromtxt(folder / "amounts.csv", delimiter=",", names=True, deletechars="")
     names = list(table.dtype.names or ())[1:]
     started = time.perf_counter()
-    got = roadrunner.RoadRunner(str(folder / "model.xml")).simulate(0, 100, len(table), names)
+    got = np.array(roadrunner.RoadRunner(str(folder / "model.xml")).simulate(0, 100, len(table), names))
     seconds, expected = time.perf_counter() - started, np.column_stack([table[name] for name in names])
     error = (abs(got - expected) / np.maximum(abs(expected).max(axis=0), 1e-300)).max()
     print(json.dumps({"model": folder.name, "seconds": seconds, "error": error}))
