@@ -66,7 +66,13 @@ pub fn variables(component: &Component) -> Vec<Variable<'_>> {
                 ),
                 ("method", quote!(Setting), "How the equations are solved.", quote!(::siren::Method), quote!(.method)),
                 ("rtol", quote!(Setting), "The relative tolerance.", quote!(f64), quote!(.rtol)),
-                ("atol", quote!(Setting), "The absolute tolerance.", quote!(f64), quote!(.atol)),
+                (
+                    "atol",
+                    quote!(Setting),
+                    "The absolute tolerance, or 0 to have it chosen.",
+                    quote!(f64),
+                    quote!(.atol),
+                ),
                 (
                     "max_step",
                     quote!(Setting),

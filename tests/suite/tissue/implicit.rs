@@ -257,13 +257,26 @@ fn each_implicit_method_gives_the_same_bits_on_any_threads_and_when_resumed() ->
 fn a_vessel_keeps_its_value_and_feeds_the_tissue_around_it() {
     let mesh = line(101);
     let (vessel, sink, u) = (mesh.field(|at| f64::from((at.x - 0.5).abs() < 1e-3)), mesh.fill(16.0), mesh.fill(0.0));
-    let exact = mesh.field(|at| 2.0 * (4.0 * (0.5 - (at.x - 0.5).abs())).cosh() / 2_f64.cosh());
+    let reach: f64 = 50.0 / 101.0;
+    let exact = mesh.field(|at| 2.0 * (4.0 * reach.min(0.5 - (at.x - 0.5).abs())).cosh() / (4.0 * reach).cosh());
     let pde = Medium { diffusion: 1.0, vessel: vessel.clone(), sink: sink.clone(), u: u.clone(), ..Default::default() };
     let rested = Rested { diffusion: 1.0, vessel, sink, u, ..Default::default() };
     for (u, _) in [solve::<3>(pde.clone(), "", 2.0), solve(pde.clone(), "method=rkc", 2.0), solve(rested, "", 1.0)] {
         assert!(u[50] == 2.0 && gap(&u, &exact) < 5e-4, "{}", gap(&u, &exact));
     }
     assert_fails(Run::steps(1).solve(Medium { vessel: line(7).fill(1.0), ..pde }), &["`vessel`", "one mesh"]);
+}
+
+#[test]
+fn a_round_vessel_two_cells_in_radius_feeds_as_its_own_size_would() {
+    let k0 = |x: f64| (0..2000).map(|i| 0.005 * (-x * (0.005 * (f64::from(i) + 0.5)).cosh()).exp()).sum::<f64>();
+    let mesh = Mesh::new([60, 60, 1], [600.0, 600.0, 1.0]).unwrap();
+    let radius = |at: DVec3| (at.x - 300.0).hypot(at.y - 300.0);
+    let (vessel, sink, u) = (mesh.field(|at| f64::from(radius(at) < 20.0)), mesh.fill(1.0), mesh.fill(0.0));
+    let (u, _) = solve::<3>(Rested { diffusion: 35.0 * 35.0, vessel, sink, u, ..Default::default() }, "", 1.0);
+    for (&found, &r) in u.values().iter().zip(mesh.field(radius).values()).filter(|it| (40.0..110.0).contains(it.1)) {
+        assert_near(found / (2.0 * k0(r / 35.0) / k0(20.0 / 35.0)), 1.0, 0.05);
+    }
 }
 
 #[test]

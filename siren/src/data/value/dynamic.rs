@@ -222,6 +222,7 @@ impl fmt::Display for Value {
                 f.write_str("}")
             }
             Self::Grid(grid) => write!(f, "(a grid of {})", grid.lattice),
+            Self::Field(field) if field.values.is_empty() => f.write_str("(a field with no mesh)"),
             Self::Field(field) => write!(f, "(a field on {})", field.layout),
             Self::Object(_) => f.write_str("(object)"),
         }

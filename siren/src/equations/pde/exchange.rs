@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::transport::{Coefficient, Diffusivity};
+use super::transport::{Coefficient, Diffusivity, Transport};
 use crate::base::error::{Error, Result};
 use crate::base::store::stored;
 use crate::data::value::{AgentId, ById, Data, Digest, Type, Value};
@@ -14,6 +14,8 @@ use crate::geometry::mesh::{Layout, MeshField, Samples};
 pub(super) struct Terms {
     /// The cells whose value is held, in order.
     pub(super) held: Vec<usize>,
+    /// The faces between those and the others, in the order of the others.
+    rim: Vec<Rim>,
     /// In each cell, the agents' first-order rate of uptake and their rate of secretion.
     pub(super) sinks: Vec<f64>,
     sources: Vec<f64>,
@@ -21,9 +23,19 @@ pub(super) struct Terms {
     pub(super) is_counted: bool,
 }
 
+/// A face between a free cell and a held one.
+#[derive(Clone, Copy, Debug)]
+struct Rim {
+    free: usize,
+    held: usize,
+    axis: usize,
+    face: [usize; 3],
+}
+
 impl Terms {
     pub(super) fn clear(&mut self) {
         self.held.clear();
+        self.rim.clear();
         self.sinks.clear();
         self.sources.clear();
         self.is_counted = false;
@@ -38,9 +50,30 @@ impl Terms {
         }
     }
 
-    /// Clears the rates of held cells among those from `first` on.
+    /// Holds the cells at these places, which may repeat.
+    pub(super) fn set_held(&mut self, layout: &Layout, places: impl Iterator<Item = usize>) {
+        self.held.extend(places);
+        radsort::sort(&mut self.held);
+        self.held.dedup();
+        for &held in &self.held {
+            for (axis, high) in (0..layout.dimensions).flat_map(|axis| [(axis, false), (axis, true)]) {
+                let mut face = layout.cell(held);
+                let free = layout.beside(held, face, axis, high).filter(|it| self.held.binary_search(it).is_err());
+                face[axis] += usize::from(high);
+                self.rim.extend(free.map(|free| Rim { free, held, axis, face }));
+            }
+        }
+        self.rim.sort_by_key(|rim| rim.free);
+    }
+
+    /// Clears the rates of held cells among those from `first` on. A cell is held right up to its faces, so its
+    /// neighbours are half as far from the value as `transport` took them to be, and get that diffusion once more.
     #[inline]
-    pub(super) fn hold(&self, first: usize, rates: &mut [f64]) {
+    pub(super) fn hold(&self, field: &Samples, transport: &Transport, first: usize, rates: &mut [f64]) {
+        for &Rim { free, held, axis, face } in &self.rim[self.rim.partition_point(|rim| rim.free < first)..] {
+            let Some(rate) = rates.get_mut(free - first) else { break };
+            *rate += transport.conductance(&field.layout, axis, face) * (field.values[held] - field.values[free]);
+        }
         let held = &self.held[self.held.partition_point(|&place| place < first)..];
         held.iter().map_while(|place| rates.get_mut(place - first).map(|rate| *rate = 0.0)).for_each(drop);
     }

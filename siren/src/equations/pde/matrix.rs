@@ -135,7 +135,7 @@ impl Matrix {
         })
     }
 
-    /// Closes the faces of a held cell. To each neighbour, the face becomes a sink.
+    /// Closes the faces of a held cell. To each neighbour, the face becomes a sink, as a wall with a value would be.
     fn cut_off(&mut self, layout: &Layout, place: usize) {
         let cell = layout.cell(place);
         for (axis, high) in (0..layout.dimensions).flat_map(|axis| [(axis, false), (axis, true)]) {
@@ -151,7 +151,7 @@ impl Matrix {
                 close(count - along);
             }
             if let Some(neighbor) = layout.beside(place, cell, axis, high) {
-                self.sink[neighbor] += conductance;
+                self.sink[neighbor] += 2.0 * conductance;
             }
         }
     }

@@ -233,12 +233,12 @@ impl Job for Move<'_> {
 
     inline! {
         fn scalar(self) {
-            let Self { field: Samples { layout, values }, transport, terms, state, first, rates, blend } = self;
+            let Self { field: field @ Samples { layout, values }, transport, terms, state, first, rates, blend } = self;
             // A coefficient on another mesh is reported when the next step starts.
             if transport.fits(layout) {
                 transport.apply(layout, values, first, rates);
+                terms.hold(field, transport, first, rates);
             }
-            terms.hold(first, rates);
             if let Some(Blend { start, older, slope, weights: [a, b, c, d] }) = blend {
                 let [now, start, older, slope] = [values, &start[state], &older[state], &slope[state]].map(|all| &all[first..][..rates.len()]);
                 for i in 0..rates.len() {

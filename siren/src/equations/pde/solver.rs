@@ -187,17 +187,23 @@ impl<C: Pde, const N: usize, const M: usize> SegmentSolver<C> for PdeSolver<N, M
         check_meshes(&Typed::<C, N, M>(pde))?;
         self.0.terms.resize_with(N, Terms::default);
         for (k, terms) in self.0.terms.iter_mut().enumerate() {
-            let (mut cells, mut fits) = (Vec::new(), true);
-            pde.held(k, &mut |mask, value| fits &= list_held(pde.field(k), mask, value, &mut cells));
+            let (mut cells, mut fits, mut has_mask) = (Vec::new(), true, false);
+            pde.held(k, &mut |mask, value| {
+                has_mask |= !mask.values.is_empty();
+                fits &= list_held(pde.field(k), mask, value, &mut cells);
+            });
             if !fits {
                 return Err(Error::usage(format!("the `held` of `{}` has a field on another mesh", C::FIELDS[k])));
+            } else if has_mask && cells.is_empty() && self.0.opened.is_none() {
+                crate::log!(
+                    crate::base::board::LogType::Warning,
+                    "the `held` of `{}` names no cell at the start; a shape that has no cell's centre in it needs a finer mesh",
+                    C::FIELDS[k]
+                );
             }
             terms.clear();
-            for (place, value) in cells {
-                pde.state_mut(k).values[place] = value;
-                terms.held.push(place);
-            }
-            radsort::sort(&mut terms.held);
+            cells.iter().for_each(|&(place, value)| pde.state_mut(k).values[place] = value);
+            terms.set_held(&pde.field(k).layout, cells.iter().map(|cell| cell.0));
         }
         Ok(())
     }
