@@ -52,7 +52,7 @@
 //! | let them act one at a time | [`Behavior`], [`Turns`], [`Schedule`], [`Event`] |
 //! | keep a value in each cell | [`CellGrid`], [`DenseNumberGrid2D`], [`SparseNumberGrid2D`] |
 //! | write a component | [`component`](macro@component), [`Model`], [`Function`] |
-//! | write equations | [`Ode`], [`Sde`], [`Jump`], [`Pde`], and `Dae` with the `stiff` feature |
+//! | write equations | [`Ode`], [`Dde`], [`Sde`], [`Jump`], [`Reactions`], [`Pde`], and `Dae` with the `stiff` feature |
 //! | put them in every agent, or around them | [`Duplicated`], [`maps`] |
 //! | simulate a liquid | [`Sph`] |
 //! | learn a costly step | `Surrogate`, with the `surrogate` feature |
@@ -139,7 +139,9 @@ pub use crate::data::value::{AgentId, ById, Category, Data, Role, Selection, Str
 pub use crate::equations::Dae;
 #[cfg(feature = "sbml")]
 pub use crate::equations::Sbml;
-pub use crate::equations::{Boundary, Exchange, Jump, Method, Ode, Pde, Region, Sde, Solver, Sph, Wall, maps};
+pub use crate::equations::{
+    Boundary, Dde, Exchange, Jump, Method, Ode, Pde, Reactions, Region, Sde, Solver, Sph, Wall, maps,
+};
 pub use crate::geometry::grid::{DenseNumberGrid2D, DenseNumberGrid3D, Lattice, Lattice3D, Reach, SparseNumberGrid2D};
 pub use crate::geometry::mesh::{Mesh, MeshField};
 pub use crate::run::{
@@ -211,7 +213,7 @@ pub use siren_macros::Stored;
 /// | On the struct | You implement |
 /// |---|---|
 /// | `#[component]` | [`Model`] |
-/// | `#[component(ode)]`, `(dae)`, `(sde)`, `(jump)` or `(pde)` | [`Ode`], `Dae`, [`Sde`], [`Jump`] or [`Pde`] |
+/// | `#[component(ode)]`, `(dae)`, `(dde)`, `(sde)`, `(jump)`, `(reactions)` or `(pde)` | [`Ode`], `Dae`, [`Dde`], [`Sde`], [`Jump`], [`Reactions`] or [`Pde`] |
 /// | `#[component(function)]` | [`Function`] |
 ///
 /// All but the last take `timestep = ..`, which is 1 by default and may use `self`. Equations also take
@@ -319,7 +321,7 @@ pub use siren_macros::connect;
 /// error that says what to write.
 pub use siren_macros::kernel;
 ///
-/// It goes inside `impl` [`Jump`]. Species are the component's `#[state]`s, and other bare names are its fields.
+/// It goes inside `impl` [`Jump`] or `impl` [`Reactions`]. Species are the component's `#[state]`s, and other bare names are its fields.
 ///
 /// | Reaction | Its rate |
 /// |---|---|
@@ -396,13 +398,13 @@ pub mod prelude {
     #[cfg(feature = "surrogate")]
     pub use crate::Surrogate;
     pub use crate::{
-        Agent, AgentId, Around, BLOCK, Behavior, Boundary, ById, CellGrid, Choice, Color, Context, DVec2, DVec3,
+        Agent, AgentId, Around, BLOCK, Behavior, Boundary, ById, CellGrid, Choice, Color, Context, DVec2, DVec3, Dde,
         DenseGrid2D, DenseNumberGrid2D, Draws, Duplicated, Error, Event, Fate, Field2D, Field3D, Function, HNetwork,
         IVec2, Jump, Layer, Length, Link, Links, LogType, Mesh, MeshField, Method, Model, Neighbors, Network, Ode,
-        Order, Pde, Population, Problem, Random, Reach, Record, Records, Region, Result, Run, Save, SaveAt, Scene,
-        Schedule, Sde, Seen, Solution, SparseGrid2D, SparseNumberGrid2D, Sph, Stored, Stream, Ticket, TimeSeries,
-        Topology, Turn, Turns, Vec2, Vec3, Wake, Wall, addplot, component, connect, description, kernel, log, maps,
-        plot, reactions, simulate,
+        Order, Pde, Population, Problem, Random, Reach, Reactions, Record, Records, Region, Result, Run, Save, SaveAt,
+        Scene, Schedule, Sde, Seen, Solution, SparseGrid2D, SparseNumberGrid2D, Sph, Stored, Stream, Ticket,
+        TimeSeries, Topology, Turn, Turns, Vec2, Vec3, Wake, Wall, addplot, component, connect, description, kernel,
+        log, maps, plot, reactions, simulate,
     };
     pub use crate::{Category, Contacts, ContactsOf, Now, Offers, Strata, Timers};
     pub use crate::{

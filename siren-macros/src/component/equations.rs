@@ -1,4 +1,4 @@
-//! The code of `#[component(ode)]`, `(dae)`, `(sde)`, `(jump)` and `(pde)`.
+//! The code of `#[component(ode)]`, `(dae)`, `(dde)`, `(sde)`, `(jump)`, `(reactions)` and `(pde)`.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
@@ -47,7 +47,9 @@ pub fn code(component: &Component) -> KindCode {
     let EquationCode { segment_solver, family, types, impls, packs } = match kind {
         Kind::Dae => dae(component, &algebraic),
         Kind::Sde => sde(component, &state),
-        Kind::Jump => jump(component),
+        Kind::Dde => dde(ident),
+        Kind::Jump => jump(component, &solved),
+        Kind::Reactions => reactions(component),
         Kind::Pde => super::pde::code(component, &solved, &others),
         _ => EquationCode {
             segment_solver: quote!(OdeSolver),
@@ -90,6 +92,20 @@ pub fn code(component: &Component) -> KindCode {
         Some(rebuild) => quote!(|__this, __ctx| <#ident as ::siren::#rule>::init(__this, __ctx) #rebuild),
         None => quote!(<#ident as ::siren::#rule>::init),
     };
+    let is_dde = kind == Kind::Dde;
+    let init = match is_dde {
+        true => quote!(|__this, __ctx| {
+            let __init: fn(&mut Self, &mut ::siren::Context) -> ::siren::Result = #init;
+            __init(__this, __ctx).map(|()| __e::Past::begin(__this))
+        }),
+        false => init,
+    };
+    let [past_field, past_start, past_digest] = [
+        quote!(#[doc(hidden)] pub __past: ::siren::__private::equations::Past,),
+        quote!(__past: ::core::default::Default::default(),),
+        quote!(self.__past.digest(__digest);),
+    ]
+    .map(|code| is_dde.then_some(code));
     let (flat, spread, events) = (own.flat(ident), rates.spread(component, &state), events::expand(component));
     let flags = solved.iter().filter(|_| kind == Kind::Dae).map(|field| field.is_algebraic());
     let (may_read_time, has_timestep) = (may_read_time(component), component.options.value("timestep").is_some());
@@ -98,16 +114,17 @@ pub fn code(component: &Component) -> KindCode {
     let declaration =
         companion(component, &state, &format!("A rate for each state of `{ident}`."), &with_rates, rate_type);
     KindCode {
-        field: quote!(#[doc(hidden)] pub __engine: ::siren::__private::equations::SolverState<::siren::__private::equations::#segment_solver>,),
+        field: quote!(#[doc(hidden)] pub __engine: ::siren::__private::equations::SolverState<::siren::__private::equations::#segment_solver>, #past_field),
         start: quote! {
             __engine: {
                 let mut __engine = __e::SolverState::new(<#ident as __e::Equations>::FAMILY);
                 #(#settings)*
                 __engine
             },
+            #past_start
         },
         types: quote!(#declaration #types),
-        digest: quote!(self.__engine.digest(__digest);),
+        digest: quote!(self.__engine.digest(__digest); #past_digest),
         impls: quote! {
             use __p::equations as __e;
             #flat #spread #twin #events #impls
@@ -159,6 +176,9 @@ pub fn code(component: &Component) -> KindCode {
 /// A constant that says whether the component's rates, or a PDE's transports, may depend on the time.
 fn may_read_time(component: &Component) -> TokenStream {
     let ident = &component.item.ident;
+    if component.kind == Kind::Reactions {
+        return quote!(<#ident as ::siren::Reactions>::TIMED);
+    }
     let transports = component
         .fields
         .iter()
@@ -211,7 +231,21 @@ fn sde(component: &Component, state: &Ident) -> EquationCode {
     }
 }
 
-fn jump(component: &Component) -> EquationCode {
+fn dde(ident: &Ident) -> EquationCode {
+    EquationCode {
+        segment_solver: quote!(DdeSolver),
+        family: quote!(Family::DDE),
+        impls: quote! {
+            impl __e::IsDde for #ident {
+                fn past(&self) -> &__e::Past { &self.__past }
+                fn past_mut(&mut self) -> &mut __e::Past { &mut self.__past }
+            }
+        },
+        ..EquationCode::default()
+    }
+}
+
+fn jump(component: &Component, continuous: &[&Field]) -> EquationCode {
     let ident = &component.item.ident;
     let named = |state| {
         component
@@ -219,7 +253,7 @@ fn jump(component: &Component) -> EquationCode {
             .filter(move |field| matches!(field.role, Role::State) == state)
             .map(|field| name_of(&field.name))
     };
-    let (states, others) = (named(true), named(false));
+    let (states, others, continuous) = (named(true), named(false), continuous.iter().map(|field| name_of(&field.name)));
     EquationCode {
         segment_solver: quote!(JumpSolver),
         family: quote!(jump_family::<#ident>()),
@@ -227,8 +261,35 @@ fn jump(component: &Component) -> EquationCode {
             impl __e::IsJump for #ident {
                 const STATES: &[&str] = &[#(#states),*];
                 const OTHERS: &[&str] = &[#(#others),*];
+                const CONTINUOUS: &[&str] = &[#(#continuous),*];
             }
             const _: () = <#ident as ::siren::Jump>::CHECKED;
+        },
+        ..EquationCode::default()
+    }
+}
+
+/// A network is also given an `impl Jump`, so that it shares the code that draws jumps.
+fn reactions(component: &Component) -> EquationCode {
+    let (ident, as_jump) = (&component.item.ident, jump(component, &[]).impls);
+    let own = quote!(<#ident as ::siren::Reactions>);
+    EquationCode {
+        segment_solver: quote!(ReactionSolver),
+        family: quote!(Family::REACTIONS),
+        impls: quote! {
+            #as_jump
+            impl ::siren::Jump for #ident {
+                const REACTIONS: &[__e::Statement] = #own::REACTIONS;
+                const LOOPS: bool = #own::LOOPS;
+                const TIMED: bool = #own::TIMED;
+                const CHECKED: () = #own::CHECKED;
+                #[inline(always)]
+                fn places(&self, __visit: impl ::core::ops::FnMut(__e::Place)) { #own::places(self, __visit) }
+                #[inline(always)]
+                fn reaction(&self, __t: f64, __place: __e::Place, __reading: &impl __e::Reading) -> f64 { #own::reaction(self, __t, __place, __reading) }
+                #[inline(always)]
+                fn react(&mut self, __place: __e::Place, __times: u64) -> bool { #own::react(self, __place, __times) }
+            }
         },
         ..EquationCode::default()
     }

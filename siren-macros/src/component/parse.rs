@@ -14,15 +14,18 @@ pub enum Kind {
     Sde,
     Jump,
     Pde,
+    Dde,
+    Reactions,
 }
 
 impl Kind {
-    const NAMED: [Self; 6] = [Self::Ode, Self::Dae, Self::Sde, Self::Jump, Self::Pde, Self::Function];
-    const NAMES: [&str; 6] = ["ode", "dae", "sde", "jump", "pde", "function"];
+    const NAMED: [Self; 8] =
+        [Self::Ode, Self::Dae, Self::Dde, Self::Sde, Self::Jump, Self::Reactions, Self::Pde, Self::Function];
+    const NAMES: [&str; 8] = ["ode", "dae", "dde", "sde", "jump", "reactions", "pde", "function"];
 
     /// The trait that the user implements.
     pub fn rule(self) -> &'static str {
-        ["Model", "Function", "Ode", "Dae", "Sde", "Jump", "Pde"][self as usize]
+        ["Model", "Function", "Ode", "Dae", "Sde", "Jump", "Pde", "Dde", "Reactions"][self as usize]
     }
 
     fn is_equation(self) -> bool {

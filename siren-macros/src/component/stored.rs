@@ -54,6 +54,10 @@ pub fn members(component: &Component) -> TokenStream {
             layout.push(quote!(__layout.name(#rule);));
             store.push(quote!(__out.put(&self.__engine);));
             restore.push(quote!(self.__engine = __from.take()?;));
+            if kind == Kind::Dde {
+                store.push(quote!(__out.put(&self.__past);));
+                restore.push(quote!(self.__past = __from.take()?;));
+            }
         }
     }
     let (ident, rebuild) = (&component.item.ident, assignments(component));

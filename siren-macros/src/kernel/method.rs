@@ -45,7 +45,10 @@ pub fn expand(function: &ItemFn, errors: &mut Errors) -> Option<TokenStream> {
             Some(quote!(#glue::Twin<Self::Noise, __B>,))
         }
         ("rates", [_, _, _]) => {
-            errors.add(&function.sig.ident, "the rates of a PDE are vectorised as they are; remove `#[kernel]`");
+            errors.add(
+                &function.sig.ident,
+                "the rates of a PDE are vectorised as they are, and those of a DDE cannot be; remove `#[kernel]`",
+            );
             return None;
         }
         _ => {

@@ -13,6 +13,7 @@ use crate::support::{local, name_of, written};
 struct Code {
     names: Names,
     species: Vec<Ident>,
+    reactants: Vec<Ident>,
     /// For each reaction as written: its `Statement`, and its arms of `reaction` and `react`.
     statements: Vec<TokenStream>,
     rates: Vec<TokenStream>,
@@ -22,9 +23,9 @@ struct Code {
 pub fn expand(items: &[Item]) -> TokenStream {
     let mut code = Code::default();
     let places = code.places(items);
-    let Code { names: Names { fixed, timed, .. }, species, statements, rates, changes } = code;
+    let Code { names: Names { fixed, timed, .. }, species, reactants, statements, rates, changes } = code;
     let loops = items.iter().any(|item| !matches!(item, Item::Reaction(_)));
-    let (species, fixed) = (species.iter().map(name_of), fixed.iter().map(name_of));
+    let [species, reactants, fixed] = [&species, &reactants, &fixed].map(|names| names.iter().map(name_of));
     let [visit, place, reading, times] = ["visit", "place", "reading", "times"].map(local);
     let glue = quote!(::siren::__private::equations);
     let lints = quote!(#[inline(always)] #[allow(non_snake_case, unused, clippy::all, clippy::pedantic)]);
@@ -32,7 +33,7 @@ pub fn expand(items: &[Item]) -> TokenStream {
         const REACTIONS: &[#glue::Statement] = &[#(#statements),*];
         const LOOPS: bool = #loops;
         const TIMED: bool = #timed;
-        const CHECKED: () = #glue::check_names::<Self>(&[#(#species),*], &[#(#fixed),*], #timed);
+        const CHECKED: () = #glue::check_names::<Self>(&[#(#species),*], &[#(#reactants),*], &[#(#fixed),*], #timed);
 
         #lints
         fn places(&self, mut #visit: impl ::core::ops::FnMut(#glue::Place)) { #places }
@@ -92,6 +93,7 @@ impl Code {
 
         let (mut taken, mut given, mut changes) = (Vec::new(), Vec::new(), Vec::new());
         for term in &reaction.reactants {
+            self.reactants.push(term.species.clone());
             let ((species, amount), at) = (self.term(term), term.species.span());
             let amount = quote_spanned!(amount.span()=> ::siren::__private::equations::amount(#amount));
             taken.push(quote_spanned!(at=> #reading.reactant(&#species, #amount)));
@@ -110,7 +112,7 @@ impl Code {
         };
         let (rate, bind) = (self.names.rate(rate), quote!(let [#(#loops,)* ..] = #place.1;));
         self.rates
-            .push(quote!(#number => { #bind let __taken = [#(#taken),*]; #(#given)* #glue::#law(__taken, #rate) }));
+            .push(quote!(#number => { #bind let __taken = [#(#taken),*]; #(#given)* #reading.#law(__taken, #rate) }));
         self.changes.push(quote!(#number => { #bind true #(& #changes)* }));
         let spare = (loops.len()..3).map(|_| quote!(0));
         quote!(#visit(#glue::Place(#number, [#(#loops,)* #(#spare),*]));)

@@ -9,7 +9,9 @@ use quote::quote;
 use syn::parse::Parser;
 
 pub fn expand(input: TokenStream) -> TokenStream {
-    if let Some(other @ ("Ode" | "Sde" | "Pde" | "Dae")) = crate::source::enclosing_trait("reactions").as_deref() {
+    if let Some(other @ ("Ode" | "Sde" | "Pde" | "Dae" | "Dde")) =
+        crate::source::enclosing_trait("reactions").as_deref()
+    {
         return misplaced(other);
     }
     match parse::items.parse2(input) {

@@ -76,7 +76,7 @@ pub trait SegmentSolver<C: Equations> {
         Ok(())
     }
 
-    /// Whether the solutions are stochastic.
+    /// Whether the solutions are stochastic by any method.
     const IS_RANDOM: bool = false;
     /// Whether the solver keeps one peak magnitude for each field, and not one for each coordinate.
     const PEAKS_BY_FIELD: bool = false;
@@ -432,7 +432,7 @@ pub fn measure<C: Equations<SegmentSolver: SegmentSolver<C>>>(component: &C, out
     // A PDE's `rtol` is a hundred times an ODE's for about the same accuracy at the end of a run.
     out.tolerate(if matches!(solver.method, Method::Rkc | Method::Auto) { solver.rtol } else { 20.0 * solver.rtol });
     out.solver_steps = out.solver_steps.max(solver.steps);
-    out.is_random |= C::SegmentSolver::IS_RANDOM;
+    out.is_random |= C::SegmentSolver::IS_RANDOM || solver.method.is_random();
     out.is_abrupt |= C::MAY_READ_TIME || !C::EVENTS.is_empty();
     (out.floor_share, out.least) =
         (if C::SegmentSolver::PEAKS_BY_FIELD { 1e-2 } else { 1e-6 }, solver.atol / solver.rtol);

@@ -43,10 +43,12 @@ macro_rules! init_and_view {
 mod brownian;
 #[cfg(feature = "stiff")]
 mod dae;
+mod dde;
 mod engine;
 mod events;
 mod explicit;
 mod failure;
+mod history;
 #[cfg(feature = "stiff")]
 mod implicit;
 #[cfg(feature = "stiff")]
@@ -74,7 +76,8 @@ mod zero;
 
 #[cfg(feature = "stiff")]
 pub use dae::Dae;
-pub use jump::Jump;
+pub use dde::Dde;
+pub use jump::{Jump, Reactions};
 pub use ode::Ode;
 pub use pde::{Boundary, Exchange, Pde, Taxis};
 #[cfg(feature = "sbml")]
@@ -87,6 +90,7 @@ pub use sph::{DensityBy, Particle, Region, Smoothing, Sph, SphProbe, SphVector, 
 pub mod glue {
     #[cfg(feature = "stiff")]
     pub use super::dae::{DaeSolver, IsDae};
+    pub use super::dde::{DdeSolver, IsDde, Past};
     pub use super::engine::{Equations, SolverState, init, measure, seek, settle, step, step_each};
     pub use super::events::{Direction, Events, Times, next_time};
     pub use super::jump::glue::*;

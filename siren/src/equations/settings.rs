@@ -65,6 +65,10 @@ impl Method {
         names[self as usize]
     }
 
+    pub(super) const fn is_random(self) -> bool {
+        matches!(self, Self::EulerMaruyama | Self::Milstein | Self::Direct | Self::SumTree | Self::TauLeap)
+    }
+
     pub(super) const fn is_implicit(self) -> bool {
         matches!(self, Self::Bdf | Self::Esdirk34 | Self::TrBdf2)
     }
@@ -92,13 +96,15 @@ impl Family {
     pub const SDE: Self =
         Self { what: "an SDE", methods: &["euler_maruyama", "milstein"], method: Method::EulerMaruyama, ..Self::ODE };
     pub const PDE: Self = Self { what: "a PDE", methods: &["auto", "rkc"], method: Method::Auto, rtol: 1e-4 };
-    #[cfg(feature = "sbml")]
-    pub(super) const SBML: Self = Self {
-        what: "an SBML model",
+    pub const DDE: Self = Self { what: "a delay equation", ..Self::ODE };
+    pub const REACTIONS: Self = Self {
+        what: "a network of reactions",
         methods: &["rosenbrock", "rk45", "rk4", "euler", "bdf", "esdirk34", "tr_bdf2", "direct", "euler_maruyama"],
-        method: Method::Rosenbrock,
-        rtol: 1e-7,
+        ..Self::ODE
     };
+    #[cfg(feature = "sbml")]
+    pub(super) const SBML: Self =
+        Self { what: "an SBML model", method: Method::Rosenbrock, rtol: 1e-7, ..Self::REACTIONS };
     pub(super) const SPH: Self = Self { what: "a fluid", methods: &["verlet"], method: Method::Verlet, ..Self::ODE };
     pub(super) const JUMP: Self = Self {
         what: "a jump process",

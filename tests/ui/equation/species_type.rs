@@ -1,5 +1,5 @@
 //! A reactant that is not a count
-//~ a reaction counts with unsigned integers, not with `f64`
+//~ a reaction takes from `p`, which is not a count
 
 use siren::prelude::*;
 

@@ -1,9 +1,43 @@
 //! Jump processes: `#[component(jump)]`.
 
+/// The items that `reactions!` writes in an impl.
+macro_rules! written_by_reactions {
+    () => {
+        /// The reactions. Do not write this by hand: [`reactions! { .. }`](crate::reactions) in the impl generates it.
+        const REACTIONS: &[Statement];
+        /// Whether any reaction is in a loop or under a condition.
+        #[doc(hidden)]
+        const LOOPS: bool = false;
+        /// Whether any rate uses the time.
+        #[doc(hidden)]
+        const TIMED: bool = false;
+        #[doc(hidden)]
+        const CHECKED: () = ();
+
+        /// Visits every reaction, in order.
+        #[doc(hidden)]
+        fn places(&self, _visit: impl FnMut(Place)) {}
+
+        /// The rate of one reaction.
+        #[doc(hidden)]
+        fn reaction(&self, _t: f64, _place: Place, _reading: &impl Reading) -> f64 {
+            0.0
+        }
+
+        /// Fires one reaction `times` times, with wrapping arithmetic. Returns whether no count went past its largest
+        /// value.
+        #[doc(hidden)]
+        fn react(&mut self, _place: Place, _times: u64) -> bool {
+            true
+        }
+    };
+}
+
 mod exact;
 mod hybrid;
 mod leap;
 mod reaction;
+mod readings;
 mod survey;
 
 use rand::SeedableRng;
@@ -11,7 +45,10 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use self::exact::{Direct, SumTree};
 use self::leap::Leaper;
-use self::reaction::{Place, Reading};
+use self::reaction::{Place, Reading, Statement};
+pub use self::readings::Reactions;
+#[cfg(feature = "sbml")]
+pub(super) use self::readings::langevin_step;
 use super::Method;
 use super::engine::{Equations, Segment, SegmentSolver};
 use super::ode_solver::OdeSolver;
@@ -22,7 +59,8 @@ use crate::agents::context::Context;
 use crate::base::error::{Error, Result};
 
 pub(super) mod glue {
-    pub use super::reaction::{Place, Reading, Statement, amount, check_names, gain, lose, mass_action, total};
+    pub use super::reaction::{Place, Reading, Statement, amount, check_names, gain, lose};
+    pub use super::readings::ReactionSolver;
     pub use super::{IsJump, JumpSolver, jump_family};
 }
 
@@ -65,43 +103,19 @@ pub trait Jump: IsJump {
         /// Sets starting values that depend on parameters or on chance.
     }
 
-    /// The reactions. Do not write this by hand: [`reactions! { .. }`](crate::reactions) in the impl generates it.
-    const REACTIONS: &[reaction::Statement];
-    /// Whether any reaction is in a loop or under a condition.
-    #[doc(hidden)]
-    const LOOPS: bool = false;
-    /// Whether any rate uses the time.
-    #[doc(hidden)]
-    const TIMED: bool = false;
-    #[doc(hidden)]
-    const CHECKED: () = ();
-
-    /// Visits every reaction, in order.
-    #[doc(hidden)]
-    fn places(&self, _visit: impl FnMut(Place)) {}
-
-    /// The rate of one reaction.
-    #[doc(hidden)]
-    fn reaction(&self, _t: f64, _place: Place, _reading: &impl Reading) -> f64 {
-        0.0
-    }
-
-    /// Fires one reaction `times` times, with wrapping arithmetic. Returns whether no count went past its largest
-    /// value.
-    #[doc(hidden)]
-    fn react(&mut self, _place: Place, _times: u64) -> bool {
-        true
-    }
+    written_by_reactions!();
 
     twin!(RATES_IS_KERNEL, rates_twin());
 }
 
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a jump component", note = "put `#[component(jump)]` on it")]
 #[allow(missing_docs, reason = "public only for the macros")]
-pub trait IsJump: Equations<SegmentSolver = JumpSolver> {
+pub trait IsJump: Equations {
     /// The names of the fields that are states. `OTHERS` names the remaining fields.
     const STATES: &[&str];
     const OTHERS: &[&str];
+    /// The states that follow `rates`, from which no reaction may take.
+    const CONTINUOUS: &[&str];
 }
 
 const fn is_hybrid<C: Jump>() -> bool {
@@ -140,6 +154,7 @@ struct Progress {
 }
 
 /// The segment solver of a jump process.
+#[derive(Default)]
 pub struct JumpSolver {
     progress: Progress,
     direct: Direct,
@@ -150,11 +165,9 @@ pub struct JumpSolver {
     hazard: f64,
 }
 
-impl Default for JumpSolver {
+impl Default for Progress {
     fn default() -> Self {
-        let progress = Progress { jump_rng: JumpRng::from_seed([1; 32]), now: 0.0, due: None };
-        let (direct, tree, leaper, ode_solver) = Default::default();
-        Self { progress, direct, tree, leaper, ode_solver, hazard: 0.0 }
+        Self { jump_rng: JumpRng::from_seed([1; 32]), now: 0.0, due: None }
     }
 }
 

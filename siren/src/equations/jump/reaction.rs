@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text::{Message, same};
 
 /// The largest count. An `f64` holds every whole number up to this exactly.
-const LARGEST: u64 = 1 << 53;
+pub(super) const LARGEST: u64 = 1 << 53;
 
 /// One line of `reactions!`, as written, with the variables of the loops around it.
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +26,16 @@ pub trait Count: Copy {
     const MOST: u64;
 
     fn get(self) -> u64;
-    fn wrap(count: u64) -> Self;
+}
+
+/// A state that a reaction can take from.
+#[diagnostic::on_unimplemented(
+    message = "a species cannot have the type `{Self}`",
+    note = "use a type such as `u32` or `u64`, or in a `#[component(reactions)]`, `f64`"
+)]
+pub trait Species {
+    fn term(&self, amount: u64) -> Term;
+    fn lose(&mut self, amount: u64);
 }
 
 /// A state that a reaction can add an amount of type `A` to.
@@ -37,9 +46,8 @@ pub trait Count: Copy {
 pub trait Product<A> {
     /// Adds `amount` `times` times, and returns whether the sum fits.
     fn gain(&mut self, amount: A, times: u64) -> bool;
-    fn term(&self, _amount: A) -> Option<Term> {
-        None
-    }
+    /// Tells `reading` that a reaction adds `amount`.
+    fn report(&self, amount: A, reading: &impl Reading);
 }
 
 #[diagnostic::on_unimplemented(
@@ -59,7 +67,15 @@ macro_rules! counts {
 
             inline! {
                 fn get(self) -> u64 { self as u64 }
-                fn wrap(count: u64) -> Self { count as $t }
+            }
+        }
+
+        impl Species for $t {
+            inline! {
+                fn term(&self, amount: u64) -> Term {
+                    Term { address: address(self), count: self.get(), most: Self::MOST, level: *self as f64, amount }
+                }
+                fn lose(&mut self, amount: u64) { *self = self.get().wrapping_sub(amount) as $t }
             }
         }
 
@@ -70,7 +86,7 @@ macro_rules! counts {
                     *self = sum as $t;
                     sum <= Self::MOST && amount.get() <= LARGEST
                 }
-                fn term(&self, amount: A) -> Option<Term> { Some(Term::new(self, amount.get())) }
+                fn report(&self, amount: A, reading: &impl Reading) { reading.gives(self.term(amount.get())) }
             }
         }
     )*};
@@ -78,8 +94,18 @@ macro_rules! counts {
 
 counts!(u8 u16 u32 u64 usize);
 
+impl Species for f64 {
+    inline! {
+        fn term(&self, amount: u64) -> Term {
+            Term { address: address(self), count: *self as u64, most: LARGEST, level: *self, amount }
+        }
+        fn lose(&mut self, amount: u64) { *self -= amount as f64 }
+    }
+}
+
 impl<A: Operand<Value = f64>> Product<A> for f64 {
     inline! {
+        fn report(&self, amount: A, reading: &impl Reading) { reading.adds(address(self), amount.value()) }
         fn gain(&mut self, amount: A, times: u64) -> bool {
             *self += amount.value() * times as f64;
             true
@@ -107,63 +133,51 @@ pub struct Term {
     pub(super) address: usize,
     pub(super) count: u64,
     pub(super) most: u64,
+    /// The count as a real number, or an amount that need not be whole.
+    pub(super) level: f64,
     pub(super) amount: u64,
 }
 
 impl Term {
+    /// How many of the species of term `k` the earlier terms take, as in `x[i] + x[j]` where `i == j`.
     #[inline(always)]
-    fn new<T: Count>(species: &T, amount: u64) -> Self {
-        Self { address: std::ptr::from_ref(species).addr(), count: species.get(), most: T::MOST, amount }
+    pub(super) fn taken_before(terms: &[Self], k: usize) -> u64 {
+        let same = terms[..k].iter().filter(|term| term.address == terms[k].address);
+        same.fold(0, |sum, term| sum.saturating_add(term.amount))
     }
 }
 
 /// An observer that is told which species and fields a reaction uses while its rate is computed.
-pub trait Reading {
+pub trait Reading: Sized {
     inline! {
         fn takes(&self, _term: Term) {}
         fn gives(&self, _term: Term) {}
+        /// Notes that the reaction adds `size` to the float at `address`.
+        fn adds(&self, _address: usize, _size: f64) {}
         fn reads(&self, _address: usize) {}
         /// Notes that the rate may depend on more than the reads that are reported.
         fn reads_anything(&self) {}
 
-        fn reactant(&self, species: &impl Count, amount: u64) -> Term {
-            let term = Term::new(species, amount);
+        fn reactant(&self, species: &impl Species, amount: u64) -> Term {
+            let term = species.term(amount);
             self.takes(term);
             term
         }
-        fn product<A>(&self, species: &impl Product<A>, amount: A) {
-            if let Some(term) = species.term(amount) {
-                self.gives(term);
-            }
-        }
+
+        fn product<A>(&self, species: &impl Product<A>, amount: A) { species.report(amount, self) }
+
         fn operand<T: Operand>(&self, field: &T) -> T::Value {
-            self.reads(std::ptr::from_ref(field).addr());
+            self.reads(address(field));
             field.value()
         }
     }
-}
-
-impl Reading for () {}
-
-inline! {
-    pub fn amount(amount: impl Count) -> u64 { amount.get() }
-
-    pub fn lose<T: Count>(species: &mut T, amount: u64, times: u64) {
-        *species = T::wrap(species.get().wrapping_sub(amount.wrapping_mul(times)));
-    }
-
-    pub fn gain<A>(species: &mut impl Product<A>, amount: A, times: u64) -> bool { species.gain(amount, times) }
-
-    /// How many of the species of term `k` the earlier terms take, as in `x[i] + x[j]` where `i == j`.
-    fn taken_before(terms: &[Term], k: usize) -> u64 {
-        terms[..k].iter().filter(|term| term.address == terms[k].address).fold(0, |sum, term| sum.saturating_add(term.amount))
-    }
 
     /// The mass-action rate: `constant` times the number of ways to choose the reactants.
-    pub fn mass_action<const N: usize>(terms: [Term; N], constant: f64) -> f64 {
+    #[inline(always)]
+    fn mass_action<const N: usize>(&self, terms: [Term; N], constant: f64) -> f64 {
         let mut ways = 1.0;
         for k in 0..N {
-            let before = taken_before(&terms, k);
+            let before = Term::taken_before(&terms, k);
             for i in before..before.saturating_add(terms[k].amount) {
                 // Counts are small enough for the signed conversion, which is one instruction.
                 ways *= (terms[k].count.wrapping_sub(i) as i64 as f64) * (1.0 / (i + 1) as f64);
@@ -176,17 +190,31 @@ inline! {
     }
 
     /// The `rate` as given while there are enough reactants, and otherwise zero.
-    pub fn total<const N: usize>(terms: [Term; N], rate: f64) -> f64 {
-        if (0..N).all(|k| terms[k].count >= taken_before(&terms, k).saturating_add(terms[k].amount)) { rate } else { 0.0 }
+    #[inline(always)]
+    fn total<const N: usize>(&self, terms: [Term; N], rate: f64) -> f64 {
+        let is_enough = |k: usize| terms[k].count >= Term::taken_before(&terms, k).saturating_add(terms[k].amount);
+        if (0..N).all(is_enough) { rate } else { 0.0 }
     }
+}
+
+impl Reading for () {}
+
+inline! {
+    fn address<T>(field: &T) -> usize { std::ptr::from_ref(field).addr() }
+
+    pub fn amount(amount: impl Count) -> u64 { amount.get() }
+
+    pub fn lose(species: &mut impl Species, amount: u64, times: u64) { species.lose(amount.wrapping_mul(times)) }
+
+    pub fn gain<A>(species: &mut impl Product<A>, amount: A, times: u64) -> bool { species.gain(amount, times) }
 
     /// Whether a rate is finite and not negative. `-0.0` is valid.
     pub(super) fn is_valid(rate: f64) -> bool { (0.0..=f64::MAX).contains(&rate) }
 }
 
-/// Refuses, at compile time, species that are not states, and states among the `fixed` names.
+/// Refuses, at compile time, species that are not states, `reactants` that follow an ODE, and states among the `fixed` names.
 #[track_caller]
-pub const fn check_names<C: IsJump>(species: &[&str], fixed: &[&str], timed: bool) {
+pub const fn check_names<C: IsJump>(species: &[&str], reactants: &[&str], fixed: &[&str], timed: bool) {
     const fn shared<'a>(mut names: &[&'a str], fields: &[&str]) -> Option<&'a str> {
         while let [name, rest @ ..] = names {
             let mut i = 0;
@@ -203,6 +231,8 @@ pub const fn check_names<C: IsJump>(species: &[&str], fixed: &[&str], timed: boo
     let mut message = Message::new();
     if let Some(name) = shared(species, C::OTHERS) {
         message.push("a reaction changes `").push(name).push("`, so it must be a `#[state]`");
+    } else if let Some(name) = shared(reactants, C::CONTINUOUS) {
+        message.push("a reaction takes from `").push(name).push("`, which is not a count; give it a type such as `u64`, or use `#[component(reactions)]`, whose species are `f64`s");
     } else if let Some(name) = shared(fixed, C::STATES) {
         message.push("`").push(name).push("` is a state, so it cannot be an index or a multiplier, or decide which reactions there are; in a rate, reach it through `self.`");
     } else if timed && (shared(&["t"], C::STATES).is_some() || shared(&["t"], C::OTHERS).is_some()) {
@@ -220,9 +250,14 @@ fn name<C: Jump>(Place(statement, indices): Place) -> String {
 /// Names the first reaction whose rate is not a finite number of at least `floor`.
 #[cold]
 pub(super) fn bad_rate<C: Jump>(process: &C, now: f64, floor: f64) -> Error {
+    bad_rate_by(process, now, floor, &())
+}
+
+#[cold]
+pub(super) fn bad_rate_by<C: Jump>(process: &C, now: f64, floor: f64, reading: &impl Reading) -> Error {
     let mut found = None;
     process.places(|place| {
-        let rate = process.reaction(now, place, &());
+        let rate = process.reaction(now, place, reading);
         if found.is_none() && !is_valid(rate - floor) {
             found = Some(format!("the rate of {} is {rate}", name::<C>(place)));
         }

@@ -71,7 +71,7 @@ impl ReactionGraph {
         self.readers[self.starts[species]..self.starts[species + 1]].iter().map(|&(_, reaction)| reaction)
     }
 
-    fn change(&mut self, Term { address, count, most, amount }: Term, sign: i64) -> &mut Reaction {
+    fn change(&mut self, Term { address, count, most, amount, .. }: Term, sign: i64) -> &mut Reaction {
         let species = *self.numbers.entry(address).or_insert_with(|| {
             self.species.push(Species { count, most });
             self.species.len() - 1

@@ -4,7 +4,6 @@ use siren_sbml::Target;
 
 use super::Sbml;
 use super::glue::SETTINGS;
-use super::history::{History, Piece, SAMPLES};
 use crate::agents::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::store::{Layout, Reader, Writer};
@@ -12,6 +11,7 @@ use crate::component::{Component, Integrated, Kind, Measure};
 use crate::compute::random::Random;
 use crate::data::value::{Digest, Value, Variable};
 use crate::equations::Solver;
+use crate::equations::history::{Piece, SAMPLES};
 use crate::equations::settings::Family;
 
 impl Sbml {
@@ -134,8 +134,7 @@ impl Component for Sbml {
         Reader::expect(slots.len() == plan.system.slots() && self.triggers.len() == events)?;
         Reader::expect(self.pending.iter().all(|pending| pending.event < events))?;
         Reader::expect(pieces.iter().all(|piece| piece.samples.len() == SAMPLES * plan.remembered.len()))?;
-        (self.numbers.slots, self.numbers.time, self.numbers.history) = (slots, time, History::default());
-        pieces.into_iter().for_each(|piece| self.numbers.history.push(piece));
+        (self.numbers.slots, self.numbers.time, self.numbers.history) = (slots, time, pieces.into_iter().collect());
         (self.solver, self.peaks) = (solver, peaks.into());
         Ok(())
     }

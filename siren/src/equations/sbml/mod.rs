@@ -4,7 +4,6 @@ mod algebra;
 mod component;
 mod events;
 pub mod glue;
-mod history;
 mod machine;
 mod numbers;
 mod packs;
@@ -95,7 +94,7 @@ impl Sbml {
         let (slots, triggers) =
             (vec![f64::NAN; system.slots()], system.events.iter().map(|it| it.initial_value).collect());
         let plan = Arc::new(Plan::new(system, variables, fingerprint));
-        let mut numbers = Numbers { plan, slots, time: 0.0, history: history::History::default() };
+        let mut numbers = Numbers { plan, slots, time: 0.0, history: super::history::History::default() };
         // If the algebra has no solution, other settings may yet give it one, and `init` says so if not.
         let _ = numbers.restart(&[]);
         let (solver, (peaks, pending, progress)) = (Family::SBML.solver(), Default::default());

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use siren_sbml::{Node, Op, Program, Target};
 
-use super::history::History;
 use super::machine::{Inputs, results, run_alone};
 use super::plan::Plan;
 use crate::base::error::Result;
 use crate::compute::{Scalar, single};
+use crate::equations::history::History;
 
 /// The most times that the starting values are worked out, while they change what they were worked out from.
 const MOST_ROUNDS: usize = 20;
@@ -24,7 +24,13 @@ pub(super) struct Numbers {
 impl Numbers {
     /// Runs a program from its operation number `first`.
     pub(super) fn run(&self, program: &Program, first: usize, registers: &mut Vec<f64>) {
-        let past = &|slot, time| self.history.at(&self.plan.remembered, slot, time, [self.time, self.slots[slot]]);
+        let past = &|slot: usize, time: f64| match (
+            self.history.piece(time).filter(|_| time < self.time),
+            self.plan.remembered.binary_search(&slot),
+        ) {
+            (Some(piece), Ok(column)) => piece.at(column, time, [self.time, self.slots[slot]]),
+            _ => self.slots[slot],
+        };
         run_alone(program, first, Inputs { b: Scalar, slots: &self.slots, time: single(self.time), past }, registers);
     }
 

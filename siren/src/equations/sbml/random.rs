@@ -14,8 +14,6 @@ use crate::base::error::{Error, Result};
 use crate::compute::random::{Random, unit_exponential};
 use crate::equations::Method;
 
-/// In a step of the Langevin equation, no amount turns over by more than this share, unless `max_step` is given.
-const TURNOVER: f64 = 0.005;
 /// The most that a count can be for one more to be told from it.
 const LARGEST_COUNT: f64 = (1_u64 << 53) as f64;
 
@@ -115,8 +113,7 @@ impl Walk {
         for (&channel, rate) in channels.all.iter().zip(&self.results) {
             self.changes(&numbers.plan, channel).for_each(|(slot, change)| turnover[slot] += rate * change.abs());
         }
-        let times = turnover.iter().zip(&numbers.slots).map(|(turnover, amount)| amount.abs().max(1.0) / turnover);
-        TURNOVER * times.fold(f64::INFINITY, f64::min)
+        crate::equations::jump::langevin_step(&turnover, &numbers.slots)
     }
 }
 

@@ -6,7 +6,6 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use super::Sbml;
-use super::history::{Piece, SAMPLES};
 use super::machine::results;
 use super::numbers::Numbers;
 use super::random::Walk;
@@ -15,9 +14,9 @@ use crate::base::board::LogType;
 use crate::base::error::{Error, Result};
 use crate::compute::random::Random;
 use crate::compute::single;
-use crate::equations::Method;
 use crate::equations::engine::{MOST_EVENTS, Segment, just_after};
 use crate::equations::events::Direction;
+use crate::equations::history::Piece;
 use crate::equations::ode_solver::{Derivatives, OdeSolver, find_cuts};
 use crate::equations::pulses::{Probes, Window, margin};
 use crate::equations::stiff::Sparsity;
@@ -222,15 +221,12 @@ impl Progress {
             let from = self.recorded;
             self.reach(numbers, just_after(from).next_up().min(self.segment.to))?;
             let to = ends(self, self.ode_solver.horizon(&self.segment, numbers.time).min(self.segment.to));
-            let mut samples = Vec::new();
-            for k in 0..SAMPLES {
-                self.reach(
-                    numbers,
-                    if k + 1 == SAMPLES { to } else { from + (to - from) * k as f64 / (SAMPLES - 1) as f64 },
-                )?;
+            let piece = Piece::new([from, to], |t, samples| {
+                self.reach(numbers, t)?;
                 samples.extend(numbers.plan.remembered.iter().map(|&slot| numbers.slots[slot]));
-            }
-            numbers.history.push(Piece { times: [from, to], samples });
+                Ok(())
+            })?;
+            numbers.history.push(piece);
             self.recorded = to;
         }
         self.reach(numbers, time)
@@ -251,7 +247,7 @@ impl Progress {
 
 impl Sbml {
     pub(super) fn is_random(&self) -> bool {
-        matches!(self.solver.method, Method::Direct | Method::EulerMaruyama)
+        self.solver.method.is_random()
     }
 
     /// Advances to a time inside the step that `ctx` describes, or to its end.
