@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use siren::builder::Builder;
 use siren::prelude::*;
-use siren_fixtures::{Flock, Half, Tank, Valve};
+use siren_fixtures::{Flock, Half, Pathway, Tank, Valve};
 
 use crate::support::{Decay, assert_fails, assert_near};
 
@@ -17,6 +17,7 @@ fn rebuild(source: &str) -> Option<Builder> {
             match ty {
                 "Flock" => builder.component(name, Flock::default()),
                 "Duplicated<Tank>" => builder.component(name, Duplicated::<Tank>::default()),
+                "Pathway" => builder.component(name, Pathway::default()),
                 "Tank" => builder.component(name, Tank::default()),
                 "Valve" => builder.component(name, Valve::default()),
                 _ => builder.component(name, Half::default()),

@@ -192,7 +192,7 @@ fn the_command_line_takes_a_file_in_place_of_a_name() {
     folder.succeed("run m.xml --set oxygen=4 --until 20 --saveat 5 --save HIF --out data.csv");
     folder.succeed("fit m.xml --data data.csv --vary oxygen=1..20 --seed 1 --out fit.csv");
     let best = read("fit.best.toml");
-    let oxygen = best.lines().find(|line| line.contains("oxygen")).and_then(|line| line.rsplit(' ').next());
+    let oxygen = best.lines().find(|line| line.contains(".oxygen")).and_then(|line| line.rsplit(' ').next());
     assert_near(oxygen.unwrap().parse().unwrap(), 4.0, 0.01);
     folder.succeed("sweep m.xml --vary oxygen=1,2 --save VEGF --out s.csv");
     assert!(read("s.csv").lines().next().unwrap().contains(",VEGF,"));
