@@ -56,7 +56,7 @@ fn fundamental(t: f64, lag: f64) -> f64 {
 
 #[test]
 fn a_linear_equation_is_right_at_any_time_step_and_by_any_method() {
-    for settings in ["", "timestep=0.1", "timestep=6", "method=rosenbrock", "method=bdf", "method=rk4 max_step=0.01"] {
+    for settings in ["", "timestep=0.1", "timestep=6", "method=rosenbrock", "method=rk4 max_step=0.01"] {
         for lag in [1.0, 0.37, 0.002] {
             let found = solve(&format!("{settings} lag={lag}"), 6.0).unwrap();
             let expected = fundamental(6.0 + lag, lag);
@@ -127,6 +127,7 @@ impl Ode for Leaping {
 
 #[test]
 fn a_delay_that_is_wrong_or_reaches_what_was_forgotten_fails() {
+    assert_fails(Problem::from(Lagging::default()).set_text("method", "bdf").map(drop), &["bdf", "rosenbrock"]);
     assert_fails(solve("lag=-1", 1.0), &["a delay is -1"]);
     let run = |keep: f64| {
         let problem = connect! {

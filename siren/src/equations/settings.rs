@@ -96,7 +96,7 @@ impl Family {
     pub const SDE: Self =
         Self { what: "an SDE", methods: &["euler_maruyama", "milstein"], method: Method::EulerMaruyama, ..Self::ODE };
     pub const PDE: Self = Self { what: "a PDE", methods: &["auto", "rkc"], method: Method::Auto, rtol: 1e-4 };
-    pub const DDE: Self = Self { what: "a delay equation", ..Self::ODE };
+    pub const DDE: Self = Self { what: "a delay equation", methods: Self::ODE.methods.split_at(4).0, ..Self::ODE };
     pub const REACTIONS: Self = Self {
         what: "a network of reactions",
         methods: &["rosenbrock", "rk45", "rk4", "euler", "bdf", "esdirk34", "tr_bdf2", "direct", "euler_maruyama"],

@@ -170,6 +170,9 @@ impl Progress {
                 "its triggers have changed over {MOST_EVENTS} times in one time step, by its own time {from}"
             )));
         }
+        if !plan.remembered.is_empty() && self.segment.solver.method.is_implicit() {
+            return Err(Error::usage("a model with `delay` needs `rosenbrock`, `rk45`, `rk4` or `euler`"));
+        }
         let lag = plan.system.lags.iter().map(|&lag| model.numbers.value(lag)).try_fold(
             f64::INFINITY,
             |least, lag| match lag {
