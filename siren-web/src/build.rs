@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::{FILES, Result};
+use crate::{FILES, PICTURES, Result};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 const PAGE: &str = include_str!("index.html");
@@ -16,7 +16,11 @@ pub fn compile<'a>(options: impl Iterator<Item = &'a String>, dev: bool) -> Resu
     cargo.args((!dev).then_some("--release")).args(options).arg("--message-format=json-render-diagnostics");
     let output = cargo.stderr(Stdio::inherit()).output().map_err(|error| format!("cannot run cargo: {error}"))?;
     if !output.status.success() {
-        return Err(format!("the build failed; if the target is missing, run `rustup target add {TARGET}`").into());
+        let library = Command::new("rustc").args(["--print", "target-libdir", "--target", TARGET]).output()?.stdout;
+        return Err(match Path::new(String::from_utf8(library)?.trim()).exists() {
+            true => "the build failed".into(),
+            false => format!("the target is missing; run `rustup target add {TARGET}`").into(),
+        });
     }
     let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
     let programs: Vec<_> =
@@ -35,6 +39,22 @@ pub fn bind(module: &Path, out: &Path) -> Result {
     let page = out.join(FILES[0].0);
     if !page.exists() {
         std::fs::write(&page, PAGE).map_err(|error| format!("cannot write `{}`: {error}", page.display()))?;
+    }
+    Ok(())
+}
+
+/// Copies the PNG files in a folder to where the page's menu looks for them.
+pub fn copy_pictures(folder: &Path, out: &Path) -> Result {
+    let (cannot_read, to) = (|error| format!("cannot read `{}`: {error}", folder.display()), out.join(PICTURES));
+    std::fs::create_dir_all(&to)?;
+    if folder.canonicalize().map_err(cannot_read)? == to.canonicalize()? {
+        return Ok(());
+    }
+    for entry in folder.read_dir().map_err(cannot_read)? {
+        let entry = entry?;
+        if entry.path().extension().is_some_and(|ending| ending == "png") {
+            std::fs::copy(entry.path(), to.join(entry.file_name()))?;
+        }
     }
     Ok(())
 }

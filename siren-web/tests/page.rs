@@ -31,6 +31,22 @@ fn client() -> ureq::Agent {
 struct Browser(String);
 
 impl Browser {
+    /// Opens a browser with this many device pixels to a CSS pixel, through the driver on a port.
+    fn new(port: &str, pixel_ratio: u32) -> Self {
+        let flags = format!(
+            "--headless --window-size=1280,800 --force-device-scale-factor={pixel_ratio} --enable-unsafe-swiftshader \
+            --no-first-run --disable-quic --disable-background-networking --disable-component-update --disable-sync \
+            --disable-dev-shm-usage"
+        );
+        let is_root = Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout == b"0\n");
+        let flags: Vec<_> = flags.split_whitespace().chain(is_root.then_some("--no-sandbox")).collect();
+        let mut browser = Self(format!("http://127.0.0.1:{}/session", port.trim_end_matches('.')));
+        let session =
+            browser.post("", json!({ "capabilities": { "alwaysMatch": { "goog:chromeOptions": { "args": flags } } } }));
+        browser.0 += &format!("/{}", session["sessionId"].as_str().unwrap());
+        browser
+    }
+
     fn post(&self, path: &str, body: Value) -> Value {
         let mut response = client().post(format!("{}{path}", self.0)).send(body.to_string()).unwrap();
         let answer: Value = serde_json::from_reader(response.body_mut().as_reader()).unwrap();
@@ -43,9 +59,14 @@ impl Browser {
         self
     }
 
+    /// Clicks in the tool bar.
     fn click(&self, x: u32) -> &Self {
+        self.click_at(x, 58)
+    }
+
+    fn click_at(&self, x: u32, y: u32) -> &Self {
         let actions = json!([
-            { "type": "pointerMove", "x": x, "y": 18, "duration": 100 },
+            { "type": "pointerMove", "x": x, "y": y, "duration": 100 },
             { "type": "pointerDown", "button": 0 },
             { "type": "pointerUp", "button": 0 },
         ]);
@@ -53,12 +74,28 @@ impl Browser {
         self
     }
 
+    fn press(&self, keys: &str) -> &Self {
+        let actions =
+            keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({ "type": kind, "value": key })));
+        self.post(
+            "/actions",
+            json!({ "actions": [{ "type": "key", "id": "keys", "actions": Vec::from_iter(actions) }] }),
+        );
+        self
+    }
+
+    fn evaluate(&self, expression: &str) -> Value {
+        self.post("/execute/sync", json!({ "script": format!("return {expression}"), "args": [] }))
+    }
+
     #[track_caller]
     fn says(&self, words: &str) -> &Self {
-        let (started, script) =
-            (Instant::now(), "return document.title + ' ' + document.getElementById('message').textContent");
+        let (started, script) = (
+            Instant::now(),
+            "[document.title, location.search, document.getElementById('message').textContent].join(' ')",
+        );
         loop {
-            let said = self.post("/execute/sync", json!({ "script": script, "args": [] }));
+            let said = self.evaluate(script);
             if said.as_str().unwrap().contains(words) {
                 return self;
             }
@@ -90,8 +127,8 @@ fn the_page_answers_its_controls_and_has_the_native_digests() {
         return eprintln!("skipped: with chromedriver and the wasm32 target installed, set SIREN_TEST_VIEWERS=1");
     }
     let (folder, mut build) = (tempfile::tempdir().unwrap(), Command::new(env!("CARGO_BIN_EXE_siren-web")));
-    build.args(["--dev", "--port", "0", "--out"]).arg(folder.path());
-    build.args(["-p", "siren-gallery", "--no-default-features"]);
+    build.args(["--dev", "-p", "siren-gallery", "--port", "0", "--out"]).arg(folder.path());
+    build.args(["--no-default-features", "--pictures=../docs/images"]);
     // The page takes longer to build than to run.
     build.args(["siren", "siren-gallery"].map(|name| format!("--config=profile.dev.package.{name}.opt-level=1")));
     // If the usual toolchain lacks the target, `SIREN_WASM_PATH` is a `PATH` with a toolchain that has it.
@@ -100,25 +137,35 @@ fn the_page_answers_its_controls_and_has_the_native_digests() {
     assert_eq!(client().get(format!("{site}secret")).call().unwrap().status(), 404);
 
     let (_driver, port) = start(Command::new("chromedriver").arg("--port=0"), "successfully on port ");
-    let flags = "--headless --window-size=1280,800 --enable-unsafe-swiftshader --no-first-run --disable-quic \
-        --disable-background-networking --disable-component-update --disable-sync --disable-dev-shm-usage";
-    let is_root = Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout == b"0\n");
-    let flags: Vec<_> = flags.split_whitespace().chain(is_root.then_some("--no-sandbox")).collect();
-    let mut browser = Browser(format!("http://127.0.0.1:{}/session", port.trim_end_matches('.')));
-    let session =
-        browser.post("", json!({ "capabilities": { "alwaysMatch": { "goog:chromeOptions": { "args": flags } } } }));
-    browser.0 += &format!("/{}", session["sessionId"].as_str().unwrap());
+    let browser = Browser::new(&port, 1);
 
-    let (start, step, restart, slowest, fastest) = (40, 120, 200, 330, 486);
-    browser.open(format!("{site}?model=life&set=width=50&set=height=50&steps=3000&seed=7&paused"));
+    let (start, step, restart, new_seed, slowest, fastest) = (40, 120, 200, 280, 330, 486);
+    browser.open(format!("{site}?model=life&set=width=50&set=height=50&steps=3000&seed=7&paused=true&utm_source=x"));
     browser.says("life: paused, step 0,").click(step).says("paused, step 1,");
     browser.click(slowest).click(start).says("running, step 3,").click(start).says("paused");
     browser.click(restart).says("paused, step 0,").click(fastest).click(start);
     browser.says(&native_digest("life", &["width=50", "height=50"], 3000));
+
+    browser.open(format!("{site}?model=flu&steps=1&paused")).says("paused, step 0,").click(step).says("finished");
+    browser.click_at(640, 400).press("s").click(restart).says("paused, step 0,");
+    browser.click(new_seed).says("?model=flu&steps=1&paused=&seed=");
+    browser.open(format!("{site}?help")).says("set a parameter");
+    browser.open(format!("{site}?model=sir&width=200")).says("write `set=width=200`");
+    assert_eq!(browser.evaluate("document.getElementById('name').textContent"), "sir");
+    let card = "document.querySelector('#models a[href=\"?model=virus\"] img').src";
+    assert_eq!(client().get(browser.evaluate(card).as_str().unwrap()).call().unwrap().status(), 200);
 
     for (model, settings) in [("life", &[][..]), ("sir", &[]), ("boids", &["count=3001"])] {
         let sets: String = settings.iter().map(|setting| format!("&set={setting}")).collect();
         browser.open(format!("{site}?model={model}&steps=100&seed=7{sets}")).says(&native_digest(model, settings, 100));
     }
     browser.open(format!("{site}?model=%3Cb%3Eliff")).says("there is no model `<b>liff`");
+    drop(browser);
+
+    let (phone, screen) =
+        (Browser::new(&port, 2), json!({ "width": 390, "height": 844, "deviceScaleFactor": 2, "mobile": true }));
+    phone.post("/goog/cdp/execute", json!({ "cmd": "Emulation.setDeviceMetricsOverride", "params": screen }));
+    phone.open(format!("{site}?model=sir&set=width=50&steps=20&seed=7&paused")).says("paused, step 0,").click(start);
+    phone.says(&native_digest("sir", &["width=50"], 20));
+    assert_eq!(phone.evaluate("document.getElementById('siren').width"), 780);
 }

@@ -84,7 +84,7 @@ fn edits_and_actions_are_recorded_so_that_the_run_repeats() {
     session
         .press(DOWN)
         .press("\r7\r")
-        .shows("cannot set")
+        .shows("needs a number from 0 to 1")
         .press("\r0.29\x7f5\r")
         .shows("recovery_rate = 0.25 at t = 3");
     session.press("ss").shows("step 5 ").press(LEFT).shows("recovery_rate = 0.24 at t = 5");

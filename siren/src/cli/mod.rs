@@ -10,6 +10,8 @@
 //! }
 //! ```
 
+#[cfg(any(test, all(web, feature = "visualization")))]
+mod address;
 mod arguments;
 pub(crate) mod describe;
 mod inference;
@@ -112,7 +114,7 @@ impl Cli {
         let mut arguments: Vec<_> = std::env::args_os().collect();
         if let ([] | [_], [(first, _), ..]) = (&arguments[..], &self.models[..]) {
             #[cfg(all(web, feature = "visualization"))]
-            let given = crate::view::window::page::arguments(first);
+            let Some(given) = self.read_address(first) else { return ExitCode::SUCCESS };
             #[cfg(not(all(web, feature = "visualization")))]
             let given = ["run", first].map(String::from);
             arguments.resize(1, self.name.into());
@@ -131,8 +133,26 @@ impl Cli {
         };
         let _ = writeln!(stderr(), "error: {}", printable(&error.to_string()));
         #[cfg(all(web, feature = "visualization"))]
-        crate::view::window::page::report(&format!("error: {error}"));
+        crate::view::window::document::report(&format!(
+            "error: {error}\n\nAdd ?help to the address to see what it takes."
+        ));
         ExitCode::from(if error.is_usage() { 2 } else { 1 })
+    }
+
+    /// Offers the models in the page's menu. Returns the arguments in its address, unless it shows a message instead.
+    #[cfg(all(web, feature = "visualization"))]
+    fn read_address(&self, first: &str) -> Option<Vec<String>> {
+        use crate::view::window::document::{offer, query, report};
+        let query = query();
+        let name = address::model(&query, first);
+        offer(name, self.models.iter().map(|(name, problem)| (name.as_str(), problem.description())));
+        let problem = self.find(name);
+        match address::read(&query, first, |name| problem.as_ref().is_ok_and(|it| it.settable(name).is_ok())) {
+            Ok(address::Address::Run(arguments)) => return Some(arguments),
+            Ok(address::Address::Help) => report(&address::help()),
+            Err(error) => report(&format!("error: {error}")),
+        }
+        None
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<Problem> {

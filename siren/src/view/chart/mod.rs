@@ -9,6 +9,7 @@ pub(crate) use self::axis::{Axis, round_step};
 pub(crate) use self::shapes::{Align, Shape, Tone, legend, text_width};
 use crate::base::board::Plot;
 use crate::base::series::{Point, Track};
+use crate::data::scene::Color;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Style {
@@ -23,6 +24,8 @@ pub(crate) enum Style {
 pub(crate) struct Curve {
     pub(crate) label: String,
     pub(crate) style: Style,
+    /// Its colour, if that is not the usual one for its place in the chart.
+    pub(crate) color: Option<Color>,
     pub(crate) points: Vec<Point>,
     /// Other replicates, which are drawn faintly.
     pub(crate) others: Vec<Arc<[Point]>>,
@@ -38,7 +41,7 @@ impl Curve {
             style: if track.has_gaps || track.now.is_scattered() { Style::Dots } else { Style::Line },
             points: track.now.points.clone(),
             others: track.earlier.iter().rev().take(overlaid).cloned().collect(),
-            band: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -86,6 +89,23 @@ impl Chart {
         Self { title: plot.name.clone(), axes: plot.axes.clone(), curves, ..Self::default() }
     }
 
+    pub(crate) fn color(&self, curve: usize) -> Color {
+        self.curves.get(curve).and_then(|curve| curve.color).unwrap_or(Color::of_line(curve))
+    }
+
+    /// Gives each curve the colour that a scene's `legend` has for its name, and the others colours that are left.
+    pub(crate) fn matching(mut self, legend: &[(String, Color)]) -> Self {
+        for curve in &mut self.curves {
+            let name = curve.label.split(" (").next().and_then(|name| name.rsplit('.').next());
+            curve.color = legend.iter().find(|(label, _)| Some(label.as_str()) == name).map(|entry| entry.1);
+        }
+        let taken = Vec::from_iter(self.curves.iter().filter_map(|curve| curve.color));
+        let spare = (0..7).map(Color::of_line).filter(|color| !taken.contains(color)).cycle();
+        let others = self.curves.iter_mut().filter(|curve| curve.color.is_none());
+        others.zip(spare).for_each(|(curve, color)| curve.color = Some(color));
+        self
+    }
+
     /// The chart's two axes, each with about as many ticks as `ticks` says, or `None` if there is nothing to draw.
     pub(crate) fn scales(&self, ticks: [f64; 2]) -> Option<[Axis; 2]> {
         let shown = |point: &Point| (0..2).all(|k| point[k].is_finite() && (!self.log[k] || point[k] > 0.0));
@@ -100,5 +120,19 @@ impl Chart {
             x.ticks = (0..).map(f64::from).zip(self.categories.iter().cloned()).collect();
         }
         Some([x, Axis::new([low.y, high.y], ticks[1], self.log[1], true)])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_curve_has_the_colour_of_its_name_in_the_scene() {
+        let curves =
+            ["other", "town.ill (people)", "well"].map(|label| Curve { label: label.into(), ..Curve::default() });
+        let legend = [("well".to_owned(), Color::SKY), ("ill".to_owned(), Color::RED)];
+        let chart = Chart { curves: curves.into(), ..Chart::default() }.matching(&legend);
+        assert_eq!([0, 1, 2].map(|k| chart.color(k)), [Color::ORANGE, Color::RED, Color::SKY]);
     }
 }

@@ -148,7 +148,7 @@ impl Chart {
             write(&mut sheet, corner + size / 2.0, Align::Middle, "There is nothing to plot.");
             return sheet;
         };
-        let tone = |k: usize, opacity| Tone::Own(Color::of_line(k), opacity);
+        let tone = |k: usize, opacity| Tone::Own(self.color(k), opacity);
         let named = self.curves.iter().enumerate().filter(|_| self.curves.len() > 1).take(16);
         let mut entries: Vec<_> = named.map(|(k, curve)| (curve.label.as_str(), tone(k, 1.0))).collect();
         if self.curves.iter().any(|curve| !curve.band.is_empty()) {

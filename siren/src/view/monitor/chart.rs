@@ -76,7 +76,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, chart: &Chart, palette: Pa
     let sign = |k: usize| if palette == Palette::None { SIGNS[k % SIGNS.len()] } else { SIGNS[0] };
     let named = chart.curves.iter().enumerate().filter(|_| is_named);
     let legend: Line<'_> = named
-        .flat_map(|(k, it)| [format!(" {} ", sign(k)).fg(Color::of_line(k)), format!("{} ", label(&it.label)).reset()])
+        .flat_map(|(k, it)| [format!(" {} ", sign(k)).fg(chart.color(k)), format!("{} ", label(&it.label)).reset()])
         .collect();
     let title =
         format!("{}{}", if up.is_empty() { &chart.title } else { up }, if chart.log[1] { " (log)" } else { "" });
@@ -108,13 +108,13 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, chart: &Chart, palette: Pa
     let (mut ink, mut ends) =
         (Ink::new(IVec2::new(2 * i32::from(inside.width), 4 * i32::from(inside.height)), false), Vec::new());
     for (k, curve) in chart.curves.iter().enumerate() {
-        let faint = Color::of_line(k).mix(Color::GRAY, 0.65);
+        let faint = chart.color(k).mix(Color::GRAY, 0.65);
         curve.others.iter().for_each(|other| _ = trace(&mut ink, &axes, other, curve.style, faint, 0.3));
     }
     for (k, curve) in chart.curves.iter().enumerate() {
         match curve.style {
             Style::Bars(width) => bars(buffer, inside, &axes, &curve.points, width),
-            style => ends.push((k, trace(&mut ink, &axes, &curve.points, style, Color::of_line(k), 1.0))),
+            style => ends.push((k, trace(&mut ink, &axes, &curve.points, style, chart.color(k), 1.0))),
         }
     }
     stipple(buffer, inside, &ink);

@@ -58,8 +58,22 @@ impl World {
         self.places().find(|&(id, _)| id == node).map(|(_, place)| place)
     }
 
-    pub(crate) fn node_near(&self, point: DVec2) -> Option<AgentId> {
-        self.places().min_by(|a, b| a.1.distance(point).total_cmp(&b.1.distance(point))).map(|(id, _)| id)
+    pub(crate) fn node_near(&self, point: DVec2, reach: f64) -> Option<AgentId> {
+        let distances = self.places().map(|(id, place)| (place.distance(point), id)).filter(|it| it.0 <= reach);
+        distances.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, id)| id)
+    }
+
+    /// Where to look for the agent that is drawn at a point: the centre of the top disc there, or else the foot of the
+    /// nearest arrow within `reach`, or else the point.
+    pub(crate) fn anchor(&self, point: DVec2, reach: f64) -> DVec2 {
+        let disc = self.scene.discs.iter().rfind(|disc| disc.center.distance(point) <= disc.radius);
+        let distances = self.scene.marks.iter().map(|mark| {
+            let (along, offset) = (mark.along.as_dvec2(), point - mark.at);
+            let share = if along == DVec2::ZERO { 0.0 } else { offset.dot(along) / along.length_squared() };
+            (offset.distance(along * share.clamp(0.0, 1.0)), mark.at)
+        });
+        let arrow = || distances.filter(|it| it.0 <= reach).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, at)| at);
+        disc.map(|disc| disc.center).or_else(arrow).unwrap_or(point)
     }
 
     /// A note such as "500 of 2000 nodes", if only a part of the network is shown.
@@ -73,5 +87,21 @@ impl World {
         let mut colors = self.ground(frame);
         self.marks(frame, true).cover(&mut colors);
         colors
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_click_anywhere_on_a_shape_leads_to_its_agent() {
+        let mut world = World::default();
+        world.scene.disc([0.0, 0.0], 10.0, Color::RED);
+        world.scene.disc([12.0, 0.0], 3.0, Color::RED);
+        world.scene.arrow([0.0, 20.0], [10.0, 0.0], Color::RED);
+        let anchor = |x, y| world.anchor(DVec2::new(x, y), 0.5).to_array();
+        assert_eq!([anchor(-9.9, 0.0), anchor(9.5, 0.0), anchor(9.0, 20.4)], [[0.0, 0.0], [12.0, 0.0], [0.0, 20.0]]);
+        assert_eq!(anchor(11.0, 20.0), [11.0, 20.0]);
     }
 }

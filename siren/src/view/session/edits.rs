@@ -51,18 +51,14 @@ impl Edits {
         (self.next, self.wanted, self.live_edits) = (None, self.started.clone(), Vec::new());
     }
 
-    /// The flags to add to the original command line to repeat the latest run, or `None` if the user changed nothing.
-    pub(super) fn flags(&self, study: &Study) -> Option<String> {
-        let quoted = |text: String| match text.chars().all(|c| c.is_ascii_alphanumeric() || "._=@+-".contains(c)) {
-            true => text,
-            false => format!("'{}'", text.replace('\'', r"'\''")),
-        };
-        // Using one kind of flag for all keeps the order of a change and an action at the same time.
+    /// The options, each with its value, that repeat the latest run. There are none if the user changed nothing.
+    pub(super) fn options(&self, study: &Study) -> Vec<(&'static str, String)> {
+        // Using one kind of option for all keeps the order of a change and an action at the same time.
         let acts = self.live_edits.iter().any(|(_, what)| matches!(what, Intervention::Act(_)));
-        let flag = if acts { "--act" } else { "--change" };
-        let sets = self.started.iter().map(|(name, value)| format!(" --set {}", quoted(format!("{name}={value}"))));
-        let plans = self.live_edits.iter().map(|plan| format!(" {flag} {}", quoted(write_intervention(plan))));
-        let flags: String = sets.chain(plans).collect();
-        (self.reseeded || !flags.is_empty()).then(|| format!("--seed {}{flags}", study.seed()))
+        let sets = self.started.iter().map(|(name, value)| ("set", format!("{name}={value}")));
+        let plans = self.live_edits.iter().map(|plan| (if acts { "act" } else { "change" }, write_intervention(plan)));
+        let changes: Vec<_> = sets.chain(plans).collect();
+        let seed = (self.reseeded || !changes.is_empty()).then(|| ("seed", study.seed().to_string()));
+        seed.into_iter().chain(changes).collect()
     }
 }

@@ -3,6 +3,7 @@
 use crate::data::value::{Role, Type, Value};
 use crate::run::{Located, Problem};
 use crate::view::chart::round_step;
+use crate::view::words::short;
 
 /// The kind of control that a parameter gets, and the values that it can take.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,6 +54,29 @@ impl ParameterControl {
             _ => ControlKind::Text,
         };
         Self { name, is_live: found.declaration.role != Role::Param, found, travel, limits }
+    }
+
+    /// Says what a number must be, if `value` is not one that this parameter can have.
+    pub(super) fn objection(&self, value: &Value) -> Option<String> {
+        let ControlKind::Numbers { whole, .. } = self.travel else { return None };
+        let ty = self.found.ty();
+        let is_unsigned = matches!(ty, Type::Int(name) if name.starts_with('u'));
+        let [low, high] = [if is_unsigned { self.limits[0].max(0.0) } else { self.limits[0] }, self.limits[1]];
+        // The ends of an `f32`'s range are rounded, so the run has the last word on a number that is close to one.
+        let is_within = |number: f64| low - 1e-6 * low.abs() <= number && number <= high + 1e-6 * high.abs();
+        let fits = |number: f64| is_within(number) && (!whole || number.fract() == 0.0);
+        let number = ty.adopt(value).ok().and_then(|value| value.as_f64());
+        if number.is_some_and(fits) {
+            return None;
+        }
+        let span = match (low.is_finite(), high.is_finite()) {
+            (true, true) => format!(" from {} to {}", short(low), short(high)),
+            (true, false) => format!(" of {} or more", short(low)),
+            (false, true) => format!(" of {} or less", short(high)),
+            (false, false) => String::new(),
+        };
+        let comma = if number.is_none() && value.to_string().contains(',') { ", with no comma" } else { "" };
+        Some(format!("`{}` needs a {}number{span}{comma}", self.name, if whole { "whole " } else { "" }))
     }
 
     /// The next value up or down.

@@ -134,7 +134,7 @@ impl ViewerSide {
             _ if self.course().is_some() => Some(self.courses()),
             subject => self.now.histogram.clone().filter(|it| subject == Some(Subject::Source(it.0))).map(|it| it.1),
         };
-        Chart { log: [false, self.plots.log], ..chart.unwrap_or_default() }
+        Chart { log: [false, self.plots.log], ..chart.unwrap_or_default() }.matching(&self.world.scene.legend)
     }
 
     fn courses(&self) -> Chart {

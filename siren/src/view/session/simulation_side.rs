@@ -10,10 +10,12 @@ use super::catalogue::Catalogue;
 use super::edits::Edits;
 use super::history::HistoryRecorder;
 use super::inspect::{Chosen, Pick};
+use super::knob::ParameterControl;
 use super::link::{Control, Link, Request};
 use super::snapshot::{Phase, Snapshot};
 use crate::base::board::LogType;
 use crate::base::error::{Error, Result};
+use crate::data::value::Value;
 use crate::run::{Integrator, Intervention};
 use crate::study::{Study, Watcher};
 use crate::view::words::{brief, short};
@@ -257,9 +259,14 @@ impl SimulationSide {
                     (changed || self.unshown).then(|| self.publish(&mut run));
                     self.last = Some(run);
                 }
-                None if std::mem::take(&mut self.unshown) => {
-                    self.link
-                        .publish(Snapshot { phase: self.ending.clone().unwrap_or_default(), ..Snapshot::default() });
+                None if std::mem::take(&mut self.unshown) || changed => {
+                    let knob = |knob: &ParameterControl| {
+                        let value = self.study.problem.starting_value(&knob.found).unwrap_or(Value::Missing);
+                        (value.clone(), self.edits.wanted(knob).filter(|wanted| *wanted != value))
+                    };
+                    let (phase, knobs) =
+                        (self.ending.clone().unwrap_or_default(), self.catalogue.knobs.iter().map(knob).collect());
+                    self.link.publish(Snapshot { phase, knobs, ..Snapshot::default() });
                 }
                 None => {}
             }
@@ -294,10 +301,21 @@ impl SimulationSide {
         }
     }
 
+    /// The options that repeat the latest run, if the user changed it.
+    pub(crate) fn changes(&self) -> Vec<(&'static str, String)> {
+        self.edits.options(&self.study)
+    }
+
     /// Says how to repeat the latest run, if the user changed it.
     pub(crate) fn sign_off(&self) {
-        if let Some(flags) = self.edits.flags(&self.study) {
-            crate::log!(LogType::Info, "to repeat this run with its changes, add {flags}");
+        let quoted = |text: String| match text.chars().all(|c| c.is_ascii_alphanumeric() || "._=@+-".contains(c)) {
+            true => text,
+            false => format!("'{}'", text.replace('\'', r"'\''")),
+        };
+        let flags =
+            Vec::from_iter(self.changes().into_iter().map(|(name, value)| format!("--{name} {}", quoted(value))));
+        if !flags.is_empty() {
+            crate::log!(LogType::Info, "to repeat this run with its changes, add {}", flags.join(" "));
         }
     }
 

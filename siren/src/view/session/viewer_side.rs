@@ -45,6 +45,8 @@ pub(crate) struct ViewerSide {
     warned: bool,
     /// Parameter values that the run has yet to take, so that the user's next change can start from them.
     asked: Vec<(usize, Value)>,
+    /// The parameter that the latest notice objects to a value of.
+    objected: Option<usize>,
     unsettled: u32,
     readings: VecDeque<(u64, Instant)>,
     notice: Option<(String, Instant)>,
@@ -67,6 +69,7 @@ impl ViewerSide {
             files: showing.files,
             warned: false,
             asked: Vec::new(),
+            objected: None,
             unsettled: 0,
             readings: VecDeque::new(),
             notice: None,
@@ -109,8 +112,8 @@ impl ViewerSide {
         while self.readings.len() > 2 && self.readings[0].1.elapsed() > SPEED_WINDOW {
             self.readings.pop_front();
         }
-        if snapshot.total_steps.is_none() {
-            // The parameters stay in sight while a run starts, and if it fails to.
+        if snapshot.knobs.is_empty() {
+            // The parameters stay in sight while a run starts.
             snapshot.knobs = std::mem::take(&mut self.now.knobs);
         }
         (self.now, self.asked) = (snapshot, Vec::new());
@@ -141,7 +144,8 @@ impl ViewerSide {
 
     /// Inspects the agent nearest to a point, within `reach` of it.
     pub(crate) fn inspect(&mut self, point: DVec2, reach: f64) {
-        self.pick = Some(self.world.node_near(point).map_or(Pick::Near(point, reach), Pick::Node));
+        let node = self.world.node_near(point, reach);
+        self.pick = Some(node.map_or_else(|| Pick::Near(self.world.anchor(point, reach), reach), Pick::Node));
     }
 
     /// Where the inspected agent is.
@@ -152,6 +156,12 @@ impl ViewerSide {
 
     pub(crate) fn notify(&mut self, message: impl ToString) {
         (self.notice, self.warned) = (Some((label(&message.to_string()), Instant::now())), false);
+        self.objected = None;
+    }
+
+    /// What is wrong with the value that the user last gave a parameter.
+    pub(crate) fn objection(&self, knob: usize) -> Option<&str> {
+        self.notice.as_ref().filter(|_| self.objected == Some(knob)).map(|(text, _)| text.as_str())
     }
 
     /// The latest message for the user.
@@ -173,6 +183,9 @@ impl ViewerSide {
 
     /// Pauses the run, or takes one step if it is already paused.
     pub(crate) fn step(&mut self) {
+        if self.has_ended() {
+            return;
+        }
         self.command(|control| {
             (control.paused, control.single_steps) = (true, control.single_steps + u32::from(control.paused))
         });
@@ -203,8 +216,21 @@ impl ViewerSide {
                 self.warned = true;
                 return;
             }
-            (Request::Restart { .. }, _) => (self.notice, self.warned, self.pick) = (None, false, None),
-            (Request::Set(k, value), _) => self.asked.push((*k, value.clone())),
+            (Request::Restart { .. }, _) => {
+                (self.notice, self.warned, self.pick) = (None, false, None);
+                self.command(|control| control.single_steps = 0);
+            }
+            (Request::Set(k, value), _) => match self.catalogue.knobs[*k].objection(value) {
+                Some(objection) => {
+                    self.notify(objection);
+                    self.objected = Some(*k);
+                    return;
+                }
+                None => {
+                    self.objected = None;
+                    self.asked.push((*k, value.clone()));
+                }
+            },
             _ => {}
         }
         self.link.request(request);

@@ -7,10 +7,14 @@ use web_time::Instant;
 
 use super::world::Canvas;
 use crate::base::board::LogType;
+use crate::view::paint::Frame;
 use crate::view::session::{Request, ViewerSide};
 
 /// The least time between changes of the window's title, which would be hard to read if it changed with every frame.
 const TITLE: Duration = Duration::from_millis(250);
+
+/// Below this width in points, as on a phone, the parts are in one column.
+const NARROW: f32 = 800.0;
 
 pub(super) struct App {
     pub(super) viewer_side: ViewerSide,
@@ -50,18 +54,13 @@ impl App {
     /// Draws a frame, and returns the window's new title if it should change.
     pub(super) fn show(&mut self, ui: &mut Ui) -> Option<String> {
         let changed = self.viewer_side.refresh();
+        // A bar that shows only under the pointer would hide that a list goes on.
+        ui.ctx().all_styles_mut(|style| style.spacing.scroll = egui::style::ScrollStyle::solid());
         Panel::top("tools").show(ui, |ui| self.tools(ui));
-        Panel::bottom("log").resizable(true).default_size(90.0).show(ui, |ui| self.log(ui));
-        Panel::left("controls")
-            .default_size(290.0)
-            .show(ui, |ui| ScrollArea::vertical().show(ui, |ui| self.controls(ui)));
-        let mut frame = None;
-        if self.viewer_side.has_world == Some(false) {
-            CentralPanel::default().show(ui, |ui| self.chart(ui));
-        } else {
-            Panel::right("chart").default_size(0.4 * ui.available_width()).show(ui, |ui| self.chart(ui));
-            frame = Some(CentralPanel::default().show(ui, |ui| self.world(ui, changed)).inner);
-        }
+        let frame = match ui.available_width() < NARROW {
+            true => CentralPanel::default().show(ui, |ui| self.column(ui, changed)).inner,
+            false => self.side_by_side(ui, changed),
+        };
         self.viewer_side.look(frame.map(|frame| (frame, 1)), true);
         let is_idle = (self.viewer_side.has_ended() || self.viewer_side.state() == "paused") && !changed;
         ui.ctx().request_repaint_after(Duration::from_millis(if is_idle { 100 } else { 16 }));
@@ -76,12 +75,45 @@ impl App {
         is_due.then(|| self.title = (title.clone(), Some(Instant::now()))).map(|()| title)
     }
 
+    fn side_by_side(&mut self, ui: &mut Ui, changed: bool) -> Option<Frame> {
+        Panel::bottom("log").resizable(true).default_size(90.0).show(ui, |ui| self.log(ui));
+        Panel::left("controls")
+            .default_size(290.0)
+            .show(ui, |ui| ScrollArea::vertical().show(ui, |ui| self.controls(ui)));
+        if self.viewer_side.has_world == Some(false) {
+            CentralPanel::default().show(ui, |ui| self.chart(ui));
+            return None;
+        }
+        Panel::right("chart").default_size(0.4 * ui.available_width()).show(ui, |ui| self.chart(ui));
+        Some(CentralPanel::default().show(ui, |ui| self.world(ui, changed)).inner)
+    }
+
+    /// The scene, the chart, the controls and the log, each below the last.
+    fn column(&mut self, ui: &mut Ui, changed: bool) -> Option<Frame> {
+        if let Some(notice) = self.viewer_side.notice() {
+            ui.colored_label(ui.visuals().warn_fg_color, notice);
+        }
+        // A drag on the scene pans it, so there must be something else in sight to scroll by.
+        let tallest = 0.65 * ui.available_height();
+        let all = ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+            let (width, has_world) = (ui.available_width(), self.viewer_side.has_world != Some(false));
+            let frame = has_world
+                .then(|| ui.allocate_ui([width, width.min(tallest)].into(), |ui| self.world(ui, changed)).inner);
+            ui.allocate_ui([width, 300.0].into(), |ui| self.chart(ui));
+            self.controls(ui);
+            ui.allocate_ui([width, 120.0].into(), |ui| self.log(ui));
+            frame
+        });
+        all.inner
+    }
+
     fn tools(&mut self, ui: &mut Ui) {
         let (viewer_side, is_typing) = (&mut self.viewer_side, ui.memory(|memory| memory.focused().is_some()));
         let [space, s] =
             [egui::Key::Space, egui::Key::S].map(|key| !is_typing && ui.input(|input| input.key_pressed(key)));
         ui.add_space(4.0);
-        ui.horizontal(|ui| {
+        let is_narrow = ui.available_width() < NARROW;
+        ui.horizontal_wrapped(|ui| {
             let mut button = |name: &str, enabled| {
                 ui.add_enabled(enabled, Button::new(name).min_size([72.0, 26.0].into())).clicked()
             };
@@ -94,6 +126,7 @@ impl App {
             for (name, reseed) in [("Restart", false), ("New seed", true)] {
                 button(name, true).then(|| viewer_side.request(Request::Restart { reseed }));
             }
+            is_narrow.then(|| ui.end_row());
             let (mut rate, mut full_speed) = (viewer_side.rate(), viewer_side.control.full_speed);
             ui.spacing_mut().slider_width = 160.0;
             let slider = Slider::new(&mut rate, 1.0..=1e4).logarithmic(true).clamping(egui::SliderClamping::Edits);
@@ -103,7 +136,11 @@ impl App {
             if ui.checkbox(&mut full_speed, "Full speed").changed() {
                 viewer_side.command(|control| control.full_speed = full_speed);
             }
-            ui.separator();
+            if is_narrow {
+                ui.end_row()
+            } else {
+                drop(ui.separator())
+            }
             ui.strong(viewer_side.state());
             ui.label(viewer_side.status().join("    "));
         });
@@ -111,7 +148,7 @@ impl App {
     }
 
     fn log(&mut self, ui: &mut Ui) {
-        ui.horizontal(|ui| {
+        ui.horizontal_wrapped(|ui| {
             ui.strong("Log");
             for level in [LogType::Info, LogType::Warning, LogType::Error, LogType::Critical] {
                 ui.selectable_value(&mut self.least, level, level.to_string());

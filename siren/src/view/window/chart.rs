@@ -51,12 +51,15 @@ impl App {
             if let Some(course) = viewer_side.course() {
                 let (sources, against) = (&viewer_side.catalogue.sources, &mut viewer_side.plots.against);
                 let name = against.map_or("time", |k| &sources[k].name);
-                ComboBox::from_id_salt("against").selected_text(format!("against {}", label(name))).show_ui(ui, |ui| {
-                    ui.selectable_value(against, None, "time");
-                    for (k, source) in sources.iter().enumerate().filter(|(_, source)| !source.is_spread) {
-                        ui.selectable_value(against, Some(k), label(&source.name));
-                    }
-                });
+                ComboBox::from_id_salt("against")
+                    .height(400.0)
+                    .selected_text(format!("against {}", label(name)))
+                    .show_ui(ui, |ui| {
+                        ui.selectable_value(against, None, "time");
+                        for (k, source) in sources.iter().enumerate().filter(|(_, source)| !source.is_spread) {
+                            ui.selectable_value(against, Some(k), label(&source.name));
+                        }
+                    });
                 let grouped = ui.checkbox(&mut viewer_side.plots.group.contains(&course), "In the group");
                 if grouped.on_hover_text("The variables in the group are charted together.").changed() {
                     viewer_side.toggle_grouped(course);

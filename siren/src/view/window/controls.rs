@@ -1,6 +1,8 @@
 //! The panel of actions, parameters and values, made from the declarations.
 
-use eframe::egui::{CollapsingHeader, ComboBox, Grid, Slider, SliderClamping, TextEdit, Ui};
+use std::cell::Cell;
+
+use eframe::egui::{CollapsingHeader, ComboBox, Grid, Label, RichText, Slider, SliderClamping, TextEdit, Ui};
 
 use super::app::App;
 use crate::base::text::printable;
@@ -79,10 +81,18 @@ impl App {
                 let mut number = dragged.or(value.as_f64()).unwrap_or(low);
                 // A value beyond the slider's ends can be typed.
                 let slider = Slider::new(&mut number, low..=high).logarithmic(log).clamping(SliderClamping::Never);
+                let typed = Cell::new(None);
                 let slider = slider.update_while_editing(false).custom_formatter(|number, _| short(number));
+                let slider = slider.custom_parser(|text| {
+                    typed.set(Some(text.to_owned()));
+                    None
+                });
                 let response = ui.add(if whole { slider.step_by(1.0) } else { slider });
+                if let Some(text) = typed.take() {
+                    // The box shows a rounded number, which is no change unless the user edits it.
+                    (text != brief(&value) && text != short(number)).then(|| text.into())
                 // Send the value only when the drag ends, so that the run's record gets one change for the whole drag.
-                if response.is_pointer_button_down_on() && (response.changed() || dragged.is_some()) {
+                } else if response.is_pointer_button_down_on() && (response.changed() || dragged.is_some()) {
                     self.dragged = Some((k, number));
                     None
                 } else {
@@ -101,5 +111,10 @@ impl App {
         };
         chosen.into_iter().for_each(|value| self.viewer_side.request(Request::Set(k, value)));
         ui.end_row();
+        if let Some(objection) = self.viewer_side.objection(k) {
+            ui.label("");
+            ui.add(Label::new(RichText::new(objection).color(ui.visuals().error_fg_color)).wrap());
+            ui.end_row();
+        }
     }
 }

@@ -3,10 +3,12 @@
 mod app;
 mod chart;
 mod controls;
+#[cfg(web)]
+pub(crate) mod document;
 #[cfg(not(web))]
 mod native;
 #[cfg(web)]
-pub(crate) mod page;
+mod page;
 mod world;
 
 #[cfg(not(web))]

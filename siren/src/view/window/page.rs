@@ -7,6 +7,7 @@ use wasm_bindgen::JsCast;
 use web_time::Instant;
 
 use super::app::App;
+use super::document::{document, query, report, set_query};
 use crate::base::error::{Error, Result};
 use crate::run::{Integrator, Save, SaveAt};
 use crate::study::{Study, Watcher};
@@ -19,35 +20,15 @@ pub(crate) fn is_wanted(_: &Showing) -> bool {
     true
 }
 
-fn document() -> Option<web_sys::Document> {
-    web_sys::window()?.document()
-}
-
-/// Shows some text in place of the viewer.
-pub(crate) fn report(text: &str) {
-    if let Some(message) = document().and_then(|document| document.get_element_by_id("message")) {
-        message.set_text_content(Some(text));
-    }
-}
-
-/// Turns the page's query string into arguments: `?model=life&steps=100&paused` becomes
-/// `run life --steps=100 --paused`.
-pub(crate) fn arguments(first_model: &str) -> Vec<String> {
-    let query = web_sys::window().and_then(|window| window.location().search().ok()).unwrap_or_default();
-    let pairs = form_urlencoded::parse(query.trim_start_matches('?').as_bytes());
-    let (models, options): (Vec<_>, Vec<_>) = pairs.partition(|(name, _)| name == "model");
-    let flags = options
-        .iter()
-        .map(|(name, value)| if value.is_empty() { format!("--{name}") } else { format!("--{name}={value}") });
-    ["run", models.last().map_or(first_model, |(_, model)| model)].map(String::from).into_iter().chain(flags).collect()
-}
-
 struct Page {
     app: App,
     simulation_side: SimulationSide,
     run: Option<Integrator>,
     /// The replicate that is under way or next, unless the study has ended.
     replicate: Option<u64>,
+    /// The query that the page was opened with, and the options that the address now adds to it.
+    opened_with: Vec<(String, String)>,
+    changes: Vec<(&'static str, String)>,
 }
 
 impl Page {
@@ -67,6 +48,17 @@ impl Page {
             Next::Step | Next::Restart => self.end(None, &Ok(())),
         }
         Ok(true)
+    }
+
+    /// Keeps the address a link to this run.
+    fn update_address(&mut self) {
+        let changes = self.simulation_side.changes();
+        if changes != self.changes {
+            let kept = self.opened_with.iter().filter(|(name, _)| name != "seed" || changes.is_empty());
+            let added = changes.iter().map(|(name, value)| (*name, value.as_str()));
+            set_query(kept.map(|(name, value)| (name.as_str(), value.as_str())).chain(added));
+            self.changes = changes;
+        }
     }
 
     fn end(&mut self, next: Option<u64>, outcome: &Result) {
@@ -93,6 +85,7 @@ impl eframe::App for Page {
                 Some(Ok(false)) | None => break,
             }
         }
+        self.update_address();
         if let Some((title, document)) = self.app.show(ui).zip(document()) {
             document.set_title(&title);
         }
@@ -106,8 +99,18 @@ pub(crate) fn watch(study: &Study, showing: &Showing, _: &mut Job<'_>) -> Result
     let canvas = canvas.ok_or_else(|| Error::usage("the page has no canvas with the id `siren`"))?;
     let study = Study::new(&study.problem, study.run.clone().save(Save::None).save_at(SaveAt::Never))
         .replicates(study.replicates);
+    if let Some(name) = document().and_then(|document| document.get_element_by_id("name")) {
+        name.set_text_content(Some(&showing.title));
+    }
     let (simulation_side, viewer_side) = session::open(&study, showing, super::THRIFT);
-    let page = Page { app: App::new(viewer_side), simulation_side, run: None, replicate: Some(0) };
+    let page = Page {
+        app: App::new(viewer_side),
+        simulation_side,
+        run: None,
+        replicate: Some(0),
+        opened_with: query(),
+        changes: Vec::new(),
+    };
     wasm_bindgen_futures::spawn_local(async {
         match eframe::WebRunner::new().start(canvas, Default::default(), Box::new(|_| Ok(Box::new(page)))).await {
             Ok(()) => report(""),
