@@ -16,6 +16,8 @@ import siren_samples as samples
 
 
 def interrupt_after(*delays):
+    # A job in the background starts with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     for delay in delays:
         threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
 

@@ -9,6 +9,8 @@ const SLOW: &str = "run plodder --set milliseconds=5 --seed 1 --steps 1e6 --chec
 
 #[test]
 fn a_hangup_or_a_warning_from_a_scheduler_writes_a_checkpoint() {
+    // If the tests run under `nohup`, a child would ignore the signal too. It does not inherit a handler.
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, Default::default()).unwrap();
     for name in ["HUP", "USR1"] {
         let folder = Folder::new();
         let child = folder.start(SLOW);
