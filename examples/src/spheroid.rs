@@ -101,9 +101,12 @@ impl Model for Tissue {
     }
 
     fn view(&self, scene: &mut Scene) {
+        let kinds =
+            [("tumour", Color::PINK), ("necrotic", Color::GRAY), ("immune", Color::GREEN), ("oxygen", Color::BLUE)];
+        kinds.into_iter().for_each(|(name, color)| scene.legend(name, color));
         scene.field(&self.around, Color::BLUE);
         for cell in self.cells.iter().filter(|cell| cell.pos.z.abs() < cell.radius) {
-            scene.disc(cell.pos.truncate(), cell.radius, [Color::PINK, Color::GRAY, Color::GREEN][cell.kind as usize]);
+            scene.disc(cell.pos.truncate(), cell.radius, kinds[cell.kind as usize].1);
         }
     }
 }

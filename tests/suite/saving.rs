@@ -218,6 +218,8 @@ fn under_strang_a_row_inside_a_sync_is_on_the_path_taken() {
 
 #[component(ode, timestep = 200.0)]
 struct Counted {
+    #[param(default = 1.0)]
+    gain: f64,
     #[input]
     u: f64,
     #[state(init = DVec2::ONE)]
@@ -228,7 +230,7 @@ struct Counted {
 impl Ode for Counted {
     fn rates(&self, _: f64, rate: &mut CountedState) {
         self.calls.fetch_add(1, SeqCst);
-        rate.orbit = self.u * self.orbit.perp();
+        rate.orbit = self.gain * self.u * self.orbit.perp();
     }
 }
 
@@ -245,4 +247,21 @@ fn saving_inside_a_long_step_costs_one_more_solve_even_if_its_input_is_written_a
         calls.load(SeqCst)
     };
     assert!(calls(SaveAt::Syncs) <= 2 * calls(SaveAt::Never));
+}
+
+#[test]
+fn saving_a_parameter_inside_a_long_step_solves_nothing_again() {
+    let calls = |name: &str, save_at| {
+        let calls = Arc::<AtomicUsize>::default();
+        let problem = connect! {
+            let counter: Counter;
+            let slow: Counted = Counted { calls: Arc::clone(&calls), ..Default::default() };
+            () -> slow.u via || 1.0;
+        };
+        Run::until(200.0).save([name]).save_at(save_at).solve(problem).unwrap();
+        calls.load(SeqCst)
+    };
+    let unsaved = calls("slow.gain", SaveAt::Never);
+    assert_eq!(calls("slow.gain", SaveAt::default()), unsaved);
+    assert!(calls("slow.orbit", SaveAt::default()) > unsaved);
 }

@@ -147,6 +147,7 @@ pub fn code(component: &Component) -> KindCode {
             impl __p::Integrated for #ident {
                 fn has_timestep(&self) -> bool { #has_timestep }
                 fn is_timetabled(&self) -> bool { <#ident as __e::Events>::EVENTS.len() > <#ident as __e::Events>::CROSSINGS.len() }
+                fn may_change_params(&self) -> bool { !<#ident as __e::Events>::EVENTS.is_empty() }
                 fn has_constraints(&self) -> bool { #is_dae }
                 fn settle(&mut self) { __e::settle::<#ident>(self) }
                 fn measure(&self, __out: &mut __p::Measure) { __e::measure::<#ident>(self, __out); #counts }

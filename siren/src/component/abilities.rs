@@ -11,6 +11,11 @@ pub trait Integrated {
     /// Whether the equation has events at set times.
     fn is_timetabled(&self) -> bool;
 
+    /// False if nothing in its step, such as an event, can change a parameter.
+    fn may_change_params(&self) -> bool {
+        true
+    }
+
     /// Whether the equation has algebraic states, which follow from its other variables.
     fn has_constraints(&self) -> bool;
 

@@ -17,7 +17,7 @@ use super::tracing::Tracing;
 use crate::agents::context::Context;
 use crate::base::error::Result;
 use crate::component::{Erased, Kind};
-use crate::data::value::{Digest, Value};
+use crate::data::value::{Digest, Role, Value};
 
 #[derive(Default)]
 struct ComponentLookahead {
@@ -98,6 +98,12 @@ impl Lookahead {
 }
 
 impl State {
+    /// Whether a variable of an equation stays the same throughout a run, so that saving it needs no scout.
+    pub(super) fn is_constant(&self, variable: &Located) -> bool {
+        let equation = self.assembly.part(variable.component).as_equation();
+        variable.declaration.role == Role::Param && equation.is_some_and(|equation| !equation.may_change_params())
+    }
+
     fn scout(&self, i: usize, span: Span) -> LookaheadClone {
         LookaheadClone::new(self.assembly.part(i), &self.contexts[i], span)
     }

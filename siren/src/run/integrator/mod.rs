@@ -125,7 +125,8 @@ impl Integrator {
         let met = origin.is_some_and(|origin| origin.stays_stopped(run));
         system.state.stopped |= met;
         system.collect_records(&mut records);
-        system.state.lookahead.watch(&system.plan, saved.iter().map(|variable| variable.component));
+        let changing = Vec::from_iter(saved.iter().filter(|it| !system.state.is_constant(it)).map(|it| it.component));
+        system.state.lookahead.watch(&system.plan, changing);
         system.state.lookahead.trace(&system.plan, &run.traced);
         let horizon = match length {
             Length::Until(end) => end,
