@@ -119,7 +119,7 @@ pub enum Op {
 }
 
 impl Op {
-    /// The same operation on other operands.
+    /// This operation, with each operand replaced by what `new` makes of it.
     pub(crate) fn map(self, mut new: impl FnMut(Node) -> Node) -> Self {
         match self {
             Self::Constant(_) | Self::Slot(_) | Self::Time => self,

@@ -90,7 +90,7 @@ pub struct Target {
     pub slot: usize,
     /// What to multiply the value by to get what the slot holds, as when that is an amount and the value is not.
     pub to_slot: Node,
-    /// The same, to get what the quantity's id means in the file, which is the form of a starting value.
+    /// What to multiply the value by to get what the quantity's id means in the file, the form of a starting value.
     pub to_symbol: Node,
 }
 

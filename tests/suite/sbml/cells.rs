@@ -10,7 +10,7 @@ use crate::support::{assert_near, with_settings};
 #[component(sbml = "../examples/data/hypoxia.xml")]
 struct Hypoxia;
 
-/// The same, with the time step of the tissue.
+/// The hypoxia pathway, stepping every 6 minutes as it does in the gallery.
 #[component(sbml = "../examples/data/hypoxia.xml", timestep = 6.0)]
 struct Paced;
 

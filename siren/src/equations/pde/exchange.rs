@@ -14,7 +14,7 @@ use crate::geometry::mesh::{Layout, MeshField, Samples};
 pub(super) struct Terms {
     /// The cells whose value is held, in order.
     pub(super) held: Vec<usize>,
-    /// The faces between those and the others, in the order of the others.
+    /// The faces between held cells and free ones, in the order of the free cells.
     rim: Vec<Rim>,
     /// In each cell, the agents' first-order rate of uptake and their rate of secretion.
     pub(super) sinks: Vec<f64>,
