@@ -63,7 +63,9 @@ def test_a_saved_variable_has_time_as_its_first_axis():
 def test_a_seed_is_chosen_and_repeats_the_run():
     model = gallery.model("flu", i=20)
     first = model.run()
-    assert model.run(seed=first.seed).digest == first.digest != model.run().digest
+    assert model.run(seed=first.seed).to_pandas().equals(first.to_pandas())
+    # Two epidemics often end in the same state, so it is the seeds that must differ.
+    assert len({first.seed, model.run().seed, model.run().seed}) > 1
 
 
 def test_replicates_are_those_that_run_alone():
