@@ -175,8 +175,10 @@ impl Model for Ants {
             scene.disc(share * self.ground.size().as_vec2(), self.width / 60, color);
             scene.legend(name, color);
         }
-        scene.legend("searching", Color::SKY);
-        scene.legend("laden", Color::YELLOW);
+        let trails = [("trail home", Color::BLUE), ("trail to food", Color::RED), ("obstacle", Color::GRAY)];
+        for (name, color) in [("searching", Color::SKY), ("laden", Color::YELLOW)].into_iter().chain(trails) {
+            scene.legend(name, color);
+        }
     }
 }
 

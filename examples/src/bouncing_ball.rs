@@ -56,6 +56,7 @@ impl Ode for Ball {
         scene.frame([12.0, 12.0]);
         scene.line([0.0, 0.6], [12.0, 0.6], Color::GRAY);
         scene.disc([6.0, self.y + 1.0], 0.4, Color::ORANGE);
+        scene.legend("ball", Color::ORANGE);
     }
 }
 

@@ -54,6 +54,9 @@ impl Model for Flocking {
 
     fn view(&self, scene: &mut Scene) {
         self.birds.iter().for_each(|bird| scene.arrow(bird.pos, 4.0 * bird.vel, Color::heading(bird.vel)));
+        for (name, way) in [("east", Vec2::X), ("north", Vec2::Y), ("west", -Vec2::X), ("south", -Vec2::Y)] {
+            scene.legend(name, Color::heading(way));
+        }
     }
 }
 

@@ -68,7 +68,8 @@ impl Model for Forest {
             let embers = leaves.mix(Color::RED, tree.heat as f32 / 8.0);
             scene.cell(tree.pos, if is_burning(tree.heat, tree.life) { Color::YELLOW } else { embers });
         }
-        for (name, color) in [("alive", Color::GREEN), ("burning", Color::YELLOW), ("hot", Color::RED)] {
+        let bare = ("burnt", Color::GRAY.mix(Color::DARK, 0.6));
+        for (name, color) in [("alive", Color::GREEN), bare, ("burning", Color::YELLOW), ("hot", Color::RED)] {
             scene.legend(name, color);
         }
     }

@@ -48,6 +48,7 @@ impl Ode for LotkaVolterra {
         }
         scene.disc(SCALE * DVec2::new(self.x, self.y), 0.15, Color::ORANGE);
         scene.legend("prey across, predators up", Color::ORANGE);
+        scene.legend("flow", Color::GRAY);
     }
 }
 

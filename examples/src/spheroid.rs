@@ -101,13 +101,14 @@ impl Model for Tissue {
     }
 
     fn view(&self, scene: &mut Scene) {
-        let kinds =
-            [("tumour", Color::PINK), ("necrotic", Color::GRAY), ("immune", Color::GREEN), ("oxygen", Color::BLUE)];
+        let kinds = [("tumour", Color::PINK), ("necrotic", Color::GRAY), ("immune", Color::ORANGE)];
         kinds.into_iter().for_each(|(name, color)| scene.legend(name, color));
-        scene.field(&self.around, Color::BLUE);
-        for cell in self.cells.iter().filter(|cell| cell.pos.z.abs() < cell.radius) {
-            scene.disc(cell.pos.truncate(), cell.radius, kinds[cell.kind as usize].1);
+        for cell in self.cells.iter() {
+            scene.sphere(cell.pos, cell.radius, kinds[cell.kind as usize].1);
         }
+        scene.field(&self.around, ColorMap::VIRIDIS);
+        scene.legend("oxygen", ColorMap::VIRIDIS);
+        scene.scale_bar("µm");
     }
 }
 

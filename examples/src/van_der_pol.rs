@@ -37,6 +37,7 @@ impl Ode for VanDerPol {
         }
         scene.disc([self.x, self.v], 0.1, Color::ORANGE);
         scene.legend("x across, v up", Color::ORANGE);
+        scene.legend("flow", Color::GRAY);
     }
 }
 

@@ -1,11 +1,12 @@
 //! The gallery as a page: built and served by `siren-web`, worked in headless Chromium, and read from its title.
 
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use siren::Run;
+use siren::{Problem, Run, Study};
 
 struct Running(Child);
 
@@ -88,6 +89,13 @@ impl Browser {
         self.post("/execute/sync", json!({ "script": format!("return {expression}"), "args": [] }))
     }
 
+    /// Presses the chart's key for copying, and returns what the page puts on the clipboard.
+    fn copy_chart(&self) -> String {
+        self.evaluate("navigator.clipboard.writeText = async text => { document.getElementById('message').textContent = text; }, 0");
+        self.press("c").says("series,");
+        self.evaluate("document.getElementById('message').textContent").as_str().unwrap().to_owned()
+    }
+
     #[track_caller]
     fn says(&self, words: &str) -> &Self {
         let (started, script) = (
@@ -111,14 +119,35 @@ impl Drop for Browser {
     }
 }
 
-fn native_digest(model: &str, settings: &[&str], steps: u64) -> String {
+fn problem(model: &str, settings: &[&str]) -> Problem {
     let (_, mut problem) = siren_gallery::models().into_iter().find(|(name, _)| *name == model).unwrap();
     for (name, value) in settings.iter().filter_map(|setting| setting.split_once('=')) {
         problem.set_text(name, value).unwrap();
     }
-    let mut run = Run::steps(steps).seed(7).init(problem).unwrap();
+    problem
+}
+
+fn native_digest(model: &str, settings: &[&str], steps: u64) -> String {
+    let mut run = Run::steps(steps).seed(7).init(problem(model, settings)).unwrap();
     while run.step().unwrap() {}
     format!("finished, step {steps}, t = {steps}, digest {:016x}", run.digest())
+}
+
+/// The times and values of one series in a copied chart.
+fn series(copied: &str, name: &str) -> Vec<[f64; 2]> {
+    let rows = copied.lines().map(|line| Vec::from_iter(line.split(','))).filter(|row| row[0].ends_with(name));
+    rows.map(|row| [row[1], row[2]].map(|number| number.parse().unwrap())).collect()
+}
+
+/// The times and values of one column of the CSV file that a native run of a small `sir` writes.
+fn native_series(folder: &Path, name: &str) -> Vec<[f64; 2]> {
+    let (run, file) = (Run::steps(300).seed(7), folder.join("native.csv"));
+    Study::new(problem("sir", &["width=50"]), run).write(&file).unwrap();
+    let table = std::fs::read_to_string(file).unwrap();
+    let mut rows = table.lines().map(|line| Vec::from_iter(line.split(',')));
+    let header = rows.next().unwrap();
+    let columns = ["time", name].map(|name| header.iter().position(|column| column.ends_with(name)).unwrap());
+    rows.map(|row| columns.map(|k| row[k].parse().unwrap())).collect()
 }
 
 #[test]
@@ -159,6 +188,12 @@ fn the_page_answers_its_controls_and_has_the_native_digests() {
         let sets: String = settings.iter().map(|setting| format!("&set={setting}")).collect();
         browser.open(format!("{site}?model={model}&steps=100&seed=7{sets}")).says(&native_digest(model, settings, 100));
     }
+
+    let full_speed = 600;
+    browser.open(format!("{site}?model=sir&set=width=50&steps=300&seed=7&paused")).says("paused, step 0,");
+    browser.click(full_speed).click(start).says("finished");
+    assert_eq!(series(&browser.copy_chart(), "infected"), native_series(folder.path(), "infected"));
+
     browser.open(format!("{site}?model=%3Cb%3Eliff")).says("there is no model `<b>liff`");
     drop(browser);
 

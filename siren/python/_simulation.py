@@ -122,15 +122,18 @@ class Simulation:
         """The whole state as it is now."""
         return Checkpoint(self._run.checkpoint())
 
-    def picture(self, pixels: int = 480) -> Image:
-        """The scene as a PNG, with `pixels` along its longer side."""
-        return Image(self._run.png(pixels), "png")
+    def picture(self, pixels: int = 480, *, view: str | None = None, slice: str | None = None) -> Image:
+        """The scene as a PNG, with `pixels` along its longer side.
 
-    def animate(self, frames: int = 60, pixels: int = 480) -> Image:
+        In three dimensions, `view` is an axis or two angles, such as `"30,20"`, and `slice` is a cut, such as `"z=0"`.
+        """
+        return Image(self._run.png(pixels, view, slice), "png")
+
+    def animate(self, frames: int = 60, pixels: int = 480, *, view: str | None = None, slice: str | None = None) -> Image:
         """Steps to the end, and returns the scenes as a GIF. The `frames` are spread over the run's whole length."""
         if not 2 <= frames <= 10_000:
             raise UsageError("an animation has from 2 to 10,000 frames")
-        return Image(self._run.gif(frames, pixels), "gif")
+        return Image(self._run.gif(frames, pixels, view, slice), "gif")
 
     def __repr__(self) -> str:
         return f"<Simulation of seed {self.seed}, at t = {self.time} after {self.steps} steps>"

@@ -133,7 +133,7 @@ pub use crate::compute::placing::Backend;
 pub use crate::compute::random::{Draws, Random, Stream};
 pub use crate::compute::{SimdLevel, math};
 pub use crate::data::files::{Output, load_matrix};
-pub use crate::data::scene::{Color, Scene};
+pub use crate::data::scene::{Color, ColorMap, Scene, Sprite, Viewpoint};
 pub use crate::data::value::{AgentId, ById, Category, Data, Role, Selection, Strata, Table, Type, Value, Variable};
 #[cfg(feature = "stiff")]
 pub use crate::equations::Dae;
@@ -406,7 +406,7 @@ pub mod prelude {
         TimeSeries, Topology, Turn, Turns, Vec2, Vec3, Wake, Wall, addplot, component, connect, description, kernel,
         log, maps, plot, reactions, simulate,
     };
-    pub use crate::{Category, Contacts, ContactsOf, Now, Offers, Strata, Timers};
+    pub use crate::{Category, ColorMap, Contacts, ContactsOf, Now, Offers, Sprite, Strata, Timers};
     pub use crate::{
         CellGrid3D, DenseGrid3D, DenseNumberGrid3D, Exchange, IVec3, Lattice, Lattice3D, Layer3D, SparseGrid3D,
     };

@@ -53,6 +53,7 @@ mod readings;
 mod safety;
 mod saving;
 mod sbml;
+mod scenes;
 mod schedule;
 mod sde;
 mod sensing;

@@ -33,6 +33,27 @@ fn with_no_arguments_it_shows_the_flock() {
 }
 
 #[test]
+fn with_no_arguments_it_offers_the_other_models() {
+    let mut session = Session::start("");
+    session.shows("choose another model").press("m").shows("schelling").press(ESCAPE).lacks("schelling");
+    session.press("m").shows("schelling").press(&DOWN.repeat(2)).press("\r").shows("● alive").shows("m models");
+    assert_eq!(session.press("q").end(), 0);
+    assert!(session.text().contains("life"), "{}", session.text());
+}
+
+#[test]
+fn a_scene_in_space_is_turned_sliced_and_inspected() {
+    let mut session = Session::start("run spheroid --set count=500 --set side=400 --seed 1 --paused");
+    session.shows("paused  step 0 ").shows("oxygen").shows("slice");
+    let world = |screen: &vt100::Screen| screen.rows_formatted(0, 50).skip(2).take(24).collect::<Vec<_>>();
+    let before = world(session.screen());
+    session.press("ll").until(|screen| world(screen) != before);
+    session.press("c").shows("z = 0").press("]]").shows("z = 20").press("c").shows("x = 0");
+    session.press("i").shows("cells[").shows("radius").press("cc").lacks("y = 0");
+    assert_eq!(session.press("q").end(), 0);
+}
+
+#[test]
 fn watching_pausing_and_stepping_leave_the_digest_alone() {
     for model in ["birds --set count=1237", "boids --set count=1237", "colony"] {
         let arguments = format!("run {model} --steps 300 --seed 5");

@@ -8,13 +8,13 @@ use siren::{Animation, Chart};
 
 use crate::folder::Folder;
 
-struct Picture {
-    width: usize,
-    pixels: Vec<[u8; 3]>,
+pub struct Picture {
+    pub width: usize,
+    pub pixels: Vec<[u8; 3]>,
 }
 
 impl Picture {
-    fn read(folder: &Folder, name: &str) -> Self {
+    pub fn read(folder: &Folder, name: &str) -> Self {
         let mut reader = png::Decoder::new(BufReader::new(File::open(folder.path(name)).unwrap())).read_info().unwrap();
         let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
         let info = reader.next_frame(&mut bytes).unwrap();
@@ -22,7 +22,7 @@ impl Picture {
         Self { width: info.width as usize, pixels }
     }
 
-    fn at(&self, x: usize, y: usize) -> [u8; 3] {
+    pub fn at(&self, x: usize, y: usize) -> [u8; 3] {
         self.pixels[y * self.width + x]
     }
 }

@@ -11,7 +11,7 @@ use super::{Population, Positioned, Slices, SlicesMut, Space};
 use crate::agents::space::{DenseGrid2D, DenseGrid3D, Grid, Nearby, Occupancy, SparseGrid2D, SparseGrid3D, Table};
 use crate::base::error::{Error, Result};
 use crate::compute::random::Random;
-use crate::data::scene::{Color, Scene};
+use crate::data::scene::{Color, Drawn, Scene};
 use crate::data::value::AgentId;
 use crate::geometry::grid::{Lattice, Lattice3D, Numbered, Reach};
 
@@ -247,15 +247,16 @@ macro_rules! grids {
         impl<A: Positioned<Position = $cell>> Sorting<A> for $grid {}
 
         impl<A: Positioned<Position = $cell>> Drawing<A> for $grid {
-            fn spot(lanes: Slices<'_, A>, slot: usize) -> Option<glam::DVec2> {
-                Some(IVec2::new(A::positions(lanes)[slot].x, A::positions(lanes)[slot].y).as_dvec2() + 0.5)
+            fn spot(agents: &Population<A, Self>, slot: usize) -> Option<glam::DVec3> {
+                Some(agents.space.spot(A::positions(agents.slices())[slot]))
+            }
+
+            fn lattice(agents: &Population<A, Self>) -> Option<Lattice> {
+                agents.space.flat()
             }
 
             fn draw(agents: &Population<A, Self>, scene: &mut Scene, color: Option<Color>) {
-                scene.size.get_or_insert(IVec2::new(agents.space.size().x, agents.space.size().y).into());
-                if let Some(color) = color {
-                    A::positions(agents.slices()).iter().for_each(|&cell| scene.cell(IVec2::new(cell.x, cell.y), color));
-                }
+                agents.space.draw(A::positions(agents.slices()), scene, color);
             }
         }
 

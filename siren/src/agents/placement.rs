@@ -122,7 +122,11 @@ pub trait Drawing<A: Agent>: AnySpace {
     /// Sets the scene's size if it has none, and draws every agent if a colour is given.
     fn draw(_agents: &Population<A, Self>, _scene: &mut Scene, _color: Option<Color>) {}
     /// The point of the scene at which an agent is drawn.
-    fn spot(_lanes: Slices<'_, A>, _slot: usize) -> Option<glam::DVec2> {
+    fn spot(_agents: &Population<A, Self>, _slot: usize) -> Option<glam::DVec3> {
+        None
+    }
+    /// The space as a grid in two dimensions, if it is one.
+    fn lattice(_agents: &Population<A, Self>) -> Option<crate::geometry::grid::Lattice> {
         None
     }
 }

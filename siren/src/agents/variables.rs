@@ -1,13 +1,14 @@
 //! A population's lanes as variables. However they are stored, they are seen in id order.
 #![allow(missing_docs, reason = "public only for the macros")]
 
-use glam::DVec2;
+use glam::DVec3;
 
 use super::fields::Fields;
 use super::{Agent, Lane, Population, SlicesMut, Space};
 use crate::base::error::Result;
-use crate::data::scene::{Color, Scene};
+use crate::data::scene::{Color, Place, Scene};
 use crate::data::value::{AgentId, ById, Digest, Digestible, Selection, Value, Variable};
+use crate::geometry::grid::Lattice;
 
 /// A population or cell grid whose type is not known.
 pub trait AgentSet {
@@ -16,11 +17,13 @@ pub trait AgentSet {
     fn set_values(&mut self, lane: usize, values: ById<Value>) -> Result;
     /// Sets the scene's size if it has none, and draws every agent if a colour is given.
     fn draw(&self, scene: &mut Scene, color: Option<Color>);
+    /// The grid that the agents are on, if they are on one in two dimensions.
+    fn lattice(&self) -> Option<Lattice>;
     /// Where an agent is in the scene.
-    fn spot(&self, id: AgentId) -> Option<DVec2>;
-    /// The agent nearest to a point of the scene, if any is within `reach`, and its distance. A grid's cell counts as
+    fn spot(&self, id: AgentId) -> Option<DVec3>;
+    /// The agent nearest to a place in the scene, if any is within `reach`, and its distance. A grid's cell counts as
     /// exactly `reach` away.
-    fn nearest(&self, point: DVec2, reach: f64) -> Option<(f64, AgentId)>;
+    fn nearest(&self, place: Place, reach: f64) -> Option<(f64, AgentId)>;
     /// How many agents there are, and a lane's values for an evenly spread sample of them.
     fn sample(&self, lane: usize) -> (u64, Vec<Value>);
     /// Gives `visit` each agent's value in turn.
@@ -153,12 +156,16 @@ impl<A: Agent, S: Space<A>> AgentSet for Population<A, S> {
         S::draw(self, scene, color);
     }
 
-    fn spot(&self, id: AgentId) -> Option<DVec2> {
-        S::spot(self.slices(), self.slot(id)?)
+    fn lattice(&self) -> Option<Lattice> {
+        S::lattice(self)
     }
 
-    fn nearest(&self, point: DVec2, reach: f64) -> Option<(f64, AgentId)> {
-        let distances = (0..self.len()).filter_map(|slot| Some((S::spot(self.slices(), slot)?.distance(point), slot)));
+    fn spot(&self, id: AgentId) -> Option<DVec3> {
+        S::spot(self, self.slot(id)?)
+    }
+
+    fn nearest(&self, place: Place, reach: f64) -> Option<(f64, AgentId)> {
+        let distances = (0..self.len()).filter_map(|slot| Some((place.distance(S::spot(self, slot)?), slot)));
         distances.filter(|it| it.0 <= reach).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(far, slot)| (far, self.ids[slot]))
     }
 

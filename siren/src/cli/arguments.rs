@@ -26,6 +26,11 @@ fn file(name: &'static str, help: &'static str) -> Arg {
     option(name, "FILE", help).value_parser(value_parser!(PathBuf))
 }
 
+/// An option of `--picture` that may name a unit.
+fn unit(name: &'static str, help: &'static str) -> Arg {
+    option(name, "UNIT", help).num_args(0..=1).require_equals(true).default_missing_value("").requires("picture")
+}
+
 fn model() -> Arg {
     Arg::new("model").value_name("MODEL").required(true).help("The model's name, from `list`, or an SBML file")
 }
@@ -97,6 +102,12 @@ pub(super) fn command(name: &'static str) -> Command {
         option("frames", "N", "The most frames in a GIF [default: 100]")
             .value_parser(value_parser!(u32).range(2..=10_000))
             .requires("picture"),
+        option("view", "VIEW", "See a 3D picture along x, y or z, or from RIGHT,UP in degrees [default: 30,20]")
+            .allow_hyphen_values(true)
+            .requires("picture"),
+        option("slice", "AXIS=AT", "Cut a 3D picture open, as in z=0, or z for the middle").requires("picture"),
+        unit("scale-bar", "Give the picture a scale bar, as in --scale-bar=µm"),
+        unit("timestamp", "Write the time on the picture, as in --timestamp=min"),
         flag("paused", "Open the monitor or the window paused"),
         flag("no-monitor", "Run without the monitor or the window"),
         flag("json", "Run without the monitor, and print a line of JSON for each replicate"),
@@ -241,7 +252,8 @@ pub(super) fn entries(command: &str, flags: &ArgMatches) -> Result<Entries> {
     for path in flags.get_many::<PathBuf>("config").into_iter().flatten() {
         entries.0.extend(Entries::read(path)?.0);
     }
-    for flag in flags.ids().map(|id| id.as_str()).filter(|&flag| !["model", "checkpoint-every"].contains(&flag)) {
+    let not_of_a_study = ["model", "checkpoint-every", "view", "slice", "scale-bar", "timestamp"];
+    for flag in flags.ids().map(|id| id.as_str()).filter(|flag| !not_of_a_study.contains(flag)) {
         for text in flags.try_get_many::<String>(flag).ok().flatten().into_iter().flatten() {
             let origin = Origin::Flag(flag.to_owned());
             let named = || {

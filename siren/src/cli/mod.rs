@@ -19,9 +19,11 @@ mod package;
 mod run;
 mod studies;
 
+use std::ffi::OsString;
 use std::io::{Write, stderr, stdout};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::ArgMatches;
 
@@ -32,9 +34,12 @@ use crate::base::text::printable;
 use crate::data::files::cannot_send;
 use crate::run::{Problem, Run};
 use crate::study::Study;
+use crate::study::config::Options;
 use crate::study::config::syntax::write_intervention;
+use crate::view::Menu;
 
-/// A program that lists, describes and runs some models. With no arguments it runs the first model.
+/// A program that lists, describes and runs some models. With no arguments it runs the first model, and its viewer
+/// offers the others.
 ///
 /// ```no_run
 /// # use siren::prelude::*;
@@ -111,21 +116,12 @@ impl Cli {
     pub fn main(&self) -> ExitCode {
         crate::study::signals::own_main();
         print_panics_as_text();
-        let mut arguments: Vec<_> = std::env::args_os().collect();
-        if let ([] | [_], [(first, _), ..]) = (&arguments[..], &self.models[..]) {
+        let outcome = match (std::env::args_os().len(), &self.models[..]) {
             #[cfg(all(web, feature = "visualization"))]
-            let Some(given) = self.read_address(first) else { return ExitCode::SUCCESS };
+            (..=1, [(first, _), ..]) => self.read_address(first).map_or(Ok(()), |given| self.obey(given, None)),
             #[cfg(not(all(web, feature = "visualization")))]
-            let given = ["run", first].map(String::from);
-            arguments.resize(1, self.name.into());
-            arguments.extend(given.into_iter().map(Into::into));
-        }
-        let outcome = match arguments::command(self.name).version(self.version).try_get_matches_from(arguments) {
-            // The panic has printed its own message.
-            Ok(matches) => catch_unwind(AssertUnwindSafe(|| self.dispatch(&matches)))
-                .unwrap_or_else(|_| Err(Error::new("the model panicked"))),
-            Err(help) if !help.use_stderr() => print(help.to_string().trim_end()),
-            Err(error) => Err(Error::usage(error.to_string().trim_start_matches("error: ").trim_end())),
+            (..=1, [_, ..]) => self.browse(),
+            _ => self.obey(std::env::args_os().skip(1), None),
         };
         // A reader such as `head` has had all that it wanted.
         let Some(error) = outcome.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) else {
@@ -137,6 +133,33 @@ impl Cli {
             "error: {error}\n\nAdd ?help to the address to see what it takes."
         ));
         ExitCode::from(if error.is_usage() { 2 } else { 1 })
+    }
+
+    fn obey(&self, arguments: impl IntoIterator<Item: Into<OsString>>, menu: Option<Arc<Menu>>) -> Result {
+        let program = std::env::args_os().next().unwrap_or(self.name.into());
+        let arguments = [program].into_iter().chain(arguments.into_iter().map(Into::into));
+        match arguments::command(self.name).version(self.version).try_get_matches_from(arguments) {
+            // The panic has printed its own message.
+            Ok(matches) => catch_unwind(AssertUnwindSafe(|| self.dispatch(&matches, menu)))
+                .unwrap_or_else(|_| Err(Error::new("the model panicked"))),
+            Err(help) if !help.use_stderr() => print(help.to_string().trim_end()),
+            Err(error) => Err(Error::usage(error.to_string().trim_start_matches("error: ").trim_end())),
+        }
+    }
+
+    /// Runs the first model, and then each that the user chooses from the viewer's menu.
+    #[cfg(not(all(web, feature = "visualization")))]
+    fn browse(&self) -> Result {
+        let mut next = Some(0);
+        while let Some(current) = next {
+            let models = self.models.iter().map(|(name, problem)| (name.clone(), problem.description())).collect();
+            let menu = Arc::new(Menu { models, current, chosen: Default::default() });
+            let outcome = self.obey(["run", "--", &self.models[current].0], Some(Arc::clone(&menu)));
+            next = menu.chosen.get().copied();
+            // A viewer has already shown the failure of a run that the user left for another.
+            outcome.or_else(|error| next.map(drop).ok_or(error))?;
+        }
+        Ok(())
     }
 
     /// Offers the models in the page's menu. Returns the arguments in its address, unless it shows a message instead.
@@ -172,7 +195,7 @@ impl Cli {
         Err(Error::unknown("there is no model", name, names.map(String::as_str)))
     }
 
-    fn dispatch(&self, matches: &ArgMatches) -> Result {
+    fn dispatch(&self, matches: &ArgMatches, menu: Option<Arc<Menu>>) -> Result {
         let Some((command, flags)) = matches.subcommand() else { return Ok(()) };
         if command == "list" {
             return print(&describe::list(&self.models, &self.left_out, flags.get_flag("json")));
@@ -181,9 +204,14 @@ impl Cli {
         }
         let name = flags.get_one::<String>("model").map_or("", String::as_str);
         let problem = &self.find(name)?;
+        let study = || Study::new(problem, Run::default()).named(name, self.version);
         match command {
-            "run" | "sweep" | "fit" | "sensitivity" | "infer" | "filter" | "forecast" => {
-                carry_out(command, name, Study::new(problem, Run::default()).named(name, self.version), flags)
+            "run" => {
+                let (study, given, pool) = configure(command, &study(), flags, true)?;
+                run::run(name, study, &given, flags, &pool, menu)
+            }
+            "sweep" | "fit" | "sensitivity" | "infer" | "filter" | "forecast" => {
+                carry_out(command, name, study(), flags)
             }
             _ if flags.get_flag("json") => print(&describe::json(name, problem).to_string()),
             _ if flags.get_flag("mermaid") => print(problem.to_mermaid().trim_end()),
@@ -217,6 +245,12 @@ fn carry_out(command: &str, model: &str, study: Study, flags: &ArgMatches) -> Re
 }
 
 fn configured(command: &str, model: &str, study: Study, flags: &ArgMatches, prints: bool) -> Result {
+    let (study, given, pool) = configure(command, &study, flags, prints)?;
+    pool.install(|| studies::carry_out(command, model, study, &given, flags, prints))
+}
+
+/// Applies a command's options to a study, and warns of those that will have no effect if `prints` is true.
+fn configure(command: &str, study: &Study, flags: &ArgMatches, prints: bool) -> Result<(Study, Options, Pool)> {
     let prepare = || {
         let given = study.problem.options(&arguments::entries(command, flags)?)?;
         Ok((study.clone().with_options(&given)?, given, Pool::new(flags)?))
@@ -229,10 +263,7 @@ fn configured(command: &str, model: &str, study: Study, flags: &ArgMatches, prin
     if prints && !["fit", "infer", "filter"].contains(&command) {
         warn_of_untimely_plans(&study)?;
     }
-    match command {
-        "run" => run::run(model, study, &given, flags, &pool),
-        _ => pool.install(|| studies::carry_out(command, model, study, &given, flags, prints)),
-    }
+    Ok((study, given, pool))
 }
 
 fn is_sbml(name: &str) -> bool {

@@ -1,5 +1,6 @@
 //! The `run` command.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::ArgMatches;
@@ -17,12 +18,19 @@ use crate::run::{Integrator, Located, Save, SaveAt, Solution};
 use crate::study::config::Options;
 use crate::study::config::syntax::seconds;
 use crate::study::{Cost, Ending, FileNotes, Order, Recorder, RunWriter, Study, choose_seed};
-use crate::view::{Files, Showing};
+use crate::view::{Files, Menu, Showing};
 
 /// The flags that name a file to write.
 const FILES: [&str; 4] = ["out", "checkpoint", "plot", "picture"];
 
-pub(super) fn run(model: &str, mut study: Study, given: &Options, flags: &ArgMatches, pool: &Pool) -> Result {
+pub(super) fn run(
+    model: &str,
+    mut study: Study,
+    given: &Options,
+    flags: &ArgMatches,
+    pool: &Pool,
+    menu: Option<Arc<Menu>>,
+) -> Result {
     let (out, as_json) = (output(flags, "out"), flags.get_flag("json"));
     match (&out, FileNotes::of(&study.problem)) {
         (None, _) if flags.contains_id("plot") => {}
@@ -58,7 +66,7 @@ pub(super) fn run(model: &str, mut study: Study, given: &Options, flags: &ArgMat
             (true, false) => Files::Replaceable,
             (true, true) => Files::Fixed,
         },
-        is_launched: std::env::args_os().len() <= 1,
+        menu,
     });
     let mut summaries = Vec::new();
     let outcome = crate::view::carry_out(&study, showing, &mut |study, watcher, again| {
@@ -113,7 +121,12 @@ fn with_pictures(
     use crate::view::pictures::{PictureOptions, PictureRecorder};
     let number = |flag, default| flags.get_one(flag).copied().unwrap_or(default);
     let (pixels, frames, log_scale) = (number("picture-size", 640), number("frames", 100), flags.get_flag("plot-log"));
+    let text = |flag| flags.get_one::<String>(flag).map(String::as_str);
+    let viewpoint = crate::Viewpoint::parse(text("view"), text("slice"))?;
     let orders = PictureOptions {
+        viewpoint: text("view").or(text("slice")).and(Some(viewpoint)),
+        scale_bar: text("scale-bar").map(String::from),
+        timestamp: text("timestamp").map(String::from),
         plot: file("plot"),
         log_scale,
         picture: file("picture"),

@@ -134,6 +134,10 @@ pub fn snapshot<C: Component>(component: &C) -> Value {
 
 /// Completes a model's picture with its fields and, if it drew nothing itself, its agents.
 pub fn view<C: Component>(model: &C, scene: &mut Scene, own: impl FnOnce(&C, &mut Scene)) {
+    if scene.tiling.is_none() {
+        let mut lattices = (0..C::VARIABLES.len()).filter_map(|i| model.agent_set(i)?.lattice());
+        lattices.find(|lattice| lattice.area() > 0).inspect(|lattice| scene.grid(lattice));
+    }
     let before = scene.len();
     own(model, scene);
     let drawn = scene.len() > before;

@@ -16,7 +16,7 @@ use crate::base::error::{Error, Result, guarded};
 use crate::base::inputs::Inputs;
 use crate::base::scope::{Job, Scope};
 use crate::cli::warn_of_untimely_plans;
-use crate::data::scene::Focus;
+use crate::data::scene::{Focus, Viewpoint};
 use crate::data::value::{Column, Form, Rows, Table, Type, Value};
 use crate::run::check::Place;
 use crate::run::{Integrator, Located, Save, Tolerance};
@@ -54,10 +54,6 @@ fn whole_lane<'a>(run: &'a Integrator, found: &Located) -> Option<(&'a dyn Agent
 /// Takes a step. After a panic the run has failed, and keeps its rows.
 fn step(run: &mut Integrator) -> Result<bool> {
     guarded(|| run.step()).inspect_err(|error| run.fail(error))
-}
-
-fn focus(pixels: u32) -> Focus {
-    Focus { window: None, pixels: 2 * pixels.min(2048) as i32 }
 }
 
 /// A row for each agent, with its id and its `lanes`.
@@ -177,18 +173,27 @@ impl Simulation {
         self.on_threads(py, |run, _| run.checkpoint()).map(Checkpoint)
     }
 
-    fn png(&self, py: Python<'_>, pixels: u32) -> PyResult<Vec<u8>> {
-        self.on_threads(py, move |run, _| ScenePainter::new(pixels)?.png(run.scene_in(focus(pixels))))
+    fn png(&self, py: Python<'_>, pixels: u32, view: Option<&str>, slice: Option<&str>) -> PyResult<Vec<u8>> {
+        let focus = Focus::of_picture(pixels, Viewpoint::parse(view, slice)?);
+        self.on_threads(py, move |run, _| ScenePainter::new(pixels)?.png(run.scene_in(focus)))
     }
 
     /// Runs to the end, and draws up to `frames` scenes at even intervals.
-    fn gif(&self, py: Python<'_>, frames: u32, pixels: u32) -> PyResult<Vec<u8>> {
+    fn gif(
+        &self,
+        py: Python<'_>,
+        frames: u32,
+        pixels: u32,
+        view: Option<&str>,
+        slice: Option<&str>,
+    ) -> PyResult<Vec<u8>> {
+        let focus = Focus::of_picture(pixels, Viewpoint::parse(view, slice)?);
         self.on_threads(py, move |run, stop| {
             let (mut film, mut filmed) = (Film::new(ScenePainter::new(pixels)?), 0);
             loop {
                 let due = run.frames_due(frames);
                 if std::mem::replace(&mut filmed, due) < due {
-                    film.add(run.scene_in(focus(pixels)), || Ok(Vec::new()))?;
+                    film.add(run.scene_in(focus), || Ok(Vec::new()))?;
                 }
                 if stop.is_asked() || !run.is_running() {
                     return film.finish();

@@ -15,6 +15,8 @@ mod session;
 pub(crate) mod window;
 mod words;
 
+use std::sync::{Arc, OnceLock};
+
 #[cfg(feature = "pictures")]
 pub use {chart::Chart, pictures::Animation};
 
@@ -41,8 +43,17 @@ pub(crate) struct Showing {
     pub(crate) title: String,
     pub(crate) paused: bool,
     pub(crate) files: Files,
-    /// A window is wanted even with no terminal, as after a double click.
-    pub(crate) is_launched: bool,
+    /// The models to offer, if the program was started with no arguments. A window is then wanted even with no
+    /// terminal, as after a double click.
+    pub(crate) menu: Option<Arc<Menu>>,
+}
+
+/// The models that a viewer offers. To choose one, it notes the index here and closes.
+pub(crate) struct Menu {
+    /// Each model's name and description.
+    pub(crate) models: Vec<(String, String)>,
+    pub(crate) current: usize,
+    pub(crate) chosen: OnceLock<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

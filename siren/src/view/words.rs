@@ -3,6 +3,8 @@
 use crate::base::text::printable;
 use crate::data::value::Value;
 
+pub(crate) const AXES: [&str; 3] = ["x", "y", "z"];
+
 /// The first 300 characters of some text, as one line with no control characters.
 pub(crate) fn label(text: &str) -> String {
     printable(&text.chars().take(300).collect::<String>()).replace('\n', " ")

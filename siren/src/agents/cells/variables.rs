@@ -1,6 +1,6 @@
 //! A cell grid's lanes as variables. A cell's id is its number, counting row by row.
 
-use glam::{DVec2, IVec2};
+use glam::{DVec3, IVec2};
 
 use super::cell::{Cell, Columns, Kind, Record, Store, read};
 use super::grid::{CellGrid, Cells};
@@ -9,15 +9,22 @@ use crate::agents::{Agent, AgentSet, Agents, Lane, Slices, SlicesMut, selected, 
 use crate::base::error::Result;
 use crate::base::store::{Layout, Reader, Stored, Writer};
 use crate::compute::Resident;
-use crate::data::scene::{Color, Scene};
+use crate::data::scene::{Color, Drawn, Place, Raster, Scene};
 use crate::data::value::{AgentId, ById, Digest, Digestible, Selection, Type, Value};
+use crate::geometry::grid::{Lattice, Lattice3D, Numbered};
 
 impl<C: Cell> CellGrid<C> {
-    /// The size and the first cell of what a scene shows: all of a plane grid, or the plane that is halfway up `z`.
-    fn shown(&self) -> (IVec2, IVec2) {
-        let planes = self.shape.planes.max(1);
-        let size = self.size() / IVec2::new(1, planes);
-        (size, IVec2::new(0, planes / 2 * size.y))
+    /// The grid, if it has three dimensions.
+    fn in_space(&self) -> Option<Lattice3D> {
+        (self.shape.planes > 0).then(|| Lattice3D::of(self.lattice))
+    }
+
+    /// Samples the cells that a scene shows.
+    fn shown<T>(&self, scene: &mut Scene, value: impl Fn(IVec2) -> T) -> (Raster, Vec<T>) {
+        match self.in_space() {
+            Some(_) => scene.sample_mesh(&self.lattice.layout(), |number| value(self.cell(number as u64))),
+            None => scene.sample_grid(self.size(), value),
+        }
     }
 
     /// Copies one cell into `scratch`, and returns the lanes of that copy.
@@ -58,13 +65,24 @@ impl<C: Cell> AgentSet for CellGrid<C> {
         self.assign(values, |cell, value| Record::<C>::set_value(cell, lane, 0, &value))
     }
 
-    fn spot(&self, id: AgentId) -> Option<DVec2> {
-        (id.get() < self.area()).then(|| (self.cell(id.get()) % self.shown().0).as_dvec2() + 0.5)
+    fn lattice(&self) -> Option<Lattice> {
+        self.in_space().is_none().then_some(self.lattice)
     }
 
-    fn nearest(&self, point: DVec2, reach: f64) -> Option<(f64, AgentId)> {
-        let inside = point.cmpge(DVec2::ZERO).all() && point.cmplt(self.shown().0.into()).all();
-        inside.then(|| (reach, AgentId::new(self.number_inside(point.as_ivec2() + self.shown().1))))
+    fn spot(&self, id: AgentId) -> Option<DVec3> {
+        (id.get() < self.area()).then(|| match self.in_space() {
+            Some(lattice) => lattice.spot(lattice.numbered(id.get())),
+            None => self.lattice.spot(self.cell(id.get())),
+        })
+    }
+
+    fn nearest(&self, place: Place, reach: f64) -> Option<(f64, AgentId)> {
+        let number = match (place, self.in_space()) {
+            (Place::Flat(point), None) => self.number_inside(self.cell_at(point)?),
+            (Place::InSpace(point), Some(lattice)) => lattice.number_within(lattice.cell_at(point)?),
+            _ => return None,
+        };
+        Some((reach, AgentId::new(number)))
     }
 
     fn sample(&self, lane: usize) -> (u64, Vec<Value>) {
@@ -86,23 +104,27 @@ impl<C: Cell> AgentSet for CellGrid<C> {
 
     /// Draws a colour for each state of a `bool` or an enum, and for other cells a heat map of the first lane.
     fn draw(&self, scene: &mut Scene, color: Option<Color>) {
-        let (size, first) = self.shown();
-        scene.size.get_or_insert(size.into());
+        match self.in_space() {
+            Some(lattice) => lattice.draw(&[], scene, None),
+            None => self.lattice.draw(&[], scene, None),
+        }
         let Some(color) = color.filter(|_| self.area() > 0) else { return };
         if Self::BITS {
-            let paint = |state: u8| state.checked_sub(1).map_or(Color::DARK, |n| Color::nth(n.into()));
-            scene.cells(size, |cell| paint(C::Kind::state(&self.at(first + cell))));
+            let background = scene.annotations.background();
+            let paint = |state: u8| state.checked_sub(1).map_or(background, |n| Color::nth(n.into()));
+            let (raster, colors) = self.shown(scene, |cell| paint(C::Kind::state(&self.at(cell))));
+            scene.raster = Raster { colors, ..raster };
             if let Some(Type::Choice(_, names)) = Record::<C>::LANES.first().map(|lane| lane.ty) {
                 names.iter().zip(0..).for_each(|(&name, state)| scene.legend(name, paint(state)));
             }
             return;
         }
         let lanes = Columns::<C>::slices(&self.now.lanes);
-        let level = |cell: IVec2| match Record::<C>::value(lanes, 0, self.number_inside(first + cell) as usize) {
+        let level = |cell: IVec2| match Record::<C>::value(lanes, 0, self.number_inside(cell) as usize) {
             Value::Bool(flag) => flag.into(),
             value => value.as_f64().unwrap_or(0.0),
         };
-        scene.heat(size, color, level);
+        scene.raster = Raster::shaded(self.shown(scene, level), color.into());
     }
 }
 

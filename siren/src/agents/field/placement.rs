@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use glam::DVec3;
+
 use crate::agents::fields::Fields;
 use crate::agents::placement::{AnySpace, Confining, Drawing, Indexing, Sorting, no_space};
 use crate::agents::space::{Cells, Extent, Field, Field2D, Field3D, Levels, Lists, Strips, coordinates};
@@ -82,10 +84,8 @@ fn outside<A: Positioned>(field: Extent<A::Position>, position: A::Position) -> 
     ))
 }
 
-/// A point's `x` and `y`, for drawing it as seen along `z`.
-fn flat(point: impl Vector) -> [f64; 2] {
-    let [x, y, _] = coordinates(point);
-    [x, y]
+fn in_space(point: impl Vector) -> DVec3 {
+    coordinates(point).into()
 }
 
 macro_rules! fields {
@@ -173,14 +173,17 @@ macro_rules! fields {
         }
 
         impl<T: Real<$vector = A::Position>, A: Positioned<Position: Vector<Coordinate = T>>> Drawing<A> for $field<T> {
-            fn spot(lanes: Slices<'_, A>, slot: usize) -> Option<glam::DVec2> {
-                Some(flat(A::positions(lanes)[slot]).into())
+            fn spot(agents: &Population<A, Self>, slot: usize) -> Option<DVec3> {
+                Some(in_space(A::positions(agents.slices())[slot]))
             }
 
             fn draw(agents: &Population<A, Self>, scene: &mut Scene, color: Option<Color>) {
-                scene.frame_by_default(flat(agents.space.origin()).into(), flat(agents.space.size()).into());
-                if let Some(color) = color {
-                    A::positions(agents.slices()).iter().for_each(|&point| scene.point(flat(point), color));
+                scene.frame_space(in_space(agents.space.origin()), in_space(agents.space.size()), A::Position::DIMENSIONS);
+                let points = A::positions(agents.slices()).iter().map(|&point| in_space(point));
+                match color {
+                    Some(color) if A::Position::DIMENSIONS == 3 => scene.points_in_space(points, color),
+                    Some(color) => points.for_each(|point| scene.point(point.truncate(), color)),
+                    None => {}
                 }
             }
         }

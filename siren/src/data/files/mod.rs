@@ -31,4 +31,6 @@ pub(crate) use text::{Use, read_text};
 pub(crate) use times::{Hints, Origin, TIME_HEADERS, TimeColumn};
 #[cfg(feature = "cli")]
 pub(crate) use writer::cannot_send;
+#[cfg(feature = "visualization")]
+pub(crate) use writer::write_inert;
 pub(crate) use writer::{Bookmark, TableWriter};

@@ -264,7 +264,7 @@ fn write_cell(value: &Value, text: &mut String) {
 }
 
 /// Puts a `'` wherever a spreadsheet could see the start of a formula. Some split a line at `;` and tabs too.
-fn write_inert(words: &str, text: &mut String) -> std::fmt::Result {
+pub(crate) fn write_inert(words: &str, text: &mut String) -> std::fmt::Result {
     words.split_inclusive([';', '\t', '\r', '\n']).try_for_each(|part| {
         let risky = part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '\t', '\r']);
         write!(text, "{}{part}", if risky { "'" } else { "" })

@@ -70,6 +70,11 @@ impl Color {
         (77 * red + 150 * green + 29 * blue) >> 8
     }
 
+    /// Dark or white, whichever stands out from this colour.
+    pub(crate) fn contrasting(self) -> Self {
+        if self.brightness() > 128 { Self::DARK } else { Self::WHITE }
+    }
+
     /// The colour `share` of the way to `other`, from 0 to 1.
     ///
     /// ```

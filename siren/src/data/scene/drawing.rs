@@ -2,8 +2,7 @@
 
 use glam::{DVec2, IVec2, Vec2};
 
-use super::{Color, Focus, Raster, Web};
-use crate::geometry::mesh::{MeshField, Samples};
+use super::{Annotations, Color, ColorMap, Focus, Raster, Solid, Sprite, Tiling, Web};
 
 /// Past this many points and arrows, an even sample is kept.
 const MOST_MARKS: usize = 1 << 21;
@@ -25,8 +24,8 @@ pub(crate) struct Disc {
 
 /// What a model draws in [`Model::view`](crate::Model::view), in its own coordinates with `y` upward.
 ///
-/// The monitor, the window, the browser and picture files all show it, on a dark ground. From the bottom, its layers
-/// are the background, single cells, lines and edges, points and arrows, and discs.
+/// The monitor, the window, the browser and picture files all show it. From the bottom, its layers are a grid or a
+/// field, spheres, single cells, polygons, lines and edges, points and arrows, discs, sprites, and text.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -54,10 +53,17 @@ pub struct Scene {
     pub(crate) lines: Vec<([DVec2; 2], Color)>,
     pub(crate) discs: Vec<Disc>,
     pub(crate) squares: Vec<(IVec2, Color)>,
+    pub(crate) polygons: Vec<(Vec<DVec2>, Color)>,
+    /// Each sprite, with its centre and the vector from its left edge to its right.
+    pub(crate) sprites: Vec<(Sprite, DVec2, DVec2)>,
+    pub(crate) labels: Vec<(DVec2, String, Color)>,
     pub(crate) raster: Raster,
+    pub(crate) tiling: Option<Tiling>,
+    pub(crate) solid: Solid,
     pub(crate) web: Web,
-    pub(crate) legend: Vec<(String, Color)>,
-    focus: Focus,
+    pub(crate) legend: Vec<(String, ColorMap)>,
+    pub(crate) annotations: Annotations,
+    pub(crate) focus: Focus,
 }
 
 impl Scene {
@@ -143,78 +149,37 @@ impl Scene {
         self.discs.push(Disc { center: center.into(), radius: radius.into(), color });
     }
 
-    /// Fills one cell of a grid.
-    ///
-    /// See [`cells`](Self::cells) for an example.
-    pub fn cell(&mut self, cell: IVec2, color: Color) {
-        self.squares.push((cell, color));
-    }
-
-    /// Makes a grid of this size the background. `color` is called for only as many cells as the viewer can show.
+    /// Fills the polygon with these corners. Where its edges cross, what they enclose twice is left empty.
     ///
     /// ```
     /// # use siren::prelude::*;
     /// # let mut scene = Scene::default();
-    /// scene.cells(IVec2::new(4, 3), |cell| if cell.y == 0 { Color::BLUE } else { Color::GREEN });
-    /// scene.cell(IVec2::new(2, 1), Color::RED);
-    /// assert_eq!(scene.len(), 4 * 3 + 1);
+    /// scene.polygon([[0.0, 0.0], [8.0, 0.0], [4.0, 6.0]], Color::GREEN);
+    /// scene.text([4.0, 2.0], "reserve", Color::WHITE);
+    /// assert_eq!(scene.len(), 2);
     /// ```
-    pub fn cells(&mut self, size: IVec2, color: impl FnMut(IVec2) -> Color) {
-        let (raster, colors) = Raster::sample(size, size.into(), self.focus, color);
-        self.size.get_or_insert(size.into());
-        self.raster = Raster { colors, ..raster };
+    pub fn polygon(&mut self, corners: impl IntoIterator<Item: Into<DVec2>>, color: Color) {
+        self.polygons.push((corners.into_iter().map(Into::into).collect(), color));
     }
 
-    /// Like [`cells`](Self::cells), with shades from dark at the lowest `level` in sight to `color` at the highest.
+    /// Writes a line of text, centred on a point. Its size does not change with the zoom.
     ///
-    /// A [`legend`](Self::legend) for the same colour shows that scale.
-    ///
-    /// ```
-    /// # use siren::prelude::*;
-    /// # let mut scene = Scene::default();
-    /// scene.heat(IVec2::new(4, 3), Color::GREEN, |cell| cell.x * cell.y);
-    /// scene.legend("grass", Color::GREEN);
-    /// assert_eq!(scene.len(), 12);
-    /// ```
-    pub fn heat<T: Into<f64>>(&mut self, size: IVec2, color: Color, level: impl Fn(IVec2) -> T) {
-        self.size.get_or_insert(size.into());
-        self.raster = Raster::shaded(Raster::sample(size, size.into(), self.focus, |cell| level(cell).into()), color);
+    /// See [`polygon`](Self::polygon) for an example.
+    pub fn text(&mut self, center: impl Into<DVec2>, text: impl Into<String>, color: Color) {
+        self.labels.push((center.into(), text.into(), color));
     }
 
-    /// Makes a field the background, with shades as in [`heat`](Self::heat). Of a field in three dimensions, it shows
-    /// the layer that is halfway up `z`.
+    /// Draws an image, centred on a point. `along` goes from its left edge to its right, and so gives its width and
+    /// its heading.
     ///
-    /// ```
-    /// # use siren::prelude::*;
-    /// # let mut scene = Scene::default();
-    /// let oxygen = Mesh::new([4, 3], [4.0, 3.0])?.fill(1.0);
-    /// scene.field(&oxygen, Color::SKY);
-    /// assert_eq!(scene.len(), 12);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn field<const D: usize>(&mut self, field: &MeshField<D>, color: Color) {
-        self.samples(&field.0, color);
+    /// See [`Sprite`] for an example.
+    pub fn sprite(&mut self, sprite: &Sprite, center: impl Into<DVec2>, along: impl Into<DVec2>) {
+        self.sprites.push((sprite.clone(), center.into(), along.into()));
     }
 
-    /// Draws a plane field, or the layer of a field in space that is halfway up `z`.
-    pub(crate) fn samples(&mut self, Samples { layout, values }: &Samples, color: Color) {
-        let ([columns, rows, layers], [origin, size]) =
-            (layout.cells, [layout.origin, layout.size].map(|it| DVec2::from_slice(&it)));
-        if !values.is_empty() {
-            self.frame_by_default(origin, size);
-            let cells = IVec2::from([columns, rows].map(|side| side.try_into().unwrap_or(i32::MAX)));
-            let level = |cell: IVec2| values[(layers / 2 * rows + cell.y as usize) * columns + cell.x as usize];
-            let focus = Focus { window: self.focus.window.map(|corners| corners.map(|it| it - origin)), ..self.focus };
-            self.raster = Raster::shaded(Raster::sample(cells, size, focus, level), color);
-            self.raster.corner += origin;
-        }
-    }
-
-    /// Says what a colour means.
-    ///
-    /// See [`Scene`] for an example.
-    pub fn legend(&mut self, label: impl Into<String>, color: Color) {
-        self.legend.push((label.into(), color));
+    /// Whether anything has been drawn that has no `z`.
+    pub(crate) fn has_flat_shapes(&self) -> bool {
+        self.len() > self.solid.spheres.len() + self.solid.section.map_or(0, |_| self.raster.colors.len())
     }
 
     /// How many things have been drawn, counting each cell.
@@ -222,7 +187,8 @@ impl Scene {
     /// See [`Scene`] for an example.
     pub fn len(&self) -> usize {
         let cells = self.squares.len() + self.raster.colors.len();
-        self.offered + self.lines.len() + self.discs.len() + cells + self.web.nodes.len()
+        let shapes = self.lines.len() + self.discs.len() + self.polygons.len() + self.solid.spheres.len();
+        self.offered + shapes + cells + self.sprites.len() + self.labels.len() + self.web.nodes.len()
     }
 
     /// Whether nothing has been drawn.
@@ -243,17 +209,5 @@ mod tests {
         (0..5_000_000).for_each(|i| scene.point([f64::from(i), 0.0], Color::SKY));
         assert_eq!((scene.len(), scene.marks.len()), (5_000_000, 1_250_000));
         assert!(scene.marks.iter().zip(0..).all(|(mark, k)| mark.at.x == f64::from(4 * k)));
-    }
-
-    #[test]
-    fn a_close_view_of_a_huge_grid_has_just_its_own_cells() {
-        let window = Some([DVec2::new(1000.5, 7.0), DVec2::new(1002.5, 8.0)]);
-        let (mut scene, mut asked) = (Scene::new(Focus { window, pixels: 50 }), Vec::new());
-        scene.cells(IVec2::splat(i32::MAX), |cell| {
-            asked.push(cell.to_array());
-            Color::SKY
-        });
-        assert_eq!(asked, [[1000, 7], [1001, 7], [1002, 7]]);
-        assert_eq!((scene.raster.corner, scene.raster.size), (DVec2::new(1000.0, 7.0), DVec2::new(3.0, 1.0)));
     }
 }

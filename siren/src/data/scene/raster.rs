@@ -2,7 +2,7 @@
 
 use glam::{DVec2, IVec2};
 
-use super::Color;
+use super::{Color, ColorMap, Ramp, Tiling, Viewpoint};
 
 /// What a viewer will show of a scene.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -11,24 +11,19 @@ pub(crate) struct Focus {
     pub(crate) window: Option<[DVec2; 2]>,
     /// The most cells that the viewer can show along each side.
     pub(crate) pixels: i32,
+    pub(crate) viewpoint: Viewpoint,
 }
 
 impl Default for Focus {
     fn default() -> Self {
-        Self { window: None, pixels: 1024 }
+        Self { window: None, pixels: 1024, viewpoint: Viewpoint::default() }
     }
 }
 
-/// The levels that a heat map shades from dark to a colour.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Ramp {
-    pub(crate) color: Color,
-    pub(crate) levels: [f64; 2],
-}
-
-impl Ramp {
-    pub(crate) fn at(&self, share: f64) -> Color {
-        Color::DARK.mix(self.color, share as f32)
+impl Focus {
+    /// The focus for a whole picture with `pixels` along its longer side.
+    pub(crate) fn of_picture(pixels: u32, viewpoint: Viewpoint) -> Self {
+        Self { window: None, pixels: 2 * pixels.min(2048) as i32, viewpoint }
     }
 }
 
@@ -41,23 +36,26 @@ pub(crate) struct Raster {
     /// The colour of each pixel, row by row from the bottom.
     pub(crate) colors: Vec<Color>,
     pub(crate) ramp: Option<Ramp>,
+    pub(crate) tiling: Tiling,
 }
 
 impl Raster {
-    /// Samples the visible cells. Returns a raster with no colours yet, and a value for each of its pixels. The whole
-    /// grid is `extent` across.
+    /// Samples the visible cells. Returns a raster with no colours yet, and a value for each of its pixels.
     pub(super) fn sample<T>(
         cells: IVec2,
-        extent: DVec2,
+        tiling: Tiling,
         focus: Focus,
         mut value: impl FnMut(IVec2) -> T,
     ) -> (Self, Vec<T>) {
         if cells.min_element() <= 0 {
             return Default::default();
         }
-        let (side, [low, high]) = (extent / cells.as_dvec2(), focus.window.unwrap_or([DVec2::ZERO, extent]));
-        let first = (low / side).floor().as_ivec2().clamp(IVec2::ZERO, cells - 1);
-        let span = (high / side).ceil().as_ivec2().clamp(first + 1, cells) - first;
+        let in_cells = |corners: [DVec2; 2]| corners.map(|it| (it - tiling.origin) / tiling.spacing);
+        let [low, high] = focus.window.map_or([DVec2::ZERO, cells.as_dvec2()], in_cells);
+        // Hexagons reach into the rows and columns beside them.
+        let margin = f64::from(tiling.is_hexagonal);
+        let first = (low - margin).floor().as_ivec2().clamp(IVec2::ZERO, cells - 1);
+        let span = (high + margin).ceil().as_ivec2().clamp(first + 1, cells) - first;
         let pixels = span.min(IVec2::splat(focus.pixels.max(1)));
         let along = |axis: usize| -> Vec<i32> {
             let stride = f64::from(span[axis]) / f64::from(pixels[axis]);
@@ -67,17 +65,20 @@ impl Raster {
         for y in along(1) {
             values.extend(columns.iter().map(|&x| value(IVec2::new(x, y))));
         }
-        (Self { corner: first.as_dvec2() * side, size: span.as_dvec2() * side, pixels, ..Self::default() }, values)
+        let (corner, size) = (tiling.corner(first), span.as_dvec2() * tiling.spacing);
+        (Self { corner, size, pixels, tiling, ..Self::default() }, values)
     }
 
-    /// Shades from dark at the lowest level to `color` at the highest.
-    pub(super) fn shaded((raster, levels): (Self, Vec<f64>), color: Color) -> Self {
-        let finite = levels.iter().filter(|level| level.is_finite());
-        let ends = finite.map(|&level| [level; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
-        let ramp @ Ramp { levels: [low, high], .. } = Ramp { color, levels: ends.unwrap_or_default() };
-        let shade = |level: f64| {
-            ramp.at(if low < high { (level - low) / (high - low) } else { level.signum() * f64::from(level != 0.0) })
-        };
-        Self { colors: levels.into_iter().map(shade).collect(), ramp: Some(ramp), ..raster }
+    pub(crate) fn shaded((raster, levels): (Self, Vec<f64>), map: ColorMap) -> Self {
+        let ramp = map.spanning(&levels);
+        Self { colors: levels.into_iter().map(|level| ramp.color(level)).collect(), ramp: Some(ramp), ..raster }
+    }
+
+    /// The colour at a point, if the raster covers it.
+    pub(crate) fn at(&self, point: DVec2) -> Option<Color> {
+        let share = (point - self.corner) / self.size;
+        let pixel = (share * self.pixels.as_dvec2()).as_ivec2();
+        let is_inside = share.cmpge(DVec2::ZERO).all() && pixel.cmplt(self.pixels).all();
+        is_inside.then(|| self.colors[(pixel.y * self.pixels.x + pixel.x) as usize])
     }
 }

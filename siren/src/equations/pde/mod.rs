@@ -89,7 +89,8 @@ pub trait Pde: IsPde {
         let _ = (t, here, rate);
     }
 
-    /// Draws the component. If this draws nothing, the first state of a plane PDE is shown.
+    /// Draws the component. If this draws nothing, and the scene has no field yet, the first state is shown,
+    /// unless it has only one dimension.
     fn view(&self, scene: &mut crate::data::scene::Scene) {
         let _ = scene;
     }
@@ -120,9 +121,9 @@ pub trait IsPde: Equations {
 pub fn draw_field<C: Pde>(pde: &C, scene: &mut crate::data::scene::Scene) {
     let before = scene.len();
     pde.view(scene);
-    if scene.len() == before && pde.field(0).layout.dimensions == 2 {
-        scene.samples(pde.field(0), crate::data::scene::Color::SKY);
-        scene.legend(C::FIELDS[0], crate::data::scene::Color::SKY);
+    if scene.len() == before && scene.raster.ramp.is_none() && pde.field(0).layout.dimensions > 1 {
+        scene.samples(pde.field(0), crate::data::scene::ColorMap::VIRIDIS);
+        scene.legend(C::FIELDS[0], crate::data::scene::ColorMap::VIRIDIS);
     }
 }
 

@@ -170,17 +170,20 @@ impl<V: SphVector> Component for Sph<V> {
         self.advance(ctx, time)
     }
 
-    /// Draws the fluid as seen along `z`, lighter where it is faster.
+    /// Draws the fluid, lighter where it is faster.
     fn view(&self, scene: &mut Scene) {
         let fastest = self.fastest().max(0.02 * self.settings.sound_speed);
         for it in self.particles.iter().map(V::plain) {
+            let color = Color::BLUE.mix(FOAM, (it.velocity.length() / fastest) as f32);
             match it.part {
                 Part::NoSlip | Part::FreeSlip if it.buried || V::DIMENSIONS == 3 => {}
                 Part::NoSlip | Part::FreeSlip => scene.point(it.position.truncate(), Color::GRAY),
-                _ => {
-                    scene.point(it.position.truncate(), Color::BLUE.mix(FOAM, (it.velocity.length() / fastest) as f32))
-                }
+                _ if V::DIMENSIONS == 3 => scene.sphere(it.position, 0.55 * self.spacing(), color),
+                _ => scene.point(it.position.truncate(), color),
             }
+        }
+        if V::DIMENSIONS == 2 {
+            scene.legend("wall", Color::GRAY);
         }
         scene.legend("slow", Color::BLUE);
         scene.legend("fast", FOAM);

@@ -16,7 +16,7 @@ fn shift(y: i32, dy: i32) -> i64 {
 }
 
 /// The cell whose centre is nearest to a point that is given in columns and rows. It may be beyond an edge.
-pub(super) fn nearest(at: DVec2) -> IVec2 {
+pub(crate) fn nearest(at: DVec2) -> IVec2 {
     let in_row = |y: i32| {
         let x = at.x - 0.5 * f64::from(y & 1);
         (

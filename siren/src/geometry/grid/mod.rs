@@ -17,6 +17,7 @@ pub use dense::DenseNumberGrid2D;
 pub use dense_3d::DenseNumberGrid3D;
 #[cfg(gpu)]
 pub(crate) use gpu::confine_traced;
+pub(crate) use hexagons::nearest as nearest_hexagon;
 pub use lattice::{Lattice, Side};
 pub use lattice_3d::Lattice3D;
 pub use reach::Reach;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Integrator;
 use crate::agents::AgentSet;
 use crate::base::error::{Error, Result};
-use crate::data::scene::{Focus, Scene};
+use crate::data::scene::{Focus, Scene, Viewpoint};
 use crate::run::{Intervention, Length};
 
 impl Integrator {
@@ -17,8 +17,16 @@ impl Integrator {
         self.scene_in(Focus::default())
     }
 
+    /// Like [`scene`](Self::scene), for a picture of a model in three dimensions from a chosen viewpoint.
+    ///
+    /// See [`Viewpoint`] for an example.
+    pub fn scene_from(&self, viewpoint: Viewpoint) -> Scene {
+        self.scene_in(Focus { viewpoint, ..Focus::default() })
+    }
+
     pub(crate) fn scene_in(&self, focus: Focus) -> Scene {
         let mut scene = Scene::new(focus);
+        scene.annotations.time = self.time();
         self.system.components().for_each(|i| self.system.state.assembly.part(i).view(&mut scene));
         scene
     }

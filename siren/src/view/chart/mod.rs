@@ -9,7 +9,7 @@ pub(crate) use self::axis::{Axis, round_step};
 pub(crate) use self::shapes::{Align, Shape, Tone, legend, text_width};
 use crate::base::board::Plot;
 use crate::base::series::{Point, Track};
-use crate::data::scene::Color;
+use crate::data::scene::{Color, ColorMap};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Style {
@@ -94,10 +94,11 @@ impl Chart {
     }
 
     /// Gives each curve the colour that a scene's `legend` has for its name, and the others colours that are left.
-    pub(crate) fn matching(mut self, legend: &[(String, Color)]) -> Self {
+    pub(crate) fn matching(mut self, legend: &[(String, ColorMap)]) -> Self {
         for curve in &mut self.curves {
             let name = curve.label.split(" (").next().and_then(|name| name.rsplit('.').next());
-            curve.color = legend.iter().find(|(label, _)| Some(label.as_str()) == name).map(|entry| entry.1);
+            curve.color =
+                legend.iter().find(|(label, _)| Some(label.as_str()) == name).and_then(|entry| entry.1.plain());
         }
         let taken = Vec::from_iter(self.curves.iter().filter_map(|curve| curve.color));
         let spare = (0..7).map(Color::of_line).filter(|color| !taken.contains(color)).cycle();
@@ -131,7 +132,7 @@ mod tests {
     fn a_curve_has_the_colour_of_its_name_in_the_scene() {
         let curves =
             ["other", "town.ill (people)", "well"].map(|label| Curve { label: label.into(), ..Curve::default() });
-        let legend = [("well".to_owned(), Color::SKY), ("ill".to_owned(), Color::RED)];
+        let legend = [("well".to_owned(), Color::SKY.into()), ("ill".to_owned(), Color::RED.into())];
         let chart = Chart { curves: curves.into(), ..Chart::default() }.matching(&legend);
         assert_eq!([0, 1, 2].map(|k| chart.color(k)), [Color::ORANGE, Color::RED, Color::SKY]);
     }

@@ -32,6 +32,8 @@ pub(super) const TABS: [Tab; 5] = [Tab::World, Tab::Plots, Tab::Components, Tab:
 pub(super) enum Popup {
     Help,
     Description,
+    /// The menu of models, with the index of the one that is marked.
+    Models(usize),
 }
 
 /// What is being typed.
@@ -62,7 +64,10 @@ pub(super) struct App {
 }
 
 impl App {
-    pub(super) fn new(viewer_side: ViewerSide) -> Self {
+    pub(super) fn new(mut viewer_side: ViewerSide) -> Self {
+        if viewer_side.menu.as_ref().is_some_and(|menu| menu.current == 0) {
+            viewer_side.notify("press m to choose another model");
+        }
         Self {
             log: Log::new(viewer_side.link.board.clone()),
             viewer_side,

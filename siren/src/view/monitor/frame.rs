@@ -63,6 +63,7 @@ impl App {
                     text.unwrap_or_else(|| "This model has no description.".into()).into(),
                 );
             }
+            Some(Popup::Models(marked)) => self.draw_menu(frame, body, marked),
             None => {}
         }
     }
@@ -109,6 +110,10 @@ impl App {
         }
         let running = [("space", if self.viewer_side.control.paused { "resume" } else { "pause" }), ("s", "step")];
         let own: &[_] = match self.tab() {
+            _ if matches!(self.popup, Some(Popup::Models(_))) => &[("↑↓", "choose"), ("enter", "run"), ("esc", "back")],
+            Tab::World if self.viewer_side.world.can_turn() => {
+                &[("+-", "zoom"), ("hjkl", "turn"), ("c", "slice"), ("[]", "move it"), ("i", "inspect")]
+            }
             Tab::World => &[("+-", "zoom"), ("i", "inspect")],
             Tab::Plots => &[("↑↓", "choose"), ("enter", "group"), ("x", "phase"), ("l", "log")],
             Tab::Components => &[("↑↓", "scroll")],
@@ -118,7 +123,11 @@ impl App {
         let running = running
             .into_iter()
             .chain([("f", if self.viewer_side.control.full_speed { "paced" } else { "full speed" })]);
-        let keys = [("?", "help"), ("q", "quit")].into_iter().chain(running.filter(|_| !self.viewer_side.has_ended()));
+        let menu = self.viewer_side.menu.as_ref().map(|_| ("m", "models"));
+        let keys = [("?", "help"), ("q", "quit")]
+            .into_iter()
+            .chain(menu)
+            .chain(running.filter(|_| !self.viewer_side.has_ended()));
         hints(keys.chain(own.iter().copied()).chain([("r", "restart")]))
     }
 

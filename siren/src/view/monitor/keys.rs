@@ -6,12 +6,15 @@ use ratatui::layout::Position;
 
 use super::Exit;
 use super::app::{App, Popup, Prompt, TABS, Tab};
-use crate::view::paint::Camera;
+use crate::data::scene::Slice;
 use crate::view::session::Request;
 
 const ZOOM: f64 = std::f64::consts::SQRT_2;
 /// The furthest, in pixels, that an agent may be from where the user points and still be picked.
 const REACH: f64 = 4.0;
+/// The degrees that a key turns a scene by, and how many presses move a slice across it.
+const TURN: f64 = 10.0;
+const SLICES: f64 = 40.0;
 
 pub(super) const HELP: &[(&str, &[(&str, &str)])] = &[
     (
@@ -21,6 +24,7 @@ pub(super) const HELP: &[(&str, &[(&str, &str)])] = &[
             ("< > f", "slower; faster; full speed"),
             ("r R", "restart; restart with a new seed"),
             ("tab 1-5", "change tab"),
+            ("m", "choose a model, if none was named at the start"),
             ("d ? q", "description; this help; quit"),
         ],
     ),
@@ -29,6 +33,8 @@ pub(super) const HELP: &[(&str, &[(&str, &str)])] = &[
         &[
             ("+ - 0", "zoom in; out; show all (or the wheel)"),
             ("arrows", "pan (or drag)"),
+            ("h j k l", "turn a scene in three dimensions (or drag)"),
+            ("c [ ]", "slice it across z, x, y or not; move the slice"),
             ("i", "inspect the agent under a sight (or click)"),
         ],
     ),
@@ -50,7 +56,7 @@ pub(super) fn is_interrupt(key: &KeyEvent) -> bool {
 }
 
 /// How many lines a key scrolls down, or up if the number is negative.
-fn lines(key: KeyCode) -> Option<isize> {
+pub(super) fn lines(key: KeyCode) -> Option<isize> {
     Some(match key {
         KeyCode::Up => -1,
         KeyCode::Down => 1,
@@ -69,7 +75,10 @@ impl App {
             Event::Key(key) if is_interrupt(&key) => return Some(Exit::Interrupted),
             Event::Key(key) if self.prompt.is_some() => self.type_in(key.code),
             Event::Key(key) if key.code == KeyCode::Char('q') => return Some(Exit::Quit),
-            Event::Key(key) => self.press(key.code),
+            Event::Key(key) => match self.popup {
+                Some(Popup::Models(marked)) => return self.press_in_menu(key.code, marked),
+                _ => self.press(key.code),
+            },
             Event::Mouse(mouse) => self.point(mouse),
             _ => {}
         }
@@ -116,6 +125,7 @@ impl App {
             (KeyCode::Char(digit @ '1'..='5'), _) => self.show(digit as usize - '1' as usize),
             (KeyCode::Char('?'), _) => self.toggle(Popup::Help),
             (KeyCode::Char('d'), _) => self.toggle(Popup::Description),
+            (KeyCode::Char('m'), _) => self.popup = viewer_side.menu.as_ref().map(|menu| Popup::Models(menu.current)),
             (KeyCode::Esc, _) if self.popup.is_some() => self.popup = None,
             (_, Some(by)) if self.popup.is_some() || tab == Tab::Components => {
                 self.scroll = self.scroll.saturating_add_signed(by)
@@ -159,7 +169,8 @@ impl App {
                 camera.target = spot.or(camera.target);
                 return camera.zoom_by(if sign == '-' { 1.0 / ZOOM } else { ZOOM });
             }
-            KeyCode::Char('0') => return *camera = Camera::default(),
+            KeyCode::Char('0') => return self.viewer_side.show_all(),
+            KeyCode::Char(letter @ ('h' | 'j' | 'k' | 'l' | 'c' | '[' | ']')) => return self.press_in_space(letter),
             KeyCode::Char('i') if !self.is_aiming => self.is_aiming = true,
             KeyCode::Char('i') | KeyCode::Esc => return (self.is_aiming, self.viewer_side.pick) = (false, None),
             _ if toward == DVec2::ZERO => return,
@@ -172,6 +183,22 @@ impl App {
         self.viewer_side.inspect(self.viewer_side.camera.aim(bounds), REACH / frame.scale);
     }
 
+    fn press_in_space(&mut self, key: char) {
+        let viewer_side = &mut self.viewer_side;
+        match (key, viewer_side.slice()) {
+            _ if viewer_side.world.projection.is_none() => {}
+            ('h' | 'l', _) => viewer_side.orbit(if key == 'l' { TURN } else { -TURN }, 0.0),
+            ('j' | 'k', _) => viewer_side.orbit(0.0, if key == 'k' { TURN } else { -TURN }),
+            ('c', Some((1, ..))) => viewer_side.set_slice(None),
+            ('c', Some((axis, ..))) => viewer_side.set_slice(Some(Slice { axis: (axis + 1) % 3, at: None })),
+            (_, None) => viewer_side.set_slice(Some(Slice { axis: 2, at: None })),
+            (_, Some((axis, at, [low, high]))) => {
+                let moved = at + (high - low) / if key == ']' { SLICES } else { -SLICES };
+                viewer_side.set_slice(Some(Slice { axis, at: Some(moved.clamp(low, high)) }));
+            }
+        }
+    }
+
     fn point(&mut self, MouseEvent { kind, column, row, .. }: MouseEvent) {
         let at = Position::new(column, row);
         let Some((frame, pixel)) = self.pixel_at(at) else { return };
@@ -181,7 +208,11 @@ impl App {
             (MouseEventKind::Down(MouseButton::Left), _) => self.grip = Some((at, false)),
             (MouseEventKind::Drag(MouseButton::Left), Some((from, _))) => {
                 let now = self.viewer_side.camera.frame(self.viewer_side.world.bounds(), frame.pixels);
-                self.pixel_at(from).into_iter().for_each(|(_, from)| self.viewer_side.camera.drag(&now, pixel - from));
+                let moved = self.pixel_at(from).map_or(DVec2::ZERO, |(_, from)| pixel - from);
+                match self.viewer_side.world.can_turn() {
+                    true => self.viewer_side.orbit(-2.0 * moved.x, 2.0 * moved.y),
+                    false => self.viewer_side.camera.drag(&now, moved),
+                }
                 self.grip = Some((at, true));
             }
             (MouseEventKind::Up(MouseButton::Left), Some((_, false))) => {

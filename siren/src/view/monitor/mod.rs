@@ -7,6 +7,7 @@ mod controls;
 mod frame;
 mod keys;
 mod log;
+mod menu;
 mod palette;
 mod plots;
 mod progress;

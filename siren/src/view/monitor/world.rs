@@ -10,9 +10,9 @@ use super::app::App;
 use super::chart;
 use super::palette::Palette;
 use super::widgets::{braille, heading, padded, panel, stipple, values};
-use crate::data::scene::Color;
+use crate::data::scene::LegendEntry;
 use crate::view::paint::{Frame, Ink, World};
-use crate::view::words::{label, short};
+use crate::view::words::{AXES, label, short};
 
 /// The least useful width of the side panel, in characters.
 const SIDE: u16 = 34;
@@ -51,9 +51,17 @@ fn dither(buffer: &mut Buffer, area: Rect, world: &World, frame: &Frame, over: &
     stipple(buffer, area, &ink);
 }
 
+fn write_labels(buffer: &mut Buffer, area: Rect, world: &World, frame: &Frame) {
+    for (at, text, color) in world.labels(frame) {
+        let text = text.fg(color);
+        let column = (at.x as u16).saturating_sub(text.width() as u16 / 2);
+        buffer.set_span(area.x + column, area.y + at.y as u16 / 2, &text, area.width - column);
+    }
+}
+
 fn legend(world: &World) -> Line<'_> {
-    let entry = |(name, color): &(String, Color)| match world.scene.raster.ramp.filter(|ramp| ramp.color == *color) {
-        Some(ramp) => {
+    let entry = |(name, entry)| match entry {
+        LegendEntry::Bar(ramp) => {
             let shades = (0..6).map(|k| "█".fg(ramp.at(f64::from(k) / 5.0)));
             let [low, high] = ramp.levels.map(short);
             [format!(" {} {low} ", label(name)).reset()]
@@ -62,9 +70,9 @@ fn legend(world: &World) -> Line<'_> {
                 .chain([format!(" {high} ").reset()])
                 .collect()
         }
-        None => vec![" ● ".fg(*color), format!("{} ", label(name)).reset()],
+        LegendEntry::Swatch(color) => vec![" ● ".fg(color), format!("{} ", label(name)).reset()],
     };
-    world.scene.legend.iter().take(32).flat_map::<Vec<Span<'_>>, _>(entry).collect()
+    world.scene.entries().flat_map::<Vec<Span<'_>>, _>(entry).collect()
 }
 
 impl App {
@@ -111,22 +119,25 @@ impl App {
         let [main, side] = Layout::horizontal([Constraint::Length(main), Constraint::Fill(1)]).areas(area);
         let outline = main.centered(Constraint::Length(width), Constraint::Length(height));
         let (world, zoom) = (&self.viewer_side.world, self.viewer_side.camera.zoom);
-        let block = panel(&world.caveat().unwrap_or_default())
+        let slice = self.viewer_side.slice().map(|(axis, at, _)| format!("{} = {}", AXES[axis], short(at)));
+        let block = panel(&world.caveat().or(slice).unwrap_or_default())
             .title(Line::from(heading(&if zoom > 1.0 { format!("×{zoom:.1}") } else { String::new() })).right_aligned())
             .title_bottom(key);
         let inside = block.inner(outline);
         screen.render_widget(block, outline);
         if i32::from(inside.width) == frame.pixels.x && 2 * i32::from(inside.height) == frame.pixels.y {
             let (fine, mut over) = (frame.finer(2), Ink::new(2 * frame.pixels, false));
-            self.viewer_side.spot().into_iter().for_each(|spot| over.ring(fine.pixel(spot), 5.0, Color::WHITE));
+            let foreground = world.scene.annotations.foreground();
+            self.viewer_side.spot().into_iter().for_each(|spot| over.ring(fine.pixel(spot), 5.0, foreground));
             if self.is_aiming {
                 let aim = fine.pixel(self.viewer_side.camera.aim(bounds));
                 DVec2::AXES
                     .into_iter()
-                    .for_each(|axis| over.stroke(aim - 2.0 * axis, aim + 2.0 * axis, Color::WHITE, 1.0));
+                    .for_each(|axis| over.stroke(aim - 2.0 * axis, aim + 2.0 * axis, foreground, 1.0));
             }
             let draw = if self.palette == Palette::None { dither } else { paint };
             draw(screen.buffer_mut(), inside, world, &frame, &over);
+            write_labels(screen.buffer_mut(), inside, world, &frame);
             self.canvas = Some((inside, frame));
         }
         if has_side {

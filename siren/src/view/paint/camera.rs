@@ -14,6 +14,16 @@ pub(crate) struct Frame {
 const FLIP: DVec2 = DVec2::new(1.0, -1.0);
 
 impl Frame {
+    /// A square frame of `side` × `side` pixels, which reaches `reach` from a point.
+    pub(super) fn around(center: DVec2, reach: f64, side: i32) -> Self {
+        Self { center, scale: f64::from(side) / (2.0 * reach), pixels: IVec2::splat(side) }
+    }
+
+    /// The centre of each pixel, row by row from the top.
+    pub(super) fn centers(&self) -> impl Iterator<Item = DVec2> + use<> {
+        super::ink::centers(IVec2::ZERO, self.pixels)
+    }
+
     #[inline]
     pub(crate) fn pixel(&self, point: DVec2) -> DVec2 {
         (point - self.center) * self.scale * FLIP + self.pixels.as_dvec2() / 2.0

@@ -1,4 +1,4 @@
-//! A scene's lines, points, arrows and discs as pixels.
+//! A scene's lines, points, arrows, discs and sprites as pixels.
 
 use glam::DVec2;
 
@@ -54,6 +54,9 @@ impl World {
         for disc in &self.scene.discs {
             ink.disc(frame.pixel(disc.center), (disc.radius * frame.scale).max(0.75), disc.color);
         }
+        for (sprite, center, along) in &self.scene.sprites {
+            ink.sprite(sprite, frame.pixel(*center), frame.along(*along));
+        }
         ink
     }
 
@@ -94,6 +97,7 @@ mod tests {
     use glam::IVec2;
 
     use super::*;
+    use crate::data::scene::{Sprite, Viewpoint};
     use crate::view::paint::Camera;
 
     #[test]
@@ -110,6 +114,10 @@ mod tests {
 
     #[test]
     fn no_coordinate_is_too_wild_to_paint() {
+        let is_painted = |world: &World| {
+            let frame = Camera::default().frame(world.bounds(), IVec2::splat(20));
+            (1..=400).contains(&world.paint(&frame).len())
+        };
         let wild = [f64::NAN, f64::INFINITY, f64::MIN, f64::MAX, 1e-320, 0.0, -1.0, 3e9];
         for (a, b) in wild.into_iter().flat_map(|a| wild.map(|b| (a, b))) {
             for framed in [false, true] {
@@ -120,8 +128,20 @@ mod tests {
                 world.scene.line([a, b], [0.0, a], Color::SKY);
                 world.scene.disc([0.0, a], b, Color::SKY);
                 world.scene.cell(DVec2::new(a, b).as_ivec2(), Color::SKY);
-                let frame = Camera::default().frame(world.bounds(), IVec2::splat(20));
-                assert!((1..=400).contains(&world.paint(&frame).len()));
+                world.scene.polygon([[0.0, 0.0], [a, b], [b, 1.0]], Color::SKY);
+                world.scene.sprite(&Sprite::new(1, &[9; 4]).unwrap(), [a, 0.0], [b, a]);
+                world.scene.text([a, b], "wild", Color::SKY);
+                assert!(is_painted(&world));
+                world.scene.grid(&crate::Lattice::bounded(2, 2).and_then(crate::Lattice::hexagonal).unwrap());
+                world.scene.cells(IVec2::splat(2), |_| Color::SKY);
+                assert!(is_painted(&world));
+
+                let mut solid = World::default();
+                framed.then(|| solid.scene.frame_3d([0.0, a, 0.0], [1.0, b, b]));
+                solid.scene.sphere([0.0, a, 0.0], b, Color::SKY);
+                solid.scene.sphere([a, b, a], 1.0, Color::SKY);
+                solid.turn_to(Viewpoint::new(a, 10.0).slice_y(b));
+                assert!(is_painted(&solid));
             }
         }
     }

@@ -5,13 +5,18 @@ mod ground;
 mod ink;
 mod layout;
 mod marks;
+mod overlay;
+mod projection;
+mod solid;
 
-use glam::DVec2;
+use glam::{DVec2, DVec3, IVec2};
 
 pub(crate) use self::camera::{Camera, Frame};
 pub(crate) use self::ink::Ink;
 use self::layout::Layout;
-use crate::data::scene::{Color, Scene};
+use self::projection::Projection;
+use self::solid::{DepthBuffer, Surface};
+use crate::data::scene::{Color, Place, Scene, Viewpoint};
 use crate::data::value::AgentId;
 
 /// A scene, with a place for each node of its network.
@@ -20,13 +25,35 @@ pub(crate) struct World {
     pub(crate) scene: Scene,
     layout: Layout,
     nodes: Vec<DVec2>,
+    viewpoint: Viewpoint,
+    /// How the scene falls on the screen, if it has depth.
+    pub(crate) projection: Option<Projection>,
 }
 
 impl World {
     /// Takes a new scene, and does `moves` iterations of its network's layout, or at least one.
     pub(crate) fn show(&mut self, scene: Scene, moves: usize) {
         self.scene = scene;
+        self.turn_to(self.viewpoint);
         (0..moves.max(1)).for_each(|_| self.settle());
+    }
+
+    pub(crate) fn viewpoint(&self) -> Viewpoint {
+        self.viewpoint
+    }
+
+    pub(crate) fn turn_to(&mut self, viewpoint: Viewpoint) {
+        (self.viewpoint, self.projection) = (viewpoint, Projection::of(&self.scene, viewpoint));
+    }
+
+    /// Whether the scene can be seen from any side.
+    pub(crate) fn can_turn(&self) -> bool {
+        self.projection.is_some_and(|projection| !projection.is_fixed)
+    }
+
+    /// Where a point of the scene falls in the plane of the screen.
+    pub(crate) fn project(&self, point: DVec3) -> DVec2 {
+        self.projection.map_or(point, |projection| projection.project(point)).truncate()
     }
 
     pub(crate) fn settle(&mut self) {
@@ -36,14 +63,22 @@ impl World {
     /// The lowest corner and the size of the whole picture.
     pub(crate) fn bounds(&self) -> [DVec2; 2] {
         let Self { scene, nodes, .. } = self;
-        if let Some(size) = scene.size.filter(|size| size.is_finite() && size.min_element() > 0.0 && nodes.is_empty()) {
+        if let Some(projection) = self.projection.filter(|it| !it.is_fixed || scene.size.is_none()) {
+            return projection.bounds();
+        } else if let Some(size) =
+            scene.size.filter(|size| size.is_finite() && size.min_element() > 0.0 && nodes.is_empty())
+        {
             return [scene.origin, size];
         }
         let discs = scene.discs.iter().flat_map(|disc| [disc.center - disc.radius, disc.center + disc.radius]);
-        let squares = scene.squares.iter().flat_map(|(cell, _)| [cell.as_dvec2(), cell.as_dvec2() + 1.0]);
+        let cells = scene.squares.iter().map(|(cell, _)| scene.tiling.unwrap_or_default().around(*cell, IVec2::ONE));
+        let squares = cells.flat_map(|[corner, size]| [corner, corner + size]);
+        let sprites = scene.sprites.iter().flat_map(|(_, at, along)| [-0.5, 0.5].map(|it| at + it * along.length()));
         let points = (scene.marks.iter().map(|mark| mark.at))
             .chain(scene.lines.iter().flat_map(|line| line.0))
-            .chain(discs.chain(squares).chain(nodes.iter().copied()))
+            .chain(scene.polygons.iter().flat_map(|polygon| &polygon.0).copied())
+            .chain(scene.labels.iter().map(|label| label.0))
+            .chain(discs.chain(squares).chain(sprites).chain(nodes.iter().copied()))
             .filter(|point| point.is_finite() && point.abs().max_element() < 1e150);
         let (low, high) = points.map(|p| (p, p)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
         let margin = Some(0.04 * (high - low).max_element()).filter(|&margin| margin > 0.0).unwrap_or(1.0);
@@ -63,17 +98,36 @@ impl World {
         distances.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, id)| id)
     }
 
-    /// Where to look for the agent that is drawn at a point: the centre of the top disc there, or else the foot of the
-    /// nearest arrow within `reach`, or else the point.
-    pub(crate) fn anchor(&self, point: DVec2, reach: f64) -> DVec2 {
-        let disc = self.scene.discs.iter().rfind(|disc| disc.center.distance(point) <= disc.radius);
+    /// Where to look for the agent that is drawn at a point of the screen's plane, or within `reach` of it.
+    pub(crate) fn anchor(&self, point: DVec2, reach: f64) -> Option<Place> {
+        let Some(projection) = self.projection.filter(|it| !it.is_fixed) else {
+            return Some(Place::Flat(self.flat_anchor(point, reach)));
+        };
+        let frame = Frame::around(point, reach, 15);
+        let DepthBuffer { depths, surfaces } = DepthBuffer::new(&self.scene, &projection, &frame);
+        let middle = surfaces.len() / 2;
+        let spheres = surfaces.iter().zip(frame.centers()).filter_map(|(surface, pixel)| match *surface {
+            Surface::Shell(k) | Surface::Cap(k) => Some((frame.point(pixel).distance(point), k as usize)),
+            Surface::Nothing | Surface::Section(_) => None,
+        });
+        let sphere = spheres.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, k)| self.scene.solid.spheres[k].center);
+        let on_section = depths[middle].is_finite().then(|| projection.restore(point.extend(depths[middle])));
+        sphere.or(on_section).map(Place::InSpace)
+    }
+
+    /// The centre of the top sprite or disc at a point, or else the foot of the nearest arrow within `reach`, or else
+    /// the point.
+    fn flat_anchor(&self, point: DVec2, reach: f64) -> DVec2 {
+        let sprites = self.scene.sprites.iter().map(|(_, center, along)| (*center, along.length() / 2.0));
+        let mut round = self.scene.discs.iter().map(|disc| (disc.center, disc.radius)).chain(sprites);
+        let top = round.rfind(|(center, radius)| center.distance(point) <= *radius);
         let distances = self.scene.marks.iter().map(|mark| {
             let (along, offset) = (mark.along.as_dvec2(), point - mark.at);
             let share = if along == DVec2::ZERO { 0.0 } else { offset.dot(along) / along.length_squared() };
             (offset.distance(along * share.clamp(0.0, 1.0)), mark.at)
         });
         let arrow = || distances.filter(|it| it.0 <= reach).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, at)| at);
-        disc.map(|disc| disc.center).or_else(arrow).unwrap_or(point)
+        top.map(|(center, _)| center).or_else(arrow).unwrap_or(point)
     }
 
     /// A note such as "500 of 2000 nodes", if only a part of the network is shown.
@@ -100,7 +154,7 @@ mod tests {
         world.scene.disc([0.0, 0.0], 10.0, Color::RED);
         world.scene.disc([12.0, 0.0], 3.0, Color::RED);
         world.scene.arrow([0.0, 20.0], [10.0, 0.0], Color::RED);
-        let anchor = |x, y| world.anchor(DVec2::new(x, y), 0.5).to_array();
+        let anchor = |x, y| world.flat_anchor(DVec2::new(x, y), 0.5).to_array();
         assert_eq!([anchor(-9.9, 0.0), anchor(9.5, 0.0), anchor(9.0, 20.4)], [[0.0, 0.0], [12.0, 0.0], [0.0, 20.0]]);
         assert_eq!(anchor(11.0, 20.0), [11.0, 20.0]);
     }

@@ -3,11 +3,11 @@
 use super::charts::{StrataTracks, limited, save_all};
 use super::world::ScenePainter;
 use super::{Animation, format_of};
-use crate::base::board::ShownGuard;
+use crate::base::board::{LogType, ShownGuard};
 use crate::base::error::{Error, Result};
 use crate::base::series::Track;
 use crate::data::files::{Claim, Output};
-use crate::data::scene::Focus;
+use crate::data::scene::{Focus, Scene, Viewpoint};
 use crate::data::value::{Form, Role, Type};
 use crate::run::{Integrator, Save, Solution};
 use crate::study::{Cost, Recorder, Study};
@@ -21,8 +21,22 @@ pub(crate) struct PictureOptions {
     pub(crate) picture: Option<Output>,
     pub(crate) pixels: u32,
     pub(crate) frames: u32,
+    /// The viewpoint, if the user chose one.
+    pub(crate) viewpoint: Option<Viewpoint>,
+    /// The unit of a scale bar, and that of a timestamp, if the user asked for them.
+    pub(crate) scale_bar: Option<String>,
+    pub(crate) timestamp: Option<String>,
     /// The claim on the files of both `plot` and `picture`.
     pub(crate) claim: Claim,
+}
+
+impl PictureOptions {
+    fn scene(&self, run: &Integrator) -> Scene {
+        let mut scene = run.scene_in(Focus::of_picture(self.pixels, self.viewpoint.unwrap_or_default()));
+        self.scale_bar.iter().for_each(|unit| scene.scale_bar(unit));
+        self.timestamp.iter().for_each(|unit| scene.timestamp(unit));
+        scene
+    }
 }
 
 /// A saved variable, with a track for each of its numbers.
@@ -83,10 +97,6 @@ impl<'a> PictureRecorder<'a> {
         }
         let (audience, chosen) = (run.board.clone().map(ShownGuard::of), chosen && !variables.is_empty());
         Ok(Self { orders, variables, chosen, plots: Vec::new(), still, film, filmed: 0, inner, audience })
-    }
-
-    fn focus(&self) -> Focus {
-        Focus { window: None, pixels: (2 * self.orders.pixels as i32).min(4096) }
     }
 
     fn chart(&mut self, rows: &Solution) {
@@ -162,30 +172,36 @@ impl Recorder for PictureRecorder<'_> {
 
     fn record(&mut self, run: &mut Integrator) -> Result {
         self.chart(run.solution());
-        let focus = self.focus();
         if let Some(film) = self.film.as_mut().filter(|_| run.is_running()) {
             let due = run.frames_due(self.orders.frames);
             if std::mem::replace(&mut self.filmed, due) < due {
-                film.add(run.scene_in(focus))?;
+                film.add(self.orders.scene(run))?;
             }
         }
         self.inner.record(run)
     }
 
     fn close(&mut self, run: &mut Integrator, cost: Option<Cost>) -> Result {
-        let (closed, focus) = (self.inner.close(run, cost), self.focus());
+        let closed = self.inner.close(run, cost);
         if cost.is_none() {
             return closed;
         } else if self.orders.plot.is_some() {
             self.gather();
         }
+        let is_drawing = self.film.is_some() || self.still.is_some();
+        if is_drawing && self.orders.viewpoint.is_some() && self.orders.scene(run).has_flat_shapes() {
+            crate::log!(
+                LogType::Warning,
+                "the scene has flat shapes, so it is seen along `z`; draw spheres to turn it"
+            );
+        }
         if let Some(mut film) = self.film.take() {
-            (self.filmed < self.orders.frames).then(|| film.add(run.scene_in(focus))).transpose()?;
+            (self.filmed < self.orders.frames).then(|| film.add(self.orders.scene(run))).transpose()?;
             film.finish()?;
         }
         let still = self.still.take().zip(self.orders.picture.as_ref());
         closed.and(
-            still.map_or(Ok(()), |(painter, output)| painter.save(run.scene_in(focus), &self.orders.claim, output)),
+            still.map_or(Ok(()), |(painter, output)| painter.save(self.orders.scene(run), &self.orders.claim, output)),
         )
     }
 }

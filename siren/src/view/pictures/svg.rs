@@ -25,8 +25,25 @@ fn escaped(text: &str) -> String {
 }
 
 pub(super) fn document(shapes: &[(Shape, Tone)], DVec2 { x: width, y: height }: DVec2, paper: Color) -> String {
-    let ink = if paper.brightness() > 128 { Color::DARK } else { Color::WHITE };
-    let element = |(shape, tone): &(Shape, Tone)| {
+    let sheet = format!(r#"<rect width="{width}" height="{height}" fill="{}"/>"#, hex(paper));
+    wrapped(DVec2::new(width, height), [sheet].into_iter().chain(elements(shapes, paper)))
+}
+
+/// Like [`document`], but transparent, to go over a picture.
+pub(super) fn layer(shapes: &[(Shape, Tone)], size: DVec2) -> String {
+    wrapped(size, elements(shapes, Color::DARK))
+}
+
+fn wrapped(DVec2 { x: width, y: height }: DVec2, elements: impl Iterator<Item = String>) -> String {
+    let head = format!(
+        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="DejaVu Sans, Verdana, sans-serif" stroke-linejoin="round">"#
+    );
+    [head].into_iter().chain(elements).chain(["</svg>\n".to_owned()]).collect::<Vec<_>>().join("\n")
+}
+
+fn elements(shapes: &[(Shape, Tone)], paper: Color) -> impl Iterator<Item = String> {
+    let ink = paper.contrasting();
+    let element = move |(shape, tone): &(Shape, Tone)| {
         let (color, opacity) = match *tone {
             Tone::Text => (hex(ink), 1.0),
             Tone::Grid => (hex(paper.mix(ink, 0.1)), 1.0),
@@ -60,13 +77,7 @@ pub(super) fn document(shapes: &[(Shape, Tone)], DVec2 { x: width, y: height }: 
             }
         }
     };
-    let head = [
-        format!(
-            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="DejaVu Sans, Verdana, sans-serif" stroke-linejoin="round">"#
-        ),
-        format!(r#"<rect width="{width}" height="{height}" fill="{}"/>"#, hex(paper)),
-    ];
-    head.into_iter().chain(shapes.iter().map(element)).chain(["</svg>\n".to_owned()]).collect::<Vec<_>>().join("\n")
+    shapes.iter().map(element)
 }
 
 pub(super) fn render(document: &str, scale: f32) -> Result<Pixmap> {

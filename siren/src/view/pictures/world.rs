@@ -4,13 +4,13 @@ use std::fmt;
 use std::io::Write;
 
 use glam::{DVec2, IVec2};
-use resvg::tiny_skia::{IntSize, Pixmap};
+use resvg::tiny_skia::{IntSize, Pixmap, PixmapPaint, Transform};
 
 use super::{cannot_draw, format_of, save, svg};
 use crate::base::error::{Error, Result};
 use crate::base::paths::cannot_write;
 use crate::data::files::{Claim, Draft, Output};
-use crate::data::scene::{Color, Ramp, Scene};
+use crate::data::scene::{Color, LegendEntry, Ramp, Scene};
 use crate::view::chart::{Align, Shape, Tone, legend, text_width};
 use crate::view::paint::{Camera, World};
 use crate::view::words::{label, short};
@@ -26,7 +26,7 @@ pub(crate) struct ScenePainter {
 /// Adds a heat map's colour bar to `sheet`. `at` is the middle of its left end.
 fn scale(sheet: &mut Vec<(Shape, Tone)>, mut at: DVec2, name: &str, ramp: &Ramp) {
     let [low, high] = ramp.levels.map(short);
-    let low = format!("{}   {low}", label(name));
+    let low = format!("{}   {low}", label(name)).trim_start().to_owned();
     sheet.push((Shape::Text(at, Align::Start, 13.0, low.clone()), Tone::Text));
     at.x += text_width(&low);
     for k in 0..32 {
@@ -48,11 +48,12 @@ impl ScenePainter {
         let (scene, bounds) = (&self.world.scene, self.world.bounds());
         let (cells, per_cell) = (bounds[1].max_element(), f64::from(self.longest) / bounds[1].max_element());
         // Cells of a few pixels would be visibly unequal, unless that is a whole number.
-        let is_tiled = !scene.squares.is_empty() || scene.raster.pixels.as_dvec2() == bounds[1];
+        let has_unit_cells = !scene.squares.is_empty() && scene.tiling.is_none_or(|it| it.spacing == DVec2::ONE);
+        let is_tiled = has_unit_cells || scene.raster.pixels.as_dvec2() == bounds[1];
         let longest =
             if is_tiled && (2.0..8.0).contains(&per_cell) { (per_cell.floor() * cells) as i32 } else { self.longest };
         // With no frame, later scenes may have another shape.
-        if scene.size.is_some() {
+        if scene.size.is_some() || scene.solid.corners.is_some() {
             Camera::default().frame(bounds, IVec2::splat(longest)).pixels
         } else {
             IVec2::splat(longest)
@@ -61,31 +62,41 @@ impl ScenePainter {
 
     fn key(&self, width: f64) -> (Vec<(Shape, Tone)>, f64) {
         let (scene, mut sheet, caveat) = (&self.world.scene, Vec::new(), self.world.caveat());
-        let ramp = |color: Color| scene.raster.ramp.filter(|ramp| ramp.color == color);
-        let swatches = (scene.legend.iter().filter(|(_, color)| ramp(*color).is_none()).take(32))
-            .map(|(name, color)| (name.as_str(), Tone::Own(*color, 1.0)))
-            .chain(caveat.as_deref().map(|caveat| (caveat, Tone::Own(Color::DARK, 0.0))));
-        let mut height = legend(&mut sheet, DVec2::new(8.0, 5.0), width - 16.0, swatches);
-        if let Some((name, ramp)) = scene.legend.iter().find_map(|(name, color)| Some((name, ramp(*color)?))) {
-            scale(&mut sheet, DVec2::new(8.0, height + 14.5), name, &ramp);
-            height += 19.0;
+        let swatches = scene.entries().filter_map(|(name, entry)| match entry {
+            LegendEntry::Swatch(color) => Some((name, Tone::Own(color, 1.0))),
+            LegendEntry::Bar(_) => None,
+        });
+        let caveat = caveat.as_deref().map(|caveat| (caveat, Tone::Own(Color::DARK, 0.0)));
+        let mut height = legend(&mut sheet, DVec2::new(8.0, 5.0), width - 16.0, swatches.chain(caveat));
+        for (name, entry) in scene.entries() {
+            if let LegendEntry::Bar(ramp) = entry {
+                scale(&mut sheet, DVec2::new(8.0, height + 14.5), name, &ramp);
+                height += 19.0;
+            }
         }
         (sheet, if height > 0.0 { height + 10.0 } else { 0.0 })
     }
 
     /// Paints a scene and its legend. Returns the picture's size, and the red, green, blue and opacity of each pixel.
     fn paint(&mut self, scene: Scene) -> Result<(IVec2, Vec<u8>)> {
+        let viewpoint = scene.focus.viewpoint;
         self.world.show(scene, if self.size.is_none() { 300 } else { 5 });
+        self.world.turn_to(viewpoint);
         let room = self.size.map_or_else(|| self.room(), |(room, _)| room);
         let frame = Camera::default().frame(self.world.bounds(), room).over(room);
         let opaque = |Color([red, green, blue])| [red, green, blue, u8::MAX];
-        let mut bytes: Vec<_> = self.world.paint(&frame).into_iter().flat_map(opaque).collect();
+        let mut picture = pixmap(room, self.world.paint(&frame).into_iter().flat_map(opaque).collect())?;
         let zoom = (self.longest / 640).max(1);
-        let width = f64::from(room.x) / f64::from(zoom);
+        let (size, overlay) = (room.as_dvec2() / f64::from(zoom), self.world.overlay(&frame, zoom.into()));
+        if !overlay.is_empty() {
+            let layer = svg::render(&svg::layer(&overlay, size), zoom as f32)?;
+            picture.draw_pixmap(0, 0, layer.as_ref(), &PixmapPaint::default(), Transform::identity(), None);
+        }
+        let (mut bytes, width) = (picture.take(), size.x);
         let (key, height) = self.key(width);
         let height = self.size.get_or_insert((room, height)).1;
         if height > 0.0 {
-            let paper = Color::DARK.mix(Color::GRAY, 0.2);
+            let paper = self.world.scene.annotations.background().mix(Color::GRAY, 0.2);
             bytes.extend(svg::render(&svg::document(&key, DVec2::new(width, height), paper), zoom as f32)?.data());
         }
         Ok((room.with_y((bytes.len() / 4) as i32 / room.x), bytes))
@@ -96,13 +107,17 @@ impl ScenePainter {
             return Err(nothing_drawn());
         }
         let (size, bytes) = self.paint(scene)?;
-        let pixmap = IntSize::from_wh(size.x as u32, size.y as u32).and_then(|size| Pixmap::from_vec(bytes, size));
-        pixmap.ok_or_else(|| cannot_draw("it has no area"))?.encode_png().map_err(cannot_draw)
+        pixmap(size, bytes)?.encode_png().map_err(cannot_draw)
     }
 
     pub(super) fn save(self, scene: Scene, claim: &Claim, output: &Output) -> Result {
         save(claim, output, &self.png(scene).map_err(|error| cannot_write(&output.path, error))?)
     }
+}
+
+fn pixmap(size: IVec2, bytes: Vec<u8>) -> Result<Pixmap> {
+    let pixmap = IntSize::from_wh(size.x as u32, size.y as u32).and_then(|size| Pixmap::from_vec(bytes, size));
+    pixmap.ok_or_else(|| cannot_draw("it has no area"))
 }
 
 fn nothing_drawn() -> Error {

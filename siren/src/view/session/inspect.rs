@@ -1,16 +1,17 @@
 //! Inspecting one agent: finding it, and listing its values.
 
-use glam::DVec2;
+use glam::DVec3;
 
 use crate::agents::AgentSet;
+use crate::data::scene::Place;
 use crate::data::value::{AgentId, Role, Selection, Value};
 use crate::run::{Integrator, Located, Plan};
 
 /// Where the user has pointed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Pick {
-    /// A point in the scene, and the furthest that an agent may be from it.
-    Near(DVec2, f64),
+    /// A place in the scene, and the furthest that an agent may be from it.
+    Near(Place, f64),
     /// A node of a network. The viewer picks it, since only the viewer knows where nodes are drawn.
     Node(AgentId),
 }
@@ -25,7 +26,7 @@ pub(super) struct Chosen {
 pub(crate) struct Inspected {
     pub(crate) title: String,
     pub(crate) id: AgentId,
-    pub(crate) spot: Option<DVec2>,
+    pub(crate) spot: Option<DVec3>,
     /// The name and value of each thing that belongs to the agent. It is empty if the agent has died.
     pub(crate) rows: Vec<(String, Value)>,
 }
@@ -41,7 +42,7 @@ impl Pick {
         let candidates = sets.filter_map(|(component, set)| {
             let agents = run.agent_set(component, set)?;
             let (distance, id) = match self {
-                Self::Near(point, reach) => agents.nearest(point, reach)?,
+                Self::Near(place, reach) => agents.nearest(place, reach)?,
                 Self::Node(id) if agents.spot(id).is_some() => return None,
                 Self::Node(id) => (0.0, lane(agents, 0, id).and(Some(id))?),
             };

@@ -13,12 +13,12 @@ use super::link::{Control, Link, Request, ViewRequest};
 use super::plots::Plots;
 use super::snapshot::{Phase, Snapshot};
 use crate::base::board::ShownGuard;
-use crate::data::scene::Focus;
+use crate::data::scene::{Focus, Slice, Viewpoint};
 use crate::data::value::Value;
 use crate::study::Study;
 use crate::view::paint::{Camera, Frame, World};
 use crate::view::words::{label, short};
-use crate::view::{Files, Showing};
+use crate::view::{Files, Menu, Showing};
 
 /// The speed is measured over about this long.
 const SPEED_WINDOW: Duration = Duration::from_secs(2);
@@ -39,6 +39,7 @@ pub(crate) struct ViewerSide {
     pub(crate) camera: Camera,
     pub(crate) pick: Option<Pick>,
     pub(crate) plots: Plots,
+    pub(crate) menu: Option<Arc<Menu>>,
     replicates: u64,
     files: Files,
     /// Whether the user has been told that a restart replaces files.
@@ -65,6 +66,7 @@ impl ViewerSide {
             camera: Camera::default(),
             pick: None,
             plots: Plots::new(&catalogue.sources),
+            menu: showing.menu.clone().filter(|menu| menu.models.len() > 1),
             replicates: study.replicates,
             files: showing.files,
             warned: false,
@@ -105,6 +107,7 @@ impl ViewerSide {
         let was_in_sight = self.spot().is_some_and(|spot| self.is_in_sight(spot));
         if let Some(scene) = snapshot.scene.take() {
             self.has_world = Some(self.has_world == Some(true) || !scene.is_empty());
+            scene.annotations.title.iter().for_each(|title| self.title = label(title));
             self.unsettled = if scene.web.nodes.is_empty() { 0 } else { SETTLING };
             self.world.show(scene, 1);
         }
@@ -133,6 +136,8 @@ impl ViewerSide {
         let focus = |(frame, samples): (Frame, i32)| Focus {
             window: (self.camera.zoom > 1.0).then(|| frame.window()),
             pixels: samples * frame.pixels.max_element(),
+            // The viewer turns the scene by itself, so a turn need not wait for the simulation.
+            viewpoint: Viewpoint { slice: self.world.viewpoint().slice, ..Viewpoint::default() },
         };
         let scene = if self.has_world.is_some() { world.map(focus) } else { Some(Focus::default()) };
         let wish = ViewRequest { scene, pick: self.pick, charted: if charted { self.charted() } else { Vec::new() } };
@@ -144,14 +149,38 @@ impl ViewerSide {
 
     /// Inspects the agent nearest to a point, within `reach` of it.
     pub(crate) fn inspect(&mut self, point: DVec2, reach: f64) {
-        let node = self.world.node_near(point, reach);
-        self.pick = Some(node.map_or_else(|| Pick::Near(self.world.anchor(point, reach), reach), Pick::Node));
+        let node = self.world.node_near(point, reach).map(Pick::Node);
+        self.pick = node.or_else(|| Some(Pick::Near(self.world.anchor(point, reach)?, reach)));
+    }
+
+    /// Moves the eye around a scene in three dimensions, by degrees.
+    pub(crate) fn orbit(&mut self, right: f64, up: f64) {
+        let mut viewpoint = self.world.viewpoint();
+        viewpoint.orbit(right, up);
+        self.world.turn_to(viewpoint);
+    }
+
+    pub(crate) fn set_slice(&mut self, slice: Option<Slice>) {
+        self.world.turn_to(Viewpoint { slice, ..self.world.viewpoint() });
+    }
+
+    /// The axis and the place of the slice, and the ends of the scene along that axis.
+    pub(crate) fn slice(&self) -> Option<(usize, f64, [f64; 2])> {
+        let Slice { axis, at } = self.world.viewpoint().slice?;
+        let ends = self.world.projection?.corners.map(|corner| corner[axis]);
+        Some((axis, at.unwrap_or(ends[0].midpoint(ends[1])), ends))
+    }
+
+    /// Shows the whole scene, from the usual side.
+    pub(crate) fn show_all(&mut self) {
+        self.camera = Camera::default();
+        self.world.turn_to(Viewpoint::default());
     }
 
     /// Where the inspected agent is.
     pub(crate) fn spot(&self) -> Option<DVec2> {
         let inspected = self.now.inspected.as_ref().filter(|_| self.pick.is_some())?;
-        inspected.spot.or_else(|| self.world.place_of(inspected.id))
+        inspected.spot.map(|spot| self.world.project(spot)).or_else(|| self.world.place_of(inspected.id))
     }
 
     pub(crate) fn notify(&mut self, message: impl ToString) {

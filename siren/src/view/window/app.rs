@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use eframe::egui::{self, Button, CentralPanel, Event, Panel, ProgressBar, ScrollArea, Slider, Ui};
+use eframe::egui::{self, Button, CentralPanel, ComboBox, Event, Panel, ProgressBar, ScrollArea, Slider, Ui};
 use web_time::Instant;
 
 use super::world::Canvas;
 use crate::base::board::LogType;
 use crate::view::paint::Frame;
 use crate::view::session::{Request, ViewerSide};
+use crate::view::words::label;
 
 /// The least time between changes of the window's title, which would be hard to read if it changed with every frame.
 const TITLE: Duration = Duration::from_millis(250);
@@ -77,9 +78,10 @@ impl App {
 
     fn side_by_side(&mut self, ui: &mut Ui, changed: bool) -> Option<Frame> {
         Panel::bottom("log").resizable(true).default_size(90.0).show(ui, |ui| self.log(ui));
-        Panel::left("controls")
-            .default_size(290.0)
-            .show(ui, |ui| ScrollArea::vertical().show(ui, |ui| self.controls(ui)));
+        Panel::left("controls").default_size(290.0).show(ui, |ui| {
+            self.menu(ui);
+            ScrollArea::vertical().show(ui, |ui| self.controls(ui))
+        });
         if self.viewer_side.has_world == Some(false) {
             CentralPanel::default().show(ui, |ui| self.chart(ui));
             return None;
@@ -100,6 +102,7 @@ impl App {
             let frame = has_world
                 .then(|| ui.allocate_ui([width, width.min(tallest)].into(), |ui| self.world(ui, changed)).inner);
             ui.allocate_ui([width, 300.0].into(), |ui| self.chart(ui));
+            self.menu(ui);
             self.controls(ui);
             ui.allocate_ui([width, 120.0].into(), |ui| self.log(ui));
             frame
@@ -145,6 +148,22 @@ impl App {
             ui.label(viewer_side.status().join("    "));
         });
         ui.add(ProgressBar::new(viewer_side.now.progress as f32).desired_height(3.0));
+    }
+
+    /// Offers the program's other models, if it was started without naming one.
+    fn menu(&self, ui: &mut Ui) {
+        let Some(menu) = &self.viewer_side.menu else { return };
+        ComboBox::from_label("model").height(600.0).selected_text(label(&menu.models[menu.current].0)).show_ui(
+            ui,
+            |ui| {
+                for (k, (name, about)) in menu.models.iter().enumerate() {
+                    let entry = ui.selectable_label(k == menu.current, label(name)).on_hover_text(label(about));
+                    if entry.clicked() && menu.chosen.set(k).is_ok() {
+                        self.viewer_side.link.command(|control| control.quit = true);
+                    }
+                }
+            },
+        );
     }
 
     fn log(&mut self, ui: &mut Ui) {

@@ -5,14 +5,24 @@ use glam::DVec2;
 
 use super::app::App;
 use super::world::color;
-use crate::view::chart::{Align, Shape, Tone};
+use crate::data::files::write_inert;
+use crate::view::chart::{Align, Chart, Shape, Tone};
 use crate::view::words::label;
 
-fn place(point: DVec2) -> Pos2 {
-    Pos2::new(point.x as f32, point.y as f32)
+/// Paints shapes whose places count from `corner`.
+pub(super) fn paint_all(ui: &Ui, painter: &egui::Painter, corner: Pos2, shapes: Vec<(Shape, Tone)>) {
+    for (shape, tone) in shapes {
+        let ink = match tone {
+            Tone::Text => ui.visuals().text_color(),
+            Tone::Grid => ui.visuals().text_color().gamma_multiply(0.2),
+            Tone::Own(own, opacity) => color(own).gamma_multiply(opacity),
+        };
+        paint(painter, corner, shape, ink);
+    }
 }
 
-fn paint(painter: &egui::Painter, shape: Shape, ink: Color32) {
+fn paint(painter: &egui::Painter, corner: Pos2, shape: Shape, ink: Color32) {
+    let place = |point: DVec2| corner + egui::vec2(point.x as f32, point.y as f32);
     match shape {
         Shape::Line(points, width) => painter.line(points.into_iter().map(place).collect(), (width, ink)),
         Shape::Dot(at, radius) => painter.circle_filled(place(at), radius, ink),
@@ -33,6 +43,22 @@ fn paint(painter: &egui::Painter, shape: Shape, ink: Color32) {
             painter.add(epaint::TextShape::new(anchor.anchor_size(place(at), extent).min, galley, ink).with_angle(turn))
         }
     };
+}
+
+/// The points of a chart's curves, with a row for each.
+fn to_csv(chart: &Chart) -> Option<String> {
+    let inert = |words: &str| {
+        let mut text = String::new();
+        write_inert(words, &mut text).map(|()| text).ok()
+    };
+    let mut table = csv::Writer::from_writer(Vec::new());
+    table.write_record(["series".to_owned(), inert(&chart.axes[0])?, "value".to_owned()]).ok()?;
+    for curve in &chart.curves {
+        for [x, y] in &curve.points {
+            table.write_record([inert(&curve.label)?, x.to_string(), y.to_string()]).ok()?;
+        }
+    }
+    String::from_utf8(table.into_inner().ok()?).ok()
 }
 
 impl App {
@@ -66,17 +92,15 @@ impl App {
                 }
             }
             ui.checkbox(&mut viewer_side.plots.log, "Log scale");
+            let is_pressed = !ui.ctx().egui_wants_keyboard_input() && ui.input(|input| input.key_pressed(egui::Key::C));
+            if ui.button("Copy").on_hover_text("Copies the charted points as CSV (C).").clicked() || is_pressed {
+                ui.ctx().copy_text(to_csv(&viewer_side.chart()).unwrap_or_default());
+                viewer_side.notify("the charted points are on the clipboard");
+            }
         });
         let (response, painter) = ui.allocate_painter(ui.available_size(), Sense::hover());
-        let [corner, size] =
-            [response.rect.min.to_vec2(), response.rect.size()].map(|it| DVec2::new(it.x.into(), it.y.into()));
-        for (shape, tone) in viewer_side.chart().shapes(corner, size.with_y(size.y.min(1.1 * size.x))) {
-            let ink = match tone {
-                Tone::Text => ui.visuals().text_color(),
-                Tone::Grid => ui.visuals().text_color().gamma_multiply(0.2),
-                Tone::Own(own, opacity) => color(own).gamma_multiply(opacity),
-            };
-            paint(&painter, shape, ink);
-        }
+        let size = DVec2::new(response.rect.width().into(), response.rect.height().into());
+        let shapes = viewer_side.chart().shapes(DVec2::ZERO, size.with_y(size.y.min(1.1 * size.x)));
+        paint_all(ui, &painter, response.rect.min, shapes);
     }
 }

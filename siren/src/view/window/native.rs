@@ -17,30 +17,39 @@ const STACK: usize = 8 << 20;
 pub(crate) fn is_wanted(showing: &Showing) -> bool {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     let has_display = cfg!(any(windows, target_os = "macos")) || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
-    has_display && is_on_main_thread() && (showing.is_launched || std::io::stdout().is_terminal())
+    has_display && is_on_main_thread() && (showing.menu.is_some() || std::io::stdout().is_terminal())
 }
 
 fn is_on_main_thread() -> bool {
     std::thread::current().name() == Some("main")
 }
 
-struct Window(App);
+struct Window {
+    app: App,
+    /// The size that the model last asked for.
+    size: Option<[u32; 2]>,
+}
 
 impl eframe::App for Window {
     fn raw_input_hook(&mut self, ctx: &egui::Context, input: &mut egui::RawInput) {
-        self.0.space_out(ctx, &mut input.events);
+        self.app.space_out(ctx, &mut input.events);
     }
 
     fn logic(&mut self, ctx: &egui::Context, _: &mut eframe::Frame) {
-        if self.0.viewer_side.link.has_quit() || signals::is_signalled() {
+        if self.app.viewer_side.link.has_quit() || signals::is_signalled() {
             ctx.send_viewport_cmd(ViewportCommand::Close);
         }
         ctx.request_repaint_after(std::time::Duration::from_millis(250));
     }
 
     fn ui(&mut self, ui: &mut egui::Ui, _: &mut eframe::Frame) {
-        if let Some(title) = self.0.show(ui) {
+        if let Some(title) = self.app.show(ui) {
             ui.ctx().send_viewport_cmd(ViewportCommand::Title(title));
+        }
+        if let Some(size) = self.app.viewer_side.world.scene.annotations.window_size
+            && self.size.replace(size) != Some(size)
+        {
+            ui.ctx().send_viewport_cmd(ViewportCommand::InnerSize(size.map(|side| side as f32).into()));
         }
     }
 }
@@ -65,7 +74,7 @@ pub(crate) fn watch(study: &Study, showing: &Showing, job: &mut Job<'_>) -> Resu
                     .stack_size(STACK)
                     .spawn_scoped(scope, || simulation_side.run_with_restarts(job, true))?,
             );
-            Ok(Box::new(Window(App::new(viewer_side))) as Box<dyn eframe::App>)
+            Ok(Box::new(Window { app: App::new(viewer_side), size: None }) as Box<dyn eframe::App>)
         });
         let shown = eframe::run_native("Siren", eframe::NativeOptions { viewport, ..Default::default() }, start);
         drop(quit);

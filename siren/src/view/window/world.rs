@@ -4,17 +4,20 @@ use eframe::egui::{self, Color32, ColorImage, Pos2, Rect, RichText, Sense, Textu
 use glam::DVec2;
 
 use super::app::App;
-use crate::data::scene::Color;
-use crate::view::paint::{Camera, Frame};
-use crate::view::words::{label, short};
+use super::chart::paint_all;
+use crate::data::scene::{Color, LegendEntry, Slice, Viewpoint};
+use crate::view::paint::Frame;
+use crate::view::words::{AXES, label, short};
 
 /// The most pixels that are painted along a side. On a finer screen they are stretched.
 const MOST_PIXELS: f32 = 1400.0;
 /// The furthest, in screen points, that an agent may be from a click and still be picked.
 const REACH: f64 = 12.0;
+/// The degrees that a scene turns for each point that it is dragged.
+const TURN: f32 = 0.4;
 
 #[derive(Default)]
-pub(super) struct Canvas(Option<(TextureHandle, Frame)>);
+pub(super) struct Canvas(Option<(TextureHandle, (Frame, Viewpoint))>);
 
 pub(super) fn color(Color([red, green, blue]): Color) -> Color32 {
     Color32::from_rgb(red, green, blue)
@@ -33,22 +36,42 @@ fn swatch(ui: &mut Ui, colors: &[Color]) {
 
 impl App {
     fn legend(&self, ui: &mut Ui) {
-        let scene = &self.viewer_side.world.scene;
-        for (name, own) in scene.legend.iter().take(32) {
-            if let Some(ramp) = scene.raster.ramp.filter(|ramp| ramp.color == *own) {
-                ui.label(format!("{}  {}", label(name), short(ramp.levels[0])));
-                swatch(ui, &(0..16).map(|k| ramp.at(f64::from(k) / 15.0)).collect::<Vec<_>>());
-                ui.label(short(ramp.levels[1]));
-            } else {
-                swatch(ui, &[*own]);
-                ui.label(label(name));
+        for (name, entry) in self.viewer_side.world.scene.entries() {
+            match entry {
+                LegendEntry::Bar(ramp) => {
+                    ui.label(format!("{}  {}", label(name), short(ramp.levels[0])));
+                    swatch(ui, &(0..16).map(|k| ramp.at(f64::from(k) / 15.0)).collect::<Vec<_>>());
+                    ui.label(short(ramp.levels[1]));
+                }
+                LegendEntry::Swatch(own) => {
+                    swatch(ui, &[own]);
+                    ui.label(label(name));
+                }
             }
         }
         ui.label(RichText::new(self.viewer_side.world.caveat().unwrap_or_default()).weak());
     }
 
+    fn slicer(&mut self, ui: &mut Ui) {
+        let slice = self.viewer_side.slice();
+        ui.label("Slice");
+        for (axis, name) in [(None, "none")].into_iter().chain((0..).map(Some).zip(AXES)) {
+            if ui.selectable_label(slice.map(|slice| slice.0) == axis, name).clicked() {
+                self.viewer_side.set_slice(axis.map(|axis| Slice { axis, at: None }));
+            }
+        }
+        if let Some((axis, mut at, [low, high])) = slice
+            && ui.add(egui::Slider::new(&mut at, low..=high)).changed()
+        {
+            self.viewer_side.set_slice(Some(Slice { axis, at: Some(at) }));
+        }
+    }
+
     pub(super) fn world(&mut self, ui: &mut Ui, changed: bool) -> Frame {
         ui.horizontal_wrapped(|ui| self.legend(ui));
+        if self.viewer_side.world.projection.is_some() {
+            ui.horizontal_wrapped(|ui| self.slicer(ui));
+        }
         let ((area, response), viewer_side) =
             (ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag()), &mut self.viewer_side);
         let density = ui.ctx().pixels_per_point().min(MOST_PIXELS / area.size().max_elem().max(1.0));
@@ -60,7 +83,8 @@ impl App {
             points(frame.pixels.as_dvec2()),
         );
 
-        if changed || self.canvas.0.as_ref().is_none_or(|(_, painted)| *painted != frame) {
+        let sight = (frame, viewer_side.world.viewpoint());
+        if changed || self.canvas.0.as_ref().is_none_or(|(_, painted)| *painted != sight) {
             let image = ColorImage::new(
                 frame.pixels.to_array().map(|side| side as usize),
                 viewer_side.world.paint(&frame).into_iter().map(color).collect(),
@@ -72,18 +96,28 @@ impl App {
                 }
                 None => ui.ctx().load_texture("world", image, TextureOptions::NEAREST),
             };
-            self.canvas.0 = Some((texture, frame));
+            self.canvas.0 = Some((texture, sight));
         }
         let (painter, whole) = (ui.painter_at(rect), Rect::from_min_max(Pos2::ZERO, Pos2::new(1.0, 1.0)));
         self.canvas.0.iter().for_each(|(texture, _)| _ = painter.image(texture.id(), rect, whole, Color32::WHITE));
+        paint_all(ui, &painter, rect.min, viewer_side.world.overlay(&frame, density.into()));
         if let Some(spot) = viewer_side.spot() {
-            painter.circle_stroke(rect.min + points(frame.pixel(spot)), 9.0, (2.0, Color32::WHITE));
+            let foreground = color(viewer_side.world.scene.annotations.foreground());
+            painter.circle_stroke(rect.min + points(frame.pixel(spot)), 9.0, (2.0, foreground));
         }
 
         let pointer = response.hover_pos().map(|at| pixels(at - rect.min));
         let factor = f64::from(ui.input(|input| input.zoom_delta() * (input.smooth_scroll_delta.y / 200.0).exp()));
+        let is_panning = ui.input(|input| input.modifiers.shift || !input.pointer.primary_down());
         match pointer {
-            _ if response.double_clicked() => (viewer_side.camera, viewer_side.pick) = (Camera::default(), None),
+            _ if response.double_clicked() => {
+                viewer_side.show_all();
+                viewer_side.pick = None;
+            }
+            _ if response.dragged() && viewer_side.world.can_turn() && !is_panning => {
+                let turn = TURN * response.drag_delta();
+                viewer_side.orbit((-turn.x).into(), turn.y.into());
+            }
             _ if response.dragged() => viewer_side.camera.drag(&frame, pixels(response.drag_delta())),
             Some(at) if response.clicked() => {
                 viewer_side.inspect(frame.point(at), REACH * f64::from(density) / frame.scale)
