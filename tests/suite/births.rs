@@ -6,7 +6,7 @@ use siren::SimdLevel;
 use siren::prelude::*;
 use siren::testing::Kit;
 
-use crate::support::{assert_near, levels, on_threads, with_context};
+use crate::support::{assert_near, levels, on_threads, sorted, with_context};
 
 #[derive(Agent, Clone)]
 struct Yeast {
@@ -186,4 +186,36 @@ fn a_handle_names_its_agent_across_steps() -> Result {
         );
     }
     Ok(())
+}
+
+#[derive(Agent, Clone, Debug, PartialEq)]
+struct Fish {
+    age: u32,
+    length: f32,
+    stock: u32,
+}
+
+#[kernel]
+fn breed(me: &mut Fish, fate: &mut Fate<Fish>, rng: &mut Draws) {
+    for age in 0..me.age % 3 {
+        fate.spawn(Fish { age, length: me.length + me.age as f32, ..*me });
+    }
+    if me.stock == 7 {
+        fate.spawn(Fish { age: 9, length: rng.uniform(1.0, 1.0), stock: 99 });
+    }
+}
+
+#[test]
+fn a_kernel_builds_children_and_leaves_their_parent_as_it_was() {
+    let parents = Vec::from_iter((0..40).map(|k| Fish { age: k, length: 0.5, stock: k }));
+    let young =
+        |it: &Fish| (0..it.age % 3).map(|age| (age, (0.5 + it.age as f32).to_bits(), it.stock)).collect::<Vec<_>>();
+    let all = parents.iter().map(|it| (it.age, it.length.to_bits(), it.stock)).chain(parents.iter().flat_map(young));
+    let expected = sorted(all.chain([(9, 1_f32.to_bits(), 99)]));
+    for level in levels() {
+        let mut fish = Population::<Fish>::default();
+        fish.spawn_all(parents.clone()).unwrap();
+        with_context(Run::steps(1).simd(level), |ctx| fish.run(breed, (), ctx)).unwrap();
+        assert_eq!(sorted(fish.iter().map(|it| (it.age, it.length.to_bits(), it.stock))), expected, "{level:?}");
+    }
 }

@@ -272,3 +272,54 @@ proptest! {
         }
     }
 }
+
+fn wired_one_way(count: usize, topology: Topology) -> Nodes {
+    let mut nodes = Nodes::new(Network::directed());
+    nodes.spawn_batch(count, Node::default).unwrap();
+    with_context(Run::steps(1), |ctx| nodes.wire(topology, ctx.rng())).unwrap();
+    nodes
+}
+
+#[test]
+fn a_directed_generator_treats_each_direction_as_a_pair_of_its_own() {
+    let pairs = |nodes: &Nodes| BTreeSet::from_iter(nodes.edges().map(|edge| (edge.from, edge.to)));
+    assert_eq!(pairs(&wired_one_way(10, Topology::Complete)).len(), 90);
+    for edges in [3_000, 6_000] {
+        let pairs = pairs(&wired_one_way(100, Topology::Random { edges }));
+        assert!(pairs.len() == edges && pairs.iter().all(|(from, to)| from != to));
+        let mutual = pairs.iter().filter(|&&(from, to)| from < to && pairs.contains(&(to, from))).count();
+        assert!(binomial_band(4_950, (edges as f64 / 9_900.0).powi(2)).contains(&(mutual as u64)), "{mutual}");
+    }
+}
+
+#[kernel]
+fn send(me: &mut Node, targets: Links<Node, Tie>, sent: &mut Offers<f64>) {
+    for target in targets {
+        sent.offer(me.id, target.id, target.link.weight);
+    }
+}
+
+#[test]
+fn weights_are_set_from_both_ends_and_sent_along_outgoing_edges() {
+    for (name, run) in engines(false) {
+        let mut nodes = wired_one_way(60, Topology::Random { edges: 500 });
+        nodes.update_links(|from, to, link| link.weight = (100 * from.id.get() + to.id.get()) as f64).unwrap();
+        let senders = nodes.select(|node| node.id.get() % 3 == 0);
+        let edges = nodes.edges().map(|edge| [edge.from.get(), edge.to.get()]).filter(|[from, _]| from % 3 == 0);
+        let expected = sorted(edges.flat_map(|[from, to]| [[from, to, 100 * from + to]; 2]));
+        let sent = with_context(run, |ctx| {
+            let mut sent = Offers::new(ctx);
+            nodes.run_outward_on(&senders, send, &mut sent, ctx).unwrap();
+            let by_closure = nodes.update_outward_on(&senders, &mut sent, ctx, |me, targets, sent, _| {
+                targets.iter().for_each(|target| sent.offer(me.id, target.id, target.link.weight));
+            });
+            by_closure.map(|()| sent).unwrap()
+        });
+        assert_eq!(
+            sorted(sent.into_iter().map(|it| [it.from.get(), it.to.get(), it.value as u64])),
+            expected,
+            "{name}"
+        );
+        assert_fails(nodes.update_links(|_, _, link| link.weight = f64::NAN), &["has the weight NaN"]);
+    }
+}

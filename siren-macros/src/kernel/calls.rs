@@ -3,7 +3,7 @@
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 
-use super::ir::Expr;
+use super::ir::{Block, Expr, Statement};
 use super::lower::{Binding, Lowering, Shape, VECTORS, bare};
 use super::methods::{BOUNDS, DEPOSITS, DRAWS, EXACT, FATE, LISTS, MATHS, SENDS};
 use super::sites::marked;
@@ -26,6 +26,7 @@ impl Lowering<'_> {
         let binding = self.binding(&call.receiver);
         let methods = binding.as_ref().map_or_else(Vec::new, |(_, binding)| binding.methods());
         match binding {
+            Some((fate, Binding::Fate)) if name == "spawn" && written_child(call).is_some() => self.spawn(fate, call),
             Some((of, _)) if methods.contains(&&*name) => Expr::Request(of, call.method.clone(), self.all_arguments(&call.args)),
             Some((outbox, Binding::Outbox)) if SENDS.contains(&&*name) => self.send(outbox, call),
             Some((_, Binding::Outbox)) => self.reject(
@@ -68,6 +69,32 @@ impl Lowering<'_> {
                 format!("a kernel cannot call `{name}`; see the methods in the manual's kernel page, or use a closure with `update`"),
             ),
         }
+    }
+
+    /// The birth of a child that is written as a struct. The parent takes on the child's fields, is copied, and gets its
+    /// own back.
+    fn spawn(&mut self, fate: syn::Ident, call: &syn::ExprMethodCall) -> Expr {
+        let child = written_child(call).expect("the caller has checked");
+        let Some((me, _)) = self.scope.iter().find(|(_, binding)| *binding == Binding::Agent).cloned() else {
+            return self.reject(&child.path, "a kernel that builds a child must take the parent, as `me: &mut ..`");
+        };
+        if let Some(rest) = &child.rest
+            && ![quote!(*#me), quote!(#me.clone())].map(written).contains(&written(rest))
+        {
+            return self.reject(rest, format!("a child takes its other fields from its parent; write `..*{me}`"));
+        }
+        let (mut values, mut changes, mut restorations) = (Vec::new(), Vec::new(), Vec::new());
+        for field in &child.fields {
+            let place = Box::new(Expr::Field(Box::new(Expr::Local(me.clone())), field.member.clone()));
+            let (new, old) = (self.temporary(), self.temporary());
+            values.extend([(new.clone(), self.expr(&field.expr)), (old.clone(), (*place).clone())]);
+            changes.push(Expr::Assign(place.clone(), Box::new(Expr::Local(new))));
+            restorations.push(Expr::Assign(place, Box::new(Expr::Local(old))));
+        }
+        let birth = Expr::Request(fate, call.method.clone(), vec![Expr::Forward(quote!(&mut *#me))]);
+        let statements = changes.into_iter().chain([birth]).chain(restorations).map(Statement::Do).collect();
+        let body = Expr::Block(Block { statements, tail: None });
+        values.into_iter().rfold(body, |body, (name, value)| Expr::bind(&name, value, body))
     }
 
     /// A call that adds to an outbox. Its arguments may be struct literals, whose fields are computed in packs.
@@ -146,6 +173,14 @@ impl Lowering<'_> {
             _ => self.expr(argument),
         };
         arguments.into_iter().map(argument).collect()
+    }
+}
+
+/// The only argument of a call, if that is a struct literal.
+pub(super) fn written_child(call: &syn::ExprMethodCall) -> Option<&syn::ExprStruct> {
+    match call.args.first().filter(|_| call.args.len() == 1).map(bare)? {
+        syn::Expr::Struct(child) => Some(child),
+        _ => None,
     }
 }
 

@@ -6,6 +6,7 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Expr, ExprBinary, ExprLit, Ident, Lit, parse_quote, parse_quote_spanned};
 
+use super::calls::written_child;
 use super::lower::bare;
 use super::methods::{BOUNDS, MATHS};
 use super::signature::{Kind, Parameter};
@@ -98,10 +99,10 @@ pub fn reference(function: &syn::ItemFn, parameters: &[Parameter]) -> syn::ItemF
     function
 }
 
-/// Replaces `me.id`, since the user's struct has no such field.
-struct OwnId<'a>(&'a [Parameter]);
+/// Replaces what plain Rust lacks: `me.id`, and a `spawn` that takes its child by value.
+struct Extensions<'a>(&'a [Parameter]);
 
-impl VisitMut for OwnId<'_> {
+impl VisitMut for Extensions<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         visit_mut::visit_expr_mut(self, expr);
         if let Expr::Field(field) = expr
@@ -110,6 +111,11 @@ impl VisitMut for OwnId<'_> {
         {
             let me = &field.base;
             *expr = parse_quote_spanned!(field.span()=> ::siren::__private::own_id(&*#me));
+        } else if let Expr::MethodCall(call) = expr
+            && (call.method == "spawn" && written_child(call).is_some())
+            && let Some(Kind::Fate(_)) = kind_of(&call.receiver, self.0)
+        {
+            call.method = Ident::new("bear", call.method.span());
         }
     }
 
@@ -127,7 +133,7 @@ fn kind_of<'a>(expr: &Expr, parameters: &'a [Parameter]) -> Option<&'a Kind> {
 /// The user's function with nothing replaced, so that a kernel outside the subset brings no errors about replacements.
 pub fn as_written(function: &syn::ItemFn, parameters: &[Parameter]) -> syn::ItemFn {
     let mut function = function.clone();
-    OwnId(parameters).visit_block_mut(&mut function.block);
+    Extensions(parameters).visit_block_mut(&mut function.block);
     function.block.stmts.insert(
         0,
         parse_quote!(

@@ -50,6 +50,8 @@ impl<A> Fate<A> {
 
     /// Adds a copy of `agent` as it is now.
     ///
+    /// In a kernel, the child can also be written out, as in `fate.spawn(Sheep { energy: 1, ..*me })`.
+    ///
     /// ```
     /// # use siren::prelude::*;
     /// # #[derive(Agent, Clone)] struct Sheep { energy: u32 }

@@ -143,6 +143,8 @@ pub struct Clock {
     /// The length of exchange to try next, or 0. Of the equations that choose their own exchanges, only the first uses
     /// it.
     pub(super) exchange: f64,
+    /// The longest time step that the component may ask for. It follows from the other clocks, and so is not stored.
+    pub(super) longest: f64,
 }
 
 impl Stored for Clock {
@@ -151,14 +153,28 @@ impl Stored for Clock {
     }
 
     fn store(&self, out: &mut Writer) {
-        let Self { timing, start, dt, ticks, left, local, next, global, due, connector_time, exchange } = *self;
+        let Self { timing, start, dt, ticks, left, local, next, global, due, connector_time, exchange, longest: _ } =
+            *self;
         out.put(&(timing, [start, dt, ticks, left, local, next, global, due], connector_time, exchange));
     }
 
     fn load(from: &mut Reader<'_>) -> Result<Self> {
         let (timing, [start, dt, ticks, left, local, next, global, due]) = from.take()?;
         let (connector_time, exchange) = migration::since(2, from, || (global, 0.0))?;
-        Ok(Self { timing, start, dt, ticks, left, local, next, global, due, connector_time, exchange })
+        Ok(Self {
+            timing,
+            start,
+            dt,
+            ticks,
+            left,
+            local,
+            next,
+            global,
+            due,
+            connector_time,
+            exchange,
+            longest: f64::INFINITY,
+        })
     }
 }
 
@@ -178,6 +194,7 @@ impl Clock {
             due: never,
             connector_time: global,
             exchange: 0.0,
+            longest: never,
         }
     }
 
@@ -190,7 +207,10 @@ impl Clock {
     /// Adopts the time step that the component asks for, unless its timing sets one.
     #[inline]
     pub(super) fn pace(&mut self, wanted: impl FnOnce() -> f64) -> Result {
-        let dt = self.timing.timestep.unwrap_or_else(wanted);
+        let dt = self.timing.timestep.unwrap_or_else(|| match wanted() {
+            wanted if wanted > self.longest => self.longest,
+            wanted => wanted,
+        });
         if dt == self.dt && dt < f64::INFINITY { Ok(()) } else { self.restart(dt) }
     }
 

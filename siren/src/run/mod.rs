@@ -17,6 +17,7 @@ mod integrator;
 mod iterate;
 mod lookahead;
 mod options;
+mod pacing;
 mod path;
 mod pitfalls;
 mod plan;

@@ -242,7 +242,9 @@ impl Problem {
 
     #[cfg(feature = "cli")]
     pub(crate) fn timestep(&self, component: usize) -> f64 {
-        self.timings[component].timestep.unwrap_or_else(|| self.assembly.part(component).timestep())
+        let own_step = |i: usize| self.timings[i].timestep.unwrap_or_else(|| self.assembly.part(i).timestep());
+        let part = |i: usize| (self.assembly.part(i), self.timings[i]);
+        own_step(component).min(self.plan.longest_default_step(component, &part, &own_step))
     }
 
     /// Checks the parameters and timings, since a struct literal bypasses their ranges, and the inputs of a lone

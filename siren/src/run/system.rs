@@ -140,7 +140,7 @@ impl System {
         let Problem { plan, mut assembly, timings, resumed, edits, .. } = problem;
         let now = resumed.as_ref().map_or(start, |resumed| resumed.origin.time);
         let tolerance = Tolerance { start };
-        let (mut clocks, mut contexts) = (Vec::new(), Vec::new());
+        let (mut clocks, mut contexts, mut followers) = (Vec::new(), Vec::new(), Vec::new());
         for (i, entry) in plan.entries.iter().enumerate() {
             let (part, mut clock) = (assembly.part_mut(i), Clock::new(timings[i], start));
             let mut ctx = Context::new(seed, replicate, &entry.name, clock.local, engine)
@@ -164,11 +164,18 @@ impl System {
                 }
             };
             started.map_err(|error| error.within(format!("starting `{}`", entry.name)))?;
-            if paced && entry.kind != Kind::Function {
+            if clock.timing.timestep.is_none() && part.lacks_timestep() {
+                followers.extend((paced || !tolerance.before(clock.connector_time, now)).then_some(i));
+            } else if paced && entry.kind != Kind::Function {
                 clock.pace(|| part.timestep()).map_err(|error| failed(error, &entry.name, now).with_usage(true))?;
             }
             clocks.push(clock);
             contexts.push(ctx);
+        }
+        plan.keep_pace(&|i| assembly.part(i), &mut clocks, resumed.as_ref().map(|it| &it.origin.clocks[..]));
+        for i in followers {
+            let paced = clocks[i].pace(|| assembly.part(i).timestep());
+            paced.map_err(|error| failed(error, &plan.entries[i].name, now).with_usage(true))?;
         }
         if plan.entries.iter().any(|entry| entry.follows_time) {
             plan.epoch(|i| assembly.part(i)).and(plan.check_file_units(|i| assembly.part(i), &timings))?;

@@ -6,6 +6,7 @@ mod coupling;
 mod draws;
 mod fields;
 mod noise;
+mod partners;
 mod pulses;
 mod scales;
 mod studies;

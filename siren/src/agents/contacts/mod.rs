@@ -265,8 +265,8 @@ impl<L: Setting> Contacts<L> {
         topology: Topology,
         rng: &mut impl Random,
     ) -> Result {
-        super::space::Graph::<()>::check_memory(topology.edges(agents.len())?)?;
-        let (ids, pairs) = (agents.ids(), topology.pairs(agents.len() as u32, rng));
+        super::space::Graph::<()>::check_memory(topology.edges(agents.len(), self.is_directed)?)?;
+        let (ids, pairs) = (agents.ids(), topology.pairs(agents.len() as u32, self.is_directed, rng));
         self.link_all(agents, pairs.into_iter().map(|[from, to]| (ids[from as usize], ids[to as usize], layer)))
     }
 

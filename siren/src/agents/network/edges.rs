@@ -1,6 +1,7 @@
 //! Making, finding and removing edges.
 
 use super::links::{LinkIter, Nodes};
+use crate::agents::fields::Fields;
 use crate::agents::space::{Graph, Label, Link, Network, Side, Topology};
 use crate::agents::{Agent, Population};
 use crate::base::error::{Error, Result};
@@ -17,6 +18,14 @@ pub struct Edge<'a, L = ()> {
     pub to: AgentId,
     /// The edge's weight and label.
     pub link: &'a Link<L>,
+}
+
+#[inline]
+fn check_weight(from: AgentId, to: AgentId, weight: f64) -> Result {
+    match weight.is_finite() {
+        true => Ok(()),
+        false => Err(Error::new(format!("the edge from {from} to {to} has the weight {weight}"))),
+    }
 }
 
 impl<A: Agent, L: Label> Population<A, Network<L>> {
@@ -56,9 +65,9 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     where
         L: Default,
     {
-        Graph::<L>::check_memory(topology.edges(self.len())?)?;
+        Graph::<L>::check_memory(topology.edges(self.len(), self.space.directed)?)?;
         let slots: Vec<_> = self.slots_in_id_order().map(|slot| slot as u32).collect();
-        let mut pairs = topology.pairs(self.len() as u32, rng);
+        let mut pairs = topology.pairs(self.len() as u32, self.space.directed, rng);
         pairs.as_flattened_mut().iter_mut().for_each(|node| *node = slots[*node as usize]);
         self.index.rewire(&pairs, Link::default).map(|()| self.tidy())
     }
@@ -107,9 +116,9 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
         let (a, b, link) = (self.find(from)?, self.find(to)?, link.into());
         if a == b {
             return Err(Error::new(format!("the node {from} cannot be linked to itself")));
-        } else if !link.weight.is_finite() {
-            return Err(Error::new(format!("the edge from {from} to {to} has the weight {}", link.weight)));
-        } else if self.index.find(a, b, self.space.directed).is_some() {
+        }
+        check_weight(from, to, link.weight)?;
+        if self.index.find(a, b, self.space.directed).is_some() {
             return Ok(false);
         }
         self.index.add_edge(a, b, link).map(|()| true)
@@ -151,6 +160,30 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     /// ```
     pub fn link_between_mut(&mut self, from: AgentId, to: AgentId) -> Option<&mut Link<L>> {
         self.edge_between(from, to).map(|edge| self.index.link_mut(edge))
+    }
+
+    /// Calls `change` with the two ends of every edge, and its weight and label to change.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Neuron { inhibits: bool }
+    /// # fn step(brain: &mut Population<Neuron, Network>, ctx: &mut Context) -> Result {
+    /// brain.update_links(|from, _to, link| {
+    ///     link.weight = ctx.rng().uniform(0.1, 0.3) * if from.inhibits { -5.0 } else { 1.0 };
+    /// })?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// If a weight is left that is not finite.
+    pub fn update_links(&mut self, mut change: impl FnMut(A::Ref<'_>, A::Ref<'_>, &mut Link<L>)) -> Result {
+        let (lanes, ids) = (A::Fields::slices(&self.lanes), &self.ids[..]);
+        for edge in 0..self.index.links().len() {
+            let ([from, to], link) = (self.index.ends(edge), self.index.link_mut(edge));
+            change(A::read(lanes, from, ids[from]), A::read(lanes, to, ids[to]), link);
+            check_weight(ids[from], ids[to], link.weight)?;
+        }
+        Ok(())
     }
 
     /// Whether there is an edge between two nodes, in either direction.

@@ -118,13 +118,14 @@ impl<A: Agent, L: Label> Parameter<A> for OnNetwork<L> {
     }
 }
 
-pub(super) struct AlongEdges;
+/// The neighbours on one side of each node.
+pub(super) struct AlongEdges(Side);
 
 impl<A: Agent, L: Label> Neighborhood<A, Network<L>> for AlongEdges {
     type Near = OnNetwork<L>;
 
     fn near<'a>(&'a self, frozen: &Frozen<'a, A, Network<L>>) -> Given<'a, OnNetwork<L>, A> {
-        Wiring(Nodes { graph: frozen.index, lanes: frozen.before, ids: frozen.ids }, frozen.space.side(Side::Incoming))
+        Wiring(Nodes { graph: frozen.index, lanes: frozen.before, ids: frozen.ids }, frozen.space.side(self.0))
     }
 }
 
@@ -170,7 +171,7 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
         ctx: &mut Context,
     ) -> Result {
         self.tidy();
-        self.run_kernel(None, AlongEdges, kernel, given, ctx)
+        self.run_kernel(None, AlongEdges(Side::Incoming), kernel, given, ctx)
     }
 
     /// Like [`update`](Self::update), for a closure that sees its [`Links`] as they were before the pass.
@@ -194,7 +195,9 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
         rule: impl Fn(&mut A::Mut<'_>, Links<'_, A, L>, &mut Draws) + Sync,
     ) -> Result {
         self.tidy();
-        self.pass_with::<AlongEdges, ()>(None, AlongEdges, (), ctx, |me, near, (), draws| rule(me, near, draws))
+        self.pass_with::<AlongEdges, ()>(None, AlongEdges(Side::Incoming), (), ctx, |me, near, (), draws| {
+            rule(me, near, draws)
+        })
     }
 
     /// Like [`run_near`](Self::run_near), for the agents of `subset` alone. They see all their neighbours.
@@ -226,7 +229,7 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
         ctx: &mut Context,
     ) -> Result {
         self.tidy();
-        self.run_kernel(Some(subset), AlongEdges, kernel, given, ctx)
+        self.run_kernel(Some(subset), AlongEdges(Side::Incoming), kernel, given, ctx)
     }
 
     /// Like [`update_near`](Self::update_near), for the agents of `subset` alone, and lends the closure what
@@ -254,6 +257,57 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
         rule: impl Fn(&mut A::Mut<'_>, Links<'_, A, L>, One<'_, G::Parameters, A>, &mut Draws) + Sync,
     ) -> Result {
         self.tidy();
-        self.pass_with::<AlongEdges, G::Parameters>(Some(subset), AlongEdges, given, ctx, rule)
+        self.pass_with::<AlongEdges, G::Parameters>(Some(subset), AlongEdges(Side::Incoming), given, ctx, rule)
+    }
+
+    /// Like [`run_near_on`](Self::run_near_on), but on a directed network each agent sees those that it has an edge
+    /// *to*. Use it to send along edges.
+    ///
+    /// ```
+    /// # use siren::prelude::*;
+    /// # #[derive(Agent, Clone)] struct Neuron { v: f64 }
+    /// #[kernel]
+    /// fn fire(me: &mut Neuron, targets: Links<Neuron>, kicks: &mut Offers<f64>) {
+    ///     me.v = 0.0;
+    ///     for target in targets {
+    ///         kicks.offer(me.id, target.id, target.link.weight);
+    ///     }
+    /// }
+    ///
+    /// # fn step(brain: &mut Population<Neuron, Network>, ctx: &mut Context) -> Result {
+    /// let (spiking, mut kicks) = (brain.select(|neuron| neuron.v > 20.0), Offers::new(ctx));
+    /// brain.run_outward_on(&spiking, fire, &mut kicks, ctx)?;
+    /// brain.apply(kicks, |neuron, kick| neuron.v += kick.value)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// As for `run_near`.
+    pub fn run_outward_on<K: Kernel<A, OnNetwork<L>>>(
+        &mut self,
+        subset: &Subset<A>,
+        kernel: K,
+        given: Given<'_, K::Parameters, A>,
+        ctx: &mut Context,
+    ) -> Result {
+        self.tidy();
+        self.run_kernel(Some(subset), AlongEdges(Side::Outgoing), kernel, given, ctx)
+    }
+
+    /// Like [`run_outward_on`](Self::run_outward_on), for a closure.
+    ///
+    /// See [`update_near_on`](Self::update_near_on) for an example.
+    ///
+    /// # Errors
+    /// As for `update_near`.
+    pub fn update_outward_on<'a, G: Arguments<'a, A>>(
+        &mut self,
+        subset: &Subset<A>,
+        given: G,
+        ctx: &mut Context,
+        rule: impl Fn(&mut A::Mut<'_>, Links<'_, A, L>, One<'_, G::Parameters, A>, &mut Draws) + Sync,
+    ) -> Result {
+        self.tidy();
+        self.pass_with::<AlongEdges, G::Parameters>(Some(subset), AlongEdges(Side::Outgoing), given, ctx, rule)
     }
 }

@@ -7,7 +7,10 @@ use super::{Cells, Extent};
 use crate::base::error::{Error, Result};
 use crate::compute::random::Random;
 
-/// A way to [`wire`](crate::Population::wire) a network. No pair is joined twice, in either direction.
+/// A way to [`wire`](crate::Population::wire) a network.
+///
+/// On a directed network, `Random` and `Complete` count the two directions between two nodes as two pairs. Otherwise no
+/// two nodes are joined twice.
 ///
 /// ```
 /// # use siren::prelude::*;
@@ -22,8 +25,8 @@ use crate::compute::random::Random;
 #[derive(Clone, Copy, Debug, PartialEq, crate::Stored)]
 #[non_exhaustive]
 pub enum Topology {
-    /// A given number of edges, with all pairs equally likely (Erdős and Rényi, 1959). Each edge has a random
-    /// direction.
+    /// A given number of edges, with all pairs equally likely (Erdős and Rényi, 1959). On an undirected
+    /// network, each edge has a random direction.
     Random {
         /// How many edges there are.
         edges: usize,
@@ -46,7 +49,7 @@ pub enum Topology {
         /// The chance that an edge is moved.
         rewiring: f64,
     },
-    /// Every pair, from the earlier node to the later.
+    /// Every pair. On an undirected network, an edge goes from the earlier node to the later.
     Complete,
 }
 
@@ -56,6 +59,10 @@ fn pairs_among(nodes: u64) -> u64 {
 
 fn all_pairs(nodes: u32) -> impl Iterator<Item = [u32; 2]> {
     (0..nodes).flat_map(move |a| (a + 1..nodes).map(move |b| [a, b]))
+}
+
+fn ordered_pairs(nodes: u32) -> impl Iterator<Item = [u32; 2]> {
+    (0..nodes).flat_map(move |a| (0..nodes).filter(move |&b| b != a).map(move |b| [a, b]))
 }
 
 fn unordered([a, b]: [u32; 2]) -> [u32; 2] {
@@ -68,8 +75,9 @@ fn either_way([a, b]: [u32; 2], rng: &mut impl Random) -> [u32; 2] {
 
 impl Topology {
     /// How many edges the generator makes among `nodes` nodes, or an error if its settings do not suit that many.
-    pub(crate) fn edges(self, nodes: usize) -> Result<u64> {
-        let (n, most) = (nodes as u64, pairs_among(nodes as u64));
+    pub(crate) fn edges(self, nodes: usize, is_directed: bool) -> Result<u64> {
+        let goes_both_ways = is_directed && matches!(self, Self::Random { .. } | Self::Complete);
+        let (n, most) = (nodes as u64, pairs_among(nodes as u64) << u32::from(goes_both_ways));
         let wrong = |message| Err(Error::usage(message));
         match self {
             Self::Random { edges } | Self::Geometric { edges } if edges as u64 > most => {
@@ -92,8 +100,10 @@ impl Topology {
     }
 
     /// Generates the edges. [`edges`](Self::edges) must have accepted the settings first.
-    pub(crate) fn pairs(self, nodes: u32, rng: &mut impl Random) -> Vec<[u32; 2]> {
+    pub(crate) fn pairs(self, nodes: u32, is_directed: bool, rng: &mut impl Random) -> Vec<[u32; 2]> {
         match self {
+            Self::Random { edges } if is_directed => random_directed(nodes, edges, rng),
+            Self::Complete if is_directed => ordered_pairs(nodes).collect(),
             Self::Random { edges } => random(nodes, edges, rng),
             Self::Geometric { edges } => geometric(nodes, edges, rng),
             Self::PreferentialAttachment { links } => preferential(nodes, links, rng),
@@ -113,6 +123,24 @@ fn random(nodes: u32, edges: usize, rng: &mut impl Random) -> Vec<[u32; 2]> {
         return picked;
     }
     all_pairs(nodes).filter(|pair| !seen.contains(pair)).map(|pair| either_way(pair, rng)).collect()
+}
+
+/// The edges are in the order of their sources, so that the weights of those from one node are stored together.
+fn random_directed(nodes: u32, edges: usize, rng: &mut impl Random) -> Vec<[u32; 2]> {
+    let count = (2 * pairs_among(nodes.into()) - edges as u64).min(edges as u64) as usize;
+    let mut picked = Vec::with_capacity(count);
+    while picked.len() < count {
+        let picks = std::iter::repeat_with(|| [rng.below(nodes), rng.below(nodes)]).filter(|[a, b]| a != b);
+        picked.extend(picks.take(count - picked.len()).map(|[a, b]| u64::from(a) << 32 | u64::from(b)));
+        picked.sort();
+        picked.dedup();
+    }
+    let picked = picked.into_iter().map(|pair| [(pair >> 32) as u32, pair as u32]);
+    if count == edges {
+        return picked.collect();
+    }
+    let mut left_out = picked.peekable();
+    ordered_pairs(nodes).filter(|pair| left_out.next_if_eq(pair).is_none()).collect()
 }
 
 fn geometric(nodes: u32, edges: usize, rng: &mut impl Random) -> Vec<[u32; 2]> {

@@ -71,6 +71,10 @@ impl Line<'_> {
             Type::Bool if is(&["1", "t", "y", "yes"]) => Ok(true.into()),
             Type::Bool if is(&["0", "f", "n", "no"]) => Ok(false.into()),
             Type::Choice(..) => Ok(cell.trim_matches('"').replace(' ', "_").into()),
+            // In a file, `1/12` is as likely to be a date as a fraction.
+            Type::Int(_) | Type::Id | Type::Float(_) if cell.contains('/') => {
+                Err(Error::usage(format!("`{cell}` is not a number")))
+            }
             Type::Int(_) | Type::Id | Type::Float(_) => {
                 let (whole, sheet) = (!matches!(ty, Type::Float(_)), self.sheet);
                 let plain =

@@ -121,13 +121,17 @@ impl Type {
         }
     }
 
-    /// Reads a value as a person types it: `0.5`, `1e6`, `50_000`, `true`, `[1, 2]` or `1,2`.
+    /// Reads a value as a person types it: `0.5`, `1/12`, `1e6`, `50_000`, `true`, `[1, 2]` or `1,2`.
     pub(crate) fn parse(self, text: &str) -> Result<Value> {
         let word = text.trim();
         let wrong = |wanted| Error::usage(format!("`{word}` is not {wanted}"));
         let number = |wanted| {
             let digits = word.replace('_', "");
-            match (digits.parse(), digits.parse::<f64>()) {
+            let real = match digits.split_once('/') {
+                Some((above, below)) => above.parse::<f64>().and_then(|above| Ok(above / below.parse::<f64>()?)),
+                None => digits.parse(),
+            };
+            match (digits.parse(), real) {
                 (Ok(whole), _) if !matches!(self, Self::Float(_)) => Ok(Value::Int(whole)),
                 (_, Ok(real)) if real.is_finite() => Ok(Value::Float(real)),
                 (_, Ok(_)) => Err(wrong("a finite number")),
