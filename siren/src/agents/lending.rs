@@ -93,13 +93,21 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         }
     }
 
+    /// Starts the loan of an agent, if it is alive, and returns its slot.
     #[inline(always)]
-    pub(crate) fn lend(&mut self, id: AgentId) -> Result<Option<A>> {
+    pub(crate) fn lend(&mut self, id: AgentId) -> Result<Option<usize>> {
         self.check_idle("another turn")?;
         let Some(slot) = self.slot(id) else { return Ok(None) };
         self.loan = Loan::Slot(slot);
         *self.self_queries.count.get_mut() = 0;
-        Ok(Some(A::from_fields(Fields::cloned(self.slices(), slot))))
+        Ok(Some(slot))
+    }
+
+    /// The agent that has been lent. Inside a `Result` its fields would be moved in other widths than they were stored
+    /// in, which stalls the processor.
+    #[inline(always)]
+    pub(crate) fn lent(&self, slot: usize) -> A {
+        A::from_fields(Fields::cloned(self.slices(), slot))
     }
 
     /// The agent whose turn it is.

@@ -9,7 +9,7 @@ use super::engine::{Equations, step_each};
 use super::explicit::{REJECTIONS_BEFORE_NOISE, STEPS_BEFORE_STIFF};
 use super::failure::MOST_STEPS;
 use super::pulses::{Probes, Window, hold, is_rough, limit};
-use super::runge_kutta::{Attempt, STIFFNESS_SAMPLE, StepControl, floor};
+use super::runge_kutta::{Attempt, FEW_STATES, STIFFNESS_SAMPLE, StepControl, floor};
 use super::scale::{assume, is_too_loose, may_hold_noise, raise};
 use super::sde::StepPlan;
 use super::sde_steps::{STEPS, Stretch};
@@ -258,10 +258,19 @@ impl<C: Ode> Solves<C> for Odes {
                 (pack.live, going) = (pack.live & !(going & stuck), going & !stuck);
 
                 let mut attempt = Attempt { tableau, state, stages, trial, scales };
-                attempt.take(pace.time, h, #[inline(always)] |t, state, out| {
-                    let t = pack.admit(t);
-                    pack.ask(state, out, #[inline(always)] |me, rate| C::rates_twin(b, going, (me, t, rate)));
-                });
+                macro_rules! rates {
+                    () => {
+                        #[inline(always)] |t, state, out| {
+                            let t = pack.admit(t);
+                            pack.ask(state, out, #[inline(always)] |me, rate| C::rates_twin(b, going, (me, t, rate)));
+                        }
+                    };
+                }
+                if const { C::State::LEN.0 <= FEW_STATES } && adaptive {
+                    attempt.take_unrolled(pace.time, h, rates!());
+                } else {
+                    attempt.take(pace.time, h, rates!());
+                }
                 if adaptive && attempts.is_multiple_of(STIFFNESS_SAMPLE) {
                     pack.count(3, going & attempt.was_stiff(), STIFFNESS_SAMPLE);
                     pack.live = pack.live & pack.counts[3].cast::<f64>().below(splat(b, STEPS_BEFORE_STIFF as f64));

@@ -4,9 +4,11 @@
 
 use super::Solver;
 use super::state::{Storage, Wide};
-use super::tableau::Tableau;
+use super::tableau::{DORMAND_PRINCE, MOST_STAGES, Tableau};
 use crate::compute::{Live, PackBackend};
 
+/// With more coordinates than this, the stages of a step would not fit in registers.
+pub(super) const FEW_STATES: usize = 4;
 /// One attempt in this many is tested for stiffness.
 pub(super) const STIFFNESS_SAMPLE: u64 = 16;
 
@@ -71,6 +73,29 @@ impl<T> Attempt<'_, T> {
             if self.tableau.error.is_none() {
                 combine(self.trial, self.state, h, self.tableau.weights, self.stages);
             }
+        }
+
+        /// [`take`](Self::take) for the adaptive method and at most [`FEW_STATES`] coordinates. It is unrolled, so that
+        /// the stages stay in registers.
+        pub(super) fn take_unrolled<B: PackBackend>(&mut self, time: Wide<B>, h: Wide<B>, mut rates: impl FnMut(Wide<B>, &[T], &mut [T]))
+        where
+            T: Storage<B>,
+        {
+            let len = self.state.len();
+            let (mut stages, mut trial) = ([self.stages[0]; MOST_STAGES * FEW_STATES], [self.stages[0]; FEW_STATES]);
+            stages[..len].copy_from_slice(&self.stages[..len]);
+            macro_rules! stages {
+                ($($i:literal)*) => {$(
+                    let (share, weights) = const { DORMAND_PRINCE.stages[$i] };
+                    combine(&mut trial[..len], self.state, h, weights, &stages);
+                    rates(time + h.of(share) * h, &trial[..len], &mut stages[$i * len..][..len]);
+                )*};
+            }
+            stages!(1 2 3 4 5 6);
+            for j in len..MOST_STAGES * len {
+                self.stages[j] = stages[j];
+            }
+            self.trial.copy_from_slice(&trial[..len]);
         }
 
         /// The mean square of the error against the tolerances, or infinity if the step is not finite.

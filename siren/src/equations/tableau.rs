@@ -13,7 +13,7 @@ pub(super) struct Tableau {
     pub(super) weights: &'static [f64],
     /// The weights of the error estimate. A method that has them evaluates its last stage at the
     /// new state, which is then the first stage of the next step.
-    pub(super) error: Option<&'static [f64]>,
+    pub(super) error: Option<&'static [f64; MOST_STAGES]>,
     /// The weights for a point part of the way through the step.
     pub(super) dense: fn(f64) -> [f64; MOST_STAGES],
 }
@@ -45,7 +45,8 @@ static CLASSICAL: Tableau = Tableau {
 
 const FIFTH_ORDER: &[f64] = &[35.0 / 384.0, 0.0, 500.0 / 1113.0, 125.0 / 192.0, -2187.0 / 6784.0, 11.0 / 84.0];
 
-static DORMAND_PRINCE: Tableau = Tableau {
+/// A constant, since the compiler cannot fold the numbers of a static into the code of another crate.
+pub(super) const DORMAND_PRINCE: Tableau = Tableau {
     stages: &[
         (0.0, &[]),
         (0.2, &[0.2]),

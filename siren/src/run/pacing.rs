@@ -1,7 +1,7 @@
 //! The time step of an equation that was given none.
 
-use super::Plan;
 use super::clock::{Clock, Timing};
+use super::plan::Plan;
 use crate::component::{Erased, Kind};
 
 impl Plan {

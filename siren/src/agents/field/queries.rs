@@ -1,6 +1,7 @@
 //! Finding the agents near a point.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use super::placement::FieldIndex;
 use super::{Neighbor, RealOf};
@@ -9,6 +10,9 @@ use crate::agents::space::{BucketIter, Cells, Extent, Field};
 use crate::agents::{Population, Positioned, Slices, Space};
 use crate::compute::Number;
 use crate::data::value::AgentId;
+
+/// The most agents that a query finds ahead of giving them.
+const BATCH: usize = 32;
 
 /// The agents that a query finds.
 struct Found<'a, A: Positioned> {
@@ -19,7 +23,36 @@ struct Found<'a, A: Positioned> {
     limit: RealOf<A>,
     except: usize,
     walk: Option<BucketIter<'a>>,
-    bucket: std::slice::Iter<'a, u32>,
+    /// What is left of the latest bucket.
+    bucket: &'a [u32],
+    /// The slots of some agents that are in range, and which of them are still to be given.
+    hits: [u32; BATCH],
+    unseen: Range<usize>,
+}
+
+impl<A: Positioned> Found<'_, A> {
+    /// Lists the next agents that are in range, and returns how many. Whether one is cannot be predicted, so nothing
+    /// here branches on it.
+    #[inline(never)]
+    fn refill(&mut self) -> usize {
+        let Some(mut walk) = self.walk.take() else { return 0 };
+        let (positions, mut bucket, mut found) = (A::positions(self.lanes), self.bucket, 0);
+        let Self { field, center, limit, except, .. } = *self;
+        while found < BATCH / 2 {
+            if bucket.is_empty() {
+                let Some(next) = walk.next_bucket::<A::Position>() else { return found };
+                bucket = next;
+            }
+            for &slot in bucket.split_off(..bucket.len().min(BATCH / 2)).unwrap_or_default() {
+                let point = positions[slot as usize];
+                let is_near = field.offset(center, point).1 <= limit;
+                self.hits[found % BATCH] = slot;
+                found += usize::from(is_near & (slot as usize != except) & walk.holds(point));
+            }
+        }
+        (self.walk, self.bucket) = (Some(walk), bucket);
+        found
+    }
 }
 
 impl<'a, A: Positioned> Iterator for Found<'a, A> {
@@ -27,21 +60,12 @@ impl<'a, A: Positioned> Iterator for Found<'a, A> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Neighbor<'a, A>> {
-        let walk = self.walk.as_mut()?;
-        loop {
-            for slot in self.bucket.by_ref().map(|&slot| slot as usize) {
-                let point = A::positions(self.lanes)[slot];
-                let (offset, distance_squared) = self.field.offset(self.center, point);
-                if distance_squared <= self.limit && slot != self.except && walk.holds(point) {
-                    return Some(Neighbor {
-                        offset,
-                        distance_squared,
-                        agent: A::read(self.lanes, slot, self.ids[slot]),
-                    });
-                }
-            }
-            self.bucket = walk.next_bucket::<A::Position>()?.iter();
+        if self.unseen.is_empty() && self.walk.is_some() {
+            self.unseen = 0..self.refill();
         }
+        let slot = self.hits[self.unseen.next()? % BATCH] as usize;
+        let (offset, distance_squared) = self.field.offset(self.center, A::positions(self.lanes)[slot]);
+        Some(Neighbor { offset, distance_squared, agent: A::read(self.lanes, slot, self.ids[slot]) })
     }
 }
 
@@ -137,7 +161,9 @@ impl<A: Positioned, F: Field<Point = A::Position> + Space<A, Index = FieldIndex<
             limit: radius * radius,
             except,
             walk,
-            bucket: [].iter(),
+            bucket: &[],
+            hits: [0; BATCH],
+            unseen: 0..0,
         }
     }
 

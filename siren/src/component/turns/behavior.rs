@@ -177,7 +177,8 @@ pub(super) fn lend<A: Agent, M: Hosts<A, Space: Space<A>>, R>(
     ctx: &mut Context,
     act: impl FnOnce(&mut A, &mut M, &mut Turn<'_>) -> Result<R>,
 ) -> Result<Option<R>> {
-    let Some(mut me) = model.population().lend(id)? else { return Ok(None) };
+    let Some(slot) = model.population().lend(id)? else { return Ok(None) };
+    let mut me = model.population().lent(slot);
     let mut turn = Turn { ctx, id, dies: false };
     let outcome = act(&mut me, model, &mut turn);
     let restored = model.population().restore(me, turn.dies);
@@ -265,7 +266,8 @@ fn check_order<A: Behavior<M>, M: Hosts<A, Space: Space<A>>>(
     let (mut copy, mut ctx) = (model.clone(), turn.ctx.scout());
     for query in 1..=queries.min(4) {
         copy.population().stop_at_query(query);
-        let Some(mut me) = copy.population().lend(turn.id)? else { break };
+        let Some(slot) = copy.population().lend(turn.id)? else { break };
+        let mut me = copy.population().lent(slot);
         let replay = || muted(|| act(&mut me, &mut copy, &mut Turn { ctx: &mut ctx, id: turn.id, dies: false }, stage));
         let has_unwound = catch_unwind(AssertUnwindSafe(replay)).is_err();
         if has_unwound && copy.population().has_stopped_at_query() && copy.population().has_moved_and_queried(&me) {

@@ -218,6 +218,11 @@ pub(crate) fn id_order(ids: &[AgentId]) -> Vec<u32> {
     if ids.is_sorted() {
         return (0..ids.len() as u32).collect();
     }
+    if ids.iter().all(|id| id.get() <= u32::MAX.into()) {
+        let mut pairs: Vec<_> = ids.iter().map(|id| id.get() as u32).zip(0..).collect();
+        radsort::sort_by_key(&mut pairs, |&(id, _)| id);
+        return pairs.into_iter().map(|(_, place)| place).collect();
+    }
     let mut pairs: Vec<_> = ids.iter().copied().zip(0..).collect();
     pairs.sort_unstable();
     pairs.into_iter().map(|(_, place)| place).collect()
