@@ -122,7 +122,7 @@ fn with_pictures(
     let number = |flag, default| flags.get_one(flag).copied().unwrap_or(default);
     let (pixels, frames, log_scale) = (number("picture-size", 640), number("frames", 100), flags.get_flag("plot-log"));
     let text = |flag| flags.get_one::<String>(flag).map(String::as_str);
-    let viewpoint = crate::Viewpoint::parse(text("view"), text("slice"))?;
+    let viewpoint = crate::data::scene::Viewpoint::parse(text("view"), text("slice"))?;
     let orders = PictureOptions {
         viewpoint: text("view").or(text("slice")).and(Some(viewpoint)),
         scale_bar: text("scale-bar").map(String::from),

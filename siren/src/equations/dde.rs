@@ -14,10 +14,6 @@ use crate::data::value::Digest;
 
 /// The solution is kept for this many times the longest delay so far.
 const MEMORY: f64 = 4.0;
-/// A segment looks back over at most this many of the solver's steps, so that it misses nothing that they resolved.
-const MOST_PIECES: usize = 4;
-/// The shortest segments, as shares of the time step, for a delay that is tiny and for one that is zero.
-const SHORTEST_SHARES: [f64; 2] = [1e-5, 1e-3];
 
 /// The rule of a `#[component(dde)]`: rates that depend on what the states were some time ago.
 ///
@@ -94,21 +90,6 @@ impl Past {
     pub fn digest(&self, digest: &mut Digest) {
         digest.add(&self.start);
         self.history.pieces().for_each(|piece| digest.add(&piece.samples));
-    }
-
-    /// How far a segment from `from` may go with one delay. It stops where the delay reaches a jump in the solution.
-    fn segment_end(&self, from: f64, delay: f64, timestep: f64) -> f64 {
-        let longest = (0.5 * delay).max(SHORTEST_SHARES[usize::from(delay == 0.0)] * timestep);
-        let looked_at = from - delay + 4.0 * margin(from, delay);
-        let mut before = self.history.piece(looked_at);
-        let stop = self.history.after(looked_at).enumerate().find(|&(k, piece)| {
-            let is_joined = before.replace(piece).is_some_and(|before| {
-                let mut ends = before.sample(SAMPLES - 1).iter().zip(piece.sample(0));
-                ends.all(|(left, right)| (left - right).abs() <= 1e-9 * left.abs())
-            });
-            !is_joined || k + 1 == MOST_PIECES
-        });
-        stop.map_or(f64::INFINITY, |(_, piece)| piece.times[0] + delay).min(from + longest)
     }
 }
 
@@ -244,7 +225,7 @@ impl<C: Dde> SegmentSolver<C> for DdeSolver {
             if !(0.0..f64::INFINITY).contains(&delay) {
                 return Err(Error::new(format!("a delay is {delay} at its own time {from}; it must be zero or more")));
             }
-            (to, longest) = (to.min(dde.past().segment_end(from, delay, segment.timestep)), longest.max(delay));
+            (to, longest) = (to.min(dde.past().history.segment_end(from, delay, segment.timestep)), longest.max(delay));
         }
         if from < to && to < segment.to - margin(to, segment.to) {
             segment.to = to;

@@ -2,12 +2,17 @@
 
 use std::sync::Arc;
 
+use super::pulses::margin;
 use crate::base::error::Result;
 use crate::base::store::stored;
 
 /// A solver's step is a polynomial of degree 4 or less, so this many evenly spaced samples give it exactly.
 pub(super) const SAMPLES: usize = 5;
 const PIECES_IN_CHUNK: usize = 64;
+/// A segment looks back over at most this many of the solver's steps, so that it misses nothing that they resolved.
+const MOST_PIECES: usize = 4;
+/// The shortest segments, as shares of the time step, for a delay that is tiny and for one that is zero.
+const SHORTEST_SHARES: [f64; 2] = [1e-5, 1e-3];
 
 /// One solver step: its start and end, and each sample of all the columns in turn.
 #[derive(Clone, Debug)]
@@ -76,9 +81,24 @@ impl History {
     }
 
     /// The pieces that start after `time`.
-    pub(super) fn after(&self, time: f64) -> impl Iterator<Item = &Piece> {
+    fn after(&self, time: f64) -> impl Iterator<Item = &Piece> {
         let (chunk, place) = self.find(time).map_or((0, 0), |(chunk, place)| (chunk, place + 1));
         self.0[chunk..].iter().flat_map(|chunk| chunk.iter()).skip(place)
+    }
+
+    /// How far a segment from `from` may go with one delay. It stops where the delay reaches a jump in the solution.
+    pub(super) fn segment_end(&self, from: f64, delay: f64, timestep: f64) -> f64 {
+        let longest = (0.5 * delay).max(SHORTEST_SHARES[usize::from(delay == 0.0)] * timestep);
+        let looked_at = from - delay + 4.0 * margin(from, delay);
+        let mut before = self.piece(looked_at);
+        let stop = self.after(looked_at).enumerate().find(|&(k, piece)| {
+            let is_joined = before.replace(piece).is_some_and(|before| {
+                let mut ends = before.sample(SAMPLES - 1).iter().zip(piece.sample(0));
+                ends.all(|(left, right)| (left - right).abs() <= 1e-9 * left.abs())
+            });
+            !is_joined || k + 1 == MOST_PIECES
+        });
+        stop.map_or(f64::INFINITY, |(_, piece)| piece.times[0] + delay).min(from + longest)
     }
 
     /// Drops the whole chunks before the one that has `time`.

@@ -111,6 +111,19 @@ fn a_delay_follows_the_method_of_steps() -> Result {
 }
 
 #[test]
+fn a_delay_passes_on_a_brief_pulse() -> Result {
+    let events = [(0.41, 1000), (0.411, 0)].map(|(time, value)| {
+        format!(
+            "<event useValuesFromTriggerTime='false'><trigger>{{(geq time {time})}}</trigger><listOfEventAssignments><eventAssignment variable='x'>{{{value}}}</eventAssignment></listOfEventAssignments></event>"
+        )
+    });
+    let rules = "<listOfRules><rateRule variable='y'>{(delay x 1)}</rateRule></listOfRules>";
+    let problem = load(&format!("{}{rules}<listOfEvents>{}</listOfEvents>", parameters("x=0 y=0"), events.concat()))?;
+    assert_near(Run::until(3.0).solve(problem)?.last("y")?, 1.0, 1e-6);
+    Ok(())
+}
+
+#[test]
 fn events_keep_their_times_delays_and_priorities() -> Result {
     let event = |trigger: &str, more: &str, value: &str| {
         format!(

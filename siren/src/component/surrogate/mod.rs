@@ -383,8 +383,11 @@ fn in_file(path: &Path) -> impl Fn(Error) -> Error {
 }
 
 /// Runs `work` on a thread pool of its own. A thread of the shared pool would take up other jobs while it waited for
-/// `work`, and one of those could want the lock that the thread holds.
+/// `work`, and one of those could want the lock that the thread holds. A browser has only one thread.
 fn apart<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    if cfg!(web) {
+        return work();
+    }
     let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build().map_err(Error::new)?;
     std::thread::scope(|scope| scope.spawn(|| pool.install(work)).join())
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))

@@ -1,11 +1,10 @@
 //! Sampling the real component, and fitting a map to what it does.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Instant;
 
-use crate::compute::parallel;
 use indicatif::{ProgressBar, ProgressStyle};
 use nalgebra::DMatrix;
+use web_time::Instant;
 
 use super::domain::{Domain, TIME};
 use super::map::{Accuracy, Map, Output, Purpose, Record, StepError};
@@ -16,6 +15,7 @@ use crate::base::board::{Board, LogType};
 use crate::base::error::{Error, Result};
 use crate::base::scope;
 use crate::component::Component;
+use crate::compute::parallel;
 use crate::compute::random::{Key, Purpose as Use, Random};
 use crate::data::value::{Role, Value};
 

@@ -218,7 +218,7 @@ pub(crate) fn id_order(ids: &[AgentId]) -> Vec<u32> {
     if ids.is_sorted() {
         return (0..ids.len() as u32).collect();
     }
-    if ids.iter().all(|id| id.get() <= u32::MAX.into()) {
+    if ids.iter().all(|id| u32::try_from(id.get()).is_ok()) {
         let mut pairs: Vec<_> = ids.iter().map(|id| id.get() as u32).zip(0..).collect();
         radsort::sort_by_key(&mut pairs, |&(id, _)| id);
         return pairs.into_iter().map(|(_, place)| place).collect();

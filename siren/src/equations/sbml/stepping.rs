@@ -21,9 +21,6 @@ use crate::equations::ode_solver::{Derivatives, OdeSolver, find_cuts};
 use crate::equations::pulses::{Probes, Window, margin};
 use crate::equations::stiff::Sparsity;
 
-/// With delays, a segment is no longer than half the shortest, or than this share of the time step if that is longer.
-const SHORTEST_SHARE: f64 = 1e-3;
-
 /// The registers of the programs that a solver runs. Each is empty until its fixed operations have been done.
 #[derive(Default)]
 struct Registers {
@@ -173,17 +170,14 @@ impl Progress {
         if !plan.remembered.is_empty() && self.segment.solver.method.is_implicit() {
             return Err(Error::usage("a model with `delay` needs `rosenbrock`, `rk45`, `rk4` or `euler`"));
         }
-        let lag = plan.system.lags.iter().map(|&lag| model.numbers.value(lag)).try_fold(
-            f64::INFINITY,
-            |least, lag| match lag {
-                0.0 => Ok(least),
-                0.0.. => Ok(lag.min(least)),
-                _ => Err(Error::new(format!("a `delay` is {lag} at its own time {from}"))),
-            },
-        )?;
-        let is_vanishing = !plan.remembered.is_empty() && lag == f64::INFINITY;
-        let longest = (if is_vanishing { 0.0 } else { 0.5 * lag }).max(SHORTEST_SHARE * ctx.timestep());
-        let to = Some(model.next_due().min(from + longest)).filter(|&to| just_after(to) < end).unwrap_or(end);
+        let mut to = model.next_due();
+        for lag in plan.system.lags.iter().map(|&lag| model.numbers.value(lag)) {
+            if !(0.0..).contains(&lag) {
+                return Err(Error::new(format!("a `delay` is {lag} at its own time {from}")));
+            }
+            to = to.min(model.numbers.history.segment_end(from, lag, ctx.timestep()));
+        }
+        let to = Some(to).filter(|&to| just_after(to) < end).unwrap_or(end);
         let (state, is_random) =
             (Vec::from_iter(plan.states.iter().map(|&slot| model.numbers.slots[slot])), model.is_random());
         [&mut self.registers.rates, &mut self.registers.jacobian, &mut self.registers.switches]

@@ -30,7 +30,8 @@ impl World {
             self.labels(frame).map(|(at, words, color)| text(at / density, Align::Middle, words, color)),
         );
         if let Some(projection) = self.projection.filter(|it| !it.is_fixed) {
-            let origin = DVec2::new(32.0, size.y - 32.0);
+            let origin = DVec2::new(36.0, size.y - 36.0);
+            sheet.push((Shape::Dot(origin, 33.0), Tone::Own(notes.background(), 0.7)));
             for (axis, name) in AXES.into_iter().enumerate() {
                 let along = projection.direction_of(axis) * DVec2::new(1.0, -1.0);
                 if along.length() > 0.2 {
