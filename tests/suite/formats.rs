@@ -49,11 +49,11 @@ fn with_fields_as_json(path: &Path, headers: &csv::StringRecord) -> Vec<csv::Str
     rows.into_iter().map(Into::into).collect()
 }
 
-/// The stored models whose passes draw random numbers.
+/// The models of version 1 whose passes draw random numbers.
 const REDRAWN: [&str; 4] = ["ants", "birds", "sir", "virus"];
 
 /// The tables are those that the checkpoints' own release wrote on resuming them. Solvers may have changed since.
-/// So have the random numbers of passes: a model that draws them must have its values, and go on at the same times.
+/// So have the random numbers of passes, after version 1: a model that draws them must have its values, and go on at the same times.
 #[test]
 fn a_stored_checkpoint_has_the_values_that_it_had_and_goes_on_from_them() {
     for (folder, sample) in samples() {
@@ -65,7 +65,8 @@ fn a_stored_checkpoint_has_the_values_that_it_had_and_goes_on_from_them() {
             let now = with_fields_as_json(&folder.path(name(&table)), &then[0]);
             assert_eq!((then.len(), &then[0]), (now.len(), &now[0]), "{table:?}");
             let time = then[0].iter().position(|header| header == "t").unwrap();
-            let is_redrawn = REDRAWN.iter().any(|model| name(&table).split('.').next() == Some(model));
+            let is_redrawn =
+                sample.ends_with("1") && REDRAWN.iter().any(|model| name(&table).split('.').next() == Some(model));
             for (old, new) in then.iter().zip(&now).skip(1) {
                 let is_at_the_checkpoint = old[time] == then[1][time];
                 if is_redrawn && !is_at_the_checkpoint {
@@ -121,5 +122,16 @@ fn a_stored_journal_gives_its_tables_and_a_stored_record_its_design() {
             ["run", "outbreak.transmission", "scenario", "rep", "seed", "t"].map(|column| row[column].clone())
         };
         assert!(folder.rows("again.csv").iter().map(design).eq(folder.rows("sweep.csv").iter().map(design)));
+    }
+}
+
+#[test]
+fn a_stored_fit_and_a_stored_inference_are_resumed_to_the_same_tables() {
+    for (folder, _) in samples().into_iter().filter(|(_, sample)| !sample.ends_with("1")) {
+        for (command, name) in [("fit lotka-volterra", "fit"), ("infer flu", "draws")] {
+            let before = folder.read(&format!("{name}.csv"));
+            folder.succeed(&format!("{command} --config {name}.run.toml --out {name}.csv --resume"));
+            assert_eq!(folder.read(&format!("{name}.csv")), before);
+        }
     }
 }

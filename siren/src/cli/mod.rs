@@ -152,7 +152,8 @@ impl Cli {
     fn browse(&self) -> Result {
         let mut next = Some(0);
         while let Some(current) = next {
-            let models = self.models.iter().map(|(name, problem)| (name.clone(), problem.description())).collect();
+            let summary = |problem: &Problem| problem.description().lines().take(1).collect();
+            let models = self.models.iter().map(|(name, problem)| (name.clone(), summary(problem))).collect();
             let menu = Arc::new(Menu { models, current, chosen: Default::default() });
             let outcome = self.obey(["run", "--", &self.models[current].0], Some(Arc::clone(&menu)));
             next = menu.chosen.get().copied();

@@ -93,12 +93,18 @@ impl Chart {
         self.curves.get(curve).and_then(|curve| curve.color).unwrap_or(Color::of_line(curve))
     }
 
-    /// Gives each curve the colour that a scene's `legend` has for its name, and the others colours that are left.
+    /// Gives each curve the colour that a scene's `legend` has for its name, or else for the first word of its name. The
+    /// others get colours that are left.
     pub(crate) fn matching(mut self, legend: &[(String, ColorMap)]) -> Self {
-        for curve in &mut self.curves {
-            let name = curve.label.split(" (").next().and_then(|name| name.rsplit('.').next());
-            curve.color =
-                legend.iter().find(|(label, _)| Some(label.as_str()) == name).and_then(|entry| entry.1.plain());
+        for is_exact in [true, false] {
+            for k in 0..self.curves.len() {
+                let name = self.curves[k].label.split(" (").next().and_then(|name| name.rsplit('.').next());
+                let name = if is_exact { name } else { name.and_then(|name| name.split('_').next()) };
+                let own =
+                    legend.iter().find(|(label, _)| Some(label.as_str()) == name).and_then(|entry| entry.1.plain());
+                let is_free = is_exact || self.curves.iter().all(|curve| curve.color != own);
+                self.curves[k].color = self.curves[k].color.or(own.filter(|_| is_free));
+            }
         }
         let taken = Vec::from_iter(self.curves.iter().filter_map(|curve| curve.color));
         let spare = (0..7).map(Color::of_line).filter(|color| !taken.contains(color)).cycle();
@@ -135,5 +141,8 @@ mod tests {
         let legend = [("well".to_owned(), Color::SKY.into()), ("ill".to_owned(), Color::RED.into())];
         let chart = Chart { curves: curves.into(), ..Chart::default() }.matching(&legend);
         assert_eq!([0, 1, 2].map(|k| chart.color(k)), [Color::ORANGE, Color::RED, Color::SKY]);
+        let curves = ["ill_now", "ill_ever"].map(|label| Curve { label: label.into(), ..Curve::default() });
+        let chart = Chart { curves: curves.into(), ..Chart::default() }.matching(&legend);
+        assert_eq!([0, 1].map(|k| chart.color(k)), [Color::RED, Color::SKY]);
     }
 }
