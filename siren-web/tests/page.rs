@@ -135,7 +135,7 @@ fn native_digest(model: &str, settings: &[&str], steps: u64) -> String {
 
 /// The times and values of one series in a copied chart.
 fn series(copied: &str, name: &str) -> Vec<[f64; 2]> {
-    let rows = copied.lines().map(|line| Vec::from_iter(line.split(','))).filter(|row| row[0].ends_with(name));
+    let rows = copied.lines().map(|line| Vec::from_iter(line.split(','))).filter(|row| row[0] == name);
     rows.map(|row| [row[1], row[2]].map(|number| number.parse().unwrap())).collect()
 }
 
@@ -146,7 +146,7 @@ fn native_series(folder: &Path, name: &str) -> Vec<[f64; 2]> {
     let table = std::fs::read_to_string(file).unwrap();
     let mut rows = table.lines().map(|line| Vec::from_iter(line.split(',')));
     let header = rows.next().unwrap();
-    let columns = ["time", name].map(|name| header.iter().position(|column| column.ends_with(name)).unwrap());
+    let columns = ["t", name].map(|name| header.iter().position(|it| it.rsplit('.').next() == Some(name)).unwrap());
     rows.map(|row| columns.map(|k| row[k].parse().unwrap())).collect()
 }
 

@@ -26,6 +26,8 @@ def test_a_scene_is_that_of_the_command_line_and_an_animation_has_its_frames(cli
     assert sim._repr_png_() == (tmp_path / "p.png").read_bytes()
     with pytest.raises(FileExistsError):
         film.save(tmp_path / "p.png")
+    spheroid = gallery.model("spheroid", count=100, side=200).start(seed=1)
+    assert spheroid.picture(slice="z").data == spheroid.picture(view="z", slice="z=0").data != spheroid.picture().data
     assert gallery.Builder().add("blank", gallery.Component()).build().start()._repr_png_() is None
 
 

@@ -89,7 +89,11 @@ impl SimulationSide {
     /// The default speed of a paced run, in steps a second.
     fn pace(&self, run: &Integrator) -> f64 {
         let total = (run.steps() as f64 / run.share() * self.study.replicates as f64).max(1.0);
-        if run.steps() == 0 { 60.0 } else { (total / (total / 60.0).clamp(PACED_SECONDS.0, PACED_SECONDS.1)).max(4.0) }
+        if run.steps() == 0 {
+            60.0
+        } else {
+            (total / (total / 60.0).clamp(PACED_SECONDS.0, PACED_SECONDS.1)).clamp(4.0, 1e7)
+        }
     }
 
     fn time_budget_divisor(&self) -> u32 {

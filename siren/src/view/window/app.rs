@@ -87,7 +87,11 @@ impl App {
             return None;
         }
         Panel::right("chart").default_size(0.4 * ui.available_width()).show(ui, |ui| self.chart(ui));
-        Some(CentralPanel::default().show(ui, |ui| self.world(ui, changed)).inner)
+        let middle = CentralPanel::default().show(ui, |ui| {
+            self.above_world(ui);
+            self.world(ui, changed)
+        });
+        Some(middle.inner)
     }
 
     /// The scene, the chart, the controls and the log, each below the last.
@@ -99,8 +103,10 @@ impl App {
         let tallest = 0.65 * ui.available_height();
         let all = ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             let (width, has_world) = (ui.available_width(), self.viewer_side.has_world != Some(false));
-            let frame = has_world
-                .then(|| ui.allocate_ui([width, width.min(tallest)].into(), |ui| self.world(ui, changed)).inner);
+            let frame = has_world.then(|| {
+                self.above_world(ui);
+                ui.allocate_ui([width, width.min(tallest)].into(), |ui| self.world(ui, changed)).inner
+            });
             ui.allocate_ui([width, 300.0].into(), |ui| self.chart(ui));
             self.menu(ui);
             self.controls(ui);

@@ -67,11 +67,15 @@ impl App {
         }
     }
 
-    pub(super) fn world(&mut self, ui: &mut Ui, changed: bool) -> Frame {
+    /// The legend, and the controls of the slice.
+    pub(super) fn above_world(&mut self, ui: &mut Ui) {
         ui.horizontal_wrapped(|ui| self.legend(ui));
         if self.viewer_side.world.projection.is_some() {
             ui.horizontal_wrapped(|ui| self.slicer(ui));
         }
+    }
+
+    pub(super) fn world(&mut self, ui: &mut Ui, changed: bool) -> Frame {
         let ((area, response), viewer_side) =
             (ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag()), &mut self.viewer_side);
         let density = ui.ctx().pixels_per_point().min(MOST_PIXELS / area.size().max_elem().max(1.0));
