@@ -101,7 +101,7 @@ impl Model for Tissue {
     }
 
     fn view(&self, scene: &mut Scene) {
-        let kinds = [("alive", Color::PINK), ("necrotic", Color::GRAY), ("immune", Color::ORANGE)];
+        let kinds = [("tumour", Color::PINK), ("necrotic", Color::GRAY), ("immune", Color::ORANGE)];
         kinds.into_iter().for_each(|(name, color)| scene.legend(name, color));
         for cell in self.cells.iter() {
             scene.sphere(cell.pos, cell.radius, kinds[cell.kind as usize].1);
