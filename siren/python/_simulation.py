@@ -129,7 +129,9 @@ class Simulation:
         """
         return Image(self._run.png(pixels, view, slice), "png")
 
-    def animate(self, frames: int = 60, pixels: int = 480, *, view: str | None = None, slice: str | None = None) -> Image:
+    def animate(
+        self, frames: int = 60, pixels: int = 480, *, view: str | None = None, slice: str | None = None
+    ) -> Image:
         """Steps to the end, and returns the scenes as a GIF. The `frames` are spread over the run's whole length."""
         if not 2 <= frames <= 10_000:
             raise UsageError("an animation has from 2 to 10,000 frames")

@@ -92,9 +92,7 @@ impl<T> Attempt<'_, T> {
                 )*};
             }
             stages!(1 2 3 4 5 6);
-            for j in len..MOST_STAGES * len {
-                self.stages[j] = stages[j];
-            }
+            self.stages[len..MOST_STAGES * len].copy_from_slice(&stages[len..MOST_STAGES * len]);
             self.trial.copy_from_slice(&trial[..len]);
         }
 

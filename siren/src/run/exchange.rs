@@ -14,6 +14,7 @@ use super::downstream::Downstream;
 use super::plan::Plan;
 use super::system::{State, System};
 use crate::agents::context::{Context, RESOLUTION};
+use crate::base::board::LogType;
 use crate::base::error::{Error, Result};
 use crate::base::scope::{self, Held};
 use crate::component::{Erased, Kind, Measure};
@@ -21,6 +22,9 @@ use crate::data::value::Value;
 
 /// The most exchanges in one sync. The limit turns a hang into an error.
 const MOST_EXCHANGES: u32 = 1_000_000;
+/// With this many exchanges in one sync, the user is told why the run is slow.
+const MANY_EXCHANGES: u32 = 2_000;
+const CURE: &str = "put their equations in one component, or give them a `timestep`";
 /// If a solver needs more steps than this in one exchange, there may be a spike that the values at the ends do not
 /// show.
 const BUSY: u64 = 16;
@@ -97,6 +101,9 @@ impl Exchanges {
         let (to, next_length) = loop {
             let to = end_of(length.min(longest).max(shortest));
             self.tried += 1;
+            if self.tried == MANY_EXCHANGES {
+                self.warn_of_many(system);
+            }
             if self.tried > MOST_EXCHANGES {
                 return Err(self.too_many(&system.plan, from));
             } else if self.measures[0].iter().any(|it| it.is_random) {
@@ -233,13 +240,27 @@ impl Exchanges {
         }
     }
 
+    fn names(&self, plan: &Plan) -> String {
+        Vec::from_iter(self.members.iter().map(|&i| format!("`{}`", plan.entries[i].name))).join(" and ")
+    }
+
+    #[cold]
+    fn warn_of_many(&self, System { plan, state }: &System) {
+        if state.contexts[self.members[0]].claim_warning().is_some() {
+            let names = self.names(plan);
+            crate::log!(
+                LogType::Warning,
+                "the inputs of {names} need over {MANY_EXCHANGES} exchanges in one sync, which is slow; {CURE}"
+            );
+        }
+    }
+
     #[cold]
     fn too_many(&self, plan: &Plan, time: f64) -> Error {
-        let names: Vec<_> = self.members.iter().map(|&i| format!("`{}`", plan.entries[i].name)).collect();
         Error::new(format!(
             "{} needed over {MOST_EXCHANGES} exchanges in one sync, and reached only t = {}; they are coupled too tightly to be \
-             solved apart, so put their equations in one component, or give them a `timestep`",
-            names.join(" and "),
+             solved apart, so {CURE}",
+            self.names(plan),
             Value::Float(time)
         ))
     }

@@ -10,7 +10,7 @@ const STEPS: u64 = 100;
 const INSTANCES: usize = 50;
 
 /// A receptor turns a kinase on, which makes its own inhibitor. Binding is 10⁴ times as fast as the rest.
-#[component(ode, method = Method::Bdf)]
+#[component(ode, timestep = 1.0, method = Method::Bdf)]
 struct Pathway {
     #[input(default = 1.0)]
     ligand: f64,
