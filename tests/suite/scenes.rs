@@ -139,7 +139,7 @@ impl Pde for Block {
 fn a_field_in_space_is_drawn_by_default_in_viridis() {
     let (run, [low, high]) = (Run::steps(1).init(Block::default()).unwrap(), [[68, 1, 84], [253, 231, 37]]);
     let facing_z = painted(run.scene_from(Viewpoint::new(0.0, 0.0)), 160);
-    assert_eq!([facing_z.at(20, 140), facing_z.at(140, 20)], [low, high]);
+    assert_eq!([facing_z.at(140, 140), facing_z.at(140, 20)], [low, high]);
     let facing_x = painted(run.scene_from(Viewpoint::new(90.0, 0.0).slice_x(1.0)), 160);
     assert_eq!([facing_x.at(140, 140), facing_x.at(20, 20)], [low, high]);
     assert!(facing_x.pixels.len() > 160 * 160, "its colour bar is below it");
