@@ -15,6 +15,8 @@ pub struct Measure {
     pub(crate) solver_steps: u64,
     /// Whether the solution is random, so that an interval cannot be tried twice.
     pub(crate) is_random: bool,
+    /// Whether its states are counts that jump.
+    pub(crate) has_jumps: bool,
     /// Whether the equation has events or reads the time, so that its outputs may change with no warning.
     pub(crate) is_abrupt: bool,
 }

@@ -433,6 +433,7 @@ pub fn measure<C: Equations<SegmentSolver: SegmentSolver<C>>>(component: &C, out
     out.tolerate(if matches!(solver.method, Method::Rkc | Method::Auto) { solver.rtol } else { 20.0 * solver.rtol });
     out.solver_steps = out.solver_steps.max(solver.steps);
     out.is_random |= C::SegmentSolver::IS_RANDOM || solver.method.is_random();
+    out.has_jumps |= matches!(solver.method, Method::Direct | Method::SumTree | Method::TauLeap);
     out.is_abrupt |= C::MAY_READ_TIME || !C::EVENTS.is_empty();
     (out.floor_share, out.least) =
         (if C::SegmentSolver::PEAKS_BY_FIELD { 1e-2 } else { 1e-6 }, solver.atol / solver.rtol);

@@ -3,6 +3,7 @@
 use crate::agents::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::store::{Layout, Reader, Stored, Writer, migration};
+use crate::component::Erased;
 use crate::data::value::Value;
 
 /// The most substeps in a time step. There is a limit because a run cannot save or checkpoint between substeps.
@@ -28,6 +29,11 @@ impl Default for Timing {
 
 impl Timing {
     pub(crate) const NAMES: [&str; 3] = ["timestep", "timescale", "substeps"];
+
+    /// Whether neither the user nor `part` itself has given it a time step, so that Siren chooses one.
+    pub(crate) fn leaves_step_open(&self, part: &dyn Erased) -> bool {
+        self.timestep.is_none() && part.lacks_timestep()
+    }
 
     /// The component's own time between its syncs, in place of the step that it asks for.
     ///
@@ -140,12 +146,31 @@ pub struct Clock {
     /// The problem's time as connectors into the component see it. [`move_early`](Self::move_early) does not advance
     /// it.
     pub(super) connector_time: f64,
-    /// The length of exchange to try next, or 0. Of the equations that choose their own exchanges, only the first uses
-    /// it.
-    pub(super) exchange: f64,
+    /// Of the equations that choose their own exchanges, only the first uses this.
+    pub(super) exchange: ExchangeLimits,
     /// The longest time step that the component may ask for. It follows from the other clocks, and so is not stored.
     pub(super) longest: f64,
 }
+
+/// What is known of how long an exchange among equations may be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct ExchangeLimits {
+    /// The length to try next, or 0.
+    pub(super) next: f64,
+    /// The longest that the loop gain allows.
+    pub(super) longest: f64,
+    /// The longest for which the last measurement of that gain holds, and how many exchanges there have been since.
+    pub(super) checked: f64,
+    pub(super) since_check: u32,
+}
+
+impl Default for ExchangeLimits {
+    fn default() -> Self {
+        Self { next: 0.0, longest: f64::INFINITY, checked: 0.0, since_check: 0 }
+    }
+}
+
+crate::base::store::stored!("ExchangeLimits" for ExchangeLimits { next, longest, checked, since_check });
 
 impl Stored for Clock {
     fn layout(layout: &mut Layout) {
@@ -160,7 +185,7 @@ impl Stored for Clock {
 
     fn load(from: &mut Reader<'_>) -> Result<Self> {
         let (timing, [start, dt, ticks, left, local, next, global, due]) = from.take()?;
-        let (connector_time, exchange) = migration::since(2, from, || (global, 0.0))?;
+        let (connector_time, exchange) = migration::since(2, from, || (global, ExchangeLimits::default()))?;
         Ok(Self {
             timing,
             start,
@@ -193,7 +218,7 @@ impl Clock {
             global,
             due: never,
             connector_time: global,
-            exchange: 0.0,
+            exchange: ExchangeLimits::default(),
             longest: never,
         }
     }

@@ -36,7 +36,7 @@ impl Plan {
         part: &dyn Fn(usize) -> (&'a dyn Erased, Timing),
         own_step: &dyn Fn(usize) -> f64,
     ) -> f64 {
-        let lacks_step = |i: usize| part(i).1.timestep.is_none() && part(i).0.lacks_timestep();
+        let lacks_step = |i: usize| part(i).1.leaves_step_open(part(i).0);
         let step_of = |i: usize| {
             (self.entries[i].kind != Kind::Function && !lacks_step(i)).then(|| own_step(i) * part(i).1.timescale)
         };
@@ -54,7 +54,7 @@ impl Plan {
         clocks: &mut [Clock],
         before: Option<&[Clock]>,
     ) {
-        let lacks_step = |i: usize| clocks[i].timing.timestep.is_none() && part(i).lacks_timestep();
+        let lacks_step = |i: usize| clocks[i].timing.leaves_step_open(part(i));
         let is_kept =
             |(i, old): (usize, &Clock)| old.timing == clocks[i].timing && (lacks_step(i) || old.dt == clocks[i].dt);
         let kept = before.filter(|before| before.iter().enumerate().all(is_kept));

@@ -164,7 +164,7 @@ impl System {
                 }
             };
             started.map_err(|error| error.within(format!("starting `{}`", entry.name)))?;
-            if clock.timing.timestep.is_none() && part.lacks_timestep() {
+            if clock.timing.leaves_step_open(part) {
                 followers.extend((paced || !tolerance.before(clock.connector_time, now)).then_some(i));
             } else if paced && entry.kind != Kind::Function {
                 clock.pace(|| part.timestep()).map_err(|error| failed(error, &entry.name, now).with_usage(true))?;

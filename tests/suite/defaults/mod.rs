@@ -4,6 +4,7 @@ mod agents;
 mod between_syncs;
 mod coupling;
 mod draws;
+mod feedback;
 mod fields;
 mod noise;
 mod partners;

@@ -6,7 +6,7 @@
 //! | Version | Adds | An earlier checkpoint has |
 //! |---|---|---|
 //! | 2 | the peak of each state of an equation | none; its `atol` is the one that it ran with |
-//! | 2 | in each clock, the time that connectors see and the length of the next exchange | the clock's own time, and no length |
+//! | 2 | in each clock, the time that connectors see and the limits on the next exchange | the clock's own time, and no limits |
 //! | 2 | for a grid, each cell's agents in order | the grid's index as it was in memory |
 //! | 2 | the origin of a field or a mesh, and the shape and bounds of a grid | an origin at zero, and square cells of side 1 |
 //! | 2 | where the agents of a field were when they were last sorted | nothing, so they are sorted in the next pass |

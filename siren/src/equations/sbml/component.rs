@@ -169,6 +169,7 @@ impl Integrated for Sbml {
         out.tolerate(200.0 * self.solver.rtol);
         out.solver_steps = out.solver_steps.max(self.solver.steps);
         out.is_random |= self.is_random();
+        out.has_jumps |= self.is_random();
         out.is_abrupt |= plan.rates_read_time() || !self.triggers.is_empty();
         (out.floor_share, out.least) = (1e-6, self.solver.atol / self.solver.rtol);
         out.values.extend(plan.states.iter().map(|&slot| self.numbers.slots[slot]));

@@ -31,7 +31,7 @@ impl Splitters {
         let series = followers.map(|source| (source, plan.downstream(&|i| i == source, &|_| true)));
         // A user-defined stepper decides when values are exchanged. So does Strang splitting, if there are models or
         // fixed time steps.
-        let is_free = |i: usize| state.clocks[i].timing.timestep.is_none() && state.assembly.part(i).lacks_timestep();
+        let is_free = |i: usize| state.clocks[i].timing.leaves_step_open(state.assembly.part(i));
         let is_left_to_siren = match stepper.name {
             "strang" => (0..plan.entries.len()).all(|i| plan.entries[i].kind == Kind::Function || is_free(i)),
             name => !name.is_empty(),

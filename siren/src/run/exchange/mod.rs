@@ -5,9 +5,14 @@
 //! result is of second order. Its difference from the prediction estimates the first-order error, which sets the length
 //! of the exchange. An exchange that fails is rolled back.
 //!
+//! That estimate misses the error of equations that feed each other very quickly, for which see [`feedback`].
+//!
 //! A random path cannot be rolled back without bias. Random equations therefore advance one after another, as in Strang
 //! splitting, in exchanges over which their states have lately changed by a few percent.
 
+mod feedback;
+
+use super::access::Located;
 use super::check::Place;
 use super::clock::{Clock, Span};
 use super::downstream::Downstream;
@@ -24,7 +29,6 @@ use crate::data::value::Value;
 const MOST_EXCHANGES: u32 = 1_000_000;
 /// With this many exchanges in one sync, the user is told why the run is slow.
 const MANY_EXCHANGES: u32 = 2_000;
-const CURE: &str = "put their equations in one component, or give them a `timestep`";
 /// If a solver needs more steps than this in one exchange, there may be a spike that the values at the ends do not
 /// show.
 const BUSY: u64 = 16;
@@ -37,6 +41,8 @@ const RANDOM_SHARES: [f64; 2] = [1.0 / 4096.0, 1.0 / 32.0];
 pub(super) struct Exchanges {
     members: Vec<usize>,
     wiring: Downstream,
+    /// The inputs of the members that are on a loop.
+    looped_inputs: Vec<Located>,
     /// The interpolated time series that feed the members.
     series: Vec<usize>,
     /// Whether a connector reads a member's clock, from which it could compute a brief pulse.
@@ -63,10 +69,7 @@ impl Exchanges {
         let part = |i: usize| state.assembly.part(i);
         let is_free = |i: usize| {
             let timing = state.clocks[i].timing;
-            plan.entries[i].kind == Kind::Continuous
-                && timing.timestep.is_none()
-                && timing.substeps == 1
-                && part(i).lacks_timestep()
+            plan.entries[i].kind == Kind::Continuous && timing.substeps == 1 && timing.leaves_step_open(part(i))
         };
         let is_smooth = |i: usize| part(i).as_series().is_some_and(|series| series.changes_smoothly());
         let wiring = plan.downstream(&|i| is_free(i) || is_smooth(i), &is_free);
@@ -80,7 +83,13 @@ impl Exchanges {
         let mut inputs = plan.connections.iter().filter(|it| it.repeatable).flat_map(|it| &it.inputs);
         let reads_time = inputs.any(|input| input.place == Place::Time && members.contains(&input.component));
         let measures = std::array::from_fn(|_| vec![Measure::default(); members.len()]);
-        Some(Self { members, wiring, series, reads_time, measures, posts: Held::default(), tried: 0 })
+        let fed = Vec::from_iter(all().map(|source| match members.contains(&source) {
+            true => plan.downstream(&|i| i == source, &is_free).equations,
+            false => Vec::new(),
+        }));
+        let looped = feedback::on_loops(&members, |source, target| fed[source].contains(&target));
+        let looped_inputs = wiring.inputs.iter().filter(|input| looped.contains(&input.component)).cloned().collect();
+        Some(Self { members, wiring, looped_inputs, series, reads_time, measures, posts: Held::default(), tried: 0 })
     }
 
     /// Carries out one exchange from `from`, ending no later than `until`. Returns where it ends.
@@ -88,8 +97,9 @@ impl Exchanges {
         let clocks = &system.state.clocks;
         let timestep =
             self.members.iter().map(|&i| clocks[i].dt * clocks[i].timing.timescale).fold(f64::INFINITY, f64::min);
+        let first = self.members[0];
         let mut length =
-            Some(clocks[self.members[0]].exchange).filter(|length| *length > 0.0).unwrap_or(RESOLUTION * timestep);
+            Some(clocks[first].exchange.next).filter(|length| *length > 0.0).unwrap_or(RESOLUTION * timestep);
         let end_of = |length: f64| match ((until - from) * (1.0 - 1e-9) / length).ceil() {
             ..=1.0 => until,
             count => from + (until - from) / count,
@@ -99,7 +109,9 @@ impl Exchanges {
         let longest = timestep * if is_abrupt { RESOLUTION } else { 1.0 };
         let shortest = (1e-12 * timestep).max(256.0 * f64::EPSILON * (from.abs() + system.state.tolerance.start.abs()));
         let (to, next_length) = loop {
-            let to = end_of(length.min(longest).max(shortest));
+            let limits = system.state.clocks[first].exchange;
+            let to = end_of(length.min(longest).min(limits.longest).max(shortest));
+            let is_unchecked = self.is_unchecked(limits, to - from);
             self.tried += 1;
             if self.tried == MANY_EXCHANGES {
                 self.warn_of_many(system);
@@ -107,6 +119,10 @@ impl Exchanges {
             if self.tried > MOST_EXCHANGES {
                 return Err(self.too_many(&system.plan, from));
             } else if self.measures[0].iter().any(|it| it.is_random) {
+                if is_unchecked {
+                    self.check_feedback(system, [from, to, until])?;
+                    continue;
+                }
                 self.take_turns(system, [from, to])?;
                 let growth = (RANDOM_CHANGE / self.relative_change()).clamp(0.7, 1.2);
                 let next = if growth < 1.0 { growth * (to - from) } else { length.max(growth * (to - from)) };
@@ -123,6 +139,12 @@ impl Exchanges {
             let proposal = h * (0.9 / error.sqrt()).clamp(0.1, 3.0);
             let most = if is_busy { (0.5 * h).max(RESOLUTION * timestep) } else { f64::INFINITY };
             match outcome {
+                Ok(_) if error <= 1.0 && is_unchecked && self.shows_feedback() => {
+                    self.restore(&mut system.state, start);
+                    self.posts.discard();
+                    self.check_feedback(system, [from, to, until])?;
+                    continue;
+                }
                 Ok(middle) if (error <= 1.0 && h <= 1.001 * most) || h <= 1.001 * shortest => {
                     self.posts.release();
                     self.report_moves(&mut system.state, [Some(start), middle], [from.midpoint(to), to]);
@@ -135,7 +157,8 @@ impl Exchanges {
             self.posts.discard();
             length = proposal.min(most);
         };
-        system.state.clocks[self.members[0]].exchange = next_length;
+        let limits = &mut system.state.clocks[first].exchange;
+        (limits.next, limits.since_check) = (next_length, limits.since_check.saturating_add(1));
         Ok(to)
     }
 
@@ -244,13 +267,21 @@ impl Exchanges {
         Vec::from_iter(self.members.iter().map(|&i| format!("`{}`", plan.entries[i].name))).join(" and ")
     }
 
+    /// Holding the inputs over a time step is no cure on a loop, where it can lose the slow processes.
+    fn cure(&self) -> &'static str {
+        match self.looped_inputs.is_empty() {
+            true => "put their equations in one component, or give them a `timestep`",
+            false => "put their equations in one component",
+        }
+    }
+
     #[cold]
     fn warn_of_many(&self, System { plan, state }: &System) {
         if state.contexts[self.members[0]].claim_warning().is_some() {
-            let names = self.names(plan);
+            let (names, cure) = (self.names(plan), self.cure());
             crate::log!(
                 LogType::Warning,
-                "the inputs of {names} need over {MANY_EXCHANGES} exchanges in one sync, which is slow; {CURE}"
+                "the inputs of {names} need over {MANY_EXCHANGES} exchanges in one sync, which is slow; {cure}"
             );
         }
     }
@@ -259,9 +290,10 @@ impl Exchanges {
     fn too_many(&self, plan: &Plan, time: f64) -> Error {
         Error::new(format!(
             "{} needed over {MOST_EXCHANGES} exchanges in one sync, and reached only t = {}; they are coupled too tightly to be \
-             solved apart, so {CURE}",
+             solved apart, so {}",
             self.names(plan),
-            Value::Float(time)
+            Value::Float(time),
+            self.cure()
         ))
     }
 }

@@ -1,0 +1,147 @@
+//! Keeps exchanges short where equations feed each other quickly.
+//!
+//! Take two pools that trade much faster than they drain. With its input held, each settles at the other's old level, so
+//! an exchange changes next to nothing, and its estimate of the error is tiny. Yet the draining is lost. What shows this
+//! is the *loop gain*: the factor by which a change to the inputs comes back in them after an exchange. With a gain `g`,
+//! the slow rates are wrong by a share of about `g² / 5`.
+//!
+//! That error adds up only if the gain tends to 1 over longer times, as it does where an amount is conserved. A loop
+//! whose gain settles lower forgets its errors, and one whose gain passes 1 shows them to the usual estimate.
+
+use super::{Exchanges, MOST_EXCHANGES};
+use crate::base::error::{Error, Result};
+use crate::base::scope;
+use crate::data::value::Value;
+use crate::run::System;
+use crate::run::clock::ExchangeLimits;
+
+/// The gain is measured again after this many exchanges, since the rates change.
+const RECHECK_AFTER: u32 = 128;
+/// How far above its target the gain may be before the exchanges are shortened.
+const SLACK: f64 = 1.5;
+/// A gain that ends this near to 1 lets errors add up.
+const NEUTRAL: f64 = 0.05;
+/// A relative change below this is taken for rounding.
+const ROUNDING: f64 = 1e-13;
+
+/// Those among `members` that are on a loop or between two, given whether one `feeds` another.
+pub(super) fn on_loops(members: &[usize], feeds: impl Fn(usize, usize) -> bool) -> Vec<usize> {
+    let mut left = members.to_vec();
+    let is_at_an_end =
+        |i: usize, left: &[usize]| left.iter().all(|&j| !feeds(i, j)) || left.iter().all(|&j| !feeds(j, i));
+    while let Some(k) = left.iter().position(|&i| is_at_an_end(i, &left)) {
+        left.swap_remove(k);
+    }
+    left
+}
+
+fn floats(values: &[Value]) -> Vec<f64> {
+    let mut floats = Vec::new();
+    values.iter().for_each(|value| value.each_float(&mut |x| floats.push(x)));
+    floats
+}
+
+impl Exchanges {
+    /// Whether the loop gain must be measured before an exchange of length `h` can stand.
+    pub(super) fn is_unchecked(&self, limits: ExchangeLimits, h: f64) -> bool {
+        // A small change to a rate changes a path of jumps by a whole jump or not at all, which gives no gain.
+        !self.looped_inputs.is_empty()
+            && (h > limits.checked || limits.since_check >= RECHECK_AFTER)
+            && !self.measures[0].iter().any(|it| it.has_jumps)
+    }
+
+    /// Whether the correction of the last attempt was a good share of some state's change, as it is under a high gain.
+    pub(super) fn shows_feedback(&self) -> bool {
+        let ([starts, predictions, corrections], share) = (&self.measures, self.target_gain() / 4.0);
+        starts.iter().zip(predictions).zip(corrections).any(|((start, predicted), corrected)| {
+            let mut all = start.values.iter().zip(&predicted.values).zip(&corrected.values);
+            all.any(|((before, guess), after)| {
+                (after - guess).abs() > share * (after - before).abs() + ROUNDING * after.abs()
+            })
+        })
+    }
+
+    fn tolerance(&self) -> f64 {
+        self.measures[0].iter().filter_map(|it| it.tolerance).fold(1e-2, f64::min)
+    }
+
+    /// It is 0.027 under default settings.
+    fn target_gain(&self) -> f64 {
+        (6.0 * self.tolerance().sqrt()).min(0.3)
+    }
+
+    /// Measures the gain of the exchange from `from` to `to`, and sets the limits by it. The sync ends at `until`.
+    pub(super) fn check_feedback(&self, system: &mut System, [from, to, until]: [f64; 3]) -> Result {
+        let (h, mut gain_by) = (to - from, |time| self.gain(system, [from, time]));
+        let gain = gain_by(to);
+        let fitting = h * self.target_gain() / gain;
+        let (is_fine, first) = (h <= SLACK * fitting, self.members[0]);
+        let is_harmless = !is_fine && {
+            // By then even the slower side of the loop has settled.
+            let late = (from + 8.0 * h / (gain * gain).min(1.0)).min(until);
+            let last = gain_by(late);
+            last > 1.0 + NEUTRAL || (last < 1.0 - NEUTRAL && last <= (1.0 + NEUTRAL) * gain_by(from.midpoint(late)))
+        };
+        let limits = &mut system.state.clocks[first].exchange;
+        (limits.longest, limits.checked) = match (is_harmless, is_fine) {
+            (true, _) => (f64::INFINITY, f64::INFINITY),
+            (false, true) if limits.longest.is_infinite() => (f64::INFINITY, SLACK * fitting),
+            (false, true) => (fitting, SLACK * fitting),
+            (false, false) => (fitting, 0.0),
+        };
+        limits.since_check = 0;
+        if until - from > limits.longest * f64::from(MOST_EXCHANGES) {
+            return Err(Error::new(format!(
+                "{} feed each other so quickly at t = {} that solving them apart would take over {MOST_EXCHANGES} \
+                 exchanges in one sync; put their equations in one component",
+                self.names(&system.plan),
+                Value::Float(from)
+            )));
+        }
+        Ok(())
+    }
+
+    /// The loop gain of holding the inputs over `span`, by power iteration. It is 0 if a trial fails, as for an input that
+    /// leaves its range. The members are left as they were.
+    fn gain(&self, system: &mut System, span: [f64; 2]) -> f64 {
+        let step = self.tolerance().sqrt() / 3.0;
+        let gain = scope::muted(|| -> Result<f64> {
+            self.refresh(system, span[0])?;
+            let inputs = system.state.values_of(&self.looped_inputs)?;
+            let (before, after) = (floats(&inputs), self.respond(system, span, inputs.clone())?);
+            let scales = Vec::from_iter(before.iter().zip(&after).map(|(x, y)| step * x.abs().max(y.abs())));
+            // To scale every input alike is near to the mode that a conserved amount has.
+            let (mut direction, mut growths) = (Vec::from_iter(before.iter().map(|x| -x.signum())), [0.0; 4]);
+            for growth in &mut growths {
+                let mut shifts = direction.iter().zip(&scales).map(|(along, scale)| along * scale);
+                let mut shift = |x: f64| x + shifts.next().unwrap_or(0.0);
+                let shifted = inputs.iter().map(|value| value.clone().map_floats(&mut shift)).collect();
+                let answers = self.respond(system, span, shifted)?.into_iter().zip(&after).zip(&scales);
+                let changes = answers.map(|((moved, plain), scale)| (moved - plain) / scale);
+                direction = changes.map(|change| if change.is_finite() { change } else { 0.0 }).collect();
+                *growth = direction.iter().fold(0.0, |most, change| change.abs().max(most));
+                if *growth == 0.0 {
+                    break;
+                }
+                direction.iter_mut().for_each(|change| *change /= *growth);
+            }
+            // A change goes back and forth between two components, so the gain is the mean of two rounds.
+            Ok((growths[2] * growths[3]).sqrt())
+        });
+        gain.unwrap_or(0.0)
+    }
+
+    /// What the looped inputs would be after `inputs` had been held from `from` to `to`.
+    fn respond(&self, system: &mut System, [from, to]: [f64; 2], inputs: Vec<Value>) -> Result<Vec<f64>> {
+        self.refresh(system, from)?;
+        let start = self.snapshot(&system.state);
+        let answers = (|| {
+            system.state.set_all(&self.looped_inputs, inputs)?;
+            self.move_all(system, to)?;
+            self.refresh(system, to)?;
+            system.state.values_of(&self.looped_inputs)
+        })();
+        self.restore(&mut system.state, start);
+        answers.map(|values| floats(&values))
+    }
+}
