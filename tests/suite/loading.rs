@@ -78,6 +78,7 @@ fn what_is_wrong_or_ambiguous_is_named_with_its_line_and_column() {
         ("\n3,", "\n\n7,", "hares.csv`, line 4, column 1 (`id`): the id 7 was given to two agents"),
         ("\n3,", "\r\n-3,", "line 3, column 1 (`id`)"),
         ("2.125", "heavy", "line 3, column 4 (`body mass`): `heavy` is not a number"),
+        ("2.125", "1/12", "line 3, column 4 (`body mass`): `1/12` is not a number"),
         ("2.125", "", "line 3, column 4 (`body mass`): the cell is empty"),
         ("2.125", "NA", "the value is missing"),
         ("2.125", "1e999", "not a finite number"),
@@ -105,6 +106,7 @@ fn what_is_wrong_or_ambiguous_is_named_with_its_line_and_column() {
         load_hares("id\tx\ty\tbody mass\tcoat\tname\ttagged\n1\t1\t1\t1,234\twhite\ta\t1"),
         &["could be 1234 or 1.234"],
     );
+    assert_fails(load_hares("pos,body mass,coat,name,tagged\n\"[1/12, 3]\",1,white,a,1"), &["`1/12` is not a number"]);
     let latin: Vec<u8> = HARES.chars().map(|c| c as u8).collect();
     assert_fails(load_hares(latin), &["hares.csv`: it is not UTF-8 text; save it as UTF-8"]);
 }

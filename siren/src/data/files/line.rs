@@ -71,23 +71,19 @@ impl Line<'_> {
             Type::Bool if is(&["1", "t", "y", "yes"]) => Ok(true.into()),
             Type::Bool if is(&["0", "f", "n", "no"]) => Ok(false.into()),
             Type::Choice(..) => Ok(cell.trim_matches('"').replace(' ', "_").into()),
-            // In a file, `1/12` is as likely to be a date as a fraction.
-            Type::Int(_) | Type::Id | Type::Float(_) if cell.contains('/') => {
-                Err(Error::usage(format!("`{cell}` is not a number")))
-            }
             Type::Int(_) | Type::Id | Type::Float(_) => {
                 let (whole, sheet) = (!matches!(ty, Type::Float(_)), self.sheet);
                 let plain =
                     numbers::plain(cell.trim_matches('"'), whole, sheet.header.separator, || sheet.marks(column))?;
                 let exact_below = if cell.contains(['e', 'E']) { EXACT } else { 9e15 };
-                match ty.parse(&plain)? {
+                match ty.parse_cell(&plain)? {
                     Value::Float(number) if whole && number.abs() >= exact_below => {
                         Err(Error::usage(format!("`{cell}` may have lost its last digits; save it as a whole number")))
                     }
                     value => Ok(value),
                 }
             }
-            _ => ty.parse(cell),
+            _ => ty.parse_cell(cell),
         }
     }
 

@@ -1,6 +1,7 @@
 //! A variable's type as data, and reading a value of that type from text.
 
 use std::fmt;
+use std::num::ParseFloatError;
 
 use super::Value;
 use crate::base::error::{Error, Result};
@@ -123,15 +124,23 @@ impl Type {
 
     /// Reads a value as a person types it: `0.5`, `1/12`, `1e6`, `50_000`, `true`, `[1, 2]` or `1,2`.
     pub(crate) fn parse(self, text: &str) -> Result<Value> {
+        self.parse_with(text, |number| match number.split_once('/') {
+            Some((above, below)) => Ok(above.parse::<f64>()? / below.parse::<f64>()?),
+            None => number.parse(),
+        })
+    }
+
+    /// Reads a value from a file's cell. It takes no fractions, since there `1/12` is as likely to be a date.
+    pub(crate) fn parse_cell(self, text: &str) -> Result<Value> {
+        self.parse_with(text, str::parse)
+    }
+
+    fn parse_with(self, text: &str, real: fn(&str) -> Result<f64, ParseFloatError>) -> Result<Value> {
         let word = text.trim();
         let wrong = |wanted| Error::usage(format!("`{word}` is not {wanted}"));
         let number = |wanted| {
             let digits = word.replace('_', "");
-            let real = match digits.split_once('/') {
-                Some((above, below)) => above.parse::<f64>().and_then(|above| Ok(above / below.parse::<f64>()?)),
-                None => digits.parse(),
-            };
-            match (digits.parse(), real) {
+            match (digits.parse(), real(&digits)) {
                 (Ok(whole), _) if !matches!(self, Self::Float(_)) => Ok(Value::Int(whole)),
                 (_, Ok(real)) if real.is_finite() => Ok(Value::Float(real)),
                 (_, Ok(_)) => Err(wrong("a finite number")),
@@ -145,9 +154,9 @@ impl Type {
             Self::Text => Ok(text.into()),
             Self::Choice(..) => Ok(word.into()),
             Self::Optional(_) if word.is_empty() || word.eq_ignore_ascii_case("none") => Ok(Value::Missing),
-            Self::Optional(inner) => inner.parse(text),
+            Self::Optional(inner) => inner.parse_with(text, real),
             Self::Vector(_, item, _) | Self::Array(item, _) | Self::List(item) => {
-                items(word).map(|part| item.parse(part.trim())).collect::<Result<_>>().map(Value::List)
+                items(word).map(|part| item.parse_with(part.trim(), real)).collect::<Result<_>>().map(Value::List)
             }
             Self::ById(_)
             | Self::Grid(_)
