@@ -78,7 +78,8 @@ impl<C: Cell> AgentSet for CellGrid<C> {
 
     fn nearest(&self, place: Place, reach: f64) -> Option<(f64, AgentId)> {
         let number = match (place, self.in_space()) {
-            (Place::Flat(point), None) => self.number_inside(self.cell_at(point)?),
+            (Place::Flat(point, _), None) => self.number_inside(self.cell_at(point)?),
+            (Place::Flat(point, Some(z)), Some(lattice)) => lattice.number_within(lattice.cell_at(point.extend(z))?),
             (Place::InSpace(point), Some(lattice)) => lattice.number_within(lattice.cell_at(point)?),
             _ => return None,
         };

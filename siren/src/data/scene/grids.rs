@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3, IVec2, IVec3};
 
-use super::{Color, ColorMap, Focus, Plane, Raster, Scene, Slice, Tiling};
+use super::{Color, ColorMap, Focus, Raster, Scene, Slice, Tiling};
 use crate::geometry::grid::{Lattice, Lattice3D, Numbered};
 use crate::geometry::mesh::{Layout, MeshField, Samples};
 
@@ -106,9 +106,8 @@ impl Scene {
     pub(crate) fn sample_mesh<T>(&mut self, layout: &Layout, value: impl Fn(usize) -> T) -> (Raster, Vec<T>) {
         self.frame_space(layout.origin.into(), layout.size.into(), layout.dimensions);
         let corners = self.solid.corners.filter(|_| layout.dimensions == 3);
-        let Slice { axis, at } = corners.and(self.focus.viewpoint.slice).unwrap_or(Slice { axis: 2, at: None });
-        let middle = corners.map_or(layout.origin[axis], |[low, high]| low[axis].midpoint(high[axis]));
-        let plane = Plane { axis, at: at.unwrap_or(middle) };
+        let slice = corners.and(self.focus.viewpoint.slice).unwrap_or(Slice { axis: 2, at: None });
+        let (plane, axis) = (slice.plane(corners.unwrap_or([layout.origin.into(); 2])), slice.axis);
         self.solid.section = corners.and(Some(plane));
         let depth = (plane.at - layout.origin[axis]) / layout.size[axis];
         if !(0.0..=1.0).contains(&depth) {

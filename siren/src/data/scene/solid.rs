@@ -33,14 +33,15 @@ impl Plane {
 /// Where the user has pointed. A flat picture does not say how deep.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Place {
-    Flat(DVec2),
+    /// A point, and the `z` of the section that is drawn behind it, if there is one.
+    Flat(DVec2, Option<f64>),
     InSpace(DVec3),
 }
 
 impl Place {
     pub(crate) fn distance(self, point: DVec3) -> f64 {
         match self {
-            Self::Flat(own) => own.distance(point.truncate()),
+            Self::Flat(own, _) => own.distance(point.truncate()),
             Self::InSpace(own) => own.distance(point),
         }
     }

@@ -43,8 +43,8 @@ impl Tiling {
         }
     }
 
-    pub(crate) fn cell_at(&self, point: DVec2) -> IVec2 {
-        let at = (point - self.origin) / self.spacing;
-        if self.is_hexagonal { nearest_hexagon(at) } else { at.floor().as_ivec2() }
+    /// The cell that holds a point, if the cells are hexagons.
+    pub(crate) fn hexagon_at(&self, point: DVec2) -> IVec2 {
+        nearest_hexagon((point - self.origin) / self.spacing)
     }
 }

@@ -1,7 +1,8 @@
 //! The direction from which a scene in three dimensions is seen, and where it is cut open.
 
-use glam::DMat3;
+use glam::{DMat3, DVec3};
 
+use super::Plane;
 use crate::base::error::{Error, Result};
 
 /// A cut across an axis.
@@ -10,6 +11,13 @@ pub(crate) struct Slice {
     pub(crate) axis: usize,
     /// The coordinate of the cut, or `None` for the middle of the scene.
     pub(crate) at: Option<f64>,
+}
+
+impl Slice {
+    /// The plane of the cut, in a scene whose box has these corners.
+    pub(crate) fn plane(self, [low, high]: [DVec3; 2]) -> Plane {
+        Plane { axis: self.axis, at: self.at.unwrap_or(low[self.axis].midpoint(high[self.axis])) }
+    }
 }
 
 /// How a scene in three dimensions is seen. The projection is parallel, so lengths do not shrink with distance.
@@ -112,7 +120,6 @@ impl Viewpoint {
 
 #[cfg(test)]
 mod tests {
-    use glam::DVec3;
     use proptest::prelude::*;
 
     use super::*;

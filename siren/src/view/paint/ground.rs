@@ -75,7 +75,7 @@ impl World {
         if raster.colors.is_empty() || self.scene.solid.section.is_some() {
             return colors;
         } else if shows_hexagons(&tiling, frame) {
-            let middle = |pixel| tiling.corner(tiling.cell_at(frame.point(pixel))) + tiling.spacing / 2.0;
+            let middle = |pixel| tiling.corner(tiling.hexagon_at(frame.point(pixel))) + tiling.spacing / 2.0;
             return frame.centers().map(|pixel| raster.at(middle(pixel)).unwrap_or(background)).collect();
         }
         let samples = |axis: usize| -> Vec<_> {
@@ -106,7 +106,7 @@ impl World {
                 let top_left = frame.pixel(corner + size.with_x(0.0));
                 let [low, high] = [top_left, top_left + size * frame.scale + 1.0]
                     .map(|pixel| pixel.as_ivec2().clamp(IVec2::ZERO, frame.pixels));
-                let inside = centers(low, high).filter(|&pixel| tiling.cell_at(frame.point(pixel)) == cell);
+                let inside = centers(low, high).filter(|&pixel| tiling.hexagon_at(frame.point(pixel)) == cell);
                 inside.for_each(|pixel| heaps[pixel.y as usize * width + pixel.x as usize].add(color));
             } else {
                 let corner = frame.pixel(tiling.corner(cell) + tiling.spacing.with_x(0.0));

@@ -101,7 +101,8 @@ impl World {
     /// Where to look for the agent that is drawn at a point of the screen's plane, or within `reach` of it.
     pub(crate) fn anchor(&self, point: DVec2, reach: f64) -> Option<Place> {
         let Some(projection) = self.projection.filter(|it| !it.is_fixed) else {
-            return Some(Place::Flat(self.flat_anchor(point, reach)));
+            let section = self.scene.solid.section.filter(|plane| plane.axis == 2);
+            return Some(Place::Flat(self.flat_anchor(point, reach), section.map(|plane| plane.at)));
         };
         let frame = Frame::around(point, reach, 15);
         let DepthBuffer { depths, surfaces } = DepthBuffer::new(&self.scene, &projection, &frame);

@@ -35,9 +35,7 @@ impl Projection {
         let corners = scene.solid.corners.filter(is_box).unwrap_or_else(|| around_spheres(scene));
         let (middle, is_fixed) = (corners[0].midpoint(corners[1]), scene.has_flat_shapes());
         // A section comes from the simulation, and so lags behind the viewpoint. The cut stays with it.
-        let cut = viewpoint.slice.map(|slice| {
-            scene.solid.section.unwrap_or(Plane { axis: slice.axis, at: slice.at.unwrap_or(middle[slice.axis]) })
-        });
+        let cut = viewpoint.slice.map(|slice| scene.solid.section.unwrap_or(slice.plane(corners)));
         let rotation = Some(viewpoint.rotation()).filter(|it| it.is_finite() && !is_fixed).unwrap_or(DMat3::IDENTITY);
         Some(Self { rotation, corners, middle, cut, is_fixed })
     }

@@ -157,7 +157,7 @@ mod tests {
     use glam::DVec2;
 
     use super::*;
-    use crate::data::scene::{Place, Viewpoint};
+    use crate::data::scene::{Place, Plane, Viewpoint};
     use crate::view::paint::World;
 
     /// A red ball in front of a larger blue one, which is drawn later.
@@ -175,7 +175,7 @@ mod tests {
     fn seen(world: &World, x: f64, y: f64) -> Option<f64> {
         match world.anchor(DVec2::new(x, y), 0.01)? {
             Place::InSpace(center) => Some(center.z),
-            Place::Flat(_) => None,
+            Place::Flat(..) => None,
         }
     }
 
@@ -186,6 +186,17 @@ mod tests {
         assert_eq!(seen(&back, 0.0, 0.0), Some(-1.0));
         // From the high end of `x`, `z` grows to the left.
         assert_eq!([-3.0, 1.0].map(|x| seen(&side, x, 0.0)), [Some(3.0), Some(-1.0)]);
+    }
+
+    #[test]
+    fn a_section_behind_flat_shapes_is_picked_at_its_own_depth() {
+        let mut scene = Scene::default();
+        scene.frame_3d([0.0; 3], [4.0; 3]);
+        scene.solid.section = Some(Plane { axis: 2, at: 2.0 });
+        scene.disc([9.0, 9.0], 0.5, Color::WHITE);
+        let mut world = World::default();
+        world.show(scene, 1);
+        assert_eq!(world.anchor(DVec2::ONE, 0.01), Some(Place::Flat(DVec2::ONE, Some(2.0))));
     }
 
     #[test]

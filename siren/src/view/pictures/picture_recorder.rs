@@ -31,8 +31,13 @@ pub(crate) struct PictureOptions {
 }
 
 impl PictureOptions {
-    fn scene(&self, run: &Integrator) -> Scene {
+    /// The scene to draw. This warns if it cannot be seen from the user's viewpoint, unless it `has_warned`.
+    fn scene(&self, run: &Integrator, has_warned: &mut bool) -> Scene {
         let mut scene = run.scene_in(Focus::of_picture(self.pixels, self.viewpoint.unwrap_or_default()));
+        if self.viewpoint.is_some() && scene.has_flat_shapes() && !std::mem::replace(has_warned, true) {
+            let advice = "the scene has flat shapes, so it is seen along `z`; draw spheres to turn it";
+            crate::log!(LogType::Warning, advice);
+        }
         self.scale_bar.iter().for_each(|unit| scene.scale_bar(unit));
         self.timestamp.iter().for_each(|unit| scene.timestamp(unit));
         scene
@@ -62,6 +67,7 @@ pub(crate) struct PictureRecorder<'a> {
     still: Option<ScenePainter>,
     film: Option<Animation>,
     filmed: u32,
+    has_warned: bool,
     inner: &'a mut dyn Recorder,
     audience: Option<ShownGuard>,
 }
@@ -96,7 +102,18 @@ impl<'a> PictureRecorder<'a> {
             }
         }
         let (audience, chosen) = (run.board.clone().map(ShownGuard::of), chosen && !variables.is_empty());
-        Ok(Self { orders, variables, chosen, plots: Vec::new(), still, film, filmed: 0, inner, audience })
+        Ok(Self {
+            orders,
+            variables,
+            chosen,
+            plots: Vec::new(),
+            still,
+            film,
+            filmed: 0,
+            has_warned: false,
+            inner,
+            audience,
+        })
     }
 
     fn chart(&mut self, rows: &Solution) {
@@ -175,7 +192,7 @@ impl Recorder for PictureRecorder<'_> {
         if let Some(film) = self.film.as_mut().filter(|_| run.is_running()) {
             let due = run.frames_due(self.orders.frames);
             if std::mem::replace(&mut self.filmed, due) < due {
-                film.add(self.orders.scene(run))?;
+                film.add(self.orders.scene(run, &mut self.has_warned))?;
             }
         }
         self.inner.record(run)
@@ -188,20 +205,15 @@ impl Recorder for PictureRecorder<'_> {
         } else if self.orders.plot.is_some() {
             self.gather();
         }
-        let is_drawing = self.film.is_some() || self.still.is_some();
-        if is_drawing && self.orders.viewpoint.is_some() && self.orders.scene(run).has_flat_shapes() {
-            crate::log!(
-                LogType::Warning,
-                "the scene has flat shapes, so it is seen along `z`; draw spheres to turn it"
-            );
-        }
         if let Some(mut film) = self.film.take() {
-            (self.filmed < self.orders.frames).then(|| film.add(self.orders.scene(run))).transpose()?;
+            (self.filmed < self.orders.frames)
+                .then(|| film.add(self.orders.scene(run, &mut self.has_warned)))
+                .transpose()?;
             film.finish()?;
         }
         let still = self.still.take().zip(self.orders.picture.as_ref());
-        closed.and(
-            still.map_or(Ok(()), |(painter, output)| painter.save(self.orders.scene(run), &self.orders.claim, output)),
-        )
+        closed.and(still.map_or(Ok(()), |(painter, output)| {
+            painter.save(self.orders.scene(run, &mut self.has_warned), &self.orders.claim, output)
+        }))
     }
 }

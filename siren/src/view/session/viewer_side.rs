@@ -13,7 +13,7 @@ use super::link::{Control, Link, Request, ViewRequest};
 use super::plots::Plots;
 use super::snapshot::{Phase, Snapshot};
 use crate::base::board::ShownGuard;
-use crate::data::scene::{Focus, Slice, Viewpoint};
+use crate::data::scene::{Focus, Plane, Slice, Viewpoint};
 use crate::data::value::Value;
 use crate::study::Study;
 use crate::view::paint::{Camera, Frame, World};
@@ -166,9 +166,9 @@ impl ViewerSide {
 
     /// The axis and the place of the slice, and the ends of the scene along that axis.
     pub(crate) fn slice(&self) -> Option<(usize, f64, [f64; 2])> {
-        let Slice { axis, at } = self.world.viewpoint().slice?;
-        let ends = self.world.projection?.corners.map(|corner| corner[axis]);
-        Some((axis, at.unwrap_or(ends[0].midpoint(ends[1])), ends))
+        let corners = self.world.projection?.corners;
+        let Plane { axis, at } = self.world.viewpoint().slice?.plane(corners);
+        Some((axis, at, corners.map(|corner| corner[axis])))
     }
 
     /// Shows the whole scene, from the usual side.
