@@ -14,7 +14,7 @@ pub use crate::component::{Erase, Erased, Integrated, Measure, RecordSink, Step,
 pub use crate::compute::field_set::{FieldSet, FieldUse, ID, Named, field_bits};
 pub use crate::compute::random::{DrawPack, KernelWords, Sites, Words};
 pub use crate::compute::{
-    Cpu, Live, Number, PackBackend, Packed, Varying, choice, control, given, operators, overflow, per_slot, splat,
+    Cpu, Live, Number, PackBackend, Packed, Varying, choice, control, given, operators, overflow, per_slot, splat, sums,
 };
 pub use crate::data::files::{Cells, Source};
 pub use crate::data::value::{choose, lens};

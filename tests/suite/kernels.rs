@@ -484,3 +484,4 @@ proptest! {
 }
 
 mod gpu;
+mod sums;

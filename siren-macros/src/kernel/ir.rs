@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use proc_macro2::{Span, TokenStream};
 use syn::{BinOp, Ident, Member, Pat, Path, Type, UnOp};
 
+use super::sums::Sum;
+
 /// How the name of a variable that is not the user's starts.
 pub const TEMPORARY: &str = "temporary";
 
@@ -54,6 +56,10 @@ pub enum Expr {
     If(Box<Expr>, Block, Block),
     /// The place is a `Local`, or a `Field` or `Index` of a place, and its indices are `Local`s.
     Assign(Box<Expr>, Box<Expr>),
+    /// `+=` or `-=` on one of the kernel's [sums](super::sums), with the name of the term.
+    Accumulate(Ident, Sum, BinOp, Ident),
+    /// The check for overflow of a [`Sum::Count`], after its loop.
+    CheckCount(Ident),
     Count {
         pattern: Box<Pat>,
         bounds: Vec<Expr>,
@@ -145,9 +151,10 @@ impl Block {
 }
 
 impl Expr {
-    fn children(&self) -> Vec<&Expr> {
+    pub(super) fn children(&self) -> Vec<&Expr> {
         match self {
             Self::Uniform(_) | Self::Local(_) | Self::Forward(_) => Vec::new(),
+            Self::Accumulate(..) | Self::CheckCount(_) => Vec::new(),
             Self::Field(a, _) | Self::Unary(_, a) | Self::Cast(a, _) | Self::Is(a, _) | Self::Repeat(a, _) => vec![a],
             Self::Index(a, b, _) | Self::Binary(_, a, b) | Self::Assign(a, b) => vec![a, b],
             Self::Method(receiver, _, all) => std::iter::once(&**receiver).chain(all).collect(),
@@ -194,6 +201,7 @@ impl Expr {
             Self::Method(_, name, _) if super::methods::MATHS.iter().any(|slow| name == slow) => 50,
             Self::Method(..) | Self::Binary(BinOp::Div(_) | BinOp::Rem(_), ..) => 8,
             Self::Binary(..) | Self::Assign(..) => 1,
+            Self::Accumulate(..) => 2,
             _ => 0,
         };
         own + self.children().into_iter().map(Self::cost).sum::<usize>()
@@ -214,6 +222,7 @@ impl Expr {
         let is_statement = |block: &Block| block.tail.is_none();
         match self {
             Self::Assign(..) | Self::Send(..) | Self::Count { .. } | Self::Neighbors { .. } | Self::Exit(..) => true,
+            Self::Accumulate(..) | Self::CheckCount(_) => true,
             Self::Block(block) => is_statement(block),
             Self::If(_, yes, no) => is_statement(yes) && is_statement(no),
             _ => false,

@@ -6,6 +6,7 @@ use syn::{BinOp, Ident, Pat, RangeLimits, Stmt, UnOp};
 use super::ir::{Block, Exit, Expr, Statement, TEMPORARY};
 use super::methods::{AROUND, DEPOSITS, FATE, LINKS, READS, SAMPLES};
 use super::signature::{Kind, Parameter, Place};
+use super::sums::{Sum, Sums};
 use crate::support::{Errors, local, written};
 
 /// What a name stands for.
@@ -73,6 +74,9 @@ pub(super) const VECTORS: [&str; 6] = ["Vec2", "DVec2", "IVec2", "Vec3", "DVec3"
 pub(super) struct Lowering<'a> {
     pub(super) scope: Vec<(Ident, Binding)>,
     temporaries: usize,
+    sums: Sums,
+    /// The counts that the loop over neighbours, which is being lowered, has added to.
+    counts: Vec<Ident>,
     errors: &'a mut Errors,
 }
 
@@ -92,8 +96,12 @@ pub fn lower(parameters: &[Parameter], body: &syn::Block, errors: &mut Errors) -
         Kind::Draws => Binding::Draws,
         Kind::Value(_) => Binding::Value,
     };
-    let scope = parameters.iter().map(|parameter| (parameter.name.clone(), binding(&parameter.kind))).collect();
-    Lowering { scope, temporaries: 0, errors }.block(body)
+    let lower = |sums, errors: &mut Errors| {
+        let scope = parameters.iter().map(|parameter| (parameter.name.clone(), binding(&parameter.kind))).collect();
+        Lowering { scope, temporaries: 0, sums, counts: Vec::new(), errors }.block(body)
+    };
+    let plain = lower(Sums::default(), &mut Errors::default());
+    lower(Sums::of(parameters.iter().map(|parameter| &parameter.name), &plain), errors)
 }
 
 pub(super) fn bare(expr: &syn::Expr) -> &syn::Expr {
@@ -352,12 +360,21 @@ impl Lowering<'_> {
         let name = self.temporary();
         let mut bindings = vec![(name.clone(), self.expr(value))];
         let place = self.place(place, &mut bindings);
-        let value = match op {
-            Some(op) => Expr::Binary(op, Box::new(place.clone()), Box::new(Expr::Local(name))),
-            None => Expr::Local(name),
+        let assignment = match (op, &place) {
+            (Some(op), Expr::Local(sum)) if self.sums.get(sum).is_some() => self.accumulate(sum, op, name),
+            (Some(op), _) => {
+                let value = Expr::Binary(op, Box::new(place.clone()), Box::new(Expr::Local(name)));
+                Expr::Assign(Box::new(place), Box::new(value))
+            }
+            (None, _) => Expr::Assign(Box::new(place), Box::new(Expr::Local(name))),
         };
-        let assignment = Expr::Assign(Box::new(place), Box::new(value));
         bindings.into_iter().rfold(assignment, |body, (name, value)| Expr::bind(&name, value, body))
+    }
+
+    fn accumulate(&mut self, sum: &Ident, op: BinOp, term: Ident) -> Expr {
+        let kind = self.sums.get(sum).unwrap_or(Sum::Any);
+        self.counts.extend((kind == Sum::Count).then(|| sum.clone()));
+        Expr::Accumulate(sum.clone(), kind, op, term)
     }
 
     fn place(&mut self, place: &syn::Expr, indices: &mut Vec<(Ident, Expr)>) -> Expr {
@@ -397,7 +414,14 @@ impl Lowering<'_> {
             (_, Some((near, Binding::Neighbors(place)))) => {
                 // The cells around are copies.
                 self.declare(&pattern, if place == Place::Grid { Binding::Value } else { Binding::Neighbor });
-                Expr::Neighbors { pattern, near, on_grid: place == Place::Grid, body: self.block(&each.body) }
+                let outer = std::mem::take(&mut self.counts);
+                let (on_grid, body) = (place == Place::Grid, self.block(&each.body));
+                let mut counts = std::mem::replace(&mut self.counts, outer);
+                // One that is declared in the loop is at most 1.
+                counts.retain(|count| self.scope.iter().any(|(name, _)| name == count));
+                let all = [Expr::Neighbors { pattern, near, on_grid, body }].into_iter();
+                let all = all.chain(counts.into_iter().map(Expr::CheckCount));
+                Expr::Block(Block { statements: all.map(Statement::Do).collect(), tail: None })
             }
             (syn::Expr::Range(syn::ExprRange { start: Some(start), end: Some(end), limits, .. }), _) => {
                 let bounds = self.all([&**start, &**end]);

@@ -14,6 +14,7 @@ mod patterns;
 mod scalar;
 mod signature;
 mod sites;
+mod sums;
 mod twin;
 
 use proc_macro2::TokenStream;

@@ -10,6 +10,7 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Ident, Type, UnOp};
 
 use super::ir::{Block, Exit, Expr, Statement, TEMPORARY};
+use super::sums::Sum;
 use crate::support::{local, written};
 
 /// An arm that costs more than this is skipped when no agent takes it. A branch costs about as much
@@ -115,6 +116,8 @@ impl ToTokens for Expr {
                 let (name, assignment) = (place.name(), assign(place, value.to_token_stream()));
                 code!({ b.begin(#name); #assignment; b.end(); })
             }
+            Self::Accumulate(sum, kind, op, term) => accumulate(sum, *kind, op, term),
+            Self::CheckCount(count) => code!(__p::sums::check_count(#count)),
             Self::Count { pattern, bounds, inclusive, body } => each(body, |step| {
                 let (leaves, body) = (body.can(Exit::Break) || body.can(Exit::Return), code!(#[inline(always)] |mut __live, #pattern| #step));
                 match &bounds[..] {
@@ -195,6 +198,18 @@ fn binary(op: &BinOp, left: &Expr, right: &Expr) -> TokenStream {
     let operands = if swapped { code!(y, x) } else { code!(x, y) };
     let negate = matches!(op, BinOp::Ne(_)).then(|| quote!(!));
     code_at!(op.span() => { let (x, y) = (#left, #right); #negate __p::operators::#function(__live, #operands, |#operands| x #op y) })
+}
+
+/// `sum += term` or `sum -= term`.
+fn accumulate(sum: &Ident, kind: Sum, op: &BinOp, term: &Ident) -> TokenStream {
+    let (name, value) = (sum.to_string(), binary(op, &Expr::Local(sum.clone()), &Expr::Local(term.clone())));
+    let checked = (kind == Sum::Count).then(|| code!(let __live = __p::sums::checked_each_time(__live, #sum);));
+    code!({
+        b.begin(#name);
+        let #term = __p::sums::term(__live, #term);
+        __p::sums::assign(__live, { #checked #value }, &mut #sum);
+        b.end();
+    })
 }
 
 fn branch(condition: &Expr, yes: &Block, no: &Block) -> TokenStream {

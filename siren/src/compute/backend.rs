@@ -24,6 +24,8 @@ pub trait PackBackend: Copy + Send + Sync + 'static {
     type U64: IntPack<Self, Element = u64>;
     /// Whether the library may work in `f64` where a kernel does not.
     const HAS_DOUBLES: bool = true;
+    /// Whether an operation can leave some slots as they were at no cost.
+    const MASKS_FREELY: bool = true;
 
     /// Runs `body` as a function of its own, with this back end's instructions enabled.
     ///
@@ -115,6 +117,8 @@ pub trait NumberPack<B: PackBackend>: Copy {
     fn le(self, other: Self) -> B::Mask;
     fn eq(self, other: Self) -> B::Mask;
     inline! {
+        /// [`select`](Self::select) between `self` and `zero`, which some back ends can do more cheaply.
+        fn or_zero(self, mask: B::Mask, zero: Self) -> Self { Self::select(mask, self, zero) }
         fn is_nan(self) -> B::Mask { self.eq(self).not() }
         fn is_finite(self, infinity: Self) -> B::Mask { self.abs().lt(infinity) }
     }

@@ -50,6 +50,7 @@ mod riding;
 mod scalar;
 #[cfg(packs)]
 mod simd;
+pub mod sums;
 mod varying;
 mod vector;
 

@@ -187,6 +187,9 @@ impl<T: Number> Packed for T {
         fn select<B: PackBackend>(mask: B::Mask, yes: T::Register<B>, no: T::Register<B>) -> T::Register<B> {
             NumberPack::select(mask, yes, no)
         }
+        fn or_blank<B: PackBackend>(live: Live<B>, value: Varying<B, T>) -> Varying<B, T> {
+            value.with(value.pack.or_zero(live.pack, value.of(0.0).pack))
+        }
         fn gather<B: Cpu>(b: B, value: impl Fn(usize) -> T) -> T::Register<B> { T::gather_register(b, value) }
         fn load<B: Cpu>(b: B, values: &[T]) -> T::Register<B> { T::load_register(b, values) }
         fn slot<B: Cpu>(pack: &T::Register<B>, index: usize) -> T { T::from_register::<B>(pack, index) }

@@ -12,10 +12,13 @@ inline! {
     pub(super) fn add<B: PackBackend, T: Number>(live: Live<B>, a: Varying<B, T>, b: Varying<B, T>) -> Varying<B, T> {
         let sum = a + b;
         if const { !T::IS_FLOAT } {
-            (live & (sum.below(a) ^ b.below(b.of(0.0))))
-                .fault(format_args!("an integer `+` overflowed; use a wider type, `saturating_add` or `wrapping_add`"));
+            fail_addition(live & (sum.below(a) ^ b.below(b.of(0.0))));
         }
         sum
+    }
+
+    pub(super) fn fail_addition<B: PackBackend>(overflowed: Live<B>) {
+        overflowed.fault(format_args!("an integer `+` overflowed; use a wider type, `saturating_add` or `wrapping_add`"));
     }
 
     pub(super) fn sub<B: PackBackend, T: Number>(live: Live<B>, a: Varying<B, T>, b: Varying<B, T>) -> Varying<B, T> {

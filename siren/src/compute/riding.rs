@@ -31,6 +31,7 @@ macro_rules! riding {
             inline! {
                 fn splat(b: B, value: $t) -> Self { Self::exact(P::splat(b, value.into())) }
                 fn select(mask: B::Mask, yes: Self, no: Self) -> Self { Self::exact(P::select(mask, yes.0, no.0)) }
+                fn or_zero(self, mask: B::Mask, zero: Self) -> Self { Self::exact(self.0.or_zero(mask, zero.0)) }
                 fn add(self, other: Self) -> Self { Self::wrap(self.0.add(other.0)) }
                 fn sub(self, other: Self) -> Self { Self::wrap(self.0.sub(other.0)) }
                 fn mul(self, other: Self) -> Self { Self::wrap(self.0.mul(other.0)) }

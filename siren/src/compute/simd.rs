@@ -80,6 +80,10 @@ macro_rules! number {
                     let masks = widen!($n, mask.0);
                     Self(registers!($n, |k| masks[k].select(yes.0[k], no.0[k])))
                 }
+                fn or_zero(self, mask: Masks<S>, _: Self) -> Self {
+                    let masks = widen!($n, mask.0);
+                    Self(registers!($n, |k| (self.0[k].bitcast::<S::u8s>() & masks[k].to_vector().bitcast::<S::u8s>()).bitcast()))
+                }
                 fn add(self, other: Self) -> Self { Self(registers!($n, |k| self.0[k] + other.0[k])) }
                 fn sub(self, other: Self) -> Self { Self(registers!($n, |k| self.0[k] - other.0[k])) }
                 fn mul(self, other: Self) -> Self { Self(registers!($n, |k| self.0[k] * other.0[k])) }
@@ -192,6 +196,8 @@ macro_rules! backend {
             type U32 = U32s<S>;
             type I64 = I64s<S>;
             type U64 = U64s<S>;
+            // Only AVX-512 has registers this wide, and only it has masked instructions.
+            const MASKS_FREELY: bool = S::u32s::LEN == 16;
 
             inline! { fn call<R>(self, body: impl FnOnce() -> R) -> R { self.0.vectorize(body) } }
             crate::compute::per_slot::per_slot_on_cpu!();

@@ -27,6 +27,10 @@ pub trait Packed: Copy + 'static {
     fn slot<B: Cpu>(pack: &Self::Pack<B>, index: usize) -> Self;
 
     inline! {
+        /// `value` in the `live` slots, and [`BLANK`](Self::BLANK) in the others.
+        fn or_blank<B: PackBackend>(live: Live<B>, value: Varying<B, Self>) -> Varying<B, Self> {
+            live.select(value, live.constant(Self::BLANK))
+        }
         /// Loads a pack from `values`, which has one value for each slot.
         fn load<B: Cpu>(b: B, values: &[Self]) -> Self::Pack<B> { Self::gather(b, #[inline(always)] |i| values[i]) }
         /// Stores a pack in `values`, which has one value for each slot.
@@ -104,6 +108,13 @@ impl<B: Cpu, T: Packed> Varying<B, T> {
             let last = (values.len() - 1).min(u32::MAX as usize) as u32;
             let values = &values[..last as usize + 1];
             Self::gather(places.backend, #[inline(always)] |i| values[places.slot(i).min(last) as usize])
+        }
+
+        /// Like [`look_up`](Self::look_up), for places that are not in a register, since moving them through one is slow.
+        /// A place past the end gives the first value.
+        pub(crate) fn pick(b: B, values: &[T], places: &[u32]) -> Self {
+            let first = &values[0];
+            Self::gather(b, #[inline(always)] |i| *values.get(places[i] as usize).unwrap_or(first))
         }
 
         /// Stores as many slots as `values` has room for.

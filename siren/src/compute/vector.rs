@@ -138,6 +138,9 @@ macro_rules! vectors {
                     let mask = Live::from_pack(yes.x.backend, mask);
                     $pack { $($c: mask.select(yes.$c, no.$c)),+ }
                 }
+                fn or_blank<B: PackBackend>(live: Live<B>, vector: Varying<B, $v>) -> Varying<B, $v> {
+                    Varying::<B, $v>::new($($t::or_blank(live, vector.$c)),+)
+                }
                 fn gather<B: Cpu>(b: B, value: impl Fn(usize) -> $v) -> $pack<B, $t> {
                     $pack { $($c: Varying::gather(b, #[inline(always)] |i| value(i).$c)),+ }
                 }
