@@ -12,6 +12,9 @@ use crate::equations::engine::Segment;
 /// With up to this many reactions, firing all but one of them 0 times is quicker than a branch that cannot be predicted.
 const FEW: usize = 3;
 
+/// Rates are added up in groups of this many, so that each addition need not wait for all those before it.
+const GROUP: usize = 4;
+
 /// Draws the time of the next jump, given that the rates add up to `total`.
 #[inline(always)]
 pub(super) fn next_jump(now: f64, total: f64, jump_rng: &mut JumpRng) -> f64 {
@@ -44,10 +47,15 @@ impl Direct {
     #[inline(always)]
     pub(super) fn add_up<C: Jump>(&mut self, process: &C, now: f64, mut adjust: impl FnMut(f64) -> f64) -> f64 {
         let (mut sums, mut total) = (self.sums::<C>().iter_mut(), -0.0);
+        let (mut count, mut base, mut group) = (0_usize, -0.0, -0.0);
         process.places(
             #[inline(always)]
             |place| {
-                total += adjust(process.reaction(now, place, &()));
+                if count.is_multiple_of(GROUP) {
+                    (base, group) = (total, -0.0);
+                }
+                group += adjust(process.reaction(now, place, &()));
+                (total, count) = (base + group, count + 1);
                 if let Some(sum) = sums.next() {
                     *sum = total;
                 }
