@@ -48,8 +48,10 @@ fn files(agent: &Agent<'_>, lanes: &[syn::Ident]) -> TokenStream {
         fn lane_layout(__layout: &mut ::siren::extending::Layout) { #(#layouts)* }
         fn store_lanes(#all: __p::Slices<'_, Self>, __out: &mut ::siren::extending::Writer) { #(#stored::store_lane(#lanes, __out);)* }
         fn load_lanes(__from: &mut ::siren::extending::Reader<'_>, __len: usize) -> ::siren::Result<__p::Lanes<Self>> {
-            #(let #lanes = #stored::load_lane(__from, __len)?;)*
-            ::core::result::Result::Ok(#all)
+            let mut __lanes = <__p::Lanes<Self> as ::core::default::Default>::default();
+            let #all = &mut __lanes;
+            #(*#lanes = #stored::load_lane(__from, __len)?;)*
+            ::core::result::Result::Ok(__lanes)
         }
     }
 }
@@ -201,7 +203,7 @@ pub fn expand(agent: &Agent<'_>) -> TokenStream {
                     __Pack { #no_id #(#names: if #used { #packed::broadcast(__b, &#lanes[__slot]) } else { #packed::blank(__b) },)* __backend: #marker }
                 }
                 #[inline(always)]
-                fn gather<__B: __p::Cpu, __F: __p::FieldSet>(__b: __B, #all: __p::Slices<'_, Self>, __slots: __p::Varying<__B, u32>) -> __Pack<__B> {
+                fn gather<__B: __p::Cpu, __F: __p::FieldSet>(__b: __B, #all: __p::Slices<'_, Self>, __slots: &[u32]) -> __Pack<__B> {
                     __Pack { #no_id #(#names: if #used { #packed::gather(__b, #lanes, __slots) } else { #packed::blank(__b) },)* __backend: #marker }
                 }
                 #[inline(always)]

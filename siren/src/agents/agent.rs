@@ -58,7 +58,7 @@ pub trait Agent: Sized + Send + Sync + 'static {
     fn broadcast<B: Cpu, F: FieldSet>(b: B, lanes: Slices<'_, Self>, slot: usize) -> Self::Pack<B>;
     /// A pack of the agents at `slots`, which need not be consecutive.
     #[doc(hidden)]
-    fn gather<B: Cpu, F: FieldSet>(b: B, lanes: Slices<'_, Self>, slots: Varying<B, u32>) -> Self::Pack<B>;
+    fn gather<B: Cpu, F: FieldSet>(b: B, lanes: Slices<'_, Self>, slots: &[u32]) -> Self::Pack<B>;
     /// Gives a pack the ids of its agents, which the other ways of making one leave blank.
     #[doc(hidden)]
     fn identify<B: PackBackend>(_pack: &mut Self::Pack<B>, _ids: Varying<B, AgentId>) {}

@@ -1,5 +1,6 @@
 //! Finding an agent's slot from its id.
 
+use prefetch_index::prefetch_index;
 use rustc_hash::FxHashMap;
 
 use crate::data::value::{AgentId, FIRST_INHERITED};
@@ -81,6 +82,13 @@ impl Directory {
     pub(super) fn get(&self, id: AgentId) -> Option<usize> {
         let slot = self.recent.get(self.place(id)).copied().unwrap_or_else(|| self.other(id));
         (slot != NONE).then_some(slot as usize)
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self, id: AgentId) {
+        if self.run.slot(id).is_none() {
+            prefetch_index(&self.recent, self.place(id));
+        }
     }
 
     #[inline(never)]

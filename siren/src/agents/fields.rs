@@ -5,7 +5,10 @@
 use std::collections::TryReserveError;
 use std::ops::Range;
 
+use prefetch_index::prefetch_index;
+
 use super::Agent;
+use crate::compute::field_set::{FieldSet, field_bits};
 use crate::compute::parallel;
 
 /// A part of every lane of `A`.
@@ -14,6 +17,15 @@ pub type Slices<'a, A> = <<A as Agent>::Fields as Fields>::Slices<'a>;
 pub type SlicesMut<'a, A> = <<A as Agent>::Fields as Fields>::SlicesMut<'a>;
 /// Every lane of `A`.
 pub type Lanes<A> = <<A as Agent>::Fields as Fields>::Lanes;
+
+/// A bit for each lane of `A` that is in `F`, the first lowest.
+pub(super) const fn lanes_in<A: Agent, F: FieldSet>() -> u128 {
+    let (mut bits, mut lanes) = (0, A::LANES);
+    while let [earlier @ .., last] = lanes {
+        (bits, lanes) = (bits << 1 | (F::BITS & field_bits(&[last.name]) != 0) as u128, earlier);
+    }
+    bits
+}
 
 pub trait Fields: Sized + 'static {
     type Lanes: Default + Clone + Send + Sync;
@@ -28,11 +40,11 @@ pub trait Fields: Sized + 'static {
     /// Makes `to` hold the slots of `from` that `order` lists.
     fn gather(from: &Self::Lanes, order: &[u32], to: &mut Self::Lanes);
     /// The reverse of [`gather`](Self::gather): moves each item of `from` to the slot that `order` lists for it.
-    fn scatter(from: Self::Lanes, order: &[u32], to: &mut Self::Lanes);
+    fn scatter(from: &mut Self::Lanes, order: &[u32], to: &mut Self::Lanes);
     fn append(from: Self::Slices<'_>, to: &mut Self::Lanes);
     /// Appends `count` copies of the first of `from`.
     fn repeat(from: Self::Slices<'_>, count: usize, to: &mut Self::Lanes);
-    fn extend(lanes: &mut Self::Lanes, more: Self::Lanes);
+    fn extend(lanes: &mut Self::Lanes, more: &mut Self::Lanes);
     fn truncate(lanes: &mut Self::Lanes, len: usize);
     /// The `Vec` of one lane, for a caller that knows its type only at run time.
     #[cfg(feature = "python")]
@@ -52,6 +64,13 @@ pub trait Fields: Sized + 'static {
         Self::append(Self::slices(from), to);
     }
 
+    /// A copy of `lanes`. A tuple's own `clone` is slow to compile, with a path to unwind from each lane.
+    fn duplicate(lanes: &Self::Lanes) -> Self::Lanes {
+        let mut copy = Self::Lanes::default();
+        Self::append(Self::slices(lanes), &mut copy);
+        copy
+    }
+
     fn slices(lanes: &Self::Lanes) -> Self::Slices<'_>;
     fn slices_mut(lanes: &mut Self::Lanes) -> Self::SlicesMut<'_>;
     fn part(slices: Self::Slices<'_>, slots: Range<usize>) -> Self::Slices<'_>;
@@ -61,6 +80,8 @@ pub trait Fields: Sized + 'static {
     fn shorten<'a: 'b, 'b>(slices: Self::Slices<'a>) -> Self::Slices<'b>;
     fn split(slices: Self::SlicesMut<'_>, at: usize) -> (Self::SlicesMut<'_>, Self::SlicesMut<'_>);
 
+    /// Asks the processor to bring `slot` into its cache, in each lane that has a bit in `lanes`, the first lowest.
+    fn prefetch(slices: Self::Slices<'_>, slot: usize, lanes: u128);
     fn cloned(slices: Self::Slices<'_>, slot: usize) -> Self;
     fn put(self, slices: &mut Self::SlicesMut<'_>, slot: usize);
     fn copy(from: Self::Slices<'_>, to: &mut Self::SlicesMut<'_>);
@@ -78,10 +99,10 @@ impl Fields for () {
         fn push(self, (): &mut ()) {}
         fn swap_remove((): &mut (), _: usize) {}
         fn gather((): &(), _: &[u32], (): &mut ()) {}
-        fn scatter((): (), _: &[u32], (): &mut ()) {}
+        fn scatter((): &mut (), _: &[u32], (): &mut ()) {}
         fn append((): Self::Slices<'_>, (): &mut ()) {}
         fn repeat((): Self::Slices<'_>, _: usize, (): &mut ()) {}
-        fn extend((): &mut (), (): ()) {}
+        fn extend((): &mut (), (): &mut ()) {}
         fn truncate((): &mut (), _: usize) {}
         fn hold((): &(), _: usize) -> bool { true }
         fn slices((): &()) {}
@@ -91,6 +112,7 @@ impl Fields for () {
         fn shared<'b>((): &'b Self::SlicesMut<'_>) -> Self::Slices<'b> {}
         fn shorten<'a: 'b, 'b>((): Self::Slices<'a>) -> Self::Slices<'b> {}
         fn split((): Self::SlicesMut<'_>, _: usize) -> (Self::SlicesMut<'_>, Self::SlicesMut<'_>) { ((), ()) }
+        fn prefetch((): Self::Slices<'_>, _: usize, _: u128) {}
         fn cloned((): Self::Slices<'_>, _: usize) {}
         fn put(self, (): &mut Self::SlicesMut<'_>, _: usize) {}
         fn copy((): Self::Slices<'_>, (): &mut Self::SlicesMut<'_>) {}
@@ -99,6 +121,7 @@ impl Fields for () {
 }
 
 /// Makes `to` hold the items of `from` that `order` lists.
+#[inline(never)]
 pub(crate) fn gather<T: Clone + Send + Sync>(from: &[T], order: &[u32], to: &mut Vec<T>) {
     /// The fewest items worth a job of their own.
     const JOB: usize = 8192;
@@ -107,6 +130,28 @@ pub(crate) fn gather<T: Clone + Send + Sync>(from: &[T], order: &[u32], to: &mut
     parallel::for_each(to.chunks_mut(JOB).zip(order.chunks(JOB)), |(to, order)| {
         to.iter_mut().zip(order).for_each(|(item, &slot)| item.clone_from(&from[slot as usize]));
     });
+}
+
+// These work on a whole lane. They are not inlined, so that each is compiled once for a type and not for each lane.
+
+#[inline(never)]
+fn scatter<T>(from: &mut Vec<T>, order: &[u32], to: &mut [T]) {
+    from.drain(..).zip(order).for_each(|(item, &slot)| to[slot as usize] = item);
+}
+
+#[inline(never)]
+fn append<T: Clone>(from: &[T], to: &mut Vec<T>) {
+    to.extend_from_slice(from);
+}
+
+#[inline(never)]
+fn move_to_end<T>(from: &mut Vec<T>, to: &mut Vec<T>) {
+    to.append(from);
+}
+
+#[inline(never)]
+fn try_reserve<T>(lane: &mut Vec<T>, more: usize) -> Result<(), TryReserveError> {
+    lane.try_reserve(more)
 }
 
 impl<T: Clone + Send + Sync + 'static, Rest: Fields> Fields for (T, Rest) {
@@ -122,7 +167,7 @@ impl<T: Clone + Send + Sync + 'static, Rest: Fields> Fields for (T, Rest) {
 
     inline! {
         fn try_reserve(lanes: &mut Self::Lanes, more: usize) -> Result<(), TryReserveError> {
-            lanes.0.try_reserve(more)?;
+            try_reserve(&mut lanes.0, more)?;
             Rest::try_reserve(&mut lanes.1, more)
         }
         fn push(self, lanes: &mut Self::Lanes) {
@@ -136,22 +181,21 @@ impl<T: Clone + Send + Sync + 'static, Rest: Fields> Fields for (T, Rest) {
             gather(&from.0, order, &mut to.0);
             Rest::gather(&from.1, order, &mut to.1);
         }
-        fn scatter(from: Self::Lanes, order: &[u32], to: &mut Self::Lanes) {
-            let lane = &mut to.0[..];
-            from.0.into_iter().zip(order).for_each(|(item, &slot)| lane[slot as usize] = item);
-            Rest::scatter(from.1, order, &mut to.1);
+        fn scatter(from: &mut Self::Lanes, order: &[u32], to: &mut Self::Lanes) {
+            scatter(&mut from.0, order, &mut to.0);
+            Rest::scatter(&mut from.1, order, &mut to.1);
         }
         fn append(from: Self::Slices<'_>, to: &mut Self::Lanes) {
-            to.0.extend_from_slice(from.0);
+            append(from.0, &mut to.0);
             Rest::append(from.1, &mut to.1);
         }
         fn repeat(from: Self::Slices<'_>, count: usize, to: &mut Self::Lanes) {
             to.0.resize(to.0.len() + count, from.0[0].clone());
             Rest::repeat(from.1, count, &mut to.1);
         }
-        fn extend(lanes: &mut Self::Lanes, more: Self::Lanes) {
-            lanes.0.extend(more.0);
-            Rest::extend(&mut lanes.1, more.1);
+        fn extend(lanes: &mut Self::Lanes, more: &mut Self::Lanes) {
+            move_to_end(&mut more.0, &mut lanes.0);
+            Rest::extend(&mut lanes.1, &mut more.1);
         }
         fn truncate(lanes: &mut Self::Lanes, len: usize) {
             lanes.0.truncate(len);
@@ -171,6 +215,12 @@ impl<T: Clone + Send + Sync + 'static, Rest: Fields> Fields for (T, Rest) {
         fn split(slices: Self::SlicesMut<'_>, at: usize) -> (Self::SlicesMut<'_>, Self::SlicesMut<'_>) {
             let ((low, high), rest) = (slices.0.split_at_mut(at), Rest::split(slices.1, at));
             ((low, rest.0), (high, rest.1))
+        }
+        fn prefetch(slices: Self::Slices<'_>, slot: usize, lanes: u128) {
+            if lanes & 1 == 1 {
+                prefetch_index(slices.0, slot);
+            }
+            Rest::prefetch(slices.1, slot, lanes >> 1);
         }
         fn cloned(slices: Self::Slices<'_>, slot: usize) -> Self { (slices.0[slot].clone(), Rest::cloned(slices.1, slot)) }
         fn put(self, slices: &mut Self::SlicesMut<'_>, slot: usize) {

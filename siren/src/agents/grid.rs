@@ -232,7 +232,7 @@ macro_rules! grids {
                 fn prefetch(&self, index: &Index<Self, $lattice>, lanes: Slices<'_, A>, slot: usize) {
                     let (Some(index), cell) = (index.get(), A::positions(lanes)[slot]) else { return };
                     for dy in -2..=2 {
-                        std::hint::black_box(index.first(self.number_within(cell.with_y((cell.y + dy).max(0).min(self.size().y - 1)))));
+                        index.prefetch(self.number_within(cell.with_y((cell.y + dy).max(0).min(self.size().y - 1))));
                     }
                 }
             }

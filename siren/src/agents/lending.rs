@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use prefetch_index::prefetch_index;
+
 use super::fields::Fields;
 use super::{Agent, Population, Space};
 use crate::base::error::{Error, Result};
@@ -40,11 +42,11 @@ pub(super) enum IndexUpkeep {
     Asked,
 }
 
-/// How many turns have their data prefetched at once.
-pub(crate) const BATCH: usize = 32;
+/// How many turns pass between one stage of prefetching and the next.
+const LEAD: usize = 6;
 
-/// About how many agents fit in the processor's L1 cache, and in its L2 cache.
-const CACHED: [usize; 2] = [1 << 10, 1 << 14];
+/// About how many agents fit in the processor's L2 cache.
+const CACHED: usize = 1 << 14;
 
 impl Loan {
     /// Updates the loan when the agent `id` is removed from `slot`, and the agent in `last` takes its place.
@@ -79,17 +81,25 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         }
     }
 
-    /// Prefetches the data that a batch of turns will read first. In a random order each read misses the cache, and
-    /// here the misses overlap.
+    /// Prefetches what the next turns will read first, given the ids of those to come. In a random order each read would
+    /// miss the cache. Each stage reads what an earlier call has fetched for the same agent.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, coming: &[AgentId]) {
+        if self.len() > CACHED {
+            self.prefetch_stages(coming);
+        }
+    }
+
     #[inline]
-    pub(crate) fn prefetch(&self, batch: &[AgentId]) {
-        if self.len() > CACHED[0] {
-            let mut slots = [0; BATCH];
-            slots.iter_mut().zip(batch).for_each(|(slot, &id)| *slot = self.slot(id).unwrap_or(0));
-            slots.iter().for_each(|&slot| _ = std::hint::black_box(self.read(slot)));
-            if self.len() > CACHED[1] {
-                slots.iter().for_each(|&slot| self.space.prefetch(&self.index, self.slices(), slot));
-            }
+    fn prefetch_stages(&self, coming: &[AgentId]) {
+        let Some(&[soon, .., last]) = coming.first_chunk::<{ 3 * LEAD + 1 }>().map(|ids| &ids[LEAD..]) else { return };
+        self.directory().prefetch(last);
+        if let Some(slot) = self.slot(coming[2 * LEAD]) {
+            A::Fields::prefetch(self.slices(), slot, u128::MAX);
+            prefetch_index(&self.ids[..], slot);
+        }
+        if let Some(slot) = self.slot(soon) {
+            self.space.prefetch(&self.index, self.slices(), slot);
         }
     }
 

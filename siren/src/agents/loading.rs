@@ -10,8 +10,8 @@ use crate::agents::space::{Label, Link, Network};
 use crate::base::board::LogType;
 use crate::base::error::{Error, Result};
 use crate::base::parsed::read_once;
-use crate::data::files::{Cells, Line, Sheet, places};
-use crate::data::value::{AgentId, Type, Value};
+use crate::data::files::{Cells, Line, Place, Sheet, Source, places};
+use crate::data::value::{AgentId, Type, Value, Variable};
 
 const BATCH: usize = 512;
 const FROM: [&str; 2] = ["from", "source"];
@@ -50,14 +50,8 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
     }
 
     fn read_file(&mut self, path: &Path) -> Result {
-        let headers: Vec<_> = A::SOURCES.iter().zip(A::LANES).flat_map(|(source, lane)| source.headers(lane)).collect();
-        let own_id = format!("{} id", A::NAME.to_lowercase());
-        let id_headers = ["id", &own_id];
-        let sheet = Sheet::open(path, &headers.iter().map(String::as_str).chain(id_headers).collect::<Vec<_>>())?;
-        let ids = sheet.find(&id_headers)?;
-        let places = places(A::SOURCES, A::LANES, &sheet, "mark the field `#[agent(default)]`")?;
+        let AgentFile { sheet, ids, places } = AgentFile::open(path, A::NAME, A::SOURCES, A::LANES)?;
         let Some(column) = ids else {
-            sheet.warn_of_absent("id", |header| header.ends_with("id"));
             return sheet.each(|line| {
                 let agent = A::from_row(&Cells { line, places: &places })?;
                 self.spawn(agent).map(drop).map_err(|error| sheet.error(line.at(), None, error))
@@ -129,7 +123,7 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     }
 
     fn read_edges(&mut self, path: &Path) -> Result {
-        let (file, mut repeats) = (EdgeFile::open::<L>(path)?, 0);
+        let (file, mut repeats) = (EdgeFile::open(path, L::LABEL)?, 0);
         let loops = file.each(|line, [a, b], link: Link<L>| {
             file.check_ends(line, [a, b], |id| self.find(id).map(drop))?;
             let said = (link.weight, link.label.label_value());
@@ -150,6 +144,28 @@ impl<A: Agent, L: Label> Population<A, Network<L>> {
     }
 }
 
+/// A list of agents, and which of its columns hold their ids and their fields.
+struct AgentFile {
+    sheet: Sheet,
+    ids: Option<usize>,
+    places: Vec<Place>,
+}
+
+impl AgentFile {
+    fn open(path: &Path, name: &str, sources: &[Source], lanes: &[Variable]) -> Result<Self> {
+        let headers: Vec<_> = sources.iter().zip(lanes).flat_map(|(source, lane)| source.headers(lane)).collect();
+        let own_id = format!("{} id", name.to_lowercase());
+        let id_headers = ["id", &own_id];
+        let sheet = Sheet::open(path, &headers.iter().map(String::as_str).chain(id_headers).collect::<Vec<_>>())?;
+        let ids = sheet.find(&id_headers)?;
+        let places = places(sources, lanes, &sheet, "mark the field `#[agent(default)]`")?;
+        if ids.is_none() {
+            sheet.warn_of_absent("id", |header| header.ends_with("id"));
+        }
+        Ok(Self { sheet, ids, places })
+    }
+}
+
 /// A list of edges, and which of its columns hold what.
 pub(super) struct EdgeFile<'a> {
     path: &'a Path,
@@ -160,10 +176,10 @@ pub(super) struct EdgeFile<'a> {
 }
 
 impl<'a> EdgeFile<'a> {
-    pub(super) fn open<L: Label>(path: &'a Path) -> Result<Self> {
+    pub(super) fn open(path: &'a Path, label: Option<Type>) -> Result<Self> {
         let sheet = Sheet::open_edges(path, &[&FROM[..], &TO, &["weight"], &LABEL].concat())?;
         let (ends, weights) = ([sheet.require(&FROM)?, sheet.require(&TO)?], sheet.find(&["weight"])?);
-        let labels = L::LABEL.map(|ty| sheet.require(&LABEL).map(|column| (column, ty))).transpose()?;
+        let labels = label.map(|ty| sheet.require(&LABEL).map(|column| (column, ty))).transpose()?;
         if weights.is_none() {
             sheet.warn_of_absent("weight", |_| true);
         }

@@ -59,7 +59,6 @@ pub use kernel::{Kernel, own_id};
 pub use keyed::Keyed;
 pub use layer::{BLOCK, Layer, LayerPack, Reads, Writes};
 pub use layer_3d::{Layer3D, Layer3DPack, Reads3D, Writes3D};
-pub(crate) use lending::BATCH;
 pub use network::{Edge, LinkIter, LinkPacks, Linked, Links, OnNetwork};
 pub use offers::{Addressed, Offer, Offers};
 pub use outbox::{Outbox, OutboxPack, Sends};

@@ -266,7 +266,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
             (turnover, frozen.space.confine(chunk.lanes, chunk.ids))
         });
         if let Some((slots, _)) = chosen {
-            A::Fields::scatter(copies, &slots, &mut self.lanes);
+            A::Fields::scatter(&mut copies, &slots, &mut self.lanes);
         }
         let (mut turnovers, mut confined) = (Vec::new(), Ok(()));
         for (turnover, outcome) in done {

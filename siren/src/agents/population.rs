@@ -504,7 +504,7 @@ impl<A: Agent, S: AnySpace> Default for Population<A, S> {
 impl<A: Agent, S: AnySpace> Clone for Population<A, S> {
     fn clone(&self) -> Self {
         Self {
-            lanes: self.lanes.clone(),
+            lanes: A::Fields::duplicate(&self.lanes).into(),
             ids: self.ids.clone(),
             parents: self.parents.clone(),
             issued: self.issued.clone(),

@@ -113,7 +113,7 @@ pub trait InKernel<T> {
     fn load<B: Cpu>(b: B, lane: &[T]) -> Self::Pack<B>;
     fn store<B: Cpu>(pack: &Self::Pack<B>, lane: &mut [T]);
     fn broadcast<B: Cpu>(b: B, field: &T) -> Self::Pack<B>;
-    fn gather<B: Cpu>(b: B, lane: &[T], slots: Varying<B, u32>) -> Self::Pack<B>;
+    fn gather<B: Cpu>(b: B, lane: &[T], slots: &[u32]) -> Self::Pack<B>;
     /// Gathers one field of several structs into a pack.
     fn collect<'a, B: Cpu>(b: B, field: impl Fn(usize) -> &'a T) -> Self::Pack<B>
     where
@@ -131,7 +131,7 @@ impl<T: Packed> InKernel<T> for When<true> {
         fn load<B: Cpu>(b: B, lane: &[T]) -> Varying<B, T> { Varying::load(b, lane) }
         fn store<B: Cpu>(pack: &Varying<B, T>, lane: &mut [T]) { pack.store(lane) }
         fn broadcast<B: Cpu>(b: B, field: &T) -> Varying<B, T> { splat(b, *field) }
-        fn gather<B: Cpu>(_: B, lane: &[T], slots: Varying<B, u32>) -> Varying<B, T> { Varying::look_up(lane, slots) }
+        fn gather<B: Cpu>(b: B, lane: &[T], slots: &[u32]) -> Varying<B, T> { Varying::pick(b, lane, slots) }
         fn collect<'a, B: Cpu>(b: B, field: impl Fn(usize) -> &'a T) -> Varying<B, T> where T: 'a {
             Varying::gather(b, #[inline(always)] |i| *field(i))
         }
@@ -149,7 +149,7 @@ impl<T> InKernel<T> for When<false> {
         fn load<B: Cpu>(_: B, _: &[T]) -> NotForKernels { NotForKernels }
         fn store<B: Cpu>(_: &NotForKernels, _: &mut [T]) {}
         fn broadcast<B: Cpu>(_: B, _: &T) -> NotForKernels { NotForKernels }
-        fn gather<B: Cpu>(_: B, _: &[T], _: Varying<B, u32>) -> NotForKernels { NotForKernels }
+        fn gather<B: Cpu>(_: B, _: &[T], _: &[u32]) -> NotForKernels { NotForKernels }
         fn collect<'a, B: Cpu>(_: B, _: impl Fn(usize) -> &'a T) -> NotForKernels where T: 'a { NotForKernels }
     }
 }
@@ -164,7 +164,7 @@ pub trait AsVariable<T> {
     fn add_to(field: &T, digest: &mut Digest, otherwise: fn(&T, &mut Digest));
     fn set(field: &mut T, value: &Value) -> Result;
     /// What a file's row has for a lane, or else `default`.
-    fn from_row(row: &Cells<'_>, lane: usize, default: impl FnOnce() -> Option<T>) -> Result<T>;
+    fn from_row(row: &Cells<'_>, lane: usize, default: fn() -> Option<T>) -> Result<T>;
 }
 
 impl<T: Data> AsVariable<T> for When<true> {
@@ -181,7 +181,7 @@ impl<T: Data> AsVariable<T> for When<true> {
         value.to().map(|value| *field = value)
     }
     #[inline(always)]
-    fn from_row(row: &Cells<'_>, lane: usize, default: impl FnOnce() -> Option<T>) -> Result<T> {
+    fn from_row(row: &Cells<'_>, lane: usize, default: fn() -> Option<T>) -> Result<T> {
         row.get_or(lane, default)
     }
 }
@@ -199,7 +199,7 @@ impl<T> AsVariable<T> for When<false> {
     fn set(_: &mut T, _: &Value) -> Result {
         Err(Error::usage("its type does not implement `Data`"))
     }
-    fn from_row(_: &Cells<'_>, _: usize, default: impl FnOnce() -> Option<T>) -> Result<T> {
+    fn from_row(_: &Cells<'_>, _: usize, default: fn() -> Option<T>) -> Result<T> {
         Ok(default().expect("a lane with no column has a default"))
     }
 }
@@ -249,9 +249,12 @@ impl<T: Stored> InCheckpoint<T> for When<true> {
     fn load(from: &mut Reader<'_>) -> Result<T> {
         from.take()
     }
+    // Inlined, these would be compiled for each lane and not for each type.
+    #[inline(never)]
     fn store_lane(lane: &[T], out: &mut Writer) {
         store_all(lane.iter(), out);
     }
+    #[inline(never)]
     fn load_lane(from: &mut Reader<'_>, len: usize) -> Result<Vec<T>> {
         from.take().and_then(|lane: Vec<T>| Reader::expect(lane.len() == len).map(|()| lane))
     }

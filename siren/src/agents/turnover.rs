@@ -143,9 +143,9 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
             (hashes, lanes)
         };
         let mut hashes = Vec::with_capacity(count);
-        for (more, lanes) in parallel::map(jobs, build_children) {
+        for (more, mut lanes) in parallel::map(jobs, build_children) {
             hashes.extend(more);
-            A::Fields::extend(&mut self.lanes, lanes);
+            A::Fields::extend(&mut self.lanes, &mut lanes);
         }
         self.issued.inherit_all(step, hashes, &mut self.ids);
         let mut lanes = A::Fields::slices_mut(&mut self.lanes);

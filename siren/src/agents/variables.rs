@@ -42,10 +42,11 @@ pub enum Storage<'a> {
 }
 
 /// Sample indices below `len`: all of them for a short list, or one from each of 20,000 equal parts of a long list.
-pub(crate) fn spread(len: u64) -> impl Iterator<Item = u64> {
+pub(crate) fn spread(len: u64) -> std::vec::IntoIter<u64> {
     let count = len.min(20_000);
     let start = move |k: u64| (u128::from(k) * u128::from(len) / u128::from(count)) as u64;
-    (0..count).map(move |k| start(k) + (k.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 24) % (start(k + 1) - start(k)))
+    let pick = |k: u64| start(k) + (k.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 24) % (start(k + 1) - start(k));
+    Vec::from_iter((0..count).map(pick)).into_iter()
 }
 
 /// The type of an `#[agents]` field.

@@ -232,6 +232,10 @@ fn add_point(name: &str, series: &str, x: f64, y: f64) {
 
 /// Implements `log!`.
 pub fn log(level: LogType, message: impl fmt::Display) {
+    log_dyn(level, &message);
+}
+
+fn log_dyn(level: LogType, message: &dyn fmt::Display) {
     let Scope { muted: false, held, .. } = Scope::current() else { return };
     if let Some(held) = held {
         return held.push(Post::Line(level, message.to_string()));

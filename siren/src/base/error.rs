@@ -90,6 +90,11 @@ impl Error {
 
     #[cold]
     pub(crate) fn of_kind(kind: ErrorKind, message: impl Display) -> Self {
+        Self::of_text(kind, &message)
+    }
+
+    /// This is not generic, so that it is not compiled again in each model. Nor is [`Self::put_after`].
+    fn of_text(kind: ErrorKind, message: &dyn Display) -> Self {
         Self(Box::new(Inner { message: message.to_string(), kind, source: None }))
     }
 
@@ -140,7 +145,11 @@ impl Error {
 
     /// Prefixes the message with where the error happened.
     #[cold]
-    pub(crate) fn within(mut self, place: impl Display) -> Self {
+    pub(crate) fn within(self, place: impl Display) -> Self {
+        self.put_after(&place)
+    }
+
+    fn put_after(mut self, place: &dyn Display) -> Self {
         self.0.message = format!("{place}: {}", self.0.message);
         self
     }

@@ -149,7 +149,7 @@ impl<T: Data + Stored + Packed> Agent for Plain<T> {
         fn load<B: Cpu, F: FieldSet>(b: B, (lane, ()): Slices<'_, Self>) -> Varying<B, T> { Varying::load(b, lane) }
         fn store<B: Cpu, F: FieldSet>(pack: &Varying<B, T>, (lane, ()): SlicesMut<'_, Self>) { pack.store(lane) }
         fn broadcast<B: Cpu, F: FieldSet>(b: B, (lane, ()): Slices<'_, Self>, slot: usize) -> Varying<B, T> { splat(b, lane[slot]) }
-        fn gather<B: Cpu, F: FieldSet>(_: B, (lane, ()): Slices<'_, Self>, slots: Varying<B, u32>) -> Varying<B, T> { Varying::look_up(lane, slots) }
+        fn gather<B: Cpu, F: FieldSet>(b: B, (lane, ()): Slices<'_, Self>, slots: &[u32]) -> Varying<B, T> { Varying::pick(b, lane, slots) }
         fn value((lane, ()): Slices<'_, Self>, _: usize, slot: usize) -> Value { lane[slot].to_value() }
         fn digest((lane, ()): Slices<'_, Self>, slot: usize, digest: &mut Digest) { digest.add(&lane[slot]) }
         fn set_value((lane, ()): SlicesMut<'_, Self>, _: usize, slot: usize, value: &Value) -> Result {

@@ -98,7 +98,7 @@ impl<B: Cpu, C: Cell> AroundPack<B, C> for Around<'_, C> {
                 for i in live.set_slots() {
                     places[i] = self.stencil.shift(self.at + i, self.stencil.reduce_3d(offset.slot(i))) as u32;
                 }
-                Record::<C>::gather::<B, AllFields>(b, self.tile, Varying::load(b, &places))
+                Record::<C>::gather::<B, AllFields>(b, self.tile, &places)
             })
         }
 

@@ -44,7 +44,7 @@ impl<L: Setting> Contacts<L> {
     }
 
     fn read(&self, path: &Path, ids: &[AgentId]) -> Result<Edges<L>> {
-        let (file, mut builder) = (EdgeFile::open::<L>(path)?, Builder::new(self, ids.to_vec())?);
+        let (file, mut builder) = (EdgeFile::open(path, L::LABEL)?, Builder::new(self, ids.to_vec())?);
         let loops = file.each(|line, [from, to], link| {
             file.check_ends(line, [from, to], |id| builder.row(id).map(drop))?;
             builder.add(from, to, link).map_err(|error| file.error(line, error))

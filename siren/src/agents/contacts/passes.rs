@@ -59,7 +59,7 @@ impl<B: Cpu, A: Agent, L: Setting + Packed> LinkPacks<B, A, L> for ContactPack<'
                     if going == 0 {
                         return;
                     }
-                    let mut agent = A::gather::<B, F>(b, lanes, Varying::gather(b, #[inline(always)] |i| found[i].slot as u32));
+                    let mut agent = A::gather::<B, F>(b, lanes, &found.map(|it| it.slot as u32));
                     A::identify(&mut agent, Varying::gather(b, #[inline(always)] |i| found[i].id));
                     let link = LinkPack {
                         weight: Varying::gather(b, #[inline(always)] |i| found[i].link.weight),

@@ -57,15 +57,15 @@ impl<B: Cpu, A: Positioned> Near<B, A> for Candidates<'_, B, A> {
             let (lanes, counts) =
                 (A::Fields::part(lanes, 0..ids.len()), Varying::load(b, &self.list.counts[..B::WIDTH]));
             for (k, row) in (0_u32..).zip(self.list.slots.chunks_exact(BUNDLE).take(self.list.len)) {
-                let slots = Varying::load(b, &row[..B::WIDTH]);
-                let offset = field.offsets(centers, Varying::look_up(A::positions(lanes), slots));
+                let slots = &row[..B::WIDTH];
+                let offset = field.offsets(centers, Varying::pick(b, A::positions(lanes), slots));
                 let mut pack = NeighborPack::<B, A> {
                     offset,
                     distance_squared: offset.inner(offset),
                     agent: A::gather::<B, F>(b, lanes, slots),
                 };
                 if const { F::BITS & ID != 0 } {
-                    A::identify(&mut pack.agent, Varying::look_up(ids, slots));
+                    A::identify(&mut pack.agent, Varying::pick(b, ids, slots));
                 }
                 body(pack.distance_squared.at_most(limit) & splat::<B, u32>(b, k).below(counts), &pack);
             }

@@ -3,7 +3,7 @@
 use super::passes::{AlongEdges, LinkPack, LinkedPack};
 use super::{LinkPacks, OnNetwork};
 use crate::agents::gpu::{GpuNeighborhood, Traced};
-use crate::agents::space::{Graph, Label, Network};
+use crate::agents::space::{Graph, Label, Network, Side};
 use crate::agents::{Agent, Population};
 use crate::compute::Packed;
 use crate::compute::field_set::ID;
@@ -11,7 +11,7 @@ use crate::compute::gpu::{Access, Array, Bound, On, Wgsl, Word, constant, each, 
 
 pub struct TracedRow<'a, L> {
     graph: &'a Graph<L>,
-    directed: bool,
+    side: Side,
     before: Bound,
     slot: Word,
 }
@@ -31,11 +31,12 @@ impl<L: Packed> TracedRow<'_, L> {
         let [rows, others, halves, links] = self.graph.lend(&session());
         let bind = |name, array| Bound::new(name, &array, Access::Read);
         let [start, incoming, len] = *bind("rows", rows).item::<[u32; 3]>(self.slot);
-        (
-            start,
-            if self.directed { incoming } else { len },
-            [bind("others", others), bind("halves", halves), bind("links", links)],
-        )
+        let (first, count) = match self.side {
+            Side::Incoming => (start, incoming),
+            Side::Outgoing => (start + incoming, len - incoming),
+            Side::Both => (start, len),
+        };
+        (first, count, [bind("others", others), bind("halves", halves), bind("links", links)])
     }
 }
 
@@ -71,6 +72,6 @@ impl<A: Agent, L: Label> GpuNeighborhood<A, Network<L>> for AlongEdges {
         slot: Word,
     ) -> (Word, Traced<'a, OnNetwork<L>, A>) {
         let before = Bound::new("before", &session().snapshot(agents), Access::Read);
-        (slot, TracedRow { graph: &nodes.index, directed: nodes.space.directed, before, slot })
+        (slot, TracedRow { graph: &nodes.index, side: nodes.space.side(self.0), before, slot })
     }
 }

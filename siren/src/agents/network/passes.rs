@@ -5,14 +5,18 @@ use std::ops::Deref;
 
 use super::links::{Links, Nodes};
 use crate::agents::context::Context;
-use crate::agents::fields::Fields;
+use crate::agents::fields::{Fields, lanes_in};
+use crate::agents::parameter::Slots;
 use crate::agents::pass::{Frozen, Neighborhood};
 use crate::agents::space::{Label, Network, Side};
 use crate::agents::{Agent, Arguments, Given, Kernel, One, Parameter, Population, Site, Subset};
 use crate::base::error::Result;
 use crate::compute::field_set::{FieldSet, ID, field_bits};
 use crate::compute::random::Draws;
-use crate::compute::{Cpu, Live, PackBackend, Packed, Varying, splat};
+use crate::compute::{Cpu, Live, PackBackend, Packed, Varying, array_of, splat};
+
+/// With fewer nodes than this, a lane tends to stay in the processor's cache, and prefetching would only add work.
+const MANY_NODES: usize = 1 << 17;
 
 /// What `Links` becomes in a kernel's twin.
 #[allow(missing_docs, reason = "public only for the macros")]
@@ -43,6 +47,8 @@ pub struct Rows<'a, B: PackBackend, A: Agent, L> {
     nodes: Nodes<'a, A, L>,
     start: Varying<B, u32>,
     end: Varying<B, u32>,
+    /// The neighbours of the nodes that come next, to prefetch.
+    ahead: &'a [u32],
 }
 
 impl<B: PackBackend, A: Agent, L> Copy for Rows<'_, B, A, L> {}
@@ -60,13 +66,18 @@ impl<B: Cpu, A: Agent, L: Packed> LinkPacks<B, A, L> for Rows<'_, B, A, L> {
             let (Some(any), others) = (graph.links().first(), graph.others()) else { return };
             // Lanes of one known length share their bounds checks.
             let lanes = A::Fields::part(lanes, 0..ids.len());
+            let mut ahead = self.ahead.chunks_exact(B::WIDTH);
             loop {
                 live = live & next.below(self.end);
                 if !live.any() {
                     return;
                 }
-                // Slots that have no neighbours left all read node 0, which stays in cache.
-                let slots = live.select(Varying::look_up(others, next), next.of(0.0));
+                for &slot in ahead.next().unwrap_or_default() {
+                    A::Fields::prefetch(lanes, slot as usize, const { lanes_in::<A, F>() });
+                }
+                // A slot that has no neighbours left stays at one entry, whose node is then in the cache.
+                let slots = Varying::look_up(others, next);
+                let slots: [u32; 16] = array_of(#[inline(always)] |i| slots.slot(i % B::WIDTH));
                 let link = if const { F::BITS & field_bits(&["link"]) == 0 } {
                     LinkPack { weight: splat(b, 0.0), label: splat(b, L::BLANK) }
                 } else {
@@ -75,12 +86,12 @@ impl<B: Cpu, A: Agent, L: Packed> LinkPacks<B, A, L> for Rows<'_, B, A, L> {
                         label: Varying::gather(b, #[inline(always)] |i| graph.link_of(next.slot(i) as usize, any).label),
                     }
                 };
-                let mut agent = A::gather::<B, F>(b, lanes, slots);
+                let mut agent = A::gather::<B, F>(b, lanes, &slots);
                 if const { F::BITS & ID != 0 } {
-                    A::identify(&mut agent, Varying::look_up(ids, slots));
+                    A::identify(&mut agent, Varying::pick(b, ids, &slots));
                 }
                 body(live, &LinkedPack { link, agent });
-                next = next + next.of(1.0);
+                next = next + u32::or_blank(live, next.of(1.0));
             }
         }
 
@@ -113,13 +124,15 @@ impl<A: Agent, L: Label> Parameter<A> for OnNetwork<L> {
 
         fn pack<'j, B: Cpu>(b: B, wiring: &'j Self::Given<'_>, (): &'j mut (), site: &Site<'_, 'j, A>) -> Rows<'j, B, A, L> {
             let [start, end] = wiring.0.graph.entries_of_pack(b, site.slots, site.ids.len(), wiring.1);
-            Rows { nodes: wiring.nodes(), start, end }
+            let is_worthwhile = wiring.0.ids.len() >= MANY_NODES && matches!(site.slots, Slots::From(_));
+            let ahead = wiring.0.graph.others().get(end.slot(B::WIDTH - 1) as usize..).filter(|_| is_worthwhile);
+            Rows { nodes: wiring.nodes(), start, end, ahead: ahead.unwrap_or_default() }
         }
     }
 }
 
 /// The neighbours on one side of each node.
-pub(super) struct AlongEdges(Side);
+pub(super) struct AlongEdges(pub(super) Side);
 
 impl<A: Agent, L: Label> Neighborhood<A, Network<L>> for AlongEdges {
     type Near = OnNetwork<L>;

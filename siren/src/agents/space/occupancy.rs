@@ -1,5 +1,6 @@
 //! The index of a grid: who is in each cell, and which cells are empty.
 
+use prefetch_index::prefetch_index;
 use rustc_hash::FxHashMap;
 
 use crate::base::error::Result;
@@ -19,6 +20,8 @@ pub trait Table: Stored + Clone + Default + Send + Sync {
     fn run(&self, first: u64, len: usize) -> impl Iterator<Item = u32>;
     /// The cells whose value is not 0, in order.
     fn used(&self) -> Vec<u64>;
+    /// Asks the processor to bring a cell into its cache, if its place in memory is known.
+    fn prefetch(&self, _cell: u64) {}
 }
 
 impl Table for Vec<u32> {
@@ -27,6 +30,7 @@ impl Table for Vec<u32> {
     inline! {
         fn new(cells: u64) -> Self { vec![0; cells as usize] }
         fn get(&self, cell: u64) -> u32 { self[cell as usize] }
+        fn prefetch(&self, cell: u64) { prefetch_index(self, cell as usize) }
         fn set(&mut self, cell: u64, value: u32) { self[cell as usize] = value }
         fn run(&self, first: u64, len: usize) -> impl Iterator<Item = u32> { self[first as usize..][..len].iter().copied() }
     }
@@ -93,6 +97,11 @@ impl<T: Table> Occupancy<T> {
     #[inline]
     pub(crate) fn first(&self, cell: u64) -> Option<usize> {
         (self.heads.get(cell) as usize).checked_sub(1)
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self, cell: u64) {
+        self.heads.prefetch(cell);
     }
 
     /// The slot of the agent that arrived in a cell before the one in `slot`.

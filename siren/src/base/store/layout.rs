@@ -41,11 +41,16 @@ impl Layout {
     /// # layout(&mut Layout::default());
     /// ```
     pub fn group(&mut self, name: &str, describe: impl FnOnce(&mut Self)) {
-        let path = self.current.map_or_else(|| name.to_owned(), |outer| format!("{}.{name}", self.fields[outer].0));
-        let outer = self.current.replace(self.fields.len());
-        self.fields.push((path, String::new()));
+        let outer = self.enter(name);
         describe(self);
         self.current = outer;
+    }
+
+    /// Starts a field inside the current one, and returns the position of that.
+    fn enter(&mut self, name: &str) -> Option<usize> {
+        let path = self.current.map_or_else(|| name.to_owned(), |outer| format!("{}.{name}", self.fields[outer].0));
+        self.fields.push((path, String::new()));
+        self.current.replace(self.fields.len() - 1)
     }
 
     /// Adds a word to the type of the current field.

@@ -2,7 +2,7 @@
 
 use super::behavior::{Behavior, Hosts, Stage, Turn, lend, take};
 use crate::agents::context::Context;
-use crate::agents::{Agent, BATCH, Space};
+use crate::agents::{Agent, Space};
 use crate::base::error::Result;
 use crate::component::Component;
 use crate::compute::random::Random;
@@ -68,9 +68,9 @@ fn play<A: Agent, M: Hosts<A, Space: Space<A>>>(
     mut turn: impl FnMut(&mut M, AgentId) -> Result<bool>,
 ) -> Result {
     model.population().open_round()?;
-    let outcome = list.chunks(BATCH).try_for_each(|batch| {
-        model.population().prefetch(batch);
-        batch.iter().try_for_each(|&id| turn(model, id).map(drop))
+    let outcome = list.iter().enumerate().try_for_each(|(k, &id)| {
+        model.population().prefetch(&list[k..]);
+        turn(model, id).map(drop)
     });
     model.population().close_round();
     outcome

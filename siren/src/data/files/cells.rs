@@ -92,8 +92,7 @@ impl Cells<'_> {
         self.get_or(lane, || None)
     }
 
-    #[inline(always)]
-    pub(crate) fn get_or<T: Data>(&self, lane: usize, default: impl FnOnce() -> Option<T>) -> Result<T> {
+    pub(crate) fn get_or<T: Data>(&self, lane: usize, default: fn() -> Option<T>) -> Result<T> {
         let quick = match &self.places[lane] {
             Place::Absent => None,
             Place::One(column) => {
@@ -104,7 +103,8 @@ impl Cells<'_> {
         quick.map_or_else(|| self.slowly(&self.places[lane], default), Ok)
     }
 
-    fn slowly<T: Data>(&self, place: &Place, default: impl FnOnce() -> Option<T>) -> Result<T> {
+    #[inline(never)]
+    fn slowly<T: Data>(&self, place: &Place, default: fn() -> Option<T>) -> Result<T> {
         let columns = match place {
             Place::Absent => &[],
             Place::One(column) => std::slice::from_ref(column),

@@ -18,8 +18,8 @@ mod times;
 pub(crate) mod vtk;
 mod writer;
 
-pub(crate) use cells::places;
 pub use cells::{Cells, Source};
+pub(crate) use cells::{Place, places};
 pub(crate) use claim::{Claim, Draft, claim_like};
 pub(crate) use json::to_json;
 pub(crate) use line::Line;

@@ -203,16 +203,23 @@ impl Sheet {
     /// An error in the row that starts at the byte `at`.
     #[cold]
     pub(crate) fn error(&self, at: usize, column: Option<usize>, message: impl Display) -> Error {
+        Error::usage(message).within(self.place(at, column))
+    }
+
+    fn place(&self, at: usize, column: Option<usize>) -> String {
         let column = column.map_or_else(String::new, |i| match self.headers().get(i).filter(|name| !name.is_empty()) {
             Some(name) => format!(", column {} (`{name:.40}`)", i + 1),
             None => format!(", column {}", i + 1),
         });
-        Error::usage(format!("`{}`, line {}{column}: {message}", self.path.display(), self.line_number(at)))
+        format!("`{}`, line {}{column}", self.path.display(), self.line_number(at))
     }
 
     /// Visits every row below the header that is not blank.
-    #[inline]
     pub(crate) fn each(&self, mut visit: impl FnMut(&Line<'_>) -> Result) -> Result {
+        self.each_dyn(&mut visit)
+    }
+
+    fn each_dyn(&self, visit: &mut dyn FnMut(&Line<'_>) -> Result) -> Result {
         // A sentinel line is appended. A quote that is never closed takes in the rest of the file, and with it the
         // sentinel.
         let body = &self.text.as_bytes()[self.header.end..self.end];
