@@ -52,6 +52,30 @@ fn pools_that_trade_quickly_drain_at_the_right_rate() {
 }
 
 #[test]
+fn a_pool_that_is_fed_by_a_flux_drains_at_the_right_rate() {
+    /// x' = flux
+    #[component(ode)]
+    struct Tank {
+        #[input]
+        flux: f64,
+        #[state(init = 1.0)]
+        x: f64,
+    }
+    impl Ode for Tank {
+        fn rates(&self, _t: f64, rate: &mut TankState) {
+            rate.x = self.flux;
+        }
+    }
+    let problem = connect! {
+        let a: Pool = pool(1000.0, 1.0);
+        let b: Tank;
+        b.x -> a.other;
+        (a.x, b.x) -> b.flux via |a, b| 1000.0 * (a - b);
+    };
+    assert_close(last(Run::until(2.0), problem, "b.x"), exact(1000.0, 1.0, 2.0), 3e-4);
+}
+
+#[test]
 fn pools_that_trade_too_quickly_to_solve_apart_are_refused() {
     let words = ["`a` and `b` feed each other so quickly", "one component"];
     for trade in [1e5, 1e7, 1e9] {
@@ -97,6 +121,34 @@ fn noisy_pools_that_trade_quickly_drain_at_the_right_rate() {
     };
     // The noise has a deviation of under 1e-5, which is a tenth of the band.
     assert_close(last(Run::until(2.0).seed(1), problem, "b.x"), exact(300.0, 1.0, 2.0), 3e-4);
+}
+
+#[test]
+fn counts_that_trade_quickly_drain_at_the_right_rate() {
+    #[component(jump, method = Method::TauLeap)]
+    struct Molecules {
+        #[param]
+        loss: f64,
+        #[input(default = 0)]
+        other: u64,
+        #[state(init = 100_000_000)]
+        x: u64,
+    }
+    impl Jump for Molecules {
+        reactions! {
+            0 -> x @ 100.0 * self.other as f64;
+            x -> 0 @ 100.0 + self.loss;
+        }
+    }
+    let problem = connect! {
+        let a: Molecules = Molecules { loss: 1.0, ..Molecules::default() };
+        let b: Molecules;
+        a.x -> b.other;
+        b.x -> a.other;
+    };
+    // A leap may change the rates by 3%. The 5e10 jumps give the result a deviation of only a tenth of that.
+    let left: u64 = Run::until(2.0).seed(1).solve(problem).unwrap().last("b.x").unwrap();
+    assert_close(left as f64, 1e8 * exact(100.0, 1.0, 2.0), 0.03);
 }
 
 #[test]

@@ -5,8 +5,8 @@
 //! is the *loop gain*: the factor by which a change to the inputs comes back in them after an exchange. With a gain `g`,
 //! the slow rates are wrong by a share of about `g² / 5`.
 //!
-//! That error adds up only if the gain tends to 1 over longer times, as it does where an amount is conserved. A loop
-//! whose gain settles lower forgets its errors, and one whose gain passes 1 shows them to the usual estimate.
+//! That error adds up if the gain reaches 1 over longer times, as it does where an amount is conserved. A loop whose gain
+//! settles lower forgets its errors, and needs no limit.
 
 use super::{Exchanges, MOST_EXCHANGES};
 use crate::base::error::{Error, Result};
@@ -19,8 +19,8 @@ use crate::run::clock::ExchangeLimits;
 const RECHECK_AFTER: u32 = 128;
 /// How far above its target the gain may be before the exchanges are shortened.
 const SLACK: f64 = 1.5;
-/// A gain that ends this near to 1 lets errors add up.
-const NEUTRAL: f64 = 0.05;
+/// How far below 1 a gain must settle for errors not to add up, and how little it may then change.
+const MARGIN: f64 = 0.05;
 /// A relative change below this is taken for rounding.
 const ROUNDING: f64 = 1e-13;
 
@@ -35,24 +35,34 @@ pub(super) fn on_loops(members: &[usize], feeds: impl Fn(usize, usize) -> bool) 
     left
 }
 
-fn floats(values: &[Value]) -> Vec<f64> {
-    let mut floats = Vec::new();
-    values.iter().for_each(|value| value.each_float(&mut |x| floats.push(x)));
-    floats
+/// Replaces each float in a value, and each whole number that stands alone, in a list or by id.
+fn map_numbers(value: Value, convert: &mut dyn FnMut(f64) -> f64) -> Value {
+    match value {
+        Value::Int(whole) => Value::Int(whole + (convert(whole as f64) - whole as f64).round() as i128),
+        Value::List(items) => Value::List(items.into_iter().map(|item| map_numbers(item, convert)).collect()),
+        Value::ById(items) => Value::ById(Box::new(items.map(|item| map_numbers(item, convert)))),
+        other => other.map_floats(&mut |x| convert(x)),
+    }
+}
+
+fn numbers(values: Vec<Value>) -> Vec<f64> {
+    let mut numbers = Vec::new();
+    map_numbers(Value::List(values), &mut |x| {
+        numbers.push(x);
+        x
+    });
+    numbers
 }
 
 impl Exchanges {
     /// Whether the loop gain must be measured before an exchange of length `h` can stand.
     pub(super) fn is_unchecked(&self, limits: ExchangeLimits, h: f64) -> bool {
-        // A small change to a rate changes a path of jumps by a whole jump or not at all, which gives no gain.
-        !self.looped_inputs.is_empty()
-            && (h > limits.checked || limits.since_check >= RECHECK_AFTER)
-            && !self.measures[0].iter().any(|it| it.has_jumps)
+        !self.looped_inputs.is_empty() && (h > limits.checked || limits.since_check >= RECHECK_AFTER)
     }
 
     /// Whether the correction of the last attempt was a good share of some state's change, as it is under a high gain.
     pub(super) fn shows_feedback(&self) -> bool {
-        let ([starts, predictions, corrections], share) = (&self.measures, self.target_gain() / 4.0);
+        let ([starts, predictions, corrections], share) = (&self.measures, self.target_and_step()[0] / 4.0);
         starts.iter().zip(predictions).zip(corrections).any(|((start, predicted), corrected)| {
             let mut all = start.values.iter().zip(&predicted.values).zip(&corrected.values);
             all.any(|((before, guess), after)| {
@@ -61,26 +71,38 @@ impl Exchanges {
         })
     }
 
-    fn tolerance(&self) -> f64 {
-        self.measures[0].iter().filter_map(|it| it.tolerance).fold(1e-2, f64::min)
+    fn is_looped(&self, member: usize) -> bool {
+        self.looped_inputs.iter().any(|input| input.component == member)
     }
 
-    /// It is 0.027 under default settings.
-    fn target_gain(&self) -> f64 {
-        (6.0 * self.tolerance().sqrt()).min(0.3)
+    /// Whether a jump process is on a loop.
+    fn has_jumps(&self) -> bool {
+        self.members.iter().zip(&self.measures[0]).any(|(&i, measure)| measure.has_jumps && self.is_looped(i))
+    }
+
+    /// The gain to aim at, and the relative change to the inputs that measures it.
+    fn target_and_step(&self) -> [f64; 2] {
+        if self.has_jumps() {
+            // Counts answer in whole jumps, so a small change would be lost in their noise.
+            return [0.1, 0.25];
+        }
+        // The target is 0.027 under default settings.
+        let root = self.measures[0].iter().filter_map(|it| it.tolerance).fold(1e-2, f64::min).sqrt();
+        [(6.0 * root).min(0.3), root / 3.0]
     }
 
     /// Measures the gain of the exchange from `from` to `to`, and sets the limits by it. The sync ends at `until`.
     pub(super) fn check_feedback(&self, system: &mut System, [from, to, until]: [f64; 3]) -> Result {
         let (h, mut gain_by) = (to - from, |time| self.gain(system, [from, time]));
         let gain = gain_by(to);
-        let fitting = h * self.target_gain() / gain;
+        let fitting = h * self.target_and_step()[0] / gain;
         let (is_fine, first) = (h <= SLACK * fitting, self.members[0]);
-        let is_harmless = !is_fine && {
+        // The gain of jumps is too noisy to tell from 1, and they cost more than their exchanges do.
+        let is_harmless = !is_fine && !self.has_jumps() && {
             // By then even the slower side of the loop has settled.
             let late = (from + 8.0 * h / (gain * gain).min(1.0)).min(until);
             let last = gain_by(late);
-            last > 1.0 + NEUTRAL || (last < 1.0 - NEUTRAL && last <= (1.0 + NEUTRAL) * gain_by(from.midpoint(late)))
+            last < 1.0 - MARGIN && last <= (1.0 + MARGIN) * gain_by(from.midpoint(late))
         };
         let limits = &mut system.state.clocks[first].exchange;
         (limits.longest, limits.checked) = match (is_harmless, is_fine) {
@@ -94,7 +116,7 @@ impl Exchanges {
             return Err(Error::new(format!(
                 "{} feed each other so quickly at t = {} that solving them apart would take over {MOST_EXCHANGES} \
                  exchanges in one sync; put their equations in one component",
-                self.names(&system.plan),
+                self.names(&system.plan, |i| self.is_looped(i)),
                 Value::Float(from)
             )));
         }
@@ -104,18 +126,18 @@ impl Exchanges {
     /// The loop gain of holding the inputs over `span`, by power iteration. It is 0 if a trial fails, as for an input that
     /// leaves its range. The members are left as they were.
     fn gain(&self, system: &mut System, span: [f64; 2]) -> f64 {
-        let step = self.tolerance().sqrt() / 3.0;
+        let [_, step] = self.target_and_step();
         let gain = scope::muted(|| -> Result<f64> {
             self.refresh(system, span[0])?;
             let inputs = system.state.values_of(&self.looped_inputs)?;
-            let (before, after) = (floats(&inputs), self.respond(system, span, inputs.clone())?);
+            let (before, after) = (numbers(inputs.clone()), self.respond(system, span, inputs.clone())?);
             let scales = Vec::from_iter(before.iter().zip(&after).map(|(x, y)| step * x.abs().max(y.abs())));
             // To scale every input alike is near to the mode that a conserved amount has.
             let (mut direction, mut growths) = (Vec::from_iter(before.iter().map(|x| -x.signum())), [0.0; 4]);
             for growth in &mut growths {
                 let mut shifts = direction.iter().zip(&scales).map(|(along, scale)| along * scale);
                 let mut shift = |x: f64| x + shifts.next().unwrap_or(0.0);
-                let shifted = inputs.iter().map(|value| value.clone().map_floats(&mut shift)).collect();
+                let shifted = inputs.iter().map(|value| map_numbers(value.clone(), &mut shift)).collect();
                 let answers = self.respond(system, span, shifted)?.into_iter().zip(&after).zip(&scales);
                 let changes = answers.map(|((moved, plain), scale)| (moved - plain) / scale);
                 direction = changes.map(|change| if change.is_finite() { change } else { 0.0 }).collect();
@@ -142,6 +164,6 @@ impl Exchanges {
             system.state.values_of(&self.looped_inputs)
         })();
         self.restore(&mut system.state, start);
-        answers.map(|values| floats(&values))
+        answers.map(numbers)
     }
 }

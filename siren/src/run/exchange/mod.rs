@@ -263,8 +263,9 @@ impl Exchanges {
         }
     }
 
-    fn names(&self, plan: &Plan) -> String {
-        Vec::from_iter(self.members.iter().map(|&i| format!("`{}`", plan.entries[i].name))).join(" and ")
+    fn names(&self, plan: &Plan, is_wanted: impl Fn(usize) -> bool) -> String {
+        let members = self.members.iter().filter(|&&i| is_wanted(i));
+        Vec::from_iter(members.map(|&i| format!("`{}`", plan.entries[i].name))).join(" and ")
     }
 
     /// Holding the inputs over a time step is no cure on a loop, where it can lose the slow processes.
@@ -278,7 +279,7 @@ impl Exchanges {
     #[cold]
     fn warn_of_many(&self, System { plan, state }: &System) {
         if state.contexts[self.members[0]].claim_warning().is_some() {
-            let (names, cure) = (self.names(plan), self.cure());
+            let (names, cure) = (self.names(plan, |_| true), self.cure());
             crate::log!(
                 LogType::Warning,
                 "the inputs of {names} need over {MANY_EXCHANGES} exchanges in one sync, which is slow; {cure}"
@@ -291,7 +292,7 @@ impl Exchanges {
         Error::new(format!(
             "{} needed over {MOST_EXCHANGES} exchanges in one sync, and reached only t = {}; they are coupled too tightly to be \
              solved apart, so {}",
-            self.names(plan),
+            self.names(plan, |_| true),
             Value::Float(time),
             self.cure()
         ))
