@@ -90,7 +90,7 @@ impl<A: Agent, S: Space<A>> Population<A, S> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn prefetch_stages(&self, coming: &[AgentId]) {
         let Some(&[soon, .., last]) = coming.first_chunk::<{ 3 * LEAD + 1 }>().map(|ids| &ids[LEAD..]) else { return };
         self.directory().prefetch(last);

@@ -104,17 +104,19 @@ impl<B: Cpu, T: Packed> Varying<B, T> {
 
         /// The values at some places, or the last for a place past the end. `values` must not be empty.
         pub(crate) fn look_up(values: &[T], places: Varying<B, u32>) -> Self {
-            // The compiler takes the minima in one instruction, and then needs no bounds checks.
-            let last = (values.len() - 1).min(u32::MAX as usize) as u32;
-            let values = &values[..last as usize + 1];
-            Self::gather(places.backend, #[inline(always)] |i| values[places.slot(i).min(last) as usize])
+            Self::look_up_by(places.backend, values, #[inline(always)] |i| places.slot(i))
         }
 
         /// Like [`look_up`](Self::look_up), for places that are not in a register, since moving them through one is slow.
-        /// A place past the end gives the first value.
         pub(crate) fn pick(b: B, values: &[T], places: &[u32]) -> Self {
-            let first = &values[0];
-            Self::gather(b, #[inline(always)] |i| *values.get(places[i] as usize).unwrap_or(first))
+            Self::look_up_by(b, values, #[inline(always)] |i| places[i])
+        }
+
+        fn look_up_by(b: B, values: &[T], place: impl Fn(usize) -> u32) -> Self {
+            // With the minimum, the compiler needs no bounds checks.
+            let last = (values.len() - 1).min(u32::MAX as usize) as u32;
+            let values = &values[..last as usize + 1];
+            Self::gather(b, #[inline(always)] |i| values[place(i).min(last) as usize])
         }
 
         /// Stores as many slots as `values` has room for.

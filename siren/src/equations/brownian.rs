@@ -25,16 +25,14 @@ pub(super) struct Scheme {
 
 inline! {
     fn normals<B: PackBackend, T: Storage<B>>(draws: &mut Sequences<B>, live: Live<B>, deviation: Wide<B>, out: &mut [T]) {
-        live.backend().call(#[inline(always)] || {
-            for pair in out.chunks_mut(2) {
-                let (radius, angle) = draws.polar::<f64>(live);
-                let ((sin, cos), radius) = (angle.sin_cos(), radius * deviation);
-                pair[0] = T::put(radius * cos);
-                if let Some(second) = pair.get_mut(1) {
-                    *second = T::put(radius * sin);
-                }
+        for pair in out.chunks_mut(2) {
+            let (radius, angle) = draws.polar::<f64>(live);
+            let ((sin, cos), radius) = (angle.sin_cos(), radius * deviation);
+            pair[0] = T::put(radius * cos);
+            if let Some(second) = pair.get_mut(1) {
+                *second = T::put(radius * sin);
             }
-        });
+        }
     }
 
     /// `out = base + share * more`

@@ -6,7 +6,7 @@ use super::Solver;
 use super::engine::Segment;
 use super::failure::{Cause, MOST_STEPS, SolverFailure, check_finite};
 use super::ode_solver::Derivatives;
-use super::runge_kutta::{Attempt, STIFFNESS_SAMPLE, StepControl, combine, weighted};
+use super::runge_kutta::{Attempt, FEW_STATES, STIFFNESS_SAMPLE, StepControl, combine, weighted};
 use super::scale::Scales;
 use super::tableau::Tableau;
 use super::zero::{Ends, SignGuard, is_vanishing};
@@ -138,7 +138,9 @@ impl ExplicitRungeKutta {
         segment: &mut Segment,
     ) -> Result<(), SolverFailure> {
         let (end, span, Segment { solver, scales, .. }) = (segment.to, segment.to - segment.from, segment);
-        let (len, time, adaptive) = (self.state.len(), self.time, tableau.error.is_some());
+        let (len, time, adaptive) =
+            (system.fixed_len().unwrap_or(self.state.len()), self.time, tableau.error.is_some());
+        let is_unrolled = adaptive && system.fixed_len().is_some_and(|len| len <= FEW_STATES);
         if self.attempts > 0 && adaptive {
             self.stages.copy_within((tableau.stages.len() - 1) * len.., 0);
         } else {
@@ -156,7 +158,7 @@ impl ExplicitRungeKutta {
             pace.estimate(&self.state, &self.stages[..len], &scales.current, solver);
         }
         let h = loop {
-            let (state, stages, trial) = (&self.state, &mut self.stages, &mut self.trial);
+            let (state, stages, trial) = (&self.state[..len], &mut self.stages, &mut self.trial[..len]);
             let mut attempt = Attempt { tableau, state, stages, trial, scales: &scales.current };
             let mut h = pace.next_step(tableau, solver);
             let is_shortest = h.slot(0) < end - time && h.at_most(pace.shortest()).any();
@@ -166,7 +168,16 @@ impl ExplicitRungeKutta {
             } else if is_shortest {
                 h = (pace.shortest() * single(2.0)).min(single(end - time));
             }
-            attempt.take(pace.time, h, |t, state, out| system.rates(t.slot(0), state, out));
+            if is_unrolled {
+                attempt.take_unrolled(
+                    pace.time,
+                    h,
+                    #[inline(always)]
+                    |t, state, out| system.rates(t.slot(0), state, out),
+                );
+            } else {
+                attempt.take(pace.time, h, |t, state, out| system.rates(t.slot(0), state, out));
+            }
             self.attempts += 1;
             solver.evaluations += tableau.stages.len() as u64 - 1;
             if adaptive && self.attempts.is_multiple_of(STIFFNESS_SAMPLE) && attempt.was_stiff().any() {

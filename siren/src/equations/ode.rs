@@ -4,7 +4,7 @@ use super::engine::{Equations, Segment, SegmentSolver};
 use super::failure::Cause;
 use super::ode_solver::{Derivatives, OdeSolver, find_cuts};
 use super::pulses::{Probes, Window};
-use super::state::{Answer, gather, scatter, state};
+use super::state::{Answer, Spread, gather, scatter, state};
 use crate::base::error::Result;
 
 /// The rule of a `#[component(ode)]`: the rate of change of each `#[state]`.
@@ -62,10 +62,18 @@ impl<'a, C: Ode> Plain<'a, C> {
 }
 
 impl<C: Ode> Derivatives for Plain<'_, C> {
-    #[inline]
+    #[inline(always)]
     fn rates(&mut self, t: f64, state: &[f64], rates: &mut [f64]) {
-        scatter(state, self.0);
-        self.1.ask(rates, |rate| self.0.rates(self.2.admit::<C>(t), rate));
+        // With no store between these two, the state reaches the rates in registers.
+        self.1.ask(rates, |rate| {
+            scatter(state, self.0);
+            self.0.rates(self.2.admit::<C>(t), rate);
+        });
+    }
+
+    #[inline(always)]
+    fn fixed_len(&self) -> Option<usize> {
+        const { if C::State::LEN.1 { Some(C::State::LEN.0) } else { None } }
     }
 
     fn event_functions(&mut self, t: f64, state: &[f64], event_functions: &mut [f64]) {

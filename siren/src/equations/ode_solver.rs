@@ -14,6 +14,10 @@ pub(super) trait Derivatives {
     fn rates(&mut self, t: f64, state: &[f64], rates: &mut [f64]);
     fn event_functions(&mut self, t: f64, state: &[f64], event_functions: &mut [f64]);
 
+    /// How many coordinates there are, if the compiler knows.
+    fn fixed_len(&self) -> Option<usize> {
+        None
+    }
     /// For each coordinate, whether its rate is a constraint. It may be empty if none is.
     fn algebraic(&self) -> &[bool] {
         &[]
