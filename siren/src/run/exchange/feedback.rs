@@ -94,15 +94,15 @@ impl Exchanges {
     /// Measures the gain of the exchange from `from` to `to`, and sets the limits by it. The sync ends at `until`.
     pub(super) fn check_feedback(&self, system: &mut System, [from, to, until]: [f64; 3]) -> Result {
         let (h, mut gain_by) = (to - from, |time| self.gain(system, [from, time]));
-        let gain = gain_by(to);
+        let gain = gain_by(to).unwrap_or(0.0);
         let fitting = h * self.target_and_step()[0] / gain;
         let (is_fine, first) = (h <= SLACK * fitting, self.members[0]);
         // The gain of jumps is too noisy to tell from 1, and they cost more than their exchanges do.
         let is_harmless = !is_fine && !self.has_jumps() && {
             // By then even the slower side of the loop has settled.
             let late = (from + 8.0 * h / (gain * gain).min(1.0)).min(until);
-            let last = gain_by(late);
-            last < 1.0 - MARGIN && last <= (1.0 + MARGIN) * gain_by(from.midpoint(late))
+            let last = gain_by(late).filter(|&last| last < 1.0 - MARGIN);
+            last.is_some_and(|last| gain_by(from.midpoint(late)).is_some_and(|before| last <= (1.0 + MARGIN) * before))
         };
         let limits = &mut system.state.clocks[first].exchange;
         (limits.longest, limits.checked) = match (is_harmless, is_fine) {
@@ -123,9 +123,9 @@ impl Exchanges {
         Ok(())
     }
 
-    /// The loop gain of holding the inputs over `span`, by power iteration. It is 0 if a trial fails, as for an input that
-    /// leaves its range. The members are left as they were.
-    fn gain(&self, system: &mut System, span: [f64; 2]) -> f64 {
+    /// The loop gain of holding the inputs over `span`, by power iteration. There is none if a trial fails, as for an input
+    /// that leaves its range. The members are left as they were.
+    fn gain(&self, system: &mut System, span: [f64; 2]) -> Option<f64> {
         let [_, step] = self.target_and_step();
         let gain = scope::muted(|| -> Result<f64> {
             self.refresh(system, span[0])?;
@@ -150,7 +150,7 @@ impl Exchanges {
             // A change goes back and forth between two components, so the gain is the mean of two rounds.
             Ok((growths[2] * growths[3]).sqrt())
         });
-        gain.unwrap_or(0.0)
+        gain.ok()
     }
 
     /// What the looped inputs would be after `inputs` had been held from `from` to `to`.
