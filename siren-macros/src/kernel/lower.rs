@@ -417,7 +417,7 @@ impl Lowering<'_> {
                 let outer = std::mem::take(&mut self.counts);
                 let (on_grid, body) = (place == Place::Grid, self.block(&each.body));
                 let mut counts = std::mem::replace(&mut self.counts, outer);
-                // One that is declared in the loop is at most 1.
+                // A count that is declared inside the loop is at most 1, and so needs no check.
                 counts.retain(|count| self.scope.iter().any(|(name, _)| name == count));
                 let all = [Expr::Neighbors { pattern, near, on_grid, body }].into_iter();
                 let all = all.chain(counts.into_iter().map(Expr::CheckCount));

@@ -93,7 +93,7 @@ impl Error {
         Self::of_text(kind, &message)
     }
 
-    /// This is not generic, so that it is not compiled again in each model. Nor is [`Self::put_after`].
+    /// The body of `of_kind`. It is not generic, so that it is not compiled again in each model.
     fn of_text(kind: ErrorKind, message: &dyn Display) -> Self {
         Self(Box::new(Inner { message: message.to_string(), kind, source: None }))
     }
@@ -149,6 +149,7 @@ impl Error {
         self.put_after(&place)
     }
 
+    /// The body of `within`. It is not generic, so that it is not compiled again in each model.
     fn put_after(mut self, place: &dyn Display) -> Self {
         self.0.message = format!("{place}: {}", self.0.message);
         self

@@ -146,7 +146,7 @@ pub struct Clock {
     /// The problem's time as connectors into the component see it. [`move_early`](Self::move_early) does not advance
     /// it.
     pub(super) connector_time: f64,
-    /// Of the equations that choose their own exchanges, only the first uses this.
+    /// The limits on the exchanges among equations with no time step. The first such equation holds them for all.
     pub(super) exchange: ExchangeLimits,
     /// The longest time step that the component may ask for. It follows from the other clocks, and so is not stored.
     pub(super) longest: f64,

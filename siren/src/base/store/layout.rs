@@ -46,7 +46,7 @@ impl Layout {
         self.current = outer;
     }
 
-    /// Starts a field inside the current one, and returns the position of that.
+    /// Starts a field inside the current one, and returns the position of the outer field.
     fn enter(&mut self, name: &str) -> Option<usize> {
         let path = self.current.map_or_else(|| name.to_owned(), |outer| format!("{}.{name}", self.fields[outer].0));
         self.fields.push((path, String::new()));

@@ -24,7 +24,8 @@ const MARGIN: f64 = 0.05;
 /// A relative change below this is taken for rounding.
 const ROUNDING: f64 = 1e-13;
 
-/// Those among `members` that are on a loop or between two, given whether one `feeds` another.
+/// The components among `members` that are on a feedback loop, or on a path from one such loop to another.
+/// `feeds(i, j)` says whether component `i` sets an input of component `j`.
 pub(super) fn on_loops(members: &[usize], feeds: impl Fn(usize, usize) -> bool) -> Vec<usize> {
     let mut left = members.to_vec();
     let is_at_an_end =
